@@ -48,12 +48,12 @@ def allowed_networks() -> list[Network]:
         ) from None
 
 
-def file_roots() -> list[Path]:
-    names = os.environ.get("CRAWLADMIN_FILE_ROOTS", "").replace(",", os.pathsep).split(os.pathsep)
+def roots(variable: str) -> list[Path]:
+    names = os.environ.get(variable, "").replace(",", os.pathsep).split(os.pathsep)
     roots = [Path(name.strip()).expanduser() for name in names if name.strip()]
     if relative := [root for root in roots if not root.is_absolute()]:
         raise ImproperlyConfigured(
-            f"CRAWLADMIN_FILE_ROOTS must list full paths like /srv/share:/mnt, not “{relative[0]}”."
+            f"{variable} must list full paths like /srv/share:/mnt, not “{relative[0]}”."
         )
     return roots
 

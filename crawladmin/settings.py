@@ -13,7 +13,8 @@ DEBUG = False
 
 LIMITS = environment.limits()
 ALLOWED_NETWORKS = environment.allowed_networks()
-FILE_ROOTS = environment.file_roots()
+FILE_ROOTS = environment.roots("CRAWLADMIN_FILE_ROOTS")
+OUTPUT_ROOTS = environment.roots("CRAWLADMIN_OUTPUT_ROOTS")
 RETRY_WAIT_SECONDS = 0.5
 TURN_SECONDS = 10.0
 HANG_SECONDS = environment.positive_number("CRAWLADMIN_HANG_SECONDS", 60)

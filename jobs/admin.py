@@ -227,12 +227,14 @@ class QuotaAdmin(ReadOnly):
 
 @admin.register(Output)
 class OutputAdmin(EngineOwned):
-    list_display = ["name", "kind", "error"]
-    readonly_fields = ["kind", "error", "retry_at"]
+    """Its editor is on its own page."""
+
+    list_display = ["name", "kind", "trouble", "sent_at"]
+    fields = readonly_fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
     actions = [_reindex("outputs")]
 
     def save_model(self, request: HttpRequest, obj: Output, form: Any, change: bool) -> None:
-        obj.save(update_fields=["name"])  # the rest belongs to its sender
+        """Nothing is editable, and the row belongs to its courier."""
 
 
 @admin.register(Delivery)

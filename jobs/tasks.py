@@ -40,9 +40,9 @@ def advance(job_id: int) -> None:
 
 
 @app.task(expires=EXPIRES_SECONDS)
-def deliver(output_id: int) -> None:
-    if deliver_backlog(output_id, STRETCH_SECONDS):
-        deliver.delay(output_id)
+def deliver() -> None:
+    if deliver_backlog(STRETCH_SECONDS, go_on=lambda: state.should_stop is None):
+        deliver.delay()
 
 
 @app.task(expires=EXPIRES_SECONDS)
@@ -58,8 +58,8 @@ def wake() -> None:
             advance.delay(job_id)
         if due.turn:
             turn.delay()
-        for output_id in due.outputs:
-            deliver.delay(output_id)
+        if due.deliver:
+            deliver.delay()
         if due.count_matches:
             count_matches.delay()
     except Exception as error:

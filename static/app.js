@@ -74,6 +74,7 @@ document.addEventListener("htmx:oobAfterSwap", ({ detail: { target } }) => {
   if (!target.id.endsWith("_errors")) return;
   const field = document.getElementById(target.id.slice(0, -"_errors".length));
   const isInvalid = document.getElementById(target.id).childElementCount > 0;
+  if (isInvalid) field?.closest("details")?.setAttribute("open", "");
   if (isInvalid) field?.setAttribute("aria-invalid", "true");
   else field?.removeAttribute("aria-invalid");
 });

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from jobs.engine import advance, control, foreground, hosts, quotas, schedules, sources
+from jobs.engine.deliver import Dispatch
 from jobs.engine.status import status_of
 from jobs.engine.turn import run_turn
 from jobs.forms.login import LoginForm
@@ -77,7 +78,9 @@ class Crawler:
         self.site.pages.update(changes)
         self.site.requests.clear()
         crawl = control.take_over(self.job_id, timezone.now(), full, allow_removals)
-        crawl = foreground.run_crawl(crawl, within(60))
+        with Dispatch() as dispatch:
+            crawl = foreground.run_crawl(crawl, within(60), dispatch)
+            foreground.catch_up(self.job_id, within(60), dispatch)
         self.settle()
         return crawl
 
@@ -109,7 +112,8 @@ class Crawler:
     def settle(self):
         """Does all that waits, but for fetching."""
         assert not advance.advance(self.job_id, 60)
-        foreground.catch_up(self.job_id, within(60))
+        with Dispatch() as dispatch:
+            foreground.catch_up(self.job_id, within(60), dispatch)
 
     def index(self):
         """The paths in the built-in search, which must be the documents marked as indexed."""

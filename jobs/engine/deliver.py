@@ -1,47 +1,106 @@
-"""Sending each output what it lacks."""
+"""Sending each output what it lacks, all at once, so that none waits for another."""
 
-import logging
+import concurrent.futures
+import contextlib
 import time
-from datetime import timedelta
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
+from jobs.engine import tick
+from jobs.engine.courier import Courier, Steps
 from jobs.models import Output
-from jobs.outputs import SENDERS
-from jobs.policy.text import one_line
-from jobs.store import deliveries, leases
+from jobs.store import leases
 
-logger = logging.getLogger(__name__)
-
-BATCH = 250
-BATCH_CHARACTERS = 4_000_000
-RETRY_AFTER = timedelta(seconds=15)
+_LOOK_SECONDS = 0.2
+_RENEW_SECONDS = 5.0
 
 
-def deliver(output_id: int, seconds: float) -> bool:
-    """Sends batches for about that long, unless another sender is. True if more is waiting."""
-    token, deadline = leases.new_token(), time.monotonic() + seconds
-    for output in leases.take(Output, [output_id], token, timezone.now()):
-        try:
-            while leases.renew(Output, [output_id], token, timezone.now()) and _send_batch(output):
-                if time.monotonic() > deadline:
-                    return True
-        finally:
-            leases.release(Output, [output_id], token)
+def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
+    """For about that long, or until what has begun by then has ended. True if more may be waiting.
+
+    Outputs that work are served on for as long as one that hangs keeps this worker anyway.
+    """
+    deadline = time.monotonic() + seconds
+    with Dispatch() as dispatch:
+        while go_on():
+            is_early = time.monotonic() < deadline
+            if is_early or dispatch.has_round_from_before(deadline):
+                dispatch.take_on(Q() if is_early else Q(failures=0))
+            if not dispatch.is_at_work:
+                return not is_early
+            dispatch.step(_LOOK_SECONDS)
     return False
 
 
-def _send_batch(output: Output) -> bool:
-    if not (items := deliveries.pending(output.pk, BATCH, BATCH_CHARACTERS)):
-        return False
-    row = Output.objects.filter(pk=output.pk)
-    try:
-        SENDERS[output.kind](output, items)
-    except Exception as error:
-        logger.warning("The output %s failed and will be tried again: %r", output.name, error)
-        row.update(error=one_line(str(error)) or repr(error), retry_at=timezone.now() + RETRY_AFTER)
-        return False
-    deliveries.confirm(items)
-    if output.retry_at:
-        row.update(error="", retry_at=None)
-    return True
+@dataclass
+class _Round:
+    courier: Courier
+    steps: Steps[None]
+    began_at: float
+    awaited: Future[Any] | None = None
+
+
+class Dispatch:
+    """The couriers of one process."""
+
+    def __init__(self) -> None:
+        self._token = leases.new_token()
+        self._rounds: dict[int, _Round] = {}
+        self._renewed_at = time.monotonic()
+        self._looked_at = 0.0
+
+    def __enter__(self) -> "Dispatch":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        """What is under way stays in the backlog."""
+        with contextlib.suppress(Exception):
+            if self._rounds:
+                leases.abandon(Output, self._rounds, self._token, timezone.now())
+
+    def take_on(self, which: Q) -> None:
+        """Leases those of these outputs that have work, unless another process has."""
+        if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
+            return
+        self._looked_at, now = time.monotonic(), timezone.now()
+        due = tick.outputs_due(now).filter(which).exclude(id__among=self._rounds)
+        if free := [output.pk for output in due if leases.is_free(output, now)]:
+            for output in leases.take(Output, free, self._token, now):
+                courier = Courier(output, self._token)
+                self._rounds[output.pk] = _Round(courier, courier.run(), time.monotonic())
+
+    @property
+    def is_at_work(self) -> bool:
+        return bool(self._rounds)
+
+    def serves(self, output_ids: Collection[int]) -> bool:
+        return not self._rounds.keys().isdisjoint(output_ids)
+
+    def has_round_from_before(self, moment: float) -> bool:
+        return any(one.began_at < moment for one in self._rounds.values())
+
+    def step(self, patience: float) -> bool:
+        """Moves on each courier whose request ends in that many seconds. False if none does."""
+        if not self._rounds:
+            return False
+        if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
+            self._renewed_at = time.monotonic()
+            leases.renew(Output, self._rounds, self._token, timezone.now())
+        awaited = [one.awaited for one in self._rounds.values() if one.awaited]
+        if len(awaited) == len(self._rounds):
+            concurrent.futures.wait(awaited, patience, concurrent.futures.FIRST_COMPLETED)
+        ready = {pk: r for pk, r in self._rounds.items() if r.awaited is None or r.awaited.done()}
+        for pk, one in ready.items():
+            one.awaited = next(one.steps, None)
+            if one.awaited is None:
+                del self._rounds[pk]
+                leases.release(Output, [pk], self._token)
+        return bool(ready)

@@ -17,6 +17,7 @@ from jobs.engine import control, indexes, sweep
 from jobs.engine.profiles import read_profile
 from jobs.engine.work import Work, changing, working_on
 from jobs.models import Chore, ContentSource, Job, Output, StartAddress
+from jobs.models.output import BUILT_IN
 from jobs.policy.addresses import AddressError, is_file, typed_address
 from jobs.policy.folders import common_folder, path_from, typed_path
 from jobs.policy.hops import HopLimits, HopMode
@@ -105,7 +106,7 @@ def starting_at(addresses: Sequence[str]) -> ContentSource | None:
 
 
 def default_outputs() -> list[Output]:
-    return list(Output.objects.filter(kind=Output.Kind.SEARCH))
+    return list(Output.objects.filter(kind=BUILT_IN))
 
 
 @transaction.atomic
@@ -155,6 +156,8 @@ def editing(source: ContentSource, now: datetime, staying: int | None = None) ->
     """
     with changing(Job.objects.values_list("pk", flat=True).get(source=source), now) as work:
         before, outputs_before = read_profile(work.job), _output_ids(work.job)
+        names = ContentSource.objects.filter(pk=source.pk).values_list("name", flat=True)
+        name_before = names.get()
         yield work
         work.reload()
         work.job.clean()
@@ -163,6 +166,10 @@ def editing(source: ContentSource, now: datetime, staying: int | None = None) ->
         work.job.revision = uuid.uuid4()
         if (outputs := _output_ids(work.job)) != outputs_before:
             indexes.update_outputs(work, outputs - outputs_before, outputs_before - outputs)
+        if names.get() != name_before:  # their documents carry it
+            named = work.job.outputs.exclude(kind=BUILT_IN).values_list("id", flat=True)
+            if resent := set(named) - set(work.job.emptied_outputs):
+                indexes.update_outputs(work, send=resent)
         _take_effect(work, before, after)
         if staying is not None:
             work.add_chore(Chore.Kind.REMOVE_CONFIRMED, staying=staying)

@@ -4,10 +4,10 @@ import random
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.engine import quotas
-from jobs.models import Chore, Crawl, Delivery, HostQueue, Job, Output
+from jobs.models import Audit, Chore, Crawl, Delivery, HostQueue, Job, Output
 from jobs.policy.states import JobState
 from jobs.store import frontier, graph, leases
 
@@ -17,7 +17,7 @@ _MOST_JOBS = 100
 class WakeUps(NamedTuple):
     jobs: list[int]
     turn: bool
-    outputs: list[int]
+    deliver: bool
     count_matches: bool
 
 
@@ -25,7 +25,7 @@ def wake_ups(now: datetime) -> WakeUps:
     return WakeUps(
         jobs_to_advance(now),
         bool(frontier.ready_queues(None, "", (), 1, now)),
-        [output.pk for output in outputs_behind(now) if leases.is_free(output, now)],
+        any(leases.is_free(output, now) for output in outputs_due(now)),
         quotas.is_counting(),
     )
 
@@ -51,7 +51,10 @@ def jobs_to_advance(now: datetime) -> list[int]:
     return [pk for _, pk in drawn[:_MOST_JOBS]]
 
 
-def outputs_behind(now: datetime) -> list[Output]:
-    """Those with a backlog, less those known to be down."""
+def outputs_due(now: datetime) -> QuerySet[Output]:
+    """Those that have work for a courier, less those that are left alone after a failure."""
     backlog = Exists(Delivery.objects.filter(output=OuterRef("pk"), pending=True))
-    return list(Output.objects.filter(backlog, Q(retry_at=None) | Q(retry_at__lte=now)))
+    audit = Exists(Audit.objects.filter(output=OuterRef("pk")).exclude(phase=Audit.Phase.ENDED))
+    timed = Q(spot_check_at__lte=now) | Q(audit_at__lte=now)
+    has_work = backlog | audit | timed | Q(deleting=True) | Q(failures__gt=0)
+    return Output.objects.filter(has_work, Q(retry_at=None) | Q(retry_at__lte=now))

@@ -10,9 +10,10 @@ from django.http import QueryDict
 from jobs.extract.crawled import PREFIXES
 from jobs.models import ContentSource, ManagedProperty
 from jobs.models.fields import choices_of
+from jobs.policy.field_names import MARK
 from jobs.policy.properties import BUILT_IN, PropertyMapping, PropertyType, with_defaults
 
-_RESERVED = ("id", "url", "text", "source")
+_RESERVED = ("id", "url", "text", "source", MARK)
 
 
 class PropertyForm(forms.Form):

@@ -9,6 +9,7 @@ from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.calendar import window_at
 from jobs.policy.states import JobState
+from jobs.store import deliveries
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -75,5 +76,10 @@ def warnings(crawl: Crawl) -> list[str]:
             f"The removal of {crawl.held:,} documents is held, since that is much of the index. "
             "Approve it on the job’s page, or run again with --allow-removals."
         )
-    down = Output.objects.filter(jobs=crawl.job_id).exclude(error="")
-    return lines + [f"The output {output.name} is down: {output.error}" for output in down]
+    for output in Output.objects.filter(jobs=crawl.job_id):
+        if output.failing_since:
+            lines.append(f"The output {output} is down: {output.error}")
+        if first := deliveries.refused(output.pk).order_by("id").first():
+            count = deliveries.refused(output.pk).count()
+            lines.append(f"The output {output} has refused {count:,}, such as: {first.refusal}")
+    return lines

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from jobs.engine import sources
+from jobs.engine import outputs, sources
 from jobs.models import ContentSource, Output
 from jobs.policy.durations import DurationError, parse_duration
 from jobs.policy.scope import CrawlSetting
@@ -81,9 +81,9 @@ def save(source: ContentSource, options: dict[str, Any]) -> None:
 
 
 def _output(name: str) -> Output:
-    if output := Output.objects.filter(name=name).first():
+    if output := outputs.living().filter(name=name).first():
         return output
-    known = ", ".join([*Output.objects.values_list("name", flat=True), "none"])
+    known = ", ".join([*outputs.living().values_list("name", flat=True), "none"])
     raise ValidationError(f"There is no output named “{name}”. Give one of: {known}.")
 
 

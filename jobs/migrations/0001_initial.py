@@ -697,6 +697,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=32, unique=True)),
                 ("job_id", models.BigIntegerField(db_index=True)),
                 ("document_id", models.BigIntegerField()),
+                ("version", models.BigIntegerField()),
                 ("address", models.TextField()),
                 ("title", models.TextField(blank=True)),
                 ("filters", models.JSONField(default=dict)),
@@ -1224,9 +1225,96 @@ class Migration(migrations.Migration):
                 ("lease_pid", models.IntegerField(editable=False, null=True)),
                 ("lease_until", models.DateTimeField(editable=False, null=True)),
                 ("name", models.CharField(max_length=100, unique=True)),
-                ("kind", models.CharField(choices=[("search", "Built-in search")], max_length=30)),
+                ("kind", models.CharField(max_length=100)),
+                ("settings", models.JSONField(default=dict, editable=False)),
+                ("sealed_secrets", models.TextField(blank=True, editable=False)),
+                ("variables", models.JSONField(default=dict, editable=False)),
+                ("authority", models.TextField(blank=True, verbose_name="private CA")),
+                ("field_names", models.JSONField(blank=True, default=dict)),
+                (
+                    "batch_documents",
+                    models.PositiveIntegerField(
+                        default=1000,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(10000),
+                        ],
+                        verbose_name="documents in a batch",
+                    ),
+                ),
+                (
+                    "batch_mb",
+                    models.FloatField(
+                        default=8,
+                        help_text="A larger document goes alone.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                        verbose_name="megabytes in a batch",
+                    ),
+                ),
+                (
+                    "audit_every",
+                    models.DurationField(
+                        blank=True,
+                        default=datetime.timedelta(days=1),
+                        help_text="Empty: only when you ask.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "repairs",
+                    models.BooleanField(
+                        default=True,
+                        help_text="After a scheduled audit, and when the index is found emptied.",
+                        verbose_name="repair by itself",
+                    ),
+                ),
+                ("signature", models.UUIDField(default=uuid.uuid4, editable=False)),
+                ("revision", models.UUIDField(default=uuid.uuid4, editable=False)),
+                ("deleting", models.BooleanField(default=False, editable=False)),
                 ("error", models.TextField(blank=True, verbose_name="last error")),
+                ("error_at", models.DateTimeField(blank=True, null=True)),
+                ("failing_since", models.DateTimeField(blank=True, null=True)),
+                (
+                    "failures",
+                    models.PositiveIntegerField(default=0, verbose_name="failures in a row"),
+                ),
+                (
+                    "trouble",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("busy", "Asking for less"),
+                            ("down", "Down"),
+                            ("silent", "Not answering"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("retry_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "accepted_bytes",
+                    models.BigIntegerField(help_text="Of a batch, learnt from a 413.", null=True),
+                ),
+                ("notes", models.JSONField(default=list, editable=False)),
+                (
+                    "sent",
+                    models.BigIntegerField(default=0, verbose_name="documents and removals sent"),
+                ),
+                (
+                    "sent_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="last sent to"),
+                ),
+                ("samples", models.JSONField(default=list, editable=False)),
+                ("backlog", models.BigIntegerField(default=0, editable=False)),
+                ("spot_check_at", models.DateTimeField(editable=False, null=True)),
+                ("looks_whole", models.BooleanField(default=True, editable=False)),
+                (
+                    "audit_at",
+                    models.DateTimeField(editable=False, null=True, verbose_name="next audit"),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -1242,7 +1330,12 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="job",
             name="outputs",
-            field=models.ManyToManyField(blank=True, related_name="jobs", to="jobs.output"),
+            field=models.ManyToManyField(
+                blank=True,
+                limit_choices_to={"deleting": False},
+                related_name="jobs",
+                to="jobs.output",
+            ),
         ),
         migrations.CreateModel(
             name="Delivery",
@@ -1254,9 +1347,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("key", models.CharField(max_length=32, verbose_name="id in the output")),
-                ("version", models.BigIntegerField(db_default=1)),
+                ("version", models.BigIntegerField()),
                 ("sent_version", models.BigIntegerField(db_default=0)),
                 ("pending", models.BooleanField(db_default=True)),
+                (
+                    "refusal",
+                    models.TextField(blank=True, db_default="", help_text="Why it is set aside."),
+                ),
+                ("audit_id", models.BigIntegerField(db_default=0, editable=False)),
                 (
                     "document",
                     models.ForeignKey(
@@ -1282,6 +1380,59 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name_plural": "deliveries",
+            },
+        ),
+        migrations.CreateModel(
+            name="Audit",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("cause", models.TextField()),
+                ("repairs", models.BooleanField(default=False)),
+                (
+                    "phase",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting for the backlog"),
+                            ("reading", "Reading what the output holds"),
+                            ("seeking", "Looking for what is missing"),
+                            ("repairing", "Repairing"),
+                            ("ended", "Ended"),
+                        ],
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("cursor", models.JSONField(editable=False, null=True)),
+                ("asked_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("matching", models.BigIntegerField(default=0)),
+                ("missing", models.BigIntegerField(default=0)),
+                ("stale", models.BigIntegerField(default=0)),
+                ("extra", models.BigIntegerField(default=0)),
+                ("foreign", models.BigIntegerField(default=0)),
+                (
+                    "unjudged",
+                    models.BigIntegerField(
+                        default=0, help_text="Waiting to be sent, or set aside."
+                    ),
+                ),
+                (
+                    "output",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="audits",
+                        to="jobs.output",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
@@ -1472,6 +1623,46 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "start addresses",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Difference",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("missing", "Missing"),
+                            ("stale", "Stale"),
+                            ("extra", "Extra"),
+                            ("foreign", "Foreign"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("key", models.TextField(verbose_name="id in the output")),
+                ("address", models.TextField(blank=True)),
+                ("reason", models.TextField()),
+                (
+                    "audit",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="differences",
+                        to="jobs.audit",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["audit", "kind", "id"], name="difference_by_kind")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -1695,9 +1886,29 @@ class Migration(migrations.Migration):
                 condition=models.Q(("pending", True)), fields=["output", "id"], name="outbox"
             ),
         ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("refusal", ""), _negated=True),
+                fields=["output", "id"],
+                name="set_aside",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["output", "id"], name="delivery_by_output"),
+        ),
         migrations.AddConstraint(
             model_name="delivery",
             constraint=models.UniqueConstraint(fields=("output", "key"), name="one_delivery_a_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="audit",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("phase", "ended"), _negated=True),
+                fields=("output",),
+                name="one_audit_at_a_time",
+            ),
         ),
         migrations.AddIndex(
             model_name="propagation",

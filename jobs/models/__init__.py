@@ -4,6 +4,7 @@ Keys between the big ones have no constraint and no index of their own: the engi
 rows itself, in chunks and in order, and each table has the compound indexes that it needs.
 """
 
+from jobs.models.audit import Audit, Difference
 from jobs.models.content_source import ContentSource, CrawlRule, StartAddress
 from jobs.models.crawl import Crawl, LogEntry
 from jobs.models.delivery import Delivery
@@ -20,12 +21,14 @@ from jobs.models.rulebook import RulebookState
 from jobs.models.schedule import Schedule, ScheduleEntry
 
 __all__ = [
+    "Audit",
     "Chore",
     "ContentSource",
     "Crawl",
     "CrawlRule",
     "CrawledProperty",
     "Delivery",
+    "Difference",
     "Document",
     "DocumentText",
     "Host",

@@ -20,15 +20,23 @@ class Delivery(models.Model):
         db_index=False,
         related_name="+",
     )
-    version = models.BigIntegerField(db_default=1)
+    # See `store.deliveries.new_version`.
+    version = models.BigIntegerField()
     sent_version = models.BigIntegerField(db_default=0)
     pending = models.BooleanField(db_default=True)
+    refusal = models.TextField(blank=True, db_default="", help_text="Why it is set aside.")
+    # The last audit that found it in the output.
+    audit_id = models.BigIntegerField(db_default=0, editable=False)
 
     class Meta:
         verbose_name_plural = "deliveries"
         constraints = [models.UniqueConstraint(fields=["output", "key"], name="one_delivery_a_key")]
         indexes = [
-            models.Index(fields=["output", "id"], condition=models.Q(pending=True), name="outbox")
+            models.Index(fields=["output", "id"], condition=models.Q(pending=True), name="outbox"),
+            models.Index(
+                fields=["output", "id"], condition=~models.Q(refusal=""), name="set_aside"
+            ),
+            models.Index(fields=["output", "id"], name="delivery_by_output"),
         ]
 
     def __str__(self) -> str:

@@ -28,7 +28,9 @@ class Job(models.Model):
     """
 
     source = models.OneToOneField("ContentSource", models.CASCADE, related_name="job")
-    outputs = models.ManyToManyField(Output, blank=True, related_name="jobs")
+    outputs = models.ManyToManyField(
+        Output, blank=True, related_name="jobs", limit_choices_to={"deleting": False}
+    )
     hop_mode = models.CharField(
         "lost links",
         max_length=15,

@@ -1,3 +1,7 @@
+import uuid
+from datetime import timedelta
+
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
@@ -6,16 +10,68 @@ from jobs.models.fields import Leased
 BUILT_IN = "search"
 
 
-class Output(Leased):
-    """Where documents go. Leased to one sender at a time."""
+class Trouble(models.TextChoices):
+    BUSY = "busy", "Asking for less"
+    DOWN = "down"
+    SILENT = "silent", "Not answering"
 
-    class Kind(models.TextChoices):
-        SEARCH = "search", "Built-in search"
+
+class Output(Leased):
+    """Where documents go. Leased to one courier at a time. Change one through `engine.outputs`."""
 
     name = models.CharField(max_length=100, unique=True)
-    kind = models.CharField(max_length=30, choices=Kind)
+    kind = models.CharField(max_length=100)
+    # Those of its kind: see `outputs.base.Sender`.
+    settings = models.JSONField(default=dict, editable=False)
+    sealed_secrets = models.TextField(blank=True, editable=False)
+    # By secret, the environment variable that `apply` read it from.
+    variables = models.JSONField(default=dict, editable=False)
+    authority = models.TextField("private CA", blank=True)
+    field_names = models.JSONField(default=dict, blank=True)
+    batch_documents = models.PositiveIntegerField(
+        "documents in a batch",
+        default=1000,
+        validators=[MinValueValidator(1), MaxValueValidator(10_000)],
+    )
+    batch_mb = models.FloatField(
+        "megabytes in a batch",
+        default=8,
+        validators=[MinValueValidator(0.001), MaxValueValidator(100)],
+        help_text="A larger document goes alone.",
+    )
+    audit_every = models.DurationField(
+        null=True, blank=True, default=timedelta(days=1), help_text="Empty: only when you ask."
+    )
+    repairs = models.BooleanField(
+        "repair by itself",
+        default=True,
+        help_text="After a scheduled audit, and when the index is found emptied.",
+    )
+
+    # Signs what it writes. It is never dumped, so no other installation has it.
+    signature = models.UUIDField(default=uuid.uuid4, editable=False)
+    # New with every edit, so that its courier notices.
+    revision = models.UUIDField(default=uuid.uuid4, editable=False)
+    deleting = models.BooleanField(default=False, editable=False)
+
     error = models.TextField("last error", blank=True)
+    error_at = models.DateTimeField(null=True, blank=True)
+    failing_since = models.DateTimeField(null=True, blank=True)
+    failures = models.PositiveIntegerField("failures in a row", default=0)
+    trouble = models.CharField(max_length=10, choices=Trouble, blank=True)
     retry_at = models.DateTimeField(null=True, blank=True)
+    accepted_bytes = models.BigIntegerField(null=True, help_text="Of a batch, learnt from a 413.")
+    notes = models.JSONField(default=list, editable=False)
+    sent = models.BigIntegerField("documents and removals sent", default=0)
+    sent_at = models.DateTimeField("last sent to", null=True, blank=True)
+    # Recent [time, sent] pairs: see `policy.progress`.
+    samples = models.JSONField(default=list, editable=False)
+    # As its courier last counted it.
+    backlog = models.BigIntegerField(default=0, editable=False)
+    # A spot check asks for a few documents, to notice an index that has vanished.
+    spot_check_at = models.DateTimeField(null=True, editable=False)
+    looks_whole = models.BooleanField(default=True, editable=False)
+    audit_at = models.DateTimeField("next audit", null=True, editable=False)
 
     class Meta:
         ordering = ["name"]
@@ -31,6 +87,10 @@ class Output(Leased):
     def get_absolute_url(self) -> str:
         return reverse("output", args=[self.pk])
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.kind == BUILT_IN
+
 
 class SearchEntry(models.Model):
     """A document in the built-in search. Its words are in a table that `store.fulltext` owns."""
@@ -38,6 +98,7 @@ class SearchEntry(models.Model):
     key = models.CharField(max_length=32, unique=True)
     job_id = models.BigIntegerField(db_index=True)
     document_id = models.BigIntegerField()
+    version = models.BigIntegerField()
     address = models.TextField()
     title = models.TextField(blank=True)
     # Its managed properties, as `policy.filters` compares them.

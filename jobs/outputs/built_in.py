@@ -1,11 +1,41 @@
 """The built-in search, which lives in crawladmin's own database."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from jobs.models import Output
-from jobs.store import search
+from jobs.models import SearchEntry
+from jobs.outputs.base import Body, Change, Held, Holdings, Problems, Sender
+from jobs.store import fulltext, search
 from jobs.store.deliveries import Item
 
+_PAGE = 500
 
-def send(output: Output, items: Sequence[Item]) -> None:
-    search.apply(items)
+
+class BuiltInSearch(Sender):
+    label = "Built-in search"
+    uses_database = True
+
+    def check(self) -> list[str]:
+        return []
+
+    def send(self, changes: Sequence[Change]) -> Problems:
+        search.apply([change.item for change in changes])
+        return {}
+
+    def holdings(self, cursor: Any) -> Holdings:
+        entries = list(SearchEntry.objects.filter(id__gt=cursor or 0).order_by("id")[:_PAGE])
+        with_words = fulltext.index().present([entry.pk for entry in entries])
+        held = [
+            Held(e.key, _body(e.address, e.title, e.version, e.pk in with_words)) for e in entries
+        ]
+        return Holdings(held, entries[-1].pk if len(entries) == _PAGE else None)
+
+    def body(self, item: Item) -> Body:
+        return _body(item.address, item.title, item.version, True)
+
+    def is_ours(self, held: Held) -> bool:
+        return True
+
+
+def _body(address: str, title: str, version: int, has_words: bool) -> Body:
+    return {"url": address, "title": title, "version": version, "words": has_words}

@@ -18,6 +18,7 @@ class Limits:
     start_addresses: int = 1_000_000
     documents: int = 10_000_000
     host_wait_seconds: float = 3600
+    output_seconds: float = 60
 
     @property
     def body_bytes(self) -> int:

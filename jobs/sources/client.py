@@ -201,7 +201,7 @@ class Client:
                     limit=1 if channel else 0,
                     keepalive_timeout=LONGEST_CRAWL_DELAY if channel else 15,
                     ssl=aiohttp.Fingerprint(bytes.fromhex(pin)) if pin else True,
-                    socket_factory=partial(_guarded_socket, named, self._allowed),
+                    socket_factory=partial(guarded_socket, named, self._allowed),
                 ),
                 cookie_jar=self._jar(with_credentials),
                 headers={"User-Agent": self.profile.user_agent, "Accept": _ACCEPT},
@@ -238,7 +238,7 @@ async def _guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> N
                 raise OSError(errno.EACCES, REFUSED + reason)
 
 
-def _guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:
+def guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:
     """Guards the address connected to. A resolver would never see an IP address typed as such."""
     family, kind, protocol, _, (ip, *_) = target
     if reason := refusal(ip, named, allowed):

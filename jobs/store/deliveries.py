@@ -1,12 +1,14 @@
 """The outbox: what each output lacks."""
 
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
 
 from jobs.models import Delivery, Document, Output
 from jobs.policy.folders import opened_as
@@ -27,6 +29,7 @@ class Item:
     title: str = ""
     text: str = ""
     properties: Properties = field(default_factory=dict)
+    source: str = ""
 
 
 def output_key(source: UUID, document_key: int) -> str:
@@ -34,14 +37,21 @@ def output_key(source: UUID, document_key: int) -> str:
     return sha256(f"{source} {document_key}".encode()).hexdigest()[:32]
 
 
+def new_version() -> int:
+    """The time in microseconds, so that it still rises after a removal, or a restored backup."""
+    return time.time_ns() // 1000
+
+
 def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:
     """`documents`: ids by output key."""
+    version = new_version()
     bulk.insert(
         Delivery,
-        ["output", "key", "document"],
-        [(output, key, pk) for output in output_ids for key, pk in documents.items()],
+        ["output", "key", "document", "version"],
+        [(output, key, pk, version) for output in output_ids for key, pk in documents.items()],
         on_conflict="(output_id, key) DO UPDATE SET document_id = excluded.document_id, "
-        "pending = TRUE, version = jobs_delivery.version + 1",
+        "pending = TRUE, refusal = '', version = CASE WHEN excluded.version > "
+        "jobs_delivery.version THEN excluded.version ELSE jobs_delivery.version + 1 END",
     )
 
 
@@ -50,7 +60,41 @@ def withdraw(keys: Collection[str], output_ids: Collection[int] | None = None) -
     if keys:
         outputs = Output.objects.values("id") if output_ids is None else output_ids
         held = Delivery.objects.filter(output__in=outputs, key__in=keys, document__isnull=False)
-        held.update(document=None, pending=True, version=F("version") + 1)
+        _renew(held, document=None)
+
+
+def _renew(rows: QuerySet[Delivery], above: int = 0, **changes: None) -> None:
+    version = Greatest(F("version") + 1, max(new_version(), above + 1))
+    rows.update(pending=True, refusal="", version=version, **changes)
+
+
+def send_again(output_id: int, keys: Collection[str], above: int = 0) -> None:
+    """Whatever the output holds under these keys is replaced by what it should hold, if anything.
+
+    A row that a batch is writing at this moment is about to be sent anyway.
+    """
+    with transaction.atomic():
+        rows = of_output(output_id).filter(key__in=keys).select_for_update(skip_locked=True)
+        _renew(Delivery.objects.filter(id__among=list(rows.values_list("id", flat=True))), above)
+    removals = [(output_id, key, new_version()) for key in sorted(keys)]
+    with transaction.atomic():
+        bulk.insert(Delivery, ["output", "key", "version"], removals, "(output_id, key) DO NOTHING")
+
+
+def of_output(output_id: int) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(output_id=output_id)
+
+
+def backlog(output_id: int) -> QuerySet[Delivery]:
+    return of_output(output_id).filter(pending=True)
+
+
+def refused(output_id: int) -> QuerySet[Delivery]:
+    return of_output(output_id).exclude(refusal="")
+
+
+def confirmed(output_id: int) -> QuerySet[Delivery]:
+    return of_output(output_id).filter(pending=False, refusal="")
 
 
 def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
@@ -59,25 +103,21 @@ def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
     return waiting.filter(Q(document=None) | Q(document__job_id=job_id)).exists()
 
 
-def pending(output_id: int, most: int, most_characters: int) -> list[Item]:
+def pending(output_id: int, most: int, but: Collection[int] = ()) -> Iterator[Item]:
+    return items(backlog(output_id).exclude(id__among=but).order_by("id")[:most])
+
+
+def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     """The version is read before the text, so a text is never older than its version."""
-    waiting = Delivery.objects.filter(output_id=output_id, pending=True).order_by("id")
-    rows = list(waiting.values_list("id", "version", "key", "document_id")[:most])
-    items = [Item(*row[:3]) for row in rows if row[3] is None]
+    rows = list(deliveries.values_list("id", "version", "key", "document_id"))
+    yield from (Item(*row[:3]) for row in rows if row[3] is None)
     by_document = {row[3]: row for row in rows if row[3] is not None}
     texts = Document.objects.filter(id__among=by_document, content__isnull=False).values_list(
         *("id", "job_id", "address", "job__source__folder", "job__source__open_as"),
-        *("content__title", "content__text", "content__properties"),
+        *("content__title", "content__text", "content__properties", "job__source__name"),
     )
-    characters = 0
-    for pk, job_id, address, folder, open_as, title, text, properties in texts.iterator(
-        chunk_size=20
-    ):
-        address = opened_as(address, folder, open_as)
-        items.append(Item(*by_document[pk], job_id, address, title, text, properties))
-        if (characters := characters + len(text)) > most_characters:
-            break
-    return items
+    for pk, job_id, address, folder, open_as, *content in texts.iterator(chunk_size=20):
+        yield Item(*by_document[pk], job_id, opened_as(address, folder, open_as), *content)
 
 
 def still_current(items: Sequence[Item]) -> list[Item]:
@@ -98,3 +138,10 @@ def confirm(items: Sequence[Item]) -> None:
     sent = [item.delivery_id for item in current if item.document_id is not None]
     Delivery.objects.filter(id__among=removed).delete()
     Delivery.objects.filter(id__among=sent).update(pending=False, sent_version=F("version"))
+
+
+@transaction.atomic
+def set_aside(refusals: Sequence[tuple[Item, str]]) -> None:
+    current = {item.key for item in still_current([item for item, _ in refusals])}
+    rows = [(False, why, item.delivery_id) for item, why in refusals if item.key in current]
+    bulk.update(Delivery, ["pending", "refusal"], rows)

@@ -39,6 +39,10 @@ class Sqlite:
         sql = f"DELETE FROM jobs_searchwords WHERE {bulk.among('rowid')}"
         bulk.query(sql, bulk.numbers(entry_ids))
 
+    def present(self, entry_ids: Collection[int]) -> set[int]:
+        sql = f"SELECT rowid FROM jobs_searchwords WHERE {bulk.among('rowid')}"
+        return {pk for (pk,) in bulk.query(sql, bulk.numbers(entry_ids))}
+
     def matching(self, query: Query) -> tuple[str, list[Any], str]:
         """FROM and WHERE over the entries as `e`, their parameters, and the ranking order."""
 
@@ -78,6 +82,10 @@ class Postgres:
         bulk.query(
             f"DELETE FROM jobs_searchwords WHERE {bulk.among('id')}", bulk.numbers(entry_ids)
         )
+
+    def present(self, entry_ids: Collection[int]) -> set[int]:
+        sql = f"SELECT id FROM jobs_searchwords WHERE {bulk.among('id')}"
+        return {pk for (pk,) in bulk.query(sql, bulk.numbers(entry_ids))}
 
     def matching(self, query: Query) -> tuple[str, list[Any], str]:
         def lexemes(term: Term) -> str:

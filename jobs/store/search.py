@@ -6,7 +6,8 @@ from urllib.parse import unquote
 
 from django.db import transaction
 
-from jobs.models import Chore, DocumentText, Job, Output, SearchEntry
+from jobs.models import Chore, DocumentText, Job, SearchEntry
+from jobs.models.output import BUILT_IN
 from jobs.policy.filters import Filter, comparable
 from jobs.policy.properties import Properties
 from jobs.policy.query import Query
@@ -35,7 +36,7 @@ class Results(NamedTuple):
 
 def has_lost_some(job: Job) -> bool:
     """Whether it holds fewer of the job's documents than it has confirmed. Needs the job's lock."""
-    built_in = list(job.outputs.filter(kind=Output.Kind.SEARCH))
+    built_in = list(job.outputs.filter(kind=BUILT_IN))
     if not built_in or job.chores.filter(kind=Chore.Kind.OUTPUTS).exists():
         return False
     if deliveries.is_behind(job.pk, built_in):
@@ -52,12 +53,13 @@ def apply(items: Sequence[Item]) -> None:
     wanted = [item for item in items if item.document_id is not None]
     bulk.insert(
         SearchEntry,
-        ["key", "job_id", "document_id", "address", "title", "filters"],
+        ["key", "job_id", "document_id", "version", "address", "title", "filters"],
         [
             (
                 i.key,
                 i.job_id,
                 i.document_id,
+                i.version,
                 i.address,
                 i.title,
                 comparable({**i.properties, "title": i.title}),

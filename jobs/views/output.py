@@ -1,40 +1,98 @@
-"""The outputs, and one output's page."""
+"""The outputs, one output's page, and its audits."""
 
-from typing import Any
-
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
+from jobs import tasks
+from jobs.engine import audits, outputs
+from jobs.engine.output_status import MOST_COUNTED, standing
 from jobs.engine.status import statuses
-from jobs.models import Chore, Delivery, Output
-from jobs.policy.states import JobState
-from jobs.views.shared import living_jobs, page_of, render_live
+from jobs.models import Audit, Difference, Output
+from jobs.outputs import kind_named, kinds
+from jobs.outputs.fields import Secret
+from jobs.policy.states import NotNow
+from jobs.store import deliveries
+from jobs.views.shared import living_jobs, page_of, render_live, text_parameter, unknown_action
 
-
-def _outputs() -> QuerySet[Any]:
-    return Output.objects.annotate(
-        behind=Exists(Delivery.objects.filter(output=OuterRef("pk"), pending=True))
-        | Exists(Chore.objects.filter(job__outputs=OuterRef("pk"), kind=Chore.Kind.OUTPUTS)),
-        is_filled=Exists(Delivery.objects.filter(output=OuterRef("pk"))),
-        documents=Sum("jobs__indexed", filter=~Q(jobs__state=JobState.DELETING), default=0),
-    ).order_by("name")
-
-
-def _emptied() -> set[int]:
-    lists = living_jobs().exclude(emptied_outputs=[]).values_list("emptied_outputs", flat=True)
-    return {pk for ids in lists for pk in ids}
+_MOST_AUDITS = 5
 
 
 def output_list(request: HttpRequest) -> HttpResponse:
-    return render(request, "output/list.html", {"outputs": _outputs(), "emptied": _emptied()})
+    rows = [standing(output, timezone.now()) for output in outputs.living()]
+    addable = {name: kind.label for name, kind in kinds().items() if not kind.uses_database}
+    context = {"rows": rows, "kinds": addable}
+    return render_live(request, "outputs", context, any(row.live for row in rows), expecting=True)
 
 
 def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
-    output = get_object_or_404(_outputs(), pk=output_id)
+    output, now = get_object_or_404(outputs.living(), pk=output_id), timezone.now()
+    if request.method == "POST":
+        return _act(request, output)
+    kind, row = kind_named(output.kind), standing(output, now)
     page = page_of(request, living_jobs().filter(outputs=output))
-    rows = list(zip(page.rows, statuses(page.rows, timezone.now()), strict=True))
-    live = output.behind or any(status.live for _, status in rows)
-    context = {"output": output, "page": page, "rows": rows, "emptied": _emptied()}
-    return render_live(request, "output", context, live)
+    sources = list(zip(page.rows, statuses(page.rows, now), strict=True))
+    context = {
+        "output": output,
+        "row": row,
+        "most_counted": MOST_COUNTED,
+        "settings": [
+            (field.label, output.settings[name])
+            for name, field in kind.settings.items()
+            if isinstance(output.settings.get(name), str) and not isinstance(field, Secret)
+        ],
+        "can_audit": kind.can_audit(),
+        "audits": output.audits.all()[:_MOST_AUDITS],
+        "page": page,
+        "sources": sources,
+    }
+    live = row.live or any(status.live for _, status in sources)
+    return render_live(request, "output", context, live, expecting=not output.is_built_in)
+
+
+def _act(request: HttpRequest, output: Output) -> HttpResponse:
+    now, following = timezone.now(), output.get_absolute_url()
+    try:
+        match request.POST.get("action"):
+            case "test":
+                test = outputs.try_connection(output)
+                tell = messages.success if test.works else messages.error
+                tell(request, " ".join([test.verdict, *test.notes]))
+                if test.works:
+                    outputs.try_now(Output.objects.filter(pk=output.pk), now)
+            case "audit":
+                following = audits.ask(output, audits.ASKED, False, now).get_absolute_url()
+                outputs.try_now(Output.objects.filter(pk=output.pk).exclude(trouble=""), now)
+            case "repair":
+                audits.repair(output)
+                messages.success(request, "It is being repaired from the stored text.")
+            case "resend_refused":
+                messages.success(request, f"Sending {outputs.resend_refused(output):,} again.")
+            case _:
+                return unknown_action()
+    except NotNow as error:
+        messages.error(request, str(error))
+    tasks.wake()
+    return redirect(following)
+
+
+def refused_list(request: HttpRequest, output_id: int) -> HttpResponse:
+    output = get_object_or_404(outputs.living(), pk=output_id)
+    page = page_of(request, deliveries.refused(output.pk).select_related("document"))
+    return render(request, "output/refused.html", {"output": output, "page": page})
+
+
+def audit_page(request: HttpRequest, audit_id: int) -> HttpResponse:
+    audit = get_object_or_404(Audit, pk=audit_id, output__deleting=False)
+    kind = text_parameter(request, "kind")
+    chosen = [kind] if kind in Difference.Kind.values else Difference.Kind.values
+    context = {
+        "audit": audit,
+        "output": audit.output,
+        "kind": kind,
+        "is_latest": audit == audit.output.audits.first(),
+        "most_foreign": audits.MOST_FOREIGN_NAMED,
+        "page": page_of(request, audit.differences.filter(kind__in=chosen)),
+    }
+    return render_live(request, "audit", context, audit.phase != Audit.Phase.ENDED)

@@ -31,7 +31,7 @@ def of_source(request: HttpRequest, source_id: int, verb: str) -> HttpResponse:
 def of_output(request: HttpRequest, output_id: int, verb: str) -> HttpResponse:
     if verb not in _TOLD:
         raise Http404("Unknown action.")
-    output = get_object_or_404(Output, pk=output_id)
+    output = get_object_or_404(Output, pk=output_id, deleting=False)
     return _dialog(request, verb, list(living_jobs().filter(outputs=output)), output)
 
 

@@ -28,10 +28,10 @@ def test_after_a_reindex_all_is_downloaded_and_sent_and_search_is_never_short(cr
 
     crawl = crawler.start()
     crawler.site.requests.clear()
-    go_on, output = within(30), Output.objects.get()
+    go_on = within(30)
 
     def search_is_whole():
-        deliver(output.pk, 10)
+        deliver(10)
         assert crawler.index() == ALL
         return go_on()
 

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs.engine import control, foreground, sources
+from jobs.engine.deliver import Dispatch
 from jobs.management import report, saved_options
 from jobs.management.names import WRONG_CALL, find_source, source_named
 from jobs.management.progress import ProgressBar
@@ -104,9 +105,9 @@ def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
         number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        with ProgressBar(crawl.job_id) as bar:
-            crawl = foreground.run_crawl(crawl, lambda: go_on(0, deadline))
-            foreground.catch_up(crawl.job_id, lambda: go_on(1, math.inf))
+        with ProgressBar(crawl.job_id) as bar, Dispatch() as dispatch:
+            crawl = foreground.run_crawl(crawl, lambda: go_on(0, deadline), dispatch)
+            foreground.catch_up(crawl.job_id, lambda: go_on(1, math.inf), dispatch)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -1,0 +1,242 @@
+"""A few seconds of work on one leased output: its backlog, its audit and its spot check.
+
+Requests run in threads, and all that uses the database in the caller's. A courier is a generator
+that yields the request which it waits for, so that one worker serves every output at once.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, InterfaceError
+from django.utils import timezone
+
+from jobs.engine import audits, events, outputs, targets
+from jobs.models import Audit, Output
+from jobs.models.output import Trouble
+from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender
+from jobs.outputs.parcels import Receipt, pack, send_in_parts
+from jobs.policy import progress
+from jobs.policy.back_off import next_attempt
+from jobs.store import deliveries, leases
+
+logger = logging.getLogger(__name__)
+
+STRETCH_SECONDS = 5.0
+SPOT_CHECK_EVERY = timedelta(minutes=1)
+
+_WITNESSES = 5
+# The built-in search holds the database's write lock for a whole batch.
+_MOST_FOR_THE_DATABASE = 250
+# Above this, JavaScript and some engines lose digits.
+_HIGHEST_VERSION = 2**53
+
+T = TypeVar("T")
+Steps = Generator[Future[Any], None, T]
+
+
+class Superseded(Exception):
+    """The lease was lost, or the output was edited."""
+
+
+class Courier:
+    def __init__(self, output: Output, token: str) -> None:
+        self.output = output
+        self._token = token
+        self._ends_at = time.monotonic() + STRETCH_SECONDS
+        self._asked_at = time.monotonic()
+        self._sender: Sender
+
+    def run(self) -> Steps[None]:
+        output = self.output
+        if output.deleting:
+            outputs.erase_some(output)
+            return
+        audits.keep_time(output, was_interrupted=bool(output.lease_token), now=timezone.now())
+        try:
+            self._sender = targets.sender_for(output)
+            try:
+                yield from self._work()
+            except Exception:  # a generator that is closed may have a request under way
+                self._sender.close()
+                raise
+            self._sender.close()
+        except Superseded:
+            return
+        except (DatabaseError, InterfaceError) as error:
+            self._failed(error)
+            raise
+        except Exception as error:
+            self._failed(error)
+        self._write(backlog=deliveries.backlog(output.pk).count())
+
+    def _work(self) -> Steps[None]:
+        notes = yield from self._ask(self._sender.prepare)
+        self._write(notes=notes)
+        while self._has_time():
+            audit = audits.at_work(self.output, timezone.now())
+            if audit:
+                yield from self._audit(audit)
+            elif self._is_spot_check_due():
+                yield from self._spot_check()
+            elif batch := self._next_batch():
+                yield from self._send(batch)
+                if not self.output.looks_whole:  # it may be by now
+                    self._write(spot_check_at=self.output.spot_check_at and timezone.now())
+            elif not self._works():
+                return
+
+    def _has_time(self) -> bool:
+        """A property that was added meanwhile needs a field, which `prepare` sees to."""
+        is_current = self._sender.target.types == targets.field_types(self.output.pk)
+        return time.monotonic() < self._ends_at and is_current
+
+    def _next_batch(self, but: Sequence[Change] = ()) -> list[Change]:
+        """Each failure in a row halves it, in case its size is what fails."""
+        output = self.output
+        most = max(output.batch_documents >> min(output.failures, 20), 1)
+        most = min(most, _MOST_FOR_THE_DATABASE) if self._sender.uses_database else most
+        items = deliveries.pending(output.pk, most, [change.item.delivery_id for change in but])
+        size = min(output.batch_mb * 2**20, output.accepted_bytes or float("inf"))
+        return pack(self._sender, items, size)
+
+    def _send(self, batch: list[Change]) -> Steps[None]:
+        """While the output works on one batch, the next is read."""
+        while batch:
+            flight = self._start(partial(send_in_parts, self._sender, batch))
+            reads_ahead = not (flight.done() or self.output.failures) and self._has_time()
+            following = self._next_batch(but=batch) if reads_ahead else []
+            try:
+                receipt = yield from self._wait(flight)
+            except Superseded:
+                # Another courier may have sent newer versions before these arrived.
+                if Output.objects.filter(pk=self.output.pk, deleting=False).exists():
+                    deliveries.send_again(self.output.pk, [change.key for change in batch])
+                raise
+            self._book(batch, receipt)
+            batch = [] if receipt.accepted_bytes else following
+
+    def _book(self, batch: Sequence[Change], receipt: Receipt) -> None:
+        output, now = self.output, timezone.now()
+        deliveries.confirm([change.item for change in receipt.taken])
+        refusals = []
+        for change in batch if receipt.problems else ():
+            problem = receipt.problems.get(change.key)
+            if isinstance(problem, Overtaken) and problem.version < _HIGHEST_VERSION:
+                deliveries.send_again(output.pk, [change.key], above=problem.version)
+            elif isinstance(problem, Refused | Overtaken):
+                refusals.append((change.item, targets.reason_of(Refused(str(problem)), output)))
+        deliveries.set_aside(refusals)
+        for item, reason in refusals:
+            told = f"The output {output} refused {item.address or item.key}: {reason}"
+            events.tell("document_refused", told, output=output.name, address=item.address)
+        if receipt.taken:
+            sent = output.sent + len(receipt.taken)
+            self._write(sent=sent, sent_at=now, samples=progress.sampled(output.samples, sent, now))
+        if receipt.accepted_bytes:
+            self._write(accepted_bytes=receipt.accepted_bytes)
+        if receipt.stop:
+            raise receipt.stop
+        self._works()
+
+    def _audit(self, audit: Audit) -> Steps[None]:
+        """An audit that fails is over, so that it never holds up the backlog."""
+        if audit.phase != Audit.Phase.READING:
+            audits.step(audit, timezone.now())
+            yield from self._ask(lambda: None)  # other outputs get their turn
+            return
+        try:
+            page = yield from self._ask(partial(self._sender.holdings, audit.cursor))
+        except Superseded:
+            raise
+        except Exception as error:
+            audits.end(audit, timezone.now(), targets.reason_of(error, self.output))
+        else:
+            audits.compare(audit, self._sender, page)
+
+    def _is_spot_check_due(self) -> bool:
+        return self.output.spot_check_at is not None and self.output.spot_check_at <= timezone.now()
+
+    def _spot_check(self) -> Steps[None]:
+        """The oldest documents are those that an index which was made anew lacks."""
+        self._write(spot_check_at=timezone.now() + SPOT_CHECK_EVERY)
+        oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
+        if not (keys := list(oldest.values_list("key", flat=True))):
+            return
+        is_whole = yield from self._ask(lambda: all(map(self._sender.holds, keys)))
+        # Only on a change, or an index that no repair can mend would be refilled without end.
+        if self.output.looks_whole and not is_whole:
+            audits.ask(self.output, audits.EMPTIED, self.output.repairs, timezone.now())
+        self._write(looks_whole=is_whole)
+
+    def _works(self) -> bool:
+        """True if that is news."""
+        output = self.output
+        if not output.failing_since:
+            return False
+        events.tell("output_up", f"The output {output} works again.", output=output.name)
+        self._write(failing_since=None, failures=0, retry_at=None, trouble="")
+        self._write(spot_check_at=output.spot_check_at and timezone.now())
+        return True
+
+    def _failed(self, error: Exception) -> None:
+        output, now = self.output, timezone.now()
+        reason = targets.reason_of(error, output)
+        if not output.failures:
+            told = f"The output {output} failed, and will be tried again: {reason}"
+            events.tell("output_down", told, logging.WARNING, output=output.name)
+            if not isinstance(error, Down | OSError):
+                logger.error("The output %s failed unexpectedly.", output, exc_info=error)
+        is_slow = time.monotonic() - self._asked_at > STRETCH_SECONDS
+        down = Trouble.SILENT if is_slow else Trouble.DOWN
+        asked = error.retry_at if isinstance(error, Down) else None
+        self._write(
+            error=reason,
+            error_at=now,
+            failing_since=output.failing_since or now,
+            failures=output.failures + 1,
+            trouble=Trouble.BUSY if isinstance(error, Busy) else down,
+            retry_at=next_attempt(output.failures + 1, asked, now),
+        )
+
+    def _write(self, **values: Any) -> None:
+        output = self.output
+        if changes := {name: v for name, v in values.items() if getattr(output, name) != v}:
+            vars(output).update(changes)
+            self._row().update(**changes)
+
+    def _row(self) -> Any:
+        output = self.output
+        return Output.objects.filter(
+            pk=output.pk, lease_token=self._token, revision=output.revision
+        )
+
+    def _ask(self, call: Callable[[], T]) -> Steps[T]:
+        return (yield from self._wait(self._start(call)))
+
+    def _start(self, call: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._asked_at = time.monotonic()
+
+        def run() -> None:
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+        if self._sender.uses_database:
+            run()
+        else:
+            threading.Thread(target=run, daemon=True).start()  # nothing waits for one that hangs
+        return future
+
+    def _wait(self, future: Future[T]) -> Steps[T]:
+        yield future
+        if not self._row().update(lease_until=timezone.now() + leases.LENGTH):
+            raise Superseded
+        return future.result()

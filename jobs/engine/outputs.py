@@ -1,0 +1,128 @@
+"""Adding, editing, testing and deleting outputs."""
+
+import contextlib
+import uuid
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+
+from jobs.engine import indexes, sources, targets
+from jobs.models import Audit, Delivery, Difference, Job, Output
+from jobs.outputs import folder, kind_named
+from jobs.policy.states import JobState, NotNow
+from jobs.store import deliveries
+
+SETTINGS = ["name", "settings", "sealed_secrets", "variables", "authority", "field_names"]
+SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs"]
+
+_CHUNK = 5000
+
+
+def living() -> QuerySet[Output]:
+    return Output.objects.filter(deleting=False)
+
+
+def jobs_of(output: Output) -> QuerySet[Job]:
+    return Job.objects.filter(outputs=output).exclude(state=JobState.DELETING).order_by("pk")
+
+
+def needs_refill(before: Output, after: Output) -> bool:
+    place = kind_named(after.kind).place
+    moved = any(before.settings.get(name) != after.settings.get(name) for name in place)
+    return moved or before.field_names != after.field_names
+
+
+@transaction.atomic
+def save(output: Output, now: datetime) -> bool:
+    """It is tried at once. True if it now needs every document again, which it then gets."""
+    before = Output.objects.filter(pk=output.pk).first() if output.pk else None
+    if refills := before is not None and needs_refill(before, output):
+        for job in jobs_of(output):
+            indexes.resend(job.pk, now, output.pk)
+        # What an audit found in the old place must not be repaired in the new one.
+        void = output.audits.exclude(phase=Audit.Phase.ENDED, repairs=True).filter(error="")
+        void.update(phase=Audit.Phase.ENDED, ended_at=now, error="The output was changed since.")
+    state = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
+    state |= {"spot_check_at": None if output.is_built_in else now, "retry_at": None}
+    if refills:
+        state["looks_whole"] = False  # until it has been filled
+    if before is None or before.audit_every != output.audit_every:
+        is_audited = output.audit_every and kind_named(output.kind).can_audit()
+        state["audit_at"] = now + output.audit_every if output.audit_every and is_audited else None
+    vars(output).update(state)
+    output.save(update_fields=before and [*SETTINGS, *state])
+    return refills
+
+
+def set_sources(output: Output, job_ids: Collection[int], now: datetime) -> None:
+    """It is filled from the stored text of a source that joins, and emptied of one that leaves."""
+    present = set(jobs_of(output).values_list("pk", flat=True))
+    for job in Job.objects.filter(pk__in=present ^ set(job_ids)).order_by("pk"):
+        with contextlib.suppress(NotNow), sources.editing(job.source, now):
+            (job.outputs.remove if job.pk in present else job.outputs.add)(output)
+
+
+def check_folder(typed: str) -> None:
+    """For what comes from a screen or the API. Whoever has a shell can write anywhere anyway."""
+    roots = [folder.usual_root(), *settings.OUTPUT_ROOTS]
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        if any(folder.path_for(typed).resolve().is_relative_to(r.resolve()) for r in roots):
+            return
+    raise ValidationError(
+        f"It is not under an allowed root ({', '.join(map(str, roots))}). Add one to "
+        "CRAWLADMIN_OUTPUT_ROOTS, and restart crawladmin."
+    )
+
+
+class Test(NamedTuple):
+    works: bool
+    verdict: str
+    notes: list[str]
+
+
+def try_connection(output: Output) -> Test:
+    """It need not be saved, and nothing is written to it."""
+    try:
+        with contextlib.closing(targets.sender_for(output)) as sender:
+            return Test(True, "It works.", sender.check())
+    except Exception as error:
+        return Test(False, targets.reason_of(error, output), [])
+
+
+def try_now(outputs: QuerySet[Output], now: datetime) -> None:
+    """Cuts short their back-off, and brings their spot checks forward."""
+    outputs.exclude(retry_at=None).update(retry_at=None)
+    outputs.exclude(spot_check_at=None).update(spot_check_at=now)
+
+
+def resend_refused(output: Output) -> int:
+    keys = deliveries.refused(output.pk).order_by("id").values_list("id", "key")
+    count = last = 0
+    while chunk := list(keys.filter(id__gt=last)[:1000]):
+        deliveries.send_again(output.pk, [key for _, key in chunk])
+        count, last = count + len(chunk), chunk[-1][0]
+    return count
+
+
+@transaction.atomic
+def delete(output: Output, now: datetime) -> None:
+    """What it holds stays where it is. A courier deletes its rows. Raises NotNow."""
+    if output.is_built_in:
+        raise NotNow("The built-in search cannot be deleted. Take it off the sources instead.")
+    set_sources(output, (), now)
+    gone = {"name": f"deleted {uuid.uuid4().hex}", "sealed_secrets": "", "retry_at": None}
+    Output.objects.filter(pk=output.pk).update(deleting=True, revision=uuid.uuid4(), **gone)
+
+
+def erase_some(output: Output) -> None:
+    differences = Difference.objects.filter(audit__output=output)
+    for model, rows in ((Delivery, deliveries.of_output(output.pk)), (Difference, differences)):
+        if ids := list(rows.values_list("id", flat=True)[:_CHUNK]):
+            model.objects.filter(id__among=ids).delete()
+            return
+    output.delete()

@@ -1,0 +1,48 @@
+"""From an output's rows to the `Target` that its sender works with."""
+
+from jobs.models import ManagedProperty, Output
+from jobs.models.login import OTHER_KEY
+from jobs.models.secrets import unsealed
+from jobs.outputs import kind_named
+from jobs.outputs.base import Down, Refused, Sender, Target
+from jobs.outputs.fields import Secret
+from jobs.policy.field_names import OWN_FIELDS
+from jobs.policy.properties import DEFAULT_MAPPINGS
+from jobs.policy.text import one_line
+
+_LONGEST_REASON = 1000
+_SHORTEST_HIDDEN = 4
+
+
+def field_types(output_id: int | None) -> dict[str, str]:
+    """Of the properties of the output's sources or, for a new output, of all."""
+    own = ManagedProperty.objects.all()
+    own = own if output_id is None else own.filter(source__job__outputs=output_id)
+    types = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
+    types |= own.order_by("name").values_list("name", "type").distinct()
+    return OWN_FIELDS | types | {"language": "keyword", "type": "keyword"}
+
+
+def sender_for(output: Output) -> Sender:
+    """Raises Down."""
+    if (secrets := unsealed(output.sealed_secrets)) is None:
+        raise Down(OTHER_KEY)
+    kind = kind_named(output.kind)
+    # A later version of its kind may have more settings than were stored.
+    usual = {
+        name: "" if field.initial is None or isinstance(field, Secret) else field.initial
+        for name, field in kind.settings.items()
+    }
+    settings, types = usual | output.settings | secrets, field_types(output.pk)
+    return kind(
+        Target(settings, types, output.field_names, output.authority, output.signature.bytes)
+    )
+
+
+def reason_of(error: Exception, output: Output) -> str:
+    """Fit to store and to show, though a server may have repeated a secret."""
+    is_worded = isinstance(error, Down | Refused | OSError)
+    text = str(error) if is_worded else f"It ended in an unexpected {error!r}."
+    for secret in (unsealed(output.sealed_secrets) or {}).values():
+        text = text.replace(secret, "…") if len(secret) >= _SHORTEST_HIDDEN else text
+    return one_line(text)[:_LONGEST_REASON] or type(error).__name__

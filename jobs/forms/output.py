@@ -1,0 +1,142 @@
+"""Adding and editing an output. A secret is never shown: its field is empty, and empty keeps it."""
+
+import copy
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from jobs.engine import outputs, targets
+from jobs.forms.fields import length_field
+from jobs.models import Output
+from jobs.models.secrets import sealed, unsealed
+from jobs.outputs import kind_named
+from jobs.outputs.fields import PLAIN, Address, Secret
+from jobs.outputs.folder import FolderPath
+from jobs.policy.field_names import clash, read_field_names
+from jobs.policy.text import one_line
+from jobs.sources import certificates
+
+_CODE = {"rows": 3, "class": "code", **PLAIN}
+_SHORTEST_AUDIT_GAP_SECONDS = 60
+
+
+class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
+    """Once it is valid, its instance is ready for `engine.outputs`."""
+
+    field_names = forms.CharField(
+        required=False,
+        widget=forms.Textarea({**_CODE, "placeholder": "text = body"}),
+        help_text="Ours = the output’s, one a line. Nothing after the = leaves a field out.",
+    )
+    audit_every = length_field(Output, "audit_every", "hours")
+    forget = forms.MultipleChoiceField(
+        label="Remove", required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    class Meta:
+        model = Output
+        fields = ["name", "authority", "field_names", "batch_documents", "batch_mb"]
+        fields += ["audit_every", "repairs"]
+        widgets = {"authority": forms.Textarea(_CODE)}
+        help_texts = {"authority": "Its certificate as PEM. It is trusted besides the usual ones."}
+
+    def __init__(self, data: Any, output: Output, is_trusted: bool = False) -> None:
+        """`is_trusted`: it comes from someone with a shell."""
+        super().__init__(data, instance=output)
+        self.kind, self._is_trusted = kind_named(output.kind), is_trusted
+        self._before, self._stored = dict(output.settings), unsealed(output.sealed_secrets) or {}
+        self.fields |= copy.deepcopy(dict(self.kind.settings))
+        self.initial |= output.settings
+        self.initial["field_names"] = as_lines(output.field_names)
+        kept = {name: self.fields[name] for name in self._stored if name in self.fields}
+        self.fields["forget"].choices = [  # type: ignore[attr-defined]
+            (name, f"the stored {str(field.label).lower()}")
+            for name, field in kept.items()
+            if not field.required
+        ]
+        for field in kept.values():
+            field.required = False
+            field.widget.attrs["placeholder"] = "Stored. Type to replace."
+        unused = ["field_names"] * output.is_built_in + ["authority"] * (not self.kind.uses_tls)
+        for name in unused + ["audit_every", "repairs"] * (not self.kind.can_audit()):
+            del self.fields[name]
+
+    @property
+    def own_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.kind.settings]
+
+    @property
+    def usual_names(self) -> dict[str, str]:
+        types = targets.field_types(None)
+        return {name: self.kind.usual_name(name, kind) for name, kind in types.items()}
+
+    def clean_name(self) -> str:
+        if (name := one_line(self.cleaned_data["name"])) in ("", "none"):
+            raise ValidationError("To `crawl --output`, “none” means no output. Choose another.")
+        return name
+
+    def clean_authority(self) -> str:
+        try:
+            typed = self.cleaned_data["authority"]
+            return typed and certificates.read_authority(typed.encode(errors="replace"))
+        except ValueError:
+            raise ValidationError("Give all from -----BEGIN CERTIFICATE----- to its end.") from None
+
+    def clean_field_names(self) -> dict[str, str]:
+        try:
+            names = read_field_names(self.cleaned_data["field_names"])
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+        if "id" in (*names, *names.values()):
+            raise ValidationError("The field “id” holds the document’s id, and keeps its name.")
+        usual = self.usual_names
+        # A file may name a property of a source that it has yet to add.
+        new = names.keys() - usual.keys() - self.instance.field_names.keys()
+        if new and not self._is_trusted:
+            raise ValidationError(f"There is no field “{min(new)}”. Ours are: {', '.join(usual)}.")
+        if problem := clash(usual | names):
+            raise ValidationError(problem)
+        return names
+
+    def clean_audit_every(self) -> Any:
+        every = self.cleaned_data["audit_every"]
+        if every and every.total_seconds() < _SHORTEST_AUDIT_GAP_SECONDS:
+            raise ValidationError("Give a minute or more: nothing is sent during an audit.")
+        return every
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or self.cleaned_data
+        given = {name: data[name] for name in self.kind.settings if name in data}
+        secrets = {name for name in given if isinstance(self.fields[name], Secret)}
+        typed = {name: given[name] for name in secrets if given[name]}
+        kept = {
+            n: self._stored[n]
+            for n in self._stored.keys() - typed.keys() - {*data.get("forget", ())}
+        }
+        for name, value in given.items():
+            self._check_place(name, value, kept)
+        if not self.errors:
+            self.instance.settings = {name: given[name] for name in given if name not in secrets}
+            self.instance.sealed_secrets = sealed(kept | typed)
+            self.instance.variables = {
+                n: v for n, v in self.instance.variables.items() if n in kept
+            }
+        return data
+
+    def _check_place(self, name: str, value: Any, kept: dict[str, str]) -> None:
+        field, before = self.fields[name], self._before.get(name)
+        if isinstance(field, FolderPath) and value != before and not self._is_trusted:
+            try:
+                outputs.check_folder(value)
+            except ValidationError as error:
+                self.add_error(name, error)
+        if isinstance(field, Address) and before and before.split("/")[:3] != value.split("/")[:3]:
+            for secret in kept.keys() & self.fields.keys():
+                self.add_error(
+                    secret, "It was stored for another server. Give it again, or remove it."
+                )
+
+
+def as_lines(names: dict[str, str]) -> str:
+    return "\n".join(f"{ours} = {theirs}" for ours, theirs in sorted(names.items()))

@@ -1,0 +1,186 @@
+"""What a kind of output is. This module is public: docs/outputs.md shows how to write a kind."""
+
+import hmac
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, NamedTuple
+
+from django import forms
+
+from jobs.policy.field_names import MARK
+from jobs.store.deliveries import Item
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Target:
+    """One output, as its sender needs it.
+
+    `types`: of every field that documents may have, by our name: text, keyword, list, number or
+    date. `field_names`: the administrator's names for some of them, or "" to leave one out.
+    """
+
+    settings: Mapping[str, Any] = field(repr=False)
+    types: Mapping[str, str]
+    field_names: Mapping[str, str]
+    authority: str
+    signature: bytes = field(repr=False)
+
+
+class Change(NamedTuple):
+    """A document to put in, with `body` and that as `json`. Without `body`, one to take out."""
+
+    item: Item
+    body: Body | None
+    json: bytes
+
+    @property
+    def key(self) -> str:
+        return self.item.key
+
+    @property
+    def version(self) -> int:
+        return self.item.version
+
+
+class Down(Exception):
+    """The output takes nothing for now. The message is a sentence for the administrator."""
+
+    def __init__(self, reason: str, retry_at: datetime | None = None) -> None:
+        super().__init__(reason)
+        self.retry_at = retry_at
+
+
+class Busy(Down):
+    """It works, and asks for less."""
+
+
+class Refused(Exception):
+    """Something in the batch will never be taken. Halving the batch finds out what."""
+
+
+class TooLarge(Refused):
+    """Later batches are kept smaller too."""
+
+
+class Overtaken(Exception):
+    """The output holds a higher version of the document, and would take one above that."""
+
+    def __init__(self, version: int) -> None:
+        super().__init__(f"The output holds it under the higher version {version}.")
+        self.version = version
+
+
+Problems = dict[str, Down | Refused | Overtaken]
+
+
+class Held(NamedTuple):
+    """A document that an output holds. An output that counts versions itself gives `version`."""
+
+    key: str
+    body: Body
+    version: int | None = None
+
+
+class Holdings(NamedTuple):
+    """`cursor` is anything that JSON can hold, and None after the last page."""
+
+    documents: list[Held]
+    cursor: Any = None
+
+
+class Sender:
+    """One is made for a few seconds of work on one output.
+
+    Its methods run one at a time, in a thread that must not use the database. Any exception but
+    those above counts as `Down`.
+    """
+
+    label: ClassVar[str]
+    settings: ClassVar[Mapping[str, forms.Field]] = {}
+    # The settings that say where documents go, and how. A change of one has all sent again.
+    place: ClassVar[Sequence[str]] = ()
+    uses_tls: ClassVar[bool] = False
+    uses_database: ClassVar[bool] = False
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.id_field = "id"
+        names = {name: self.usual_name(name, kind) for name, kind in target.types.items()}
+        renamed = {name: target.field_names.get(name, usual) for name, usual in names.items()}
+        # A property that was added later must not take the place of a field renamed before.
+        taken = set(target.field_names.values())
+        self.names = {
+            ours: theirs
+            for ours, theirs in renamed.items()
+            if theirs and (ours in target.field_names or theirs not in taken)
+        }
+
+    @classmethod
+    def usual_name(cls, name: str, kind: str) -> str:
+        return name
+
+    @classmethod
+    def can_audit(cls) -> bool:
+        return cls.holdings is not Sender.holdings
+
+    def check(self) -> list[str]:
+        """“Test connection”. It changes nothing, and returns what else is worth saying."""
+        raise NotImplementedError
+
+    def prepare(self) -> list[str]:
+        """Comes before all that follows. It may make the index, and change `names`."""
+        return self.check()
+
+    def send(self, changes: Sequence[Change]) -> Problems:
+        """Returns once the output has applied them, with those that it has not, by key."""
+        raise NotImplementedError
+
+    def holdings(self, cursor: Any) -> Holdings:
+        """A page of all that the output holds, ours or not. The first is asked for with None."""
+        raise Down("This kind of output cannot be read back.")
+
+    def holds(self, key: str) -> bool:
+        return True
+
+    def close(self) -> None:
+        pass
+
+    def body(self, item: Item) -> Body:
+        values = {"url": item.address, "title": item.title, "text": item.text}
+        values |= {"source": item.source, MARK: f"{item.version}.{self._seal(item.key)}"}
+        named = {self.names.get(name): value for name, value in (item.properties | values).items()}
+        return {name: value for name, value in named.items() if name} | (
+            {self.id_field: item.key} if self.id_field else {}
+        )
+
+    def is_ours(self, held: Held) -> bool:
+        """The seal is bound to the key, so someone's copy of our document is not ours."""
+        mark = held.body.get(self.names.get(MARK, ""))
+        return isinstance(mark, str) and mark.endswith(f".{self._seal(held.key)}")
+
+    def differing(self, held: Held, item: Item) -> list[str]:
+        """The fields in which the output's document is not what was sent."""
+        if held.version is not None:
+            return [] if held.version == item.version else ["version"]
+        sent = self.body(item)
+        names = sent.keys() | held.body.keys()
+        return sorted(n for n in names if _rounded(sent.get(n)) != _rounded(held.body.get(n)))
+
+    def _seal(self, key: str) -> str:
+        return hmac.digest(self.target.signature, key.encode(errors="replace"), "sha256").hex()[:16]
+
+
+def _rounded(value: object) -> object:
+    """An engine's JSON parser may be off in a number's last digit."""
+    return float(f"{value:.12g}") if isinstance(value, float) else value
+
+
+def puts(changes: Sequence[Change]) -> list[bytes]:
+    return [change.json for change in changes if change.body is not None]
+
+
+def removals(changes: Sequence[Change]) -> list[str]:
+    return [change.key for change in changes if change.body is None]

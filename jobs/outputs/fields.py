@@ -1,0 +1,59 @@
+"""Form fields for the settings of outputs. Public, like `base`."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+
+from jobs.policy.addresses import AddressError, typed_address
+
+PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}
+
+
+class Text(forms.CharField):
+    def __init__(self, label: str, help_text: str = "", pattern: str = "", **options: Any) -> None:
+        """`help_text` is also the error for what does not match `pattern`."""
+        checks = [RegexValidator(rf"\A(?:{pattern})\Z", help_text)] if pattern else []
+        usual = {"max_length": 2000, "widget": forms.TextInput(PLAIN), "validators": checks}
+        super().__init__(label=label, help_text=help_text, **usual | options)
+
+
+class Secret(Text):
+    """It is stored encrypted, and never shown or dumped."""
+
+    def __init__(self, label: str, help_text: str = "", pattern: str = "", **options: Any) -> None:
+        widget = forms.PasswordInput({"autocomplete": "new-password"})
+        usual = {"required": False, "max_length": 10_000, "widget": widget, "strip": bool(pattern)}
+        super().__init__(label, help_text, pattern, **usual | options)
+
+
+class Address(Text):
+    """Stored secrets are sent to its origin, and to no other."""
+
+    def to_python(self, value: Any) -> str:
+        try:
+            return typed_address(text) if (text := super().to_python(value)) else ""
+        except AddressError as error:
+            has_secret = "@" in value  # the usual message repeats what was typed
+            told = "That is not an address, or it holds a user name or password."
+            raise ValidationError(told if has_secret else str(error)) from None
+
+
+class Server(Address):
+    """An address that paths are added to."""
+
+    def to_python(self, value: Any) -> str:
+        if "?" in (address := super().to_python(value)):
+            raise ValidationError("Give the server’s address alone, with nothing after a ?.")
+        return address.rstrip("/")
+
+
+def credentials(token: str, help_text: str) -> dict[str, forms.Field]:
+    return {
+        "user": Text(
+            "User name", "For Basic authentication. It has no colon.", "[^:]*", required=False
+        ),
+        "password": Secret("Password"),
+        "token": Secret(token, f"{help_text} It has no spaces.", "[!-~]+"),
+    }

@@ -1,0 +1,55 @@
+"""Fitting documents to an index whose fields are its owner's to define."""
+
+from collections.abc import Callable
+
+from django import forms
+
+from jobs.outputs.base import Down, Sender
+from jobs.policy.field_names import MARK
+
+# What each type of field takes. One that is not listed is left to the engine to judge.
+_TAKES = {"number": {"number"}, "date": {"date"}, "boolean": set(), "object": set[str]()}
+
+
+def fit(sender: Sender, type_of: Callable[[str], str | None], may_grow: bool) -> list[str]:
+    """Leaves out the fields that the index lacks, unless it `may_grow`. Raises Down.
+
+    `type_of` gives the type of one of its fields, in our words where we have one.
+    """
+    lacking = []
+    for ours, theirs in list(sender.names.items()):
+        found, wanted = type_of(theirs), sender.target.types[ours]
+        if found is None and not may_grow:
+            lacking.append(sender.names.pop(ours))
+            if ours == "text":
+                raise Down(
+                    f"The index has no field “{theirs}” for the text, and its mappings are never "
+                    "altered. Name its field under “Field names”, like text = body, or let it add "
+                    "the fields that it lacks."
+                )
+        elif found in _TAKES and wanted not in _TAKES[found or ""]:
+            raise Down(
+                f"The index’s field “{theirs}” is of the type {found}, and cannot hold our "
+                f"“{ours}”. Under “Field names”, give that another name or leave it out."
+            )
+    notes = []
+    if lacking:
+        notes.append(
+            f"The index has no such fields, so these are left out: {', '.join(lacking)}. After "
+            "adding one there, use Resend."
+        )
+    if MARK not in sender.names:
+        notes.append(
+            f"Without the field “{MARK}”, an audit cannot tell an extra document of ours from "
+            "other people’s, and leaves it alone."
+        )
+    return notes
+
+
+def may_grow_field() -> forms.Field:
+    return forms.BooleanField(
+        label="Let an existing index add the fields that it lacks",
+        required=False,
+        initial=False,
+        help_text="By its own dynamic rules. Otherwise those fields are left out.",
+    )

@@ -1,0 +1,13 @@
+"""How long to leave alone an output or an alert channel that has failed."""
+
+from datetime import datetime, timedelta
+
+_FIRST_SECONDS = 0.5
+_LONGEST = timedelta(minutes=1)
+_LONGEST_ASKED = timedelta(hours=1)
+
+
+def next_attempt(failures: int, asked: datetime | None, now: datetime) -> datetime:
+    """`failures`: in a row, with this one. `asked`: the time that its Retry-After gave."""
+    wait = min(timedelta(seconds=_FIRST_SECONDS * 2 ** min(failures - 1, 16)), _LONGEST)
+    return max(now + wait, min(asked or now, now + _LONGEST_ASKED))

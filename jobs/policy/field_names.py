@@ -1,0 +1,35 @@
+"""What an output calls the fields of a document."""
+
+import re
+
+MARK = "crawladmin"
+OWN_FIELDS = {"url": "keyword", "title": "text", "text": "text", "source": "keyword"}
+OWN_FIELDS[MARK] = "keyword"
+
+_LINE = re.compile(r"([a-z][a-z0-9_]*)\s*[=:]\s*([\w@][\w@-]*(?:\.[\w@-]+)*)?")
+
+
+def read_field_names(text: str) -> dict[str, str]:
+    """An `ours = theirs` a line. Raises ValueError, which names the line."""
+    names: dict[str, str] = {}
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line:
+            continue
+        if len(line) > 200 or not (found := _LINE.fullmatch(line)):
+            raise ValueError(
+                f"Line {number}: write our name and the output’s, like text = body. Nothing after "
+                "the = leaves the field out."
+            )
+        if found[1] in names:
+            raise ValueError(f"Line {number}: “{found[1]}” is named twice.")
+        names[found[1]] = found[2] or ""
+    return names
+
+
+def clash(names: dict[str, str]) -> str:
+    """Why these names, by ours, cannot all be used, or ""."""
+    ours_by_theirs: dict[str, str] = {}
+    for ours, theirs in names.items():
+        if theirs and (other := ours_by_theirs.setdefault(theirs, ours)) != ours:
+            return f"Both “{other}” and “{ours}” would be called “{theirs}”. Rename one of them."
+    return ""

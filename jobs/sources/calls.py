@@ -1,0 +1,101 @@
+"""Blocking requests to a server that an administrator has named, such as an output."""
+
+import asyncio
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import aiohttp
+from selectolax.lexbor import LexborHTMLParser
+from yarl import URL
+
+from jobs.policy.addresses import origin_of
+from jobs.policy.results import Failed
+from jobs.policy.text import one_line
+from jobs.sources import tls
+from jobs.sources.client import guarded_socket
+from jobs.sources.errors import NETWORK_ERRORS, failure_of
+
+_LARGEST_ANSWER_MB = 512
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    phrase: str
+
+    @cached_property
+    def json(self) -> Any:
+        """None if it is not."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+
+    @property
+    def summary(self) -> str:
+        text = self.body[:10_000].decode(errors="replace")
+        if "html" in self.headers.get("Content-Type", ""):
+            text = LexborHTMLParser(text).text(separator=" ")
+        return one_line(text)[:300] or self.phrase
+
+
+class Caller:
+    """Keeps its connection between calls, which may come from one thread after another."""
+
+    def __init__(self, authority: str) -> None:
+        self._authority = authority
+        self._loop = asyncio.new_event_loop()
+        self._session: aiohttp.ClientSession | None = None
+
+    def call(
+        self, method: str, address: str, body: bytes | None, headers: dict[str, str], seconds: float
+    ) -> Answer | Failed:
+        """It follows no redirect. Raises TimeoutError."""
+        address = address if address.count("/") > 2 else f"{address}/"
+        try:
+            return self._loop.run_until_complete(
+                asyncio.wait_for(self._call(method, address, body, headers), seconds)
+            )
+        except aiohttp.ConnectionTimeoutError:
+            return Failed(f"{origin_of(address)} took no connection in {_CONNECT_SECONDS} s.")
+        except TimeoutError:
+            raise
+        except NETWORK_ERRORS as error:
+            return failure_of(error, origin_of(address))
+
+    def close(self) -> None:
+        if self._session:
+            self._loop.run_until_complete(self._session.close())
+        self._loop.close()
+
+    async def _call(
+        self, method: str, address: str, body: bytes | None, headers: dict[str, str]
+    ) -> Answer | Failed:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                ssl=tls.context(self._authority, "", False) if self._authority else True,
+                socket_factory=partial(guarded_socket, True, ()),
+            ),
+            headers={"User-Agent": "crawladmin", "Accept": "application/json"},
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+        )
+        async with self._session.request(
+            method,
+            URL(address, encoded=True),
+            data=None if body is None else io.BytesIO(body),
+            headers=headers,
+            allow_redirects=False,
+        ) as response:
+            received = bytearray()
+            while chunk := await response.content.readany():
+                received += chunk
+                if len(received) > _LARGEST_ANSWER_MB * 2**20:
+                    return Failed(f"The answer is larger than {_LARGEST_ANSWER_MB} MB.")
+            return Answer(response.status, response.headers, bytes(received), response.reason or "")

@@ -1,0 +1,69 @@
+"""Adding, editing and deleting an output."""
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from jobs import tasks
+from jobs.engine import outputs
+from jobs.forms.output import OutputForm
+from jobs.models import Output
+from jobs.models.output import BUILT_IN
+from jobs.outputs import kinds
+from jobs.policy.states import NotNow
+from jobs.views.shared import is_htmx, living_jobs, number_in
+
+
+def output_add(request: HttpRequest, kind: str) -> HttpResponse:
+    if kind not in kinds() or kind == BUILT_IN:
+        raise Http404("Unknown kind of output.")
+    is_free = not Output.objects.filter(name=kind).exists()
+    return _editor(request, Output(kind=kind, name=kind if is_free else ""))
+
+
+def output_edit(request: HttpRequest, output_id: int) -> HttpResponse:
+    return _editor(request, get_object_or_404(outputs.living(), pk=output_id))
+
+
+@never_cache
+@sensitive_post_parameters()
+def _editor(request: HttpRequest, output: Output) -> HttpResponse:
+    saved = Output.objects.filter(pk=output.pk).first()
+    form = OutputForm(request.POST or None, output)
+    context: dict[str, object] = {"form": form, "output": saved}
+    if not saved:
+        ticked = set(map(number_in, request.POST.getlist("sources")))
+        jobs = list(living_jobs())
+        context["sources"] = [(job, job.pk in ticked or not form.is_bound) for job in jobs]
+    if "test" in request.POST:
+        context["test"] = form.is_valid() and outputs.try_connection(output)
+    elif form.is_valid():
+        with transaction.atomic():
+            refills = outputs.save(output, timezone.now())
+            if not saved:
+                outputs.set_sources(output, [j.pk for j in jobs if j.pk in ticked], timezone.now())
+        tasks.wake()
+        again = " Every document is sent again. What was written elsewhere stays there."
+        messages.success(request, "Saved." + again * refills)
+        return redirect(output)
+    return render(request, f"output/{'tested' if is_htmx(request) else 'edit'}.html", context)
+
+
+def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
+    output = get_object_or_404(outputs.living(), pk=output_id)
+    if request.method != "POST":
+        jobs = list(outputs.jobs_of(output))
+        context = {"output": output, "subject": output, "sources": len(jobs)}
+        context["documents"] = sum(job.indexed for job in jobs)
+        return render(request, "output/delete.html", context)
+    try:
+        outputs.delete(output, timezone.now())
+        messages.success(request, f"“{output}” is deleted. What it held stays where it is.")
+    except NotNow as error:
+        messages.error(request, str(error))
+    tasks.wake()
+    return redirect("outputs")
