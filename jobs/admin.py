@@ -230,7 +230,8 @@ class OutputAdmin(EngineOwned):
     """Its editor is on its own page."""
 
     list_display = ["name", "kind", "trouble", "sent_at"]
-    fields = readonly_fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
+    readonly_fields = ("name", "kind", "trouble", "error", "error_at", "sent", "sent_at")
+    fields = readonly_fields
     actions = [_reindex("outputs")]
 
     def save_model(self, request: HttpRequest, obj: Output, form: Any, change: bool) -> None:

@@ -47,7 +47,7 @@ def save(output: Output, now: datetime) -> bool:
         # What an audit found in the old place must not be repaired in the new one.
         void = output.audits.exclude(phase=Audit.Phase.ENDED, repairs=True).filter(error="")
         void.update(phase=Audit.Phase.ENDED, ended_at=now, error="The output was changed since.")
-    state = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
+    state: dict[str, object] = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
     state |= {"spot_check_at": None if output.is_built_in else now, "retry_at": None}
     if refills:
         state["looks_whole"] = False  # until it has been filled
@@ -55,7 +55,7 @@ def save(output: Output, now: datetime) -> bool:
         is_audited = output.audit_every and kind_named(output.kind).can_audit()
         state["audit_at"] = now + output.audit_every if output.audit_every and is_audited else None
     vars(output).update(state)
-    output.save(update_fields=before and [*SETTINGS, *state])
+    output.save(update_fields=[*SETTINGS, *state] if before else None)
     return refills
 
 

@@ -15,7 +15,8 @@ class Text(forms.CharField):
     def __init__(self, label: str, help_text: str = "", pattern: str = "", **options: Any) -> None:
         """`help_text` is also the error for what does not match `pattern`."""
         checks = [RegexValidator(rf"\A(?:{pattern})\Z", help_text)] if pattern else []
-        usual = {"max_length": 2000, "widget": forms.TextInput(PLAIN), "validators": checks}
+        usual: dict[str, Any] = {"max_length": 2000, "widget": forms.TextInput(PLAIN)}
+        usual["validators"] = checks
         super().__init__(label=label, help_text=help_text, **usual | options)
 
 

@@ -126,7 +126,7 @@ class Solr(HttpSender):
             raise Down("Some of the collection’s shards did not answer.")
         bodies = [{n: _single(value) for n, value in d.items()} for d in page["response"]["docs"]]
         following = page["nextCursorMark"]
-        held = [Held(body[self.id_field], body) for body in bodies]
+        held = [Held(str(body[self.id_field]), body) for body in bodies]
         return Holdings(held, None if following == mark else following)
 
     def differing(self, held: Held, item: Item) -> list[str]:

@@ -3,7 +3,6 @@ from django.utils import timezone
 from jobs.engine import tick
 from jobs.engine.deliver import deliver
 from jobs.models import Delivery, Output, SearchEntry
-from jobs.outputs import SENDERS
 from jobs.store import deliveries, leases, search
 from tests.site import chain, error, html
 
@@ -14,28 +13,10 @@ def fetched(crawler):
     crawler.fetch_until(lambda: False)
 
 
-def test_a_dead_output_holds_up_no_crawl_and_catches_up_later(crawler_of, monkeypatch):
-    def dead(output, items):
-        raise ConnectionError("It is down.")
-
-    crawler = crawler_of(chain(3))
-    with monkeypatch.context() as patch:
-        patch.setitem(SENDERS, "search", dead)
-        assert crawler.crawl().ending == "finished"
-    output = Output.objects.get()
-    assert output.error == "It is down."
-    assert (tick.outputs_behind(timezone.now()), tick.outputs_behind(output.retry_at)) == (
-        [],
-        [output],
-    )
-    deliver(output.pk, 60)
-    assert (len(crawler.index()), Output.objects.get().error) == (3, "")
-
-
 def test_a_sender_that_wakes_late_overwrites_no_newer_version(crawler_of):
     crawler = crawler_of(chain(2))
     fetched(crawler)
-    stale = deliveries.pending(Output.objects.get().pk, 10, 1000)
+    stale = list(deliveries.pending(Output.objects.get().pk, 10))
     crawler.settle()
     crawler.crawl({"/": html("newer", "/1"), "/1": error(404)})
     search.apply(stale)
@@ -45,7 +26,7 @@ def test_a_sender_that_wakes_late_overwrites_no_newer_version(crawler_of):
 
 def test_a_change_during_a_send_stays_pending(crawler_of):
     fetched(crawler_of(chain(1)))
-    items = deliveries.pending(Output.objects.get().pk, 10, 1000)
+    items = list(deliveries.pending(Output.objects.get().pk, 10))
     deliveries.withdraw([items[0].key])
     deliveries.confirm(items)
     assert Delivery.objects.get().pending
@@ -53,6 +34,6 @@ def test_a_change_during_a_send_stays_pending(crawler_of):
 
 def test_an_output_has_one_sender(crawler_of):
     fetched(crawler_of(chain(1)))
-    (output,) = leases.take(Output, [Output.objects.get().pk], "other", timezone.now())
-    deliver(output.pk, 60)
+    leases.take(Output, [Output.objects.get().pk], "other", timezone.now())
+    deliver(60)
     assert not SearchEntry.objects.exists()

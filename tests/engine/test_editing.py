@@ -102,7 +102,7 @@ def test_deleting_a_source_leaves_nothing_of_it(crawled):
     sources.delete(crawler.source, timezone.now())
     assert search.find(parse_query("leaf"), None, 0, 10).total == 0
     advance.advance(crawler.job_id, 60)
-    deliver(Output.objects.get().pk, 60)
+    deliver(60)
     left = {m.__name__ for m in apps.get_app_config("jobs").get_models() if m.objects.exists()}
     assert left == {"Output", "Host"}
     assert bulk.query("SELECT count(*) FROM jobs_searchwords") == [(0,)]

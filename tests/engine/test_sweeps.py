@@ -9,6 +9,7 @@ from jobs.engine import advance, batch, checks, control, foreground, schedules
 from jobs.engine.turn import run_turn
 from jobs.models import Chore, SearchEntry
 from jobs.policy.states import Event
+from jobs.engine.deliver import Dispatch
 from tests.crawler import within
 from tests.site import error, fan, html, moved
 
@@ -151,7 +152,7 @@ def test_a_command_that_skips_the_brake_does_so_for_as_long_as_it_runs(continuou
     clock.skip(hours=1)
     go_on = within(30)
 
-    foreground.run_crawl(crawl, lambda: go_on() and crawler.job.indexed > 1)
+    foreground.run_crawl(crawl, lambda: go_on() and crawler.job.indexed > 1, Dispatch())
 
     assert crawler.job.crawl.removed == 40
 
@@ -162,6 +163,6 @@ def test_interrupting_the_command_does_not_pause_a_later_crawl(crawled):
     control.send(crawler.job_id, Event.STOP, timezone.now())
     control.start(crawler.job_id, timezone.now())
 
-    foreground.run_crawl(mine, lambda: False)
+    foreground.run_crawl(mine, lambda: False, Dispatch())
 
     assert crawler.job.state == "running"

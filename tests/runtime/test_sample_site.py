@@ -2,13 +2,15 @@ from django.utils import timezone
 
 from jobs.engine import control, first_run, foreground
 from jobs.sample.server import SampleServer, publish_next_edition, running_address
+from jobs.engine.deliver import Dispatch
 from tests.crawler import configure, counts, within
 
 
 def test_each_edition_gives_an_incremental_crawl_something_to_find(db, tmp_path):
     def crawl():
         started = control.take_over(source.job.pk, timezone.now(), False, False)
-        return counts(foreground.run_crawl(started, within(60)))
+        with Dispatch() as dispatch:
+            return counts(foreground.run_crawl(started, within(60), dispatch))
 
     with SampleServer(tmp_path):
         source = first_run.try_sample(running_address(tmp_path), timezone.now())
