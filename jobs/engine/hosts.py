@@ -71,6 +71,14 @@ def move_rule(rule: HostRule, places: int, now: datetime) -> None:
         _order(rules)
 
 
+def put_in_order(listed: Sequence[HostRule], now: datetime) -> None:
+    """They take each other's places, and the other rules keep theirs."""
+    rules, following = list(HostRule.objects.all()), iter(listed)
+    if (ordered := [next(following) if rule in listed else rule for rule in rules]) != rules:
+        with rulebook.changing(now):
+            _order(ordered)
+
+
 def set_paused(host: Host, paused: bool, now: datetime) -> None:
     with rulebook.changing(now):
         Host.objects.filter(pk=host.pk).update(paused=paused)

@@ -17,7 +17,7 @@ from jobs.outputs import folder, kind_named
 from jobs.policy.states import JobState, NotNow
 from jobs.store import deliveries
 
-SETTINGS = ["name", "settings", "sealed_secrets", "variables", "authority", "field_names"]
+SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
 SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs"]
 
 _CHUNK = 5000

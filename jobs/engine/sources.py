@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from jobs.engine import control, indexes, sweep
 from jobs.engine.profiles import read_profile
@@ -80,6 +80,10 @@ def check_file_roots(addresses: Iterable[str]) -> None:
             )
 
 
+def living() -> QuerySet[ContentSource]:
+    return ContentSource.objects.exclude(job__state=JobState.DELETING)
+
+
 def free_name(wanted: str) -> str:
     taken = set(
         ContentSource.objects.filter(name__startswith=wanted).values_list("name", flat=True)
@@ -94,8 +98,8 @@ def starting_at(addresses: Sequence[str]) -> ContentSource | None:
     """The source with exactly these start addresses."""
     holders = StartAddress.objects.filter(address=addresses[0]).values("source")
     candidates = (
-        ContentSource.objects.filter(pk__in=holders)
-        .exclude(job__state=JobState.DELETING)
+        living()
+        .filter(pk__in=holders)
         .alias(count=Count("start_addresses"))
         .filter(count=len(addresses))
     )

@@ -119,9 +119,6 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         if not self.errors:
             self.instance.settings = {name: given[name] for name in given if name not in secrets}
             self.instance.sealed_secrets = sealed(kept | typed)
-            self.instance.variables = {
-                n: v for n, v in self.instance.variables.items() if n in kept
-            }
         return data
 
     def _check_place(self, name: str, value: Any, kept: dict[str, str]) -> None:

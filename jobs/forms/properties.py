@@ -1,6 +1,7 @@
 """A source's managed properties."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -112,7 +113,12 @@ class PropertiesEditor:
     def apply(self) -> None:
         """For use inside `sources.editing`."""
         self.source.save(update_fields=["property_selectors"])
-        self.source.properties.all().delete()
-        for name, kind, crawled in self.mappings.values():
-            if (name, kind, crawled) != BUILT_IN.get(name):
-                self.source.properties.create(name=name, type=kind, crawled=list(crawled))
+        set_properties(self.source, self.mappings.values())
+
+
+def set_properties(source: ContentSource, mappings: Iterable[PropertyMapping]) -> None:
+    """For use inside `sources.editing`."""
+    source.properties.all().delete()
+    for name, kind, crawled in mappings:
+        if (name, kind, crawled) != BUILT_IN.get(name):
+            source.properties.create(name=name, type=kind, crawled=list(crawled))

@@ -23,6 +23,11 @@ _OF_FREQUENCY = {
 }
 
 
+def used_fields(frequency: Any, repeats: bool) -> set[str]:
+    used = _OF_FREQUENCY.get(frequency, set())
+    return used if repeats else used - _REPEATS
+
+
 def _ticks(names: tuple[str, ...], first: int, label: str, what: str) -> forms.Field:
     return forms.TypedMultipleChoiceField(
         label=label,
@@ -95,8 +100,7 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        used = _OF_FREQUENCY.get(data.get("frequency", ""), set())
-        used = used if data.get("repeats") else used - _REPEATS
+        used = used_fields(data.get("frequency", ""), bool(data.get("repeats")))
         for name in set().union(*_OF_FREQUENCY.values()) - used:
             data.pop(name, None)
             self.errors.pop(name, None)

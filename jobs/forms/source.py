@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import QueryDict
 
 from jobs.engine import sources
 from jobs.forms.fields import length_field
@@ -17,6 +16,7 @@ from jobs.policy.folders import address_of, as_typed, typed_open_as, typed_path
 from jobs.policy.patterns import parse_pattern
 from jobs.policy.quota_list import ListError, decoded, numbered
 from jobs.policy.scope import Action, CrawlSetting, Rule, Scope, Verdict
+from jobs.policy.text import one_line
 
 # The parts that fold away, in order. Crawl rules and schedules come before them.
 SECTIONS = {
@@ -88,9 +88,10 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         }
         help_texts = {"name": "Empty: it is named after its first address."}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, is_trusted: bool = False, **kwargs: Any) -> None:
+        """`is_trusted`: it comes from someone with a shell."""
         super().__init__(*args, **kwargs)
-        source = self.instance
+        source, self._is_trusted = self.instance, is_trusted
         self._saved = (
             list(source.start_addresses.values_list("address", flat=True)) if source.pk else []
         )
@@ -123,7 +124,8 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         saved = set(self._saved)
         if not (addresses := sources.read_addresses(lines, saved)):
             raise ValidationError("Give at least one address.")
-        sources.check_file_roots(set(addresses) - saved)
+        if not self._is_trusted:
+            sources.check_file_roots(set(addresses) - saved)
         return addresses
 
     def clean_open_as(self) -> str:
@@ -138,7 +140,7 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         return bool(re.match(r"\s*(/|~/|file:)", self["addresses"].value() or self.instance.folder))
 
     def clean_name(self) -> str:
-        return self.cleaned_data["name"] or self.instance.name
+        return one_line(self.cleaned_data["name"]) or self.instance.name
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -206,10 +208,12 @@ RuleFormSet = forms.formset_factory(RuleForm, extra=1)
 class SourceEditor:
     """The three forms of the page, as one."""
 
-    def __init__(self, data: QueryDict | None, source: ContentSource, files: Any = None) -> None:
+    def __init__(
+        self, data: Any, source: ContentSource, files: Any = None, is_trusted: bool = False
+    ) -> None:
         saved = source.pk is not None
         rules = source.rules.values("action", "pattern", "match_case") if saved else []
-        self.source = SourceForm(data, files or None, instance=source)
+        self.source = SourceForm(data, files or None, instance=source, is_trusted=is_trusted)
         self.job = JobForm(
             data,
             instance=Job.objects.get(source=source) if saved else None,

@@ -2,16 +2,15 @@
 
 from django.core.management.base import CommandError
 
+from jobs.engine.sources import living
 from jobs.models import ContentSource
-from jobs.policy.states import JobState
 
 WRONG_CALL = 2
 
 
 def find_source(name: str) -> ContentSource | None:
-    sources = ContentSource.objects.exclude(job__state=JobState.DELETING)
     name = name.strip().encode(errors="replace").decode()
-    return sources.filter(name=name).first() or sources.filter(name__iexact=name).first()
+    return living().filter(name=name).first() or living().filter(name__iexact=name).first()
 
 
 def source_named(name: str, hint: str = "") -> ContentSource:

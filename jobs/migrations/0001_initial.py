@@ -3,6 +3,7 @@ import uuid
 
 import django.core.validators
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 import jobs.models.content_source
@@ -13,9 +14,38 @@ import jobs.models.schedule
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
+        migrations.CreateModel(
+            name="AlertChannel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("service", models.CharField(editable=False, max_length=100)),
+                ("sealed_secrets", models.TextField(editable=False)),
+                ("variables", models.JSONField(default=dict, editable=False)),
+                ("sent_at", models.DateTimeField(editable=False, null=True)),
+                ("error", models.TextField(blank=True, editable=False)),
+                (
+                    "failures",
+                    models.PositiveIntegerField(
+                        default=0, editable=False, verbose_name="failures in a row"
+                    ),
+                ),
+                ("retry_at", models.DateTimeField(editable=False, null=True)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
         migrations.CreateModel(
             name="ContentSource",
             fields=[
@@ -639,6 +669,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=150, verbose_name="for whom")),
+                (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "Viewer"), (2, "Operator"), (3, "Administrator")], default=1
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Quota",
             fields=[
                 (
@@ -704,6 +754,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=100)),
+                ("title", models.TextField()),
+                ("text", models.TextField()),
+                ("path", models.TextField()),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("ended_at", None)),
+                        fields=("key",),
+                        name="one_open_alert_a_key",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="CrawlRule",
             fields=[
                 (
@@ -758,6 +834,31 @@ class Migration(migrations.Migration):
                 ("properties", models.JSONField(default=dict)),
                 ("text", models.TextField(blank=True)),
             ],
+        ),
+        migrations.CreateModel(
+            name="HistoryEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("who", models.TextField()),
+                ("through", models.CharField(max_length=20)),
+                ("kind", models.CharField(max_length=20)),
+                ("subject_id", models.BigIntegerField(null=True)),
+                ("subject", models.TextField()),
+                ("action", models.TextField()),
+                ("differences", models.JSONField(default=list)),
+            ],
+            options={
+                "verbose_name_plural": "history entries",
+                "indexes": [
+                    models.Index(fields=["kind", "subject_id", "id"], name="history_of_a_subject")
+                ],
+            },
         ),
         migrations.AddField(
             model_name="document",
@@ -1161,6 +1262,7 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, max_length=300, verbose_name="proxy’s user name"),
                 ),
                 ("sealed_secrets", models.TextField(blank=True, editable=False)),
+                ("variables", models.JSONField(default=dict, editable=False)),
                 (
                     "source",
                     models.OneToOneField(
@@ -1210,6 +1312,34 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "managed properties",
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("is_end", models.BooleanField()),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="jobs.alert",
+                    ),
+                ),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="jobs.alertchannel",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Output",
@@ -1623,6 +1753,64 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "start addresses",
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="What it is for, such as Prometheus.", max_length=100
+                    ),
+                ),
+                ("read_only", models.BooleanField(default=True)),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("ending", models.CharField(editable=False, max_length=4)),
+                ("made_at", models.DateTimeField()),
+                ("used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        help_text="Empty: made in a shell.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=300)),
+                ("machine", models.CharField(max_length=300)),
+                ("pid", models.IntegerField()),
+                ("queues", models.JSONField(default=list)),
+                ("started_at", models.DateTimeField()),
+                ("seen_at", models.DateTimeField()),
+                ("ticked_at", models.DateTimeField(null=True)),
+                ("task", models.CharField(blank=True, max_length=100)),
+                ("task_since", models.DateTimeField(null=True)),
+            ],
+            options={
+                "ordering": ["name", "pid"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("machine", "pid"), name="one_row_a_process")
+                ],
             },
         ),
         migrations.CreateModel(

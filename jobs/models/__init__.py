@@ -4,23 +4,29 @@ Keys between the big ones have no constraint and no index of their own: the engi
 rows itself, in chunks and in order, and each table has the compound indexes that it needs.
 """
 
+from jobs.models.alert import Alert, AlertChannel, Notice
 from jobs.models.audit import Audit, Difference
 from jobs.models.content_source import ContentSource, CrawlRule, StartAddress
 from jobs.models.crawl import Crawl, LogEntry
 from jobs.models.delivery import Delivery
 from jobs.models.document import Document, DocumentText, ReplacedVersion
+from jobs.models.history import HistoryEntry
 from jobs.models.host import Host, HostCount, HostQueue
 from jobs.models.host_rule import HostRule
 from jobs.models.job import Chore, Job
 from jobs.models.link import Link, Propagation
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
+from jobs.models.people import Invitation, Token
 from jobs.models.property import CrawledProperty, ManagedProperty
 from jobs.models.quota import Quota, QuotaCharge
 from jobs.models.rulebook import RulebookState
 from jobs.models.schedule import Schedule, ScheduleEntry
+from jobs.models.worker import Worker
 
 __all__ = [
+    "Alert",
+    "AlertChannel",
     "Audit",
     "Chore",
     "ContentSource",
@@ -31,15 +37,18 @@ __all__ = [
     "Difference",
     "Document",
     "DocumentText",
+    "HistoryEntry",
     "Host",
     "HostCount",
     "HostQueue",
     "HostRule",
+    "Invitation",
     "Job",
     "Link",
     "LogEntry",
     "Login",
     "ManagedProperty",
+    "Notice",
     "Output",
     "Propagation",
     "Quota",
@@ -50,4 +59,6 @@ __all__ = [
     "ScheduleEntry",
     "SearchEntry",
     "StartAddress",
+    "Token",
+    "Worker",
 ]

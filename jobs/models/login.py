@@ -40,6 +40,8 @@ class Login(models.Model):
     proxy_user = models.CharField("proxy’s user name", max_length=300, blank=True)
     # By name: secret, headers, cookies, certificate and proxy_password.
     sealed_secrets = models.TextField(blank=True, editable=False)
+    # By secret, the environment variable that `apply` read it from.
+    variables = models.JSONField(default=dict, editable=False)
 
     def __str__(self) -> str:
         return f"The login of {self.source}"

@@ -12,7 +12,7 @@ def refusal(ip: str, named: bool, allowed: Sequence[Network]) -> str:
     """Why `ip` may not be connected to, or "". `named`: an administrator named the host."""
     address = _unwrapped(ip_address(ip.partition("%")[0]))
     if address.is_link_local or address.is_multicast:
-        return f"{address} is a link-local or multicast address, which is never crawled."
+        return f"{address} is a link-local or multicast address, which is always refused."
     if named or address.is_global or any(address in network for network in allowed):
         return ""
     return (

@@ -1,6 +1,5 @@
 from django.utils import timezone
 
-from jobs.engine import tick
 from jobs.engine.deliver import deliver
 from jobs.models import Delivery, Output, SearchEntry
 from jobs.store import deliveries, leases, search

@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from jobs.engine import advance, batch, checks, control, foreground, schedules
+from jobs.engine.deliver import Dispatch
 from jobs.engine.turn import run_turn
 from jobs.models import Chore, SearchEntry
 from jobs.policy.states import Event
-from jobs.engine.deliver import Dispatch
 from tests.crawler import within
 from tests.site import error, fan, html, moved
 

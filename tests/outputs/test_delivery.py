@@ -166,7 +166,9 @@ def test_a_private_ca_is_trusted_only_once_it_is_given(db):
         assert outputs.try_connection(place.output).works
 
 
-def test_a_folders_files_are_split_and_still_hold_each_document_once(crawled, tmp_path, monkeypatch):
+def test_a_folders_files_are_split_and_still_hold_each_document_once(
+    crawled, tmp_path, monkeypatch
+):
     monkeypatch.setattr(folder, "LARGEST_FILE", 1000)
     crawler, place = crawled(fan(40)), places.InFolder(tmp_path)
     place.add(batch_documents=7)

@@ -41,7 +41,9 @@ def test_a_pipeline_is_used_and_what_it_fails_is_set_aside(opensearch, crawled):
         {"fail": {"if": "ctx.title == 'leaf 2'", "message": "Not that one"}},
         {"uppercase": {"field": "title"}},
     ]
-    opensearch.engine.ask("PUT", f"/_ingest/pipeline/{opensearch.index}", {"processors": processors})
+    opensearch.engine.ask(
+        "PUT", f"/_ingest/pipeline/{opensearch.index}", {"processors": processors}
+    )
     crawler.settle()
     assert {title for title, _ in opensearch.held().values()} == {"HOME", "LEAF 1", "LEAF 3"}
     assert "Not that one" in deliveries.refused(opensearch.output.pk).get().refusal

@@ -1,8 +1,8 @@
 from django.utils import timezone
 
 from jobs.engine import control, first_run, foreground
-from jobs.sample.server import SampleServer, publish_next_edition, running_address
 from jobs.engine.deliver import Dispatch
+from jobs.sample.server import SampleServer, publish_next_edition, running_address
 from tests.crawler import configure, counts, within
 
 

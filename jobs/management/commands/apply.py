@@ -8,17 +8,19 @@ from django.core.management.base import BaseCommand, CommandError
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from jobs.config import history, installation
+from jobs.config.yaml_file import File
 from jobs.engine import quotas
-from jobs.management.configuration import read_configuration
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
 from jobs.policy.quota_list import ListError, decoded
+from jobs.policy.quotas import Line
 
 
 class Command(BaseCommand):
     help = (
-        "Apply a YAML file, all or nothing. Its key `quotas` is a list of lines such as "
-        "example.com#100. What the file leaves out stays as it is."
+        "Apply a YAML file of sources, outputs, quotas and host rules, all or nothing. What the "
+        "file leaves out stays as it is. `dump` prints such a file."
     )
     requires_system_checks = []
 
@@ -27,21 +29,37 @@ class Command(BaseCommand):
         parser.add_argument("--dry-run", action="store_true", help="only show what would change")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        name = options["file"]
+        name, is_dry = options["file"], options["dry_run"]
         try:
-            content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-            lines = read_configuration(decoded(content)).quotas
+            file = File(
+                decoded(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+            )
+            applied = installation.apply(file, history.shell("apply"), is_dry, timezone.now())
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None
         except ListError as error:
             told = "\n".join([f"Nothing of {name} was applied.", *error.args])
             raise CommandError(told, returncode=WRONG_CALL) from None
+        for step in applied.steps:
+            self._tell(step)
+        if applied.steps and is_dry:
+            self.stdout.write("This was a dry run, and nothing was changed.")
+        if file.quotas or not applied.steps:
+            self._tell_of_quotas(file.quotas, applied.quotas, is_dry)
 
+    def _tell(self, step: installation.Step) -> None:
+        record = step.record
+        self.stdout.write(f"{step.subject}: {record.action.lower() or 'unchanged'}")
+        for key, old, new in record.differences if record.action == "Changed" else ():
+            for sign, value in (("-", old), ("+", new)):
+                if value:
+                    self.stdout.write(f"  {sign} {key}: {value}")
+        for consequence in step.follows:
+            self.stdout.write(f"  {consequence}")
+
+    def _tell_of_quotas(self, lines: list[Line], changes: quotas.Changes, is_dry: bool) -> None:
         matches = {}
-        if options["dry_run"]:
-            changes = quotas.changes_for(lines, replace=False)
-        else:
-            changes = quotas.save_list(lines, replace=False, now=timezone.now())
+        if not is_dry:
             quotas.count_matches(math.inf)
             matches = dict(Quota.objects.values_list("key", "matches"))
         states = {line.key: "added" for line in changes.added}
@@ -52,4 +70,4 @@ class Command(BaseCommand):
             if (count := matches.get(line.key)) is not None:
                 told += f"; matches {count:,} known address{pluralize(count, 'es')}"
             self.stdout.write(told)
-        self.stdout.write(f"Quotas{', in a dry run' * options['dry_run']}: {changes}.")
+        self.stdout.write(f"Quotas{', in a dry run' * is_dry}: {changes}.")

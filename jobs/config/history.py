@@ -1,0 +1,143 @@
+"""Who changed what, with old and new values, and who did what."""
+
+import getpass
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import models, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from jobs.config import alert_channels, differences, host_rules, outputs, sources
+from jobs.config.differences import Difference
+from jobs.config.values import Values, fields_of
+from jobs.engine import events, people
+from jobs.engine import outputs as live_outputs
+from jobs.engine import sources as live_sources
+from jobs.models import AlertChannel, ContentSource, HistoryEntry, HostRule, Job, Output, Quota
+
+_MOST_DIFFERENCES = 200
+
+
+class Actor(NamedTuple):
+    who: str
+    through: str
+
+
+def shell(command: str) -> Actor:
+    try:
+        return Actor(getpass.getuser(), command)
+    except (OSError, KeyError):  # a container's user may have no name
+        return Actor("someone with a shell", command)
+
+
+def _quotas() -> Values:
+    rows = Quota.objects.values_list("site", "per_hour")
+    return {site: "disallowed" if most is None else f"{most} an hour" for site, most in rows}
+
+
+def _host_rules() -> Values:
+    rules: Values = {}
+    for rule in HostRule.objects.all():
+        name = rule.pattern + f" (rule {len(rules) + 1})" * (rule.pattern in rules)
+        rules[name] = host_rules.describe(rule)
+    return rules | {"order": list(rules) if len(rules) > 1 else []}
+
+
+def _person(user: User) -> Values:
+    return fields_of(user, "username", "is_active") | {"role": people.role_of(user).label}
+
+
+_LISTS: dict[Any, tuple[str, Callable[[], Values]]] = {
+    Quota: ("Quota sites", _quotas),
+    HostRule: ("Host rules", _host_rules),
+}
+_ROWS: dict[Any, tuple[Callable[[], QuerySet[Any]], Callable[[Any], Values]]] = {
+    ContentSource: (live_sources.living, sources.describe),
+    Output: (live_outputs.living, outputs.describe),
+    AlertChannel: (AlertChannel.objects.all, alert_channels.describe),
+    User: (User.objects.all, _person),
+}
+
+Subject = models.Model | type[Quota] | type[HostRule]
+
+
+def kind_of(subject: Any) -> str:
+    return str(subject._meta.verbose_name)
+
+
+def _describe(subject: Any) -> Values | None:
+    """As it is stored, whatever a form has done to the instance."""
+    if isinstance(subject, type):
+        return _LISTS[subject][1]()
+    living, describe = _ROWS[type(subject)]
+    row = living().filter(pk=subject.pk).first() if subject.pk else None
+    return describe(row) if row else None
+
+
+@dataclass
+class Record:
+    """Filled in when the block ends."""
+
+    action: str = ""
+    differences: list[Difference] = field(default_factory=list)
+
+
+@contextmanager
+def recording(actor: Actor, subject: Subject) -> Iterator[Record]:
+    """Around an edit, an adding or a deleting. Quotas and host rules are each one list."""
+    with transaction.atomic():
+        if isinstance(subject, ContentSource) and subject.pk:
+            list(Job.objects.filter(source=subject).select_for_update(no_key=True).only("id"))
+        pk, before, record = getattr(subject, "pk", None), _describe(subject), Record()
+        yield record
+        after = _describe(subject)
+        record.differences = list(differences.between(before or {}, after or {}))
+        if record.differences:
+            record.action = "Added" if before is None else "Deleted" if after is None else "Changed"
+            note(actor, subject, record.action, record.differences, pk)
+
+
+def note(
+    actor: Actor, subject: Any, action: str, found: Collection[Difference] = (), pk: Any = None
+) -> None:
+    is_list = isinstance(subject, type)
+    name = _LISTS[subject][0] if is_list else str(subject)
+    kept = list(found)[:_MOST_DIFFERENCES]
+    if more := len(found) - len(kept):
+        kept.append(Difference(f"and {more:,} more", "", ""))
+    HistoryEntry.objects.create(
+        at=timezone.now(),
+        **actor._asdict(),
+        kind=kind_of(subject),
+        subject_id=None if is_list else subject.pk or pk,
+        subject=name,
+        action=action,
+        differences=kept,
+    )
+    told = f"{action}: {name}, by {actor.who} ({actor.through})"
+    events.tell("history", told, logging.INFO, subject=name, action=action, **actor._asdict())
+
+
+def of(row: models.Model) -> QuerySet[HistoryEntry]:
+    return HistoryEntry.objects.filter(kind=kind_of(row), subject_id=row.pk)
+
+
+def version_of(row: models.Model) -> int:
+    """An editor carries this, to find out on saving what has happened since it was opened."""
+    edits = of(row).filter(action__in=["Added", "Changed"]).order_by("-id")
+    return edits.values_list("id", flat=True).first() or 0
+
+
+def since(row: models.Model, version: int, keys: Collection[str] = ()) -> list[HistoryEntry]:
+    """The later edits of any of these keys or, with none, of any at all."""
+    later = of(row).filter(action="Changed", id__gt=version).order_by("id")
+    return [
+        entry
+        for entry in later
+        if not keys or any(key.partition(".")[0] in keys for key, _, _ in entry.differences)
+    ]

@@ -1,0 +1,178 @@
+"""A whole installation's configuration: `dump` and `apply`."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+
+from jobs.config import alert_channels, history, host_rules, outputs, schemas, sources, variables
+from jobs.config.history import Actor, Record
+from jobs.config.values import Invalid, Problem, Values, invalid, under
+from jobs.config.yaml_file import File
+from jobs.engine import hosts, quotas, rulebook
+from jobs.engine import outputs as live_outputs
+from jobs.engine import sources as live_sources
+from jobs.models import AlertChannel, ContentSource, HostRule, Job, Login, Output, Quota
+from jobs.models.output import BUILT_IN
+from jobs.policy.quota_list import ListError
+from jobs.policy.states import NotNow
+from jobs.policy.text import one_line
+
+_MOST_PROBLEMS = 20
+# Sources name outputs, so those come first.
+_NAMED = {"outputs": Output, "sources": ContentSource, "alert_channels": AlertChannel}
+_SCHEMAS = {Output: schemas.Output, ContentSource: schemas.Source}
+
+
+def dump() -> Values:
+    named = _named()
+    listed = {name: [v for row, v in named.items() if type(row) is m] for name, m in _NAMED.items()}
+    return {
+        "outputs": listed["outputs"],
+        "sources": listed["sources"],
+        "quotas": [str(quota) for quota in Quota.objects.all()],
+        "host_rules": [
+            variables.with_variables(host_rules.describe(rule), {}, set())
+            for rule in HostRule.objects.all()
+        ],
+        **({"alert_channels": listed["alert_channels"]} if listed["alert_channels"] else {}),
+    }
+
+
+def _named() -> dict[Any, Values]:
+    """By row, in an order that does not depend on the database."""
+    described: dict[Any, Values] = {}
+    for rows, describe in (
+        (live_outputs.living(), outputs.describe),
+        (live_sources.living().prefetch_related(*sources.RELATED), sources.describe),
+        (AlertChannel.objects.all(), alert_channels.describe),
+    ):
+        described |= {row: describe(row) for row in sorted(rows, key=str)}  # type: ignore[operator]
+    known = {row: getattr(_keeper(row), "variables", {}) for row in described}
+    taken = {name for names in known.values() for name in names.values()}
+    return {row: variables.with_variables(v, known[row], taken) for row, v in described.items()}
+
+
+def _keeper(row: Any) -> Any:
+    """The row that holds its secrets, if any does."""
+    return getattr(row, "login", None) if isinstance(row, ContentSource) else row
+
+
+class Step(NamedTuple):
+    subject: str
+    record: Record
+    follows: list[str]
+
+
+class Applied(NamedTuple):
+    steps: list[Step]
+    quotas: quotas.Changes
+
+
+def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
+    """All or nothing. Raises ListError."""
+    with transaction.atomic():
+        list(Job.objects.select_for_update(no_key=True).order_by("pk").only("id"))
+        run = _Run(actor, now)
+        for section in (*_NAMED, "host_rules"):
+            run.apply(section, file.entries.get(section, []))
+            if problems := run.problems:  # later ones might only follow from these
+                more = [f"And {len(problems) - _MOST_PROBLEMS:,} more."] * (
+                    len(problems) > _MOST_PROBLEMS
+                )
+                raise ListError(*map(file.told, problems[:_MOST_PROBLEMS]), *more)
+        changes = quotas.changes_for(file.quotas, replace=False)
+        if any(changes):
+            with history.recording(actor, Quota):
+                quotas.save_list(file.quotas, replace=False, now=now)
+        transaction.set_rollback(is_dry)
+    if not is_dry and (any(changes) or "host_rules" in file.entries):
+        rulebook.wake_all(now)
+    return Applied(run.steps, changes)
+
+
+class _Run:
+    def __init__(self, actor: Actor, now: datetime) -> None:
+        self.steps: list[Step] = []
+        self.problems: list[Problem] = []
+        self._actor, self._now = actor, now
+        self._dumped = _named()
+        self._seen: list[Any] = []
+
+    def apply(self, section: str, entries: list[Any]) -> None:
+        if section in _NAMED:
+            for number, entry in enumerate(entries):
+                with self._entry(section, number):
+                    self._named(_NAMED[section], entry)
+        elif entries:
+            with history.recording(self._actor, HostRule) as record:
+                for number, entry in enumerate(entries):
+                    with self._entry(section, number):
+                        self._host_rule(
+                            schemas.read(schemas.HostRule, variables.expanded(entry, {}))
+                        )
+                hosts.put_in_order([r for r in self._seen if isinstance(r, HostRule)], self._now)
+            self.steps.append(Step("Host rules", record, []))
+
+    @contextlib.contextmanager
+    def _entry(self, section: str, number: int) -> Iterator[None]:
+        try:
+            with under(section, number), transaction.atomic():
+                yield
+        except Invalid as error:
+            self.problems += error.problems
+        except NotNow as error:
+            self.problems.append(Problem((section, number), str(error)))
+
+    def _host_rule(self, given: Values) -> None:
+        """Two may have one pattern, and are then told apart by their order."""
+        twins = HostRule.objects.filter(pattern=given.get("pattern", "").strip())
+        rule = next((rule for rule in twins if rule not in self._seen), HostRule())
+        host_rules.save(rule, given, self._now)
+        self._seen.append(rule)
+
+    def _named(self, model: Any, entry: Any) -> None:
+        row = _find(model, entry)
+        if row.pk and row in self._seen:
+            raise invalid("name", "An earlier entry is for the same one.")
+        dumped = self._dumped.get(row, {}) if row.pk else {}
+        schema = _SCHEMAS.get(model, schemas.AlertChannel)
+        given, follows = schemas.read(schema, variables.expanded(entry, dumped)), []
+        with transaction.atomic():
+            with history.recording(self._actor, row) as record:
+                if isinstance(row, AlertChannel):
+                    alert_channels.save(row, given)
+                else:
+                    save: Any = outputs.save if model is Output else sources.save
+                    follows = save(row, given, True, self._now)
+            # Work under way need not hear of an edit that changes nothing.
+            transaction.set_rollback(not (record.differences or follows))
+        keeper = (
+            Login.objects.filter(source=row)
+            if model is ContentSource
+            else model.objects.filter(pk=row.pk)
+        )
+        for stored in keeper:
+            keeper.update(variables=stored.variables | variables.names_in(entry))
+        self._seen.append(row)
+        self.steps.append(Step(f"{history.kind_of(row).capitalize()} “{row}”", record, follows))
+
+
+def _find(model: Any, entry: Any) -> Any:
+    """By a source's UUID, which lets it be renamed, or else by name. A new one is not saved."""
+    if not isinstance(entry, dict):
+        raise Invalid(Problem((), "Give keys with their values, such as name: Intranet."))
+    with under("name"):
+        name = one_line(schemas.read(schemas.Text, variables.expanded(entry.get("name"), {})))
+    rows = live_sources.living() if model is ContentSource else model.objects.all()
+    if model is Output and entry.get("kind") == BUILT_IN:
+        return rows.get(kind=BUILT_IN)
+    with contextlib.suppress(ValueError, ContentSource.DoesNotExist):
+        if model is ContentSource:
+            return rows.get(uuid=UUID(str(entry.get("uuid"))))
+    if not name:
+        raise invalid("name", "It is needed, to tell which one is meant.")
+    return rows.filter(name=name).first() or model()

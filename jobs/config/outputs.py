@@ -1,0 +1,56 @@
+from datetime import datetime
+
+from django import forms
+from django.db import transaction
+
+from jobs.config import schemas
+from jobs.config.values import KEPT, Given, Secret, Values, check, fields_of, invalid, under
+from jobs.engine import outputs
+from jobs.forms.output import OutputForm, as_lines
+from jobs.models import Output
+from jobs.models.secrets import unsealed
+from jobs.outputs import fields, kind_named, kinds
+
+
+def describe(output: Output) -> Values:
+    kind, secrets = kind_named(output.kind), unsealed(output.sealed_secrets) or {}
+    values = fields_of(output, "name", "kind")
+    for name, field in kind.settings.items():
+        usual = "" if field.initial is None or isinstance(field, fields.Secret) else field.initial
+        values[name] = (
+            Secret(secrets[name]) if name in secrets else output.settings.get(name, usual)
+        )
+    values |= {"authority": output.authority} if kind.uses_tls else {}
+    values |= (
+        {} if output.is_built_in else {"field_names": dict(sorted(output.field_names.items()))}
+    )
+    values |= fields_of(output, "batch_documents", "batch_mb")
+    return values | (fields_of(output, "audit_every", "repairs") if kind.can_audit() else {})
+
+
+@transaction.atomic
+def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[str]:
+    """Returns what follows from it. Raises Invalid."""
+    if output.pk is None:
+        output.kind = given.get("kind", "")
+        if output.kind not in (
+            addable := [k for k, kind in kinds().items() if not kind.uses_database]
+        ):
+            raise invalid("kind", f"Give one of: {', '.join(addable)}.")
+    if given.get("kind", output.kind) != output.kind:
+        raise invalid("kind", f"It is {output.kind}, and cannot change. Add another output.")
+    before, own = describe(output), kind_named(output.kind).settings
+    if unknown := [key for key in given if key not in before]:
+        raise invalid(unknown[0], schemas.unknown_key(unknown[0], list(before)))
+    values = before | dict(given)
+    for name in own.keys() & given.keys():
+        with under(name):
+            is_switch = isinstance(own[name], forms.BooleanField)
+            value = str(given[name]) if isinstance(given[name], int | float) else given[name]
+            values[name] = schemas.read(bool if is_switch else schemas.Text, value)
+    stored = [name for name, value in before.items() if isinstance(value, Secret)]
+    data = values | {"field_names": as_lines(values.get("field_names", {}))}
+    data |= {name: "" for name in own if isinstance(values[name], Secret) or values[name] == KEPT}
+    data["forget"] = [name for name in stored if not values[name]]
+    check(OutputForm(data, output, is_trusted))
+    return ["Every document is sent to it again."] * outputs.save(output, now)

@@ -1,0 +1,222 @@
+"""The keys and their types. What a value may be is for the forms to say."""
+
+import re
+from difflib import get_close_matches
+from functools import cache
+from typing import Annotated, Any, Literal, Required, TypeVar
+from uuid import UUID
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
+from typing_extensions import TypedDict
+
+from jobs.config.values import Invalid, Path, Problem, Values
+from jobs.policy.durations import exactly, parse_duration
+
+T = TypeVar("T")
+_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def _storable(text: str) -> str:
+    if re.search("[\x00\ud800-\udfff]", text):
+        raise ValueError("It holds a character that cannot be stored.")
+    return text
+
+
+def _listed(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _short(value: object) -> object:
+    return value.strip().lower()[:3] if isinstance(value, str) else value
+
+
+Text = Annotated[
+    str, BeforeValidator(lambda value: "" if value is None else value), AfterValidator(_storable)
+]
+Length = Annotated[
+    str,
+    AfterValidator(lambda text: exactly(parse_duration(text))),
+    Field(description="With a unit: 90s, 15m, 1h30m or 2 days.", examples=["1 h"]),
+]
+List = Annotated[list[T], BeforeValidator(_listed)]
+Table = Annotated[dict[Text, Text], BeforeValidator(lambda value: {} if value is None else value)]
+Word = Annotated[T, BeforeValidator(_lower)]
+Short = Annotated[T, BeforeValidator(_short)]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Month = Literal["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+@with_config(_STRICT)
+class CrawlRule(TypedDict, total=False):
+    action: Required[Word[Literal["exclude", "include", "follow"]]]
+    pattern: Required[Annotated[Text, Field(pattern=r"\S")]]
+    match_case: bool
+
+
+@with_config(_STRICT)
+class Schedule(TypedDict, total=False):
+    kind: Word[Literal["full", "incremental", "window"]]
+    frequency: Word[Literal["daily", "weekly", "monthly", "cron"]]
+    every: int
+    weekdays: List[Short[Weekday]]
+    day: int
+    months: List[Short[Month]]
+    cron: Text
+    start: Annotated[Text, Field(examples=["02:00"])]
+    end: Annotated[Text, Field(description="Of a window.", examples=["06:00"])]
+    repeat_every: Length | None
+    repeat_for: Length
+    zone: Annotated[Text, Field(examples=["Europe/Berlin"])]
+    first_day: Annotated[Text, Field(examples=["2026-01-31"])]
+
+
+@with_config(_STRICT)
+class Property(TypedDict, total=False):
+    name: Required[Text]
+    type: Word[Literal["text", "number", "date", "list"]]
+    crawled: Required[List[Text]]
+
+
+@with_config(_STRICT)
+class Login(TypedDict, total=False):
+    method: Word[Literal["none", "form", "basic", "digest", "ntlm", "bearer"]]
+    user: Text
+    secret: Annotated[Text, Field(description="The password or the token.")]
+    login_page: Text
+    user_field: Text
+    success_text: Text
+    headers: Table
+    cookies: Table
+    other_origins: List[Text]
+    certificate: Annotated[Text, Field(description="A client certificate and its key, as PEM.")]
+    authority: Annotated[Text, Field(description="A private CA, as PEM.")]
+    trusted: Annotated[Table, Field(description="SHA-256 fingerprints of certificates, by origin.")]
+    proxy: Text
+    proxy_user: Text
+    proxy_password: Text
+
+
+@with_config(_STRICT)
+class Source(TypedDict, total=False):
+    """A content source, with the settings of its job."""
+
+    name: Text
+    uuid: UUID
+    start_addresses: List[Text]
+    crawl_setting: Word[Literal["server", "folder", "page", "feed", "custom"]]
+    max_depth: int | None
+    max_server_hops: int | None
+    max_redirects: int | None
+    subfolders: bool
+    open_as: Text
+    connections: int
+    delay: float
+    file_types: List[Text]
+    content_selector: Text
+    ignore_selector: Text
+    obey_robots_txt: bool
+    obey_robots_tags: bool
+    user_agent: Text
+    contact: Text
+    trust_dates: bool
+    dropped_parameters: Text
+    ignore_path_case: bool
+    failure_crawls: int
+    failure_days: int
+    property_selectors: Text
+    continuous: bool
+    min_interval: Length | None
+    max_interval: Length | None
+    reseed_interval: Length
+    expiry: Length | None
+    priority: Word[Literal["low", "normal", "high"]]
+    hop_mode: Word[Literal["accurate", "keep_for_now", "keep_forever"]]
+    store_links: bool
+    outputs: List[Text]
+    rules: Annotated[List[CrawlRule], Field(max_length=1000)]
+    schedules: Annotated[List[Schedule], Field(max_length=1000)]
+    properties: Annotated[List[Property], Field(max_length=1000)]
+    login: Login | None
+
+
+@with_config(ConfigDict(extra="allow", allow_inf_nan=False))
+class Output(TypedDict, total=False):
+    """With the settings of its kind, such as `url` and `index`."""
+
+    name: Text
+    kind: Annotated[Text, Field(examples=["opensearch"])]
+    authority: Text
+    field_names: Table
+    batch_documents: int
+    batch_mb: float
+    audit_every: Length | None
+    repairs: bool
+
+
+@with_config(_STRICT)
+class HostRule(TypedDict, total=False):
+    pattern: Text
+    connections: int | None
+    delay: float | None
+    per_round: int | None
+    delay_expression: Text
+    count_expression: Text
+    table: Text
+
+
+@with_config(_STRICT)
+class AlertChannel(TypedDict, total=False):
+    name: Text
+    url: Text
+
+
+_KEYS = {"rules": CrawlRule, "schedules": Schedule, "properties": Property, "login": Login}
+_TOLD = {
+    "missing": "It is needed.",
+    "string_pattern_mismatch": "It is empty.",
+    "string_type": "Give text.",
+    "dict_type": "Give keys with their values.",
+    "list_type": "Give a list.",
+    "bool_type": "Give true or false.",
+    "bool_parsing": "Give true or false.",
+    "int_type": "Give a whole number.",
+    "int_parsing": "Give a whole number.",
+    "float_type": "Give a number.",
+    "float_parsing": "Give a number.",
+}
+_adapter = cache(TypeAdapter)
+
+
+def read(schema: Any, given: object) -> Values:
+    """Text is read as the type that its key has. Raises Invalid."""
+    try:
+        return _adapter(schema).validate_python(given)
+    except ValidationError as error:
+        raise Invalid(*(problem(found, found["loc"], schema) for found in error.errors())) from None
+
+
+def problem(error: Any, path: Path, schema: Any = None) -> Problem:
+    """From one of pydantic's errors. It never repeats the value, which may be a secret."""
+    if error["type"] == "extra_forbidden":
+        keys = getattr(_KEYS.get(str(path[0])) if path[1:] else schema, "__annotations__", ())
+        return Problem(path, unknown_key(str(path[-1]), list(keys)))
+    told = error["msg"].removeprefix("Value error, ").replace("Input should be", "Give")
+    return Problem(path, _TOLD.get(error["type"], f"{told.rstrip('.')}."))
+
+
+def unknown_key(key: str, known: list[str]) -> str:
+    close = get_close_matches(key, known, 1, 0.5)
+    hint = f" Did you mean {close[0]}?" if close else f" Use: {', '.join(known)}." * bool(known)
+    return f"The key is not known.{hint}"

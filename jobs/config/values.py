@@ -1,0 +1,88 @@
+"""What descriptions are made of: secrets, the paths of keys, and problems."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.forms import BaseForm
+
+from jobs.policy.durations import exactly
+
+Values = dict[str, Any]
+Given = Mapping[str, Any]
+Path = tuple[str | int, ...]
+
+KEPT = "(stored)"
+"""What a secret is shown as. Given back, it leaves the secret as it is."""
+
+
+@dataclass(frozen=True)
+class Secret:
+    value: str = field(repr=False)
+
+
+class Problem(NamedTuple):
+    path: Path
+    message: str
+
+
+class Invalid(Exception):
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+
+def invalid(key: str, message: str) -> Invalid:
+    return Invalid(Problem((key,), message))
+
+
+def key_of(path: Path) -> str:
+    """Such as rules[2].pattern, which is of the third rule."""
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).removeprefix(".")
+
+
+@contextmanager
+def under(*path: str | int) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(*(Problem((*path, *p), told) for p, told in error.problems)) from None
+
+
+def problems_of(form: BaseForm, keys: Mapping[str, str] | None = None) -> list[Problem]:
+    """`keys`: ours, for the fields that the form calls otherwise."""
+    return [
+        Problem(() if name == "__all__" else ((keys or {}).get(name, name),), str(message))
+        for name, messages in form.errors.items()
+        for message in messages
+    ]
+
+
+def check(form: BaseForm, keys: Mapping[str, str] | None = None) -> None:
+    if not form.is_valid():
+        raise Invalid(*problems_of(form, keys))
+
+
+def mapped(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
+    """A copy in which all but lists and mappings have gone through `change`."""
+    if isinstance(value, dict):
+        return {key: mapped(part, change, (*path, key)) for key, part in value.items()}
+    if isinstance(value, list):
+        return [mapped(part, change, (*path, number)) for number, part in enumerate(value)]
+    return change(path, value)
+
+
+def masked(values: Values) -> Values:
+    return mapped(values, lambda _, value: KEPT if isinstance(value, Secret) else value)
+
+
+def fields_of(row: object, *names: str) -> Values:
+    return {name: _plain(getattr(row, name)) for name in names}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, timedelta):
+        return exactly(value)
+    return str(value).replace("\r\n", "\n") if isinstance(value, str) else value

@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+
+from jobs.config import history
+from jobs.engine import people
+from jobs.management.names import WRONG_CALL
+from jobs.models import Token
+from jobs.policy.text import one_line
+
+
+class Command(BaseCommand):
+    help = "Make a token for the API and /metrics, and print it. It cannot be shown again."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="what it is for")
+        parser.add_argument("--read-only", action="store_true", help="it can change nothing")
+        parser.add_argument("--revoke", action="store_true", help="end the tokens of that name")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not 0 < len(name := one_line(options["name"])) <= 100:
+            raise CommandError("Give a name of 1 to 100 characters.", returncode=WRONG_CALL)
+        actor, now = history.shell("token"), timezone.now()
+        if not options["revoke"]:
+            token = Token(name=name, read_only=options["read_only"])
+            self.stdout.write(people.issue(token, now))
+            history.note(actor, token, "Added")
+            return
+        if not (tokens := list(Token.objects.filter(name=name, revoked_at=None))):
+            raise CommandError(f"No valid token is named “{name}”.", returncode=WRONG_CALL)
+        for token in tokens:
+            people.revoke(token, now)
+            history.note(actor, token, "Revoked")
+        self.stdout.write(f"Revoked: {len(tokens)}.")

@@ -1,0 +1,22 @@
+from django.db import models
+
+
+class HistoryEntry(models.Model):
+    """What someone changed or did. See `config.history`. It outlives its subject and its person."""
+
+    at = models.DateTimeField()
+    who = models.TextField()
+    through = models.CharField(max_length=20)
+    kind = models.CharField(max_length=20)
+    subject_id = models.BigIntegerField(null=True)
+    subject = models.TextField()
+    action = models.TextField()
+    # Each is a key, its old value and its new one, as text.
+    differences = models.JSONField(default=list)
+
+    class Meta:
+        verbose_name_plural = "history entries"
+        indexes = [models.Index(fields=["kind", "subject_id", "id"], name="history_of_a_subject")]
+
+    def __str__(self) -> str:
+        return f"{self.action}: {self.subject}"

@@ -1,0 +1,35 @@
+"""Ways in, besides a user's password. Only the hash of each one's secret is stored."""
+
+from django.conf import settings
+from django.db import models
+
+from jobs.models.fields import choices_of
+from jobs.policy.roles import Role
+
+
+class Token(models.Model):
+    """For the API and /metrics. It can never do more than its user may."""
+
+    name = models.CharField(max_length=100, help_text="What it is for, such as Prometheus.")
+    read_only = models.BooleanField(default=True)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, help_text="Empty: made in a shell."
+    )
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    ending = models.CharField(max_length=4, editable=False)
+    made_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Invitation(models.Model):
+    name = models.CharField("for whom", max_length=150)
+    role = models.PositiveSmallIntegerField(choices=choices_of(Role), default=Role.VIEWER.value)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

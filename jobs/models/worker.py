@@ -1,0 +1,23 @@
+from django.db import models
+
+
+class Worker(models.Model):
+    """A process that runs Celery's tasks, as it last reported itself. See `engine.workers`."""
+
+    name = models.CharField(max_length=300)
+    # These two are what its leases carry.
+    machine = models.CharField(max_length=300)
+    pid = models.IntegerField()
+    queues = models.JSONField(default=list)
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+    ticked_at = models.DateTimeField(null=True)
+    task = models.CharField(max_length=100, blank=True)
+    task_since = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["name", "pid"]
+        constraints = [models.UniqueConstraint(fields=["machine", "pid"], name="one_row_a_process")]
+
+    def __str__(self) -> str:
+        return self.name

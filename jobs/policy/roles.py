@@ -1,0 +1,19 @@
+"""What a person or a token may do. Each role may do all that the one before may."""
+
+from enum import IntEnum
+
+
+class Role(IntEnum):
+    VIEWER = 1
+    OPERATOR = 2
+    ADMINISTRATOR = 3
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+def refusal(held: Role, needed: Role) -> str:
+    if held >= needed:
+        return ""
+    return f"This needs the role {needed.label}, and yours is {held.label}."

@@ -1,0 +1,71 @@
+"""Sending a message through apprise: to mail, Slack, Teams, a webhook and many others."""
+
+import errno
+import re
+import socket
+import sys
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from jobs.policy.network import refusal
+from jobs.policy.text import one_line
+
+_SECONDS = 60
+_refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
+
+
+def service_of(url: str) -> str:
+    """Raises ValueError, which never shows the address."""
+    return str(_messenger(url).service_name)
+
+
+def send(url: str, title: str, text: str, is_good: bool) -> str:
+    """Why it could not be sent, or ""."""
+    import apprise
+
+    _guard_connections()
+    refusals: list[str] = []
+    token = _refusals.set(refusals)
+    try:
+        result = apprise.Apprise(_messenger(url)).notify(
+            text, title, "success" if is_good else "failure", "text", timeout=_SECONDS
+        )
+    except ValueError as error:
+        return str(error)
+    finally:
+        _refusals.reset(token)
+    told = refusals[:1] or [entry.message for entry in result.logs()]
+    return "" if result else one_line(" ".join(told))[:500] or "It was not accepted."
+
+
+def _messenger(url: str) -> Any:
+    import apprise  # it takes a third of a second, and few processes need it
+
+    if re.search(r"(?i)[?&;]\s*(template|keyfile|pgp\w*)\s*=", unquote(url)):
+        raise ValueError("An address that has apprise read a file, such as a template, is refused.")
+    asset = apprise.AppriseAsset(app_id="crawladmin", app_desc="crawladmin", http_redirects=False)
+    if (messenger := apprise.Apprise.instantiate(url, asset)) is None:
+        raise ValueError(
+            "apprise cannot read that address. For mail, write mailtos://user:password@host?to=…; "
+            "for a webhook of your own, jsons://host/path or json://host/path."
+        )
+    return messenger
+
+
+@cache
+def _guard_connections() -> None:
+    """apprise makes its connections in many ways, and Python reports each before it is made."""
+
+    def guard(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "socket.connect" or (refusals := _refusals.get()) is None:
+            return
+        connection, address = arguments
+        if connection.family in (socket.AF_INET, socket.AF_INET6):
+            for *_, (ip, *_) in socket.getaddrinfo(address[0], None, connection.family):
+                if reason := refusal(str(ip), True, ()):
+                    refusals.append(reason)
+                    raise OSError(errno.EACCES, reason)
+
+    sys.addaudithook(guard)
