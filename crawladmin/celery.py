@@ -5,6 +5,8 @@ import os
 from celery import Celery, signals
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawladmin.settings")
+# They would load every screen and the API into each worker.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("crawladmin", include=["jobs.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -14,11 +14,15 @@ from crawladmin.schema import ensure_schema
 USAGE = """\
 Usage: crawladmin COMMAND [options]
 
-  serve     Run the web console, the workers and beat on this machine
-  crawl     Crawl addresses or a content source in the foreground
-  reindex   Have the next crawl of a content source download everything
-  apply     Apply a YAML file of quotas
-  export    Print the indexed documents as JSON Lines
+  serve           Run the web console, the workers and beat on this machine
+  crawl           Crawl addresses or a content source in the foreground
+  explain         Tell why an address is in the index, or is not
+  reindex         Have the next crawl of a content source download everything
+  export          Print the indexed documents as JSON Lines
+  dump            Print the configuration as YAML
+  apply           Apply a YAML file
+  token           Make or revoke a token for the API and /metrics
+  reset-password  Set a person's password, and let them in again
 
 `crawladmin COMMAND --help` explains one. `crawladmin help` lists Django's commands too."""
 
@@ -31,6 +35,9 @@ def main() -> None:
     if command in ("-h", "--help"):
         print(USAGE)
         return
+    command = command if command.startswith("-") else command.replace("-", "_")
+    if command != "serve":  # the others tell their own results
+        os.environ.setdefault("CRAWLADMIN_LOG_LEVEL", "warning")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a letter
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -30,6 +30,13 @@ def positive_number(name: str, default: float) -> float:
     return value
 
 
+def one_of(name: str, *choices: str) -> str:
+    """The first is the default."""
+    if (text := os.environ.get(name, "").strip().lower() or choices[0]) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not “{text}”.")
+    return text
+
+
 def limits() -> Limits:
     values: dict[str, Any] = {}
     for field in dataclasses.fields(Limits):

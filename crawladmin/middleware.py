@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.urls import reverse
@@ -32,12 +33,26 @@ def known_names_only(get_response: View) -> View:
     return middleware
 
 
+def content_security_policy(get_response: View) -> View:
+    """No script or style but our own files, should crawled text ever get out of its quotes."""
+    own = ("script-src", "style-src", "connect-src", "form-action")
+    policy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data:"
+    policy += "".join(f"; {directive} 'self'" for directive in own)
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault("Content-Security-Policy", policy)
+        return response
+
+    return middleware
+
+
 class LoginRequired(LoginRequiredMiddleware):
     """Sends the whole page to the login, where htmx would swap the form into a fragment."""
 
     def handle_no_permission(self, request: Any, view_func: Any) -> Any:
         if not request.htmx:
-            return super().handle_no_permission(request, view_func)
+            return redirect_to_login(request.get_full_path())
         back = urlencode({"next": request.htmx.current_url_abs_path or "/"})
         return HttpResponseClientRedirect(f"{reverse('login')}?{back}")
 

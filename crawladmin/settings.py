@@ -1,6 +1,8 @@
 """Django's and Celery's settings. What a person may set is in docs/reference.md."""
 
 import os
+from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 
 from crawladmin import environment
@@ -17,6 +19,7 @@ FILE_ROOTS = environment.roots("CRAWLADMIN_FILE_ROOTS")
 OUTPUT_ROOTS = environment.roots("CRAWLADMIN_OUTPUT_ROOTS")
 RETRY_WAIT_SECONDS = 0.5
 TURN_SECONDS = 10.0
+BORROW_SECONDS = 10.0
 HANG_SECONDS = environment.positive_number("CRAWLADMIN_HANG_SECONDS", 60)
 
 # `serve` tells its web process the names that it listens under.
@@ -40,10 +43,12 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "axes",
 ]
 MIDDLEWARE = [
     "crawladmin.middleware.known_names_only",
     "django.middleware.security.SecurityMiddleware",
+    "crawladmin.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -54,6 +59,7 @@ MIDDLEWARE = [
     "crawladmin.middleware.browsers_time_zone",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "crawladmin.urls"
 TEMPLATES = [
@@ -75,16 +81,28 @@ TEMPLATES = [
     },
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [BASE_DIR / "static"]
+# As an installed app, django-ninja would be imported by every worker.
+_NINJA = Path(getattr(find_spec("ninja"), "origin", "")).parent
+STATICFILES_DIRS = [BASE_DIR / "static", _NINJA / "static"]
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20  # a pasted list of start addresses
 
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # three for each of a thousand crawl rules
 DATABASES = {"default": environment.database(HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "sources"
+LOGIN_REDIRECT_URL = "dashboard"
 LOGOUT_REDIRECT_URL = "login"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "jobs.views.access.RoleBackend"]
+# By name and address together, so that a guesser locks nobody else out, and never for long.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -93,16 +111,29 @@ AUTH_PASSWORD_VALIDATORS = [
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+_LOG_LEVEL = environment.one_of("CRAWLADMIN_LOG_LEVEL", "info", "warning", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "crawladmin.logs.JsonFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": environment.one_of("CRAWLADMIN_LOG_FORMAT", "plain", "json"),
+            "level": _LOG_LEVEL,
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "crawladmin": {"level": "INFO"},
         "django": {"level": "ERROR"},
         "celery": {"level": "WARNING"},
+        "axes": {"level": "ERROR"},
         "aiohttp": {"level": "ERROR"},  # it would repeat a site's malformed cookies to the log
+        "apprise": {"propagate": False},  # and this one parts of a secret address
     },
 }
 
@@ -118,7 +149,7 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 _QUEUES = {"tick": "tick", "turn": "fetch", "advance": "propagate", "deliver": "deliver"}
-_QUEUES["count_matches"] = "propagate"
+_QUEUES |= {"count_matches": "propagate", "forecast": "fetch"}
 CELERY_TASK_QUEUES = {
     queue: {"exchange": queue, "routing_key": queue} for queue in _QUEUES.values()
 }

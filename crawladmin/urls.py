@@ -1,7 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from jobs.views.accounts import to_the_login
+
 urlpatterns = [
+    path("admin/login/", to_the_login),
     path("admin/", admin.site.urls),
+    path("api/v1/", include("jobs.api.urls")),
     path("", include("jobs.urls")),
 ]

@@ -2,15 +2,17 @@
 
 import logging
 
+from celery import Task, signals
 from celery.worker import state
 from django.utils import timezone
 
 from crawladmin.celery import app
-from jobs.engine import quotas
+from jobs.engine import forecasts, quotas
 from jobs.engine.advance import advance as advance_job
 from jobs.engine.deliver import deliver as deliver_backlog
 from jobs.engine.schedules import keep_time
 from jobs.engine.tick import wake_ups
+from jobs.watch import Reporter, watch_in_background
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +21,30 @@ STRETCH_SECONDS = 2.0
 EXPIRES_SECONDS = 3
 
 
+_reporter = Reporter()
+
+
+@signals.worker_process_init.connect
+def _start_reporting(sender: object, **_: object) -> None:
+    queues = sorted(app.amqp.queues.consume_from)
+    _reporter.start(str(sender), queues)
+    if "tick" in queues:
+        watch_in_background()
+
+
+@signals.task_prerun.connect
+def _note_start(task: Task, **_: object) -> None:
+    _reporter.state |= {"task": task.name.rpartition(".")[2], "task_since": timezone.now()}
+
+
+@signals.task_postrun.connect
+def _note_end(**_: object) -> None:
+    _reporter.state |= {"task": "", "task_since": None}
+
+
 @app.task
 def tick() -> None:
+    _reporter.state["ticked_at"] = timezone.now()
     keep_time(timezone.now())
     wake()
 
@@ -50,6 +74,11 @@ def count_matches() -> None:
     quotas.count_matches(STRETCH_SECONDS / 2)
 
 
+@app.task(expires=EXPIRES_SECONDS)
+def forecast() -> None:
+    forecasts.work_out_next(go_on=lambda: state.should_stop is None)
+
+
 def wake() -> None:
     """Wakes whoever has work now, without waiting for the next tick."""
     due = wake_ups(timezone.now())
@@ -62,5 +91,7 @@ def wake() -> None:
             deliver.delay()
         if due.count_matches:
             count_matches.delay()
+        if due.forecast:
+            forecast.delay()
     except Exception as error:
         logger.warning("The broker took no message, so work waits for a later tick: %r", error)

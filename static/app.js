@@ -69,6 +69,20 @@ document.addEventListener("click", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+document.addEventListener("click", ({ target }) => {
+  if (!("tickAll" in target.dataset)) return;
+  const boxes = [...document.querySelectorAll(".tick")];
+  const ticks = !boxes.every((box) => box.checked);
+  for (const box of boxes) box.checked = ticks;
+});
+
+// A link to a setting unfolds it, and puts the cursor there.
+const linked = location.hash.startsWith("#field-") && document.getElementById(location.hash.slice(1));
+if (linked) {
+  linked.closest("details")?.setAttribute("open", "");
+  addEventListener("load", () => linked.querySelector("input:not([type=hidden]), textarea, select")?.focus());
+}
+
 // An editor's errors come and go as you type.
 document.addEventListener("htmx:oobAfterSwap", ({ detail: { target } }) => {
   if (!target.id.endsWith("_errors")) return;
@@ -108,7 +122,7 @@ document.querySelector(".filters")?.closest("form").addEventListener("htmx:confi
 
 // "Check now" goes by the filter that is typed beside it, applied or not.
 document.querySelector("form#check")?.addEventListener("submit", ({ target }) => {
-  target.action = `?${new URLSearchParams(new FormData(document.querySelector("[role=search]")))}`;
+  target.action = `?${new URLSearchParams(new FormData(document.querySelector("main [role=search]")))}`;
 });
 
 // "Map" puts a crawled property into a row of its own, unless one has it already.

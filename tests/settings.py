@@ -16,4 +16,5 @@ from crawladmin.settings import DATABASES, HOME  # noqa: E402
 if DATABASES["default"]["ENGINE"] == "crawladmin.sqlite":
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 RETRY_WAIT_SECONDS = 0.01
+BORROW_SECONDS = 0.2
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

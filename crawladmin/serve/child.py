@@ -86,7 +86,7 @@ def worker(pulse: Path, queues: str) -> None:
     app.start(
         [
             *("--quiet", "worker", "--pool=solo", f"--queues={queues}"),
-            *(f"--hostname={pulse.name}-{os.getpid()}@%h", "--without-gossip", "--without-mingle"),
+            *(f"--hostname={pulse.name}@%h", "--without-gossip", "--without-mingle"),
             "--without-heartbeat",
         ]
     )

@@ -1,14 +1,17 @@
 """Keeps a set of processes running: restarts one that dies or hangs, and stops them all."""
 
 import contextlib
+import logging
 import os
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+logger = logging.getLogger(__name__)
 
 GRACE_SECONDS = 10
 _LONGEST_BACK_OFF = 30
@@ -57,12 +60,9 @@ class Child:
 
 
 class Supervisor:
-    def __init__(
-        self, children: Sequence[Child], hang_seconds: float, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, children: Sequence[Child], hang_seconds: float) -> None:
         self.children = children
         self._hang_seconds = hang_seconds
-        self._say = say
 
     def look_after(self, now: float) -> None:
         for child in self.children:
@@ -96,4 +96,4 @@ class Supervisor:
         child.kill()
         child.quick_deaths = child.quick_deaths + 1 if now - child.start_at < _STEADY_SECONDS else 1
         child.start_at = now + min(2 ** (child.quick_deaths - 1) - 1, _LONGEST_BACK_OFF)
-        self._say(f"The {child.name} {why}. Starting it again.")
+        logger.warning("The %s %s. Starting it again.", child.name, why)

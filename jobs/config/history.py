@@ -18,7 +18,16 @@ from jobs.config.values import Values, fields_of
 from jobs.engine import events, people
 from jobs.engine import outputs as live_outputs
 from jobs.engine import sources as live_sources
-from jobs.models import AlertChannel, ContentSource, HistoryEntry, HostRule, Job, Output, Quota
+from jobs.models import (
+    AlertChannel,
+    ContentSource,
+    HistoryEntry,
+    HostRule,
+    Job,
+    Output,
+    Quota,
+    Retention,
+)
 
 _MOST_DIFFERENCES = 200
 
@@ -61,6 +70,7 @@ _ROWS: dict[Any, tuple[Callable[[], QuerySet[Any]], Callable[[Any], Values]]] = 
     Output: (live_outputs.living, outputs.describe),
     AlertChannel: (AlertChannel.objects.all, alert_channels.describe),
     User: (User.objects.all, _person),
+    Retention: (Retention.objects.all, lambda row: fields_of(row, "log_days", "history_days")),
 }
 
 Subject = models.Model | type[Quota] | type[HostRule]

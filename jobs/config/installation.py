@@ -1,7 +1,7 @@
 """A whole installation's configuration: `dump` and `apply`."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -44,13 +44,14 @@ def dump() -> Values:
 
 def _named() -> dict[Any, Values]:
     """By row, in an order that does not depend on the database."""
-    described: dict[Any, Values] = {}
-    for rows, describe in (
+    describers: list[tuple[Any, Callable[[Any], Values]]] = [
         (live_outputs.living(), outputs.describe),
         (live_sources.living().prefetch_related(*sources.RELATED), sources.describe),
         (AlertChannel.objects.all(), alert_channels.describe),
-    ):
-        described |= {row: describe(row) for row in sorted(rows, key=str)}  # type: ignore[operator]
+    ]
+    described = {
+        row: describe(row) for rows, describe in describers for row in sorted(rows, key=str)
+    }
     known = {row: getattr(_keeper(row), "variables", {}) for row in described}
     taken = {name for names in known.values() for name in names.values()}
     return {row: variables.with_variables(v, known[row], taken) for row, v in described.items()}
@@ -167,7 +168,7 @@ def _find(model: Any, entry: Any) -> Any:
         raise Invalid(Problem((), "Give keys with their values, such as name: Intranet."))
     with under("name"):
         name = one_line(schemas.read(schemas.Text, variables.expanded(entry.get("name"), {})))
-    rows = live_sources.living() if model is ContentSource else model.objects.all()
+    rows: Any = live_sources.living() if model is ContentSource else model.objects.all()
     if model is Output and entry.get("kind") == BUILT_IN:
         return rows.get(kind=BUILT_IN)
     with contextlib.suppress(ValueError, ContentSource.DoesNotExist):

@@ -3,7 +3,6 @@ from datetime import datetime
 from django import forms
 from django.db import transaction
 
-from jobs.config import schemas
 from jobs.config.values import KEPT, Given, Secret, Values, check, fields_of, invalid, under
 from jobs.engine import outputs
 from jobs.forms.output import OutputForm, as_lines
@@ -31,6 +30,8 @@ def describe(output: Output) -> Values:
 @transaction.atomic
 def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[str]:
     """Returns what follows from it. Raises Invalid."""
+    from jobs.config import schemas  # the history describes outputs, and has no need of pydantic
+
     if output.pk is None:
         output.kind = given.get("kind", "")
         if output.kind not in (

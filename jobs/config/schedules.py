@@ -1,15 +1,14 @@
 from datetime import datetime
-from typing import get_args
 from zoneinfo import ZoneInfo
 
-from jobs.config import schemas
 from jobs.config.values import Given, Values, check, fields_of, invalid, under
 from jobs.engine import schedules
 from jobs.forms.schedule import ScheduleForm, used_fields
 from jobs.models import Job, Schedule
 from jobs.policy.calendar import DAY, Frequency
+from jobs.policy.calendar_words import MONTHS, WEEKDAYS
 
-_WEEKDAYS, _MONTHS = get_args(schemas.Weekday), get_args(schemas.Month)
+_WEEKDAYS, _MONTHS = ([name[:3].lower() for name in names] for names in (WEEKDAYS, MONTHS))
 
 
 def describe(schedule: Schedule) -> Values:

@@ -17,8 +17,9 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from jobs.config.values import Invalid, Path, Problem, Values
+from jobs.config.values import Invalid, Path, Problem
 from jobs.policy.durations import exactly, parse_duration
+from jobs.policy.patterns import MOST_RULES
 
 T = TypeVar("T")
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -145,7 +146,7 @@ class Source(TypedDict, total=False):
     hop_mode: Word[Literal["accurate", "keep_for_now", "keep_forever"]]
     store_links: bool
     outputs: List[Text]
-    rules: Annotated[List[CrawlRule], Field(max_length=1000)]
+    rules: Annotated[List[CrawlRule], Field(max_length=MOST_RULES)]
     schedules: Annotated[List[Schedule], Field(max_length=1000)]
     properties: Annotated[List[Property], Field(max_length=1000)]
     login: Login | None
@@ -199,7 +200,7 @@ _TOLD = {
 _adapter = cache(TypeAdapter)
 
 
-def read(schema: Any, given: object) -> Values:
+def read(schema: Any, given: object) -> Any:
     """Text is read as the type that its key has. Raises Invalid."""
     try:
         return _adapter(schema).validate_python(given)

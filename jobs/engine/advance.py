@@ -72,7 +72,9 @@ def take_census(job_id: int, now: datetime) -> None:
         counts |= {"crawl": crawl.pk, "total": crawl.checked + due, "due": due}
     if job.filter(continuous=True).exists():
         counts["rechecks"] = census.of_rechecks(job_id, now)
-    hosts = host_counts.count(job_id, now) if job.filter(source__folder="").exists() else {}
+    is_folder = job.exclude(source__folder="").exists()
+    counts["last_checks"] = census.of_last_checks(job_id, is_folder, now)
+    hosts = {} if is_folder else host_counts.count(job_id, now)
     counts["quotas"] = list(quotas.waiting_in(job_id, hosts, now).items())
     counts["held"] = removals.held_by_cause(job_id)
     counts["propagation"] = Propagation.objects.filter(job_id=job_id).count()

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -77,6 +77,14 @@ def _keep_cookies(work: Work, shares: Sequence[Share]) -> None:
             cookies = work.job.cookies | share.client.new_cookies
             work.job.cookies = dict(list(cookies.items())[-MOST_COOKIES:])
             share.client.new_cookies.clear()
+
+
+def take_hosts(ids: Iterable[int], token: str, now: datetime) -> list[Host]:
+    hosts = leases.take(Host, ids, token, now)
+    for host in hosts:
+        if host.lease_token:  # its last holder died, perhaps just after a request
+            host.last_request_at = now
+    return hosts
 
 
 def claim(queues: Sequence[HostQueue], token: str, now: datetime) -> set[int]:

@@ -69,15 +69,12 @@ class Visit:
 
 def by_hand(origin: str, profile: Profile, errand: Callable[[Visit], Coroutine[Any, Any, T]]) -> T:
     """Raises NotNow. A robots.txt that the errand puts on the host is saved."""
-    token, now = leases.new_token(), timezone.now()
+    token = leases.new_token()
     host, _ = Host.objects.get_or_create(origin=origin)
     if host.paused:
         raise NotNow(f"{origin} is paused.")
-    if not (ours := leases.take(Host, [host.pk], token, now)):
-        raise NotNow(f"{origin} is being crawled at this moment.")
-    host, read_at = ours[0], ours[0].robots_read_at
-    if host.lease_token:  # its last holder died, perhaps just after a request
-        host.last_request_at = now
+    host = _borrow(host, token)
+    read_at = host.robots_read_at
     try:
         return _run(host, profile, errand)
     finally:
@@ -85,6 +82,20 @@ def by_hand(origin: str, profile: Profile, errand: Callable[[Visit], Coroutine[A
             with_robots = [host] if host.robots_read_at != read_at else []
             batch.write_hosts([host], with_robots, token, timezone.now())
             leases.release(Host, [host.pk], token)
+
+
+def _borrow(host: Host, token: str) -> Host:
+    """A turn that has it lets go once its requests have ended."""
+    row, until = Host.objects.filter(pk=host.pk), time.monotonic() + settings.BORROW_SECONDS
+    if not (ours := batch.take_hosts([host.pk], token, timezone.now())):
+        row.update(wanted_until=timezone.now() + timedelta(seconds=settings.BORROW_SECONDS))
+        while not ours and time.monotonic() < until:
+            time.sleep(0.1)
+            ours = batch.take_hosts([host.pk], token, timezone.now())
+        row.update(wanted_until=None)
+    if not ours:
+        raise NotNow(f"{host.origin} is being crawled, and is slow to answer. Try again.")
+    return ours[0]
 
 
 def _run(host: Host, profile: Profile, errand: Callable[[Visit], Coroutine[Any, Any, T]]) -> T:

@@ -5,21 +5,58 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from jobs.engine import control, sweep
+from jobs.engine.profiles import profile_of
+from jobs.engine.whereabouts import Whereabouts
 from jobs.engine.work import Work, working_on
 from jobs.models import Chore, Document
+from jobs.models.document import State
+from jobs.policy.scope import Action
 from jobs.policy.states import JobState, NotNow
 from jobs.store import frontier
 from jobs.store.documents import Filter
+
+_MOST_LIKELY = 50
 
 
 def check_document(document: Document, now: datetime) -> JobState:
     """Returns the state that the job is then in. Raises NotNow."""
     if not document.in_scope:
         raise NotNow("It is out of scope, so it is not fetched.")
-    with working_on(document.job_id, now) as work:
+    return check_documents(document.job_id, [document.pk], now)
+
+
+def check_documents(job_id: int, ids: Sequence[int], now: datetime) -> JobState:
+    """Like `check_document`, for those of them that are in scope."""
+    with working_on(job_id, now) as work:
         _have_a_crawl(work)
-        put_first(work, [document.pk])
+        put_first(work, ids)
     return JobState(work.job.state)
+
+
+def documents_to_check(place: Whereabouts) -> tuple[list[int], str]:
+    """For an address that is said to have changed, with what that means.
+
+    Only a link brings an address into scope. So for a new one, what would link to it is checked.
+    """
+    job, address, document = place
+    if document and document.in_scope:
+        return [document.pk], "It is checked."
+    scope = profile_of(job).scope
+    if (verdict := scope.judge(address)).action == Action.EXCLUDE:
+        return [], verdict.reason
+    in_scope = Document.objects.filter(job=job, in_scope=True).order_by("id")
+    folders = [
+        address[: end + 1] for end, sign in enumerate(address.partition("?")[0]) if sign == "/"
+    ]
+    keys = [
+        scope.identity.key(f) for folder in folders[2:] for f in (folder, f"{folder}index.html")
+    ]
+    likely = [in_scope.filter(key__among=keys)]
+    if not job.source.folder:
+        likely += [in_scope.filter(is_start=True), in_scope.filter(state=State.LISTING)]
+    ids = {pk for rows in likely for pk in rows.values_list("id", flat=True)[:_MOST_LIKELY]}
+    told = "It is new to the job, so the start addresses, sitemaps, feeds and the pages above it "
+    return sorted(ids), f"{told}are checked for a link to it."
 
 
 def check_list(job_id: int, chosen: Filter, now: datetime) -> JobState:

@@ -55,7 +55,7 @@ def _delete(work: Work, chore: Chore) -> bool:
         deliveries.withdraw([work.output_key(key) for key in indexed])
         documents.erase(ids)
         return True
-    log = LogEntry.objects.filter(crawl__job=work.job).values_list("id", flat=True)
+    log = LogEntry.objects.filter(job=work.job).values_list("id", flat=True)
     if entries := list(log[: 10 * CHUNK]):
         LogEntry.objects.filter(id__among=entries).delete()
         return True
@@ -87,7 +87,7 @@ def _rescope(work: Work, chore: Chore) -> bool:
     chunk = work.load(_rows(ids))
     entered, left, unstarted = [], [], []
     for document in chunk:
-        action, document.verdict_reason = scope.judge(document.address, document.is_sitemap)
+        action, document.verdict_reason, _ = scope.judge(document.address, document.is_sitemap)
         document.verdict = action.value
         if document.is_start and not scope.is_start(document.key):
             document.is_start = False
@@ -174,7 +174,7 @@ def _release(work: Work, chore: Chore) -> bool:
 
 def _remove_confirmed(work: Work, chore: Chore) -> bool:
     """If fewer would stay than was said, the removals wait for a crawl and its brake."""
-    left = _all(work).filter(indexed=True, in_scope=False, held=False)
+    left = _all(work).filter(Q(in_scope=False) | Q(verdict=Action.FOLLOW), indexed=True, held=False)
     if not chore.cursor and work.job.indexed - left.count() < chore.details["staying"]:
         return False
     return _remove(work, chore, left)

@@ -1,8 +1,9 @@
 """Starting, pausing, resuming and stopping crawls."""
 
+import logging
 from datetime import datetime, timedelta
 
-from jobs.engine import clock, sweep
+from jobs.engine import clock, events, sweep
 from jobs.engine.work import Work, working_on
 from jobs.models import Chore, Crawl, Job
 from jobs.policy.states import Event, JobState, NotNow, after, allows
@@ -173,6 +174,7 @@ def _begin(work: Work, crawl: Crawl) -> Crawl:
     work.job.queues.all().delete()
     work.job.sweep_due_at = work.now
     clock.heed(work)
+    _tell(work, crawl, "crawl_started", "has started", cause=crawl.cause)
     return crawl
 
 
@@ -184,3 +186,12 @@ def end_crawl(work: Work, ending: Crawl.Ending) -> None:
     work.job.chores.filter(kind__in=of_the_crawl).delete()
     work.job.queues.exclude(due_at=None).update(due_at=None)
     work.recount(at_once=True)
+    _tell(work, work.crawl, "crawl_ended", f"has ended ({ending})", **work.crawl.counts)
+
+
+def _tell(work: Work, crawl: Crawl, event: str, what: str, **fields: object) -> None:
+    name, ending = work.job.source.name, {"ending": crawl.ending} if crawl.ending else {}
+    told = f"The {crawl.kind} crawl of {name} {what}."
+    events.tell(
+        event, told, logging.INFO, source=name, crawl=crawl.pk, kind=crawl.kind, **ending, **fields
+    )

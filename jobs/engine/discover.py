@@ -110,7 +110,7 @@ def _admit_sitemaps(work: Work, ids: Sequence[int]) -> None:
     """A sitemap is read wherever it lies. What it lists is judged like any address."""
     rows = []
     for document in Document.objects.filter(id__among=ids, is_sitemap=False) if ids else ():
-        action, reason = work.profile.scope.judge(document.address, is_sitemap=True)
+        action, reason, _ = work.profile.scope.judge(document.address, is_sitemap=True)
         in_scope = action != Action.EXCLUDE and work.profile.hop_limits.admit(document.distances)
         rows.append((True, action.value, reason, in_scope, document.pk))
         if in_scope and not document.in_scope:

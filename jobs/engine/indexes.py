@@ -1,11 +1,13 @@
 """Making an output whole again: reindex all documents, resend, and reset."""
 
+import contextlib
 from collections.abc import Collection
 from datetime import datetime
 
 from jobs.engine import control
 from jobs.engine.work import Work, changing
-from jobs.models import Chore
+from jobs.models import Chore, Job, Output
+from jobs.policy.states import NotNow
 
 REINDEXED = "“reindex all documents” was used"
 RESET = "the index was reset"
@@ -30,6 +32,18 @@ def reset(job_id: int, now: datetime, output_id: int, start: bool = False) -> No
         update_outputs(work, withdraw=[output_id])
         work.job.emptied_outputs = sorted({*work.job.emptied_outputs, output_id})
         _need_full_crawl(work, RESET, start)
+
+
+def for_output(verb: str, output: Output, now: datetime, start: bool = False) -> None:
+    """Reindex, resend or reset, for each of its jobs."""
+    for job_id in output.jobs.order_by("pk").values_list("pk", flat=True):
+        with contextlib.suppress(NotNow, Job.DoesNotExist):
+            if verb == "reindex":
+                reindex(job_id, now, start)
+            elif verb == "resend":
+                resend(job_id, now, output.pk)
+            else:
+                reset(job_id, now, output.pk, start)
 
 
 def update_outputs(work: Work, send: Collection[int] = (), withdraw: Collection[int] = ()) -> None:

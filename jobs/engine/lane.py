@@ -48,7 +48,7 @@ class Lane:
         self.rule = rule
         self.shares: list[Share] = []
         self.robots_changed = False
-        self.is_outdated = False  # the rulebook has changed since it was made
+        self.is_outdated = False  # the rulebook has changed, or a person wants the host
         self.paces: Sequence[Pace] = ()  # of each job that has work on the host
         self.counts: Mapping[str, int] = {}
         self._robots = Robots(host.robots_txt)
@@ -192,7 +192,8 @@ class Lane:
         identity = share.profile.scope.identity
         if page.refresh and identity.of(page.refresh) != identity.of(address):
             return Redirected(page.refresh, for_good=True)
-        return Read(address, page, download.validators)
+        size = len(download.content.body)
+        return Read(address, page, download.validators, size, download.milliseconds)
 
 
 def _unexpected(error: Exception, address: str) -> Failed:

@@ -1,14 +1,17 @@
 """How an output stands, as a sentence with its reason."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Subquery
 
 from jobs.engine.status import Sentence
-from jobs.models import Audit, Chore, Job, Output
+from jobs.models import Audit, Chore, Delivery, Job, Output
 from jobs.models.output import Trouble
 from jobs.outputs import kind_named
 from jobs.policy import progress
-from jobs.store import deliveries
+from jobs.store.bulk import CountUpTo
 
 # No page counts further than this.
 MOST_COUNTED = 10_000
@@ -28,34 +31,57 @@ class Standing(NamedTuple):
 
 
 def standing(output: Output, now: datetime) -> Standing:
-    backlog = deliveries.backlog(output.pk)[: MOST_COUNTED + 1].count()
-    backlog = max(backlog, output.backlog) if backlog > MOST_COUNTED else backlog
-    refused, audit = deliveries.refused(output.pk)[:MOST_COUNTED].count(), output.audits.first()
-    status = _sentence(output, backlog, refused, audit)
-    rate = progress.rate(output.samples, now)
-    live = status.tone == "busy" or bool(output.trouble)
-    return Standing(
-        output, kind_named(output.kind).label, status, backlog, refused, rate, audit, live
+    return standings([output], now)[0]
+
+
+def standings(outputs: Sequence[Output], now: datetime) -> list[Standing]:
+    own = Delivery.objects.filter(output=OuterRef("pk"))
+    found = Output.objects.filter(id__among=[output.pk for output in outputs]).values(
+        "pk",
+        waiting=CountUpTo(own.filter(pending=True), MOST_COUNTED + 1),
+        refused=CountUpTo(own.exclude(refusal=""), MOST_COUNTED),
+        has_any=Exists(own),
+        has_confirmed=Exists(own.filter(pending=False, refusal="")),
+        is_filling=Exists(
+            Chore.objects.filter(job__outputs=OuterRef("pk"), kind=Chore.Kind.OUTPUTS)
+        ),
+        audit_id=Subquery(Audit.objects.filter(output=OuterRef("pk")).values("id")[:1]),
     )
+    facts: dict[int, Any] = {row["pk"]: row for row in found}
+    audits = {
+        a.output_id: a
+        for a in Audit.objects.filter(id__among=[f["audit_id"] or 0 for f in facts.values()])
+    }
+    emptied = Job.objects.exclude(emptied_outputs=[]).values_list("emptied_outputs", flat=True)
+    reset = {pk for ids in emptied for pk in ids}
+
+    def of(output: Output, fact: Any) -> Standing:
+        backlog, audit = fact["waiting"], audits.get(output.pk)
+        backlog = max(backlog, output.backlog) if backlog > MOST_COUNTED else backlog
+        status = _sentence(output, fact, audit, output.pk in reset)
+        rate, label = progress.rate(output.samples, now), kind_named(output.kind).label
+        live = status.tone == "busy" or bool(output.trouble)
+        return Standing(output, label, status, backlog, fact["refused"], rate, audit, live)
+
+    return [of(output, facts[output.pk]) for output in outputs if output.pk in facts]
 
 
-def _sentence(output: Output, backlog: int, refused: int, audit: Audit | None) -> Sentence:
+def _sentence(output: Output, fact: Any, audit: Audit | None, was_reset: bool) -> Sentence:
     if output.trouble:
         tone = "waiting" if output.trouble == Trouble.BUSY else "trouble"
         return Sentence(output.get_trouble_display(), tone, "next try", output.retry_at)
     if audit and audit.phase != Audit.Phase.ENDED:
         return Sentence(f"Auditing: {audit.get_phase_display().lower()}", "busy")
-    if backlog or Chore.objects.filter(job__outputs=output, kind=Chore.Kind.OUTPUTS).exists():
+    if fact["waiting"] or fact["is_filling"]:
         return Sentence("Catching up", "busy")
     if audit and audit.needs_repair:
         return Sentence("It differs from what it should hold", "trouble")
-    if not output.looks_whole and deliveries.confirmed(output.pk).exists():
+    if not output.looks_whole and fact["has_confirmed"]:
         return Sentence("It lacks documents that it had confirmed", "trouble")
-    if not deliveries.of_output(output.pk).exists():
+    if not fact["has_any"]:
         return Sentence("Empty", "calm")
-    emptied = Job.objects.filter(outputs=output).exclude(emptied_outputs=[])
-    if any(output.pk in ids for ids in emptied.values_list("emptied_outputs", flat=True)):
+    if was_reset:
         return Sentence("Incomplete since its reset", "waiting")
-    if refused:
+    if fact["refused"]:
         return Sentence("It has everything but what it refused", "waiting")
     return Sentence("It has everything that was sent to it", "good")

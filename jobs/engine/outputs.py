@@ -2,7 +2,6 @@
 
 import contextlib
 import uuid
-from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
@@ -59,14 +58,6 @@ def save(output: Output, now: datetime) -> bool:
     return refills
 
 
-def set_sources(output: Output, job_ids: Collection[int], now: datetime) -> None:
-    """It is filled from the stored text of a source that joins, and emptied of one that leaves."""
-    present = set(jobs_of(output).values_list("pk", flat=True))
-    for job in Job.objects.filter(pk__in=present ^ set(job_ids)).order_by("pk"):
-        with contextlib.suppress(NotNow), sources.editing(job.source, now):
-            (job.outputs.remove if job.pk in present else job.outputs.add)(output)
-
-
 def check_folder(typed: str) -> None:
     """For what comes from a screen or the API. Whoever has a shell can write anywhere anyway."""
     roots = [folder.usual_root(), *settings.OUTPUT_ROOTS]
@@ -114,7 +105,9 @@ def delete(output: Output, now: datetime) -> None:
     """What it holds stays where it is. A courier deletes its rows. Raises NotNow."""
     if output.is_built_in:
         raise NotNow("The built-in search cannot be deleted. Take it off the sources instead.")
-    set_sources(output, (), now)
+    for job in jobs_of(output):
+        with contextlib.suppress(NotNow), sources.editing(job.source, now):
+            job.outputs.remove(output)
     gone = {"name": f"deleted {uuid.uuid4().hex}", "sealed_secrets": "", "retry_at": None}
     Output.objects.filter(pk=output.pk).update(deleting=True, revision=uuid.uuid4(), **gone)
 

@@ -6,19 +6,25 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from jobs.engine import control, sources
+from jobs.engine import control, forecasts, sources
 from jobs.engine.profiles import read_profile
-from jobs.models import ContentSource, Job
+from jobs.models import ContentSource, Forecast, Job
 from jobs.policy.hops import HopMode
-from jobs.policy.profile import Profile, full_crawl_cause
-from jobs.store import links, removals
+from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
+from jobs.store import links
 
 
 class Preview(NamedTuple):
-    """`staying`: if documents are to be removed at once, how many are not."""
+    """`forecast`: if the scope changes. Its answer may still be under way."""
 
     costs: list[str]
-    staying: int | None
+    forecast: Forecast | None
+
+    @property
+    def needs_confirming(self) -> bool:
+        outlook = self.forecast and forecasts.outlook_of(self.forecast)
+        is_harmless = not self.forecast or (outlook and not (outlook.leaving or outlook.entering))
+        return bool(self.costs) or not is_harmless
 
 
 def preview(source: ContentSource, edit: Callable[[], object], now: datetime) -> Preview:
@@ -31,17 +37,7 @@ def preview(source: ContentSource, edit: Callable[[], object], now: datetime) ->
         kept = list(job.outputs.values_list("pk", flat=True))
         transaction.set_rollback(True)
     after = work.profile
-
     costs = _of_links(job, before, after)
-    leaving = (
-        removals.beyond(job.pk, after.hop_limits) if after.hop_limits != before.hop_limits else 0
-    )
-    if leaving:
-        costs.append(
-            f"{leaving:,} of the {job.indexed:,} indexed documents lie beyond the new hop limits. "
-            "They are removed from the index at once"
-            + (", with any that the crawl adds there meanwhile." if job.crawl_id else ".")
-        )
     if job.indexed and (
         dropped := ", ".join(job.outputs.exclude(pk__in=kept).values_list("name", flat=True))
     ):
@@ -49,7 +45,8 @@ def preview(source: ContentSource, edit: Callable[[], object], now: datetime) ->
             f"All {job.indexed:,} documents are taken out of: {dropped}. Their text stays stored."
         )
     costs += _of_crawls(job, before, after)
-    return Preview(costs, job.indexed - leaving if leaving else None)
+    has_news = scope_differs(before, after) and (job.crawl_id or job.last_crawl_id)
+    return Preview(costs, forecasts.ask(job, after, now) if has_news else None)
 
 
 def _of_crawls(job: Job, before: Profile, after: Profile) -> list[str]:

@@ -20,31 +20,29 @@ from jobs.policy.results import Absent, Download, Failed, Reading, Redirected, V
 from jobs.policy.states import NotNow
 from jobs.policy.text import one_line
 from jobs.sources import forms, web
-from jobs.sources.client import Request, Response
+from jobs.sources.client import Request, Response, Send
 from jobs.sources.logins import Authenticator
 
 _MOST_REDIRECTS = 5
 
 
+async def read_robots(visit: Visit) -> Failed | None:
+    send = Authenticator(visit.client).for_robots(partial(visit.send, is_free=True))
+    text = await web.read_robots(send, visit.host.origin, settings.LIMITS)
+    if isinstance(text, Failed):
+        return text
+    visit.host.robots_txt, visit.host.robots_read_at = text, timezone.now()
+    return None
+
+
 def read_robots_again(host: Host, now: datetime) -> Failed | None:
     """Raises NotNow. Unless it succeeds, robots.txt is read before the host's next document."""
-
-    async def read(visit: Visit) -> Failed | None:
-        text = await web.read_robots(
-            Authenticator(visit.client).for_robots(partial(visit.send, is_free=True)),
-            host.origin,
-            settings.LIMITS,
-        )
-        if isinstance(text, Failed):
-            return text
-        visit.host.robots_txt, visit.host.robots_read_at = text, timezone.now()
-        return None
 
     with rulebook.changing(now):
         Host.objects.filter(pk=host.pk).update(robots_read_at=None)
     if not (jobs := hosts.standings([host], now)[0].jobs):
         raise NotNow("No job crawls this host.")
-    return by_hand(host.origin, profile_of(jobs[0]), read)
+    return by_hand(host.origin, profile_of(jobs[0]), read_robots)
 
 
 class Step(NamedTuple):
@@ -56,9 +54,13 @@ class Step(NamedTuple):
 
 @dataclass
 class ConnectionTest:
-    """`fingerprint` is that of an untrusted certificate, which `origin` has shown."""
+    """`fingerprint` is that of an untrusted certificate, which `origin` has shown.
+
+    `headers` are those of the last answer.
+    """
 
     steps: list[Step] = field(default_factory=list)
+    headers: list[tuple[str, str]] = field(default_factory=list)
     works: bool = False
     verdict: str = ""
     origin: str = ""
@@ -77,19 +79,34 @@ def try_connection(job: Job, address: str) -> ConnectionTest:
     return test
 
 
-async def _try(test: ConnectionTest, address: str, visit: Visit) -> tuple[bool, str]:
+def noting(test: ConnectionTest, visit: Visit) -> Send:
+    """Sends with the source's login, and notes each request in the test."""
+
     async def noted(request: Request) -> Response | Failed:
         started = time.monotonic()
         answer = await visit.send(request)
         took = round(1000 * (time.monotonic() - started))
         line = f"{'GET' if request.form is None else 'POST'} {request.address}"
         test.steps.append(Step(line, request.purpose, _described(answer), took))
+        test.headers = (
+            [] if isinstance(answer, Failed) else list(map(_shown, answer.headers.items()))
+        )
         if isinstance(answer, Failed) and "is not trusted" in answer.reason:
             test.origin = origin_of(request.address)
             test.fingerprint = await visit.client.fingerprint_of(request.address)
         return answer
 
-    profile, send = visit.client.profile, Authenticator(visit.client).around(noted)
+    return Authenticator(visit.client).around(noted)
+
+
+def _shown(header: tuple[str, str]) -> tuple[str, str]:
+    """A cookie may be as good as the password."""
+    name, value = map(one_line, header)
+    return name, f"{value.partition('=')[0]}=…" if name.lower() == "set-cookie" else value[:2000]
+
+
+async def _try(test: ConnectionTest, address: str, visit: Visit) -> tuple[bool, str]:
+    profile, send = visit.client.profile, noting(test, visit)
     for _ in range(_MOST_REDIRECTS):
         match await web.read_address(send, address, Validators(), profile, settings.LIMITS):
             case Redirected(target) if profile.names(target):

@@ -59,7 +59,7 @@ def forget(work: Work, document: Document) -> None:
     """Should it come back into scope, it is fetched like a new address."""
     distrust(document)
     document.answer, document.answer_reason, document.duplicate = Answer.NONE.value, "", False
-    document.generation = document.fingerprint = None
+    document.generation = document.fingerprint = document.size = document.milliseconds = None
     document.points_to = document.new_redirect = document.changed_at = None
     recovered(document)
     freshness.forget(document)

@@ -118,6 +118,10 @@ class _Batch:
 
     def _apply(self, document: Document, result: Result) -> None:
         was = document.answer
+        if isinstance(result, Read):
+            document.size = result.size
+            if result.milliseconds is not None:
+                document.milliseconds = result.milliseconds
         match result:
             case _ if freshness.has_expired(document, self.work):
                 removals.expire(self.work, [document], self.work.job.expiry or timedelta())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import prefetch_related_objects
 
+from jobs.engine import workers
 from jobs.engine.actions import ACTIONS
 from jobs.models import Chore, Crawl, HostQueue, Job
 from jobs.policy import progress
@@ -14,11 +15,12 @@ from jobs.policy.calendar import window_at
 from jobs.policy.durations import roughly
 from jobs.policy.pace import NEVER
 from jobs.policy.states import JobState
-from jobs.store import frontier
+from jobs.store import frontier, leases
 
 # A continuous job is behind once a check is late by both.
 _LATE = timedelta(seconds=5)
 _LATE_SHARE_OF_MINIMUM = 0.1
+_STALLED = timedelta(seconds=15)
 
 
 class Sentence(NamedTuple):
@@ -55,11 +57,45 @@ def statuses(jobs: Sequence[Job], now: datetime) -> list[Status]:
     prefetch_related_objects(list(jobs), "chores", "schedules")
     running = [job.pk for job in jobs if job.state == JobState.RUNNING]
     waits, due = frontier.waits(running), frontier.first_due(running)
-    return [_status(job, waits.get(job.pk), due.get(job.pk), now) for job in jobs]
+    sentences = {job: _sentence(job, waits.get(job.pk), due.get(job.pk), now) for job in jobs}
+    is_due = {pk for pk, at in due.items() if at < now - _STALLED}
+    stalled = [job for job in jobs if job.pk in is_due - waits.keys() and _is_stalled(job, now)]
+    needy = [job for job, sentence in sentences.items() if _needs_a_worker(job, sentence, now)]
+    sentences |= _of_stalled([job for job in stalled if sentences[job].tone == "busy"], now)
+    if needy and (lack := workers.lack(now)):
+        told = Sentence(f"Waiting for a worker. {lack.title}", "trouble")
+        sentences |= {job: told for job in needy if lack.since or _is_stalled(job, now)}
+    return [_status(job, sentences[job], now) for job in jobs]
 
 
-def _status(job: Job, wait: HostQueue | None, due: datetime | None, now: datetime) -> Status:
-    sentence = _sentence(job, wait, due, now)
+def _is_stalled(job: Job, now: datetime) -> bool:
+    if (crawl := job.crawl) is None:
+        return False
+    last = crawl.samples[-1][0] if crawl.samples else crawl.started_at.timestamp()
+    return now.timestamp() - last > _STALLED.total_seconds()
+
+
+def _needs_a_worker(job: Job, sentence: Sentence, now: datetime) -> bool:
+    """The `crawl` command is its own worker."""
+    is_attended = job.crawl and job.crawl.attended_until and job.crawl.attended_until > now
+    is_ending = job.state in (JobState.PAUSING, JobState.STOPPING)
+    is_overdue = sentence.until is not None and sentence.until < now - _STALLED
+    return not is_attended and (sentence.tone == "busy" or is_ending or is_overdue)
+
+
+def _of_stalled(jobs: Sequence[Job], now: datetime) -> dict[Job, Sentence]:
+    """For jobs that have had work due, and saved nothing, for a while."""
+    by_id, told = {job.pk: job for job in jobs}, {}
+    due = frontier.open_queues().filter(job__among=by_id, due_at__lte=now, waits_for="")
+    for queue in due.select_related("host").order_by("turn", "id") if jobs else ():
+        is_leased = not leases.is_free(queue.host, now)
+        what = "an answer from" if queue.turn == queue.host.lease_token else "its turn at"
+        text = f"Waiting for {what} {queue.host}" if is_leased else "Waiting for a free worker"
+        told[by_id[queue.job_id]] = Sentence(text, "waiting")
+    return told
+
+
+def _status(job: Job, sentence: Sentence, now: datetime) -> Status:
     is_far_off = sentence.until is not None and sentence.until - now > timedelta(minutes=1)
     at_rest = job.state in (JobState.IDLE, JobState.PAUSED) or is_far_off
     done = job.crawl.checked if job.crawl else 0

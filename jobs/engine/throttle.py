@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from http import HTTPStatus
 from typing import Protocol
@@ -103,11 +104,12 @@ class Throttle:
         finally:
             self.waits_until = timezone.now() if held else self.waits_until
             let_next_through()
+        took = self._stopwatch.milliseconds_since(sent_at)
         if origin_of(address) == self.host.origin:
-            self._count(answer, sent_at)
+            self._count(answer, took)
             if isinstance(answer, Response):
                 self._learn(answer, slowdown)
-        return answer
+        return replace(answer, milliseconds=took) if isinstance(answer, Response) else answer
 
     async def _wait(self, gate: Gate) -> None:
         while True:
@@ -132,13 +134,13 @@ class Throttle:
         """The request that waits asks its gate again at once."""
         self._nudged.set()
 
-    def _count(self, answer: Response | Failed, sent_at: float) -> None:
+    def _count(self, answer: Response | Failed, took: int | None) -> None:
         host = self.host
         host.requests += 1
         if isinstance(answer, Failed):
             host.dns_failures += answer.breakdown == Breakdown.DNS
             host.connection_failures += answer.breakdown not in (Breakdown.DNS, None)
-        elif (took := self._stopwatch.milliseconds_since(sent_at)) is not None:
+        elif took is not None:
             host.response_times.append(took)
             del host.response_times[:-RECENT]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from jobs.engine import quotas
+from jobs.engine import forecasts, quotas
 from jobs.models import Audit, Chore, Crawl, Delivery, HostQueue, Job, Output
 from jobs.policy.states import JobState
 from jobs.store import frontier, graph, leases
@@ -19,6 +19,7 @@ class WakeUps(NamedTuple):
     turn: bool
     deliver: bool
     count_matches: bool
+    forecast: bool
 
 
 def wake_ups(now: datetime) -> WakeUps:
@@ -27,6 +28,7 @@ def wake_ups(now: datetime) -> WakeUps:
         bool(frontier.ready_queues(None, "", (), 1, now)),
         any(leases.is_free(output, now) for output in outputs_due(now)),
         quotas.is_counting(),
+        forecasts.waiting(now).exists(),
     )
 
 

@@ -118,6 +118,9 @@ class _Turn:
         if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
             self._renewed_at = time.monotonic()
             self._keep_only(batch.renew(list(self._lanes.values()), self._token, now))
+            wanted = Host.objects.filter(id__among=self._lanes, wanted_until__gt=now)
+            for pk in wanted.values_list("id", flat=True):
+                self._lanes[pk].is_outdated = True
         self._heed_rulebook(now)
         self._drop_outdated()
         if is_open := self._is_open:
@@ -174,11 +177,8 @@ class _Turn:
         if not (ready := [queue for queue in ready if queue.host_id not in outdated]):
             return
         tools = Tools(self._loop, self._stopwatch, self._inbox, self._extractor, self._permits)
-        for host in leases.take(
-            Host, {q.host_id for q in ready} - self._lanes.keys(), self._token, now
-        ):
-            if host.lease_token:  # its last holder died, perhaps just after a request
-                host.last_request_at = now
+        wanted = {queue.host_id for queue in ready} - self._lanes.keys()
+        for host in batch.take_hosts(wanted, self._token, now):
             self._lanes[host.pk] = Lane(host, rule_for(self._rulebook.rules, host.origin), tools)
             self.has_leased = True
         ours = batch.claim([q for q in ready if q.host_id in self._lanes], self._token, now)

@@ -15,7 +15,9 @@ from jobs.models.crawl import Outcome
 from jobs.policy.profile import Profile
 from jobs.policy.states import JobState, NotNow
 from jobs.policy.tally import counted
-from jobs.store import bulk, deliveries, documents
+from jobs.store import bulk, crawl_log, deliveries, documents
+
+_LOG_COLUMNS = ["crawl", "job", "host", "at", "outcome", "address", "reason"]
 
 
 class Work:
@@ -29,7 +31,7 @@ class Work:
         self.now = now
         self._rows: list[tuple[models.Model, dict[str, Any]]] = []
         self._documents = documents.Tracker()
-        self._log: list[tuple[int, datetime, str, str, str]] = []
+        self._log: list[tuple[int, int, int, datetime, str, str, str]] = []
         self._sent: dict[str, int] = {}
         self._withdrawn: set[str] = set()
         self._watch(job)
@@ -90,7 +92,8 @@ class Work:
         again = document.counted_in_id == crawl.pk and not crawl.is_continuous
         before = document.outcome if again else ""
         if outcome and outcome != Outcome.UNCHANGED:
-            self._log.append((crawl.pk, self.now, outcome.value, document.address, reason))
+            ids = crawl.pk, self.job.pk, document.host_id
+            self._log.append((*ids, self.now, outcome.value, document.address, reason))
         if before == Outcome.ADDED and outcome in (Outcome.REMOVED, Outcome.HELD):
             outcome = None if outcome == Outcome.REMOVED else outcome
         elif before in (Outcome.ADDED, Outcome.CHANGED) and outcome == Outcome.UNCHANGED:
@@ -129,7 +132,7 @@ class Work:
 
     def flush(self) -> None:
         self._documents.flush()
-        bulk.insert(LogEntry, ["crawl", "at", "outcome", "address", "reason"], self._log)
+        bulk.insert(LogEntry, _LOG_COLUMNS, self._log)
         if self._sent:
             deliveries.put(self.output_ids, self._sent)
         deliveries.withdraw(self._withdrawn)
@@ -138,6 +141,9 @@ class Work:
             now = _values(row)
             if changes := {name: value for name, value in now.items() if value != before[name]}:
                 type(row)._default_manager.filter(pk=row.pk).update(**changes)
+                if isinstance(row, Crawl):
+                    gains = {name: now[name] - before[name] for name in ("checked", *row.counts)}
+                    crawl_log.add_activity(row.job_id, gains, self.now)
                 before.update(now)
 
     def _watch(self, row: models.Model) -> None:

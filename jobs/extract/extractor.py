@@ -28,8 +28,9 @@ _spare: dict[Limits, Process] = {}
 class Extractor:
     """Starts the helper process on first use, and again after a document has ended it."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, leaves_spare: bool = True) -> None:
         self._limits = limits
+        self._leaves_spare = leaves_spare
         self._waiting: deque[tuple[bytes, asyncio.Future[Extracted]]] = deque()
         self._backlog = 0
         self._pipe: asyncio.WriteTransport | None = None
@@ -88,7 +89,7 @@ class Extractor:
         if self._pipe and not self._pipe.is_closing():
             self._pipe.abort()
         self._pipe = None
-        if self._waiting:
+        if self._waiting or not self._leaves_spare:
             _end(process)
         else:
             _end_spare()

@@ -1,6 +1,7 @@
 """Adding and editing a content source, with its job's settings and its crawl rules."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -233,6 +234,12 @@ class SourceEditor:
             self.job.add_error("store_links", error)
             return False
         return True
+
+    def create(self, now: datetime) -> Job:
+        job = sources.create(self.source.instance, self.source.cleaned_data["addresses"], now)
+        with sources.editing(job.source, now) as work:
+            self.apply()
+        return work.job
 
     def apply(self) -> None:
         """For use inside `sources.editing`."""

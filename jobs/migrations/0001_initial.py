@@ -449,6 +449,11 @@ class Migration(migrations.Migration):
                 ("checked_at", models.DateTimeField(null=True)),
                 ("changed_at", models.DateTimeField(null=True)),
                 ("generation", models.PositiveIntegerField(null=True)),
+                ("size", models.BigIntegerField(null=True, verbose_name="bytes")),
+                (
+                    "milliseconds",
+                    models.IntegerField(help_text="That its download took.", null=True),
+                ),
                 ("fresh_until", models.DateTimeField(null=True)),
                 ("fingerprint", models.BigIntegerField(null=True)),
                 ("links_fingerprint", models.BigIntegerField(null=True)),
@@ -580,6 +585,7 @@ class Migration(migrations.Migration):
                     "response_times",
                     models.JSONField(default=list, help_text="The latest, in milliseconds."),
                 ),
+                ("wanted_until", models.DateTimeField(editable=False, null=True)),
             ],
             options={
                 "abstract": False,
@@ -719,6 +725,45 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Retention",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "log_days",
+                    models.PositiveIntegerField(
+                        default=30,
+                        help_text="Its line for each document that a crawl added, changed, removed or failed on.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(36500),
+                        ],
+                        verbose_name="days to keep the crawl log",
+                    ),
+                ),
+                (
+                    "history_days",
+                    models.PositiveIntegerField(
+                        default=365,
+                        help_text="Crawls with their counts, alerts, and who changed what. A job’s last crawl of each kind always stays.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(36500),
+                        ],
+                        verbose_name="days to keep the history",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "retention",
+                "verbose_name_plural": "retention",
             },
         ),
         migrations.CreateModel(
@@ -1027,6 +1072,29 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Forecast",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("question", models.JSONField()),
+                ("digest", models.BigIntegerField()),
+                ("asked_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("reached", models.BigIntegerField(default=0)),
+                ("answer", models.JSONField(null=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="jobs.job"
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="document",
             name="job",
@@ -1113,6 +1181,33 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["kind"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Activity",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("hour", models.DateTimeField(db_index=True)),
+                ("checked", models.BigIntegerField()),
+                ("changed", models.BigIntegerField(help_text="Added, changed or removed.")),
+                ("failed", models.BigIntegerField()),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "activities",
             },
         ),
         migrations.CreateModel(
@@ -1206,6 +1301,26 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="jobs.crawl",
+                    ),
+                ),
+                (
+                    "host",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.host",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="jobs.job",
                     ),
                 ),
             ],
@@ -2010,6 +2125,20 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_start", True)), fields=["job", "id"], name="start_documents"
             ),
         ),
+        migrations.AddIndex(
+            model_name="document",
+            index=models.Index(
+                condition=models.Q(("size__isnull", False)), fields=["job", "size"], name="largest"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="document",
+            index=models.Index(
+                condition=models.Q(("milliseconds__isnull", False)),
+                fields=["job", "milliseconds"],
+                name="slowest",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="document",
             constraint=models.UniqueConstraint(fields=("job", "key"), name="one_document_a_key"),
@@ -2021,6 +2150,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="chore",
             constraint=models.UniqueConstraint(fields=("job", "kind"), name="one_chore_of_a_kind"),
+        ),
+        migrations.AddConstraint(
+            model_name="activity",
+            constraint=models.UniqueConstraint(fields=("job", "hour"), name="one_row_an_hour"),
         ),
         migrations.AddIndex(
             model_name="link",
@@ -2056,7 +2189,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="logentry",
-            index=models.Index(fields=["crawl", "outcome", "id"], name="log_by_outcome"),
+            index=models.Index(fields=["outcome", "id"], name="log_by_outcome"),
+        ),
+        migrations.AddIndex(
+            model_name="logentry",
+            index=models.Index(fields=["crawl", "outcome", "id"], name="log_by_crawl"),
+        ),
+        migrations.AddIndex(
+            model_name="logentry",
+            index=models.Index(fields=["job", "outcome", "id"], name="log_by_job"),
+        ),
+        migrations.AddIndex(
+            model_name="logentry",
+            index=models.Index(fields=["host", "outcome", "id"], name="log_by_host"),
         ),
         migrations.AddConstraint(
             model_name="managedproperty",

@@ -4,12 +4,14 @@ Keys between the big ones have no constraint and no index of their own: the engi
 rows itself, in chunks and in order, and each table has the compound indexes that it needs.
 """
 
+from jobs.models.activity import Activity
 from jobs.models.alert import Alert, AlertChannel, Notice
 from jobs.models.audit import Audit, Difference
 from jobs.models.content_source import ContentSource, CrawlRule, StartAddress
 from jobs.models.crawl import Crawl, LogEntry
 from jobs.models.delivery import Delivery
 from jobs.models.document import Document, DocumentText, ReplacedVersion
+from jobs.models.forecast import Forecast
 from jobs.models.history import HistoryEntry
 from jobs.models.host import Host, HostCount, HostQueue
 from jobs.models.host_rule import HostRule
@@ -20,11 +22,13 @@ from jobs.models.output import Output, SearchEntry
 from jobs.models.people import Invitation, Token
 from jobs.models.property import CrawledProperty, ManagedProperty
 from jobs.models.quota import Quota, QuotaCharge
+from jobs.models.retention import Retention
 from jobs.models.rulebook import RulebookState
 from jobs.models.schedule import Schedule, ScheduleEntry
 from jobs.models.worker import Worker
 
 __all__ = [
+    "Activity",
     "Alert",
     "AlertChannel",
     "Audit",
@@ -37,6 +41,7 @@ __all__ = [
     "Difference",
     "Document",
     "DocumentText",
+    "Forecast",
     "HistoryEntry",
     "Host",
     "HostCount",
@@ -54,6 +59,7 @@ __all__ = [
     "Quota",
     "QuotaCharge",
     "ReplacedVersion",
+    "Retention",
     "RulebookState",
     "Schedule",
     "ScheduleEntry",

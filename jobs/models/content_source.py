@@ -11,7 +11,7 @@ from jobs.policy.addresses import DEFAULT_DROPPED_PARAMETERS, Identity
 from jobs.policy.file_types import FILE_TYPES
 from jobs.policy.hops import HopLimits
 from jobs.policy.pace import DEFAULT_CONNECTIONS, DEFAULT_DELAY, LONGEST_DELAY, MOST_CONNECTIONS
-from jobs.policy.patterns import PatternError, parse_pattern
+from jobs.policy.patterns import LONGEST_PATTERN, PatternError, parse_pattern
 from jobs.policy.properties import named_selectors
 from jobs.policy.scope import Action, CrawlSetting
 
@@ -211,7 +211,7 @@ class CrawlRule(models.Model):
             (Action.FOLLOW.value, "Follow links, do not index"),
         ],
     )
-    pattern = models.CharField(max_length=2000)
+    pattern = models.CharField(max_length=LONGEST_PATTERN)
     match_case = models.BooleanField(default=False)
 
     class Meta:

@@ -109,6 +109,12 @@ class LogEntry(models.Model):
     crawl = models.ForeignKey(
         Crawl, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
     )
+    job = models.ForeignKey(
+        "Job", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    host = models.ForeignKey(
+        "Host", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
     at = models.DateTimeField()
     outcome = models.CharField(max_length=10, choices=Outcome)
     address = models.TextField()
@@ -116,7 +122,13 @@ class LogEntry(models.Model):
 
     class Meta:
         verbose_name_plural = "log entries"
-        indexes = [models.Index(fields=["crawl", "outcome", "id"], name="log_by_outcome")]
+        indexes = [
+            models.Index(fields=["outcome", "id"], name="log_by_outcome"),
+            *(
+                models.Index(fields=[name, "outcome", "id"], name=f"log_by_{name}")
+                for name in ("crawl", "job", "host")
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.outcome} {self.address}"

@@ -74,6 +74,8 @@ class Document(models.Model):
     checked_at = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(null=True)
     generation = models.PositiveIntegerField(null=True)
+    size = models.BigIntegerField("bytes", null=True)
+    milliseconds = models.IntegerField(null=True, help_text="That its download took.")
     fresh_until = models.DateTimeField(null=True)
     fingerprint = models.BigIntegerField(null=True)
     links_fingerprint = models.BigIntegerField(null=True)
@@ -138,6 +140,12 @@ class Document(models.Model):
                 name="rechecks",
             ),
             models.Index(fields=["job", "id"], condition=Q(is_start=True), name="start_documents"),
+            models.Index(fields=["job", "size"], condition=Q(size__isnull=False), name="largest"),
+            models.Index(
+                fields=["job", "milliseconds"],
+                condition=Q(milliseconds__isnull=False),
+                name="slowest",
+            ),
         ]
 
     def __str__(self) -> str:

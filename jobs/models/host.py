@@ -28,6 +28,9 @@ class Host(Leased):
     connection_failures = models.BigIntegerField(default=0)
     response_times = models.JSONField(default=list, help_text="The latest, in milliseconds.")
 
+    # A person waits for it, so turns let go of it until then.
+    wanted_until = models.DateTimeField(null=True, editable=False)
+
     def __str__(self) -> str:
         return self.origin
 

@@ -78,13 +78,23 @@ class HopLimits:
 
     def objection(self, distances: Distances | None) -> str:
         """Why a document at these distances is out of scope, or "" if it is not."""
+        return self.refusal(distances)[0]
+
+    def refusal(self, distances: Distances | None) -> tuple[str, str]:
+        """The objection, and the setting that it comes from."""
         if distances is None:
-            return "No page in scope links to it."
+            return "No page in scope links to it.", "addresses"
         depth, redirects, server_hops = distances
         if self.depth is not None and depth > self.depth:
-            return f"Its page depth is {depth}, and the limit is {self.depth}."
+            return f"Its page depth is {depth}, and the limit is {self.depth}.", "max_depth"
         if self.server_hops is not None and server_hops > self.server_hops:
-            return f"Its server hops are {server_hops}, and the limit is {self.server_hops}."
+            return (
+                f"Its server hops are {server_hops}, and the limit is {self.server_hops}.",
+                "max_server_hops",
+            )
         if self.redirects is not None and redirects > self.redirects:
-            return f"Its redirect hops are {redirects}, and the limit is {self.redirects}."
-        return ""
+            return (
+                f"Its redirect hops are {redirects}, and the limit is {self.redirects}.",
+                "max_redirects",
+            )
+        return "", ""

@@ -10,6 +10,9 @@ import re2
 
 from jobs.policy.addresses import AddressError, name_of, server_of, typed_address
 
+LONGEST_PATTERN = 2000
+MOST_RULES = 1000
+
 _SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
 # Not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(

@@ -91,6 +91,7 @@ class Download:
 
     content: Content
     validators: Validators
+    milliseconds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class Read:
     address: str
     page: Page
     validators: Validators = Validators()
+    size: int | None = None
+    milliseconds: int | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ LONGEST_CRAWL_DELAY = 300.0
 
 _MOST_SITEMAPS = 1000
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
+_RULE = re.compile(r"(?i)\s*(di[as]+)?al+[oa]w\s*[:\s]\s*([^#\s][^#]*?)\s*(?:#|$)")
 _DIRECTIVES_WITH_VALUES = ("unavailable_after", "max-")
 
 
@@ -41,10 +42,32 @@ def must_read(read_at: datetime | None, full_crawl_start: datetime | None, now: 
 
 class Robots:
     def __init__(self, text: str) -> None:
+        self._text = text
         self._rules = Protego.parse(text)
 
     def allows(self, address: str, token: str) -> bool:
         return self._rules.can_fetch(address, token)
+
+    def deciding_line(self, address: str, token: str) -> tuple[int, str] | None:
+        """The number and text of the rule that decides, if one does.
+
+        Protego does not tell. So each rule is tried alone as a ban, in the place where it stands.
+        """
+        lines = self._text.splitlines()
+        rules = {n: found for n, line in enumerate(lines) if (found := _RULE.match(line))}
+        wanted = self.allows(address, token)
+        for number, rule in sorted(rules.items(), key=lambda item: -len(item[1][2])):
+            ban = f"Disallow: {rule[2]}"
+            if (not rule[1]) == wanted and not Robots(f"User-agent: *\n{ban}").allows(
+                address, token
+            ):
+                alone = (
+                    ban if n == number else "Disallow:" if n in rules else t
+                    for n, t in enumerate(lines)
+                )
+                if not Robots("\n".join(alone)).allows(address, token):
+                    return number + 1, lines[number].strip()
+        return None
 
     def sitemaps(self, origin: str) -> list[str]:
         found = (resolve(f"{origin}/", address) for address in self._rules.sitemaps)

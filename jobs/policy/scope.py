@@ -43,8 +43,11 @@ class Rule:
 
 
 class Verdict(NamedTuple):
+    """`setting`: the one of the source that decides."""
+
     action: Action
     reason: str = ""
+    setting: str = ""
 
 
 class Scope:
@@ -92,28 +95,28 @@ class Scope:
         if by_rules and by_rules.action == Action.EXCLUDE:
             return by_rules
         verdict = by_rules or self._by_setting(address)
-        objection = "" if verdict.action == Action.EXCLUDE else self._objection(address)
+        objection = None if verdict.action == Action.EXCLUDE else self._objection(address)
         if objection and not self.is_start(self.identity.key(address)):
-            verdict = Verdict(Action.EXCLUDE, objection)
+            verdict = Verdict(Action.EXCLUDE, *objection)
         if is_sitemap and verdict.action == Action.EXCLUDE:
             return Verdict(Action.FOLLOW, "It is read only as a sitemap.")
         return verdict
 
-    def _objection(self, address: str) -> str:
+    def _objection(self, address: str) -> tuple[str, str] | None:
         if ending := unwanted_ending(address, self.file_types):
             why = (
                 "is not among the source’s file types"
                 if type_by_ending(address)
                 else "cannot be read"
             )
-            return f"The file type .{ending} {why}."
+            return f"The file type .{ending} {why}.", "file_types"
         if is_file(address):
-            return ""
+            return None
         if self.login_page is not None and is_logout_address(address):
-            return "It would log the crawl out."
+            return "It would log the crawl out.", "login"
         if self.login_page and same_page(address, self.login_page):
-            return "It is the login page."
-        return trap_in(address)
+            return "It is the login page.", "login"
+        return (trap, "addresses") if (trap := trap_in(address)) else None
 
     def _by_rules(self, address: str) -> Verdict | None:
         for number, rule in enumerate(self.rules, 1):
@@ -121,13 +124,15 @@ class Scope:
                 continue
             named = f"Crawl rule {number} ({rule.pattern.text})"
             if rule.action == Action.EXCLUDE:
-                return Verdict(Action.EXCLUDE, f"{named} excludes it.")
+                return Verdict(Action.EXCLUDE, f"{named} excludes it.", "rules")
             # Otherwise "include */docs/*" would let the crawl out onto every site with such a path.
             if not (rule.pattern.is_regex or self._any_server or self.names(address)):
                 continue
             if rule.action == Action.FOLLOW:
-                return Verdict(Action.FOLLOW, f"{named} follows its links without indexing it.")
-            return Verdict(Action.INCLUDE, f"{named} includes it.")
+                return Verdict(
+                    Action.FOLLOW, f"{named} follows its links without indexing it.", "rules"
+                )
+            return Verdict(Action.INCLUDE, f"{named} includes it.", "rules")
         return None
 
     def _by_setting(self, address: str) -> Verdict:
@@ -135,16 +140,20 @@ class Scope:
             return Verdict(Action.INCLUDE)
         if is_file(address) and self.setting == CrawlSetting.PAGE:
             if address.endswith("/") and not self.is_start(self.identity.key(address)):
-                return Verdict(Action.EXCLUDE, "The source leaves out subfolders.")
+                return Verdict(Action.EXCLUDE, "The source leaves out subfolders.", "subfolders")
             return Verdict(Action.INCLUDE)
         folders = self._folders.get(server_of(address))
         if folders is None:
-            return Verdict(Action.EXCLUDE, "It is on another server than the start addresses.")
+            return Verdict(
+                Action.EXCLUDE, "It is on another server than the start addresses.", "crawl_setting"
+            )
         if self.setting == CrawlSetting.FOLDER:
             path = self._plain(path_of(address)) + "/"
             above = {path[: end + 1] for end, character in enumerate(path) if character == "/"}
             if folders.isdisjoint(above):
-                return Verdict(Action.EXCLUDE, "It is not under a start address’s folder.")
+                return Verdict(
+                    Action.EXCLUDE, "It is not under a start address’s folder.", "crawl_setting"
+                )
         return Verdict(Action.INCLUDE)
 
     @property

@@ -43,6 +43,7 @@ class Response:
     headers: CIMultiDictProxy[str]
     body: bytes = b""
     certificate: bytes = b""
+    milliseconds: int | None = None
 
 
 class Request(NamedTuple):

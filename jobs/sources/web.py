@@ -101,7 +101,7 @@ def _meaning(address: str, response: Response, profile: Profile) -> Download | A
     content = Content(
         address, declared_type(content_type, address), response.body, content_type, headers
     )
-    return Download(content, validators)
+    return Download(content, validators, response.milliseconds)
 
 
 def redirect_target(address: str, response: Response, limits: Limits) -> str | Failed:

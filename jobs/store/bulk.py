@@ -46,6 +46,15 @@ models.IntegerField.register_lookup(Among)
 models.ForeignObject.register_lookup(Among)
 
 
+class CountUpTo(models.Subquery):
+    """Counts rows, and stops at a limit."""
+
+    template = "(SELECT count(*) FROM (%(subquery)s) AS counted)"
+
+    def __init__(self, rows: models.QuerySet[Any], most: int) -> None:
+        super().__init__(rows.values("pk")[:most], output_field=models.IntegerField())
+
+
 def insert(
     model: type[models.Model], names: Sequence[str], rows: Sequence[Row], on_conflict: str = ""
 ) -> None:

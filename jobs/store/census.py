@@ -1,5 +1,6 @@
 """Counts that read all of a job's documents, so they are for workers. Pages show `Job.census`."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ from jobs.models.document import State
 from jobs.store import documents, frontier, host_counts
 
 _MOST_HOURS = 200
+_DAY = 86_400
 
 
 def of_documents(job_id: int) -> dict[str, Any]:
@@ -34,18 +36,33 @@ def of_rechecks(job_id: int, now: datetime) -> dict[str, Any]:
     """Times are timestamps. `hours`: the start of each coming hour with checks, and how many."""
     planned = frontier.rechecks(job_id)
     first = planned.aggregate(first=Min("next_check_at"))["first"]
-    # Both databases write a time as 2026-03-29 01:…, in UTC. TruncHour would call Python on SQLite.
-    coming = planned.filter(next_check_at__gt=now).annotate(
-        hour=Left(Cast("next_check_at", CharField()), 13)
-    )
     return {
         "first": first and first.timestamp(),
         "overdue": planned.filter(next_check_at__lte=now).count(),
-        "hours": [
-            (datetime.fromisoformat(hour).replace(tzinfo=UTC).timestamp(), count)
-            for hour, count in _by("hour", coming)[:_MOST_HOURS]
-        ],
+        "hours": _by_hour("next_check_at", planned.filter(next_check_at__gt=now))[:_MOST_HOURS],
     }
+
+
+def of_last_checks(job_id: int, is_folder: bool, now: datetime) -> list[tuple[float, int]]:
+    """The indexed documents, by the hour of their last check or, if that is long ago, the day."""
+    everything = documents.of_job(job_id)
+    indexed = everything.filter(indexed=True, checked_at__isnull=False)
+    if is_folder:  # a file is as fresh as the listing of its folder
+        oldest = everything.filter(state=State.LISTING).aggregate(at=Min("checked_at"))["at"]
+        return [(oldest.timestamp(), indexed.count())] if oldest else []
+    counts: dict[float, int] = defaultdict(int)
+    for hour, count in _by_hour("checked_at", indexed):
+        is_recent = now.timestamp() - hour < 2 * _DAY
+        counts[hour if is_recent else max(hour, now.timestamp() - 40 * _DAY) // _DAY * _DAY] += (
+            count
+        )
+    return list(counts.items())
+
+
+def _by_hour(field: str, found: QuerySet[Document]) -> list[tuple[float, int]]:
+    # Both databases write a time as 2026-03-29 01:…, in UTC. TruncHour would call Python on SQLite.
+    hours = _by("hour", found.annotate(hour=Left(Cast(field, CharField()), 13)))
+    return [(datetime.fromisoformat(h).replace(tzinfo=UTC).timestamp(), n) for h, n in hours]
 
 
 def _by(field: str, found: QuerySet[Document]) -> QuerySet[Any]:

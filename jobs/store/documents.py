@@ -96,7 +96,7 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
         ],
         [
             (job_id, hosts[origin_of(address)], key, address, action.value, reason, in_a_row, now)
-            for key, address, (action, reason), in_a_row in documents
+            for key, address, (action, reason, _), in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])

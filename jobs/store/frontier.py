@@ -199,6 +199,7 @@ def ready_queues(
         .filter(due_at__lte=now)
         .exclude(id__among=served)
         .exclude(job__clock_due_at__lte=now)  # its window may have closed
+        .exclude(host__wanted_until__gt=now)
         .annotate(priority=F("job__priority"))
         .select_related("host")
         .defer("host__robots_txt", "host__response_times")

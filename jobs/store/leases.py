@@ -37,7 +37,12 @@ def machine() -> str:
 def is_free(row: Leased, now: datetime) -> bool:
     if row.lease_until is None or row.lease_until <= now:
         return True
-    return row.lease_machine == machine() and not _is_alive(row.lease_pid)
+    return has_died(row.lease_machine, row.lease_pid)
+
+
+def has_died(on_machine: str, pid: int | None) -> bool:
+    """That can be known only of a process on this machine."""
+    return on_machine == machine() and not _is_alive(pid)
 
 
 def take(model: type[L], ids: Iterable[int], token: str, now: datetime) -> list[L]:

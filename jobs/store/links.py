@@ -81,6 +81,17 @@ def children(parent_ids: Collection[int]) -> QuerySet[Document]:
     return Document.objects.filter(pk__in=own.values("child"))
 
 
+def ends(parent_ids: Collection[int]) -> dict[tuple[int, bool], list[int]]:
+    """What they link to, by the link's kind and whether it changes server."""
+    found = defaultdict(list)
+    own = Link.objects.filter(parent__among=parent_ids)
+    for kind, changes_server, child in own.values_list(
+        "kind", "changes_server", "child"
+    ).distinct():
+        found[kind, changes_server].append(child)
+    return found
+
+
 def cut(link_ids: Collection[int]) -> set[int]:
     """Deletes the links. Returns the documents whose distances may have rested on them."""
     if not link_ids:

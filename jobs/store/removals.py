@@ -7,7 +7,6 @@ from django.db.models import Case, Count, Q, QuerySet, Value, When
 
 from jobs.models import Document
 from jobs.models.document import State
-from jobs.policy.hops import HopLimits
 from jobs.policy.results import Answer
 from jobs.policy.scope import Action
 from jobs.store import documents
@@ -49,12 +48,3 @@ def held_for(job_id: int, causes: Collection[str]) -> QuerySet[Document]:
 def held_by_cause(job_id: int) -> dict[str, int]:
     counts = held(job_id).exclude(BELONGS).annotate(cause=_CAUSE).values_list("cause")
     return dict(counts.annotate(count=Count("*")))
-
-
-def beyond(job_id: int, limits: HopLimits) -> int:
-    """How many indexed documents lie past these limits, going by their present distances."""
-    past = Q(pk=None)
-    for name in ("depth", "redirects", "server_hops"):
-        if (limit := getattr(limits, name)) is not None:
-            past |= Q(**{f"{name}__gt": limit})
-    return documents.of_job(job_id).filter(past, indexed=True, held=False).count()

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
+from jobs.engine import people, workers
 from jobs.policy.durations import exactly, roughly
 from jobs.policy.folders import as_typed
 
@@ -15,22 +16,44 @@ register.filter(exactly)
 register.filter(as_typed)
 
 _MAIN_LINKS = {
+    "dashboard": "Dashboard",
     "sources": "Content sources",
     "week": "Schedules",
     "hosts": "Hosts",
     "quotas": "Quota sites",
     "outputs": "Outputs",
+    "log": "Crawl log",
     "search": "Search",
+    "workers": "System",
 }
 
 
 @register.simple_tag(takes_context=True)
 def main_links(context: template.RequestContext) -> list[dict[str, object]]:
     paths = {reverse(name): label for name, label in _MAIN_LINKS.items()}
-    here = max((path for path in paths if context.request.path.startswith(path)), key=len)
+    shown = context.request.path
+    shown = reverse("sources") if context.get("job") else shown
+    here = max((path for path in paths if shown.startswith(path)), key=len)
+    here = "" if here == reverse("dashboard") != shown else here
     return [
         {"path": path, "label": label, "current": path == here} for path, label in paths.items()
     ]
+
+
+@register.simple_tag(takes_context=True)
+def role(context: template.RequestContext) -> str:
+    user = context.get("user")
+    return people.role_of(user).label if user and user.is_authenticated else ""
+
+
+@register.simple_tag
+def lack_of_workers() -> workers.Lack | None:
+    return workers.lack(timezone.now())
+
+
+@register.simple_tag
+def explain_url(address: str, source_id: int) -> str:
+    return reverse("explain", query={"address": address, "source": source_id})
 
 
 @register.filter

@@ -1,16 +1,23 @@
-"""The first administrator, and signing in."""
+"""The first administrator, invitations, signing in, and changing one's password."""
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, PasswordChangeView, redirect_to_login
+from django.contrib.messages.views import SuccessMessageMixin
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from jobs.engine import first_run
+from jobs.config import history
+from jobs.config.history import Actor
+from jobs.engine import first_run, people
 
 
 @login_not_required
@@ -24,8 +31,37 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         return render(request, "accounts/setup.html", {"form": form})
     user = form.save(commit=False)
     if first_run.make_first_administrator(user):
-        auth.login(request, user)
-    return redirect("sources")
+        auth.login(request, user, settings.AUTHENTICATION_BACKENDS[-1])
+    return redirect("dashboard")
+
+
+@login_not_required
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    if (invited := people.invitation_for(secret, timezone.now())) is None:
+        messages.error(request, "That invitation has been used, withdrawn or has expired.")
+        return redirect("login")
+    form: Any = UserCreationForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "accounts/setup.html", {"form": form, "invitation": invited})
+    with history.recording(Actor(str(user := form.save(commit=False)), "invitation"), user):
+        is_first = people.accept(invited, user)
+    if is_first:
+        auth.login(request, user, settings.AUTHENTICATION_BACKENDS[-1])
+    return redirect("dashboard")
+
+
+@login_not_required
+def to_the_login(request: HttpRequest) -> HttpResponse:
+    """In the place of Django admin's own. Who is signed in and was sent here lacks the right."""
+    if request.user.is_authenticated:
+        raise PermissionDenied("Django admin is not open to you.")
+    return redirect_to_login(request.GET.get("next", ""))
+
+
+class Password(SuccessMessageMixin, PasswordChangeView):  # type: ignore[type-arg]
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("dashboard")
+    success_message = "Your password is changed."
 
 
 class Login(LoginView):

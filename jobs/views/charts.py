@@ -1,6 +1,6 @@
-"""The numbers behind the charts of freshness. Positions are percentages of the width."""
+"""The numbers behind the charts. Positions are percentages of the width."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -16,6 +16,13 @@ class Column(NamedTuple):
     start: datetime
     checks: int
     height: int
+
+
+def columns_of(counts: Mapping[datetime, int]) -> list[Column]:
+    most = max(*counts.values(), 1)
+    return [
+        Column(at, count, count and max(2, 100 * count // most)) for at, count in counts.items()
+    ]
 
 
 class Freshness(NamedTuple):
@@ -43,11 +50,7 @@ def freshness_of(job: Job, now: datetime) -> Freshness:
     rechecks = job.census.get("rechecks", {})
     hours, this_hour = dict(rechecks.get("hours", ())), now.timestamp() // _HOUR * _HOUR
     counts = {start: hours.get(start, 0) for start in (this_hour + n * _HOUR for n in range(24))}
-    most = max(*counts.values(), 1)
-    columns = [
-        Column(datetime.fromtimestamp(start, UTC), count, count and max(2, 100 * count // most))
-        for start, count in counts.items()
-    ]
+    columns = columns_of({datetime.fromtimestamp(at, UTC): count for at, count in counts.items()})
     # A job that rests takes no new census.
     missed = sum(count for start, count in hours.items() if start < this_hour)
     return Freshness(changed + unchanged, changed, rechecks.get("overdue", 0) + missed, columns)

@@ -11,7 +11,7 @@ from jobs import tasks
 from jobs.engine import checks, freshness, quotas
 from jobs.models import Delivery, Document, DocumentText, Job
 from jobs.policy.states import JobState, NotNow
-from jobs.store import frontier, reports
+from jobs.store import frontier, link_reports
 from jobs.store.deliveries import output_key
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
@@ -38,14 +38,14 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "leaving": document.indexed and (document.duplicate or not document.indexable),
         "content": content,
         "text": content.text[:_MOST_CHARACTERS] if content else "",
-        "path": reports.shortest_path(document) if document.distances else [],
+        "path": link_reports.shortest_path(document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
         "quotas": quotas.of_address(document.address, timezone.now()),
         **_freshness(document, job),
     }
     for name, links, end in (
-        ("into", reports.links_into(document), "parent"),
-        ("out", reports.links_out_of(document), "child"),
+        ("into", link_reports.links_into(document), "parent"),
+        ("out", link_reports.links_out_of(document), "child"),
     ):
         after = number_parameter(request, name) or 0
         found = list(links.filter(**{f"{end}_id__gt": after})[: _LINKS_A_PAGE + 1])

@@ -1,22 +1,22 @@
-"""A job's documents by state, and its broken links."""
+"""A job's documents by state."""
 
 from typing import NamedTuple
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import checks
-from jobs.models import Job
+from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.states import JobState, NotNow
-from jobs.store import documents, reports
+from jobs.store import documents
 from jobs.store.documents import Filter
+from jobs.views import tables
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
-
-_MOST_HOLDERS = 5
 
 
 class StateCount(NamedTuple):
@@ -47,7 +47,11 @@ def check_now(request: HttpRequest, job: Job, chosen: Filter) -> None:
     tasks.wake()
 
 
-def document_list(request: HttpRequest, source_id: int) -> HttpResponse:
+def _title(document: Document) -> str:
+    return document.content.title if hasattr(document, "content") else ""
+
+
+def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     job = job_or_404(source_id)
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
     depth = number_parameter(request, "depth")
@@ -57,7 +61,18 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponse:
         return redirect(job.source)
     found = documents.of_job(job.pk).filter(chosen.condition)
     found = found.select_related("content").defer("content__text")
-    page, limits = page_of(request, found), job.source.hop_limits
+    limits = job.source.hop_limits
+    if tables.wants_csv(request):
+        header = ["address", "title", "state", "reason", "depth", "last checked"]
+        chunks = (
+            [
+                (d.address, _title(d), d.state, d.reason(limits), d.depth, d.checked_at)
+                for d in chunk
+            ]
+            for chunk in tables.by_key(found)
+        )
+        return tables.as_csv("documents", header, chunks)
+    page = page_of(request, found)
     context = {
         "job": job,
         "tab": "documents",
@@ -69,12 +84,3 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponse:
         "rows": [(document, document.reason(limits)) for document in page.rows],
     }
     return render(request, "documents/list.html", context)
-
-
-def broken_links(request: HttpRequest, source_id: int) -> HttpResponse:
-    job = job_or_404(source_id)
-    page, limits = page_of(request, reports.broken(job.pk)), job.source.hop_limits
-    holders = reports.holders([document.pk for document in page.rows], _MOST_HOLDERS)
-    rows = [(d, d.reason(limits), holders.get(d.pk)) for d in page.rows]
-    context = {"job": job, "tab": "broken", "page": page, "rows": rows}
-    return render(request, "documents/broken.html", context)

@@ -14,6 +14,7 @@ from jobs.policy.states import NotNow
 from jobs.store.documents import Filter
 from jobs.store.removals import CAUSES, held_for
 from jobs.views.document_list import check_now
+from jobs.views.editing import note
 from jobs.views.shared import job_or_404, page_of, unknown_action
 
 _SAMPLES = 5
@@ -58,6 +59,7 @@ def _act(request: HttpRequest, job: Job) -> HttpResponse:
             messages.error(request, "There is an unfinished crawl, which checks them as it goes.")
     elif (causes := set(request.POST.get("remove", "").split())) and causes <= CAUSES.keys():
         removals.approve(job.pk, causes, timezone.now())
+        note(request, job.source, "Approve held removals")
         messages.success(request, "They are being removed.")
     else:
         return unknown_action()

@@ -12,6 +12,7 @@ from jobs.models import Host, Quota
 from jobs.policy.host_statistics import COUNTS
 from jobs.policy.states import NotNow
 from jobs.store import frontier
+from jobs.views.editing import note
 from jobs.views.shared import page_of, render_live, text_parameter, unknown_action
 
 _MOST_QUOTAS = 20
@@ -62,6 +63,7 @@ def _act(request: HttpRequest, host: Host) -> HttpResponse:
     action = request.POST.get("action")
     if action in ("pause", "resume"):
         hosts.set_paused(host, action == "pause", timezone.now())
+        note(request, host, action.capitalize())
     elif action == "robots":
         _read_robots(request, host)
     else:

@@ -17,6 +17,7 @@ from jobs.policy.host_rules import PRESET, Rule, host_pace, mixes_units, rule_fo
 from jobs.policy.host_statistics import Statistics
 from jobs.policy.patterns import PatternError
 from jobs.policy.robots import Robots
+from jobs.views.editing import recording
 from jobs.views.shared import is_htmx, text_parameter
 
 _MOST_HOSTS = 50
@@ -32,10 +33,12 @@ def rule_edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     row = HostRule() if rule_id is None else get_object_or_404(HostRule, pk=rule_id)
     action, now = request.POST.get("action"), timezone.now()
     if row.pk and action in _MOVES:
-        hosts.move_rule(row, _MOVES[action], now)
+        with recording(request, HostRule):
+            hosts.move_rule(row, _MOVES[action], now)
         return _done(request, "")
     if row.pk and action == "delete":
-        hosts.delete_rule(row, now)
+        with recording(request, HostRule):
+            hosts.delete_rule(row, now)
         return _done(request, f"The rule for {row} is deleted.")
     data = request.POST.dict() or None
     if data and action == "preset":
@@ -43,7 +46,8 @@ def rule_edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     row.pattern = row.pattern or text_parameter(request, "pattern")
     form = HostRuleForm(data, instance=row)
     if form.is_valid() and action not in ("preview", "preset"):
-        hosts.save_rule(row, now)
+        with recording(request, HostRule):
+            hosts.save_rule(row, now)
         return _done(request, "The rule is saved. Running jobs follow it within seconds.")
     example = ExampleForm(data) if data and "addresses" in data else ExampleForm.usual()
     context = {"form": form, "row": row, "example": example, "tab": "rules"}

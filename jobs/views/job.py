@@ -1,14 +1,12 @@
-"""A job's page, and the log of each crawl."""
+"""A job's page."""
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
 from jobs.engine import quotas
 from jobs.engine.status import status_of
-from jobs.models import Crawl, Host, LogEntry
-from jobs.models.crawl import Outcome
+from jobs.models import Host
 from jobs.sample.server import running_address
 from jobs.store import deliveries
 from jobs.views.charts import freshness_of
@@ -58,18 +56,3 @@ def _depth_bars(depths: list[tuple[int, int]]) -> list[dict[str, object]]:
         {"label": label, "depth": depth, "count": count, "width": max(1, round(100 * count / most))}
         for label, depth, count in bars
     ]
-
-
-def crawl_page(request: HttpRequest, crawl_id: int) -> HttpResponse:
-    crawl = get_object_or_404(Crawl.objects.select_related("job"), pk=crawl_id)
-    entries = LogEntry.objects.filter(crawl=crawl)
-    if (outcome := request.GET.get("outcome")) in Outcome.values:
-        entries = entries.filter(outcome=outcome)
-    context = {
-        "job": job_or_404(crawl.job.source_id),
-        "tab": "job",
-        "crawl": crawl,
-        "outcome": outcome,
-        "page": page_of(request, entries, newest_first=crawl.is_continuous),
-    }
-    return render(request, "job/crawl.html", context)

@@ -14,9 +14,11 @@ from jobs.engine import control, false_pages
 from jobs.engine.actions import ACTIONS
 from jobs.models import Job
 from jobs.policy.states import NotNow
+from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
 
 _MOST_NAMED = 20
+_LABELS = {"ignore_windows": "Ignore the run windows", "accept": "Accept a page as real content"}
 
 
 @require_POST
@@ -34,6 +36,7 @@ def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
             )
         else:
             return unknown_action()
+        note(request, job.source, ACTIONS[name].label if name in ACTIONS else _LABELS[name])
     except NotNow as error:
         messages.error(request, str(error))
     tasks.wake()
@@ -59,6 +62,7 @@ def all_jobs(request: HttpRequest, name: str) -> HttpResponse:
     for job in jobs:
         with contextlib.suppress(NotNow, Job.DoesNotExist):
             action.run(job.pk, timezone.now(), job.crawl_id)
+            note(request, job.source, action.label)
             done += 1
     tasks.wake()
     messages.success(request, f"{action.label}: done for {done:,} job{pluralize(done)}.")

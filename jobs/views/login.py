@@ -12,10 +12,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
+from jobs.config import history
 from jobs.engine import sources
 from jobs.forms.login import LoginForm
 from jobs.models import Job, Login
 from jobs.policy.addresses import AddressError, typed_address
+from jobs.views.editing import Edition
 from jobs.views.shared import job_or_404
 
 
@@ -30,24 +32,27 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
         request.FILES or None,
         instance=_login(job),
     )
+    edition = Edition(request, job.source, ["login"])
     if action == "trust":
-        _trust(request, job)
-    elif form.is_valid():
-        _edit(request, job, form.apply)
-    if not form.errors:
-        job = job_or_404(source_id)
+        _trust(request, job, edition)
+    elif form.is_valid() and not edition.conflicts:
+        _edit(request, job, edition, form.apply)
+    if not (form.errors or edition.conflicts):
+        job, edition.version = job_or_404(source_id), history.version_of(job.source)
         form = LoginForm(instance=_login(job))
         if action in ("test", "trust") and not job.source.folder:
             context |= _test(job, context["address"])
-    return render(request, "login/page.html", context | {"job": job, "form": form})
+    return render(
+        request, "login/page.html", context | {"job": job, "form": form, "edition": edition}
+    )
 
 
 def _login(job: Job) -> Login:
     return Login.objects.filter(source=job.source).first() or Login(source=job.source)
 
 
-def _edit(request: HttpRequest, job: Job, edit: Callable[[], None]) -> None:
-    with sources.editing(job.source, timezone.now()) as work:
+def _edit(request: HttpRequest, job: Job, edition: Edition, edit: Callable[[], None]) -> None:
+    with edition.saving(), sources.editing(job.source, timezone.now()) as work:
         edit()
     tasks.wake()
     has_changed = work.job.generation != job.generation and job.last_crawl_id
@@ -56,11 +61,11 @@ def _edit(request: HttpRequest, job: Job, edit: Callable[[], None]) -> None:
     )
 
 
-def _trust(request: HttpRequest, job: Job) -> None:
+def _trust(request: HttpRequest, job: Job, edition: Edition) -> None:
     origin, _, fingerprint = request.POST.get("certificate_of", "").partition(" ")
     if re.fullmatch(r"https://[!-~]+ [0-9a-f]{64}", f"{origin} {fingerprint}"):
         (login := _login(job)).trusted[origin] = fingerprint
-        _edit(request, job, login.save)
+        _edit(request, job, edition, login.save)
 
 
 def _test(job: Job, typed: str) -> dict[str, Any]:

@@ -2,25 +2,28 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import audits, outputs
-from jobs.engine.output_status import MOST_COUNTED, standing
+from jobs.engine.output_status import MOST_COUNTED, standing, standings
 from jobs.engine.status import statuses
 from jobs.models import Audit, Difference, Output
 from jobs.outputs import kind_named, kinds
 from jobs.outputs.fields import Secret
 from jobs.policy.states import NotNow
 from jobs.store import deliveries
+from jobs.views import tables
+from jobs.views.editing import note
 from jobs.views.shared import living_jobs, page_of, render_live, text_parameter, unknown_action
 
 _MOST_AUDITS = 5
 
 
 def output_list(request: HttpRequest) -> HttpResponse:
-    rows = [standing(output, timezone.now()) for output in outputs.living()]
+    rows = standings(list(outputs.living()), timezone.now())
     addable = {name: kind.label for name, kind in kinds().items() if not kind.uses_database}
     context = {"rows": rows, "kinds": addable}
     return render_live(request, "outputs", context, any(row.live for row in rows), expecting=True)
@@ -71,28 +74,38 @@ def _act(request: HttpRequest, output: Output) -> HttpResponse:
                 messages.success(request, f"Sending {outputs.resend_refused(output):,} again.")
             case _:
                 return unknown_action()
+        if (action := request.POST["action"]) != "test":
+            note(request, output, action.replace("_", " ").capitalize())
     except NotNow as error:
         messages.error(request, str(error))
     tasks.wake()
     return redirect(following)
 
 
-def refused_list(request: HttpRequest, output_id: int) -> HttpResponse:
+def refused_list(request: HttpRequest, output_id: int) -> HttpResponseBase:
     output = get_object_or_404(outputs.living(), pk=output_id)
-    page = page_of(request, deliveries.refused(output.pk).select_related("document"))
+    found = deliveries.refused(output.pk).select_related("document")
+    if tables.wants_csv(request):
+        chunks = ([(d.key, d.document, d.refusal) for d in c] for c in tables.by_key(found))
+        return tables.as_csv("refused", ["id", "address", "reason"], chunks)
+    page = page_of(request, found)
     return render(request, "output/refused.html", {"output": output, "page": page})
 
 
-def audit_page(request: HttpRequest, audit_id: int) -> HttpResponse:
+def audit_page(request: HttpRequest, audit_id: int) -> HttpResponseBase:
     audit = get_object_or_404(Audit, pk=audit_id, output__deleting=False)
     kind = text_parameter(request, "kind")
     chosen = [kind] if kind in Difference.Kind.values else Difference.Kind.values
+    found = audit.differences.filter(kind__in=chosen)
+    if tables.wants_csv(request):
+        chunks = ([(d.kind, d.key, d.address, d.reason) for d in c] for c in tables.by_key(found))
+        return tables.as_csv("audit", ["difference", "id", "address", "reason"], chunks)
     context = {
         "audit": audit,
         "output": audit.output,
         "kind": kind,
         "is_latest": audit == audit.output.audits.first(),
         "most_foreign": audits.MOST_FOREIGN_NAMED,
-        "page": page_of(request, audit.differences.filter(kind__in=chosen)),
+        "page": page_of(request, found),
     }
     return render_live(request, "audit", context, audit.phase != Audit.Phase.ENDED)

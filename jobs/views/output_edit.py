@@ -1,7 +1,6 @@
 """Adding, editing and deleting an output."""
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -9,12 +8,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
-from jobs.engine import outputs
+from jobs.engine import outputs, sources
 from jobs.forms.output import OutputForm
-from jobs.models import Output
+from jobs.models import Job, Output
 from jobs.models.output import BUILT_IN
 from jobs.outputs import kinds
 from jobs.policy.states import NotNow
+from jobs.views.editing import Edition, recording
 from jobs.views.shared import is_htmx, living_jobs, number_in
 
 
@@ -35,22 +35,29 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
     saved = Output.objects.filter(pk=output.pk).first()
     form = OutputForm(request.POST or None, output)
     context: dict[str, object] = {"form": form, "output": saved}
+    context["edition"] = edition = Edition(request, output)
     if not saved:
         ticked = set(map(number_in, request.POST.getlist("sources")))
         jobs = list(living_jobs())
         context["sources"] = [(job, job.pk in ticked or not form.is_bound) for job in jobs]
     if "test" in request.POST:
         context["test"] = form.is_valid() and outputs.try_connection(output)
-    elif form.is_valid():
-        with transaction.atomic():
+    elif form.is_valid() and not edition.conflicts:
+        with edition.saving():
             refills = outputs.save(output, timezone.now())
             if not saved:
-                outputs.set_sources(output, [j.pk for j in jobs if j.pk in ticked], timezone.now())
+                _join(request, output, [job for job in jobs if job.pk in ticked])
         tasks.wake()
         again = " Every document is sent again. What was written elsewhere stays there."
         messages.success(request, "Saved." + again * refills)
         return redirect(output)
     return render(request, f"output/{'tested' if is_htmx(request) else 'edit'}.html", context)
+
+
+def _join(request: HttpRequest, output: Output, jobs: list[Job]) -> None:
+    for job in sorted(jobs, key=lambda job: job.pk):
+        with recording(request, job.source), sources.editing(job.source, timezone.now()):
+            job.outputs.add(output)
 
 
 def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
@@ -61,7 +68,8 @@ def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
         context["documents"] = sum(job.indexed for job in jobs)
         return render(request, "output/delete.html", context)
     try:
-        outputs.delete(output, timezone.now())
+        with recording(request, output):
+            outputs.delete(output, timezone.now())
         messages.success(request, f"“{output}” is deleted. What it held stays where it is.")
     except NotNow as error:
         messages.error(request, str(error))

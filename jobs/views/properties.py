@@ -9,14 +9,16 @@ from jobs import tasks
 from jobs.engine import sources
 from jobs.forms.properties import PropertiesEditor
 from jobs.models import ContentSource
+from jobs.views.editing import Edition
 from jobs.views.shared import job_or_404
 
 
 def source_properties(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
     editor = PropertiesEditor(request.POST or None, ContentSource.objects.get(pk=source_id))
-    if editor.is_valid():
-        with sources.editing(job.source, timezone.now()) as work:
+    edition = Edition(request, job.source, ["properties", "property_selectors"])
+    if editor.is_valid() and not edition.conflicts:
+        with edition.saving(), sources.editing(job.source, timezone.now()) as work:
             editor.apply()
         tasks.wake()
         is_due = work.job.generation != job.generation
@@ -29,4 +31,5 @@ def source_properties(request: HttpRequest, source_id: int) -> HttpResponse:
         for found in job.crawled_properties.all()
     ]
     context = {"job": job, "tab": "properties", "editor": editor, "crawled": crawled}
+    context["edition"] = edition
     return render(request, "properties/page.html", context)

@@ -15,6 +15,7 @@ from jobs.engine import quotas
 from jobs.forms.quota import QuotaForm, QuotaListForm
 from jobs.models import Job, Quota, RulebookState
 from jobs.policy.addresses import digest, server_of
+from jobs.views.editing import recording
 from jobs.views.shared import (
     is_htmx,
     job_or_404,
@@ -62,11 +63,13 @@ def quota_edit(request: HttpRequest, quota_id: int | None = None) -> HttpRespons
     site = server_of(start.address) if start else text_parameter(request, "site")
     form = QuotaForm(request.POST or None, quota, site)
     if quota and "delete" in request.POST:
-        quotas.delete(quota, timezone.now())
+        with recording(request, Quota):
+            quotas.delete(quota, timezone.now())
         tasks.wake()
         return _done(request, job, f"{quota} is deleted.")
     if form.is_valid():
-        quotas.save(form.line, timezone.now(), quota)
+        with recording(request, Quota):
+            quotas.save(form.line, timezone.now(), quota)
         _take_effect()
         return _done(request, job, f"{form.line} is in force.{_matches(form.line.key)}")
     context = {"form": form, "quota": quota, "back": _back(job)}
@@ -89,7 +92,8 @@ def quota_paste(request: HttpRequest) -> HttpResponse:
     if (removed or banned) and request.POST.get("confirmed") != confirmation:
         context = {"form": form, "removed": removed, "banned": banned, "confirmation": confirmation}
         return render(request, "quota/paste.html", context)
-    changes = quotas.save_list(form.lines, replace=True, now=timezone.now())
+    with recording(request, Quota):
+        changes = quotas.save_list(form.lines, replace=True, now=timezone.now())
     _take_effect()
     lines = f"{len(form.lines):,} line{pluralize(len(form.lines))}"
     messages.success(request, f"Saved {lines}: {changes}. Running jobs follow within seconds.")

@@ -1,6 +1,5 @@
 """The dialogs of “Reindex all documents”, “Resend” and “Reset index”."""
 
-import contextlib
 from collections.abc import Sequence
 
 from django.contrib import messages
@@ -11,7 +10,7 @@ from django.utils import timezone
 from jobs import tasks
 from jobs.engine import control, indexes
 from jobs.models import ContentSource, Job, Output
-from jobs.policy.states import NotNow
+from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs
 
 _TOLD = {
@@ -29,8 +28,6 @@ def of_source(request: HttpRequest, source_id: int, verb: str) -> HttpResponse:
 
 
 def of_output(request: HttpRequest, output_id: int, verb: str) -> HttpResponse:
-    if verb not in _TOLD:
-        raise Http404("Unknown action.")
     output = get_object_or_404(Output, pk=output_id, deleting=False)
     return _dialog(request, verb, list(living_jobs().filter(outputs=output)), output)
 
@@ -41,9 +38,14 @@ def _dialog(
     output = subject if isinstance(subject, Output) else None
     typed = request.POST.get("name", "")
     if request.method == "POST" and (verb != "reset" or typed.strip() == subject.name):
-        for job in jobs:
-            with contextlib.suppress(NotNow, Job.DoesNotExist):
-                _run(verb, job.pk, output, start="start" in request.POST)
+        now, start = timezone.now(), "start" in request.POST
+        if output:
+            indexes.for_output(verb, output, now, start)
+        elif verb == "reindex":
+            indexes.reindex(jobs[0].pk, now, start)
+        else:
+            indexes.resend(jobs[0].pk, now)
+        note(request, subject, verb.capitalize())
         tasks.wake()
         messages.success(request, _TOLD[verb])
         return redirect(subject)
@@ -63,12 +65,3 @@ def _dialog(
         "start": request.method != "POST" or "start" in request.POST,
     }
     return render(request, f"reindex/{verb}.html", context)
-
-
-def _run(verb: str, job_id: int, output: Output | None, start: bool) -> None:
-    if verb == "reindex":
-        indexes.reindex(job_id, timezone.now(), start)
-    elif verb == "resend":
-        indexes.resend(job_id, timezone.now(), output.pk if output else None)
-    elif output:
-        indexes.reset(job_id, timezone.now(), output.pk, start)

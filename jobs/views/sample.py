@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from jobs import tasks
 from jobs.engine import first_run
 from jobs.sample.server import publish_next_edition, running_address
+from jobs.views.editing import note
 
 
 @require_POST
@@ -18,6 +19,7 @@ def sample_try(request: HttpRequest) -> HttpResponse:
         messages.error(request, "The sample site is served only by `crawladmin serve`.")
         return redirect("sources")
     source = first_run.try_sample(address, timezone.now())
+    note(request, source, "Try it on a sample site")
     tasks.wake()
     return redirect(source)
 

@@ -15,6 +15,7 @@ from jobs.engine import estimates, schedules
 from jobs.forms.schedule import ScheduleForm, new_schedule
 from jobs.models import Job, Schedule
 from jobs.policy.calendar import runs_after, spans_after, zone_names
+from jobs.views.editing import Edition, recording
 from jobs.views.shared import is_htmx, job_or_404
 
 _RUNS_SHOWN = 5
@@ -45,7 +46,8 @@ def schedule_add(request: HttpRequest, source_id: int, kind: str) -> HttpRespons
 def schedule_edit(request: HttpRequest, source_id: int, schedule_id: int) -> HttpResponse:
     schedule = get_object_or_404(job_or_404(source_id).schedules, pk=schedule_id)
     if "delete" in request.POST:
-        schedules.delete(schedule, timezone.now())
+        with recording(request, schedule.job.source):
+            schedules.delete(schedule, timezone.now())
         return _done(request, schedule.job, "The schedule is deleted.")
     return _editor(request, schedule)
 
@@ -53,13 +55,16 @@ def schedule_edit(request: HttpRequest, source_id: int, schedule_id: int) -> Htt
 def _editor(request: HttpRequest, schedule: Schedule) -> HttpResponse:
     form, now = ScheduleForm(request.POST or None, instance=schedule), timezone.now()
     is_preview = "preview" in request.POST
-    if form.is_valid() and not is_preview:
-        schedules.save(schedule, now)
+    edition = Edition(request, schedule.job.source, ["schedules"])
+    if form.is_valid() and not (is_preview or edition.conflicts):
+        with edition.saving():
+            schedules.save(schedule, now)
         return _done(request, schedule.job, "The schedule is saved, and in force.")
     context = {
         "job": schedule.job,
         "tab": "settings",
         "form": form,
+        "edition": edition,
         "schedule": schedule,
         "zones": zone_names().values(),
         **({} if form.errors else _preview(schedule, now)),

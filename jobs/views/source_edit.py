@@ -8,40 +8,43 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.engine import control, sources
+from jobs.engine import control, forecasts, sources
 from jobs.engine.preview import preview
-from jobs.forms.source import SourceEditor, SourceForm, suggested_setting
-from jobs.models import ContentSource
+from jobs.engine.profiles import read_profile
+from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm, suggested_setting
+from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses import digest, folder_of, origin_of
 from jobs.policy.quota_list import numbered
 from jobs.policy.states import NotNow
+from jobs.views.editing import Edition, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
-from jobs.views.shared import job_or_404, number_parameter
+from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
 
-_NOT_VALUES = ("csrfmiddlewaretoken", "confirmed", "addresses", "upload", "probe")
+_NOT_VALUES = ("csrfmiddlewaretoken", "confirmed", "addresses", "upload", "probe", "version")
+_KEYS = (*SourceForm.Meta.fields, *JOB_SETTINGS, "start_addresses", "rules", "outputs")
 _LINES_SUGGESTED_BY = 1000
 
 
 def source_add(request: HttpRequest) -> HttpResponse:
     editor = SourceEditor(request.POST or None, ContentSource(), request.FILES)
-    if not editor.is_valid():
-        return render(
-            request, "source_edit/page.html", {"editor": editor, "roots": settings.FILE_ROOTS}
-        )
+    editor.source.initial["addresses"] = text_parameter(request, "address")
+    context: dict[str, Any] = {"editor": editor, "roots": settings.FILE_ROOTS}
+    if "trial" in request.POST and editor.is_valid():
+        context["trial"] = _trial(editor)
+    if not editor.is_valid() or "trial" in request.POST:
+        return render(request, "source_edit/page.html", context)
     source, now = editor.source.instance, timezone.now()
     if twin := sources.starting_at(editor.source.cleaned_data["addresses"]):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
-    with transaction.atomic():
-        job = sources.create(source, editor.source.cleaned_data["addresses"], now)
-        with sources.editing(source, now):
-            editor.apply()
+    with recording(request, source):
+        job = editor.create(now)
         if "save_only" not in request.POST:
             control.start(job.pk, now)
     tasks.wake()
@@ -52,6 +55,15 @@ def source_add(request: HttpRequest) -> HttpResponse:
     return redirect(source)
 
 
+def _trial(editor: SourceEditor) -> list[Any]:
+    from jobs.engine.trials import trial  # only this needs the HTTP client
+
+    with transaction.atomic():
+        profile = read_profile(editor.create(timezone.now()))
+        transaction.set_rollback(True)
+    return trial(profile, editor.source.cleaned_data["addresses"])
+
+
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
     editor = SourceEditor(
@@ -59,19 +71,22 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     )
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}
     context |= {"roots": settings.FILE_ROOTS, "schedules": schedules_by_kind(job), **quotas_of(job)}
-    if not editor.is_valid():
+    context["edition"] = edition = Edition(request, job.source, _KEYS)
+    if not editor.is_valid() or edition.conflicts:
         return render(request, "source_edit/page.html", context)
-    costs, staying = preview(job.source, editor.apply, timezone.now())
     # A confirmation holds for the values that it was given for, and for the count that it showed.
     values = [item for item in request.POST.lists() if item[0] not in _NOT_VALUES]
     typed = str(digest(repr([sorted(values), editor.source.cleaned_data["addresses"]])))
     confirmed, _, shown = request.POST.get("confirmed", "").partition(":")
-    if costs and confirmed != typed:
-        context |= {"costs": costs, "confirmation": f"{typed}:{staying}"}
-        return render(request, "source_edit/page.html", context)
-    with sources.editing(
-        job.source, timezone.now(), int(shown) if costs and shown.isdecimal() else None
+    if (
+        confirmed != typed
+        and (found := preview(job.source, editor.apply, timezone.now())).needs_confirming
     ):
+        tasks.wake()
+        context |= {"preview": found, **_of_forecast(found.forecast, typed)}
+        return render(request, "source_edit/page.html", context)
+    staying = number_in(shown) if confirmed == typed else None
+    with edition.saving(), sources.editing(job.source, timezone.now(), staying):
         editor.apply()
     told = "Saved."
     if editor.job.cleaned_data["continuous"] and not job.continuous:
@@ -81,6 +96,18 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     tasks.wake()
     messages.success(request, told)
     return redirect(job.source)
+
+
+def _of_forecast(forecast: Forecast | None, confirmation: str) -> dict[str, Any]:
+    outlook = forecast and forecasts.outlook_of(forecast)
+    return {"forecast": forecast, "outlook": outlook, "confirmation": confirmation}
+
+
+def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
+    """Polled while a worker counts what an edit of a large source would do."""
+    forecast = get_object_or_404(Forecast.objects.defer("question"), pk=forecast_id)
+    context = _of_forecast(forecast, text_parameter(request, "confirmation"))
+    return render(request, "source_edit/forecast.html", context)
 
 
 @require_POST
@@ -126,7 +153,8 @@ def source_delete(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
     if request.method != "POST":
         return render(request, "source_edit/delete.html", {"job": job, "tab": "settings"})
-    sources.delete(job.source, timezone.now())
+    with recording(request, job.source):
+        sources.delete(job.source, timezone.now())
     tasks.wake()
     messages.success(request, f"“{job.source.name}” is out of search, and is being deleted.")
     return redirect("sources")

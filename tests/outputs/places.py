@@ -5,7 +5,7 @@ import uuid
 
 from django.utils import timezone
 
-from jobs.engine import outputs
+from jobs.engine import outputs, sources
 from jobs.forms.output import OutputForm
 from jobs.models import Job, Output
 from tests.engines import KEY
@@ -18,8 +18,9 @@ def save_output(output, **fields):
     form, is_new = OutputForm(_USUAL | fields, output, is_trusted=True), output.pk is None
     assert form.is_valid(), form.errors
     outputs.save(output, timezone.now())
-    if is_new:
-        outputs.set_sources(output, Job.objects.values_list("pk", flat=True), timezone.now())
+    for job in Job.objects.all() if is_new else ():
+        with sources.editing(job.source, timezone.now()):
+            job.outputs.add(output)
     return output
 
 

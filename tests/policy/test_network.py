@@ -29,4 +29,4 @@ def test_allowed_networks_need_no_naming():
 @pytest.mark.parametrize("ip", NEVER)
 def test_link_local_addresses_are_always_refused(ip):
     everything = [ip_network("0.0.0.0/0"), ip_network("::/0")]
-    assert "never crawled" in refusal(ip, named=True, allowed=everything)
+    assert "always refused" in refusal(ip, named=True, allowed=everything)

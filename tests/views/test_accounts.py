@@ -37,7 +37,11 @@ def test_the_login_page_points_to_the_link_without_showing_it(client):
 
 @pytest.mark.parametrize(
     "route",
-    [p for p in urlpatterns if p.name not in ("login", "setup", "healthz")],
+    [
+        p
+        for p in urlpatterns
+        if p.name not in ("login", "setup", "invitation", "healthz", "metrics")
+    ],
     ids=lambda p: p.name,
 )
 def test_every_screen_needs_a_login(client, route):

@@ -14,7 +14,7 @@ HOSTILE = "<script>alert(1)</script><img src=x>"
 
 def screens(crawler):
     base = f"/sources/{crawler.source.pk}/"
-    tabs = ["", "documents/", "broken-links/", "held/", "edit/", "delete/"]
+    tabs = ["", "documents/", "reports/broken-links/", "held/", "edit/", "delete/"]
     paths = ["/", "/search/?q=this", *(base + tab for tab in tabs)]
     if crawl := crawler.job.last_crawl:
         paths += [crawl.get_absolute_url(), crawler.document("/").get_absolute_url()]
@@ -22,7 +22,7 @@ def screens(crawler):
 
 
 def test_empty_screens_say_what_to_do_next(visit, crawler_of):
-    assert "Add a content source" in visit("/").text(".empty")
+    assert "Add a content source" in visit("/sources/").text(".empty")
     assert "Nothing is indexed yet" in visit("/search/").text()
     crawler = crawler_of({})
     texts = " ".join(visit(path).text() for path in screens(crawler))
@@ -55,7 +55,7 @@ def test_a_waiting_job_says_for_what(visit, crawler_of):
     crawler = crawler_of({"/robots.txt": error(503, Retry_After="600")})
     crawler.start()
     crawler.fetch_until(lambda: False)
-    assert f"Waiting for {crawler.site.origin}, which" in visit("/").text(".status")
+    assert f"Waiting for {crawler.site.origin}, which" in visit("/sources/").text(".status")
     assert "answered 503" in visit(crawler.source.get_absolute_url()).text("#notices")
 
 
@@ -98,7 +98,7 @@ def test_a_documents_page_shows_its_way_and_its_links(visit, crawled):
 
 def test_broken_links_are_listed_with_the_pages_that_hold_them(visit, crawled):
     crawler = crawled({**fan(7), **{f"/{n}": html(f"leaf {n}", "/dead") for n in range(1, 8)}})
-    row = visit(f"/sources/{crawler.source.pk}/broken-links/").text("tbody tr")
+    row = visit(f"/sources/{crawler.source.pk}/reports/broken-links/").text("tbody tr")
     assert (
         row.replace(crawler.site.origin, "")
         == "/dead The server answered 404 Not Found. /1 /2 /3 /4 /5 and 2 more"
@@ -109,7 +109,7 @@ def test_held_removals_are_announced_grouped_and_approved(visit, crawled):
     crawler = crawled(fan(40))
     crawler.crawl({"/": fan(10)["/"], "/1": error(404)})
     path = f"/sources/{crawler.source.pk}/held/"
-    assert "31 removals held" in visit("/").text()
+    assert "31 removals held" in visit("/sources/").text()
     assert "removal of 31 documents is held" in visit(crawler.source.get_absolute_url()).text()
     assert (
         visit(path).text("section h2")

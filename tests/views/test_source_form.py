@@ -78,7 +78,7 @@ def test_rules_are_saved_in_order_and_make_a_full_crawl_due(visit, crawled):
     assert "A full crawl will be needed, because crawl rules changed" in screen.text()
     assert not crawler.source.rules.exists()
     screen = edit(visit, crawler, **typed, confirmed=screen.value("[name=confirmed]"))
-    assert "Full crawl needed: crawl rules changed" in visit("/").text()
+    assert "Full crawl needed: crawl rules changed" in visit("/sources/").text()
     assert list(map(str, crawler.source.rules.all())) == ["follow /b", "exclude /a"]
     assert "Full crawl needed: crawl rules changed." in screen.text()
 

@@ -13,13 +13,17 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 from django.utils import timezone
 
-from jobs.engine import control, foreground, sources
+from jobs.config import history
+from jobs.engine import alerts, control, foreground, retention, sources
 from jobs.engine.deliver import Dispatch
 from jobs.management import report, saved_options
 from jobs.management.names import WRONG_CALL, find_source, source_named
 from jobs.management.progress import ProgressBar
 from jobs.models import ContentSource, Crawl, Job
 from jobs.policy.states import JobState, NotNow
+
+# With no server running, nobody else would.
+_PRUNE_SECONDS = 10
 
 
 class Command(BaseCommand):
@@ -44,8 +48,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             with transaction.atomic():
-                source = _source(options["targets"])
-                saved_options.save(source, options)
+                source, addresses = _source(options["targets"])
+                with history.recording(history.shell("crawl"), source):
+                    if source.pk is None:
+                        sources.create(source, addresses, timezone.now())
+                    saved_options.save(source, options)
                 crawl = control.take_over(
                     source.job.pk, timezone.now(), options["full"], options["allow_removals"]
                 )
@@ -69,23 +76,25 @@ class Command(BaseCommand):
             self.stdout.write(report.summary(source, crawl, finished))
         for line in report.warnings(crawl):
             self.stderr.write(line, style_func=str)
+        alerts.review(timezone.now(), has_server=False, is_last_look=True)
+        alerts.send_notices()
+        retention.prune(_PRUNE_SECONDS, timezone.now())
         if crawl.unreadable or Job.objects.filter(crawls=crawl).exclude(paused_because="").exists():
             sys.exit(1)
 
 
-def _source(targets: list[str]) -> ContentSource:
+def _source(targets: list[str]) -> tuple[ContentSource, list[str]]:
+    """A new one is not saved, and comes with its start addresses."""
     if len(targets) == 1:
         if source := find_source(targets[0]):
-            return source
+            return source, []
         if not re.search(r"[.:/]|^\s*localhost\s*$", targets[0], re.IGNORECASE):
             hint = " To crawl a server of that name, put http:// before it; for a folder, ./"
             source_named(targets[0], hint)
     typed = [str(Path(t).absolute()) if re.match(r"\.\.?(/|$)", t) else t for t in targets]
     if not (addresses := sources.read_addresses(enumerate(typed, 1))):
         raise ValidationError("Give an address or the name of a content source.")
-    if source := sources.starting_at(addresses):
-        return source
-    return sources.create(ContentSource(), addresses, timezone.now()).source
+    return sources.starting_at(addresses) or ContentSource(), addresses
 
 
 def _run(crawl: Crawl, time_limit: float | None) -> Crawl:

@@ -51,7 +51,7 @@ class Command(BaseCommand):
             welcome = _welcome(url)
             connection.close()
             children = _children(Path(pulses), ip, port, workers, [*names, bracketed(host)])
-            supervisor = Supervisor(children, settings.HANG_SECONDS, self._say)
+            supervisor = Supervisor(children, settings.HANG_SECONDS)
             try:
                 while not stopping.is_set():
                     supervisor.look_after(time.monotonic())

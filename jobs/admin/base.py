@@ -1,0 +1,86 @@
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from jobs import tasks
+from jobs.engine import indexes
+from jobs.models import Job
+from jobs.policy.states import NotNow
+from jobs.views.access import OPERATE
+from jobs.views.editing import note
+
+_MOST_COUNTED = 10_000
+
+
+class ShortCount(Paginator):  # type: ignore[type-arg]
+    """No page counts a big table. A filter or a search reaches the rows beyond."""
+
+    @cached_property
+    def count(self) -> int:
+        return self.object_list.order_by()[:_MOST_COUNTED].count()  # type: ignore[attr-defined]
+
+
+class Base(admin.ModelAdmin):  # type: ignore[type-arg]
+    paginator = ShortCount
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_operate_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(OPERATE)
+
+
+class EngineOwned(Base):
+    """Rows that only the engine adds and deletes."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ReadOnly(EngineOwned):
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def action(
+    name: str,
+    label: str,
+    verb: Callable[[Any, datetime], object],
+    subjects: Callable[[QuerySet[Any]], Any] = lambda rows: rows,
+) -> Any:
+    """For each of the subjects of the chosen rows."""
+
+    def run(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> None:
+        for subject in subjects(rows):
+            try:
+                verb(subject, timezone.now())
+                note(request, getattr(subject, "source", subject), label)
+                model_admin.message_user(request, f"{subject}: done.")
+            except NotNow as error:
+                model_admin.message_user(request, f"{subject}: {error}", messages.WARNING)
+        tasks.wake()
+
+    run.__name__ = name
+    return admin.action(description=label, permissions=["operate"])(run)
+
+
+def job_action(name: str, label: str, verb: Callable[[int, datetime], object], path: str) -> Any:
+    """`path` leads from a job to a chosen row."""
+
+    def jobs(rows: QuerySet[Any]) -> QuerySet[Job]:
+        return Job.objects.filter(**{f"{path}__in": rows}).distinct().order_by("pk")
+
+    return action(name, label, lambda job, now: verb(job.pk, now), jobs)
+
+
+def reindex_action(path: str) -> Any:
+    return job_action("reindex", "Reindex all documents", indexes.reindex, path)

@@ -1,0 +1,139 @@
+"""All that can only be read here, or acted on. Its editors are on the screens."""
+
+from collections import defaultdict
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from jobs import models, tasks
+from jobs.admin.base import ReadOnly, action, reindex_action
+from jobs.engine import audits, checks, hosts, indexes
+from jobs.policy.states import JobState
+
+_MOST_CHECKED = 10_000
+
+
+@admin.register(models.Schedule)
+class ScheduleAdmin(ReadOnly):
+    list_display = ["job", "kind", "__str__", "next_at"]
+    list_filter = ["kind"]
+    list_select_related = ["job__source"]
+    search_fields = ["job__source__name"]
+
+
+@admin.register(models.Crawl)
+class CrawlAdmin(ReadOnly):
+    list_display = ["started_at", "job", "kind", "ending", "added", "changed", "removed", "failed"]
+    list_filter = ["kind", "ending", "started_at"]
+    list_select_related = ["job__source"]
+    search_fields = ["job__source__name"]
+
+
+@admin.register(models.LogEntry)
+class LogEntryAdmin(ReadOnly):
+    list_display = ["at", "job", "outcome", "address", "reason"]
+    list_filter = ["outcome", "job__source"]
+    list_select_related = ["job__source"]
+    search_fields = ["address", "reason"]
+
+
+class TextInline(admin.StackedInline):  # type: ignore[type-arg]
+    model = models.DocumentText
+
+
+@admin.register(models.Document)
+class DocumentAdmin(ReadOnly):
+    inlines = [TextInline]
+    list_display = ["address", "job", "state", "depth", "checked_at"]
+    list_filter = ["state", "job__source"]
+    list_select_related = ["job__source"]
+    search_fields = ["address"]
+    actions = ["check_now"]
+
+    @admin.action(description="Check now", permissions=["operate"])
+    def check_now(self, request: HttpRequest, rows: QuerySet[models.Document]) -> None:
+        by_job = defaultdict(list)
+        in_scope = rows.filter(in_scope=True).exclude(job__state=JobState.DELETING)
+        for job_id, pk in in_scope.values_list("job", "id")[:_MOST_CHECKED]:
+            by_job[job_id].append(pk)
+        for job_id, ids in sorted(by_job.items()):
+            checks.check_documents(job_id, ids, timezone.now())
+        tasks.wake()
+        self.message_user(
+            request, f"In scope, and to be checked: {sum(map(len, by_job.values())):,}."
+        )
+
+
+@admin.register(models.Link)
+class LinkAdmin(ReadOnly):
+    list_display = ["parent", "child", "kind", "lost_at"]
+    list_filter = ["kind", ("lost_at", admin.EmptyFieldListFilter)]
+    list_select_related = ["parent", "child"]
+    search_fields = ["parent__address", "child__address"]
+
+
+@admin.register(models.Host)
+class HostAdmin(ReadOnly):
+    list_display = ["origin", "robots_read_at", "last_request_at", "slowdown", "paused"]
+    list_filter = ["paused"]
+    search_fields = ["origin"]
+    actions = [
+        action("pause", "Pause", lambda host, now: hosts.set_paused(host, True, now)),
+        action("resume", "Resume", lambda host, now: hosts.set_paused(host, False, now)),
+    ]
+
+
+@admin.register(models.HostRule)
+class HostRuleAdmin(ReadOnly):
+    list_display = ["pattern", "connections", "delay", "per_round"]
+    search_fields = ["pattern"]
+
+
+@admin.register(models.Quota)
+class QuotaAdmin(ReadOnly):
+    list_display = ["site", "per_hour", "matches"]
+    list_filter = [("per_hour", admin.EmptyFieldListFilter)]
+    search_fields = ["site"]
+
+
+class AuditInline(admin.TabularInline):  # type: ignore[type-arg]
+    model = models.Audit
+    fields = ["asked_at", "phase", "matching", "missing", "stale", "extra", "foreign", "error"]
+
+
+@admin.register(models.Output)
+class OutputAdmin(ReadOnly):
+    inlines = [AuditInline]
+    list_display = ["name", "kind", "trouble", "sent_at"]
+    list_filter = ["kind", "trouble"]
+    search_fields = ["name"]
+    fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
+    actions = [
+        reindex_action("outputs"),
+        action("resend", "Resend", lambda output, now: indexes.for_output("resend", output, now)),
+        action("audit", "Audit", lambda output, now: audits.ask(output, audits.ASKED, False, now)),
+    ]
+
+
+@admin.register(models.Delivery)
+class DeliveryAdmin(ReadOnly):
+    list_display = ["key", "output", "document", "pending", "refusal"]
+    list_filter = ["pending", "output"]
+    list_select_related = ["output", "document"]
+    search_fields = ["=key", "document__address"]
+
+
+@admin.register(models.Alert)
+class AlertAdmin(ReadOnly):
+    list_display = ["title", "started_at", "ended_at"]
+    list_filter = [("ended_at", admin.EmptyFieldListFilter)]
+    search_fields = ["title", "text"]
+
+
+@admin.register(models.HistoryEntry)
+class HistoryEntryAdmin(ReadOnly):
+    list_display = ["at", "who", "through", "action", "kind", "subject"]
+    list_filter = ["at", "through", "kind"]
+    search_fields = ["who", "subject", "action"]

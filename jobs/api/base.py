@@ -1,0 +1,79 @@
+"""What all operations share: roles, errors and paging."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Generic, TypeVar
+
+from django.db.models import QuerySet
+from ninja import Path, Query, Router
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+from pydantic import BaseModel, Field
+
+from jobs.policy.roles import Role, refusal
+from jobs.views.access import READING, role_of
+from jobs.views.shared import LARGEST_ID
+
+T = TypeVar("T")
+Id = Annotated[int, Path(ge=0, le=LARGEST_ID)]
+Filter = Annotated[int | None, Query(ge=0, le=LARGEST_ID)]
+Cursor = Annotated[
+    str, Query(pattern=r"^[0-9]{0,18}$", description="The `next` of the page before.")
+]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+USUAL_LIMIT = 100
+
+
+class Token(HttpBearer):
+    """`access.with_token` has found it. This holds it to a role, and tells the docs."""
+
+    def __init__(self, to_write: Role) -> None:
+        super().__init__()
+        self._to_write = to_write
+
+    def authenticate(self, request: Any, token: str) -> object:
+        needed = Role.VIEWER if request.method in READING else self._to_write
+        if told := refusal(role_of(request), needed):
+            raise HttpError(403, "The token is read-only." if request.token.read_only else told)
+        return request.token
+
+
+def router(tag: str, to_write: Role = Role.ADMINISTRATOR) -> Router:
+    return Router(auth=Token(to_write), tags=[tag])
+
+
+class Problem(BaseModel):
+    key: str
+    message: str
+
+
+class Error(BaseModel):
+    error: str
+    problems: list[Problem]
+
+
+def answers(schema: Any, status: int = 200) -> dict[Any, Any]:
+    return {status: schema, frozenset({400, 401, 403, 404, 409, 412, 422}): Error}
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+def page(
+    rows: QuerySet[Any],
+    cursor: str,
+    limit: int,
+    show: Callable[[list[Any]], Sequence[Any]],
+    newest_first: bool = False,
+) -> dict[str, Any]:
+    """By key, so that a row that comes or goes meanwhile makes no other be skipped or repeated."""
+    if cursor:
+        rows = rows.filter(pk__lt=int(cursor)) if newest_first else rows.filter(pk__gt=int(cursor))
+    found = list(rows.order_by("-pk" if newest_first else "pk")[: limit + 1])
+    following = str(found[limit - 1].pk) if len(found) > limit else None
+    return {"items": list(show(found[:limit])), "next": following}
+
+
+def each(show: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:
+    return lambda rows: [show(row) for row in rows]

@@ -1,0 +1,205 @@
+"""Documents, search, Explain, and “this address changed”."""
+
+import contextlib
+from collections import defaultdict
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Body, Query, Status
+from pydantic import BaseModel, ConfigDict, Field
+
+from jobs import tasks
+from jobs.api.base import USUAL_LIMIT, Cursor, Filter, Id, Limit, Page, answers, each, page, router
+from jobs.config import schemas
+from jobs.config.values import invalid
+from jobs.engine import checks, explain, whereabouts
+from jobs.models import Document, DocumentText, Job
+from jobs.models.document import State
+from jobs.policy.addresses import AddressError
+from jobs.policy.query import QueryError, parse_query
+from jobs.policy.roles import Role
+from jobs.policy.text import one_line
+from jobs.store import documents, search
+from jobs.store.deliveries import output_key
+from jobs.views.shared import job_or_404
+
+routes = router("Documents", to_write=Role.OPERATOR)
+
+
+class ShownDocument(BaseModel):
+    id: int
+    source: int
+    key: str = Field(description="Its id in every output.")
+    address: str
+    state: State
+    reason: str
+    indexed: bool
+    depth: int | None
+    redirects: int | None
+    server_hops: int | None
+    checked_at: datetime | None
+    changed_at: datetime | None
+    next_check_at: datetime | None
+
+
+class WholeDocument(ShownDocument):
+    title: str = ""
+    text: str = ""
+    properties: dict[str, Any] = {}
+
+
+class Hit(BaseModel):
+    document: int
+    source: str
+    url: str
+    title: str
+    snippet: str = Field(description="Plain text.")
+
+
+class Hits(Page[Hit]):
+    total: int = Field(description=f"Counted up to {search.MOST_HITS + 1}.")
+
+
+class Changes(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    addresses: list[schemas.Text] = Field(
+        max_length=1000, examples=[["https://example.com/news/1"]]
+    )
+
+
+class Heeded(BaseModel):
+    address: str
+    source: int | None
+    checks: int = Field(description="How many documents are checked for it.")
+    message: str
+
+
+class Step(BaseModel):
+    name: str
+    verdict: str = Field(description="passed, waits, refused or info.")
+    text: str
+    setting: str = Field(description="The path of the screen that would change it.")
+    at: datetime | None = Field(description="A time that follows the text.")
+
+
+class Explained(BaseModel):
+    source: int
+    name: str
+    document: int | None
+    indexed: bool
+    summary: str
+    steps: list[Step]
+
+
+class Explanations(BaseModel):
+    address: str
+    sources: list[Explained] = Field(description="Empty if no source covers the address.")
+
+
+def _fields(document: Document, job: Job) -> dict[str, Any]:
+    source = job.source
+    told = {"source": source.pk, "reason": document.reason(source.hop_limits)}
+    return vars(document) | told | {"key": output_key(source.uuid, document.key)}
+
+
+@routes.get("/sources/{source_id}/documents", response=answers(Page[ShownDocument]))
+def list_documents(
+    request: HttpRequest,
+    source_id: Id,
+    state: State | None = None,
+    q: Annotated[str, Query(description="A part of the address.")] = "",
+    cursor: Cursor = "",
+    limit: Limit = USUAL_LIMIT,
+) -> Any:
+    job, chosen = job_or_404(source_id), documents.Filter(state or "", None, one_line(q))
+    rows = documents.of_job(job.pk).filter(chosen.condition)
+    return page(rows, cursor, limit, each(lambda document: _fields(document, job)))
+
+
+@routes.get("/documents/{document_id}", response=answers(WholeDocument))
+def get_document(request: HttpRequest, document_id: Id) -> Any:
+    document = get_object_or_404(Document.objects.select_related("job"), pk=document_id)
+    content: Any = DocumentText.objects.filter(document=document).values().first() or {}
+    return _fields(document, job_or_404(document.job.source_id)) | dict(content)
+
+
+@routes.get("/search", response=answers(Hits))
+def search_documents(
+    request: HttpRequest,
+    q: str,
+    source: Filter = None,
+    cursor: Cursor = "",
+    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+) -> Any:
+    """In the built-in search. Words, "a phrase", prefix* and -without."""
+    offset = min(int(cursor or 0), search.MOST_HITS)
+    try:
+        found = search.find(parse_query(one_line(q)), source, offset, limit)
+    except QueryError as error:
+        raise invalid("q", str(error)) from None
+    hits = [
+        Hit(
+            document=hit.document_id,
+            source=hit.source,
+            url=hit.address,
+            title="".join(piece.text for piece in hit.title),
+            snippet="".join(piece.text for piece in hit.snippet),
+        )
+        for hit in found.hits
+    ]
+    more = offset + limit < min(found.total, search.MOST_HITS)
+    return Hits(items=hits, next=str(offset + limit) if more else None, total=found.total)
+
+
+def _address(typed: str, key: str) -> str:
+    try:
+        return whereabouts.read_address(one_line(typed))
+    except AddressError as error:
+        raise invalid(key, str(error)) from None
+
+
+@routes.get("/explain", response=answers(Explanations))
+def explain_address(request: HttpRequest, address: str, source: Filter = None) -> Any:
+    """Why it is in the index or is not, step by step, for each source that it concerns."""
+    address = _address(address, "address")
+    sources = [
+        Explained(
+            source=found.job.source_id,
+            name=found.job.source.name,
+            document=found.document.pk if found.document else None,
+            indexed=found.is_indexed,
+            summary=found.summary,
+            steps=[Step(**step._asdict()) for step in found.steps],
+        )
+        for found in explain.explain(address, source, timezone.now())
+    ]
+    return Explanations(address=address, sources=sources)
+
+
+@routes.post("/changes", response=answers(list[Heeded], 202))
+def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
+    """For a CMS to call when it has published, edited or deleted pages.
+
+    They are checked ahead of all else, within the pace, the quotas and the run windows.
+    """
+    addresses = [_address(typed, f"addresses[{n}]") for n, typed in enumerate(changes.addresses)]
+    heeded, by_job = [], defaultdict(set)
+    for address in addresses:
+        places = whereabouts.find(address)
+        for place in places:
+            ids, message = checks.documents_to_check(place)
+            by_job[place.job.pk].update(ids)
+            source = place.job.source_id
+            heeded.append(Heeded(address=address, source=source, checks=len(ids), message=message))
+        if not places:
+            heeded.append(Heeded(address=address, source=None, checks=0, message=explain.NO_SOURCE))
+    for job_id, chosen in by_job.items():
+        with contextlib.suppress(Job.DoesNotExist):
+            if chosen:
+                checks.check_documents(job_id, sorted(chosen), timezone.now())
+    tasks.wake()
+    return Status(202, heeded)

@@ -1,0 +1,167 @@
+"""Jobs with their actions, and crawls with their logs."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from jobs import tasks
+from jobs.api.base import USUAL_LIMIT, Cursor, Filter, Id, Limit, Page, answers, each, page, router
+from jobs.config import history
+from jobs.engine import control, indexes, removals
+from jobs.engine.actions import ACTIONS
+from jobs.engine.status import statuses
+from jobs.models import Crawl, Job
+from jobs.models.crawl import Outcome
+from jobs.policy.roles import Role
+from jobs.policy.states import JobState
+from jobs.store import crawl_log
+from jobs.store.removals import CAUSES
+from jobs.views.access import actor_of
+from jobs.views.shared import job_or_404, living_jobs
+
+routes = router("Jobs and crawls", to_write=Role.OPERATOR)
+
+Verb = Literal[
+    "incremental",
+    "full",
+    "pause",
+    "resume",
+    "stop",
+    "ignore-windows",
+    "reindex",
+    "resend",
+    "approve-removals",
+]
+_VERBS: dict[str, tuple[str, Callable[[int, datetime], object]]] = {
+    **{name: (action.label, action.run) for name, action in ACTIONS.items()},
+    "ignore-windows": ("Ignore the run windows", control.ignore_windows),
+    "reindex": ("Reindex all documents", indexes.reindex),
+    "resend": ("Resend", indexes.resend),
+    "approve-removals": (
+        "Approve held removals",
+        lambda pk, now: removals.approve(pk, CAUSES, now),
+    ),
+}
+
+
+class ShownCrawl(BaseModel):
+    id: int
+    source: int
+    kind: Crawl.Kind
+    cause: str = Field(description="Why it is full.")
+    started_at: datetime
+    ended_at: datetime | None
+    ending: str = Field(description="finished, unreadable, stopped or replaced. Empty: under way.")
+    checked: int
+    added: int
+    changed: int
+    unchanged: int
+    removed: int
+    held: int
+    failed: int
+    problems: list[str]
+
+
+class ShownJob(BaseModel):
+    id: int = Field(description="That of its content source.")
+    name: str
+    state: JobState
+    status: str = Field(description="What it is doing, or waits for.")
+    until: datetime | None
+    indexed: int
+    known: int
+    held: int
+    full_crawl_cause: str
+    next_starts: dict[str, datetime]
+    crawl: ShownCrawl | None
+    last_crawl: ShownCrawl | None
+
+
+class Entry(BaseModel):
+    id: int
+    at: datetime
+    outcome: Outcome
+    address: str
+    reason: str
+
+
+def _crawl(crawl: Crawl, source_id: int) -> ShownCrawl:
+    return ShownCrawl(**vars(crawl) | {"source": source_id, "problems": crawl.all_problems})
+
+
+def _jobs(jobs: list[Job]) -> list[ShownJob]:
+    return [
+        ShownJob(
+            id=job.source_id,
+            name=job.source.name,
+            state=JobState(job.state),
+            status=status.text,
+            until=status.until,
+            indexed=job.indexed,
+            known=job.known,
+            held=job.held,
+            full_crawl_cause=job.full_crawl_cause,
+            next_starts=status.next_starts,
+            crawl=_crawl(job.crawl, job.source_id) if job.crawl else None,
+            last_crawl=_crawl(job.last_crawl, job.source_id) if job.last_crawl else None,
+        )
+        for job, status in zip(jobs, statuses(jobs, timezone.now()), strict=True)
+    ]
+
+
+@routes.get("/jobs", response=answers(Page[ShownJob]))
+def list_jobs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
+    return page(living_jobs(), cursor, limit, _jobs)
+
+
+@routes.get("/jobs/{source_id}", response=answers(ShownJob))
+def get_job(request: HttpRequest, source_id: Id) -> Any:
+    return _jobs([job_or_404(source_id)])[0]
+
+
+@routes.post("/jobs/{source_id}/{action}", response=answers(ShownJob))
+def tell_job(request: HttpRequest, source_id: Id, action: Verb) -> Any:
+    """409 if the job's state does not allow it. `reindex` makes the next crawl full."""
+    job, (label, run) = job_or_404(source_id), _VERBS[action]
+    run(job.pk, timezone.now())
+    history.note(actor_of(request), job.source, label)
+    tasks.wake()
+    return get_job(request, source_id)
+
+
+def _crawls() -> Any:
+    return Crawl.objects.exclude(job__state=JobState.DELETING).select_related("job")
+
+
+@routes.get("/crawls", response=answers(Page[ShownCrawl]))
+def list_crawls(
+    request: HttpRequest, source: Filter = None, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
+) -> Any:
+    """The newest first."""
+    rows = _crawls() if source is None else _crawls().filter(job__source=source)
+    return page(rows, cursor, limit, each(lambda c: _crawl(c, c.job.source_id)), newest_first=True)
+
+
+@routes.get("/crawls/{crawl_id}", response=answers(ShownCrawl))
+def get_crawl(request: HttpRequest, crawl_id: Id) -> Any:
+    crawl = get_object_or_404(_crawls(), pk=crawl_id)
+    return _crawl(crawl, crawl.job.source_id)
+
+
+@routes.get("/crawls/{crawl_id}/log", response=answers(Page[Entry]))
+def list_log_entries(
+    request: HttpRequest,
+    crawl_id: Id,
+    outcome: Outcome | None = None,
+    cursor: Cursor = "",
+    limit: Limit = USUAL_LIMIT,
+) -> Any:
+    """What the crawl added, changed, removed, held or failed on. The newest first."""
+    chosen = crawl_log.Filter(crawl=get_crawl(request, crawl_id).id, outcome=outcome or "")
+    rows = crawl_log.newest(chosen, int(cursor) if cursor else None, limit + 1)
+    return page(rows, "", limit, each(lambda entry: Entry(**vars(entry))), newest_first=True)

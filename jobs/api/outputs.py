@@ -1,0 +1,204 @@
+"""Outputs, their actions and their audits."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Body, Status
+from pydantic import BaseModel, Field
+
+from jobs import tasks
+from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, Page, Token, answers, each, page, router
+from jobs.config import history, schemas
+from jobs.config import outputs as settings_of
+from jobs.config.values import masked
+from jobs.engine import audits, indexes, outputs
+from jobs.engine.output_status import standings
+from jobs.models import Audit, Difference, Output
+from jobs.policy.roles import Role
+from jobs.store import deliveries
+from jobs.views.access import actor_of
+
+routes = router("Outputs")
+_OPERATORS = Token(Role.OPERATOR)
+
+
+class ShownOutput(BaseModel):
+    id: int
+    settings: schemas.Output
+    status: str
+    backlog: int
+    refused: int
+    rate: float = Field(description="Documents a second.")
+    sent: int
+    is_down: bool
+    last_error: str
+    last_error_at: datetime | None
+
+
+class Tested(BaseModel):
+    works: bool
+    verdict: str
+    notes: list[str]
+
+
+class ShownAudit(BaseModel):
+    id: int
+    phase: Audit.Phase
+    cause: str
+    repairs: bool
+    asked_at: datetime
+    ended_at: datetime | None
+    error: str
+    matching: int
+    missing: int
+    stale: int
+    extra: int
+    foreign: int = Field(description="Other people's documents, which are never touched.")
+    unjudged: int
+
+
+class Named(BaseModel):
+    """A document that an audit or an output has something to say of."""
+
+    key: str = Field(description="Its id in the output.")
+    kind: Literal["missing", "stale", "extra", "foreign", "refused"]
+    address: str
+    reason: str
+
+
+def _output(output_id: int) -> Output:
+    return get_object_or_404(outputs.living(), pk=output_id)
+
+
+def _shown(rows: list[Output]) -> list[ShownOutput]:
+    return [
+        ShownOutput(
+            id=output.pk,
+            settings=masked(settings_of.describe(output)),  # type: ignore[arg-type]
+            status=status.text,
+            backlog=backlog,
+            refused=refused,
+            rate=rate,
+            sent=output.sent,
+            is_down=bool(output.trouble),
+            last_error=output.error,
+            last_error_at=output.error_at,
+        )
+        for output, _, status, backlog, refused, rate, *_ in standings(rows, timezone.now())
+    ]
+
+
+def _save(request: HttpRequest, output: Output, given: schemas.Output) -> ShownOutput:
+    with history.recording(actor_of(request), output):
+        settings_of.save(output, given, False, timezone.now())
+    tasks.wake()
+    return get_output(request, output.pk)
+
+
+@routes.get("/outputs", response=answers(Page[ShownOutput]))
+def list_outputs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
+    return page(outputs.living(), cursor, limit, _shown)
+
+
+@routes.post("/outputs", response=answers(ShownOutput, 201))
+def add_output(request: HttpRequest, settings: Body[schemas.Output]) -> Any:
+    """To fill it, name it among a source's `outputs`."""
+    return Status(201, _save(request, Output(), settings))
+
+
+@routes.get("/outputs/{output_id}", response=answers(ShownOutput))
+def get_output(request: HttpRequest, output_id: Id) -> Any:
+    return _shown([_output(output_id)])[0]
+
+
+@routes.patch("/outputs/{output_id}", response=answers(ShownOutput))
+def edit_output(request: HttpRequest, output_id: Id, settings: Body[schemas.Output]) -> Any:
+    return _save(request, _output(output_id), settings)
+
+
+@routes.delete("/outputs/{output_id}", response=answers(None, 204))
+def delete_output(request: HttpRequest, output_id: Id) -> Any:
+    """What it holds stays there."""
+    with history.recording(actor_of(request), output := _output(output_id)):
+        outputs.delete(output, timezone.now())
+    tasks.wake()
+    return Status(204, None)
+
+
+@routes.post("/outputs/{output_id}/test", response=answers(Tested), auth=_OPERATORS)
+def test_connection(request: HttpRequest, output_id: Id) -> Any:
+    return outputs.try_connection(_output(output_id))._asdict()
+
+
+@routes.get("/outputs/{output_id}/refused", response=answers(Page[Named]))
+def list_refused(
+    request: HttpRequest, output_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
+) -> Any:
+    def show(row: Any) -> Named:
+        address = row.document.address if row.document else ""
+        return Named(key=row.key, kind="refused", address=address, reason=row.refusal)
+
+    rows = deliveries.refused(_output(output_id).pk).select_related("document")
+    return page(rows, cursor, limit, each(show))
+
+
+@routes.get("/outputs/{output_id}/audits", response=answers(Page[ShownAudit]))
+def list_audits(
+    request: HttpRequest, output_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
+) -> Any:
+    """The newest first."""
+    return page(_output(output_id).audits.all(), cursor, limit, each(vars), newest_first=True)
+
+
+@routes.post("/outputs/{output_id}/audits", response=answers(ShownAudit, 202), auth=_OPERATORS)
+def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> Any:
+    """Or returns the one under way."""
+    audit = audits.ask(output := _output(output_id), audits.ASKED, repair, timezone.now())
+    history.note(actor_of(request), output, "Audit" + " and repair" * repair)
+    tasks.wake()
+    return Status(202, vars(audit))
+
+
+@routes.get("/audits/{audit_id}", response=answers(ShownAudit))
+def get_audit(request: HttpRequest, audit_id: Id) -> Any:
+    return vars(get_object_or_404(Audit, pk=audit_id))
+
+
+@routes.get("/audits/{audit_id}/differences", response=answers(Page[Named]))
+def list_differences(
+    request: HttpRequest, audit_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
+) -> Any:
+    """Only an output's latest audit keeps them."""
+    rows = Difference.objects.filter(audit=get_object_or_404(Audit, pk=audit_id))
+    return page(rows, cursor, limit, each(vars))
+
+
+@routes.post("/outputs/{output_id}/reset", response=answers(ShownOutput))
+def reset_output(request: HttpRequest, output_id: Id) -> Any:
+    """Takes out all that this output wrote, and makes a full crawl of its sources due."""
+    indexes.for_output("reset", output := _output(output_id), timezone.now())
+    history.note(actor_of(request), output, "Reset")
+    tasks.wake()
+    return get_output(request, output_id)
+
+
+@routes.post("/outputs/{output_id}/{action}", response=answers(ShownOutput), auth=_OPERATORS)
+def tell_output(
+    request: HttpRequest,
+    output_id: Id,
+    action: Literal["reindex", "resend", "resend-refused", "repair"],
+) -> Any:
+    """`repair` mends what the latest audit found."""
+    output = _output(output_id)
+    if action == "repair":
+        audits.repair(output)
+    elif action == "resend-refused":
+        outputs.resend_refused(output)
+    else:
+        indexes.for_output(action, output, timezone.now())
+    history.note(actor_of(request), output, action.replace("-", " ").capitalize())
+    tasks.wake()
+    return get_output(request, output_id)

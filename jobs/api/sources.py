@@ -1,0 +1,136 @@
+"""Content sources, and their schedules."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import Body, Header, Status
+from ninja.errors import HttpError
+from pydantic import Field
+
+from jobs import tasks
+from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, Page, answers, each, page, router
+from jobs.config import history, schedules, schemas, sources
+from jobs.config.values import Values, masked
+from jobs.engine import schedules as live_schedules
+from jobs.engine import sources as live_sources
+from jobs.models import ContentSource, Schedule
+from jobs.views.access import actor_of
+
+routes = router("Content sources")
+
+
+class StoredSource(schemas.Source, total=False):
+    id: int
+    follows: Annotated[list[str], Field(description="What the edit has caused.")]
+
+
+class StoredSchedule(schemas.Schedule, total=False):
+    id: int
+    sentence: str
+    next_at: datetime | None
+
+
+def _source(source_id: int) -> ContentSource:
+    return get_object_or_404(live_sources.living(), pk=source_id)
+
+
+def _shown(source: ContentSource) -> Values:
+    return {"id": source.pk, **masked(sources.describe(source))}
+
+
+@routes.get("/sources", response=answers(Page[StoredSource]))
+def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
+    rows = live_sources.living().select_related("job").prefetch_related(*sources.RELATED)
+    return page(rows, cursor, limit, each(_shown))
+
+
+@routes.post("/sources", response=answers(StoredSource, 201))
+def add_source(request: HttpRequest, settings: Body[schemas.Source]) -> Any:
+    """It needs `start_addresses`. Unless it is continuous, no crawl starts."""
+    source = ContentSource()
+    with history.recording(actor_of(request), source):
+        follows = sources.save(source, settings, False, timezone.now())
+    tasks.wake()
+    return Status(201, _shown(_source(source.pk)) | {"follows": follows})
+
+
+@routes.get("/sources/{source_id}", response=answers(StoredSource))
+def get_source(request: HttpRequest, response: HttpResponse, source_id: Id) -> Any:
+    """Its ETag changes with every edit."""
+    response["ETag"] = f'"{history.version_of(ContentSource(pk=source_id))}"'
+    return _shown(_source(source_id))
+
+
+@routes.patch("/sources/{source_id}", response=answers(StoredSource))
+def edit_source(
+    request: HttpRequest,
+    source_id: Id,
+    settings: Body[schemas.Source],
+    if_match: Annotated[str, Header(alias="If-Match", description="The ETag that you read.")] = "",
+) -> Any:
+    """A key that is left out stays as it is, and a list replaces the stored one."""
+    with history.recording(actor_of(request), source := _source(source_id)):
+        if if_match not in ("", "*", f'"{history.version_of(source)}"'):
+            raise HttpError(412, "The source has been edited since you read it.")
+        follows = sources.save(_source(source_id), settings, False, timezone.now())
+    tasks.wake()
+    return _shown(_source(source_id)) | {"follows": follows}
+
+
+@routes.delete("/sources/{source_id}", response=answers(None, 204))
+def delete_source(request: HttpRequest, source_id: Id) -> Any:
+    """Its documents are taken out of every output."""
+    with history.recording(actor_of(request), source := _source(source_id)):
+        live_sources.delete(source, timezone.now())
+    tasks.wake()
+    return Status(204, None)
+
+
+def _shown_schedule(schedule: Schedule) -> Values:
+    told = {"id": schedule.pk, "sentence": str(schedule), "next_at": schedule.next_at}
+    return told | schedules.describe(schedule)
+
+
+def _save_schedule(request: HttpRequest, schedule: Schedule, given: schemas.Schedule) -> Values:
+    with history.recording(actor_of(request), schedule.job.source):
+        schedules.fill(schedule, given, timezone.now())
+        live_schedules.save(schedule, timezone.now())
+    return _shown_schedule(schedule)
+
+
+def _schedule(source_id: int, schedule_id: int) -> Schedule:
+    return get_object_or_404(_source(source_id).job.schedules, pk=schedule_id)
+
+
+_SCHEDULES, _TAGS = "/sources/{source_id}/schedules", ["Schedules"]
+
+
+@routes.get(_SCHEDULES, response=answers(Page[StoredSchedule]), tags=_TAGS)
+def list_schedules(
+    request: HttpRequest, source_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
+) -> Any:
+    return page(_source(source_id).job.schedules.all(), cursor, limit, each(_shown_schedule))
+
+
+@routes.post(_SCHEDULES, response=answers(StoredSchedule, 201), tags=_TAGS)
+def add_schedule(request: HttpRequest, source_id: Id, settings: Body[schemas.Schedule]) -> Any:
+    """It needs `kind`. Unless told otherwise, it is daily at 02:00 UTC."""
+    return Status(201, _save_schedule(request, Schedule(job=_source(source_id).job), settings))
+
+
+@routes.patch(_SCHEDULES + "/{schedule_id}", response=answers(StoredSchedule), tags=_TAGS)
+def edit_schedule(
+    request: HttpRequest, source_id: Id, schedule_id: Id, settings: Body[schemas.Schedule]
+) -> Any:
+    return _save_schedule(request, _schedule(source_id, schedule_id), settings)
+
+
+@routes.delete(_SCHEDULES + "/{schedule_id}", response=answers(None, 204), tags=_TAGS)
+def delete_schedule(request: HttpRequest, source_id: Id, schedule_id: Id) -> Any:
+    schedule = _schedule(source_id, schedule_id)
+    with history.recording(actor_of(request), schedule.job.source):
+        live_schedules.delete(schedule, timezone.now())
+    return Status(204, None)

@@ -1,0 +1,97 @@
+"""One message when a concern begins, and one when it ends. They wait in an outbox until sent."""
+
+import contextlib
+import logging
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from jobs.engine import attention, events
+from jobs.models import Alert, AlertChannel, Notice
+from jobs.models.login import OTHER_KEY
+from jobs.models.secrets import unsealed
+from jobs.policy.back_off import next_attempt
+from jobs.policy.durations import roughly
+from jobs.sources import messengers
+
+# Longer than sending one message can take.
+_CLAIM = timedelta(minutes=2)
+
+
+def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -> None:
+    """Without `has_server`, nothing can be said of workers and lateness.
+
+    With `is_last_look`, nobody will look again soon, so no grace is given.
+    """
+
+    def is_judged(key: str) -> bool:
+        return has_server or not key.startswith(attention.NEED_A_SERVER)
+
+    open_alerts = {alert.key: alert for alert in Alert.objects.filter(ended_at=None)}
+    for key, title, text, path, _, alerts_from in attention.concerns(now):
+        is_new = open_alerts.pop(key, None) is None
+        if is_new and is_judged(key) and alerts_from and (is_last_look or alerts_from <= now):
+            with contextlib.suppress(IntegrityError), transaction.atomic():
+                fields = {"key": key, "title": title, "text": text, "path": path}
+                _queue(Alert.objects.create(started_at=now, **fields), is_end=False)
+    for alert in open_alerts.values():
+        if is_judged(alert.key):
+            with transaction.atomic():
+                if Alert.objects.filter(pk=alert.pk, ended_at=None).update(ended_at=now):
+                    _queue(alert, is_end=True)
+
+
+def _queue(alert: Alert, is_end: bool) -> None:
+    channels = AlertChannel.objects.all()
+    Notice.objects.bulk_create(Notice(channel=c, alert=alert, is_end=is_end) for c in channels)
+    if is_end:
+        events.tell("alert_ended", f"Over: {alert}", alert=alert.key)
+    else:
+        events.tell("alert_started", f"{alert}. {alert.text}", logging.WARNING, alert=alert.key)
+
+
+def send_notices() -> None:
+    """Each channel gets its own in order. One that fails is tried again later."""
+    for channel in AlertChannel.objects.filter(pk__in=Notice.objects.values("channel")):
+        while _send_next(channel, timezone.now()):
+            pass
+
+
+def _send_next(channel: AlertChannel, now: datetime) -> bool:
+    row = AlertChannel.objects.filter(pk=channel.pk)
+    if not row.filter(Q(retry_at=None) | Q(retry_at__lte=now)).update(retry_at=now + _CLAIM):
+        return False
+    if (notice := channel.notices.select_related("alert").order_by("id").first()) is None:
+        row.update(retry_at=None)
+        return False
+    if error := _send(channel, *_words(notice), notice.is_end):
+        failures = channel.failures + 1
+        row.update(error=error, failures=failures, retry_at=next_attempt(failures, None, now))
+        return False
+    with transaction.atomic():
+        notice.delete()
+        row.update(error="", failures=0, retry_at=None, sent_at=now)
+    return True
+
+
+def _words(notice: Notice) -> tuple[str, str]:
+    alert = notice.alert
+    link = f"\n{settings.PUBLIC_URL}{alert.path}" if settings.PUBLIC_URL else ""
+    if notice.is_end and alert.ended_at:
+        return f"Over: {alert}", f"It lasted {roughly(alert.ended_at - alert.started_at)}.{link}"
+    return alert.title, f"{alert.text}\nSince {alert.started_at:%Y-%m-%d %H:%M} UTC.{link}"
+
+
+def send_test(channel: AlertChannel) -> str:
+    """Why it could not be sent, or ""."""
+    return _send(
+        channel, "A test from crawladmin", f"Alerts will reach “{channel}” like this.", True
+    )
+
+
+def _send(channel: AlertChannel, title: str, text: str, is_good: bool) -> str:
+    secrets = unsealed(channel.sealed_secrets)
+    return messengers.send(secrets["url"], title, text, is_good) if secrets else OTHER_KEY

@@ -1,0 +1,154 @@
+"""What needs a person's attention. The dashboard lists it all, and some of it raises alerts."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.urls import reverse
+
+from jobs.engine import outputs, workers
+from jobs.models import (
+    AlertChannel,
+    Audit,
+    Crawl,
+    Delivery,
+    HostQueue,
+    Job,
+    Schedule,
+    ScheduleEntry,
+)
+from jobs.policy.durations import roughly
+from jobs.policy.states import JobState
+
+# A restart is over sooner than these.
+OUTPUT_GRACE = timedelta(minutes=1)
+WORKER_GRACE = timedelta(minutes=2)
+START_GRACE = timedelta(minutes=5)
+RECHECK_GRACE = timedelta(minutes=15)
+NEED_A_SERVER = ("workers", "late")
+
+
+class Concern(NamedTuple):
+    """`key` is its kind and its subject's id. `alerts_from` is None if it never raises an alert."""
+
+    key: str
+    title: str
+    text: str
+    path: str
+    tone: str
+    alerts_from: datetime | None = None
+
+
+def concerns(now: datetime) -> list[Concern]:
+    """The gravest first."""
+    found = [*_of_workers(now), *_failed(now), *_of_outputs(now), *_held(now), *_late(now)]
+    found += [*_lesser(), *_of_channels()]
+    return sorted(found, key=lambda concern: concern.tone != "trouble")
+
+
+def _jobs() -> QuerySet[Job]:
+    jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
+    return jobs.order_by("source__name")
+
+
+def _of_job(kind: str, job: Job, title: str, text: str, tone: str, at: datetime | None) -> Concern:
+    return Concern(f"{kind} {job.pk}", title, text, job.source.get_absolute_url(), tone, at)
+
+
+def _of_workers(now: datetime) -> Iterator[Concern]:
+    if lack := workers.lack(now):
+        at = lack.since + WORKER_GRACE if lack.since else now
+        yield Concern("workers", lack.title, lack.text, reverse("workers"), "trouble", at)
+
+
+def _failed(now: datetime) -> Iterator[Concern]:
+    """It holds until a crawl has read a start address, whatever is stopped in between."""
+    judged = Crawl.objects.filter(job=OuterRef("pk")).exclude(kind=Crawl.Kind.PARTIAL)
+    has_verdict = Q(ending__in=["finished", "unreadable"]) | Q(
+        kind="continuous", swept_at__isnull=False
+    )
+    last = judged.filter(has_verdict).order_by("-id")
+    jobs = _jobs().annotate(
+        has_failed=Subquery(last.values("unreadable")[:1]),
+        why=Subquery(last.values("diagnosis")[:1]),
+    )
+    for job in jobs.filter(Q(has_failed=True) | ~Q(paused_because="")):
+        why = job.paused_because or " ".join(job.why[:1]) or "No start address could be read."
+        yield _of_job("failed", job, f"The crawl of {job} has failed", why, "trouble", now)
+
+
+def _held(now: datetime) -> Iterator[Concern]:
+    for job in _jobs().filter(census__has_key="held").exclude(census__held={}):
+        told = f"{job.held:,} of its {job.indexed:,} documents wait for your approval."
+        concern = _of_job("held", job, f"Removals from {job} are held", told, "waiting", now)
+        yield concern._replace(path=reverse("held", args=[job.source_id]))
+
+
+def _late(now: datetime) -> Iterator[Concern]:
+    missed = Exists(Schedule.objects.filter(job=OuterRef("pk"), next_at__lt=now - START_GRACE))
+    overtaken = Exists(
+        ScheduleEntry.objects.filter(job=OuterRef("pk"), at__gt=OuterRef("crawl__started_at"))
+    )
+    rechecking = Q(crawl__kind=Crawl.Kind.CONTINUOUS, state=JobState.RUNNING)
+    jobs = _jobs().annotate(missed=missed, overtaken=overtaken)
+    for job in jobs.filter(Q(missed=True) | Q(overtaken=True) | rechecking):
+        if job.missed:
+            why = "A scheduled crawl has not started."
+        elif job.crawl and not job.crawl.is_continuous:
+            why = "Its crawl was still unfinished when the next was due."
+        else:
+            why = _behind(job, now) if job.state == JobState.RUNNING else ""
+        if why:
+            yield _of_job("late", job, f"{job} is late", why, "waiting", now)
+
+
+def _behind(job: Job, now: datetime) -> str:
+    first = job.census.get("rechecks", {}).get("first") or now.timestamp()
+    behind = now - datetime.fromtimestamp(first, UTC)
+    is_late = behind > max(RECHECK_GRACE, job.min_interval or RECHECK_GRACE)
+    return f"Its rechecks are {roughly(behind)} behind." if is_late else ""
+
+
+def _of_outputs(now: datetime) -> Iterator[Concern]:
+    ended = Audit.objects.filter(output=OuterRef("pk"), phase=Audit.Phase.ENDED, error="")
+    found = outputs.living().annotate(
+        audit_id=Subquery(ended.order_by("-id").values("id")[:1]),
+        has_refused=Exists(Delivery.objects.filter(output=OuterRef("pk")).exclude(refusal="")),
+    )
+    audits = Audit.objects.in_bulk([output.audit_id for output in found if output.audit_id])
+    for output in found:
+        pk, path, name = output.pk, output.get_absolute_url(), f"The output {output}"
+        if since := output.failing_since:
+            title = f"{name} is down"
+            yield Concern(f"down {pk}", title, output.error, path, "trouble", since + OUTPUT_GRACE)
+        if (audit := audits.get(output.audit_id)) and audit.needs_repair:
+            told = f"An audit found {audit.faults:,} documents to repair. {audit.cause}"
+            title = f"{name} differs from what it should hold"
+            yield Concern(f"differs {pk}", title, told, audit.get_absolute_url(), "trouble", now)
+        if output.has_refused:
+            told, path = "They are set aside, each with its reason.", reverse("refused", args=[pk])
+            yield Concern(f"refused {pk}", f"{name} has refused documents", told, path, "waiting")
+
+
+def _lesser() -> Iterator[Concern]:
+    given_up = HostQueue.objects.filter(job=OuterRef("pk"), given_up=True).order_by("id")
+    jobs = _jobs().annotate(origin=Subquery(given_up.values("host__origin")[:1]))
+    for job in jobs.filter(Q(origin__isnull=False) | ~Q(false_pages={}) | ~Q(emptied_outputs=[])):
+        if job.origin and job.indexed:
+            told = f"The crawl gave up on {job.origin}. What was indexed of it stays."
+            yield _of_job("host", job, f"A host of {job} is failing", told, "waiting", None)
+        if job.recent_false_pages:
+            title = f"{job} answers with a login or maintenance page"
+            yield _of_job("false", job, title, "Its documents keep their text.", "waiting", None)
+        if job.emptied_outputs:
+            told = "It was reset. A full crawl or Resend fills it again."
+            yield _of_job(
+                "reset", job, f"An index lacks the documents of {job}", told, "waiting", None
+            )
+
+
+def _of_channels() -> Iterator[Concern]:
+    for channel in AlertChannel.objects.filter(failures__gt=0):
+        title = f"Alerts cannot be sent to {channel}"
+        yield Concern(f"channel {channel.pk}", title, channel.error, reverse("alerts"), "waiting")

@@ -1,0 +1,295 @@
+"""Why an address is in the index or is not: each step on its way there, with its verdict."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from django.conf import settings
+from django.urls import reverse
+
+from jobs.engine import freshness, quotas, waiting, whereabouts
+from jobs.engine.profiles import profile_of
+from jobs.engine.whereabouts import Whereabouts
+from jobs.models import Delivery, Document, DocumentText, Host, Job
+from jobs.policy.addresses import is_file, origin_of
+from jobs.policy.limits import variable
+from jobs.policy.quotas import disallowed
+from jobs.policy.results import LISTINGS, READABLE, Answer
+from jobs.policy.robots import Robots
+from jobs.policy.scope import Action, CrawlSetting
+from jobs.store import link_reports
+from jobs.store.deliveries import output_key
+from jobs.store.link_reports import Hop
+
+NO_SOURCE = "No content source starts on its server, and no crawled page links to it."
+PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
+
+
+class Step(NamedTuple):
+    """`setting`: the path of the screen that would change it. `at`: a time that follows `text`."""
+
+    name: str
+    verdict: str
+    text: str
+    setting: str = ""
+    at: datetime | None = None
+
+    @property
+    def link_text(self) -> str:
+        is_editor = re.search(r"#|/login/$|/quotas/", self.setting)
+        return (
+            "Explain that" if "?" in self.setting else "Change the setting" if is_editor else "Open"
+        )
+
+
+class Explanation(NamedTuple):
+    job: Job
+    address: str
+    document: Document | None
+    steps: list[Step]
+    path: list[Hop]
+
+    @property
+    def is_indexed(self) -> bool:
+        return bool(self.document and self.document.indexed)
+
+    @property
+    def can_be_fetched(self) -> bool:
+        """A path is read only if a listing has named it, since it might lead out of the folder."""
+        if self.job.source.folder or is_file(self.address):
+            return bool(self.document and self.document.in_scope)
+        return True
+
+    @property
+    def obstacle(self) -> Step | None:
+        found = (s for verdict in (REFUSED, WAITS) for s in self.steps if s.verdict == verdict)
+        return next(found, None)
+
+    @property
+    def summary(self) -> str:
+        if self.is_indexed:
+            return "It is indexed." + (f" But: {self.obstacle.text}" if self.obstacle else "")
+        return f"It is not indexed. {self.obstacle.text if self.obstacle else ''}".strip()
+
+
+def explain(address: str, source_id: int | None, now: datetime) -> list[Explanation]:
+    """For each source that it concerns, or for one. Where it is indexed comes first."""
+    found = []
+    for place in whereabouts.find(address, source_id):
+        document = place.document
+        path = link_reports.shortest_path(document) if document and document.distances else []
+        found.append(Explanation(*place, list(_Walk(place, now).steps()), path))
+    return sorted(
+        found, key=lambda one: (not one.is_indexed, not (one.document and one.document.in_scope))
+    )
+
+
+class _Walk:
+    def __init__(self, place: Whereabouts, now: datetime) -> None:
+        self.job, self.address, self.document = place
+        self.profile, self.now = profile_of(self.job), now
+        self.host = Host.objects.filter(origin=origin_of(self.address)).first()
+
+    def steps(self) -> Iterator[Step]:
+        document = self.document
+        if document and document.address != self.address:
+            told = f"It is one document with {document.address}"
+            yield Step("Address", INFO, told, self._setting("dropped_parameters"))
+        yield from (self._scope(), self._hops())
+        if not self.profile.folder:
+            yield self._robots()
+            yield from self._quotas()
+        if document and (document.in_scope or document.indexed):
+            yield self._answer(document)
+            yield from self._chain(document)
+            yield from self._extraction(document)
+            yield from self._outputs(document)
+            yield self._next_check(document)
+
+    def _setting(self, name: str) -> str:
+        if name == "login":
+            return reverse("source_login", args=[self.job.source_id])
+        is_page = self.profile.scope.setting == CrawlSetting.PAGE and not self.profile.folder
+        name = "crawl_setting" if is_page and name == "max_depth" else name
+        edit = reverse("source_edit", args=[self.job.source_id], fragment=f"field-{name}")
+        return edit if name else ""
+
+    def _scope(self) -> Step:
+        is_sitemap = bool(self.document and self.document.is_sitemap)
+        action, reason, setting = self.profile.scope.judge(self.address, is_sitemap)
+        told = reason or "No crawl rule decides it, and the crawl settings let it in."
+        verdict = PASSED if action == Action.INCLUDE else REFUSED
+        return Step("Scope", verdict, told, self._setting(setting))
+
+    def _hops(self) -> Step:
+        name, job, document = "Hop count", self.job, self.document
+        if document is None:
+            return self._unknown(name)
+        objection, setting = self.profile.hop_limits.refusal(document.distances)
+        if objection or not (distances := document.distances):
+            return Step(name, REFUSED, objection, self._setting(setting))
+        if not document.in_scope and document.verdict != Action.EXCLUDE:
+            return Step(name, WAITS, "A new scope is being applied.", job.source.get_absolute_url())
+        told = "Page depth {}, redirect hops {}, server hops {}.".format(*distances)
+        return Step(name, PASSED, "It is a start address." if document.is_start else told)
+
+    def _unknown(self, name: str) -> Step:
+        job, scope, limits = self.job, self.profile.scope, settings.LIMITS
+        if job.known >= limits.documents:
+            told = f"The source has reached {limits.documents:,} known addresses"
+            return Step(name, REFUSED, f"{told} ({variable('documents')}).")
+        if job.last_crawl_id is None or scope.is_start(scope.identity.key(self.address)):
+            told = "The first crawl has not found it yet." if job.crawl else "No crawl has run yet."
+            return Step(name, WAITS, told, job.source.get_absolute_url())
+        told = (
+            "No folder that was listed holds it. Links out of the folder are never read."
+            if self.profile.folder
+            else "No crawled page, sitemap or feed links to it. Not seen are links that scripts "
+            f"make, those of a page marked nofollow, and those past {limits.links_per_page:,} on a "
+            "page."
+        )
+        return Step(name, REFUSED, told, self._setting("addresses"))
+
+    def _robots(self) -> Step:
+        name, setting, token = (
+            "robots.txt",
+            self._setting("obey_robots_txt"),
+            self.profile.reading.token,
+        )
+        if not self.profile.obey_robots_txt:
+            return Step(name, PASSED, "The source ignores it.", setting)
+        if not (self.host and (self.host.robots_read_at or self.host.robots_txt)):
+            return Step(name, INFO, "It has not been read yet.")
+        robots = Robots(self.host.robots_txt)
+        line = robots.deciding_line(self.address, token)
+        by = f"Line {line[0]} of robots.txt, “{line[1][:200]}”," if line else "robots.txt"
+        if not robots.allows(self.address, token):
+            return Step(name, REFUSED, f"{by} forbids it for {token}.", setting)
+        return Step(
+            name, PASSED, f"{by} allows it." if line else f"No line forbids it for {token}."
+        )
+
+    def _quotas(self) -> Iterator[Step]:
+        standings = quotas.of_address(self.address, self.now)
+        for quota, used, _, is_free, free_at in standings:
+            setting = reverse("quota_edit", args=[quota.pk])
+            told = (
+                f"The quota of {quota.site} has {used:,} of {quota.per_hour or 0:,} fetches used."
+            )
+            if refusal := disallowed([quota.line]):
+                yield Step("Quota", REFUSED, refusal, setting)
+            elif is_free:
+                yield Step("Quota", PASSED, told, setting)
+            else:
+                yield Step(
+                    "Quota", WAITS, told + " The next is free" * bool(free_at), setting, free_at
+                )
+        if not standings:
+            yield Step("Quota", PASSED, "No quota matches it.")
+
+    def _answer(self, document: Document) -> Step:
+        name, host = "Last answer", self.host.get_absolute_url() if self.host else ""
+        if document.error:
+            stays = document.indexed and document.answer != Answer.GIVEN_UP
+            setting = self._setting("login") if "login" in document.error else host
+            setting = (
+                self._setting("failure_crawls") if document.answer == Answer.GIVEN_UP else setting
+            )
+            told = document.error + " A failure removes nothing, so it keeps its text." * stays
+            return Step(name, WAITS if stays else REFUSED, told, setting)
+        if document.answer in (Answer.GONE, Answer.DISALLOWED):
+            return Step(name, REFUSED, document.answer_reason)
+        if document.answer == Answer.NONE and document.new_redirect is None:
+            wait = waiting.reasons(self.job, [document], self.now)[0]
+            return Step(
+                name, WAITS, f"It has not been fetched yet. {wait.text}", wait.path, wait.at
+            )
+        return Step(name, PASSED, "It answered", at=document.checked_at)
+
+    def _chain(self, document: Document) -> Iterator[Step]:
+        name, key = "Redirect or canonical", document.new_redirect or document.points_to
+        other = Document.objects.filter(job=self.job, key=key).first() if key else None
+        there = reverse("explain", query={"address": other.address}) if other else ""
+        if other and (document.new_redirect or document.answer == Answer.REDIRECT):
+            told = f"It redirects, and only a redirect’s target is indexed: {other.address}"
+            yield Step(name, REFUSED, told, there)
+        elif document.duplicate:
+            yield Step(name, REFUSED, document.answer_reason, there)
+        elif document.answer in READABLE and key and document.indexable and not document.indexed:
+            yield Step(
+                name, WAITS, "It names a canonical page. The crawl’s end chooses one.", there
+            )
+        elif document.answer in READABLE:
+            told = "The canonical page that it names is not indexed, so it stands for itself."
+            yield Step(name, PASSED, told if key else "It is its own canonical page.", there)
+
+    def _extraction(self, document: Document) -> Iterator[Step]:
+        settings_by_answer = {
+            Answer.NOINDEX: "obey_robots_tags",
+            Answer.OTHER_TYPE: "file_types",
+            Answer.OBSTACLE: "login" if "login" in document.answer_reason.lower() else "",
+            Answer.EXPIRED: "expiry",
+        }
+        if (setting := settings_by_answer.get(Answer(document.answer))) is not None:
+            yield Step("Extraction", REFUSED, document.answer_reason, self._setting(setting))
+        elif document.answer in LISTINGS:
+            told = f"{document.answer_reason} It gives links, and is not indexed itself."
+            yield Step("Extraction", REFUSED, told)
+        elif content := DocumentText.objects.filter(document=document).first():
+            note = (
+                ""
+                if document.duplicate or document.answer != Answer.PAGE
+                else document.answer_reason
+            )
+            told = (
+                f"{len(content.text):,} characters, under the title “{content.title[:200]}”. {note}"
+            )
+            yield Step("Extraction", PASSED, told.strip(), self._setting("content_selector"))
+
+    def _outputs(self, document: Document) -> Iterator[Step]:
+        job = self.job
+        if not document.indexed:
+            return
+        if document.held:
+            told = "Its removal is held, and waits for approval."
+            yield Step("Removal", WAITS, told, reverse("held", args=[job.source_id]))
+        elif document.duplicate or not document.indexable:
+            yield Step("Removal", WAITS, "It leaves the index when the crawl applies its removals.")
+        if not (outputs := list(job.outputs.all())):
+            told = "The job has no output, so its text is only stored."
+            yield Step("Outputs", REFUSED, told, self._setting("outputs"))
+        key = output_key(job.source.uuid, document.key)
+        deliveries = {d.output_id: d for d in Delivery.objects.filter(output__in=outputs, key=key)}
+        for output in outputs:
+            name, page = f"Output “{output}”", output.get_absolute_url()
+            delivery = deliveries.get(output.pk)
+            if delivery and delivery.refusal:
+                yield Step(name, REFUSED, f"“{output}” refused it: {delivery.refusal}", page)
+            elif output.pk in job.emptied_outputs and not (delivery and delivery.document_id):
+                yield Step(name, REFUSED, f"“{output}” was reset. Resend brings it back.", page)
+            elif delivery is None or delivery.pending:
+                down = f" That output is down: {output.error}" * bool(output.trouble)
+                yield Step(name, WAITS, f"It waits to be sent to “{output}”.{down}", page)
+            else:
+                yield Step(
+                    name, PASSED, f"It has confirmed this version, under the id {key}.", page
+                )
+
+    def _next_check(self, document: Document) -> Step:
+        name, job, setting = "Next check", self.job, self._setting("continuous")
+        if not document.in_scope:
+            return Step(name, INFO, "None, as it is out of scope.")
+        if document.due_at or (job.continuous and (document.next_check_at or self.now) < self.now):
+            wait = waiting.reasons(job, [document], self.now)[0]
+            return Step(name, INFO, wait.text, wait.path, wait.at)
+        if job.continuous:
+            at, why = freshness.next_check(document, job, job.intervals, job.source.trust_dates)
+            return Step(
+                name, INFO, f"{why[:1].upper()}{why[1:]}:" if at else f"None: {why}.", setting, at
+            )
+        at = min(filter(None, job.schedules.values_list("next_at", flat=True)), default=None)
+        told = (
+            "With the next crawl, which starts" if at else "With the next crawl. None is scheduled."
+        )
+        return Step(name, INFO, told, setting, at)

@@ -1,0 +1,65 @@
+"""Deleting old rows, a chunk at a time."""
+
+import time
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, OuterRef, QuerySet
+
+from jobs.models import (
+    Activity,
+    Alert,
+    Crawl,
+    Forecast,
+    HistoryEntry,
+    Invitation,
+    Job,
+    LogEntry,
+    Retention,
+    Worker,
+)
+
+CHUNK = 2000
+_DAY = timedelta(days=1)
+
+
+def prune(seconds: float, now: datetime) -> bool:
+    """For about that long. True if more is left."""
+    kept, deadline = Retention.current(), time.monotonic() + seconds
+    log_from, history_from = now - _DAY * kept.log_days, now - _DAY * kept.history_days
+    while _prune_log(max(log_from, history_from)):
+        if time.monotonic() > deadline:
+            return True
+    old: list[QuerySet[Any]] = [
+        _old_crawls(history_from),
+        HistoryEntry.objects.filter(at__lt=history_from),
+        Alert.objects.filter(ended_at__lt=history_from),
+        Activity.objects.filter(hour__lt=now - 31 * _DAY),
+        Forecast.objects.filter(asked_at__lt=now - _DAY),
+        Worker.objects.filter(seen_at__lt=now - _DAY),
+        Invitation.objects.filter(expires_at__lt=now),
+        Session.objects.filter(expire_date__lt=now),
+    ]
+    for rows in old:
+        while keys := list(rows.values_list("pk", flat=True)[: CHUNK // 4]):
+            rows.model.objects.filter(pk__in=keys).delete()
+            if time.monotonic() > deadline:
+                return True
+    return False
+
+
+def _prune_log(before: datetime) -> bool:
+    """It has no index by time, but its ids rise with time."""
+    oldest = LogEntry.objects.order_by("id").values_list("id", "at")[:CHUNK]
+    ids = [pk for pk, at in oldest if at < before]
+    if ids:
+        LogEntry.objects.filter(id__among=ids).delete()
+    return bool(ids)
+
+
+def _old_crawls(before: datetime) -> QuerySet[Crawl]:
+    same = {"job": OuterRef("job"), "kind": OuterRef("kind"), "ending": OuterRef("ending")}
+    has_successor = Exists(Crawl.objects.filter(id__gt=OuterRef("id"), **same))
+    is_last = Exists(Job.objects.filter(last_crawl=OuterRef("pk")))
+    return Crawl.objects.filter(has_successor, ~is_last, ended_at__lt=before)

@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+
+from jobs.engine import explain, whereabouts
+from jobs.management.names import WRONG_CALL, source_named
+from jobs.policy.addresses import AddressError
+from jobs.policy.text import one_line
+
+
+class Command(BaseCommand):
+    help = "Tell why an address is in the index or is not, step by step. It makes no request."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("address", metavar="ADDRESS")
+        parser.add_argument("--source", metavar="NAME", help="for this content source alone")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            address = whereabouts.read_address(one_line(options["address"]))
+        except AddressError as error:
+            raise CommandError(str(error), returncode=WRONG_CALL) from None
+        source_id = source_named(options["source"]).pk if options["source"] else None
+        if not (explanations := explain.explain(address, source_id, timezone.now())):
+            self.stdout.write(f"It is not indexed. {explain.NO_SOURCE}")
+        for found in explanations:
+            self.stdout.write(one_line(f"{found.job}: {found.summary}"))
+            for name, verdict, text, setting, at in found.steps:
+                when = f" {at.astimezone():%Y-%m-%d %X}" if at else ""
+                where = f" See {settings.PUBLIC_URL}{setting}" * bool(
+                    setting and verdict == explain.REFUSED
+                )
+                self.stdout.write(f"  {verdict:<8}" + one_line(f"{name}: {text}{when}{where}"))
+            if found.path[1:]:
+                self.stdout.write(
+                    f"  Path: {' > '.join(hop.document.address for hop in found.path)}"
+                )

@@ -1,0 +1,64 @@
+"""The crawl log, and its sums by the hour."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from jobs.models import Activity, LogEntry
+from jobs.models.crawl import Outcome
+from jobs.store import bulk
+
+LOGGED = [outcome for outcome in Outcome.values if outcome != Outcome.UNCHANGED]
+MOST_COMPARED = 5000
+
+
+class Filter(NamedTuple):
+    """`part`: of the address or the reason."""
+
+    job: int | None = None
+    crawl: int | None = None
+    host: int | None = None
+    outcome: str = ""
+    part: str = ""
+
+    def entries(self, outcome: str) -> QuerySet[LogEntry]:
+        ids = {"job": self.job, "crawl": self.crawl, "host": self.host}
+        found = LogEntry.objects.filter(**{n: pk for n, pk in ids.items() if pk is not None})
+        if self.part:
+            found = found.filter(Q(address__icontains=self.part) | Q(reason__icontains=self.part))
+        return found.filter(outcome=outcome).order_by("-id")
+
+
+def newest(chosen: Filter, before: int | None, most: int) -> QuerySet[LogEntry]:
+    """Each outcome is read by itself, so that four indexes serve every filter."""
+    ids: list[int] = []
+    for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
+        found = chosen.entries(outcome)
+        found = found if before is None else found.filter(id__lt=before)
+        ids += found.values_list("id", flat=True)[:most]
+    return LogEntry.objects.filter(id__among=sorted(ids)[-most:]).order_by("-id")
+
+
+def commonest_errors(chosen: Filter, most: int) -> tuple[list[tuple[str, int]], int]:
+    """Among the latest failures, with the number of those."""
+    reasons = chosen.entries(Outcome.FAILED).values_list("reason", flat=True)[:MOST_COMPARED]
+    return Counter(reasons).most_common(most), len(reasons)
+
+
+def add_activity(job_id: int, gains: Mapping[str, int], now: datetime) -> None:
+    """`gains`: of a crawl's counters."""
+    changed = sum(gains.get(name, 0) for name in (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED))
+    counts = {
+        "checked": gains.get("checked", 0),
+        "changed": changed,
+        "failed": gains.get("failed", 0),
+    }
+    if any(counts.values()):
+        sums = ", ".join(f"{name} = jobs_activity.{name} + excluded.{name}" for name in counts)
+        row = (job_id, now.replace(minute=0, second=0, microsecond=0), *counts.values())
+        bulk.insert(
+            Activity, ["job", "hour", *counts], [row], f"(job_id, hour) DO UPDATE SET {sums}"
+        )

@@ -1,0 +1,83 @@
+"""Which role a request has, and what it may therefore do: on screens, in the API and in admin."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+
+from jobs.config.history import Actor
+from jobs.engine import people
+from jobs.policy.roles import Role, refusal
+from jobs.policy.states import NotNow
+
+View = Callable[..., Any]
+READING = ("GET", "HEAD", "OPTIONS")
+OPERATE = "jobs.operate"
+_FOR_ADMINISTRATORS = ("jobs.view_historyentry",)
+
+
+def role_of(request: Any) -> Role:
+    if not hasattr(request, "role"):
+        token = getattr(request, "token", None)
+        request.role = people.role_of_token(token) if token else people.role_of(request.user)
+    return request.role
+
+
+def actor_of(request: Any) -> Actor:
+    if token := getattr(request, "token", None):
+        return Actor(f"the token “{token}”" + f" of {token.user}" * bool(token.user), "API")
+    is_admin = request.resolver_match.namespace == "admin"
+    return Actor(str(request.user), "Django admin" if is_admin else "screen")
+
+
+def guarded(view: View, to_see: Role, to_act: Role) -> View:
+    @wraps(view)
+    def guard(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if told := refusal(role_of(request), to_see if request.method in READING else to_act):
+            return render(request, "403.html", {"exception": told}, status=403)
+        try:
+            return view(request, *args, **kwargs)
+        except NotNow as error:
+            return render(request, "409.html", {"exception": error}, status=409)
+
+    return guard
+
+
+def with_token(view: View, or_login: bool = False) -> View:
+    """`or_login`: it only reads, and a person may open it in a browser."""
+
+    @wraps(view)
+    def guard(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        is_bearer = scheme.lower() == "bearer"
+        request.token = people.token_for(secret.strip(), timezone.now()) if is_bearer else None
+        if request.token or (or_login and request.user.is_authenticated):
+            return view(request, *args, **kwargs)
+        told = "Send a token, as in “Authorization: Bearer ca_…”."
+        error = {
+            "error": "The token is unknown, or revoked." if is_bearer else told,
+            "problems": [],
+        }
+        return JsonResponse(error, status=401, headers={"WWW-Authenticate": "Bearer"})
+
+    return login_not_required(csrf_exempt(guard))
+
+
+class RoleBackend(ModelBackend):
+    """For Django admin, where an administrator is a superuser and so may do everything."""
+
+    def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
+        if not user_obj.is_active:
+            return False
+        if perm == OPERATE:
+            return people.role_of(user_obj) >= Role.OPERATOR
+        return perm.startswith("jobs.view_") and perm not in _FOR_ADMINISTRATORS
+
+    def has_module_perms(self, user_obj: Any, app_label: str) -> bool:
+        return user_obj.is_active and app_label == "jobs"

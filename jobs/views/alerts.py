@@ -1,0 +1,45 @@
+"""Alerts, and the channels that they go to."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from jobs.engine import alerts
+from jobs.forms.alert_channel import AlertChannelForm
+from jobs.models import Alert, AlertChannel
+from jobs.views.editing import recording
+from jobs.views.shared import page_of
+
+
+def alert_list(request: HttpRequest) -> HttpResponse:
+    page = page_of(request, Alert.objects.all(), newest_first=True)
+    context = {"channels": AlertChannel.objects.all(), "page": page, "tab": "alerts"}
+    return render(request, "system/alerts.html", context)
+
+
+@never_cache
+@sensitive_post_parameters()
+def channel_edit(request: HttpRequest, channel_id: int | None = None) -> HttpResponse:
+    channel = (
+        AlertChannel() if channel_id is None else get_object_or_404(AlertChannel, pk=channel_id)
+    )
+    if channel.pk and "delete" in request.POST:
+        with recording(request, channel):
+            channel.delete()
+        messages.success(request, f"“{channel}” is deleted.")
+        return redirect("alerts")
+    form = AlertChannelForm(request.POST or None, instance=channel)
+    if not form.is_valid():
+        return render(request, "system/channel.html", {"form": form, "tab": "alerts"})
+    with recording(request, channel):
+        form.save()
+    if "test" not in request.POST:
+        messages.success(request, "Saved.")
+    elif error := alerts.send_test(channel):
+        messages.error(request, f"Saved, but the test could not be sent. {error}")
+        return redirect("channel_edit", channel.pk)
+    else:
+        messages.success(request, "Saved, and the test was sent.")
+    return redirect("alerts")

@@ -1,0 +1,73 @@
+"""The crawl log: of all jobs, or of one crawl."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from jobs.engine import sources
+from jobs.models import Crawl, Host, Job, Retention
+from jobs.models.crawl import Outcome
+from jobs.policy.addresses import AddressError, origin_of, typed_address
+from jobs.store import crawl_log
+from jobs.store.crawl_log import Filter
+from jobs.views import tables
+from jobs.views.shared import PAGE_SIZE, job_or_404, number_parameter, page_of, text_parameter
+
+_MOST_ERRORS = 8
+
+
+def log_page(request: HttpRequest) -> HttpResponseBase:
+    source_id = number_parameter(request, "source")
+    job = Job.objects.filter(source_id=source_id).values_list("pk", flat=True).first() or 0
+    context = {"sources": sources.living().values("id", "name"), "source_id": source_id}
+    return _log(request, "log/page.html", Filter(job=job if source_id else None), context)
+
+
+def crawl_page(request: HttpRequest, crawl_id: int) -> HttpResponseBase:
+    crawl = get_object_or_404(Crawl.objects.select_related("job"), pk=crawl_id)
+    context = {"job": job_or_404(crawl.job.source_id), "tab": "job", "crawl": crawl}
+    return _log(request, "job/crawl.html", Filter(crawl=crawl.pk), context)
+
+
+def _log(
+    request: HttpRequest, template: str, chosen: Filter, context: dict[str, Any]
+) -> HttpResponseBase:
+    outcome, host = text_parameter(request, "outcome"), text_parameter(request, "host")
+    chosen = chosen._replace(
+        host=_host_id(host) if host else None,
+        outcome=outcome if outcome in crawl_log.LOGGED else "",
+        part=text_parameter(request, "q"),
+    )
+
+    def following(before: int | None, most: int = tables.CHUNK) -> Any:
+        found = crawl_log.newest(chosen, before, most).select_related("job__source")
+        return found.only("at", "crawl_id", "outcome", "address", "reason", "job__source__name")
+
+    if tables.wants_csv(request):
+        chunks = (
+            [(e.at, e.job, e.crawl_id, e.outcome, e.address, e.reason) for e in chunk]
+            for chunk in tables.in_chunks(following)
+        )
+        return tables.as_csv(
+            "log", ["time", "source", "crawl", "result", "address", "reason"], chunks
+        )
+    page = page_of(request, following(number_parameter(request, "after"), PAGE_SIZE + 1), True)
+    context |= {"page": page, "outcome": chosen.outcome, "host": host, "q": chosen.part}
+    context |= {"outcomes": crawl_log.LOGGED, "retention": Retention.current()}
+    if page.is_first and chosen.outcome in ("", Outcome.FAILED):
+        context["errors"], context["compared"] = crawl_log.commonest_errors(chosen, _MOST_ERRORS)
+    return render(request, template, context)
+
+
+def _host_id(typed: str) -> int:
+    """0 if there is none. Typed without a scheme, it may have either."""
+    try:
+        origin = origin_of(typed_address(typed))
+    except AddressError:
+        return 0
+    server = origin.partition("://")[2]
+    origins = [origin] if "://" in typed else [f"https://{server}", f"http://{server}"]
+    hosts = Host.objects.filter(origin__in=origins).order_by("-requests")
+    return hosts.values_list("pk", flat=True).first() or 0

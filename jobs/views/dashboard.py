@@ -1,0 +1,75 @@
+"""What needs attention, then the last day's rate, freshness and errors."""
+
+from bisect import bisect
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from jobs.engine import attention
+from jobs.engine.status import statuses
+from jobs.models import Activity, Job
+from jobs.policy.states import JobState
+from jobs.sample.server import running_address
+from jobs.store import crawl_log
+from jobs.views.charts import columns_of
+from jobs.views.shared import living_jobs, render_live
+
+_HOUR = timedelta(hours=1)
+_MOST_CONCERNS, _MOST_JOBS, _MOST_ERRORS = 30, 10, 3
+# A census counts by the hour, so the first takes in the hour before.
+_AGES = {"2 hours": 2, "a day": 24, "a week": 7 * 24, "a month": 30 * 24}
+
+
+class Bar(NamedTuple):
+    label: str
+    number: int
+    width: int
+
+
+def dashboard(request: HttpRequest) -> HttpResponse:
+    now, concerns = timezone.now(), attention.concerns(timezone.now())
+    at_work = list(living_jobs().exclude(crawl=None)[:_MOST_JOBS])
+    rows = list(zip(at_work, statuses(at_work, now), strict=True))
+    jobs = Job.objects.exclude(state=JobState.DELETING)
+    counts = list(jobs.values_list("indexed", "census__last_checks"))
+    context = {
+        "concerns": concerns[:_MOST_CONCERNS],
+        "more_concerns": len(concerns[_MOST_CONCERNS:]),
+        "at_work": rows,
+        "sources": len(counts),
+        "indexed": sum(indexed for indexed, _ in counts),
+        "ages": _ages([pair for _, pairs in counts for pair in pairs or ()], now),
+        "errors": crawl_log.commonest_errors(crawl_log.Filter(), _MOST_ERRORS)[0],
+        "has_sample": not counts and running_address(settings.HOME),
+        **_last_day(now),
+    }
+    return render_live(request, "dashboard", context, False, expecting=bool(counts))
+
+
+def _last_day(now: datetime) -> Mapping[str, object]:
+    hours = [now.replace(minute=0, second=0, microsecond=0) - n * _HOUR for n in range(23, -1, -1)]
+    names = ("checked", "changed", "failed")
+    rows = Activity.objects.filter(hour__gte=hours[0]).values("hour").annotate(*map(Sum, names))
+    by_hour = {row["hour"]: dict(row) for row in rows}
+    figures: dict[str, object] = {}
+    for name in names:
+        counts = {at: max(int(by_hour.get(at, {}).get(f"{name}__sum", 0)), 0) for at in hours}
+        figures[name] = {"total": sum(counts.values()), "columns": columns_of(counts)}
+    return figures
+
+
+def _ages(last_checks: list[tuple[float, int]], now: datetime) -> list[Bar]:
+    counts = [0] * (len(_AGES) + 1)
+    for moment, count in last_checks:
+        counts[bisect(list(_AGES.values()), (now.timestamp() - moment) / 3600)] += count
+    labels = [*(f"Within {age}" for age in _AGES), "Longer ago"]
+    most = max(*counts, 1)
+    return [
+        Bar(label, n, n and max(1, 100 * n // most))
+        for label, n in zip(labels, counts, strict=True)
+    ]

@@ -1,0 +1,40 @@
+"""Explain an address, and “Fetch now”."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from jobs.engine import explain, sources, whereabouts
+from jobs.engine.profiles import profile_of
+from jobs.policy.addresses import AddressError, is_file, origin_of
+from jobs.views.shared import number_in, number_parameter, text_parameter
+
+
+def explain_page(request: HttpRequest) -> HttpResponse:
+    typed, source_id = text_parameter(request, "address"), number_parameter(request, "source")
+    context: dict[str, Any] = {
+        "typed": typed,
+        "source_id": source_id,
+        "no_source": explain.NO_SOURCE,
+    }
+    context["sources"] = sources.living().values("id", "name")
+    try:
+        context["address"] = address = whereabouts.read_address(typed) if typed else ""
+    except AddressError as error:
+        return render(request, "explain/page.html", context | {"problem": str(error)})
+    if address:
+        context["explanations"] = found = explain.explain(address, source_id, timezone.now())
+        context["start"] = "" if is_file(address) else f"{origin_of(address)}/"
+        chosen = number_in(request.POST.get("fetch", ""))
+        for one in found:
+            if one.job.source_id == chosen and one.can_be_fetched:
+                from jobs.engine.trials import fetch_now  # only this needs the HTTP client
+
+                spelling = one.document.address if one.document else one.address
+                context |= {
+                    "fetched": fetch_now(profile_of(one.job), spelling),
+                    "fetched_for": one.job,
+                }
+    return render(request, "explain/page.html", context)

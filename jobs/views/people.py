@@ -1,0 +1,99 @@
+"""People with their roles and invitations, and tokens."""
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from jobs.engine import people
+from jobs.models import Invitation, Token
+from jobs.policy.roles import Role
+from jobs.policy.states import NotNow
+from jobs.views.access import role_of
+from jobs.views.editing import note, recording
+from jobs.views.shared import number_in, page_of, unknown_action
+
+InvitationForm = forms.modelform_factory(Invitation, fields=["name", "role"])
+TokenForm = forms.modelform_factory(Token, fields=["name", "read_only"])
+_MOST_INVITATIONS = 50
+
+
+@never_cache
+def people_page(request: HttpRequest) -> HttpResponse:
+    form, link, now = InvitationForm(request.POST or None), "", timezone.now()
+    if form.is_valid():
+        path = reverse("invitation", args=[people.invite(form.instance, now)])
+        link = (
+            settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+        )
+        note(request, form.instance, f"Invited as {Role(form.instance.role).label}")
+        form = InvitationForm()
+    page = page_of(request, User.objects.prefetch_related("groups"))
+    context = {
+        "tab": "people",
+        "page": page,
+        "rows": [(user, people.role_of(user)) for user in page.rows],
+        "roles": list(Role),
+        "invitations": Invitation.objects.filter(expires_at__gt=now).order_by("-id")[
+            :_MOST_INVITATIONS
+        ],
+        "form": form,
+        "link": link,
+    }
+    return render(request, "system/people.html", context)
+
+
+@require_POST
+def person_edit(request: HttpRequest, user_id: int) -> HttpResponse:
+    user, role = get_object_or_404(User, pk=user_id), number_in(request.POST.get("role", ""))
+    try:
+        with recording(request, user):
+            if "remove" in request.POST:
+                people.remove(user)
+            elif role in list(Role):
+                people.set_role(user, Role(role))
+            else:
+                return unknown_action()
+        messages.success(request, "Saved.")
+    except NotNow as error:
+        messages.error(request, str(error))
+        return redirect("people")
+    return redirect("dashboard" if user_id == request.user.pk else "people")
+
+
+@require_POST
+def invitation_withdraw(request: HttpRequest, invitation_id: int) -> HttpResponse:
+    note(request, invitation := get_object_or_404(Invitation, pk=invitation_id), "Withdrawn")
+    invitation.delete()
+    return redirect("people")
+
+
+@never_cache
+def token_list(request: HttpRequest) -> HttpResponse:
+    """Everyone has their own. An administrator sees and revokes all."""
+    tokens, secret = Token.objects.select_related("user"), ""
+    tokens = (
+        tokens if role_of(request) == Role.ADMINISTRATOR else tokens.filter(user=request.user.pk)
+    )
+    if pk := number_in(request.POST.get("revoke", "")):
+        people.revoke(token := get_object_or_404(tokens, pk=pk), timezone.now())
+        note(request, token, "Revoked")
+        messages.success(request, f"“{token}” no longer works.")
+        return redirect("tokens")
+    form = TokenForm(request.POST or None, instance=Token(user_id=request.user.pk))
+    if form.is_valid():
+        secret = people.issue(form.instance, timezone.now())
+        note(request, form.instance, "Added")
+        form = TokenForm()
+    page = page_of(request, tokens, newest_first=True)
+    return render(
+        request,
+        "system/tokens.html",
+        {"tab": "tokens", "page": page, "form": form, "secret": secret},
+    )

@@ -1,0 +1,67 @@
+"""The workers, the history, and retention."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from jobs.config import history
+from jobs.engine import workers
+from jobs.models import ContentSource, HistoryEntry, Retention
+from jobs.policy.roles import Role
+from jobs.views import tables
+from jobs.views.access import role_of
+from jobs.views.editing import recording
+from jobs.views.shared import job_or_404, page_of, render_live, text_parameter
+
+_OF_PEOPLE = ("user", "token", "invitation")
+RetentionForm = forms.modelform_factory(Retention, fields=["log_days", "history_days"])
+
+
+def worker_list(request: HttpRequest) -> HttpResponse:
+    rows = workers.standings(timezone.now())
+    ticks = (row.worker.ticked_at for row in rows if row.worker and row.worker.ticked_at)
+    context = {"rows": rows, "ticked_at": max(ticks, default=None), "tab": "workers"}
+    return render_live(request, "workers", context, any(row.holds for row in rows), expecting=True)
+
+
+def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResponseBase:
+    job, q = job_or_404(source_id) if source_id else None, text_parameter(request, "q")
+    found = history.of(ContentSource(pk=source_id)) if job else HistoryEntry.objects.all()
+    if role_of(request) < Role.ADMINISTRATOR:
+        found = found.exclude(kind__in=_OF_PEOPLE)
+    if q:
+        found = found.filter(Q(who__icontains=q) | Q(subject__icontains=q) | Q(action__icontains=q))
+    if tables.wants_csv(request):
+        header = ["time", "who", "through", "subject", "action", "key", "old", "new"]
+        chunks = (
+            [
+                (e.at, e.who, e.through, e.subject, e.action, *difference)
+                for e in chunk
+                for difference in e.differences or [("", "", "")]
+            ]
+            for chunk in tables.by_key(found)
+        )
+        return tables.as_csv("history", header, chunks)
+    context = {
+        "page": page_of(request, found, newest_first=True),
+        "q": q,
+        "job": job,
+        "tab": "history",
+    }
+    context["base"] = "source_base.html" if job else "system/base.html"
+    return render(request, "system/history.html", context)
+
+
+def retention_page(request: HttpRequest) -> HttpResponse:
+    form = RetentionForm(request.POST or None, instance=Retention.current())
+    if not form.is_valid():
+        return render(request, "system/retention.html", {"form": form, "tab": "retention"})
+    Retention.objects.get_or_create(pk=1)
+    with recording(request, form.instance):
+        form.save()
+    messages.success(request, "Saved. What is older is deleted within a quarter of an hour.")
+    return redirect("retention")
