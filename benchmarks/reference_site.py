@@ -3,13 +3,12 @@
 import contextlib
 import random
 import shutil
-import socket
 import subprocess
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from tests.installation import eventually, free_port
+from tests.installation import eventually, free_port, listens
 
 START = "/p/0/0.html"
 MENU_LINKS, TREE_LINKS, RANDOM_LINKS = 30, 10, 10
@@ -93,12 +92,7 @@ def served(
     )
     with subprocess.Popen([nginx, "-c", config, "-e", folder / "nginx.log"]) as server:
         try:
-            eventually(lambda: _listens(ports[-1]))
+            eventually(lambda: listens(ports[-1]))
             yield [f"http://127.0.0.1:{port}{START}" for port in ports]
         finally:
             server.terminate()
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

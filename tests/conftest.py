@@ -9,6 +9,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.crawler import Crawler
+from tests.furnished import furnish
 from tests.installation import Installation
 from tests.screen import Screen
 from tests.site import Site
@@ -55,6 +56,13 @@ def crawled(crawler_of):
         return crawler
 
     return crawl
+
+
+@pytest.fixture
+def furnished(db, settings, tmp_path):
+    settings.HOME = tmp_path
+    yield (crawler := furnish())
+    crawler.site.close()
 
 
 class Clock:
@@ -122,7 +130,7 @@ def installation(tmp_path):
 def visit(admin_client):
     """Gets a page or, with fields, posts them and follows the redirect."""
 
-    def visit(path, **fields):
+    def visit(path, /, **fields):
         send = admin_client.post if fields else admin_client.get
         return Screen(send(path, fields, follow=True) if fields else send(path))
 

@@ -38,6 +38,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Installation:
     def __init__(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,6 +51,7 @@ class Installation:
         self.environment = {**os.environ, "CRAWLADMIN_HOME": str(self.home)}
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self._cleanup = contextlib.ExitStack()
+        self.journal = self._cleanup.enter_context((folder / "others.log").open("a"))
 
     def __enter__(self):
         if url := os.environ.get("DATABASE_URL"):
@@ -72,7 +78,7 @@ class Installation:
     def celery(self, *arguments):
         """One more beat or worker, beside those of `serve`."""
         program = [sys.executable, "-m", "celery", "--app=crawladmin"]
-        return self.spawn(*arguments, output=subprocess.DEVNULL, program=program)
+        return self.spawn(*arguments, output=self.journal, program=program)
 
     def spawn(self, *arguments, output=subprocess.PIPE, program=MANAGE, **environment):
         process = subprocess.Popen(
@@ -100,6 +106,16 @@ class Installation:
         )
         assert self.server.poll() is None, self.log.read_text()
         return self.server
+
+    def web(self, **environment):
+        """A web server alone, as one machine of a cluster runs it."""
+        self.port = free_port()
+        options = ["--interface=wsgi", "--blocking-threads=4", f"--port={self.port}"]
+        program = [sys.executable, "-m", "granian", *options]
+        self.spawn(
+            "crawladmin.wsgi:application", output=self.journal, program=program, **environment
+        )
+        eventually(lambda: listens(self.port))
 
     def setup_link(self):
         return re.search(r"http\S+/setup/\S+", self.log.read_text())[0]

@@ -2,11 +2,10 @@
 
 import contextlib
 import shutil
-import socket
 import subprocess
 import sys
 
-from tests.installation import eventually, free_port
+from tests.installation import eventually, free_port, listens
 
 _NGINX = """
 daemon off; master_process off; pid {folder}/nginx.pid; error_log {folder}/nginx.log;
@@ -26,14 +25,10 @@ def nginx_program():
 
 @contextlib.contextmanager
 def _running(command, port, **options):
-    def listens():
-        assert process.poll() is None
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
     with subprocess.Popen(command, **options) as process:
         try:
-            eventually(listens)
+            eventually(lambda: process.poll() is not None or listens(port))
+            assert process.poll() is None
             yield
         finally:
             process.terminate()

@@ -167,7 +167,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(chunk)
 
     def do_POST(self):
-        self.form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.form = dict(parse_qsl(self.body.decode()))
         self.do_GET()
 
     def log_message(self, *_):

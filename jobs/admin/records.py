@@ -78,6 +78,7 @@ class LinkAdmin(ReadOnly):
 class HostAdmin(ReadOnly):
     list_display = ["origin", "robots_read_at", "last_request_at", "slowdown", "paused"]
     list_filter = ["paused"]
+    exclude = ["robots_txt"]  # the host's screen shows it, less its control characters
     search_fields = ["origin"]
     actions = [
         action("pause", "Pause", lambda host, now: hosts.set_paused(host, True, now)),

@@ -73,6 +73,11 @@ class ContentSourceAdmin(Base):
         may_edit = self.has_change_permission(request)
         return [*["addresses", "upload", "version"] * may_edit, *SourceForm.Meta.fields]
 
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        """For those who only read, Django takes away the fields that ours sets up."""
+        plain = {} if self.has_change_permission(request) else {"form": forms.ModelForm}
+        return super().get_form(request, *args, **kwargs | plain)
+
     def save_model(self, request: HttpRequest, obj: ContentSource, form: Any, change: bool) -> None:
         """It is saved with its rules, in `save_related`."""
 

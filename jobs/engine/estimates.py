@@ -1,15 +1,17 @@
 """How long a job's crawls take, and what that means for a schedule."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import reduce
 from operator import add
 
-from django.db.models import F
+from django.db.models import F, Max, Window
+from django.db.models.functions import RowNumber
 
-from jobs.engine import quotas, rulebook
+from jobs.engine import rulebook
 from jobs.engine.profiles import pace_of
-from jobs.models import Crawl, Job, Quota, Schedule
+from jobs.models import Crawl, HostCount, Job, Quota, Schedule
 from jobs.policy import fit
 from jobs.policy.durations import roughly
 from jobs.policy.fit import Estimate
@@ -23,38 +25,50 @@ _MOST_HOSTS = 20
 
 
 def estimate(job: Job, kind: str) -> Estimate | None:
-    """From the last crawl of the kind, unless the job's documents and pace now need longer."""
-    found = [_from_last_crawl(job, kind), from_pace(job)]
-    return max(filter(None, found), key=lambda estimate: estimate.length, default=None)
+    return estimates([job]).get((job.pk, kind))
 
 
-def _from_last_crawl(job: Job, kind: str) -> Estimate | None:
-    if last := job.crawls.filter(kind=kind, ending=Crawl.Ending.FINISHED).first():
-        length = timedelta(seconds=last.busy_seconds)
-        return Estimate(length, f"The last {kind} crawl took {roughly(length)}.")
-    return None
+def estimates(jobs: Sequence[Job]) -> dict[tuple[int, str], Estimate]:
+    """By job and kind: from its last crawl, unless its documents and pace now need longer."""
+    kinds = (Crawl.Kind.FULL, Crawl.Kind.INCREMENTAL)
+    found = {(pk, str(kind)): one for pk, one in _from_pace(jobs).items() for kind in kinds}
+    finished = Crawl.objects.filter(job__in=jobs, kind__in=kinds, ending=Crawl.Ending.FINISHED)
+    latest = finished.order_by().values("job", "kind").annotate(last=Max("id")).values("last")
+    for crawl in Crawl.objects.filter(pk__in=latest):
+        length, key = timedelta(seconds=crawl.busy_seconds), (crawl.job_id, crawl.kind)
+        if key not in found or length >= found[key].length:
+            found[key] = Estimate(length, f"The last {crawl.kind} crawl took {roughly(length)}.")
+    return found
 
 
-def from_pace(job: Job) -> Estimate | None:
+def _from_pace(jobs: Sequence[Job]) -> dict[int, Estimate]:
     """Hosts are crawled side by side, so the slowest of the largest decides."""
     in_scope = reduce(add, map(F, COUNTS))
-    largest = job.host_counts.annotate(in_scope=in_scope).order_by("-in_scope", "host")
-    rows = list(largest.select_related("host")[:_MOST_HOSTS])
-    book, counts = rulebook.current(), host_counts.of_hosts([row.host_id for row in rows])
-    found, under_quota = [], Counter[Line]()
-    for row in rows:
-        host = row.host
-        rule, known = rule_for(book.rules, host.origin), host.statistics(counts[host.pk])
-        pace = host_pace([pace_of(job.source)], rule, Robots(host.robots_txt), known)
-        found += fit.at_pace(row.in_scope, pace)
-        under_quota.update(dict.fromkeys(book.quotas.covering(host.origin), row.in_scope))
-    # Of a quota on a part of a site, only its count over all jobs is known.
-    own = sum(row.in_scope for row in rows)
-    for quota in Quota.objects.filter(key__among=[line.key for line in quotas.touching(job)]):
-        found.append(
-            fit.under_quota(under_quota[quota.line] or min(quota.matches, own), quota.line)
-        )
-    return max(found, key=lambda estimate: estimate.length, default=None)
+    place = Window(RowNumber(), partition_by="job", order_by=[in_scope.desc(), "host"])
+    ranked = HostCount.objects.filter(job__in=jobs).annotate(in_scope=in_scope, place=place)
+    rows = defaultdict(list)
+    for row in (largest := ranked.filter(place__lte=_MOST_HOSTS).select_related("host")):
+        rows[row.job_id].append(row)
+    book, counts = rulebook.current(), host_counts.of_hosts([row.host_id for row in largest])
+    lines = {pk: book.quotas.touching([r.host.origin for r in own]) for pk, own in rows.items()}
+    keys = {line.key for own in lines.values() for line in own}
+    matches = dict(Quota.objects.filter(key__among=keys).values_list("key", "matches"))
+
+    def of(job: Job) -> Iterator[Estimate]:
+        under_quota = Counter[Line]()
+        for row in rows[job.pk]:
+            host = row.host
+            rule, known = rule_for(book.rules, host.origin), host.statistics(counts[host.pk])
+            pace = host_pace([pace_of(job.source)], rule, Robots(host.robots_txt), known)
+            yield from fit.at_pace(row.in_scope, pace)
+            under_quota.update(dict.fromkeys(book.quotas.covering(host.origin), row.in_scope))
+        # Of a quota on a part of a site, only its count over all jobs is known.
+        own = sum(row.in_scope for row in rows[job.pk])
+        for line in lines.get(job.pk, ()):
+            yield fit.under_quota(under_quota[line] or min(matches.get(line.key, 0), own), line)
+
+    longest = {job.pk: max(of(job), key=lambda one: one.length, default=None) for job in jobs}
+    return {pk: one for pk, one in longest.items() if one}
 
 
 def warning(schedule: Schedule, now: datetime) -> str:

@@ -46,15 +46,11 @@ def fetch_now(profile: Profile, address: str) -> Fetched:
     fetched = Fetched(address=address)
     try:
         if profile.folder:
-            asyncio.run(
-                asyncio.wait_for(_read_file(fetched, profile), settings.LIMITS.fetch_seconds)
-            )
+            asyncio.run(_read_file(fetched, profile))
         else:
             by_hand(origin_of(address), profile, partial(_read_page, fetched))
     except NotNow as error:
         fetched.verdict = str(error)
-    except TimeoutError:
-        fetched.verdict = "It could not be read in time."
     return fetched
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -59,6 +60,8 @@ def with_token(view: View, or_login: bool = False) -> View:
         request.token = people.token_for(secret.strip(), timezone.now()) if is_bearer else None
         if request.token or (or_login and request.user.is_authenticated):
             return view(request, *args, **kwargs)
+        if or_login and not is_bearer and "text/html" in request.headers.get("Accept", ""):
+            return redirect_to_login(request.get_full_path())
         told = "Send a token, as in “Authorization: Bearer ca_…”."
         error = {
             "error": "The token is unknown, or revoked." if is_bearer else told,

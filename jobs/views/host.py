@@ -11,11 +11,13 @@ from jobs.engine.status import of_wait
 from jobs.models import Host, Quota
 from jobs.policy.host_statistics import COUNTS
 from jobs.policy.states import NotNow
+from jobs.policy.text import one_line
 from jobs.store import frontier
 from jobs.views.editing import note
 from jobs.views.shared import page_of, render_live, text_parameter, unknown_action
 
 _MOST_QUOTAS = 20
+_MOST_CHARACTERS = 20_000
 _LABELS = {
     "unfetched": "Not fetched yet",
     "fetched": "Fetched",
@@ -54,6 +56,7 @@ def host_page(request: HttpRequest, host_id: int) -> HttpResponse:
         "jobs": [(job, waits.get(job.pk), problems.get(job.pk)) for job in row.jobs],
         "quotas": quotas.standings(list(Quota.objects.filter(key__among=keys)), now),
         "round_ends_at": round_ends_at if round_ends_at and round_ends_at > now else None,
+        "robots": "\n".join(map(one_line, host.robots_txt[:_MOST_CHARACTERS].splitlines())),
         "server": host.origin.partition("://")[2],
     }
     return render_live(request, "host", context, row.status.tone == "busy", expecting=True)

@@ -15,12 +15,19 @@ from jobs.engine import people
 from jobs.models import Invitation, Token
 from jobs.policy.roles import Role
 from jobs.policy.states import NotNow
+from jobs.policy.text import one_line
 from jobs.views.access import role_of
 from jobs.views.editing import note, recording
 from jobs.views.shared import number_in, page_of, unknown_action
 
-InvitationForm = forms.modelform_factory(Invitation, fields=["name", "role"])
-TokenForm = forms.modelform_factory(Token, fields=["name", "read_only"])
+
+class NamedForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean_name(self) -> str:
+        return self.fields["name"].clean(one_line(self.cleaned_data["name"]))
+
+
+InvitationForm = forms.modelform_factory(Invitation, NamedForm, ["name", "role"])
+TokenForm = forms.modelform_factory(Token, NamedForm, ["name", "read_only"])
 _MOST_INVITATIONS = 50
 
 

@@ -1,6 +1,6 @@
 """A week of all jobs' schedules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import takewhile
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from jobs.engine.estimates import estimate
+from jobs.engine.estimates import estimates
 from jobs.models import Job, Schedule
 from jobs.policy.calendar import DAY, Span, open_spans, runs_after
-from jobs.policy.fit import busy_spans
+from jobs.policy.fit import Estimate, busy_spans
 from jobs.policy.states import JobState
 from jobs.views.shared import PAGE_SIZE, living_jobs, number_parameter
 
@@ -40,18 +40,21 @@ def week_page(request: HttpRequest) -> HttpResponse:
     scheduled = Exists(Schedule.objects.filter(job=OuterRef("pk")))
     jobs = living_jobs().filter(scheduled | Q(continuous=True)).prefetch_related("schedules")
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
+    lengths = estimates(list(page))
     context = {
         "page": page,
         "ahead": ahead,
         "days": [(day, _share(_midnight(day) - week.start, week)) for day in days[:7]],
         "now": None if ahead else _share(now - week.start, week),
-        "rows": [(job, list(_bars(job, week, now))) for job in page],
+        "rows": [(job, list(_bars(job, lengths, week, now))) for job in page],
         "unscheduled": living_jobs().filter(~scheduled, continuous=False).count(),
     }
     return render(request, "schedule/week.html", context)
 
 
-def _bars(job: Job, week: Span, now: datetime) -> Iterator[Bar]:
+def _bars(
+    job: Job, lengths: Mapping[tuple[int, str], Estimate], week: Span, now: datetime
+) -> Iterator[Bar]:
     def bar(kind: str, span: Span, title: str) -> Bar:
         length = min(span.end, week.end) - span.start
         return Bar(
@@ -68,7 +71,7 @@ def _bars(job: Job, week: Span, now: datetime) -> Iterator[Bar]:
     # A continuous crawl skips its incremental starts.
     for kind in (Schedule.Kind.INCREMENTAL, Schedule.Kind.FULL)[is_continuing:]:
         of_kind = [schedule for schedule in schedules if schedule.kind == kind]
-        expected = estimate(job, kind) if of_kind else None
+        expected = lengths.get((job.pk, kind))
         length = max(expected.length, _THINNEST) if expected else _THINNEST
         for schedule in of_kind:
             runs = runs_after(schedule.recurrence, max(week.start - timedelta(seconds=1), now))

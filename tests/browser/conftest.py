@@ -36,6 +36,7 @@ def page():
         )
         page, errors = browser.new_page(timezone_id="America/New_York"), []
         page.on("pageerror", lambda e: errors.append(e))
+        page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         yield page
         browser.close()
     assert errors == []

@@ -9,15 +9,6 @@ from tests.site import fan
 pytestmark = pytest.mark.django_db
 
 
-@pytest.fixture
-def apply(tmp_path):
-    def apply(text, *options, encoding="utf-8"):
-        (tmp_path / "file.yaml").write_bytes(text.encode(encoding))
-        return run("apply", str(tmp_path / "file.yaml"), *options)
-
-    return apply
-
-
 def stored():
     return [str(quota) for quota in Quota.objects.all()]
 

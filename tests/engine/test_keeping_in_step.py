@@ -21,10 +21,11 @@ def test_the_first_crawl_is_full_and_the_next_downloads_and_sends_nothing(crawle
 
 def test_a_full_crawl_downloads_and_sends_everything(crawled):
     crawler = crawled(chain(3))
+    sent = versions()
     crawl = crawler.crawl(full=True)
     assert counts(crawl) == {"unchanged": 3}
     assert len(crawler.site.asked(200)) == 3
-    assert set(versions().values()) == {2}
+    assert [version > sent[key] for key, version in versions().items()] == [True] * 3
     assert crawler.site.requests[0].path == "/robots.txt"
 
 

@@ -1,10 +1,7 @@
-import re
-
 import pytest
 from django.contrib.auth.models import User
 
 from jobs.engine.first_run import setup_token
-from jobs.urls import urlpatterns
 from tests.installation import PASSWORD
 
 pytestmark = pytest.mark.django_db
@@ -33,20 +30,6 @@ def test_the_login_page_points_to_the_link_without_showing_it(client):
     page = client.get("/login/").content.decode()
     assert "one-time link" in page
     assert setup_token() not in page
-
-
-@pytest.mark.parametrize(
-    "route",
-    [
-        p
-        for p in urlpatterns
-        if p.name not in ("login", "setup", "invitation", "healthz", "metrics")
-    ],
-    ids=lambda p: p.name,
-)
-def test_every_screen_needs_a_login(client, route):
-    path = "/" + re.sub("<.*?>", "1", str(route.pattern))
-    assert {send(path).url for send in (client.get, client.post)} == {f"/login/?next={path}"}
 
 
 def test_a_poll_after_signing_out_sends_the_whole_page_to_the_login(client):

@@ -41,6 +41,7 @@ def test_a_job_edited_here_goes_through_the_engine(visit, crawled):
     crawler = crawled(chain(2))
     path = f"/admin/jobs/job/{crawler.job_id}/change/"
     fields = {"priority": 3, "reseed_interval": "60"}
+    fields |= {"schedules-TOTAL_FORMS": 0, "schedules-INITIAL_FORMS": 0}
     assert "keep forever" in visit(path, hop_mode="accurate", **fields).text(".errorlist")
     visit(path, hop_mode="keep_forever", **fields)
     crawler.settle()

@@ -1,0 +1,179 @@
+"""An installation with every kind of row, full of hostile text, and the paths that show it."""
+
+import re
+from datetime import timedelta
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.urls import URLResolver, get_resolver
+from django.utils import timezone
+
+from jobs import models
+from jobs.config import history, installation
+from jobs.config.yaml_file import File
+from jobs.engine import alerts, audits, people, schedules, sources, workers
+from jobs.engine.work import working_on
+from jobs.policy.roles import Role
+from jobs.views.reports import REPORTS
+from tests.crawler import Crawler, set_login
+from tests.installation import PASSWORD
+from tests.site import Answer, Site, error, fan, html, moved
+
+HOSTILE = "=1+1<i data-hostile>\"'></a></title></textarea>\x1b[31m\u202e{{7*7}}" + "w" * 90
+SECRET = "sesame-opens-it"
+_MARKUP = HOSTILE.replace("&", "&amp;").replace("<", "&lt;").replace('"', "&quot;")
+_HEADER = HOSTILE.replace("\u202e", "").replace("\x1b", "")
+_NAME = HOSTILE.replace("\x1b", "")[:95]
+ODD_PATH = "/odd?=1+1&x=<i data-hostile>'"
+
+CONFIGURATION = """
+outputs:
+  - {{name: files, kind: folder, path: files, repairs: false}}
+  - {{name: picky, kind: webhook, url: "{origin}/hook", secret: "{secret}"}}
+sources:
+  - name: resting
+    start_addresses: ["{origin}/1"]
+    crawl_setting: page
+    schedules:
+      - {{kind: incremental, weekdays: [mon, fri], start: "03:30", zone: Europe/Berlin}}
+      - {{kind: window, start: "22:00", end: "06:00"}}
+quotas: ["{origin}#100000", "domain:example.test"]
+host_rules:
+  - {{pattern: "domain:example.test", delay_expression: "pct95._rs_ + 500"}}
+alert_channels:
+  - {{name: team, url: "json://{server}/alerts"}}
+"""
+
+
+def _pages():
+    links = ["/moved", "/broken", "/missing", "/a/a/a/a/a", "/many", ODD_PATH.replace("<", "&lt;")]
+    head = f'<meta name="author" content="{_MARKUP}"><meta name="{_MARKUP}" content="x">'
+    return {
+        **fan(30),
+        "/": html(_MARKUP, *links, "/1", head=head, X_Note=_HEADER),
+        "/many": html("many", *(f"/{n}" for n in range(2, 31))),
+        "/moved": moved("/1"),
+        "/broken": moved(f"odd:{_HEADER}"),
+        "/missing": error(404),
+        "/hook": lambda request: Answer(HOSTILE, 400 if len(request.body) > 40 else 200),
+        "/robots.txt": Answer(f"# {HOSTILE}", headers={"Content-Type": "text/plain"}),
+        "*": html(f"@{_MARKUP}"),
+    }
+
+
+def furnish():
+    """Returns the main source's crawler, whose site the caller may close."""
+    now, site = timezone.now(), Site(_pages())
+    crawler = Crawler(site, name=_NAME, rules=[("exclude", "*/<i data-hostile>/*")])
+    text = CONFIGURATION.format(origin=site.origin, server=site.origin[7:], secret=SECRET)
+    installation.apply(File(text), history.Actor(_NAME, "apply"), False, now)
+    set_login(crawler.source, method="basic", user="ada", secret=SECRET)
+    with sources.editing(crawler.source, now) as work:
+        work.job.outputs.set(models.Output.objects.all())
+        crawler.source.properties.create(name="note", type="text", crawled=["header:x-note"])
+    crawler.crawl()
+    crawler.crawl({"/many": html("fewer"), "/1": html("edited")})
+    _audit(crawler)
+    _leave_work_undone(crawler)
+    _add_people(now)
+    alerts.review(timezone.now(), is_last_look=True)
+    workers.report(now, name=_NAME, queues=["fetch"], started_at=now)
+    models.Retention.objects.create(pk=1)
+    return crawler
+
+
+def _audit(crawler):
+    with next((settings.HOME / "outputs/files").glob("*.jsonl")).open("a") as file:
+        file.write('{"id": "<i data-hostile>", "url": "=1+1<i data-hostile>"}\n')
+    audits.ask(models.Output.objects.get(name="files"), audits.ASKED, False, timezone.now())
+    crawler.settle()
+
+
+def _leave_work_undone(crawler):
+    """A crawl is under way, with a changed page and a start that it made a schedule skip."""
+    crawler.schedule("incremental")
+    crawler.start()
+    crawler.site.pages["/1"] = html("edited again")
+    crawler.fetch_until(models.ReplacedVersion.objects.exists)
+    now = timezone.now()
+    crawler.job.schedules.update(next_at=now)
+    models.Job.objects.filter(pk=crawler.job_id).update(clock_due_at=now)
+    schedules.keep_time(now, crawler.job_id)
+    with working_on(crawler.job_id, now) as work:
+        work.add_chore(models.Chore.Kind.RELEASE)
+    models.Propagation.objects.create(job=crawler.job, document=crawler.document("/1"), step=4)
+    models.Forecast.objects.create(
+        job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
+    )
+
+
+def _add_people(now):
+    for role in Role:
+        user = User(username=role.label)
+        user.set_password(PASSWORD)
+        people.set_role(user, role)
+    people.issue(models.Token(name=_NAME, user=user), now)
+    people.invite(models.Invitation(name=_NAME), now)
+
+
+def routes(patterns=None, start="/"):
+    """Every route of the site, as its path with placeholders and its name."""
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, start + str(entry.pattern))
+        else:
+            yield start + str(entry.pattern), entry.name or ""
+
+
+def filled(route):
+    """With the ids of rows that `furnish` has made."""
+    source = models.ContentSource.objects.get(name__startswith="=")
+    rows = {
+        "source_id": source,
+        "schedule_id": source.job.schedules.first(),
+        "crawl_id": source.job.last_crawl,
+        "document_id": models.Document.objects.get(job=source.job, is_start=True),
+        "output_id": models.Output.objects.get(name="picky"),
+        "user_id": User.objects.get(username="viewer"),
+    }
+    others = {"rule_id": "HostRule", "channel_id": "AlertChannel"}
+    words = {"name": "pause", "verb": "resend", "kind": "full", "action": "resend"}
+    words |= {"name": "waiting"} if "reports" in route else {}
+    words |= {"kind": "opensearch"} if "outputs" in route else {}
+
+    def value(found):
+        name = found[1]
+        if not name.endswith("_id"):
+            return words.get(name, "1")
+        model = getattr(models, others.get(name, name[:-3].capitalize()), None)
+        return str((rows.get(name) or model.objects.order_by("pk").first()).pk)
+
+    return re.sub(r"<(?:\w+:)?(\w+)>", value, route)
+
+
+def screens():
+    """The path of each page that an administrator can open."""
+    only_posted = "logout source_suggest source_judge exclude person invitation_withdraw"
+    only_posted += " job_action retry sample_try sample_change"
+    no_pages = "setup invitation login healthz metrics start_addresses forecast"
+    paths = [
+        filled(route)
+        for route, name in routes()
+        if name not in f"{only_posted} {no_pages}".split()
+        and not route.startswith(("/admin/", "/api/"))
+    ]
+    job = filled("/sources/<source_id>/")
+    start = models.Document.objects.filter(is_start=True).order_by("pk").first()
+    paths += [f"{job}reports/{name}/" for name in REPORTS]
+    paths += ["/search/?q=hostile", f"/explain/?{urlencode({'address': start.address})}"]
+    return sorted(set(paths))
+
+
+def admin_screens():
+    paths = ["/admin/"]
+    for model in admin.site._registry:
+        listed = f"/admin/jobs/{model._meta.model_name}/"
+        paths += [listed, f"{listed}{model.objects.order_by('pk').first().pk}/change/"]
+    return paths
