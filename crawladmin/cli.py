@@ -8,8 +8,7 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
-
-from crawladmin.schema import ensure_schema
+from django.db import DatabaseError, OperationalError, connection
 
 USAGE = """\
 Usage: crawladmin COMMAND [options]
@@ -23,10 +22,15 @@ Usage: crawladmin COMMAND [options]
   apply           Apply a YAML file
   token           Make or revoke a token for the API and /metrics
   reset-password  Set a person's password, and let them in again
+  doctor          Check the database, the broker, the workers, the disk and the outputs
+  backup          Write all that is stored into one file, while everything runs
+  restore         Put a backup in place, on SQLite or PostgreSQL
+  rotate-key      Encrypt the stored secrets with a new secret key
 
 `crawladmin COMMAND --help` explains one. `crawladmin help` lists Django's commands too."""
 
 _NEED_NO_TABLES = {"check", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+_NEED_NO_TABLES |= {"backup", "doctor", "restore"}  # they look for themselves
 
 
 def main() -> None:
@@ -42,13 +46,26 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         django.setup()
-        if command in get_commands().keys() - _NEED_NO_TABLES and "--help" not in options:
-            ensure_schema(may_migrate=command == "serve")
+        _run(command, options)
     except ImproperlyConfigured as error:
         print(f"crawladmin: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def _run(command: str, options: list[str]) -> None:
+    from crawladmin import preflight, schema  # they need the models
+
     if command not in (*get_commands(), "help", "version", "--version"):
-        print(f"crawladmin: there is no command “{command}”.\n\n{USAGE}", file=sys.stderr)
-        sys.exit(2)
-    gc.freeze()  # what has been imported stays, so the collector need not walk it
-    execute_from_command_line(["crawladmin", command, *options])
+        raise ImproperlyConfigured(f"there is no command “{command}”.\n\n{USAGE}")
+    try:
+        if command == "migrate" and not options and schema.is_behind():
+            schema.back_up("upgrade")
+        if command in get_commands().keys() - _NEED_NO_TABLES and "--help" not in options:
+            may_migrate = command == "serve" or connection.vendor == "sqlite"
+            preflight.check(may_migrate, needs_key=command != "rotate_key")
+        gc.freeze()  # what has been imported stays, so the collector need not walk it
+        execute_from_command_line(["crawladmin", command, *options])
+    except DatabaseError as error:
+        if "--traceback" in options or type(error) not in (DatabaseError, OperationalError):
+            raise
+        raise ImproperlyConfigured(preflight.unreachable(error)) from None

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import re
 import socket
 from ipaddress import ip_network
 from pathlib import Path
@@ -19,14 +20,14 @@ from jobs.policy.network import Network
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
 
-def positive_number(name: str, default: float) -> float:
+def positive_number(name: str, default: float, above: float = 0) -> float:
     text = os.environ.get(name, "").strip()
     try:
         value = float(text) if text else default
     except ValueError:
-        value = 0
-    if not 0 < value < math.inf:
-        raise ImproperlyConfigured(f"{name} must be a number above 0, not “{text}”.")
+        value = above
+    if not above < value < math.inf:
+        raise ImproperlyConfigured(f"{name} must be a number above {above:g}, not “{text}”.")
     return value
 
 
@@ -66,18 +67,28 @@ def roots(variable: str) -> list[Path]:
 
 
 def public_url() -> SplitResult | None:
-    text = os.environ.get("CRAWLADMIN_URL", "").strip().rstrip("/").lower()
+    text = os.environ.get("CRAWLADMIN_URL", "").strip().rstrip("/")
     if not text:
         return None
     try:
         url = urlsplit(text)
-        if url.scheme in ("http", "https") and url.hostname and not url.path and url.port != 0:
-            return url
+        is_plain = re.fullmatch(r"(/[\w~-][\w.~-]*)*", url.path, re.ASCII) and not any(url[3:])
+        if url.scheme in ("http", "https") and url.hostname and is_plain and url.port != 0:
+            return url._replace(netloc=url.netloc.lower())
     except ValueError:
         pass
     raise ImproperlyConfigured(
-        f"CRAWLADMIN_URL must look like https://search.example.com, with no path, not “{text}”."
+        f"CRAWLADMIN_URL must look like https://example.com, perhaps with a path, not “{text}”."
     )
+
+
+def broker_url() -> str:
+    url = os.environ.get("CELERY_BROKER_URL", "").strip() or "filesystem://localhost"
+    if not re.match(r"(filesystem|rediss?|redis\+socket|sentinel|(py)?amqps?)://", url):
+        raise ImproperlyConfigured(
+            "CELERY_BROKER_URL must start with redis:// or amqp://, or be left unset."
+        )
+    return url
 
 
 def bracketed(host: str) -> str:
@@ -98,8 +109,9 @@ def own_names() -> list[str]:
 
 def database(home: Path) -> dict[str, Any]:
     url = os.environ.get("DATABASE_URL", "").strip()
+    kept = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
     if not url:
-        return {"ENGINE": "crawladmin.sqlite", "NAME": home / "crawladmin.sqlite3"}
+        return {"ENGINE": "crawladmin.sqlite", "NAME": home / "crawladmin.sqlite3", **kept}
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or be left unset.")
     try:
@@ -108,5 +120,14 @@ def database(home: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://user:password@host:5432/name."
         ) from None
-    options = {"connect_timeout": 10, **config.get("OPTIONS", {})}
-    return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    # A server that vanishes without a word is given up on within a minute.
+    options = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+    return (
+        config
+        | kept
+        | {
+            "ENGINE": "crawladmin.postgres",
+            "OPTIONS": options | config.get("OPTIONS", {}),
+            "DISABLE_SERVER_SIDE_CURSORS": True,  # for PgBouncer
+        }
+    )

@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -33,15 +34,43 @@ def secret_key(home: Path) -> str:
     path = home / "secret_key"
     try:
         if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=home) as draft:
-                draft.write(secrets.token_urlsafe(50))
-                draft.flush()
-                os.fsync(draft.fileno())
-                with contextlib.suppress(FileExistsError):
-                    os.link(draft.name, path)
+            with (
+                _drafted(home, secrets.token_urlsafe(50)) as draft,
+                contextlib.suppress(FileExistsError),
+            ):
+                os.link(draft, path)
         key = path.read_text().strip()
-    except OSError as error:
-        raise ImproperlyConfigured(f"Cannot use {path} ({error.strerror}).") from None
+    except (OSError, UnicodeError) as error:
+        raise ImproperlyConfigured(
+            f"Cannot use {path} ({getattr(error, 'strerror', 'it is not text')})."
+        ) from None
     if not key:
         raise ImproperlyConfigured(f"{path} is empty. Restore it, or delete it to get a new key.")
     return key
+
+
+def replace_secret_key(home: Path, retired_name: str) -> str:
+    """Returns the new key. The old one is kept, for the backups that were made under it."""
+    with contextlib.suppress(FileExistsError):
+        os.link(home / "secret_key", home / f"secret_key.{retired_name}.retired")
+    with _drafted(home, key := secrets.token_urlsafe(50)) as draft:
+        draft.replace(home / "secret_key")
+    return key
+
+
+def old_secret_keys(home: Path) -> list[str]:
+    retired = [path.read_text().strip() for path in home.glob("secret_key.*.retired")]
+    return [key for key in (os.environ.get("CRAWLADMIN_OLD_SECRET_KEY"), *retired) if key]
+
+
+@contextlib.contextmanager
+def _drafted(home: Path, text: str) -> Iterator[Path]:
+    handle, name = tempfile.mkstemp(dir=home)
+    try:
+        with os.fdopen(handle, "w") as draft:
+            draft.write(text)
+            draft.flush()
+            os.fsync(handle)
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,10 +1,13 @@
 """Who may reach the screens, and under which names."""
 
+import contextlib
 from collections.abc import Callable
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import DisallowedHost
@@ -13,7 +16,40 @@ from django.urls import reverse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
+from crawladmin import preflight
+
 View = Callable[[HttpRequest], HttpResponse]
+
+
+def behind_a_proxy(get_response: View) -> View:
+    """A proxy may pass the path's prefix on or not, and need not say that it has ended TLS."""
+    prefix = settings.PATH_PREFIX
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if prefix and f"{request.path_info}/".startswith(f"{prefix}/"):
+            request.path_info = request.path_info.removeprefix(prefix) or "/"
+            request.path = prefix + request.path_info
+        if settings.IS_SECURE and request.headers.get("X-Forwarded-Proto") != "http":
+            request.META["wsgi.url_scheme"] = "https"
+        if settings.PROXIES and (chain := request.headers.get("X-Forwarded-For")):
+            with contextlib.suppress(ValueError):
+                client = chain.split(",")[-settings.PROXIES :][0].strip()
+                request.META["REMOTE_ADDR"] = str(ip_address(client))
+        return get_response(request)
+
+    return middleware
+
+
+def fitting_database_only(get_response: View) -> View:
+    """The log says more, since this is told to anyone."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if preflight.obstacle():
+            told = "crawladmin cannot use its database at the moment. Its log says why.\n"
+            return HttpResponse(told, "text/plain", status=503)
+        return get_response(request)
+
+    return middleware
 
 
 def known_names_only(get_response: View) -> View:

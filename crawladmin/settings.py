@@ -1,5 +1,6 @@
 """Django's and Celery's settings. What a person may set is in docs/reference.md."""
 
+import math
 import os
 from datetime import timedelta
 from importlib.util import find_spec
@@ -8,7 +9,9 @@ from pathlib import Path
 from crawladmin import environment
 from crawladmin.home import prepare_home, secret_key
 
-BASE_DIR = Path(__file__).resolve().parent.parent
+# The wheel holds the templates and static files inside this package.
+_PACKAGE = Path(__file__).resolve().parent
+BASE_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 HOME = prepare_home()
 SECRET_KEY = os.environ.get("CRAWLADMIN_SECRET_KEY") or secret_key(HOME)
 DEBUG = False
@@ -20,16 +23,30 @@ OUTPUT_ROOTS = environment.roots("CRAWLADMIN_OUTPUT_ROOTS")
 RETRY_WAIT_SECONDS = 0.5
 TURN_SECONDS = 10.0
 BORROW_SECONDS = 10.0
-HANG_SECONDS = environment.positive_number("CRAWLADMIN_HANG_SECONDS", 60)
+HANG_SECONDS = environment.positive_number("CRAWLADMIN_HANG_SECONDS", 60, above=4)
 
-# `serve` tells its web process the names that it listens under.
+LEASE_SECONDS = environment.positive_number("CRAWLADMIN_LEASE_SECONDS", 30, above=3)
+TRANSACTION_IDLE_SECONDS = LEASE_SECONDS
+WORKER_CONNECTIONS = math.ceil(environment.positive_number("CRAWLADMIN_WORKER_CONNECTIONS", 1024))
+PROXIES = int(environment.positive_number("CRAWLADMIN_PROXIES", 0, above=-1))
+
+# `serve` tells its web process the names that it listens under, and whether it has a certificate.
 ALLOWED_HOSTS = environment.LOOPBACK_NAMES + os.environ.get("_CRAWLADMIN_NAMES", "").split()
-PUBLIC_URL = ""
+IS_SECURE = bool(os.environ.get("_CRAWLADMIN_TLS"))
+PUBLIC_ORIGIN = PATH_PREFIX = ""
 if _url := environment.public_url():
-    PUBLIC_URL = _url.geturl()
+    PUBLIC_ORIGIN, PATH_PREFIX = f"{_url.scheme}://{_url.netloc}", _url.path
     ALLOWED_HOSTS.append(environment.bracketed(_url.hostname or ""))
-    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN]
+    IS_SECURE = _url.scheme == "https"
+FORCE_SCRIPT_NAME = PATH_PREFIX or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{PATH_PREFIX}/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = IS_SECURE
+SECURE_SSL_HOST = PUBLIC_ORIGIN.partition("://")[2] or None
+# HSTS covers every port of a name, which other services may share. So it is short, and is never
+# extended to subdomains or to browsers' preload lists.
+SECURE_HSTS_SECONDS = 3600 * IS_SECURE
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore the port, so Django's default names would clash with other sites on the machine.
 SESSION_COOKIE_NAME = "crawladmin_session"
 CSRF_COOKIE_NAME = "crawladmin_csrf"
@@ -46,7 +63,9 @@ INSTALLED_APPS = [
     "axes",
 ]
 MIDDLEWARE = [
+    "crawladmin.middleware.behind_a_proxy",
     "crawladmin.middleware.known_names_only",
+    "crawladmin.middleware.fitting_database_only",
     "django.middleware.security.SecurityMiddleware",
     "crawladmin.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -80,7 +99,8 @@ TEMPLATES = [
         },
     },
 ]
-STATIC_URL = "/static/"
+STATIC_URL = f"{PATH_PREFIX}/static/"
+WHITENOISE_STATIC_PREFIX = "/static/"
 # As an installed app, django-ninja would be imported by every worker.
 _NINJA = Path(getattr(find_spec("ninja"), "origin", "")).parent
 STATICFILES_DIRS = [BASE_DIR / "static", _NINJA / "static"]
@@ -137,15 +157,24 @@ LOGGING = {
     },
 }
 
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
+CELERY_BROKER_URL = environment.broker_url()
 if CELERY_BROKER_URL.startswith("filesystem://"):
     CELERY_BROKER_TRANSPORT = "crawladmin.broker:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(HOME / "broker"), "polling_interval": 0.1}
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object] = {
+        "folder": str(HOME / "broker"),
+        "polling_interval": 0.1,
+    }
+elif CELERY_BROKER_URL.startswith(("redis", "sentinel")):
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False
+# Once, on a new connection. Otherwise the next tick sends another.
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
+CELERY_BROKER_HEARTBEAT = 0  # a worker with the solo pool sends none during a task
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+CELERY_DB_REUSE_MAX = 10**9  # `jobs.tasks` closes the connections that are old or broken
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 _QUEUES = {"tick": "tick", "turn": "fetch", "advance": "propagate", "deliver": "deliver"}

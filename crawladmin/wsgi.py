@@ -5,6 +5,9 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawladmin.settings")
 application = get_wsgi_application()
 
-from jobs.watch import watch_in_background  # noqa: E402  # it needs the models
+# These need the models.
+from crawladmin import preflight  # noqa: E402
+from jobs import watch  # noqa: E402
 
-watch_in_background()
+preflight.start_or_exit()
+watch.in_background(keeps_watch=True)

@@ -9,10 +9,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
-from django.utils import timezone
+from django.urls import set_script_prefix
 
+from crawladmin import preflight
 from jobs.engine import alerts, retention, workers
+from jobs.store import shared_time
 
 logger = logging.getLogger(__name__)
 
@@ -22,13 +25,29 @@ _SETTLING_SECONDS = 90
 _PRUNE_EVERY_SECONDS = 600
 
 
+def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None:
+    def look_around() -> None:
+        preflight.look_again()
+        if reporter and not preflight.obstacle():
+            reporter.report()
+
+    _repeat(look_around, workers.REPORT_SECONDS)
+    if keeps_watch:  # in a thread of its own, since a channel may be slow
+        _repeat(Watch().look, WATCH_SECONDS)
+
+
 def _repeat(step: Callable[[], None], seconds: float) -> None:
     def run() -> None:
+        set_script_prefix(settings.PATH_PREFIX)  # each thread has its own
+        last_error = ""
         while True:
             try:
                 step()
+                last_error = ""
             except Exception as error:
-                logger.warning("%s failed, and will be tried again: %r", step.__qualname__, error)
+                if (told := " ".join(repr(error).split())) != last_error:
+                    logger.warning("%s failed, and will be tried again: %s", step.__name__, told)
+                last_error = told
                 connection.close()
             time.sleep(seconds)
 
@@ -41,19 +60,17 @@ class Watch:
         self._prune_at = self._awake_since + _SETTLING_SECONDS
 
     def look(self) -> None:
+        if preflight.obstacle():
+            return
         if time.time() - self._looked_at > workers.SILENT_AFTER.total_seconds():
             self._awake_since = time.time()
         alerts.review(
-            timezone.now(), has_server=time.time() - self._awake_since > _SETTLING_SECONDS
+            shared_time.now(), has_server=time.time() - self._awake_since > _SETTLING_SECONDS
         )
         alerts.send_notices()
-        if time.time() > self._prune_at and not retention.prune(2, timezone.now()):
+        if time.time() > self._prune_at and not retention.prune(2, shared_time.now()):
             self._prune_at = time.time() + _PRUNE_EVERY_SECONDS
         self._looked_at = time.time()
-
-
-def watch_in_background() -> None:
-    _repeat(Watch().look, WATCH_SECONDS)
 
 
 class Reporter:
@@ -62,9 +79,5 @@ class Reporter:
     def __init__(self) -> None:
         self.state: dict[str, Any] = {"task": "", "task_since": None, "ticked_at": None}
 
-    def start(self, name: str, queues: list[str]) -> None:
-        self.state |= {"name": name, "queues": queues, "started_at": timezone.now()}
-        _repeat(self.report, workers.REPORT_SECONDS)
-
     def report(self) -> None:
-        workers.report(timezone.now(), **self.state)
+        workers.report(shared_time.now(), clock_offset=shared_time.offset(), **self.state)

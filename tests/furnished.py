@@ -13,7 +13,7 @@ from django.utils import timezone
 from jobs import models
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
-from jobs.engine import alerts, audits, people, schedules, sources, workers
+from jobs.engine import alerts, audits, keys, people, schedules, sources, workers
 from jobs.engine.work import working_on
 from jobs.policy.roles import Role
 from jobs.views.reports import REPORTS
@@ -81,6 +81,7 @@ def furnish():
     alerts.review(timezone.now(), is_last_look=True)
     workers.report(now, name=_NAME, queues=["fetch"], started_at=now)
     models.Retention.objects.create(pk=1)
+    keys.recorded()
     return crawler
 
 

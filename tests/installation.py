@@ -44,51 +44,72 @@ def listens(port):
 
 
 class Installation:
-    def __init__(self, folder):
+    def __init__(self, folder, **environment):
         folder.mkdir(parents=True, exist_ok=True)
-        self.home = folder / "home"
-        self.log = folder / "serve.log"
-        self.environment = {**os.environ, "CRAWLADMIN_HOME": str(self.home)}
+        self.folder, self.home, self.log = folder, folder / "home", folder / "serve.log"
+        self.environment = {**os.environ, "CRAWLADMIN_HOME": str(self.home), **environment}
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self._cleanup = contextlib.ExitStack()
+        self._processes, self.program = [], MANAGE
         self.journal = self._cleanup.enter_context((folder / "others.log").open("a"))
 
     def __enter__(self):
-        if url := os.environ.get("DATABASE_URL"):
+        if url := self.environment.get("DATABASE_URL"):
             name = f"crawladmin_test_{uuid.uuid4().hex}"
-            admin = self._cleanup.enter_context(psycopg.connect(url, autocommit=True))
-            admin.execute(f"CREATE DATABASE {name}")
-            self._cleanup.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)")
+            _tell_postgres(url, f"CREATE DATABASE {name}")
+            self._cleanup.callback(_tell_postgres, url, f"DROP DATABASE {name} WITH (FORCE)")
             self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
             assert self.run("migrate").returncode == 0
+        self._cleanup.callback(self.stop)
         return self
+
+    def stop(self):
+        for process in self._processes:
+            process.terminate()
+        while self._processes:
+            process = self._processes.pop()
+            try:
+                process.communicate(timeout=30)
+            finally:
+                process.kill()
 
     def __exit__(self, *_):
         self._cleanup.close()
 
     def run(self, *arguments, **environment):
         return subprocess.run(
-            [*MANAGE, *arguments],
+            [*self.program, *arguments],
             env=self.environment | environment,
             capture_output=True,
             encoding="utf-8",
             timeout=120,
         )
 
+    def shell(self, code):
+        """What the code prints. It has the models."""
+        result = self.run("shell", "--verbosity=0", "--command", code)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def apply(self, configuration):
+        (file := self.folder / "configuration.yaml").write_text(json.dumps(configuration))
+        result = self.run("apply", file)
+        assert result.returncode == 0, result.stderr
+
     def celery(self, *arguments):
         """One more beat or worker, beside those of `serve`."""
         program = [sys.executable, "-m", "celery", "--app=crawladmin"]
         return self.spawn(*arguments, output=self.journal, program=program)
 
-    def spawn(self, *arguments, output=subprocess.PIPE, program=MANAGE, **environment):
+    def spawn(self, *arguments, output=subprocess.PIPE, program=None, **environment):
         process = subprocess.Popen(
-            [*program, *arguments],
+            [*(program or self.program), *arguments],
             env=self.environment | environment,
             stdout=output,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
-        self._cleanup.callback(_end, process)
+        self._processes.append(process)
         return process
 
     def export(self):
@@ -137,13 +158,9 @@ class Installation:
         return console
 
 
-def _end(process):
-    if process.poll() is None:
-        process.terminate()
-    try:
-        process.communicate(timeout=30)
-    finally:
-        process.kill()
+def _tell_postgres(url, statement):
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statement)
 
 
 class Console:

@@ -18,3 +18,4 @@ if DATABASES["default"]["ENGINE"] == "crawladmin.sqlite":
 RETRY_WAIT_SECONDS = 0.01
 BORROW_SECONDS = 0.2
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+TRANSACTION_IDLE_SECONDS = 600  # each test is one transaction

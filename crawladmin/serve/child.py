@@ -1,10 +1,12 @@
 """One of `serve`'s processes: `python -m crawladmin.serve.child PULSE ROLE [ARGUMENTS]`."""
 
 import contextlib
+import gc
 import http.client
 import multiprocessing
 import os
 import signal
+import ssl
 import sys
 import threading
 import time
@@ -13,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-PULSE_SECONDS = 1
+PULSE_SECONDS = 2.5
 # Far more than a turn can take, whose fetches and extractions each have a limit of their own.
 LONGEST_TASK_SECONDS = 900
 LONGEST_BEAT_SILENCE = 10
@@ -24,11 +26,13 @@ def keep_pulse(pulse: Path, is_well: Callable[[], bool]) -> None:
     supervisor = os.getppid()
 
     def watch() -> None:
+        next_at = 0.0
         while os.getppid() == supervisor:
-            if is_well():
+            if time.monotonic() > next_at and is_well():
+                next_at = time.monotonic() + PULSE_SECONDS
                 with contextlib.suppress(OSError):
                     pulse.touch()
-            time.sleep(PULSE_SECONDS)
+            time.sleep(1 if next_at else 0.2)
         os.killpg(0, signal.SIGTERM)
         time.sleep(10)
         os.killpg(0, signal.SIGKILL)
@@ -36,7 +40,7 @@ def keep_pulse(pulse: Path, is_well: Callable[[], bool]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def web(pulse: Path, host: str, port: str) -> None:
+def web(pulse: Path, host: str, port: str, certificate: str = "", key: str = "") -> None:
     from granian import Granian
     from granian.constants import Interfaces
     from granian.log import LogLevels
@@ -44,6 +48,10 @@ def web(pulse: Path, host: str, port: str) -> None:
     def answers() -> bool:
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         connection = http.client.HTTPConnection(reachable, int(port), timeout=5)
+        if certificate:
+            own = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            own.check_hostname, own.verify_mode = False, ssl.CERT_NONE  # it is calling itself
+            connection = http.client.HTTPSConnection(reachable, int(port), timeout=5, context=own)
         try:
             connection.request("GET", "/healthz", headers={"Host": "localhost"})
             connection.getresponse().read()
@@ -65,10 +73,12 @@ def web(pulse: Path, host: str, port: str) -> None:
         log_level=LogLevels.error,
         workers_kill_timeout=5,
         websockets=False,
+        ssl_cert=Path(certificate) if certificate else None,
+        ssl_key=Path(key) if key else None,
     ).serve()
 
 
-def worker(pulse: Path, queues: str) -> None:
+def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True) -> None:
     """The solo pool: `serve` is the parent that a prefork pool would add."""
     from celery import signals
 
@@ -80,9 +90,13 @@ def worker(pulse: Path, queues: str) -> None:
     def started(**_: Any) -> None:
         busy_since[:] = [time.monotonic()]
 
+    def is_not_stuck() -> bool:
+        return is_well() and all(time.monotonic() - t < LONGEST_TASK_SECONDS for t in busy_since)
+
     signals.task_prerun.connect(started, weak=False)
     signals.task_postrun.connect(lambda **_: busy_since.clear(), weak=False)
-    keep_pulse(pulse, lambda: all(time.monotonic() - t < LONGEST_TASK_SECONDS for t in busy_since))
+    signals.worker_ready.connect(lambda **_: gc.freeze(), weak=False)
+    keep_pulse(pulse, is_not_stuck)
     app.start(
         [
             *("--quiet", "worker", "--pool=solo", f"--queues={queues}"),
@@ -92,21 +106,24 @@ def worker(pulse: Path, queues: str) -> None:
     )
 
 
-def beat(pulse: Path) -> None:
+def ticker(pulse: Path) -> None:
+    """The tick's worker with beat in a thread, which spares a process."""
     from celery import signals
+    from celery.beat import EmbeddedService
 
     from crawladmin.celery import app
 
     sent_at = [time.monotonic()]
 
-    def sending(**_: Any) -> None:
-        sent_at[0] = time.monotonic()
+    def sending(sender: str, **_: Any) -> None:
+        if sender.endswith(".tick"):
+            sent_at[0] = time.monotonic()
 
     signals.before_task_publish.connect(sending, weak=False)
-    keep_pulse(pulse, lambda: time.monotonic() - sent_at[0] < LONGEST_BEAT_SILENCE)
-    app.start(["--quiet", "beat"])
+    signals.worker_ready.connect(lambda **_: EmbeddedService(app, thread=True).start(), weak=False)
+    worker(pulse, "tick", lambda: time.monotonic() - sent_at[0] < LONGEST_BEAT_SILENCE)
 
 
 if __name__ == "__main__":
-    roles: dict[str, Callable[..., None]] = {"web": web, "worker": worker, "beat": beat}
+    roles: dict[str, Callable[..., None]] = {"web": web, "worker": worker, "ticker": ticker}
     roles[sys.argv[2]](Path(sys.argv[1]), *sys.argv[3:])

@@ -33,6 +33,7 @@ class Child:
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def start(self, now: float) -> None:
+        self.pulse.parent.mkdir(exist_ok=True)  # some systems clear out old temporary folders
         self.pulse.unlink(missing_ok=True)
         self.start_at, self.seen_at, self.last_pulse = now, now, 0
         # A session of its own keeps Ctrl-C from it, and lets its helpers be ended with it.

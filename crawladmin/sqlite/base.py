@@ -13,6 +13,8 @@ from crawladmin.sqlite.lock import FairLock
 
 WAL_BYTES = 48 * 2**20
 BUSY_MILLISECONDS = 30_000
+# After a checkpoint that a long reader, such as a backup, has kept from its end.
+REST_SECONDS = 3
 _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = NORMAL",
@@ -26,6 +28,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     """Takes a fair lock around every write, and keeps the write-ahead log short."""
 
     _lock: FairLock
+    _rests_until = 0.0
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -90,13 +93,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """
         wal = Path(f"{self.settings_dict['NAME']}-wal")
         with contextlib.suppress(OSError):
-            if wal.stat().st_size < WAL_BYTES:
+            if wal.stat().st_size < WAL_BYTES or time.monotonic() < self._rests_until:
                 return
         deadline = time.monotonic() + 1
         self.connection.execute("PRAGMA busy_timeout = 0")
         try:
             while self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
+                    self._rests_until = deadline + REST_SECONDS
                     break
                 time.sleep(0.01)
         except sqlite3.OperationalError:

@@ -7,12 +7,12 @@ from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import indexes
 from jobs.models import Job
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 from jobs.views.access import OPERATE
 from jobs.views.editing import note
 
@@ -62,7 +62,7 @@ def action(
     def run(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> None:
         for subject in subjects(rows):
             try:
-                verb(subject, timezone.now())
+                verb(subject, shared_time.now())
                 note(request, getattr(subject, "source", subject), label)
                 model_admin.message_user(request, f"{subject}: done.")
             except NotNow as error:

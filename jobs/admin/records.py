@@ -5,12 +5,12 @@ from collections import defaultdict
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 
 from jobs import models, tasks
 from jobs.admin.base import ReadOnly, action, reindex_action
 from jobs.engine import audits, checks, hosts, indexes
 from jobs.policy.states import JobState
+from jobs.store import shared_time
 
 _MOST_CHECKED = 10_000
 
@@ -59,7 +59,7 @@ class DocumentAdmin(ReadOnly):
         for job_id, pk in in_scope.values_list("job", "id")[:_MOST_CHECKED]:
             by_job[job_id].append(pk)
         for job_id, ids in sorted(by_job.items()):
-            checks.check_documents(job_id, ids, timezone.now())
+            checks.check_documents(job_id, ids, shared_time.now())
         tasks.wake()
         self.message_user(
             request, f"In scope, and to be checked: {sum(map(len, by_job.values())):,}."

@@ -8,7 +8,6 @@ from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 
 from jobs.admin.base import Base, EngineOwned, job_action, reindex_action
 from jobs.config import history
@@ -18,6 +17,7 @@ from jobs.forms.source import JobForm, SourceForm
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.addresses import is_file
 from jobs.policy.states import JobState
+from jobs.store import shared_time
 from jobs.views.editing import recording
 
 
@@ -85,8 +85,8 @@ class ContentSourceAdmin(Base):
         source, addresses = form.instance, form.cleaned_data["addresses"]
         with recording(request, source):
             if not change:
-                sources.create(source, addresses, timezone.now())
-            with sources.editing(source, timezone.now()):
+                sources.create(source, addresses, shared_time.now())
+            with sources.editing(source, shared_time.now()):
                 source.save()
                 sources.set_start_addresses(source, addresses)
                 super().save_related(request, form, formsets, change)
@@ -97,7 +97,7 @@ class ContentSourceAdmin(Base):
 
     def delete_model(self, request: HttpRequest, obj: ContentSource) -> None:
         with recording(request, obj):
-            sources.delete(obj, timezone.now())
+            sources.delete(obj, shared_time.now())
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ContentSource]) -> None:
         for source in queryset:
@@ -158,5 +158,5 @@ class JobAdmin(EngineOwned):
         return [*self.readonly_fields, *JobForm.Meta.fields, *["version"] * may_edit]
 
     def save_model(self, request: HttpRequest, obj: Job, form: Any, change: bool) -> None:
-        with recording(request, obj.source), sources.editing(obj.source, timezone.now()):
+        with recording(request, obj.source), sources.editing(obj.source, shared_time.now()):
             form.apply_to(obj)

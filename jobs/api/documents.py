@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from ninja import Body, Query, Status
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,7 +21,7 @@ from jobs.policy.addresses import AddressError
 from jobs.policy.query import QueryError, parse_query
 from jobs.policy.roles import Role
 from jobs.policy.text import one_line
-from jobs.store import documents, search
+from jobs.store import documents, search, shared_time
 from jobs.store.deliveries import output_key
 from jobs.views.shared import job_or_404
 
@@ -175,7 +174,7 @@ def explain_address(request: HttpRequest, address: str, source: Filter = None) -
             summary=found.summary,
             steps=[Step(**step._asdict()) for step in found.steps],
         )
-        for found in explain.explain(address, source, timezone.now())
+        for found in explain.explain(address, source, shared_time.now())
     ]
     return Explanations(address=address, sources=sources)
 
@@ -200,6 +199,6 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     for job_id, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:
-                checks.check_documents(job_id, sorted(chosen), timezone.now())
+                checks.check_documents(job_id, sorted(chosen), shared_time.now())
     tasks.wake()
     return Status(202, heeded)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from jobs import tasks
@@ -19,7 +18,7 @@ from jobs.models import Crawl, Job
 from jobs.models.crawl import Outcome
 from jobs.policy.roles import Role
 from jobs.policy.states import JobState
-from jobs.store import crawl_log
+from jobs.store import crawl_log, shared_time
 from jobs.store.removals import CAUSES
 from jobs.views.access import actor_of
 from jobs.views.shared import job_or_404, living_jobs
@@ -110,7 +109,7 @@ def _jobs(jobs: list[Job]) -> list[ShownJob]:
             crawl=_crawl(job.crawl, job.source_id) if job.crawl else None,
             last_crawl=_crawl(job.last_crawl, job.source_id) if job.last_crawl else None,
         )
-        for job, status in zip(jobs, statuses(jobs, timezone.now()), strict=True)
+        for job, status in zip(jobs, statuses(jobs, shared_time.now()), strict=True)
     ]
 
 
@@ -128,7 +127,7 @@ def get_job(request: HttpRequest, source_id: Id) -> Any:
 def tell_job(request: HttpRequest, source_id: Id, action: Verb) -> Any:
     """409 if the job's state does not allow it. `reindex` makes the next crawl full."""
     job, (label, run) = job_or_404(source_id), _VERBS[action]
-    run(job.pk, timezone.now())
+    run(job.pk, shared_time.now())
     history.note(actor_of(request), job.source, label)
     tasks.wake()
     return get_job(request, source_id)

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from ninja import Body, Status
 from pydantic import BaseModel, Field
 
@@ -18,7 +17,7 @@ from jobs.engine import audits, indexes, outputs
 from jobs.engine.output_status import standings
 from jobs.models import Audit, Difference, Output
 from jobs.policy.roles import Role
-from jobs.store import deliveries
+from jobs.store import deliveries, shared_time
 from jobs.views.access import actor_of
 
 routes = router("Outputs")
@@ -87,13 +86,13 @@ def _shown(rows: list[Output]) -> list[ShownOutput]:
             last_error=output.error,
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_ in standings(rows, timezone.now())
+        for output, _, status, backlog, refused, rate, *_ in standings(rows, shared_time.now())
     ]
 
 
 def _save(request: HttpRequest, output: Output, given: schemas.Output) -> ShownOutput:
     with history.recording(actor_of(request), output):
-        settings_of.save(output, given, False, timezone.now())
+        settings_of.save(output, given, False, shared_time.now())
     tasks.wake()
     return get_output(request, output.pk)
 
@@ -123,7 +122,7 @@ def edit_output(request: HttpRequest, output_id: Id, settings: Body[schemas.Outp
 def delete_output(request: HttpRequest, output_id: Id) -> Any:
     """What it holds stays there."""
     with history.recording(actor_of(request), output := _output(output_id)):
-        outputs.delete(output, timezone.now())
+        outputs.delete(output, shared_time.now())
     tasks.wake()
     return Status(204, None)
 
@@ -156,7 +155,7 @@ def list_audits(
 @routes.post("/outputs/{output_id}/audits", response=answers(ShownAudit, 202), auth=_OPERATORS)
 def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> Any:
     """Or returns the one under way."""
-    audit = audits.ask(output := _output(output_id), audits.ASKED, repair, timezone.now())
+    audit = audits.ask(output := _output(output_id), audits.ASKED, repair, shared_time.now())
     history.note(actor_of(request), output, "Audit" + " and repair" * repair)
     tasks.wake()
     return Status(202, vars(audit))
@@ -179,7 +178,7 @@ def list_differences(
 @routes.post("/outputs/{output_id}/reset", response=answers(ShownOutput))
 def reset_output(request: HttpRequest, output_id: Id) -> Any:
     """Takes out all that this output wrote, and makes a full crawl of its sources due."""
-    indexes.for_output("reset", output := _output(output_id), timezone.now())
+    indexes.for_output("reset", output := _output(output_id), shared_time.now())
     history.note(actor_of(request), output, "Reset")
     tasks.wake()
     return get_output(request, output_id)
@@ -198,7 +197,7 @@ def tell_output(
     elif action == "resend-refused":
         outputs.resend_refused(output)
     else:
-        indexes.for_output(action, output, timezone.now())
+        indexes.for_output(action, output, shared_time.now())
     history.note(actor_of(request), output, action.replace("-", " ").capitalize())
     tasks.wake()
     return get_output(request, output_id)

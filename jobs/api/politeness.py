@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from ninja import Body, Status
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,6 +15,7 @@ from jobs.config.values import Values, check
 from jobs.engine import hosts, quotas
 from jobs.forms.quota import QuotaForm
 from jobs.models import HostRule, Quota
+from jobs.store import shared_time
 from jobs.views.access import actor_of
 
 routes = router("Quotas and host rules")
@@ -47,7 +47,7 @@ class PlacedRule(schemas.HostRule, total=False):
 
 
 def _quotas(rows: list[Quota]) -> list[ShownQuota]:
-    standings = quotas.standings(rows, timezone.now())
+    standings = quotas.standings(rows, shared_time.now())
     return [ShownQuota(**vars(row.quota), **row._asdict()) for row in standings]
 
 
@@ -55,7 +55,7 @@ def _save_quota(request: HttpRequest, quota: Quota | None, given: QuotaSettings)
     kind = "disallow" if given.per_hour is None else "limit"
     check(form := QuotaForm(given.model_dump() | {"kind": kind}, quota))
     with history.recording(actor_of(request), Quota):
-        quotas.save(form.line, timezone.now(), quota)
+        quotas.save(form.line, shared_time.now(), quota)
     tasks.wake()
     return _quotas([get_object_or_404(Quota, key=form.line.key)])[0]
 
@@ -84,7 +84,7 @@ def replace_quota(request: HttpRequest, quota_id: Id, settings: Body[QuotaSettin
 @routes.delete("/quotas/{quota_id}", response=answers(None, 204))
 def delete_quota(request: HttpRequest, quota_id: Id) -> Any:
     with history.recording(actor_of(request), Quota):
-        quotas.delete(get_object_or_404(Quota, pk=quota_id), timezone.now())
+        quotas.delete(get_object_or_404(Quota, pk=quota_id), shared_time.now())
     tasks.wake()
     return Status(204, None)
 
@@ -95,10 +95,10 @@ def _rule(rule: HostRule) -> Values:
 
 def _save_rule(request: HttpRequest, rule: HostRule, given: PlacedRule) -> Values:
     with history.recording(actor_of(request), HostRule):
-        host_rules.save(rule, given, timezone.now())
+        host_rules.save(rule, given, shared_time.now())
         if "position" in given:
             places = min(given["position"], HostRule.objects.count()) - hosts.place_of(rule)
-            hosts.move_rule(rule, places, timezone.now())
+            hosts.move_rule(rule, places, shared_time.now())
     tasks.wake()
     return _rule(get_object_or_404(HostRule, pk=rule.pk))
 
@@ -126,6 +126,6 @@ def edit_host_rule(request: HttpRequest, rule_id: Id, settings: Body[PlacedRule]
 @routes.delete("/host-rules/{rule_id}", response=answers(None, 204))
 def delete_host_rule(request: HttpRequest, rule_id: Id) -> Any:
     with history.recording(actor_of(request), HostRule):
-        hosts.delete_rule(get_object_or_404(HostRule, pk=rule_id), timezone.now())
+        hosts.delete_rule(get_object_or_404(HostRule, pk=rule_id), shared_time.now())
     tasks.wake()
     return Status(204, None)

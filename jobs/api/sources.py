@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from ninja import Body, Header, Status
 from ninja.errors import HttpError
 from pydantic import Field
@@ -17,6 +16,7 @@ from jobs.config.values import Values, masked
 from jobs.engine import schedules as live_schedules
 from jobs.engine import sources as live_sources
 from jobs.models import ContentSource, Schedule
+from jobs.store import shared_time
 from jobs.views.access import actor_of
 
 routes = router("Content sources")
@@ -52,7 +52,7 @@ def add_source(request: HttpRequest, settings: Body[schemas.Source]) -> Any:
     """It needs `start_addresses`. Unless it is continuous, no crawl starts."""
     source = ContentSource()
     with history.recording(actor_of(request), source):
-        follows = sources.save(source, settings, False, timezone.now())
+        follows = sources.save(source, settings, False, shared_time.now())
     tasks.wake()
     return Status(201, _shown(_source(source.pk)) | {"follows": follows})
 
@@ -75,7 +75,7 @@ def edit_source(
     with history.recording(actor_of(request), source := _source(source_id)):
         if if_match not in ("", "*", f'"{history.version_of(source)}"'):
             raise HttpError(412, "The source has been edited since you read it.")
-        follows = sources.save(_source(source_id), settings, False, timezone.now())
+        follows = sources.save(_source(source_id), settings, False, shared_time.now())
     tasks.wake()
     return _shown(_source(source_id)) | {"follows": follows}
 
@@ -84,7 +84,7 @@ def edit_source(
 def delete_source(request: HttpRequest, source_id: Id) -> Any:
     """Its documents are taken out of every output."""
     with history.recording(actor_of(request), source := _source(source_id)):
-        live_sources.delete(source, timezone.now())
+        live_sources.delete(source, shared_time.now())
     tasks.wake()
     return Status(204, None)
 
@@ -96,8 +96,8 @@ def _shown_schedule(schedule: Schedule) -> Values:
 
 def _save_schedule(request: HttpRequest, schedule: Schedule, given: schemas.Schedule) -> Values:
     with history.recording(actor_of(request), schedule.job.source):
-        schedules.fill(schedule, given, timezone.now())
-        live_schedules.save(schedule, timezone.now())
+        schedules.fill(schedule, given, shared_time.now())
+        live_schedules.save(schedule, shared_time.now())
     return _shown_schedule(schedule)
 
 
@@ -132,5 +132,5 @@ def edit_schedule(
 def delete_schedule(request: HttpRequest, source_id: Id, schedule_id: Id) -> Any:
     schedule = _schedule(source_id, schedule_id)
     with history.recording(actor_of(request), schedule.job.source):
-        live_schedules.delete(schedule, timezone.now())
+        live_schedules.delete(schedule, shared_time.now())
     return Status(204, None)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from jobs.config import alert_channels, differences, host_rules, outputs, sources
 from jobs.config.differences import Difference
@@ -28,6 +27,7 @@ from jobs.models import (
     Quota,
     Retention,
 )
+from jobs.store import shared_time
 
 _MOST_DIFFERENCES = 200
 
@@ -121,7 +121,7 @@ def note(
     if more := len(found) - len(kept):
         kept.append(Difference(f"and {more:,} more", "", ""))
     HistoryEntry.objects.create(
-        at=timezone.now(),
+        at=shared_time.now(),
         **actor._asdict(),
         kind=kind_of(subject),
         subject_id=None if is_list else subject.pk or pk,

@@ -4,13 +4,11 @@ import contextlib
 import time
 from datetime import datetime
 
-from django.utils import timezone
-
 from jobs.engine import chores, control, finish, propagate, quotas, sweep
 from jobs.engine.work import Work, working_on
 from jobs.models import Chore, Crawl, Job, Propagation
 from jobs.policy.states import JobState
-from jobs.store import census, frontier, host_counts, removals
+from jobs.store import census, frontier, host_counts, removals, shared_time
 
 # A census of a big job takes a while, so it rests this many times as long as it took.
 _CENSUS_REST = 20
@@ -19,9 +17,9 @@ _CENSUS_REST = 20
 def advance(job_id: int, seconds: float) -> bool:
     """Does steps for about that long. True if there is more to do at once."""
     deadline = time.monotonic() + seconds
-    while (more := step(job_id, timezone.now())) and time.monotonic() < deadline:
+    while (more := step(job_id, shared_time.now())) and time.monotonic() < deadline:
         pass
-    take_census(job_id, timezone.now())
+    take_census(job_id, shared_time.now())
     return more
 
 

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from jobs.engine import attention, events
 from jobs.models import Alert, AlertChannel, Notice
@@ -16,6 +15,7 @@ from jobs.models.secrets import unsealed
 from jobs.policy.back_off import next_attempt
 from jobs.policy.durations import roughly
 from jobs.sources import messengers
+from jobs.store import shared_time
 
 # Longer than sending one message can take.
 _CLAIM = timedelta(minutes=2)
@@ -56,7 +56,7 @@ def _queue(alert: Alert, is_end: bool) -> None:
 def send_notices() -> None:
     """Each channel gets its own in order. One that fails is tried again later."""
     for channel in AlertChannel.objects.filter(pk__in=Notice.objects.values("channel")):
-        while _send_next(channel, timezone.now()):
+        while _send_next(channel, shared_time.now()):
             pass
 
 
@@ -79,7 +79,7 @@ def _send_next(channel: AlertChannel, now: datetime) -> bool:
 
 def _words(notice: Notice) -> tuple[str, str]:
     alert = notice.alert
-    link = f"\n{settings.PUBLIC_URL}{alert.path}" if settings.PUBLIC_URL else ""
+    link = f"\n{settings.PUBLIC_ORIGIN}{alert.path}" if settings.PUBLIC_ORIGIN else ""
     if notice.is_end and alert.ended_at:
         return f"Over: {alert}", f"It lasted {roughly(alert.ended_at - alert.started_at)}.{link}"
     return alert.title, f"{alert.text}\nSince {alert.started_at:%Y-%m-%d %H:%M} UTC.{link}"

@@ -60,6 +60,8 @@ def _of_workers(now: datetime) -> Iterator[Concern]:
     if lack := workers.lack(now):
         at = lack.since + WORKER_GRACE if lack.since else now
         yield Concern("workers", lack.title, lack.text, reverse("workers"), "trouble", at)
+    if skew := workers.skew(now):
+        yield Concern("clock", "A worker’s clock is wrong", skew, reverse("workers"), "trouble")
 
 
 def _failed(now: datetime) -> Iterator[Concern]:

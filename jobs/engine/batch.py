@@ -104,6 +104,8 @@ def renew(lanes: Sequence[Lane], token: str, now: datetime) -> set[int]:
     ours = write_hosts([lane.host for lane in lanes], with_robots, token, now)
     for lane in lanes:
         lane.robots_changed = False
+        if lane.host.pk in ours:
+            lane.host.lease_until = now + leases.LENGTH
     return ours
 
 

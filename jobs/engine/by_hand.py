@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from jobs.engine import batch, hosts, rulebook
 from jobs.engine.permits import Permits
@@ -23,10 +22,10 @@ from jobs.policy.quotas import Line, disallowed
 from jobs.policy.results import Failed
 from jobs.policy.states import NotNow
 from jobs.sources.client import Client, Request, Response
-from jobs.store import leases
+from jobs.store import leases, shared_time
 
 # Less than a lease lasts.
-_PATIENCE_SECONDS = 20
+_PATIENCE_SECONDS = round(leases.LENGTH.total_seconds() * 2 / 3)
 _LONGEST_WAIT = timedelta(seconds=5)
 
 T = TypeVar("T")
@@ -36,7 +35,7 @@ class Visit:
     """Its requests raise NotNow where a turn's would wait."""
 
     def __init__(self, host: Host, profile: Profile) -> None:
-        book, (known,) = rulebook.current(), hosts.standings([host], timezone.now())
+        book, (known,) = rulebook.current(), hosts.standings([host], shared_time.now())
         rule = rule_for(book.rules, host.origin)
         pace = host_pace([*known.paces, profile.pace], rule, known.robots, known.statistics)
         self.host = host
@@ -57,7 +56,7 @@ class Visit:
     def check(self, start: datetime) -> None:
         if used_up := self.permits.obstacle(self._lines):
             raise NotNow(f"A request would have to wait for {used_up.waits_for}.")
-        if start - timezone.now() > _LONGEST_WAIT:
+        if start - shared_time.now() > _LONGEST_WAIT:
             raise NotNow(f"A request would have to wait for the pace of {self.host.origin}.")
 
     async def is_open(self) -> bool:
@@ -80,18 +79,18 @@ def by_hand(origin: str, profile: Profile, errand: Callable[[Visit], Coroutine[A
     finally:
         with transaction.atomic():
             with_robots = [host] if host.robots_read_at != read_at else []
-            batch.write_hosts([host], with_robots, token, timezone.now())
+            batch.write_hosts([host], with_robots, token, shared_time.now())
             leases.release(Host, [host.pk], token)
 
 
 def _borrow(host: Host, token: str) -> Host:
     """A turn that has it lets go once its requests have ended."""
     row, until = Host.objects.filter(pk=host.pk), time.monotonic() + settings.BORROW_SECONDS
-    if not (ours := batch.take_hosts([host.pk], token, timezone.now())):
-        row.update(wanted_until=timezone.now() + timedelta(seconds=settings.BORROW_SECONDS))
+    if not (ours := batch.take_hosts([host.pk], token, shared_time.now())):
+        row.update(wanted_until=shared_time.now() + timedelta(seconds=settings.BORROW_SECONDS))
         while not ours and time.monotonic() < until:
             time.sleep(0.1)
-            ours = batch.take_hosts([host.pk], token, timezone.now())
+            ours = batch.take_hosts([host.pk], token, shared_time.now())
         row.update(wanted_until=None)
     if not ours:
         raise NotNow(f"{host.origin} is being crawled, and is slow to answer. Try again.")
@@ -109,7 +108,7 @@ def _run(host: Host, profile: Profile, errand: Callable[[Visit], Coroutine[Any, 
                 if time.monotonic() > deadline:
                     raise NotNow(f"{host.origin} did not answer within {_PATIENCE_SECONDS} s.")
                 loop.run_until_complete(asyncio.wait([task], timeout=0.05))
-                visit.permits.keep_up(timezone.now())
+                visit.permits.keep_up(shared_time.now())
             return task.result()
         finally:
             task.cancel()

@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError
-from django.utils import timezone
 
 from jobs.engine import audits, events, outputs, targets
 from jobs.models import Audit, Output
@@ -23,7 +22,7 @@ from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender
 from jobs.outputs.parcels import Receipt, pack, send_in_parts
 from jobs.policy import progress
 from jobs.policy.back_off import next_attempt
-from jobs.store import deliveries, leases
+from jobs.store import deliveries, leases, shared_time
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ class Courier:
         if output.deleting:
             outputs.erase_some(output)
             return
-        audits.keep_time(output, was_interrupted=bool(output.lease_token), now=timezone.now())
+        audits.keep_time(output, was_interrupted=bool(output.lease_token), now=shared_time.now())
         try:
             self._sender = targets.sender_for(output)
             try:
@@ -79,7 +78,7 @@ class Courier:
         notes = yield from self._ask(self._sender.prepare)
         self._write(notes=notes)
         while self._has_time():
-            audit = audits.at_work(self.output, timezone.now())
+            audit = audits.at_work(self.output, shared_time.now())
             if audit:
                 yield from self._audit(audit)
             elif self._is_spot_check_due():
@@ -87,7 +86,7 @@ class Courier:
             elif batch := self._next_batch():
                 yield from self._send(batch)
                 if not self.output.looks_whole:  # it may be by now
-                    self._write(spot_check_at=self.output.spot_check_at and timezone.now())
+                    self._write(spot_check_at=self.output.spot_check_at and shared_time.now())
             elif not self._works():
                 return
 
@@ -122,7 +121,7 @@ class Courier:
             batch = [] if receipt.accepted_bytes else following
 
     def _book(self, batch: Sequence[Change], receipt: Receipt) -> None:
-        output, now = self.output, timezone.now()
+        output, now = self.output, shared_time.now()
         deliveries.confirm([change.item for change in receipt.taken])
         refusals = []
         for change in batch if receipt.problems else ():
@@ -147,7 +146,7 @@ class Courier:
     def _audit(self, audit: Audit) -> Steps[None]:
         """An audit that fails is over, so that it never holds up the backlog."""
         if audit.phase != Audit.Phase.READING:
-            audits.step(audit, timezone.now())
+            audits.step(audit, shared_time.now())
             yield from self._ask(lambda: None)  # other outputs get their turn
             return
         try:
@@ -155,23 +154,25 @@ class Courier:
         except Superseded:
             raise
         except Exception as error:
-            audits.end(audit, timezone.now(), targets.reason_of(error, self.output))
+            audits.end(audit, shared_time.now(), targets.reason_of(error, self.output))
         else:
             audits.compare(audit, self._sender, page)
 
     def _is_spot_check_due(self) -> bool:
-        return self.output.spot_check_at is not None and self.output.spot_check_at <= timezone.now()
+        return (
+            self.output.spot_check_at is not None and self.output.spot_check_at <= shared_time.now()
+        )
 
     def _spot_check(self) -> Steps[None]:
         """The oldest documents are those that an index which was made anew lacks."""
-        self._write(spot_check_at=timezone.now() + SPOT_CHECK_EVERY)
+        self._write(spot_check_at=shared_time.now() + SPOT_CHECK_EVERY)
         oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
         if not (keys := list(oldest.values_list("key", flat=True))):
             return
         is_whole = yield from self._ask(lambda: all(map(self._sender.holds, keys)))
         # Only on a change, or an index that no repair can mend would be refilled without end.
         if self.output.looks_whole and not is_whole:
-            audits.ask(self.output, audits.EMPTIED, self.output.repairs, timezone.now())
+            audits.ask(self.output, audits.EMPTIED, self.output.repairs, shared_time.now())
         self._write(looks_whole=is_whole)
 
     def _works(self) -> bool:
@@ -181,11 +182,11 @@ class Courier:
             return False
         events.tell("output_up", f"The output {output} works again.", output=output.name)
         self._write(failing_since=None, failures=0, retry_at=None, trouble="")
-        self._write(spot_check_at=output.spot_check_at and timezone.now())
+        self._write(spot_check_at=output.spot_check_at and shared_time.now())
         return True
 
     def _failed(self, error: Exception) -> None:
-        output, now = self.output, timezone.now()
+        output, now = self.output, shared_time.now()
         reason = targets.reason_of(error, output)
         if not output.failures:
             told = f"The output {output} failed, and will be tried again: {reason}"
@@ -237,6 +238,6 @@ class Courier:
 
     def _wait(self, future: Future[T]) -> Steps[T]:
         yield future
-        if not self._row().update(lease_until=timezone.now() + leases.LENGTH):
+        if not self._row().update(lease_until=shared_time.now() + leases.LENGTH):
             raise Superseded
         return future.result()

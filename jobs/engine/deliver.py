@@ -10,15 +10,14 @@ from types import TracebackType
 from typing import Any
 
 from django.db.models import Q
-from django.utils import timezone
 
 from jobs.engine import tick
 from jobs.engine.courier import Courier, Steps
 from jobs.models import Output
-from jobs.store import leases
+from jobs.store import leases, shared_time
 
 _LOOK_SECONDS = 0.2
-_RENEW_SECONDS = 5.0
+_RENEW_SECONDS = leases.LENGTH.total_seconds() / 6
 
 
 def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
@@ -64,13 +63,13 @@ class Dispatch:
         """What is under way stays in the backlog."""
         with contextlib.suppress(Exception):
             if self._rounds:
-                leases.abandon(Output, self._rounds, self._token, timezone.now())
+                leases.abandon(Output, self._rounds, self._token, shared_time.now())
 
     def take_on(self, which: Q) -> None:
         """Leases those of these outputs that have work, unless another process has."""
         if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return
-        self._looked_at, now = time.monotonic(), timezone.now()
+        self._looked_at, now = time.monotonic(), shared_time.now()
         due = tick.outputs_due(now).filter(which).exclude(id__among=self._rounds)
         if free := [output.pk for output in due if leases.is_free(output, now)]:
             for output in leases.take(Output, free, self._token, now):
@@ -93,7 +92,7 @@ class Dispatch:
             return False
         if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
             self._renewed_at = time.monotonic()
-            leases.renew(Output, self._rounds, self._token, timezone.now())
+            leases.renew(Output, self._rounds, self._token, shared_time.now())
         awaited = [one.awaited for one in self._rounds.values() if one.awaited]
         if len(awaited) == len(self._rounds):
             concurrent.futures.wait(awaited, patience, concurrent.futures.FIRST_COMPLETED)

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.utils import timezone
-
 from jobs.engine.permits import Permits, UsedUp
 from jobs.engine.share import Share
 from jobs.engine.throttle import Throttle
@@ -14,9 +12,11 @@ from jobs.policy.pace import NEVER
 from jobs.policy.quotas import Line, disallowed
 from jobs.policy.results import Breakdown, Failed
 from jobs.sources.client import Request, Response
+from jobs.store import shared_time
 
 # A host that must wait longer than this is let go, and holds no worker meanwhile.
 LONGEST_WAIT = timedelta(seconds=2)
+_LEASE_MARGIN = timedelta(seconds=0.5)
 
 
 class Postponed(Exception):
@@ -52,7 +52,7 @@ class Errand:
         self._address = request.address
         if refusal := disallowed(self._lines):
             return Failed(f"It needs a request to {request.address}. {refusal}", final=True)
-        send = partial(self._share.client.send, request)
+        send = partial(self._share.client.send, request, fence=self._fence)
         try:
             answer = await self._throttle.request(request.address, self, send)
             hung_up = isinstance(answer, Failed) and answer.breakdown == Breakdown.HANG_UP
@@ -69,8 +69,14 @@ class Errand:
             return Failed(f"It needed another request, past {over.used_up.waits_for}.")
         return answer
 
+    def _fence(self) -> None:
+        """A process that wakes from a freeze may have lost the host to another."""
+        if (self._throttle.host.lease_until or NEVER) - _LEASE_MARGIN < shared_time.now():
+            self._share.is_open = False
+            raise Postponed
+
     def check(self, start: datetime) -> None:
-        share, host, now = self._share, self._throttle.host, timezone.now()
+        share, host, now = self._share, self._throttle.host, shared_time.now()
         used_up = self._permits.obstacle(self._lines)
         if used_up and (self._is_first or used_up.until - start > LONGEST_WAIT):
             raise OverQuota(used_up)
@@ -97,7 +103,7 @@ class Errand:
     @contextmanager
     def passing(self) -> Iterator[None]:
         if self._is_document and self._is_first:
-            self._throttle.count_document(timezone.now())
+            self._throttle.count_document(shared_time.now())
         self._is_first = False
         with self._permits.using(self._lines):
             yield

@@ -13,7 +13,6 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from jobs.models import Document, Forecast, Job
 from jobs.policy.addresses import Identity, digest
@@ -21,7 +20,7 @@ from jobs.policy.hops import START, Distances, HopLimits, LinkKind
 from jobs.policy.patterns import parse_pattern
 from jobs.policy.profile import Profile
 from jobs.policy.scope import Action, CrawlSetting, Rule, Scope
-from jobs.store import documents, links
+from jobs.store import documents, links, shared_time
 
 MOST_AT_ONCE = 20_000
 _CHUNK = 2000
@@ -68,7 +67,7 @@ class _Unwanted(Exception):
 
 
 def work_out_next(go_on: Callable[[], bool] = lambda: True) -> None:
-    now = timezone.now()
+    now = shared_time.now()
     forecast = waiting(now).select_related("job").order_by("-id").first()
     if not (forecast and waiting(now).filter(pk=forecast.pk).update(started_at=now)):
         return
@@ -77,8 +76,8 @@ def work_out_next(go_on: Callable[[], bool] = lambda: True) -> None:
     def tell(reached: int) -> None:
         nonlocal told_at
         if time.monotonic() - told_at > 1:
-            wanted = row.filter(asked_at__gt=timezone.now() - _STILL_GOOD)
-            if not (go_on() and wanted.update(reached=reached, started_at=timezone.now())):
+            wanted = row.filter(asked_at__gt=shared_time.now() - _STILL_GOOD)
+            if not (go_on() and wanted.update(reached=reached, started_at=shared_time.now())):
                 raise _Unwanted
             told_at = time.monotonic()
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 
 from django.db.models import Q
-from django.utils import timezone
 
 from jobs.engine import control, outputs
 from jobs.engine.advance import advance, take_census
@@ -15,7 +14,7 @@ from jobs.engine.turn import run_turn
 from jobs.models import Audit, Crawl, Job, Output
 from jobs.models.output import BUILT_IN, Trouble
 from jobs.policy.states import Event, JobState, NotNow
-from jobs.store import deliveries, frontier
+from jobs.store import deliveries, frontier, shared_time
 
 _IDLE_SECONDS = 0.05
 _STRETCH_SECONDS = 0.5
@@ -42,20 +41,20 @@ def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Cr
 
     def go_on_fetching() -> bool:
         nonlocal tended_at
-        take_census(crawl.job_id, timezone.now())
+        take_census(crawl.job_id, shared_time.now())
         if time.monotonic() - tended_at > _TEND_SECONDS:
-            control.attend(crawl.job_id, timezone.now())
-            keep_time(timezone.now(), crawl.job_id)
+            control.attend(crawl.job_id, shared_time.now())
+            keep_time(shared_time.now(), crawl.job_id)
             if crawl.is_continuous:  # it has no end for these to wait for
                 advance(crawl.job_id, _STRETCH_SECONDS)
             deliver_some(with_built_in=crawl.is_continuous)
             tended_at = time.monotonic()
         return go_on()
 
-    outputs.try_now(Output.objects.filter(jobs=crawl.job_id), timezone.now())
+    outputs.try_now(Output.objects.filter(jobs=crawl.job_id), shared_time.now())
     while go_on():
-        control.attend(crawl.job_id, timezone.now())
-        keep_time(timezone.now(), crawl.job_id)
+        control.attend(crawl.job_id, shared_time.now())
+        keep_time(shared_time.now(), crawl.job_id)
         busy = advance(crawl.job_id, _STRETCH_SECONDS)
         state, crawl = job.values_list("state", flat=True).first(), _as_it_stands(crawl)
         if crawl.ending or state in (None, JobState.PAUSED, JobState.DELETING):
@@ -63,7 +62,7 @@ def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Cr
         if not (busy or run_turn(crawl.job_id, go_on_fetching) or deliver_some(True)):
             time.sleep(_seconds_to_rest(crawl, state))
     with contextlib.suppress(NotNow, Job.DoesNotExist):
-        control.send(crawl.job_id, Event.PAUSE, timezone.now(), _as_it_stands(crawl).pk)
+        control.send(crawl.job_id, Event.PAUSE, shared_time.now(), _as_it_stands(crawl).pk)
     return _as_it_stands(crawl)
 
 
@@ -76,7 +75,7 @@ def _seconds_to_rest(crawl: Crawl, state: str | None) -> float:
     """A crawl that may be idle for hours looks around less often."""
     if not (crawl.is_continuous or state == JobState.WAITING):
         return _IDLE_SECONDS
-    now = timezone.now()
+    now = shared_time.now()
     due = frontier.next_queue_due(crawl.job_id, now)
     return min((due - now).total_seconds(), _TEND_SECONDS) if due else _TEND_SECONDS
 
@@ -84,7 +83,7 @@ def _seconds_to_rest(crawl: Crawl, state: str | None) -> float:
 def catch_up(job_id: int, go_on: Callable[[], bool], dispatch: Dispatch) -> None:
     """Returns when the outputs have what they lack of this job, or are known to be down."""
     may_be_back = outputs.living().filter(jobs=job_id, trouble=Trouble.DOWN)
-    outputs.try_now(may_be_back, timezone.now())
+    outputs.try_now(may_be_back, shared_time.now())
     while go_on():
         up = list(outputs.living().exclude(_IS_DOWN))
         waited_for = [output.pk for output in up if _has_work_for(job_id, output)]
@@ -98,6 +97,6 @@ def catch_up(job_id: int, go_on: Callable[[], bool], dispatch: Dispatch) -> None
 def _has_work_for(job_id: int, output: Output) -> bool:
     if deliveries.is_behind(job_id, [output]):
         return True
-    is_checked = output.spot_check_at is not None and output.spot_check_at <= timezone.now()
+    is_checked = output.spot_check_at is not None and output.spot_check_at <= shared_time.now()
     is_busy = is_checked or output.audits.exclude(phase=Audit.Phase.ENDED).exists()
     return is_busy and output.jobs.filter(pk=job_id).exists()

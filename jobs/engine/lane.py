@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.engine.errand import Errand, OverQuota, Postponed
 from jobs.engine.inbox import Inbox
@@ -25,6 +24,7 @@ from jobs.policy.quotas import disallowed
 from jobs.policy.results import Absent, Answer, Download, Failed, Read, Redirected, Result
 from jobs.policy.robots import Robots, must_read
 from jobs.sources import folder, web
+from jobs.store import shared_time
 from jobs.store.frontier import Target
 
 logger = logging.getLogger(__name__)
@@ -57,6 +57,10 @@ class Lane:
         self._loop, stopwatch, self._inbox, self._extractor, self._permits = tools
         self.throttle = Throttle(host, self._pace(), stopwatch)
 
+    @property
+    def connections(self) -> int:
+        return min(self.throttle.pace.connections.value, settings.WORKER_CONNECTIONS)
+
     def review_pace(self) -> None:
         self.throttle.pace = self._pace()
 
@@ -70,7 +74,7 @@ class Lane:
 
     def fill(self) -> None:
         """Starts fetches until the connections are in use, sharing them out by priority."""
-        connections = self.throttle.pace.connections.value
+        connections = self.connections
         while len(self._connected) < connections and not self._reading_robots:
             # A lane with nothing under way goes on, or a fast host could keep it waiting for ever.
             is_behind = self._inbox.is_full or self._extractor.is_behind
@@ -110,7 +114,7 @@ class Lane:
             return False
         crawl = share.crawl
         since = crawl.started_at if crawl.cause or crawl.kind == Crawl.Kind.PARTIAL else None
-        if not must_read(self.host.robots_read_at, since, timezone.now()):
+        if not must_read(self.host.robots_read_at, since, shared_time.now()):
             return False
         return share.is_probing or not self._refusal(share.targets[0])
 
@@ -128,10 +132,10 @@ class Lane:
         except Exception as error:
             text = _unexpected(error, self.host.origin)
         if isinstance(text, Failed):
-            share.host_failed(text, timezone.now())
+            share.host_failed(text, shared_time.now())
             return
         share.host_answered()
-        self.host.robots_txt, self.host.robots_read_at = text, timezone.now()
+        self.host.robots_txt, self.host.robots_read_at = text, shared_time.now()
         self._robots, self.robots_changed = Robots(text), True
         self.review_pace()
         for other in self.shares:
@@ -152,7 +156,7 @@ class Lane:
             return
         except Exception as error:
             result = _unexpected(error, target.address)
-        share.served(timezone.now())
+        share.served(shared_time.now())
         self._inbox.add(share, target.id, result)
 
     async def _result(self, share: Share, target: Target) -> Result:
@@ -163,7 +167,7 @@ class Lane:
             return Failed(share.queue.problem, final=True)
         answer = await self._fetch(share, target)
         if isinstance(answer, Failed) and answer.of_host:
-            share.document_failed(answer, target, was_probe, timezone.now())
+            share.document_failed(answer, target, was_probe, shared_time.now())
         elif not (isinstance(answer, Absent) and answer.answer == Answer.DISALLOWED):
             share.host_answered()
         return await self._extract(share, answer) if isinstance(answer, Download) else answer

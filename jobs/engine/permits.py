@@ -14,12 +14,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.models import QuotaCharge
 from jobs.policy.pace import NEVER
 from jobs.policy.quotas import Line, QuotaIndex, free_at
-from jobs.store import charges
+from jobs.store import charges, shared_time
 
 _RESERVED_FOR = timedelta(seconds=5)
 _FIRST_RESERVATION = 16
@@ -64,7 +63,7 @@ class Permits:
 
     async def has(self, lines: Sequence[Line]) -> bool:
         """True at once, or False when the turn has had time to reserve what is lacking."""
-        now = timezone.now()
+        now = shared_time.now()
         keys = (line.key for line in lines)
         lacking = [k for k in keys if k not in self._latest or not self._latest[k].is_open(now)]
         if self.obstacle(lines):
@@ -89,7 +88,7 @@ class Permits:
         finally:
             for reservation in reservations:
                 reservation.under_way -= 1
-                reservation.last_used_at = timezone.now()
+                reservation.last_used_at = shared_time.now()
 
     def keep_up(self, now: datetime) -> bool:
         """Settles, and reserves what lanes have asked for. True if a quota is free again."""

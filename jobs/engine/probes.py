@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.engine import hosts, rulebook
 from jobs.engine.by_hand import Visit, by_hand
@@ -22,6 +21,7 @@ from jobs.policy.text import one_line
 from jobs.sources import forms, web
 from jobs.sources.client import Request, Response, Send
 from jobs.sources.logins import Authenticator
+from jobs.store import shared_time
 
 _MOST_REDIRECTS = 5
 
@@ -31,7 +31,7 @@ async def read_robots(visit: Visit) -> Failed | None:
     text = await web.read_robots(send, visit.host.origin, settings.LIMITS)
     if isinstance(text, Failed):
         return text
-    visit.host.robots_txt, visit.host.robots_read_at = text, timezone.now()
+    visit.host.robots_txt, visit.host.robots_read_at = text, shared_time.now()
     return None
 
 

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F
-from django.utils import timezone
 
 from jobs.engine import rulebook
 from jobs.models import Document, Host, Job, Quota, QuotaCharge, RulebookState
 from jobs.policy.addresses import origin_of
 from jobs.policy.quotas import HOUR, Line, free_at
-from jobs.store import bulk, census, charges, documents
+from jobs.store import bulk, census, charges, documents, shared_time
 
 _ADDRESSES_A_STEP = 5000
 _MOST_HOSTS = 1000
@@ -114,7 +113,9 @@ def _count_some() -> bool:
     with transaction.atomic():
         # Another counter, or an edit, may have come between.
         state = RulebookState.objects.filter(revision=seen.revision, count_cursor=cursor)
-        if not state.update(count_cursor=rows[-1][0] if more else None, counted_at=timezone.now()):
+        if not state.update(
+            count_cursor=rows[-1][0] if more else None, counted_at=shared_time.now()
+        ):
             return True
         quotas = Quota.objects.select_for_update(no_key=True)
         stored = (quotas.filter(key__among=found) if cursor else quotas).values_list(

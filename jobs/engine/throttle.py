@@ -9,8 +9,6 @@ from datetime import datetime, timedelta
 from http import HTTPStatus
 from typing import Protocol
 
-from django.utils import timezone
-
 from jobs.engine.stopwatch import Stopwatch
 from jobs.models import Host
 from jobs.policy.addresses import origin_of
@@ -20,6 +18,7 @@ from jobs.policy.host_statistics import RECENT
 from jobs.policy.pace import slowdown_after
 from jobs.policy.results import Breakdown, Failed
 from jobs.sources.client import Response
+from jobs.store import shared_time
 
 _LOOK_AGAIN_SECONDS = 1.0
 
@@ -45,7 +44,7 @@ class Throttle:
     def __init__(self, host: Host, pace: HostPace, stopwatch: Stopwatch) -> None:
         self.host = host
         self.pace = pace
-        self.waits_until = timezone.now()
+        self.waits_until = shared_time.now()
         self._stopwatch = stopwatch
         self._turnstile = asyncio.Lock()
         self._nudged = asyncio.Event()
@@ -88,13 +87,13 @@ class Throttle:
 
         def on_sent() -> None:
             nonlocal sent_at
-            self.host.last_request_at, sent_at = timezone.now(), time.monotonic()
+            self.host.last_request_at, sent_at = shared_time.now(), time.monotonic()
             let_next_through()
 
         try:
             await self._wait(gate)
             with gate.passing():
-                self.host.last_request_at = timezone.now()
+                self.host.last_request_at = shared_time.now()
                 # A delay counts from when a request is on the wire. Connecting, or saving a batch,
                 # may come between, and would otherwise bring two requests closer than the delay.
                 if not self.gap:
@@ -102,7 +101,7 @@ class Throttle:
                 slowdown = self.host.slowdown
                 answer = await send(on_sent)
         finally:
-            self.waits_until = timezone.now() if held else self.waits_until
+            self.waits_until = shared_time.now() if held else self.waits_until
             let_next_through()
         took = self._stopwatch.milliseconds_since(sent_at)
         if origin_of(address) == self.host.origin:
@@ -113,7 +112,7 @@ class Throttle:
 
     async def _wait(self, gate: Gate) -> None:
         while True:
-            now = timezone.now()
+            now = shared_time.now()
             start = self.next_start(now)
             gate.check(start)
             if start > now:
@@ -151,6 +150,6 @@ class Throttle:
         if host.slowdown <= slowdown_at_start:
             host.slowdown = slowdown_after(response.status, host.slowdown)
         if response.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
-            asked = retry_after(response.headers, timezone.now())
+            asked = retry_after(response.headers, shared_time.now())
             if asked and (host.retry_after is None or asked > host.retry_after):
                 host.retry_after = asked

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.engine import probes
 from jobs.engine.by_hand import Visit, by_hand
@@ -22,6 +21,7 @@ from jobs.policy.robots import Robots, must_read
 from jobs.policy.scope import Action, Verdict
 from jobs.policy.states import NotNow
 from jobs.sources import folder, web
+from jobs.store import shared_time
 
 PAGES = 5
 _TRIAL_SECONDS = 15
@@ -77,7 +77,7 @@ def trial(profile: Profile, starts: list[str]) -> list[Fetched]:
 async def _read_page(fetched: Fetched, visit: Visit) -> None:
     profile, host = visit.client.profile, visit.host
     if profile.obey_robots_txt:
-        is_due = must_read(host.robots_read_at, None, timezone.now())
+        is_due = must_read(host.robots_read_at, None, shared_time.now())
         if is_due and (failure := await probes.read_robots(visit)):
             raise NotNow(f"robots.txt could not be read. {failure.reason}")
         if not Robots(host.robots_txt).allows(fetched.address, profile.reading.token):

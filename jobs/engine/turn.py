@@ -13,13 +13,13 @@ from datetime import datetime
 from uuid import UUID
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.engine import batch, rulebook
 from jobs.engine.errand import LONGEST_WAIT
 from jobs.engine.inbox import MOST_RESULTS, Inbox
 from jobs.engine.lane import Lane, Tools
 from jobs.engine.permits import Permits
+from jobs.engine.portion import Portion
 from jobs.engine.profiles import profile_of
 from jobs.engine.share import Share
 from jobs.engine.stopwatch import Stopwatch
@@ -30,23 +30,27 @@ from jobs.policy.pace import Pace
 from jobs.policy.states import JobState
 from jobs.sources.client import Client
 from jobs.sources.logins import Authenticator
-from jobs.store import frontier, host_counts, leases
+from jobs.store import frontier, host_counts, leases, shared_time
 
 MOST_HOSTS = 256
 CYCLE_SECONDS = 0.5
 # A request that falls due during a save is late. Among many hosts, short saves make fewer so.
 _MANY_HOSTS, _SHORT_CYCLE_SECONDS = 32, 0.1
 _GATHER_SECONDS = 0.02
-_RENEW_SECONDS = 2.0
+_RENEW_SECONDS = min(2.0, leases.LENGTH.total_seconds() / 5)
 
 
-def run_turn(job_id: int | None = None, go_on: Callable[[], bool] = lambda: True) -> bool:
+def run_turn(
+    job_id: int | None = None,
+    go_on: Callable[[], bool] = lambda: True,
+    call_another: Callable[[], object] | None = None,
+) -> bool:
     """Fetches for all running jobs, or for one. False if there was nothing to lease.
 
     `go_on` is asked between batches. If it says no, the turn saves what it has and ends at once.
     """
     with asyncio.Runner() as runner, _rare_collections():
-        turn = _Turn(job_id, runner.get_loop())
+        turn = _Turn(job_id, runner.get_loop(), Portion(call_another, shared_time.now()))
         try:
             turn.run(go_on)
         finally:
@@ -66,10 +70,13 @@ def _rare_collections() -> Iterator[None]:
 
 
 class _Turn:
-    def __init__(self, job_id: int | None, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(
+        self, job_id: int | None, loop: asyncio.AbstractEventLoop, portion: Portion
+    ) -> None:
         self.has_leased = False
         self._job_id = job_id
         self._loop = loop
+        self._portion = portion
         self._token = leases.new_token()
         self._closes_at = time.monotonic() + settings.TURN_SECONDS
         self._renewed_at = time.monotonic()
@@ -84,14 +91,14 @@ class _Turn:
 
     def run(self, go_on: Callable[[], bool]) -> None:
         while go_on():
-            self._plan(timezone.now())
-            if (seconds := self._seconds_to_wait(timezone.now())) is None:
+            self._plan(shared_time.now())
+            if (seconds := self._seconds_to_wait(shared_time.now())) is None:
                 break
             with self._stopwatch.loop_running():
                 self._loop.run_until_complete(self._gather(seconds))
             self._save()
         self._drop(list(self._shares()))
-        self._heed_rulebook(timezone.now())
+        self._heed_rulebook(shared_time.now())
 
     def close(self) -> None:
         """After an error the leases are left to be taken over, which waits one delay."""
@@ -101,13 +108,13 @@ class _Turn:
             self._loop.run_until_complete(login.client.close())
         with contextlib.suppress(Exception):
             self._permits.close()
-            leases.abandon(Host, self._lanes, self._token, timezone.now())
+            leases.abandon(Host, self._lanes, self._token, shared_time.now())
 
     @property
     def _is_open(self) -> bool:
         """A request that must wait out a long delay keeps the worker, so others may use it too."""
         return time.monotonic() < self._closes_at or any(
-            lane.throttle.waits_until > timezone.now() + LONGEST_WAIT
+            lane.throttle.waits_until > shared_time.now() + LONGEST_WAIT
             for lane in self._lanes.values()
         )
 
@@ -126,7 +133,7 @@ class _Turn:
         if is_open := self._is_open:
             self._attach(now)
         self._review_computed_paces()
-        has_freed = self._permits.keep_up(timezone.now())
+        has_freed = self._permits.keep_up(shared_time.now())
         for lane in self._lanes.values():
             for share in lane.shares:
                 share.is_open = is_open and not lane.is_outdated
@@ -177,11 +184,14 @@ class _Turn:
         if not (ready := [queue for queue in ready if queue.host_id not in outdated]):
             return
         tools = Tools(self._loop, self._stopwatch, self._inbox, self._extractor, self._permits)
-        wanted = {queue.host_id for queue in ready} - self._lanes.keys()
-        for host in batch.take_hosts(wanted, self._token, now):
+        free = [queue for queue in ready if queue.host_id not in self._lanes]
+        wanted = self._portion.choose(free, self._lanes.values(), self._rulebook.rules)
+        for host in batch.take_hosts(wanted, self._token, now) if wanted else ():
             self._lanes[host.pk] = Lane(host, rule_for(self._rulebook.rules, host.origin), tools)
             self.has_leased = True
         ours = batch.claim([q for q in ready if q.host_id in self._lanes], self._token, now)
+        if not ours:
+            return
         at_work = (
             frontier.open_queues()
             .filter(host__among=self._lanes)
@@ -248,7 +258,7 @@ class _Turn:
         results = self._inbox.take()
         for job_id in sorted({share.job.pk for share in results}):
             of_job = {share: found for share, found in results.items() if share.job.pk == job_id}
-            lost = batch.save(job_id, of_job, self._token, timezone.now())
+            lost = batch.save(job_id, of_job, self._token, shared_time.now())
             self._keep_only(self._lanes.keys() - lost)
             for share, found in of_job.items():
                 share.taken -= found.keys()
@@ -276,4 +286,4 @@ class _Turn:
             if lane.is_outdated:
                 share.postponed_until = None
         empty = [self._lanes.pop(pk) for pk, lane in list(self._lanes.items()) if not lane.shares]
-        batch.retire(shares, empty, self._permits.used_up, self._token, timezone.now())
+        batch.retire(shares, empty, self._permits.used_up, self._token, shared_time.now())

@@ -10,6 +10,7 @@ from jobs.store import leases
 
 REPORT_SECONDS = 10
 SILENT_AFTER = timedelta(seconds=45)
+_MOST_SKEW_SECONDS = 1.5
 QUEUES = {
     "tick": "no schedule starts and no work is handed out",
     "fetch": "nothing is fetched",
@@ -27,6 +28,21 @@ def report(now: datetime, **state: Any) -> None:
 
 def is_alive(worker: Worker, now: datetime) -> bool:
     return now - worker.seen_at < SILENT_AFTER and not leases.has_died(worker.machine, worker.pid)
+
+
+def serving(queue: str, now: datetime) -> int:
+    return sum(queue in w.queues and is_alive(w, now) for w in Worker.objects.all())
+
+
+def skew(now: datetime) -> str:
+    """The engine goes by the database's clock, but Celery lets messages expire by its own."""
+    for worker in Worker.objects.all():
+        if abs(worker.clock_offset) > _MOST_SKEW_SECONDS and is_alive(worker, now):
+            return (
+                f"That of {worker} is {abs(worker.clock_offset):,.0f} s off the database’s, so "
+                "messages to or from it may expire unread. Synchronise the machines’ clocks."
+            )
+    return ""
 
 
 class Lack(NamedTuple):

@@ -12,6 +12,7 @@ from jobs.forms.fields import length_field
 from jobs.models import Schedule
 from jobs.policy.calendar import DAY, MINUTE, CalendarError, Frequency, read_cron, read_zone
 from jobs.policy.calendar_words import MONTHS, WEEKDAYS
+from jobs.store import shared_time
 
 _FURTHEST_YEARS = 10
 _REPEATS = {"repeats", "repeat_every", "repeat_for"}
@@ -88,13 +89,13 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_cron(self) -> str:
         try:
-            return read_cron(self.cleaned_data["cron"], timezone.now())
+            return read_cron(self.cleaned_data["cron"], shared_time.now())
         except CalendarError as error:
             raise ValidationError(str(error)) from None
 
     def clean_first_day(self) -> Any:
         day = self.cleaned_data["first_day"]
-        if not 2000 <= day.year <= timezone.now().year + _FURTHEST_YEARS:
+        if not 2000 <= day.year <= shared_time.now().year + _FURTHEST_YEARS:
             raise ValidationError(f"Give a day between 2000 and {_FURTHEST_YEARS} years from now.")
         return day
 

@@ -2,21 +2,21 @@
 
 from datetime import timedelta
 
-from django.utils import timezone
-
 from jobs.engine.status import Sentence, Status, of_wait
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.calendar import window_at
 from jobs.policy.states import JobState
-from jobs.store import deliveries
+from jobs.store import deliveries, shared_time
 
 _MOST_FAILURES_SHOWN = 5
 
 
 def of_waiting(job_id: int) -> str:
     job = Job.objects.get(pk=job_id)
-    if job.state != JobState.WAITING or not (opens_at := window_at(job.windows, timezone.now())[1]):
+    if job.state != JobState.WAITING or not (
+        opens_at := window_at(job.windows, shared_time.now())[1]
+    ):
         return ""
     return (
         f"The job waits for its run window, which opens at {opens_at.astimezone():%Y-%m-%d %H:%M}. "
@@ -36,7 +36,7 @@ def summary(source: ContentSource, crawl: Crawl, finished: bool) -> str:
 
 
 def _waits(job_id: int) -> list[str]:
-    soon = timezone.now() + timedelta(minutes=1)
+    soon = shared_time.now() + timedelta(minutes=1)
     waiting = HostQueue.objects.filter(job_id=job_id, due_at__gt=soon).exclude(waits_for="")
     told = {
         of_wait(queue).text: queue for queue in waiting.order_by("due_at")[:_MOST_FAILURES_SHOWN]

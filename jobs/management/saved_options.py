@@ -6,12 +6,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.utils import timezone
 
 from jobs.engine import outputs, sources
 from jobs.models import ContentSource, Output
 from jobs.policy.durations import DurationError, parse_duration
 from jobs.policy.scope import CrawlSetting
+from jobs.store import shared_time
 
 _OF_SOURCE = {
     "depth": "max_depth",
@@ -68,7 +68,7 @@ def save(source: ContentSource, options: dict[str, Any]) -> None:
         given["crawl_setting"] = CrawlSetting.SERVER
     if not (given or of_job or options["output"]):
         return
-    with sources.editing(source, timezone.now()) as work:
+    with sources.editing(source, shared_time.now()) as work:
         for row, values in ((source, given), (work.job, of_job)):
             for field, value in values.items():
                 setattr(row, field, None if value is _NONE else value)

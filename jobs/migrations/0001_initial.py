@@ -695,6 +695,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="KeyRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=32)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Quota",
             fields=[
                 (
@@ -1918,6 +1930,10 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField()),
                 ("seen_at", models.DateTimeField()),
                 ("ticked_at", models.DateTimeField(null=True)),
+                (
+                    "clock_offset",
+                    models.FloatField(default=0, help_text="Of the database’s clock, in seconds."),
+                ),
                 ("task", models.CharField(blank=True, max_length=100)),
                 ("task_since", models.DateTimeField(null=True)),
             ],

@@ -17,7 +17,8 @@ TABLES = {
 def create(apps: Any, schema_editor: Any) -> None:
     for statement in TABLES[schema_editor.connection.vendor]:
         schema_editor.execute(statement)
-    apps.get_model("jobs", "Output").objects.create(name="search", kind="search", audit_every=None)
+    outputs = apps.get_model("jobs", "Output").objects.using(schema_editor.connection.alias)
+    outputs.create(name="search", kind="search", audit_every=None)
 
 
 def drop(apps: Any, schema_editor: Any) -> None:

@@ -25,6 +25,7 @@ from jobs.models.quota import Quota, QuotaCharge
 from jobs.models.retention import Retention
 from jobs.models.rulebook import RulebookState
 from jobs.models.schedule import Schedule, ScheduleEntry
+from jobs.models.secrets import KeyRecord
 from jobs.models.worker import Worker
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "HostRule",
     "Invitation",
     "Job",
+    "KeyRecord",
     "Link",
     "LogEntry",
     "Login",

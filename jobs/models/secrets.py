@@ -6,21 +6,31 @@ from collections.abc import Mapping
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
+from django.db import models
 from django.utils.crypto import salted_hmac
 
 
-def sealed(values: Mapping[str, Any]) -> str:
-    return _cipher().encrypt(json.dumps(values).encode()).decode() if values else ""
+class KeyRecord(models.Model):
+    """A single row: which secret key the stored secrets are encrypted with. See `engine.keys`."""
+
+    fingerprint = models.CharField(max_length=32)
+
+    def __str__(self) -> str:
+        return self.fingerprint
 
 
-def unsealed(text: str) -> dict[str, Any] | None:
+def sealed(values: Mapping[str, Any], secret_key: str | None = None) -> str:
+    return _cipher(secret_key).encrypt(json.dumps(values).encode()).decode() if values else ""
+
+
+def unsealed(text: str, secret_key: str | None = None) -> dict[str, Any] | None:
     """None if it was sealed under another secret key."""
     try:
-        return json.loads(_cipher().decrypt(text)) if text else {}
+        return json.loads(_cipher(secret_key).decrypt(text)) if text else {}
     except InvalidToken:
         return None
 
 
-def _cipher() -> Fernet:
-    key = salted_hmac("crawladmin.secrets", "fernet", algorithm="sha256").digest()
+def _cipher(secret_key: str | None) -> Fernet:
+    key = salted_hmac("crawladmin.secrets", "fernet", secret_key, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))

@@ -12,6 +12,7 @@ class Worker(models.Model):
     started_at = models.DateTimeField()
     seen_at = models.DateTimeField()
     ticked_at = models.DateTimeField(null=True)
+    clock_offset = models.FloatField(default=0, help_text="Of the database’s clock, in seconds.")
     task = models.CharField(max_length=100, blank=True)
     task_since = models.DateTimeField(null=True)
 

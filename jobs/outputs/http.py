@@ -8,12 +8,12 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.conf import settings
-from django.utils import timezone
 
 from jobs.outputs.base import Busy, Down, Refused, Sender, TooLarge
 from jobs.policy.headers import retry_after
 from jobs.policy.limits import variable
 from jobs.policy.results import Failed
+from jobs.store import shared_time
 
 if TYPE_CHECKING:
     from jobs.sources.calls import Answer, Caller
@@ -78,7 +78,7 @@ class HttpSender(Sender):
     def failure(self, answer: "Answer", refusing: Collection[int]) -> Exception:
         status = answer.status
         told = f"{self.label} answered {status}: {self.reason(answer.json) or answer.summary}"
-        asked = retry_after(answer.headers, timezone.now())
+        asked = retry_after(answer.headers, shared_time.now())
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             return Busy(told, asked)
         if refusing and status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:

@@ -33,6 +33,7 @@ LOGIN = "login"  # the one entry that is no cookie: see `form_login`
 _ACCEPT = "text/html,application/xhtml+xml;q=0.9,*/*;q=0.8"
 _LONGEST_HEADER = 65536
 _on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
+_fence: ContextVar[Callable[[], object]] = ContextVar("fence")
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,14 @@ class Client:
         self._jars: dict[bool, aiohttp.CookieJar] = {}
         self._sessions: dict[object, aiohttp.ClientSession] = {}
 
-    async def send(self, request: Request, on_sent: Callable[[], None]) -> Response | Failed:
-        """One request, following no redirect."""
+    async def send(
+        self, request: Request, on_sent: Callable[[], None], fence: Callable[[], object] = bool
+    ) -> Response | Failed:
+        """One request, following no redirect. `fence` may raise at the last moment before it."""
         address, cut_at = request.address, request.cut_at
         answered = False
         _on_sent.set(on_sent)
+        _fence.set(fence)
         try:
             async with (
                 asyncio.timeout(self.limits.fetch_seconds),
@@ -209,11 +213,18 @@ class Client:
                 timeout=aiohttp.ClientTimeout(total=None),
                 max_field_size=_LONGEST_HEADER,
                 max_line_size=_LONGEST_HEADER,
+                request_class=_FencedRequest,
                 response_class=_ChannelResponse if channel else _ReportingResponse,
             )
             # After a hang-up aiohttp would ask again by itself, past the pace and the quotas.
             session._retry_connection = False
         return self._sessions[key]
+
+
+class _FencedRequest(aiohttp.ClientRequest):
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        _fence.get(bool)()
+        return await super().send(conn)
 
 
 class _ReportingResponse(aiohttp.ClientResponse):

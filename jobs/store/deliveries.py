@@ -1,6 +1,5 @@
 """The outbox: what each output lacks."""
 
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -13,7 +12,10 @@ from django.db.models.functions import Greatest
 from jobs.models import Delivery, Document, Output
 from jobs.policy.folders import opened_as
 from jobs.policy.properties import Properties
-from jobs.store import bulk
+from jobs.store import bulk, shared_time
+
+# PostgreSQL hands over a whole result, since a cursor would not survive PgBouncer.
+_TEXTS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def output_key(source: UUID, document_key: int) -> str:
 
 def new_version() -> int:
     """The time in microseconds, so that it still rises after a removal, or a restored backup."""
-    return time.time_ns() // 1000
+    return round(shared_time.now().timestamp() * 10**6)
 
 
 def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:
@@ -112,12 +114,15 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     rows = list(deliveries.values_list("id", "version", "key", "document_id"))
     yield from (Item(*row[:3]) for row in rows if row[3] is None)
     by_document = {row[3]: row for row in rows if row[3] is not None}
-    texts = Document.objects.filter(id__among=by_document, content__isnull=False).values_list(
+    texts = Document.objects.filter(content__isnull=False).values_list(
         *("id", "job_id", "address", "job__source__folder", "job__source__open_as"),
         *("content__title", "content__text", "content__properties", "job__source__name"),
     )
-    for pk, job_id, address, folder, open_as, *content in texts.iterator(chunk_size=20):
-        yield Item(*by_document[pk], job_id, opened_as(address, folder, open_as), *content)
+    ids = list(by_document)
+    for start in range(0, len(ids), _TEXTS_AT_ONCE):
+        some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
+        for pk, job_id, address, folder, open_as, *content in some.iterator(chunk_size=20):
+            yield Item(*by_document[pk], job_id, opened_as(address, folder, open_as), *content)
 
 
 def still_current(items: Sequence[Item]) -> list[Item]:

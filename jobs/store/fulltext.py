@@ -7,7 +7,7 @@ the id of a `SearchEntry`.
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.db import DatabaseError, OperationalError, connection, transaction
 
 from jobs.policy.query import Query, Term
 from jobs.policy.words import words
@@ -42,6 +42,19 @@ class Sqlite:
     def present(self, entry_ids: Collection[int]) -> set[int]:
         sql = f"SELECT rowid FROM jobs_searchwords WHERE {bulk.among('rowid')}"
         return {pk for (pk,) in bulk.query(sql, bulk.numbers(entry_ids))}
+
+    def mend(self) -> bool:
+        """True if the index did not fit its text, and was made anew. Writers wait meanwhile."""
+        command = "INSERT INTO jobs_searchwords (jobs_searchwords) VALUES (%s)"
+        try:
+            with transaction.atomic():
+                bulk.query(command, "integrity-check")
+        except DatabaseError as error:
+            if isinstance(error, OperationalError):
+                raise
+            bulk.query(command, "rebuild")
+            return True
+        return False
 
     def matching(self, query: Query) -> tuple[str, list[Any], str]:
         """FROM and WHERE over the entries as `e`, their parameters, and the ranking order."""
@@ -86,6 +99,10 @@ class Postgres:
     def present(self, entry_ids: Collection[int]) -> set[int]:
         sql = f"SELECT id FROM jobs_searchwords WHERE {bulk.among('id')}"
         return {pk for (pk,) in bulk.query(sql, bulk.numbers(entry_ids))}
+
+    def mend(self) -> bool:
+        """PostgreSQL has no check of a GIN index without an extension."""
+        return False
 
     def matching(self, query: Query) -> tuple[str, list[Any], str]:
         def lexemes(term: Term) -> str:

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
+from django.conf import settings
 from django.db import transaction
 
 from jobs.models.fields import Leased
 
-LENGTH = timedelta(seconds=30)
+LENGTH = timedelta(seconds=settings.LEASE_SECONDS)
 RELEASED = {"lease_token": "", "lease_machine": "", "lease_pid": None, "lease_until": None}
 
 L = TypeVar("L", bound=Leased)
@@ -56,6 +57,8 @@ def take(model: type[L], ids: Iterable[int], token: str, now: datetime) -> list[
             lease_pid=os.getpid(),
             lease_until=now + LENGTH,
         )
+    for row in taken:
+        row.lease_until = now + LENGTH
     return taken
 
 

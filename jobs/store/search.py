@@ -44,6 +44,14 @@ def has_lost_some(job: Job) -> bool:
     return SearchEntry.objects.filter(job_id=job.pk).count() < job.indexed
 
 
+def jobs_with_wordless_entries() -> set[int]:
+    rows = bulk.query(
+        "SELECT DISTINCT job_id FROM jobs_searchentry e WHERE NOT EXISTS "
+        f"(SELECT 1 FROM jobs_searchwords w WHERE w.{'rowid' if bulk.is_sqlite() else 'id'} = e.id)"
+    )
+    return {pk for (pk,) in rows}
+
+
 @transaction.atomic
 def apply(items: Sequence[Item]) -> None:
     items = deliveries.still_current(items)

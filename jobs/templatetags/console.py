@@ -10,6 +10,7 @@ from django.utils.html import format_html
 from jobs.engine import people, workers
 from jobs.policy.durations import exactly, roughly
 from jobs.policy.folders import as_typed
+from jobs.store import shared_time
 
 register = template.Library()
 register.filter(exactly)
@@ -48,7 +49,7 @@ def role(context: template.RequestContext) -> str:
 
 @register.simple_tag
 def lack_of_workers() -> workers.Lack | None:
-    return workers.lack(timezone.now())
+    return workers.lack(shared_time.now())
 
 
 @register.simple_tag
@@ -74,7 +75,7 @@ def seconds(value: float) -> str:
 
 @register.filter
 def seconds_until(start: datetime, end: datetime | None) -> float:
-    return ((end or timezone.now()) - start).total_seconds()
+    return ((end or shared_time.now()) - start).total_seconds()
 
 
 @register.filter
@@ -90,7 +91,7 @@ def until(moment: datetime) -> str:
 
 
 def _relative(moment: datetime) -> str:
-    ahead = (moment - timezone.now()).total_seconds()
+    ahead = (moment - shared_time.now()).total_seconds()
     rough = " ".join(duration(abs(ahead)).split()[:2])
     return f"in {rough}" if ahead >= 1 else "just now" if ahead > -60 else f"{rough} ago"
 

@@ -9,13 +9,13 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
 from jobs.engine import people
 from jobs.policy.roles import Role, refusal
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 
 View = Callable[..., Any]
 READING = ("GET", "HEAD", "OPTIONS")
@@ -57,7 +57,7 @@ def with_token(view: View, or_login: bool = False) -> View:
     def guard(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
-        request.token = people.token_for(secret.strip(), timezone.now()) if is_bearer else None
+        request.token = people.token_for(secret.strip(), shared_time.now()) if is_bearer else None
         if request.token or (or_login and request.user.is_authenticated):
             return view(request, *args, **kwargs)
         if or_login and not is_bearer and "text/html" in request.headers.get("Accept", ""):

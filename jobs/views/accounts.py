@@ -12,12 +12,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
-from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from jobs.config import history
 from jobs.config.history import Actor
 from jobs.engine import first_run, people
+from jobs.store import shared_time
 
 
 @login_not_required
@@ -37,7 +37,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
 
 @login_not_required
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    if (invited := people.invitation_for(secret, timezone.now())) is None:
+    if (invited := people.invitation_for(secret, shared_time.now())) is None:
         messages.error(request, "That invitation has been used, withdrawn or has expired.")
         return redirect("login")
     form: Any = UserCreationForm(request.POST or None)

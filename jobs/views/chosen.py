@@ -7,7 +7,6 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -15,6 +14,7 @@ from jobs import tasks
 from jobs.engine import checks, exclusion
 from jobs.models import Document, Job, LogEntry
 from jobs.policy.states import JobState
+from jobs.store import shared_time
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import recording
 from jobs.views.shared import number_in
@@ -27,7 +27,7 @@ def retry(request: HttpRequest) -> HttpResponse:
     chosen = _chosen(request)
     for job, found in chosen.items():
         if ids := [document.pk for document in found if document.in_scope]:
-            state = checks.check_documents(job.pk, ids, timezone.now())
+            state = checks.check_documents(job.pk, ids, shared_time.now())
             subject = f"{len(ids):,} of “{job}” {'is' if len(ids) == 1 else 'are'}"
             messages.success(request, told_of_checks(subject, state))
         if left := len(found) - len(ids):
@@ -45,7 +45,9 @@ def exclude(request: HttpRequest) -> HttpResponse:
     with transaction.atomic():
         for job, found in chosen.items():
             with recording(request, job.source):
-                exclusion.exclude(job.source, [document.pk for document in found], timezone.now())
+                exclusion.exclude(
+                    job.source, [document.pk for document in found], shared_time.now()
+                )
     if chosen:
         messages.success(request, f"Excluded by crawl rules. Removed from search: {indexed:,}.")
     return _done(request, bool(chosen))

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from jobs.engine import attention
 from jobs.engine.status import statuses
 from jobs.models import Activity, Job
 from jobs.policy.states import JobState
 from jobs.sample.server import running_address
-from jobs.store import crawl_log
+from jobs.store import crawl_log, shared_time
 from jobs.views.charts import columns_of
 from jobs.views.shared import living_jobs, render_live
 
@@ -32,7 +31,7 @@ class Bar(NamedTuple):
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    now, concerns = timezone.now(), attention.concerns(timezone.now())
+    now, concerns = shared_time.now(), attention.concerns(shared_time.now())
     at_work = list(living_jobs().exclude(crawl=None)[:_MOST_JOBS])
     rows = list(zip(at_work, statuses(at_work, now), strict=True))
     jobs = Job.objects.exclude(state=JobState.DELETING)

@@ -6,14 +6,13 @@ from django.contrib import messages
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import checks
 from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.states import JobState, NotNow
-from jobs.store import documents
+from jobs.store import documents, shared_time
 from jobs.store.documents import Filter
 from jobs.views import tables
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
@@ -40,7 +39,7 @@ def told_of_checks(subject: str, state: JobState) -> str:
 
 def check_now(request: HttpRequest, job: Job, chosen: Filter) -> None:
     try:
-        state = checks.check_list(job.pk, chosen, timezone.now())
+        state = checks.check_list(job.pk, chosen, shared_time.now())
         messages.success(request, told_of_checks("Those in scope are", state))
     except NotNow as error:
         messages.error(request, str(error))

@@ -4,11 +4,11 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from jobs.engine import explain, sources, whereabouts
 from jobs.engine.profiles import profile_of
 from jobs.policy.addresses import AddressError, is_file, origin_of
+from jobs.store import shared_time
 from jobs.views.shared import number_in, number_parameter, text_parameter
 
 
@@ -25,7 +25,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
     except AddressError as error:
         return render(request, "explain/page.html", context | {"problem": str(error)})
     if address:
-        context["explanations"] = found = explain.explain(address, source_id, timezone.now())
+        context["explanations"] = found = explain.explain(address, source_id, shared_time.now())
         context["start"] = "" if is_file(address) else f"{origin_of(address)}/"
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import control, removals
@@ -11,6 +10,7 @@ from jobs.models import Job
 from jobs.models.document import State
 from jobs.policy.removal import BRAKE_COUNT, BRAKE_SHARE
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 from jobs.store.documents import Filter
 from jobs.store.removals import CAUSES, held_for
 from jobs.views.document_list import check_now
@@ -53,12 +53,12 @@ def _act(request: HttpRequest, job: Job) -> HttpResponse:
         check_now(request, job, Filter() if by_links else Filter(State.HELD))
     elif "check" in request.POST:
         try:
-            control.start(job.pk, timezone.now())
+            control.start(job.pk, shared_time.now())
             messages.success(request, "A crawl is checking them. Those that return are released.")
         except NotNow:
             messages.error(request, "There is an unfinished crawl, which checks them as it goes.")
     elif (causes := set(request.POST.get("remove", "").split())) and causes <= CAUSES.keys():
-        removals.approve(job.pk, causes, timezone.now())
+        removals.approve(job.pk, causes, shared_time.now())
         note(request, job.source, "Approve held removals")
         messages.success(request, "They are being removed.")
     else:

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import hosts, quotas, rulebook
@@ -12,7 +11,7 @@ from jobs.models import Host, Quota
 from jobs.policy.host_statistics import COUNTS
 from jobs.policy.states import NotNow
 from jobs.policy.text import one_line
-from jobs.store import frontier
+from jobs.store import frontier, shared_time
 from jobs.views.editing import note
 from jobs.views.shared import page_of, render_live, text_parameter, unknown_action
 
@@ -31,14 +30,14 @@ _LABELS = {
 def host_list(request: HttpRequest) -> HttpResponse:
     q = text_parameter(request, "q")
     page = page_of(request, hosts.crawled().filter(origin__icontains=q))
-    rows = hosts.standings(page.rows, timezone.now())
+    rows = hosts.standings(page.rows, shared_time.now())
     live = any(row.status.tone == "busy" for row in rows)
     context = {"page": page, "rows": rows, "q": q, "tab": "hosts"}
     return render_live(request, "hosts", context, live, expecting=bool(rows))
 
 
 def host_page(request: HttpRequest, host_id: int) -> HttpResponse:
-    host, now = get_object_or_404(Host, pk=host_id), timezone.now()
+    host, now = get_object_or_404(Host, pk=host_id), shared_time.now()
     if request.method == "POST":
         return _act(request, host)
     (row,) = hosts.standings([host], now)
@@ -65,7 +64,7 @@ def host_page(request: HttpRequest, host_id: int) -> HttpResponse:
 def _act(request: HttpRequest, host: Host) -> HttpResponse:
     action = request.POST.get("action")
     if action in ("pause", "resume"):
-        hosts.set_paused(host, action == "pause", timezone.now())
+        hosts.set_paused(host, action == "pause", shared_time.now())
         note(request, host, action.capitalize())
     elif action == "robots":
         _read_robots(request, host)
@@ -80,7 +79,7 @@ def _read_robots(request: HttpRequest, host: Host) -> None:
 
     later = "It is read before the host’s next document."
     try:
-        if failure := read_robots_again(host, timezone.now()):
+        if failure := read_robots_again(host, shared_time.now()):
             messages.error(request, f"robots.txt could not be read. {failure.reason} {later}")
         else:
             messages.success(

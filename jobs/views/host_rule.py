@@ -7,7 +7,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import hosts, rulebook
@@ -17,6 +16,7 @@ from jobs.policy.host_rules import PRESET, Rule, host_pace, mixes_units, rule_fo
 from jobs.policy.host_statistics import Statistics
 from jobs.policy.patterns import PatternError
 from jobs.policy.robots import Robots
+from jobs.store import shared_time
 from jobs.views.editing import recording
 from jobs.views.shared import is_htmx, text_parameter
 
@@ -31,7 +31,7 @@ def rule_list(request: HttpRequest) -> HttpResponse:
 
 def rule_edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     row = HostRule() if rule_id is None else get_object_or_404(HostRule, pk=rule_id)
-    action, now = request.POST.get("action"), timezone.now()
+    action, now = request.POST.get("action"), shared_time.now()
     if row.pk and action in _MOVES:
         with recording(request, HostRule):
             hosts.move_rule(row, _MOVES[action], now)
@@ -67,7 +67,7 @@ def _preview(row: HostRule, example: ExampleForm) -> dict[str, Any]:
         "rule": rule,
         "results": [
             (standing.host, standing.pace_under(rule), rule_for(earlier, standing.host.origin))
-            for standing in hosts.standings(found[:_MOST_HOSTS], timezone.now())
+            for standing in hosts.standings(found[:_MOST_HOSTS], shared_time.now())
         ],
         "has_more": len(found) > _MOST_HOSTS,
     }

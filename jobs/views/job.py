@@ -2,13 +2,12 @@
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from jobs.engine import quotas
 from jobs.engine.status import status_of
 from jobs.models import Host
 from jobs.sample.server import running_address
-from jobs.store import deliveries
+from jobs.store import deliveries, shared_time
 from jobs.views.charts import freshness_of
 from jobs.views.document_list import state_counts
 from jobs.views.shared import job_or_404, page_of, render_live
@@ -20,7 +19,7 @@ _MOST_ENTRIES = 8
 
 def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
-    now = timezone.now()
+    now = shared_time.now()
     status = status_of(job, now)
     outputs = list(job.outputs.all())
     sending = deliveries.is_behind(job.pk, outputs)

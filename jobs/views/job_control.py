@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
@@ -14,6 +13,7 @@ from jobs.engine import control, false_pages
 from jobs.engine.actions import ACTIONS
 from jobs.models import Job
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
 
@@ -23,7 +23,7 @@ _LABELS = {"ignore_windows": "Ignore the run windows", "accept": "Accept a page 
 
 @require_POST
 def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
-    job, name, now = job_or_404(source_id), request.POST.get("action", ""), timezone.now()
+    job, name, now = job_or_404(source_id), request.POST.get("action", ""), shared_time.now()
     try:
         if name in ACTIONS:
             ACTIONS[name].run(job.pk, now, number_in(request.POST.get("crawl", "")))
@@ -61,7 +61,7 @@ def all_jobs(request: HttpRequest, name: str) -> HttpResponse:
     done = 0
     for job in jobs:
         with contextlib.suppress(NotNow, Job.DoesNotExist):
-            action.run(job.pk, timezone.now(), job.crawl_id)
+            action.run(job.pk, shared_time.now(), job.crawl_id)
             note(request, job.source, action.label)
             done += 1
     tasks.wake()

@@ -7,7 +7,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
@@ -17,6 +16,7 @@ from jobs.engine import sources
 from jobs.forms.login import LoginForm
 from jobs.models import Job, Login
 from jobs.policy.addresses import AddressError, typed_address
+from jobs.store import shared_time
 from jobs.views.editing import Edition
 from jobs.views.shared import job_or_404
 
@@ -52,7 +52,7 @@ def _login(job: Job) -> Login:
 
 
 def _edit(request: HttpRequest, job: Job, edition: Edition, edit: Callable[[], None]) -> None:
-    with edition.saving(), sources.editing(job.source, timezone.now()) as work:
+    with edition.saving(), sources.editing(job.source, shared_time.now()) as work:
         edit()
     tasks.wake()
     has_changed = work.job.generation != job.generation and job.last_crawl_id

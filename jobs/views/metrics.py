@@ -5,7 +5,6 @@ from datetime import datetime
 
 from django.db.models import Max, Q, Sum
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -15,6 +14,7 @@ from jobs.engine import outputs, workers
 from jobs.engine.output_status import standings
 from jobs.models import Alert, Crawl, Host, Worker
 from jobs.policy.states import JobState
+from jobs.store import shared_time
 from jobs.views.shared import living_jobs
 
 Samples = dict[tuple[str, ...], float | None]
@@ -27,7 +27,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
-        now = timezone.now()
+        now = shared_time.now()
         yield from (*_of_jobs(), *_of_outputs(now), *_of_the_system(now))
 
 

@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import audits, outputs
@@ -14,7 +13,7 @@ from jobs.models import Audit, Difference, Output
 from jobs.outputs import kind_named, kinds
 from jobs.outputs.fields import Secret
 from jobs.policy.states import NotNow
-from jobs.store import deliveries
+from jobs.store import deliveries, shared_time
 from jobs.views import tables
 from jobs.views.editing import note
 from jobs.views.shared import living_jobs, page_of, render_live, text_parameter, unknown_action
@@ -23,14 +22,14 @@ _MOST_AUDITS = 5
 
 
 def output_list(request: HttpRequest) -> HttpResponse:
-    rows = standings(list(outputs.living()), timezone.now())
+    rows = standings(list(outputs.living()), shared_time.now())
     addable = {name: kind.label for name, kind in kinds().items() if not kind.uses_database}
     context = {"rows": rows, "kinds": addable}
     return render_live(request, "outputs", context, any(row.live for row in rows), expecting=True)
 
 
 def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
-    output, now = get_object_or_404(outputs.living(), pk=output_id), timezone.now()
+    output, now = get_object_or_404(outputs.living(), pk=output_id), shared_time.now()
     if request.method == "POST":
         return _act(request, output)
     kind, row = kind_named(output.kind), standing(output, now)
@@ -55,7 +54,7 @@ def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
 
 
 def _act(request: HttpRequest, output: Output) -> HttpResponse:
-    now, following = timezone.now(), output.get_absolute_url()
+    now, following = shared_time.now(), output.get_absolute_url()
     try:
         match request.POST.get("action"):
             case "test":

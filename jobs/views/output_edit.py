@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
@@ -14,6 +13,7 @@ from jobs.models import Job, Output
 from jobs.models.output import BUILT_IN
 from jobs.outputs import kinds
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 from jobs.views.editing import Edition, recording
 from jobs.views.shared import is_htmx, living_jobs, number_in
 
@@ -44,7 +44,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
         context["test"] = form.is_valid() and outputs.try_connection(output)
     elif form.is_valid() and not edition.conflicts:
         with edition.saving():
-            refills = outputs.save(output, timezone.now())
+            refills = outputs.save(output, shared_time.now())
             if not saved:
                 _join(request, output, [job for job in jobs if job.pk in ticked])
         tasks.wake()
@@ -56,7 +56,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
 
 def _join(request: HttpRequest, output: Output, jobs: list[Job]) -> None:
     for job in sorted(jobs, key=lambda job: job.pk):
-        with recording(request, job.source), sources.editing(job.source, timezone.now()):
+        with recording(request, job.source), sources.editing(job.source, shared_time.now()):
             job.outputs.add(output)
 
 
@@ -69,7 +69,7 @@ def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
         return render(request, "output/delete.html", context)
     try:
         with recording(request, output):
-            outputs.delete(output, timezone.now())
+            outputs.delete(output, shared_time.now())
         messages.success(request, f"“{output}” is deleted. What it held stays where it is.")
     except NotNow as error:
         messages.error(request, str(error))

@@ -7,7 +7,6 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -16,6 +15,7 @@ from jobs.models import Invitation, Token
 from jobs.policy.roles import Role
 from jobs.policy.states import NotNow
 from jobs.policy.text import one_line
+from jobs.store import shared_time
 from jobs.views.access import role_of
 from jobs.views.editing import note, recording
 from jobs.views.shared import number_in, page_of, unknown_action
@@ -33,11 +33,13 @@ _MOST_INVITATIONS = 50
 
 @never_cache
 def people_page(request: HttpRequest) -> HttpResponse:
-    form, link, now = InvitationForm(request.POST or None), "", timezone.now()
+    form, link, now = InvitationForm(request.POST or None), "", shared_time.now()
     if form.is_valid():
         path = reverse("invitation", args=[people.invite(form.instance, now)])
         link = (
-            settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+            settings.PUBLIC_ORIGIN + path
+            if settings.PUBLIC_ORIGIN
+            else request.build_absolute_uri(path)
         )
         note(request, form.instance, f"Invited as {Role(form.instance.role).label}")
         form = InvitationForm()
@@ -89,13 +91,13 @@ def token_list(request: HttpRequest) -> HttpResponse:
         tokens if role_of(request) == Role.ADMINISTRATOR else tokens.filter(user=request.user.pk)
     )
     if pk := number_in(request.POST.get("revoke", "")):
-        people.revoke(token := get_object_or_404(tokens, pk=pk), timezone.now())
+        people.revoke(token := get_object_or_404(tokens, pk=pk), shared_time.now())
         note(request, token, "Revoked")
         messages.success(request, f"“{token}” no longer works.")
         return redirect("tokens")
     form = TokenForm(request.POST or None, instance=Token(user_id=request.user.pk))
     if form.is_valid():
-        secret = people.issue(form.instance, timezone.now())
+        secret = people.issue(form.instance, shared_time.now())
         note(request, form.instance, "Added")
         form = TokenForm()
     page = page_of(request, tokens, newest_first=True)

@@ -3,12 +3,12 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import sources
 from jobs.forms.properties import PropertiesEditor
 from jobs.models import ContentSource
+from jobs.store import shared_time
 from jobs.views.editing import Edition
 from jobs.views.shared import job_or_404
 
@@ -18,7 +18,7 @@ def source_properties(request: HttpRequest, source_id: int) -> HttpResponse:
     editor = PropertiesEditor(request.POST or None, ContentSource.objects.get(pk=source_id))
     edition = Edition(request, job.source, ["properties", "property_selectors"])
     if editor.is_valid() and not edition.conflicts:
-        with edition.saving(), sources.editing(job.source, timezone.now()) as work:
+        with edition.saving(), sources.editing(job.source, shared_time.now()) as work:
             editor.apply()
         tasks.wake()
         is_due = work.job.generation != job.generation

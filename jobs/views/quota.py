@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 
 from jobs import tasks
@@ -15,6 +14,7 @@ from jobs.engine import quotas
 from jobs.forms.quota import QuotaForm, QuotaListForm
 from jobs.models import Job, Quota, RulebookState
 from jobs.policy.addresses import digest, server_of
+from jobs.store import shared_time
 from jobs.views.editing import recording
 from jobs.views.shared import (
     is_htmx,
@@ -38,7 +38,7 @@ def quota_list(request: HttpRequest) -> HttpResponse:
     page = page_of(
         request, Quota.objects.filter(site__icontains=(q := text_parameter(request, "q")))
     )
-    rows, state = quotas.standings(page.rows, timezone.now()), RulebookState.objects.first()
+    rows, state = quotas.standings(page.rows, shared_time.now()), RulebookState.objects.first()
     counting = state is not None and state.count_cursor is not None
     context = {"page": page, "rows": rows, "q": q, "state": state, "counting": counting}
     live = counting or any(row.waiting and row.is_free for row in rows)
@@ -50,7 +50,7 @@ def quotas_of(job: Job) -> dict[str, Any]:
     lines = quotas.touching(job)
     shown = list(Quota.objects.filter(key__among=[line.key for line in lines[:_MOST_SHOWN]]))
     return {
-        "quotas": quotas.standings(shown, timezone.now()),
+        "quotas": quotas.standings(shown, shared_time.now()),
         "more_quotas": len(lines) - len(shown),
     }
 
@@ -64,12 +64,12 @@ def quota_edit(request: HttpRequest, quota_id: int | None = None) -> HttpRespons
     form = QuotaForm(request.POST or None, quota, site)
     if quota and "delete" in request.POST:
         with recording(request, Quota):
-            quotas.delete(quota, timezone.now())
+            quotas.delete(quota, shared_time.now())
         tasks.wake()
         return _done(request, job, f"{quota} is deleted.")
     if form.is_valid():
         with recording(request, Quota):
-            quotas.save(form.line, timezone.now(), quota)
+            quotas.save(form.line, shared_time.now(), quota)
         _take_effect()
         return _done(request, job, f"{form.line} is in force.{_matches(form.line.key)}")
     context = {"form": form, "quota": quota, "back": _back(job)}
@@ -93,7 +93,7 @@ def quota_paste(request: HttpRequest) -> HttpResponse:
         context = {"form": form, "removed": removed, "banned": banned, "confirmation": confirmation}
         return render(request, "quota/paste.html", context)
     with recording(request, Quota):
-        changes = quotas.save_list(form.lines, replace=True, now=timezone.now())
+        changes = quotas.save_list(form.lines, replace=True, now=shared_time.now())
     _take_effect()
     lines = f"{len(form.lines):,} line{pluralize(len(form.lines))}"
     messages.success(request, f"Saved {lines}: {changes}. Running jobs follow within seconds.")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
 from jobs import tasks
 from jobs.engine import control, indexes
 from jobs.models import ContentSource, Job, Output
+from jobs.store import shared_time
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs
 
@@ -38,7 +38,7 @@ def _dialog(
     output = subject if isinstance(subject, Output) else None
     typed = request.POST.get("name", "")
     if request.method == "POST" and (verb != "reset" or typed.strip() == subject.name):
-        now, start = timezone.now(), "start" in request.POST
+        now, start = shared_time.now(), "start" in request.POST
         if output:
             indexes.for_output(verb, output, now, start)
         elif verb == "reindex":

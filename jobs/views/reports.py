@@ -9,13 +9,12 @@ from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.template.defaultfilters import filesizeformat
-from django.utils import timezone
 
 from jobs.engine import waiting
 from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.scope import TRAP
-from jobs.store import documents, host_counts, link_reports
+from jobs.store import documents, host_counts, link_reports, shared_time
 from jobs.views import tables
 from jobs.views.shared import Page, job_or_404, page_of
 
@@ -52,7 +51,7 @@ def _reasons(job: Job, found: Sequence[Document]) -> list[Finding]:
 
 
 def _waiting(job: Job) -> QuerySet[Document]:
-    due = host_counts.is_due(timezone.now()) if job.continuous else Q(due_at__isnull=False)
+    due = host_counts.is_due(shared_time.now()) if job.continuous else Q(due_at__isnull=False)
     return documents.of_job(job.pk).filter(due, in_scope=True)
 
 
@@ -70,7 +69,7 @@ REPORTS = {
         "Why it waits",
         "No address is waiting to be fetched.",
         _waiting,
-        lambda job, found: [Finding(*w) for w in waiting.reasons(job, found, timezone.now())],
+        lambda job, found: [Finding(*w) for w in waiting.reasons(job, found, shared_time.now())],
     ),
     "slowest": Report(
         "Slowest",

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 
 from jobs import tasks
@@ -15,6 +14,7 @@ from jobs.engine import estimates, schedules
 from jobs.forms.schedule import ScheduleForm, new_schedule
 from jobs.models import Job, Schedule
 from jobs.policy.calendar import runs_after, spans_after, zone_names
+from jobs.store import shared_time
 from jobs.views.editing import Edition, recording
 from jobs.views.shared import is_htmx, job_or_404
 
@@ -38,7 +38,7 @@ def schedules_by_kind(job: Job) -> list[OfKind]:
 def schedule_add(request: HttpRequest, source_id: int, kind: str) -> HttpResponse:
     if kind not in Schedule.Kind.values:
         raise Http404("Unknown kind of schedule.")
-    schedule = new_schedule(kind, timezone.now())
+    schedule = new_schedule(kind, shared_time.now())
     schedule.job = job_or_404(source_id)
     return _editor(request, schedule)
 
@@ -47,13 +47,13 @@ def schedule_edit(request: HttpRequest, source_id: int, schedule_id: int) -> Htt
     schedule = get_object_or_404(job_or_404(source_id).schedules, pk=schedule_id)
     if "delete" in request.POST:
         with recording(request, schedule.job.source):
-            schedules.delete(schedule, timezone.now())
+            schedules.delete(schedule, shared_time.now())
         return _done(request, schedule.job, "The schedule is deleted.")
     return _editor(request, schedule)
 
 
 def _editor(request: HttpRequest, schedule: Schedule) -> HttpResponse:
-    form, now = ScheduleForm(request.POST or None, instance=schedule), timezone.now()
+    form, now = ScheduleForm(request.POST or None, instance=schedule), shared_time.now()
     is_preview = "preview" in request.POST
     edition = Edition(request, schedule.job.source, ["schedules"])
     if form.is_valid() and not (is_preview or edition.conflicts):

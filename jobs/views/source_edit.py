@@ -10,7 +10,6 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
@@ -22,6 +21,7 @@ from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses import digest, folder_of, origin_of
 from jobs.policy.quota_list import numbered
 from jobs.policy.states import NotNow
+from jobs.store import shared_time
 from jobs.views.editing import Edition, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
@@ -40,7 +40,7 @@ def source_add(request: HttpRequest) -> HttpResponse:
         context["trial"] = _trial(editor)
     if not editor.is_valid() or "trial" in request.POST:
         return render(request, "source_edit/page.html", context)
-    source, now = editor.source.instance, timezone.now()
+    source, now = editor.source.instance, shared_time.now()
     if twin := sources.starting_at(editor.source.cleaned_data["addresses"]):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
@@ -59,7 +59,7 @@ def _trial(editor: SourceEditor) -> list[Any]:
     from jobs.engine.trials import trial  # only this needs the HTTP client
 
     with transaction.atomic():
-        profile = read_profile(editor.create(timezone.now()))
+        profile = read_profile(editor.create(shared_time.now()))
         transaction.set_rollback(True)
     return trial(profile, editor.source.cleaned_data["addresses"])
 
@@ -80,18 +80,18 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     confirmed, _, shown = request.POST.get("confirmed", "").partition(":")
     if (
         confirmed != typed
-        and (found := preview(job.source, editor.apply, timezone.now())).needs_confirming
+        and (found := preview(job.source, editor.apply, shared_time.now())).needs_confirming
     ):
         tasks.wake()
         context |= {"preview": found, **_of_forecast(found.forecast, typed)}
         return render(request, "source_edit/page.html", context)
     staying = number_in(shown) if confirmed == typed else None
-    with edition.saving(), sources.editing(job.source, timezone.now(), staying):
+    with edition.saving(), sources.editing(job.source, shared_time.now(), staying):
         editor.apply()
     told = "Saved."
     if editor.job.cleaned_data["continuous"] and not job.continuous:
         with contextlib.suppress(NotNow):
-            control.start(job.pk, timezone.now())
+            control.start(job.pk, shared_time.now())
             told = "Saved. The continuous crawl has started."
     tasks.wake()
     messages.success(request, told)
@@ -154,7 +154,7 @@ def source_delete(request: HttpRequest, source_id: int) -> HttpResponse:
     if request.method != "POST":
         return render(request, "source_edit/delete.html", {"job": job, "tab": "settings"})
     with recording(request, job.source):
-        sources.delete(job.source, timezone.now())
+        sources.delete(job.source, shared_time.now())
     tasks.wake()
     messages.success(request, f"“{job.source.name}” is out of search, and is being deleted.")
     return redirect("sources")

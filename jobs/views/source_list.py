@@ -3,19 +3,19 @@
 from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from jobs.engine.actions import ACTIONS
 from jobs.engine.status import statuses
 from jobs.models import Job
 from jobs.sample.server import running_address
+from jobs.store import shared_time
 from jobs.views.shared import PAGE_SIZE, render_live
 
 
 def source_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.select_related("source", "crawl", "last_crawl").order_by("source__name")
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
-    rows = list(zip(page, statuses(list(page), timezone.now()), strict=True))
+    rows = list(zip(page, statuses(list(page), shared_time.now()), strict=True))
     context = {
         "page": page,
         "rows": rows,

@@ -6,12 +6,12 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils import timezone
 
 from jobs.config import history
 from jobs.engine import workers
 from jobs.models import ContentSource, HistoryEntry, Retention
 from jobs.policy.roles import Role
+from jobs.store import shared_time
 from jobs.views import tables
 from jobs.views.access import role_of
 from jobs.views.editing import recording
@@ -22,7 +22,7 @@ RetentionForm = forms.modelform_factory(Retention, fields=["log_days", "history_
 
 
 def worker_list(request: HttpRequest) -> HttpResponse:
-    rows = workers.standings(timezone.now())
+    rows = workers.standings(shared_time.now())
     ticks = (row.worker.ticked_at for row in rows if row.worker and row.worker.ticked_at)
     context = {"rows": rows, "ticked_at": max(ticks, default=None), "tab": "workers"}
     return render_live(request, "workers", context, any(row.holds for row in rows), expecting=True)

@@ -16,6 +16,7 @@ from jobs.models import Job, Schedule
 from jobs.policy.calendar import DAY, Span, open_spans, runs_after
 from jobs.policy.fit import Estimate, busy_spans
 from jobs.policy.states import JobState
+from jobs.store import shared_time
 from jobs.views.shared import PAGE_SIZE, living_jobs, number_parameter
 
 _MOST_WEEKS_AHEAD = 520
@@ -34,7 +35,7 @@ class Bar(NamedTuple):
 
 
 def week_page(request: HttpRequest) -> HttpResponse:
-    now, ahead = timezone.now(), min(number_parameter(request, "week") or 0, _MOST_WEEKS_AHEAD)
+    now, ahead = shared_time.now(), min(number_parameter(request, "week") or 0, _MOST_WEEKS_AHEAD)
     days = [timezone.localdate(now) + DAY * (7 * ahead + n) for n in range(8)]
     week = Span(_midnight(days[0]), _midnight(days[7]))
     scheduled = Exists(Schedule.objects.filter(job=OuterRef("pk")))

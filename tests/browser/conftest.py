@@ -32,9 +32,13 @@ def page():
     with sync_playwright() as playwright:
         rules = f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(
-            executable_path=chromium, args=[rules, "--no-proxy-server"]
+            executable_path=chromium,
+            args=[rules, "--no-proxy-server", "--disable-background-networking"],
         )
-        page, errors = browser.new_page(timezone_id="America/New_York"), []
+        page, errors = (
+            browser.new_page(timezone_id="America/New_York", ignore_https_errors=True),
+            [],
+        )
         page.on("pageerror", lambda e: errors.append(e))
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         yield page

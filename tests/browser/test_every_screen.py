@@ -37,7 +37,7 @@ def sign_in(page, installation, name):
 
 @pytest.mark.slow
 def test_axe_finds_nothing_serious_and_nothing_scrolls_sideways(installation, page):
-    paths = json.loads(installation.run("shell", "--no-imports", "--command", FURNISH).stdout)
+    paths = json.loads(installation.shell(FURNISH))
     installation.web()
     faults = {}
 

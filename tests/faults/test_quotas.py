@@ -7,7 +7,7 @@ import pytest
 from tests.installation import eventually, source_form
 from tests.site import fan
 
-pytestmark = pytest.mark.process
+pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 PASS_TIME = """
 from datetime import timedelta

@@ -10,7 +10,7 @@ import pytest
 from tests.installation import eventually, source_form
 from tests.site import fan, html
 
-pytestmark = pytest.mark.process
+pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 
 class Latch:
@@ -69,7 +69,7 @@ def test_serve_outlives_its_processes_and_bad_messages_and_stops_cleanly(install
     assert not has_ended(worker)
 
     installation.child("fetch-worker-1").kill()
-    installation.child("beat").kill()
+    installation.child("tick-worker").kill()
     worker.suspend()
     latch.released.set()
     eventually(lambda: has_ended(worker))

@@ -1,7 +1,5 @@
 """What only the real OpenSearch and Meilisearch can show."""
 
-import json
-
 import pytest
 from django.utils import timezone
 
@@ -85,7 +83,7 @@ def test_a_write_that_meilisearch_accepts_and_fails_later_is_found_out(meilisear
 @on("opensearch", "meilisearch")
 @pytest.mark.process
 def test_an_engine_that_is_killed_in_mid_crawl_ends_equal_to_export(
-    place, installation, serve_site, tmp_path
+    place, installation, serve_site
 ):
     def kill(_request):
         eventually(place.bodies)
@@ -99,8 +97,7 @@ def test_an_engine_that_is_killed_in_mid_crawl_ends_equal_to_export(
 
     site = serve_site({**fan(300), "/250": kill})
     output = {"name": "engine", "kind": place.kind, "batch_documents": 20, **place.settings}
-    (tmp_path / "outputs.yaml").write_text(json.dumps({"outputs": [output]}))
-    installation.run("apply", str(tmp_path / "outputs.yaml")).check_returncode()
+    installation.apply({"outputs": [output]})
     installation.serve("--workers=1")
     console = installation.console()
     console.post("/sources/new/", **source_form(site.origin, connections=1, outputs=[2]))

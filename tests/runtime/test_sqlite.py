@@ -35,6 +35,7 @@ def write(connection, size):
 
 def test_a_long_log_is_truncated_once_its_reader_has_gone(connect, tmp_path, monkeypatch):
     monkeypatch.setattr(base, "WAL_BYTES", 100_000)
+    monkeypatch.setattr(base, "REST_SECONDS", 0)
     writer, reader = connect(), connect()
     writer.cursor().execute("CREATE TABLE t (x)")
     for _ in range(3):

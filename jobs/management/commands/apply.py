@@ -6,7 +6,6 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 from django.template.defaultfilters import pluralize
-from django.utils import timezone
 
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
@@ -15,6 +14,7 @@ from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
 from jobs.policy.quota_list import ListError, decoded
 from jobs.policy.quotas import Line
+from jobs.store import shared_time
 
 
 class Command(BaseCommand):
@@ -34,7 +34,7 @@ class Command(BaseCommand):
             file = File(
                 decoded(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
             )
-            applied = installation.apply(file, history.shell("apply"), is_dry, timezone.now())
+            applied = installation.apply(file, history.shell("apply"), is_dry, shared_time.now())
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None
         except ListError as error:

@@ -11,7 +11,6 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
-from django.utils import timezone
 
 from jobs.config import history
 from jobs.engine import alerts, control, foreground, retention, sources
@@ -21,6 +20,7 @@ from jobs.management.names import WRONG_CALL, find_source, source_named
 from jobs.management.progress import ProgressBar
 from jobs.models import ContentSource, Crawl, Job
 from jobs.policy.states import JobState, NotNow
+from jobs.store import shared_time
 
 # With no server running, nobody else would.
 _PRUNE_SECONDS = 10
@@ -51,13 +51,13 @@ class Command(BaseCommand):
                 source, addresses = _source(options["targets"])
                 with history.recording(history.shell("crawl"), source):
                     if source.pk is None:
-                        sources.create(source, addresses, timezone.now())
+                        sources.create(source, addresses, shared_time.now())
                     saved_options.save(source, options)
                 crawl = control.take_over(
-                    source.job.pk, timezone.now(), options["full"], options["allow_removals"]
+                    source.job.pk, shared_time.now(), options["full"], options["allow_removals"]
                 )
                 if options["ignore_windows"]:
-                    control.ignore_windows(source.job.pk, timezone.now())
+                    control.ignore_windows(source.job.pk, shared_time.now())
         except ValidationError as error:
             raise CommandError(saved_options.explained(error), returncode=WRONG_CALL) from None
         except NotNow as error:
@@ -76,9 +76,9 @@ class Command(BaseCommand):
             self.stdout.write(report.summary(source, crawl, finished))
         for line in report.warnings(crawl):
             self.stderr.write(line, style_func=str)
-        alerts.review(timezone.now(), has_server=False, is_last_look=True)
+        alerts.review(shared_time.now(), has_server=False, is_last_look=True)
         alerts.send_notices()
-        retention.prune(_PRUNE_SECONDS, timezone.now())
+        retention.prune(_PRUNE_SECONDS, shared_time.now())
         if crawl.unreadable or Job.objects.filter(crawls=crawl).exclude(paused_because="").exists():
             sys.exit(1)
 

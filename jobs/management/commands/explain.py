@@ -3,12 +3,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
-from django.utils import timezone
 
 from jobs.engine import explain, whereabouts
 from jobs.management.names import WRONG_CALL, source_named
 from jobs.policy.addresses import AddressError
 from jobs.policy.text import one_line
+from jobs.store import shared_time
 
 
 class Command(BaseCommand):
@@ -25,13 +25,13 @@ class Command(BaseCommand):
         except AddressError as error:
             raise CommandError(str(error), returncode=WRONG_CALL) from None
         source_id = source_named(options["source"]).pk if options["source"] else None
-        if not (explanations := explain.explain(address, source_id, timezone.now())):
+        if not (explanations := explain.explain(address, source_id, shared_time.now())):
             self.stdout.write(f"It is not indexed. {explain.NO_SOURCE}")
         for found in explanations:
             self.stdout.write(one_line(f"{found.job}: {found.summary}"))
             for name, verdict, text, setting, at in found.steps:
                 when = f" {at.astimezone():%Y-%m-%d %X}" if at else ""
-                where = f" See {settings.PUBLIC_URL}{setting}" * bool(
+                where = f" See {settings.PUBLIC_ORIGIN}{setting}" * bool(
                     setting and verdict == explain.REFUSED
                 )
                 self.stdout.write(f"  {verdict:<8}" + one_line(f"{name}: {text}{when}{where}"))

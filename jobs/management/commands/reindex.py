@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management.base import BaseCommand
-from django.utils import timezone
 
 from jobs.config import history
 from jobs.engine import control, indexes
 from jobs.management.names import source_named
+from jobs.store import shared_time
 
 
 class Command(BaseCommand):
@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         job = source_named(options["name"]).job
-        indexes.reindex(job.pk, timezone.now())
+        indexes.reindex(job.pk, shared_time.now())
         history.note(history.shell("reindex"), job.source, "Reindex all documents")
         if control.is_replaced_by_edits(job.state, job.crawl):
             then = "Its unfinished crawl starts over as a full one."

@@ -1,10 +1,7 @@
 import errno
 import os
-import signal
 import socket
-import tempfile
-import threading
-import time
+import ssl
 from argparse import ArgumentParser
 from ipaddress import ip_address
 from pathlib import Path
@@ -14,13 +11,13 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 from django.urls import reverse
-from django.utils import timezone
 
 from crawladmin.environment import bracketed, own_names
-from crawladmin.serve.supervisor import Child, Supervisor
+from crawladmin.serve.main import Plan, become_supervisor
 from jobs.engine import first_run
 from jobs.management.names import WRONG_CALL
 from jobs.sample.server import SampleServer
+from jobs.store import shared_time
 
 
 class Command(BaseCommand):
@@ -31,41 +28,48 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1", help="address to listen on (127.0.0.1)")
         parser.add_argument("--port", type=int, default=8000, metavar="N", help="(8000)")
         parser.add_argument("--workers", type=int, default=2, metavar="N", help="that fetch (2)")
+        parser.add_argument("--certificate", type=Path, metavar="FILE", help="PEM, to serve HTTPS")
+        parser.add_argument("--key", type=Path, metavar="FILE", help="unless that file holds it")
 
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
         if not (1 <= workers <= 256 and 1 <= port <= 65535):
             message = "--workers must be from 1 to 256, and --port from 1 to 65535."
             raise CommandError(message, returncode=WRONG_CALL)
-        ip = _free_address(host, port)
-        everywhere = ip_address(ip).is_unspecified
+        ip, tls = _free_address(host, port), _tls_files(options["certificate"], options["key"])
         names = own_names() if not ip_address(ip).is_loopback else []
-        shown = bracketed(socket.gethostname() if everywhere else host)
-        url = settings.PUBLIC_URL or f"http://{shown}:{port}"
+        shown = bracketed(socket.gethostname() if ip_address(ip).is_unspecified else host)
+        origin = settings.PUBLIC_ORIGIN or f"http{'s' * bool(tls)}://{shown}:{port}"
+        with SampleServer(settings.HOME) as sample:
+            first_run.follow_sample(sample.address, shared_time.now())
+        plan = Plan(
+            str(settings.HOME),
+            _roles([ip, str(port), *tls], workers),
+            {
+                "CRAWLADMIN_HOME": str(settings.HOME),
+                "_CRAWLADMIN_NAMES": " ".join([*names, bracketed(host)]),
+                "_CRAWLADMIN_TLS": "yes" * bool(tls),
+            },
+            settings.HANG_SECONDS,
+            settings.LOGGING,
+        )
+        welcome = _welcome(origin)
+        connection.close()
+        become_supervisor(plan, welcome)
 
-        stopping = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                signal.signal(number, lambda *_: stopping.set())
-        with SampleServer(settings.HOME) as sample, tempfile.TemporaryDirectory() as pulses:
-            first_run.follow_sample(sample.address, timezone.now())
-            welcome = _welcome(url)
-            connection.close()
-            children = _children(Path(pulses), ip, port, workers, [*names, bracketed(host)])
-            supervisor = Supervisor(children, settings.HANG_SECONDS)
-            try:
-                while not stopping.is_set():
-                    supervisor.look_after(time.monotonic())
-                    if welcome and children[0].last_pulse:
-                        self._say(welcome)
-                        welcome = ""
-                    time.sleep(0.25)
-            finally:
-                supervisor.stop()
-        self._say("Stopped. Unfinished crawls go on at the next start.")
 
-    def _say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()
+def _tls_files(certificate: Path | None, key: Path | None) -> list[str]:
+    if not (certificate or key):
+        return []
+    if certificate is None:
+        raise CommandError("--key needs --certificate.", returncode=WRONG_CALL)
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        not_pem = "they must be PEM, belong together, and have no passphrase"
+        cause = not_pem if isinstance(error, ssl.SSLError) else error.strerror
+        told = f"Cannot use the certificate {certificate} and its key {key or 'in it'}: {cause}."
+        raise CommandError(told, returncode=WRONG_CALL) from None
+    return [str(certificate.absolute()), str((key or certificate).absolute())]
 
 
 def _free_address(host: str, port: int) -> str:
@@ -82,30 +86,24 @@ def _free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-def _children(pulses: Path, ip: str, port: int, workers: int, names: list[str]) -> list[Child]:
+def _roles(listening: list[str], workers: int) -> dict[str, list[str]]:
     """The tick and deliveries have workers of their own, so that fetching never holds them up."""
-    roles = {
-        "web server": ["web", ip, str(port)],
-        "beat": ["beat"],
-        "tick worker": ["worker", "tick"],
+    return {
+        "web server": ["web", *listening],
+        "tick worker": ["ticker"],
         "delivery worker": ["worker", "deliver,propagate"],
         **{f"fetch worker {n}": ["worker", "fetch,propagate"] for n in range(1, workers + 1)},
     }
-    environment = {"_CRAWLADMIN_NAMES": " ".join(names), "CRAWLADMIN_HOME": str(settings.HOME)}
-    return [
-        Child(name, arguments, pulses / name.replace(" ", "-"), environment=environment)
-        for name, arguments in roles.items()
-    ]
 
 
-def _welcome(url: str) -> str:
+def _welcome(origin: str) -> str:
     lines = [
-        f"crawladmin is running at {url}/",
+        f"crawladmin is running at {origin}{reverse('dashboard')}",
         f"Its data is in {settings.HOME}. Ctrl-C stops it.",
     ]
     if os.geteuid() == 0:
         lines.append("It runs as root. A user of its own would be safer.")
     if token := first_run.setup_token():
-        link = url + reverse("setup", args=[token])
+        link = origin + reverse("setup", args=[token])
         lines += ["", "Open this one-time link to make the first administrator:", f"  {link}"]
     return "\n".join(lines)

@@ -2,13 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.utils import timezone
 
 from jobs.config import history
 from jobs.engine import people
 from jobs.management.names import WRONG_CALL
 from jobs.models import Token
 from jobs.policy.text import one_line
+from jobs.store import shared_time
 
 
 class Command(BaseCommand):
@@ -23,7 +23,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if not 0 < len(name := one_line(options["name"])) <= 100:
             raise CommandError("Give a name of 1 to 100 characters.", returncode=WRONG_CALL)
-        actor, now = history.shell("token"), timezone.now()
+        actor, now = history.shell("token"), shared_time.now()
         if not options["revoke"]:
             token = Token(name=name, read_only=options["read_only"])
             self.stdout.write(people.issue(token, now))

@@ -1,0 +1,102 @@
+"""A backup is one SQLite file, whichever database it comes from or goes to.
+
+So the migrations that upgrade a database also upgrade an old backup, on a copy.
+"""
+
+import contextlib
+import shutil
+import sqlite3
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections
+
+from crawladmin import preflight, schema
+from crawladmin.home import old_secret_keys
+from jobs.engine import keys, recovery
+from jobs.models import ContentSource
+from jobs.policy.states import NotNow
+from jobs.store import copying, shared_time
+
+_KEY_TABLE = "crawladmin_secret_key"
+
+
+def back_up(file: Path, with_key: bool) -> str:
+    """Returns the fingerprint of the key that its secrets need."""
+    preflight.check(may_migrate=connection.vendor == "sqlite", needs_key=with_key)
+    with copying.drafted(file) as draft:
+        if connection.vendor == "sqlite":
+            copying.snapshot(draft)
+        else:
+            with copying.opened(draft) as backup:
+                schema.migrate(backup)
+                copying.copy(DEFAULT_DB_ALIAS, backup)
+        if with_key:
+            with contextlib.closing(sqlite3.connect(draft)) as backup_file, backup_file:
+                backup_file.execute(f"CREATE TABLE {_KEY_TABLE} (value)")
+                backup_file.execute(f"INSERT INTO {_KEY_TABLE} VALUES (?)", [settings.SECRET_KEY])
+    return keys.recorded()
+
+
+class Restored(NamedTuple):
+    sources: int
+    unread_secrets: int
+
+
+def restore(file: Path, replace: bool, without_secrets: bool) -> Restored:
+    """Nothing is changed until the backup has been read and upgraded. Raises NotNow."""
+    with (
+        tempfile.TemporaryDirectory(dir=settings.HOME) as folder,
+        copying.opened(Path(shutil.copyfile(file, Path(folder) / "backup"))) as backup,
+    ):
+        _upgrade(file, backup)
+        wanted = keys.recorded(backup)
+        known = [settings.SECRET_KEY, *old_secret_keys(settings.HOME), *_take_key(backup)]
+        unread = keys.reseal(keys.among(known, wanted), settings.SECRET_KEY, backup)
+        if unread and not (without_secrets or keys.among(known, wanted)):
+            raise NotNow(
+                f"Its credentials need the secret key with the fingerprint {wanted}, which is not "
+                "here. Put it into CRAWLADMIN_OLD_SECRET_KEY: it was CRAWLADMIN_SECRET_KEY or the "
+                "file secret_key, where the backup was made. Or add --without-secrets, and enter "
+                "them again."
+            )
+        _make_room(replace)
+        copying.copy(backup, DEFAULT_DB_ALIAS)
+    recovery.after_restoring(shared_time.now())
+    return Restored(ContentSource.objects.count(), unread)
+
+
+def _upgrade(file: Path, backup: str) -> None:
+    try:
+        tables = connections[backup].introspection.table_names()
+        damage = copying.damage(backup) if "jobs_job" in tables else "it lacks the tables"
+    except DatabaseError as error:
+        damage = str(error)
+    if damage:
+        raise NotNow(f"{file} is not a whole backup of crawladmin: {damage}.")
+    if schema.is_behind(backup):
+        schema.migrate(backup)
+
+
+def _take_key(backup: str) -> list[str]:
+    with connections[backup].cursor() as cursor:
+        cursor.execute(f"CREATE TABLE IF NOT EXISTS {_KEY_TABLE} (value)")
+        cursor.execute(f"SELECT value FROM {_KEY_TABLE}")
+        found = [key for (key,) in cursor.fetchall()]
+        cursor.execute("PRAGMA secure_delete = ON")
+        cursor.execute(f"DROP TABLE {_KEY_TABLE}")
+    return found
+
+
+def _make_room(replace: bool) -> None:
+    if "jobs_job" in connection.introspection.table_names():
+        recovery.require_rest(shared_time.now())
+        if User.objects.exists() or ContentSource.objects.exists():
+            if not replace:
+                raise NotNow("This installation is not empty. Add --replace to overwrite it.")
+            schema.back_up("restore")
+    if connection.vendor != "sqlite":
+        schema.upgrade()

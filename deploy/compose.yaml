@@ -1,0 +1,57 @@
+# Put CRAWLADMIN_SECRET_KEY and POSTGRES_PASSWORD (letters and digits) into deploy/.env, then:
+#   docker compose up --detach --scale fetch=4
+#   docker compose exec web crawladmin createsuperuser
+name: crawladmin
+
+x-crawladmin: &crawladmin
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  init: true
+  restart: unless-stopped
+  environment:
+    DATABASE_URL: postgres://crawladmin:${POSTGRES_PASSWORD:?}@postgres/crawladmin
+    CELERY_BROKER_URL: redis://redis/0
+    CRAWLADMIN_SECRET_KEY: ${CRAWLADMIN_SECRET_KEY:?}
+    CRAWLADMIN_URL: ${CRAWLADMIN_URL:-http://localhost:8000}
+  volumes: [home:/data]
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_started}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment: {POSTGRES_USER: crawladmin, POSTGRES_PASSWORD: "${POSTGRES_PASSWORD:?}"}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=crawladmin]
+      interval: 2s
+      retries: 30
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+  migrate:
+    <<: *crawladmin
+    restart: "no"
+    command: crawladmin migrate
+    depends_on:
+      postgres: {condition: service_healthy}
+  web:
+    <<: *crawladmin
+    command: granian --interface wsgi --blocking-threads 8 --host 0.0.0.0 crawladmin.wsgi:application
+    ports: ["127.0.0.1:8000:8000"]
+  beat:
+    <<: *crawladmin
+    command: celery -A crawladmin beat
+  tick:
+    <<: *crawladmin
+    command: celery -A crawladmin worker --pool solo --queues tick
+  deliver:
+    <<: *crawladmin
+    command: celery -A crawladmin worker --pool solo --queues deliver,propagate
+  fetch:
+    <<: *crawladmin
+    command: celery -A crawladmin worker --pool solo --queues fetch,propagate
+
+volumes: {home: {}, postgres: {}}

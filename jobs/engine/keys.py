@@ -1,0 +1,43 @@
+"""Telling whether the secret key is the database's, and moving its secrets to another."""
+
+from collections.abc import Iterable
+
+from django.apps import apps
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.utils.crypto import salted_hmac
+
+from jobs.models import KeyRecord
+from jobs.models.secrets import sealed, unsealed
+
+
+def fingerprint(secret_key: str) -> str:
+    return salted_hmac("crawladmin.keys", "id", secret_key, algorithm="sha256").hexdigest()[:12]
+
+
+def recorded(using: str = DEFAULT_DB_ALIAS) -> str:
+    """The fingerprint of the database's key. A new database takes the first key that asks."""
+    ours = {"fingerprint": fingerprint(settings.SECRET_KEY)}
+    return KeyRecord.objects.using(using).get_or_create(pk=1, defaults=ours)[0].fingerprint
+
+
+def among(candidates: Iterable[str], wanted: str) -> str | None:
+    return next((key for key in candidates if fingerprint(key) == wanted), None)
+
+
+def reseal(old: str | None, new: str, using: str = DEFAULT_DB_ALIAS) -> int:
+    """Returns how many secrets it could not read. Those stay, and are asked for when needed."""
+    unread = 0
+    with transaction.atomic(using):
+        for model in apps.get_app_config("jobs").get_models():
+            rows = model._default_manager.using(using)
+            for name in (f.name for f in model._meta.fields if f.name.startswith("sealed_")):
+                for pk, text in list(rows.exclude(**{name: ""}).values_list("pk", name)):
+                    if (values := unsealed(text, old or new)) is not None:
+                        rows.filter(pk=pk).update(**{name: sealed(values, new)})
+                    else:
+                        unread += unsealed(text, new) is None
+        KeyRecord.objects.using(using).update_or_create(
+            pk=1, defaults={"fingerprint": fingerprint(new)}
+        )
+    return unread

@@ -1,0 +1,100 @@
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management.base import BaseCommand
+from django.db import DatabaseError, connection
+
+from crawladmin import preflight
+from crawladmin.celery import app
+from jobs.engine import output_status, outputs, recovery, workers
+from jobs.policy.text import one_line
+from jobs.store import bulk, copying, shared_time
+
+_LEAST_FREE_MB = 500
+
+Findings = Iterator[tuple[bool, str]]
+"""Whether each thing is well, and how it stands."""
+
+
+class Command(BaseCommand):
+    help = (
+        "Check the database, the broker, the workers, the disk, the outputs and the built-in "
+        "search. If that is damaged, it is filled again, and a full crawl is made due."
+    )
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        checks = {"Database": _database, "Broker": _broker, "Disk": _disk}
+        of_the_tables = {"Workers": _workers, "Outputs": _outputs, "Search": _search}
+        troubled = set()
+        for name, check in (checks | of_the_tables).items():
+            if name in of_the_tables and "Database" in troubled:
+                break
+            for is_well, told in check():
+                self.stdout.write(f"{'ok' if is_well else 'PROBLEM':<9}{name}: {one_line(told)}")
+                troubled |= set() if is_well else {name}
+        if troubled:
+            sys.exit(1)
+
+
+def _database() -> Findings:
+    try:
+        preflight.check(may_migrate=bulk.is_sqlite())
+        if bulk.is_sqlite():
+            damage = copying.damage()
+            yield not damage, f"SQLite is damaged: {damage}" if damage else "SQLite is whole."
+        else:
+            ((encoding,),) = bulk.query("SHOW server_encoding")
+            yield encoding == "UTF8", f"PostgreSQL answers, and stores text as {encoding}."
+    except ImproperlyConfigured as error:
+        yield False, str(error)
+    except DatabaseError as error:
+        yield False, preflight.unreachable(error)
+
+
+def _broker() -> Findings:
+    with app.connection_for_write() as broker:
+        try:
+            broker.ensure_connection(max_retries=0)
+            sizes = [broker.SimpleQueue(app.amqp.queues[name]).qsize() for name in workers.QUEUES]
+        except Exception as error:
+            yield False, f"{broker.as_uri()} cannot be used: {error}"
+        else:
+            yield True, f"{broker.as_uri()} answers. Messages waiting: {sum(sizes):,}."
+
+
+def _disk() -> Findings:
+    """An upgrade backs SQLite up first, so that needs its size once more."""
+    file = Path(connection.settings_dict["NAME"]) if bulk.is_sqlite() else None
+    needed = _LEAST_FREE_MB + (file.stat().st_size // 2**20 if file and file.exists() else 0)
+    free = shutil.disk_usage(settings.HOME).free // 2**20
+    yield free >= needed, f"{free:,} MB are free in {settings.HOME}, and {needed:,} MB should be."
+
+
+def _workers() -> Findings:
+    now = shared_time.now()
+    if lack := workers.lack(now):
+        yield False, f"{lack.title}. {lack.text}"
+    else:
+        yield True, ", ".join(f"{workers.serving(q, now)} for {q}" for q in workers.QUEUES) + "."
+    if skew := workers.skew(now):
+        yield False, f"A clock is wrong. {skew}"
+
+
+def _outputs() -> Findings:
+    for row in output_status.standings(list(outputs.living()), shared_time.now()):
+        test = outputs.try_connection(row.output)
+        told = f"{row.status.text}. Backlog: {row.backlog:,}." if test.works else test.verdict
+        yield test.works and row.status.tone != "trouble", f"{row.output}: {told}"
+
+
+def _search() -> Findings:
+    for job in (damaged := recovery.mend_search(shared_time.now())):
+        yield False, f"It is damaged for {job}. Its text is sent again, and a full crawl is due."
+    if not damaged:
+        yield True, "It holds what it has confirmed."

@@ -1,0 +1,69 @@
+"""What one worker leaves to the others, and whose clock counts."""
+
+import time
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from jobs.engine import workers
+from jobs.engine.turn import run_turn
+from jobs.models import Host, Worker
+from jobs.store import leases, shared_time
+from tests.site import chain, fan, html
+
+
+def hosts_of_a_turn(crawler, **options):
+    def go_on():
+        held.append(Host.objects.filter(lease_until__isnull=False).count())
+        return len(held) < 2
+
+    held = []
+    run_turn(go_on=go_on, **options)
+    return held[-1]
+
+
+@pytest.fixture
+def six_hosts(crawler_of, serve_site):
+    crawler = crawler_of({}, delay=1)
+    crawler.edit(starts=[f"{serve_site(chain(9)).origin}/" for _ in range(6)])
+    crawler.start()
+    return crawler
+
+
+def test_a_worker_keeps_to_its_connections(six_hosts, settings):
+    settings.WORKER_CONNECTIONS = 9
+    assert hosts_of_a_turn(six_hosts) == 2
+
+
+def test_a_worker_takes_its_part_and_calls_another(six_hosts):
+    now, calls = timezone.now(), []
+    for pid in range(3):
+        Worker.objects.create(pid=pid, queues=["fetch"], started_at=now, seen_at=now)
+    assert (hosts_of_a_turn(six_hosts, call_another=lambda: calls.append(1)), calls) == (2, [1])
+
+
+def test_a_turn_that_wakes_after_its_lease_sends_no_request(crawler_of, clock):
+    def freeze(_request):
+        clock.skip(minutes=1)
+        return html("leaf")
+
+    crawler = crawler_of({**fan(5), "/1": freeze}, connections=1)
+    crawler.start()
+    crawler.fetch_until(lambda: "/1" in crawler.site.asked())
+    assert crawler.site.asked()[-1] == "/1"
+
+
+def test_a_machine_whose_clock_is_wrong_goes_by_the_databases(db, clock, monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite has no clock of its own.")
+    host, now = Host.objects.create(origin="http://a.test"), timezone.now()
+    leases.take(Host, [host.pk], "theirs", now)
+    clock.skip(hours=1)
+    monkeypatch.setattr(shared_time, "_offset", timedelta())
+    monkeypatch.setattr(shared_time, "time", type("", (), {"time": lambda: time.time() + 3600}))
+    shared_time.synchronise(connection)
+    assert leases.take(Host, [host.pk], "ours", shared_time.now()) == []
+    workers.report(now, name="one", started_at=now, clock_offset=shared_time.offset())
+    assert "one is 3,600 s off" in workers.skew(now)

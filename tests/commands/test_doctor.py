@@ -1,0 +1,41 @@
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+
+from jobs.models import Output
+from jobs.policy.query import parse_query
+from jobs.store import search
+from tests.outputs.places import save_output
+from tests.site import fan
+
+
+def problems():
+    with pytest.raises(SystemExit):
+        call_command("doctor", stdout=(out := StringIO()))
+    lines = out.getvalue().splitlines()
+    return [line[9:] for line in lines if line.startswith("PROBLEM") and "Disk:" not in line]
+
+
+def test_it_names_what_is_wrong_and_nothing_else(crawled):
+    crawler = crawled(fan(2))
+    save_output(Output(kind="webhook"), name="hook", url=crawler.address("/hook"), secret="s")
+    assert [problem[:35] for problem in problems()] == [
+        "Workers: No worker is alive. Nothin",
+        "Outputs: hook: Webhook answered 404",
+    ]
+    assert crawler.job.full_crawl_cause == ""
+
+
+@pytest.mark.parametrize("table", ["searchentry", "searchwords", "searchwords_data WHERE id > 10"])
+def test_a_damaged_search_is_filled_again_and_a_full_crawl_is_due(crawled, table):
+    if "_data" in table and connection.vendor != "sqlite":
+        pytest.skip("That table is FTS5's.")
+    crawler = crawled(fan(2), name="Wiki")
+    connection.cursor().execute(f"DELETE FROM jobs_{table}")
+    assert "damaged for Wiki" in problems()[-1]
+    crawler.settle()
+    assert search.find(parse_query("leaf"), None, 0, 9).total == 2
+    assert crawler.crawl().kind == "full"
+    assert len(problems()) == 1

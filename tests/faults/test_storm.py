@@ -1,0 +1,122 @@
+"""Random faults while several jobs crawl changing sites. FAULTS and FAULT_SEED make it longer."""
+
+import contextlib
+import json
+import os
+import random
+import time
+
+import pytest
+
+from tests.cluster.rigs import LEASE_SECONDS, Cluster, OneMachine
+from tests.faults.changing_site import ChangingSite
+from tests.installation import Installation, eventually
+from tests.outputs.places import InFolder
+from tests.site import fan
+
+pytestmark = [pytest.mark.process, pytest.mark.slow]
+
+DELAY, QUOTA = 0.04, 25
+STANDING = """
+import json
+from jobs.engine import attention
+from jobs.store import shared_time
+print(json.dumps({
+    "search": list(SearchEntry.objects.values_list("address", "title")),
+    "removed": list(LogEntry.objects.filter(outcome="removed").values_list("address", flat=True)),
+    "states": dict(Job.objects.values_list("source__name", "state")),
+    "concerns": [concern.title for concern in attention.concerns(shared_time.now())],
+}))
+"""
+# In place of waiting for its schedule's next minute.
+START_AGAIN = """
+from jobs.store import shared_time
+if job := Job.objects.filter(source__name="again", state="idle").first():
+    Schedule.objects.update(next_at=shared_time.now())
+    Job.objects.filter(pk=job.pk).update(clock_due_at=shared_time.now())
+"""
+
+
+def configuration(sites, capped, copy):
+    usual = {"delay": DELAY, "outputs": ["search", "copy"]}
+    continuous = usual | {"continuous": True, "min_interval": "1s", "max_interval": "3s"}
+    repeating = [{"kind": "incremental", "cron": "* * * * *"}]
+    return {
+        "outputs": [{"name": "copy", "kind": "folder", "path": str(copy)}],
+        "quotas": [f"{capped.origin}#{QUOTA}"],
+        "sources": [
+            {"name": "whole", "start_addresses": sites[0].origin, **continuous},
+            {"name": "shallow", "start_addresses": sites[0].origin, "max_depth": 2, **continuous},
+            {"name": "again", "start_addresses": sites[1].origin, "schedules": repeating, **usual},
+            {"name": "capped", "start_addresses": capped.origin, **continuous}
+            | {"delay": 0.5, "outputs": []},
+        ],
+    }
+
+
+def index_of(installation):
+    rows = installation.export()
+    return sorted((d["source"], d["url"], d["title"]) for d in rows if d["source"] != "capped")
+
+
+@pytest.mark.parametrize("kind", [OneMachine, Cluster])
+def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, serve_site):
+    dice, capped = random.Random(int(os.environ.get("FAULT_SEED", 1))), serve_site(fan(100))
+    short = {"CRAWLADMIN_LEASE_SECONDS": str(LEASE_SECONDS), "CRAWLADMIN_HANG_SECONDS": "20"}
+    with contextlib.ExitStack() as stack:
+        sites = [ChangingSite(random.Random(dice.random())) for _ in range(2)]
+        for site in sites:
+            stack.callback(site.close)
+        rig = stack.enter_context(kind(tmp_path / "rig", **short))
+        installation, copy = rig.installation, InFolder(rig.disk / "copy")
+        installation.apply(wanted := configuration(sites, capped, copy.folder))
+        installation.shell(START_AGAIN)
+        eventually(lambda: len(sites[0].asked()) > 10)
+
+        faults = rig.faults
+        more = int(os.environ.get("FAULTS", len(faults))) - len(faults)
+        for fault in (*dice.sample(faults, len(faults)), *dice.choices(faults, k=more)):
+            print(f"{time.strftime('%X')} {fault.__name__}")
+            fault(dice)
+            time.sleep(dice.uniform(0.5, 3))
+            rig.look_after()
+
+        # The fresh crawl needs sites of its own, since it shares no pace with the other.
+        for site in sites:
+            site.hold_still()
+        stale = time.time()
+        twins = {site.origin: serve_site(site.pages).origin for site in sites}
+        with Installation(tmp_path / "fresh", DATABASE_URL="") as fresh:
+            for source in wanted["sources"][:3]:
+                depth = f"--depth={source.get('max_depth', 'none')}"
+                fresh.run("crawl", twins[source["start_addresses"]], depth, "--delay=0", "--full")
+                source["truth"] = fresh.run("export", twins[source["start_addresses"]][7:]).stdout
+        truth = sorted(
+            (source["name"], d["url"].replace(twins[start], start), d["title"])
+            for source in wanted["sources"][:3]
+            for start in [source["start_addresses"]]
+            for d in map(json.loads, source["truth"].splitlines())
+        )
+        assert len(truth) > 3 * 15
+        documents, standing = sorted([url, title] for _, url, title in truth), {}
+
+        def has_settled():
+            rig.look_after()
+            standing.update(json.loads(installation.shell(STANDING + START_AGAIN)))
+            standing["copy"] = sorted([b["url"], b["title"]] for b in copy.bodies().values())
+            standing["index"] = index_of(installation)
+            is_whole = sorted(standing["search"]) == standing["copy"] == documents
+            return is_whole and standing["index"] == truth and not standing["concerns"]
+
+        with contextlib.suppress(AssertionError):
+            eventually(has_settled, 150)
+        print(f"Settled {time.time() - stale:.0f} s after the last fault.")
+
+    assert (standing["index"], standing["concerns"]) == (truth, [])
+    assert sorted(standing["search"]) == standing["copy"] == documents
+    assert [address for address in standing["removed"] if "/passing/" not in address] == []
+    assert set(standing["states"].values()) <= {"running", "idle"}
+    assert 0 < len(capped.asked()) <= QUOTA
+    assert min(site.closest() for site in sites) >= DELAY
+    assert capped.closest() >= 0.5
+    assert kind is OneMachine or "deadlock" not in rig.postgres.log.read_text()

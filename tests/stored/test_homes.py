@@ -1,0 +1,51 @@
+"""What each release has stored opens whole, as a home on SQLite and as a backup on either."""
+
+import gzip
+import json
+
+import pytest
+import yaml
+
+from tests.furnished import SECRET
+from tests.stored.make import CONTENTS, HERE, KEY
+
+pytestmark = pytest.mark.process
+
+# A restore on PostgreSQL fills the search anew, encrypts anew, and asks for audits.
+REWRITTEN = {"SearchEntry", "Delivery", "Output", "Audit", "Worker", "Login", "AlertChannel"}
+USE = """
+from django.test import Client
+from tests import furnished
+client = Client(SERVER_NAME="localhost")
+client.force_login(User.objects.get(is_superuser=True), "jobs.views.access.RoleBackend")
+assert {client.get(path).status_code for path in furnished.screens()} == {200}
+assert "29 documents" in client.get("/search/?q=leaf").text
+print(Login.objects.get().access().credentials.secret)
+"""
+
+
+def is_within(old, new):
+    """A later version may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(old[key], new[key]) for key in old)
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("*.sqlite3.gz")), ids=lambda file: file.name)
+def test_it_opens_whole(file, installation):
+    stored = json.loads(gzip.decompress((HERE / file.name.replace("sqlite3", "json")).read_bytes()))
+    installation.home.mkdir(exist_ok=True)
+    database, rewritten = installation.home / "crawladmin.sqlite3", set()
+    database.write_bytes(gzip.decompress(file.read_bytes()))
+    installation.environment["CRAWLADMIN_SECRET_KEY"] = KEY
+    if installation.environment.get("DATABASE_URL"):
+        installation.run("restore", database).check_returncode()
+        rewritten = REWRITTEN
+    rows = json.loads(installation.shell(CONTENTS))
+    assert all(stored["rows"].values()), "a kind of row is lacking"
+    assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
+    assert is_within(stored["export"], installation.export())
+    assert is_within(*map(yaml.safe_load, (stored["dump"], installation.run("dump").stdout)))
+    assert installation.shell(USE).strip() == SECRET
