@@ -36,15 +36,18 @@ def _applied(using: str) -> set[tuple[str, str]]:
     return set(recorder.migration_qs.values_list("app", "name")) if recorder.has_table() else set()
 
 
+def later_migrations(using: str = DEFAULT_DB_ALIAS) -> list[str]:
+    return sorted(name for app, name in _applied(using) - _known() if app == "jobs")
+
+
 def is_behind(using: str = DEFAULT_DB_ALIAS) -> bool:
     """Raises ImproperlyConfigured if it is ahead."""
-    applied = _applied(using)
-    if later := sorted(name for app, name in applied - _known() if app == "jobs"):
+    if later := later_migrations(using):
         raise ImproperlyConfigured(
             f"The database is of a later version of crawladmin (it has {later[-1]}). Upgrade this "
             "one, or restore the backup from before the upgrade."
         )
-    return not applied >= _known()
+    return not _applied(using) >= _known()
 
 
 def migrate(using: str = DEFAULT_DB_ALIAS) -> None:

@@ -76,6 +76,7 @@ def furnish():
     crawler.crawl()
     crawler.crawl({"/many": html("fewer"), "/1": html("edited")})
     _audit(crawler)
+    _survey(site)
     _leave_work_undone(crawler)
     _add_people(now)
     alerts.review(timezone.now(), is_last_look=True)
@@ -90,6 +91,15 @@ def _audit(crawler):
         file.write('{"id": "<i data-hostile>", "url": "=1+1<i data-hostile>"}\n')
     audits.ask(models.Output.objects.get(name="files"), audits.ASKED, False, timezone.now())
     crawler.settle()
+
+
+def _survey(site):
+    budgeted = {"continuous": True, "checks_a_day": 500, "crawl_setting": "page"}
+    crawler = Crawler(site, "/2", name="budgeted", **budgeted)
+    crawler.job.outputs.clear()
+    crawler.start()
+    while not models.Survey.objects.update(has_evidence=True):
+        crawler.work()
 
 
 def _leave_work_undone(crawler):
@@ -168,6 +178,7 @@ def screens():
     job = filled("/sources/<source_id>/")
     start = models.Document.objects.filter(is_start=True).order_by("pk").first()
     paths += [f"{job}reports/{name}/" for name in REPORTS]
+    paths.append(models.Survey.objects.get().job.source.get_absolute_url())
     paths += ["/search/?q=hostile", f"/explain/?{urlencode({'address': start.address})}"]
     return sorted(set(paths))
 

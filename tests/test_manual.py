@@ -85,7 +85,8 @@ def test_the_reference_lacks_no_command_option_or_variable():
 def test_every_link_leads_somewhere():
     for path, text in PAGES.items():
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?(.*?)\)", text):
-            assert (target := path.parent / name if name else path).exists(), (path, name)
+            target = path.parent / name if name else path
+            assert target.exists(), (path, name)
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
             anchors = [
                 re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings

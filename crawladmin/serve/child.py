@@ -120,7 +120,9 @@ def ticker(pulse: Path) -> None:
             sent_at[0] = time.monotonic()
 
     signals.before_task_publish.connect(sending, weak=False)
-    signals.worker_ready.connect(lambda **_: EmbeddedService(app, thread=True).start(), weak=False)
+    # Unless told, it would keep a file in the folder of our code.
+    beat = EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler)
+    signals.worker_ready.connect(lambda **_: beat.start(), weak=False)
     worker(pulse, "tick", lambda: time.monotonic() - sent_at[0] < LONGEST_BEAT_SILENCE)
 
 

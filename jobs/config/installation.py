@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -76,6 +77,7 @@ class Applied(NamedTuple):
 def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
     """All or nothing. Raises ListError."""
     with transaction.atomic():
+        rulebook.lock()
         list(Job.objects.select_for_update(no_key=True).order_by("pk").only("id"))
         run = _Run(actor, now)
         for section in (*_NAMED, "host_rules"):
@@ -90,8 +92,6 @@ def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
             with history.recording(actor, Quota):
                 quotas.save_list(file.quotas, replace=False, now=now)
         transaction.set_rollback(is_dry)
-    if not is_dry and (any(changes) or "host_rules" in file.entries):
-        rulebook.wake_all(now)
     return Applied(run.steps, changes)
 
 
@@ -176,4 +176,10 @@ def _find(model: Any, entry: Any) -> Any:
             return rows.get(uuid=UUID(str(entry.get("uuid"))))
     if not name:
         raise invalid("name", "It is needed, to tell which one is meant.")
-    return rows.filter(name=name).first() or model()
+    if found := rows.filter(name=name).first():
+        return found
+    if model is ContentSource and "start_addresses" not in entry:
+        close = get_close_matches(name, rows.values_list("name", flat=True), 1)
+        hint = f"Did you mean “{close[0]}”?" if close else "A new one needs start_addresses."
+        raise invalid("name", f"No source has that name. {hint}")
+    return model()

@@ -140,6 +140,7 @@ class Source(TypedDict, total=False):
     continuous: bool
     min_interval: Length | None
     max_interval: Length | None
+    checks_a_day: int | None
     reseed_interval: Length
     expiry: Length | None
     priority: Word[Literal["low", "normal", "high"]]
@@ -186,7 +187,7 @@ class AlertChannel(TypedDict, total=False):
 _KEYS = {"rules": CrawlRule, "schedules": Schedule, "properties": Property, "login": Login}
 _TOLD = {
     "missing": "It is needed.",
-    "string_pattern_mismatch": "It is empty.",
+    "string_pattern_mismatch": "It is empty, or not of the form that is needed.",
     "string_type": "Give text.",
     "dict_type": "Give keys with their values.",
     "list_type": "Give a list.",
@@ -213,7 +214,7 @@ def problem(error: Any, path: Path, schema: Any = None) -> Problem:
     if error["type"] == "extra_forbidden":
         keys = getattr(_KEYS.get(str(path[0])) if path[1:] else schema, "__annotations__", ())
         return Problem(path, unknown_key(str(path[-1]), list(keys)))
-    told = error["msg"].removeprefix("Value error, ").replace("Input should be", "Give")
+    told = error["msg"].removeprefix("Value error, ").replace("Input should be", "It must be")
     return Problem(path, _TOLD.get(error["type"], f"{told.rstrip('.')}."))
 
 

@@ -16,14 +16,14 @@ from jobs.config.values import (
     problems_of,
     under,
 )
-from jobs.engine import control, outputs, sources
+from jobs.engine import control, forecasts, outputs, sources
 from jobs.engine.profiles import read_profile
 from jobs.forms.properties import PropertyForm, SelectorsForm, set_properties
 from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm
-from jobs.models import ContentSource, Job, Login
+from jobs.models import ContentSource, Job, Login, Output
 from jobs.policy.folders import as_typed
 from jobs.policy.priority import Priority
-from jobs.policy.profile import full_crawl_cause
+from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
 from jobs.policy.properties import BUILT_IN, PropertyMapping
 from jobs.policy.scope import CrawlSetting
 from jobs.policy.states import NotNow
@@ -90,11 +90,24 @@ def save(source: ContentSource, given: Given, is_trusted: bool, now: datetime) -
             schedules.replace(job, given["schedules"], now)
     cause = "" if is_new else full_crawl_cause(profile, work.profile)
     follows = [f"A full crawl of {job.indexed:,} documents is due, because {cause}."] * bool(cause)
+    if job.indexed:
+        follows += _removals(job, before["outputs"], profile, work.profile, now)
     if work.job.continuous and not before["continuous"]:
         with contextlib.suppress(NotNow):
             control.start(job.pk, now)
             follows.append("Its continuous crawl starts.")
     return follows
+
+
+def _removals(job: Job, outputs: list[str], old: Profile, new: Profile, now: datetime) -> list[str]:
+    kept = set(Output.objects.filter(jobs=job).values_list("name", flat=True))
+    dropped = ", ".join(name for name in outputs if name not in kept)
+    told = [f"All {job.indexed:,} documents are taken out of: {dropped}."] * bool(dropped)
+    if scope_differs(old, new) and job.known <= forecasts.MOST_AT_ONCE:
+        outlook = forecasts.outlook_of(forecasts.ask(job, new, now))
+        if outlook and outlook.leaving:
+            told.append(f"Documents that leave at the end of the next crawl: {outlook.leaving:,}.")
+    return told
 
 
 def _check_identity(source: ContentSource, given: Given) -> None:

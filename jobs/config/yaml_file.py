@@ -70,6 +70,9 @@ class File:
             raise _error(node, f"{key_of(path)}: a value that starts with ! needs quotes.")
         if "\ufffd" in node.value:
             raise _error(node, f"{key_of(path)}: it is unreadable. Save the file as UTF-8.")
+        if key and len(path) > 2 and not (node.value or node.style):
+            told = "it has no value. To empty it, write null, or [] for a list."
+            raise _error(key, f"{key_of(path)}: {told}")
         return None if node.tag.endswith(":null") else node.value
 
 
@@ -83,6 +86,9 @@ def _parsed(text: str) -> yaml.Node | None:
         )
         hint += " Indent with spaces." * ("\\t" in str(error.problem))
         hint += " Within { } or [ ], ${NAME} needs quotes." * ("got '{'" in str(error.problem))
+        hint += " It has a non-breaking space." * (
+            "\xa0" in "".join(text.split("\n")[line - 2 : line])
+        )
         raise ListError(f"Line {line}: this is not YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise ListError("It is not a YAML file.") from None

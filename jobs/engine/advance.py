@@ -4,7 +4,7 @@ import contextlib
 import time
 from datetime import datetime
 
-from jobs.engine import chores, control, finish, propagate, quotas, sweep
+from jobs.engine import chores, control, finish, propagate, quotas, surveys, sweep
 from jobs.engine.work import Work, working_on
 from jobs.models import Chore, Crawl, Job, Propagation
 from jobs.policy.states import JobState
@@ -68,7 +68,8 @@ def take_census(job_id: int, now: datetime) -> None:
     if crawl := Crawl.objects.filter(pk__in=job.values("crawl")).first():
         due = frontier.asked_of(crawl).count()
         counts |= {"crawl": crawl.pk, "total": crawl.checked + due, "due": due}
-    if job.filter(continuous=True).exists():
+    if continuous := job.filter(continuous=True).first():
+        surveys.take(continuous, now)
         counts["rechecks"] = census.of_rechecks(job_id, now)
     is_folder = job.exclude(source__folder="").exists()
     counts["last_checks"] = census.of_last_checks(job_id, is_folder, now)

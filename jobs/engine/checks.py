@@ -40,7 +40,7 @@ def documents_to_check(place: Whereabouts) -> tuple[list[int], str]:
     """
     job, address, document = place
     if document and document.in_scope:
-        return [document.pk], "It is checked."
+        return [document.pk], "It is first in line to be checked."
     scope = profile_of(job).scope
     if (verdict := scope.judge(address)).action == Action.EXCLUDE:
         return [], verdict.reason

@@ -18,6 +18,7 @@ from jobs.policy.quotas import disallowed
 from jobs.policy.results import LISTINGS, READABLE, Answer
 from jobs.policy.robots import Robots
 from jobs.policy.scope import Action, CrawlSetting
+from jobs.policy.states import JobState
 from jobs.store import link_reports
 from jobs.store.deliveries import output_key
 from jobs.store.link_reports import Hop
@@ -68,9 +69,12 @@ class Explanation(NamedTuple):
 
     @property
     def summary(self) -> str:
+        why = self.obstacle.text if self.obstacle else ""
+        if self.obstacle and self.obstacle.at:  # its last sentence ends in that time
+            why = why[: why.rfind(". ") + 1]
         if self.is_indexed:
-            return "It is indexed." + (f" But: {self.obstacle.text}" if self.obstacle else "")
-        return f"It is not indexed. {self.obstacle.text if self.obstacle else ''}".strip()
+            return "It is indexed." + f" But: {why}" * bool(why)
+        return f"It is not indexed. {why}".strip()
 
 
 def explain(address: str, source_id: int | None, now: datetime) -> list[Explanation]:
@@ -146,8 +150,8 @@ class _Walk:
             "No folder that was listed holds it. Links out of the folder are never read."
             if self.profile.folder
             else "No crawled page, sitemap or feed links to it. Not seen are links that scripts "
-            f"make, those of a page marked nofollow, and those past {limits.links_per_page:,} on a "
-            "page."
+            "make, those of a page marked nofollow, those that would log a login out, and those "
+            f"past {limits.links_per_page:,} on a page."
         )
         return Step(name, REFUSED, told, self._setting("addresses"))
 
@@ -280,6 +284,8 @@ class _Walk:
         name, job, setting = "Next check", self.job, self._setting("continuous")
         if not document.in_scope:
             return Step(name, INFO, "None, as it is out of scope.")
+        if job.state == JobState.PAUSED:
+            return Step(name, INFO, "Once the job is resumed.", job.source.get_absolute_url())
         if document.due_at or (job.continuous and (document.next_check_at or self.now) < self.now):
             wait = waiting.reasons(job, [document], self.now)[0]
             return Step(name, INFO, wait.text, wait.path, wait.at)

@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from jobs.engine.work import Work
-from jobs.models import Document, Job
-from jobs.policy import recrawl
+from jobs.models import Document, Job, Survey
+from jobs.policy import budget, recrawl
+from jobs.policy.change_rates import gaps_in
 from jobs.policy.history import ChangeHistory, Check, Finding, checks_in, with_check
 from jobs.policy.recrawl import Intervals, NextCheck
 from jobs.policy.results import Answer
@@ -95,6 +96,26 @@ def next_check(document: Document, job: Job, intervals: Intervals, trust_dates: 
         bounds = recrawl.cache_bounds(fresh_until, intervals, last)
         if document.answer == Answer.FEED and document.ttl:
             bounds = recrawl.feed_bounds(timedelta(seconds=document.ttl), last)
-        planned = recrawl.next_check(history, intervals, bounds)
+        planned = recrawl.next_check(
+            history, intervals, bounds, _allotted(document, job, intervals)
+        )
     # Where a start address redirects to is at depth 0 too.
     return recrawl.reseeded(planned, intervals, last) if document.depth == 0 else planned
+
+
+def terms_of(job: Job) -> str:
+    return f"{job.checks_a_day} {job.min_interval} {job.max_interval} {job.reindexed_at}"
+
+
+def survey_of(job: Job) -> Survey | None:
+    survey = getattr(job, "survey", None)
+    return survey if survey and survey.terms == terms_of(job) else None
+
+
+def _allotted(document: Document, job: Job, intervals: Intervals) -> budget.Allotment | None:
+    if not (intervals.checks_a_day and intervals.terms):
+        return None
+    page = budget.Page(document.address, gaps_in(checks_in(document.recent_checks)))
+    found = survey_of(job)
+    known = budget.Plan(found.price, found.expected) if found else None
+    return budget.allot(page, intervals.terms, known, job.known, document.key % 2**16 / 2**16)

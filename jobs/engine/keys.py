@@ -1,6 +1,6 @@
 """Telling whether the secret key is the database's, and moving its secrets to another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.apps import apps
 from django.conf import settings
@@ -25,7 +25,7 @@ def among(candidates: Iterable[str], wanted: str) -> str | None:
     return next((key for key in candidates if fingerprint(key) == wanted), None)
 
 
-def reseal(old: str | None, new: str, using: str = DEFAULT_DB_ALIAS) -> int:
+def reseal(known: Sequence[str], new: str, using: str = DEFAULT_DB_ALIAS) -> int:
     """Returns how many secrets it could not read. Those stay, and are asked for when needed."""
     unread = 0
     with transaction.atomic(using):
@@ -33,10 +33,9 @@ def reseal(old: str | None, new: str, using: str = DEFAULT_DB_ALIAS) -> int:
             rows = model._default_manager.using(using)
             for name in (f.name for f in model._meta.fields if f.name.startswith("sealed_")):
                 for pk, text in list(rows.exclude(**{name: ""}).values_list("pk", name)):
-                    if (values := unsealed(text, old or new)) is not None:
+                    if values := next(filter(None, (unsealed(text, key) for key in known)), None):
                         rows.filter(pk=pk).update(**{name: sealed(values, new)})
-                    else:
-                        unread += unsealed(text, new) is None
+                    unread += not values
         KeyRecord.objects.using(using).update_or_create(
             pk=1, defaults={"fingerprint": fingerprint(new)}
         )

@@ -85,7 +85,8 @@ def noting(test: ConnectionTest, visit: Visit) -> Send:
     async def noted(request: Request) -> Response | Failed:
         started = time.monotonic()
         answer = await visit.send(request)
-        took = round(1000 * (time.monotonic() - started))
+        timed = None if isinstance(answer, Failed) else answer.milliseconds
+        took = round(1000 * (time.monotonic() - started)) if timed is None else timed
         line = f"{'GET' if request.form is None else 'POST'} {request.address}"
         test.steps.append(Step(line, request.purpose, _described(answer), took))
         test.headers = (

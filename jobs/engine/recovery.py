@@ -22,13 +22,18 @@ def require_rest(now: datetime) -> None:
         )
 
 
-def after_restoring(now: datetime) -> None:
+def after_restoring(now: datetime) -> list[Output]:
+    """Returns the outputs that cannot be audited."""
     Worker.objects.all().delete()
     for model in (Host, Output):
         model.objects.exclude(lease_until=None).update(lease_until=now)
+    unaudited = []
     for output in outputs.living().exclude(kind=BUILT_IN):
-        with contextlib.suppress(NotNow):
+        try:
             audits.ask(output, RESTORED, output.repairs, now)
+        except NotNow:
+            unaudited.append(output)
+    return unaudited
 
 
 def mend_search(now: datetime) -> list[Job]:

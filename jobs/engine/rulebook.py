@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from django.db import transaction
@@ -39,11 +39,17 @@ def _read(revision: uuid.UUID | None) -> Rulebook:
 def changing(now: datetime) -> Iterator[RulebookState]:
     """What the block does to quotas, host rules or a host reaches running jobs when it ends."""
     with transaction.atomic():
-        state, _ = RulebookState.objects.select_for_update().get_or_create(pk=1)
-        yield state
+        yield (state := lock())
         state.revision = uuid.uuid4()
         state.save()
     wake_all(now)
+    if transaction.get_connection().in_atomic_block:
+        transaction.on_commit(partial(wake_all, now))
+
+
+def lock() -> RulebookState:
+    """It comes before any job's."""
+    return RulebookState.objects.select_for_update().get_or_create(pk=1)[0]
 
 
 def wake_all(now: datetime) -> None:

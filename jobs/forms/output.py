@@ -63,6 +63,10 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             del self.fields[name]
 
     @property
+    def kind_label(self) -> str:
+        return self.kind.label
+
+    @property
     def own_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.kind.settings]
 

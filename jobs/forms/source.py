@@ -37,7 +37,7 @@ SECTIONS = {
 _LARGEST_LIST_MB = 100
 _MOST_SHOWN = 2000
 JOB_SETTINGS = [
-    *("continuous", "min_interval", "max_interval", "reseed_interval", "expiry"),
+    *("continuous", "min_interval", "max_interval", "checks_a_day", "reseed_interval", "expiry"),
     *("priority", "hop_mode", "store_links"),
 ]
 

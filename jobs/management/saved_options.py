@@ -8,7 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from jobs.engine import outputs, sources
-from jobs.models import ContentSource, Output
+from jobs.models import ContentSource, Job, Output
 from jobs.policy.durations import DurationError, parse_duration
 from jobs.policy.scope import CrawlSetting
 from jobs.store import shared_time
@@ -20,7 +20,7 @@ _OF_SOURCE = {
     "connections": "connections",
     "user_agent": "user_agent",
 }
-_OF_JOB = ["continuous", "min_interval", "max_interval"]
+_OF_JOB = ["continuous", "min_interval", "max_interval", "checks_a_day"]
 _NONE = object()
 
 
@@ -31,7 +31,7 @@ def seconds(text: str) -> float:
     return value
 
 
-def hop_limit(text: str) -> int | object:
+def number(text: str) -> int | object:
     return _NONE if text == "none" else int(text)
 
 
@@ -44,8 +44,8 @@ def interval(text: str) -> timedelta | object:
 
 def add_to(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("saved on the source and its job").add_argument
-    add("--depth", type=hop_limit, metavar="N|none", help="links from a start address")
-    add("--server-hops", type=hop_limit, metavar="N|none", help="changes of server")
+    add("--depth", type=number, metavar="N|none", help="links from a start address")
+    add("--server-hops", type=number, metavar="N|none", help="changes of server")
     add("--delay", type=seconds, metavar="SECONDS", help="between requests")
     add("--connections", type=int, metavar="N", help="for each host")
     add("--user-agent", metavar="TEXT")
@@ -53,6 +53,7 @@ def add_to(parser: ArgumentParser) -> None:
     add("--continuous", action=BooleanOptionalAction, help="keep rechecking until stopped")
     add("--min-interval", type=interval, metavar="TIME|none", help="such as 90s, 15m or 1d (1h)")
     add("--max-interval", type=interval, metavar="TIME|none", help="between two checks (7d)")
+    add("--checks-a-day", type=number, metavar="N|none", help="a budget for the rechecks")
 
 
 def save(source: ContentSource, options: dict[str, Any]) -> None:
@@ -75,6 +76,7 @@ def save(source: ContentSource, options: dict[str, Any]) -> None:
         if not work.job.continuous and of_job.keys() - {"continuous"}:
             raise ValidationError("The intervals are those of a continuous job. Add --continuous.")
         source.clean_fields()
+        work.job.clean_fields({field.name for field in Job._meta.fields} - {"checks_a_day"})
         source.save(update_fields=given)
         if options["output"]:
             work.job.outputs.set([_output(name) for name in options["output"] if name != "none"])

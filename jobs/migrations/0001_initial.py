@@ -695,6 +695,175 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "hop_mode",
+                    models.CharField(
+                        choices=[
+                            ("accurate", "Accurate: remove what becomes unreachable or too far"),
+                            (
+                                "keep_for_now",
+                                "Keep for now: keep it, and remember which links were lost",
+                            ),
+                            (
+                                "keep_forever",
+                                "Keep forever: keep it, and forget which links were lost",
+                            ),
+                        ],
+                        default="accurate",
+                        max_length=15,
+                        verbose_name="lost links",
+                    ),
+                ),
+                (
+                    "store_links",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Can be switched off with “keep forever” and no hop limits.",
+                    ),
+                ),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "Low"), (3, "Normal"), (9, "High")],
+                        default=3,
+                        help_text="Where jobs share a host or the workers, each level gets three times the one below.",
+                    ),
+                ),
+                (
+                    "continuous",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The job keeps running, and rechecks each document as often as it changes. Saving this starts it.",
+                        verbose_name="crawl continuously",
+                    ),
+                ),
+                (
+                    "min_interval",
+                    models.DurationField(
+                        blank=True,
+                        default=datetime.timedelta(seconds=3600),
+                        help_text="No document is rechecked sooner. Empty: none is ever rechecked. You can also type 90s, 1h30m or 2 days.",
+                        null=True,
+                        verbose_name="minimum interval",
+                    ),
+                ),
+                (
+                    "max_interval",
+                    models.DurationField(
+                        blank=True,
+                        default=datetime.timedelta(days=7),
+                        help_text="No document waits longer. Empty: no limit.",
+                        null=True,
+                        verbose_name="maximum interval",
+                    ),
+                ),
+                (
+                    "checks_a_day",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="They are spent where they buy the most freshness, within those two intervals. Empty: each document waits the minimum interval plus its average time between changes.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000000000),
+                        ],
+                        verbose_name="budget of checks a day",
+                    ),
+                ),
+                (
+                    "reseed_interval",
+                    models.DurationField(
+                        default=datetime.timedelta(seconds=3600),
+                        help_text="Start addresses are checked at least this often.",
+                    ),
+                ),
+                (
+                    "expiry",
+                    models.DurationField(
+                        blank=True,
+                        help_text="A feed’s item is removed this long after its date. With no minimum interval, so is any other document after its fetch. Empty: never.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("idle", "Idle"),
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("pausing", "Pausing"),
+                            ("paused", "Paused"),
+                            ("stopping", "Stopping"),
+                            ("deleting", "Deleting"),
+                        ],
+                        default="idle",
+                        max_length=10,
+                    ),
+                ),
+                ("generation", models.PositiveIntegerField(default=0)),
+                (
+                    "full_crawl_cause",
+                    models.TextField(blank=True, default="no full crawl has finished"),
+                ),
+                ("full_start_waits", models.BooleanField(default=False, editable=False)),
+                ("emptied_outputs", models.JSONField(default=list, editable=False)),
+                ("reindexed_at", models.DateTimeField(editable=False, null=True)),
+                ("clock_due_at", models.DateTimeField(db_index=True, editable=False, null=True)),
+                ("sweep_due_at", models.DateTimeField(editable=False, null=True)),
+                ("tallies", models.JSONField(default=dict, editable=False)),
+                ("revision", models.UUIDField(default=uuid.uuid4, editable=False)),
+                ("stamp", models.BigIntegerField(default=0, editable=False)),
+                ("links_partial", models.BooleanField(default=False, editable=False)),
+                ("sealed_cookies", models.TextField(blank=True, editable=False)),
+                ("may_start_at_feeds", models.BooleanField(default=True, editable=False)),
+                ("paused_because", models.TextField(blank=True, editable=False)),
+                ("false_pages", models.JSONField(default=dict, editable=False)),
+                ("true_pages", models.JSONField(default=list, editable=False)),
+                ("known", models.BigIntegerField(default=0, verbose_name="known addresses")),
+                ("indexed", models.BigIntegerField(default=0, verbose_name="indexed documents")),
+                ("census", models.JSONField(default=dict, editable=False)),
+                ("census_due_at", models.DateTimeField(db_index=True, editable=False, null=True)),
+                (
+                    "crawl",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.crawl",
+                        verbose_name="current crawl",
+                    ),
+                ),
+                (
+                    "last_crawl",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.crawl",
+                    ),
+                ),
+                (
+                    "source",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="job",
+                        to="jobs.contentsource",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="KeyRecord",
             fields=[
                 (
@@ -929,159 +1098,27 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
-            name="Job",
+            name="Survey",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "hop_mode",
-                    models.CharField(
-                        choices=[
-                            ("accurate", "Accurate: remove what becomes unreachable or too far"),
-                            (
-                                "keep_for_now",
-                                "Keep for now: keep it, and remember which links were lost",
-                            ),
-                            (
-                                "keep_forever",
-                                "Keep forever: keep it, and forget which links were lost",
-                            ),
-                        ],
-                        default="accurate",
-                        max_length=15,
-                        verbose_name="lost links",
-                    ),
-                ),
-                (
-                    "store_links",
-                    models.BooleanField(
-                        default=True,
-                        help_text="Can be switched off with “keep forever” and no hop limits.",
-                    ),
-                ),
-                (
-                    "priority",
-                    models.PositiveSmallIntegerField(
-                        choices=[(1, "Low"), (3, "Normal"), (9, "High")],
-                        default=3,
-                        help_text="Where jobs share a host or the workers, each level gets three times the one below.",
-                    ),
-                ),
-                (
-                    "continuous",
-                    models.BooleanField(
-                        default=False,
-                        help_text="The job keeps running, and rechecks each document as often as it changes. Saving this starts it.",
-                        verbose_name="crawl continuously",
-                    ),
-                ),
-                (
-                    "min_interval",
-                    models.DurationField(
-                        blank=True,
-                        default=datetime.timedelta(seconds=3600),
-                        help_text="A document waits this long plus its average time between changes. Empty: it is never rechecked. You can also type 90s, 1h30m or 2 days.",
-                        null=True,
-                        verbose_name="minimum interval",
-                    ),
-                ),
-                (
-                    "max_interval",
-                    models.DurationField(
-                        blank=True,
-                        default=datetime.timedelta(days=7),
-                        help_text="No document waits longer. Empty: no limit.",
-                        null=True,
-                        verbose_name="maximum interval",
-                    ),
-                ),
-                (
-                    "reseed_interval",
-                    models.DurationField(
-                        default=datetime.timedelta(seconds=3600),
-                        help_text="Start addresses are checked at least this often.",
-                    ),
-                ),
-                (
-                    "expiry",
-                    models.DurationField(
-                        blank=True,
-                        help_text="A feed’s item is removed this long after its date. With no minimum interval, so is any other document after its fetch. Empty: never.",
-                        null=True,
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("idle", "Idle"),
-                            ("running", "Running"),
-                            ("waiting", "Waiting"),
-                            ("pausing", "Pausing"),
-                            ("paused", "Paused"),
-                            ("stopping", "Stopping"),
-                            ("deleting", "Deleting"),
-                        ],
-                        default="idle",
-                        max_length=10,
-                    ),
-                ),
-                ("generation", models.PositiveIntegerField(default=0)),
-                (
-                    "full_crawl_cause",
-                    models.TextField(blank=True, default="no full crawl has finished"),
-                ),
-                ("full_start_waits", models.BooleanField(default=False, editable=False)),
-                ("emptied_outputs", models.JSONField(default=list, editable=False)),
-                ("reindexed_at", models.DateTimeField(editable=False, null=True)),
-                ("clock_due_at", models.DateTimeField(db_index=True, editable=False, null=True)),
-                ("sweep_due_at", models.DateTimeField(editable=False, null=True)),
-                ("tallies", models.JSONField(default=dict, editable=False)),
-                ("revision", models.UUIDField(default=uuid.uuid4, editable=False)),
-                ("stamp", models.BigIntegerField(default=0, editable=False)),
-                ("links_partial", models.BooleanField(default=False, editable=False)),
-                ("sealed_cookies", models.TextField(blank=True, editable=False)),
-                ("may_start_at_feeds", models.BooleanField(default=True, editable=False)),
-                ("paused_because", models.TextField(blank=True, editable=False)),
-                ("false_pages", models.JSONField(default=dict, editable=False)),
-                ("true_pages", models.JSONField(default=list, editable=False)),
-                ("known", models.BigIntegerField(default=0, verbose_name="known addresses")),
-                ("indexed", models.BigIntegerField(default=0, verbose_name="indexed documents")),
-                ("census", models.JSONField(default=dict, editable=False)),
-                ("census_due_at", models.DateTimeField(db_index=True, editable=False, null=True)),
-                (
-                    "crawl",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="jobs.crawl",
-                        verbose_name="current crawl",
-                    ),
-                ),
-                (
-                    "last_crawl",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="jobs.crawl",
-                    ),
-                ),
-                (
-                    "source",
+                    "job",
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="job",
-                        to="jobs.contentsource",
+                        primary_key=True,
+                        related_name="survey",
+                        serialize=False,
+                        to="jobs.job",
                     ),
                 ),
+                ("terms", models.CharField(max_length=200)),
+                ("due_at", models.DateTimeField()),
+                ("documents", models.BigIntegerField()),
+                ("price", models.FloatField()),
+                ("expected", models.JSONField()),
+                ("has_evidence", models.BooleanField()),
+                ("checks", models.FloatField(verbose_name="checks a day")),
+                ("freshness", models.FloatField()),
+                ("curve", models.JSONField()),
             ],
         ),
         migrations.CreateModel(

@@ -26,6 +26,7 @@ from jobs.models.retention import Retention
 from jobs.models.rulebook import RulebookState
 from jobs.models.schedule import Schedule, ScheduleEntry
 from jobs.models.secrets import KeyRecord
+from jobs.models.survey import Survey
 from jobs.models.worker import Worker
 
 __all__ = [
@@ -67,6 +68,7 @@ __all__ = [
     "ScheduleEntry",
     "SearchEntry",
     "StartAddress",
+    "Survey",
     "Token",
     "Worker",
 ]

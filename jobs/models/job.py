@@ -1,6 +1,7 @@
 import uuid
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from jobs.models.fields import choices_of
@@ -65,8 +66,8 @@ class Job(models.Model):
         null=True,
         blank=True,
         default=DEFAULT_MINIMUM,
-        help_text="A document waits this long plus its average time between changes. Empty: it is "
-        "never rechecked. You can also type 90s, 1h30m or 2 days.",
+        help_text="No document is rechecked sooner. Empty: none is ever rechecked. You can also "
+        "type 90s, 1h30m or 2 days.",
     )
     max_interval = models.DurationField(
         "maximum interval",
@@ -74,6 +75,14 @@ class Job(models.Model):
         blank=True,
         default=DEFAULT_MAXIMUM,
         help_text="No document waits longer. Empty: no limit.",
+    )
+    checks_a_day = models.PositiveIntegerField(
+        "budget of checks a day",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(10**9)],
+        help_text="They are spent where they buy the most freshness, within those two intervals. "
+        "Empty: each document waits the minimum interval plus its average time between changes.",
     )
     reseed_interval = models.DurationField(
         default=DEFAULT_RESEED, help_text="Start addresses are checked at least this often."
@@ -140,7 +149,7 @@ class Job(models.Model):
         return self.source.name
 
     def clean(self) -> None:
-        fields = {"maximum": "max_interval"}
+        fields = {"minimum": "min_interval", "maximum": "max_interval"}
         if errors := interval_errors(self.intervals):
             raise ValidationError({fields[name]: error for name, error in errors.items()})
 
@@ -165,7 +174,13 @@ class Job(models.Model):
 
     @property
     def intervals(self) -> Intervals:
-        return Intervals(self.min_interval, self.max_interval, self.reseed_interval, self.expiry)
+        return Intervals(
+            self.min_interval,
+            self.max_interval,
+            self.reseed_interval,
+            self.expiry,
+            self.checks_a_day,
+        )
 
     @property
     def recent_false_pages(self) -> dict[str, str]:

@@ -48,6 +48,9 @@ class Webhook(HttpSender):
             raise Down(f"It refuses even an empty batch. {error}") from None
         return []
 
+    def prepare(self) -> list[str]:
+        return []  # its receiver need not hear from us when there is no news
+
     def body(self, item: Item) -> Body:
         return super().body(item) | {"version": item.version}
 

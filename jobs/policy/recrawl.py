@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
+from jobs.policy.budget import Allotment, Terms
 from jobs.policy.durations import LONGEST, exactly, roughly
 from jobs.policy.history import ChangeHistory
 
@@ -21,6 +23,11 @@ class Intervals:
     maximum: timedelta | None = DEFAULT_MAXIMUM
     reseed: timedelta = DEFAULT_RESEED
     expiry: timedelta | None = None
+    checks_a_day: int | None = None
+
+    @cached_property
+    def terms(self) -> Terms | None:
+        return Terms(self.checks_a_day, self.minimum, self.maximum) if self.minimum else None
 
     @property
     def cycle(self) -> timedelta:
@@ -52,6 +59,8 @@ def interval_errors(intervals: Intervals) -> dict[str, str]:
             f"The maximum interval ({exactly(intervals.maximum)}) is below the minimum "
             f"({exactly(minimum)})."
         )
+    if intervals.checks_a_day and minimum is None:
+        errors["minimum"] = "A budget of checks needs a minimum interval."
     return errors
 
 
@@ -67,9 +76,14 @@ def feed_bounds(ttl: timedelta, now: datetime) -> Bounds:
     return Bounds(at, at)
 
 
-def next_check(history: ChangeHistory, intervals: Intervals, bounds: Bounds) -> NextCheck:
+def next_check(
+    history: ChangeHistory, intervals: Intervals, bounds: Bounds, allotted: Allotment | None = None
+) -> NextCheck:
     """When to look at a document again after its last check, and why then."""
-    planned = _by_its_changes(history, intervals)
+    if allotted:
+        planned = NextCheck(history.last_check + allotted.interval, allotted.reason)
+    else:
+        planned = _by_its_changes(history, intervals)
     if bounds.lower and (planned.at is None or planned.at < bounds.lower):
         wait = roughly(bounds.lower - history.last_check)
         planned = NextCheck(bounds.lower, f"the site says that it will not change for {wait}")

@@ -109,7 +109,7 @@ class Scope:
                 if type_by_ending(address)
                 else "cannot be read"
             )
-            return f"The file type .{ending} {why}.", "file_types"
+            return f"The file type .{ending} {why}.", "file_types" * bool(type_by_ending(address))
         if is_file(address):
             return None
         if self.login_page is not None and is_logout_address(address):

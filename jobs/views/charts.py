@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from jobs.engine.freshness import survey_of
 from jobs.models import Job
 from jobs.policy import tally
 from jobs.policy.calendar import DAY
@@ -54,6 +55,48 @@ def freshness_of(job: Job, now: datetime) -> Freshness:
     # A job that rests takes no new census.
     missed = sum(count for start, count in hours.items() if start < this_hour)
     return Freshness(changed + unchanged, changed, rechecks.get("overdue", 0) + missed, columns)
+
+
+class Curve(NamedTuple):
+    """Freshness against checks a day. `enough`: a smaller budget that gives the same."""
+
+    checks: float
+    percent: float
+    enough: float | None
+    is_over_budget: bool
+    bottom: int
+    top: int
+    most: float
+    line: str
+    x: str
+    y: str
+
+
+def curve_of(job: Job) -> Curve | None:
+    survey = survey_of(job) if job.continuous else None
+    if not (survey and survey.has_evidence):
+        return None
+    points = [*survey.curve, (survey.checks, survey.freshness)]
+    bottom = min(int(20 * min(fresh for _, fresh in points)) * 5, 95)
+    top = min(int(20 * max(fresh for _, fresh in points)) * 5 + 5, 100)
+    most = max(checks for checks, _ in points)
+    *line, (x, y) = (
+        (f"{100 * checks / most:.1f}", f"{100 * (top - 100 * fresh) / (top - bottom):.1f}")
+        for checks, fresh in points
+    )
+    enough = next((n for n, fresh in survey.curve if fresh >= survey.freshness), most)
+    return Curve(
+        survey.checks,
+        100 * survey.freshness,
+        enough if not job.checks_a_day and enough < 0.9 * survey.checks else None,
+        survey.checks > 1.05 * (job.checks_a_day or most),
+        bottom,
+        top,
+        most,
+        " ".join(map(",".join, line)),
+        x,
+        y,
+    )
 
 
 class Mark(NamedTuple):

@@ -8,7 +8,7 @@ from jobs.engine.status import status_of
 from jobs.models import Host
 from jobs.sample.server import running_address
 from jobs.store import deliveries, shared_time
-from jobs.views.charts import freshness_of
+from jobs.views.charts import curve_of, freshness_of
 from jobs.views.document_list import state_counts
 from jobs.views.shared import job_or_404, page_of, render_live
 
@@ -41,6 +41,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "used_up": quotas.holding_up(job, now),
         "schedule_log": job.schedule_log.all()[:_MOST_ENTRIES],
         "freshness": freshness_of(job, now),
+        "curve": curve_of(job),
         "has_sample": job.source.is_sample and running_address(settings.HOME),
     }
     return render_live(request, "job", context, status.live or sending, status.expecting)

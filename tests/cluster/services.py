@@ -62,6 +62,7 @@ class Service:
             for member in family:
                 with contextlib.suppress(psutil.Error):
                     member.kill()
+            eventually(lambda: not listens(self.port))
 
     def restart(self):
         self.kill()

@@ -26,7 +26,7 @@ sources:
     contact: "007"
     continuous: true
     min_interval: 90s
-    max_interval:
+    max_interval: null
     outputs: [search, Engine]
     rules:
       - {action: exclude, pattern: "*/ärchiv/*", match_case: yes}
@@ -98,8 +98,14 @@ def test_a_dry_run_shows_the_differences_and_the_full_crawl(apply, crawled):
         "  + delay: 2.0",
         "  + rules: action: exclude, pattern: /1",
         "  A full crawl of 3 documents is due, because crawl rules changed.",
+        "  Documents that leave at the end of the next crawl: 1.",
         "This was a dry run, and nothing was changed.",
     ]
+    assert "All 3 documents are taken out" in apply(
+        "sources: [{name: Wiki, outputs: []}]", "--dry-run"
+    )
+    with pytest.raises(CommandError, match="Did you mean “Wiki”"):
+        apply("sources: [{name: wiki, delay: 1}]")
     assert crawler.crawl().kind == "incremental"
 
 
@@ -107,6 +113,7 @@ def test_a_dry_run_shows_the_differences_and_the_full_crawl(apply, crawled):
     ("line", "told"),
     [
         ("max_dept: 2", "max_dept: The key is not known. Did you mean max_depth?"),
+        ("outputs:", "outputs: it has no value."),
         ("connections: many", "connections: Give a whole number."),
         ("connections: 0", "connections: Ensure this value"),
         ("min_interval: 60", "min_interval: "),

@@ -65,6 +65,19 @@ def test_a_backup_from_mid_crawl_goes_on_elsewhere_and_comes_back(wiki, tmp_path
     assert len(wiki.export()) == 22
 
 
+def test_a_backup_destroys_nothing_and_replaces_a_damaged_file(tmp_path):
+    with Installation(tmp_path, DATABASE_URL="") as installation:
+        assert "Nothing is stored" in refusal(installation.run("backup", tmp_path / "backup"))
+        installation.apply({"quotas": ["a.test#1"]})
+        assert "is no backup" in refusal(
+            installation.run("backup", tmp_path / "configuration.yaml")
+        )
+        installation.run("backup", tmp_path / "backup").check_returncode()
+        (installation.home / "crawladmin.sqlite3").write_bytes(bytes(8192))
+        installation.run("restore", tmp_path / "backup", "--replace").check_returncode()
+        assert "a.test#1" in installation.run("dump").stdout
+
+
 def test_the_key_is_checked_and_rotated(wiki):
     new = {"CRAWLADMIN_SECRET_KEY": "a new one"}
     assert "is not this database’s secret key" in refusal(wiki.run("serve", **new))
@@ -76,6 +89,7 @@ def test_the_key_is_checked_and_rotated(wiki):
     assert "sesame" in wiki.run("shell", "--command", SECRET, **new).stdout
     assert "given again" in wiki.run("rotate-key", "--without-secrets").stdout
     assert "another secret key" in wiki.run("crawl", "wiki").stderr
+    assert "given again" not in wiki.run("rotate-key", CRAWLADMIN_OLD_SECRET_KEY="a new one").stdout
 
 
 def test_an_upgrade_in_mid_crawl(wiki):

@@ -22,7 +22,7 @@ CASES = [
     ("/x", {}, {"rules": [("exclude", "/x")]}, "Scope", "Crawl rule 1 (/x) excludes", "rules"),
     ("/x", {}, {"rules": [("follow", "/x")]}, "Scope", "without indexing", "rules"),
     ("http://other.test/", {}, {}, "Scope", "another server", "crawl_setting"),
-    ("/x.png", {}, {}, "Scope", ".png cannot be read", "file_types"),
+    ("/x.png", {}, {}, "Scope", ".png cannot be read", ""),
     ("/x.pdf", {}, {"file_types": ["html"]}, "Scope", "not among", "file_types"),
     ("/a/a/a/a", {}, {}, "Scope", "Suspected trap", "addresses"),
     ("/x", {}, {"max_depth": 0}, "Hop count", "depth is 1, and the limit is 0", "max_depth"),
@@ -138,7 +138,7 @@ def test_what_waits_says_for_what(crawler_of):
     set_quotas(f"{crawler.site.origin}#1", f"{crawler.address('/3')}")
     crawler.start()
     crawler.work()
-    assert "has 1 of 1 fetches used" in why(crawler, "/1").summary
+    assert why(crawler, "/1").summary.endswith("has 1 of 1 fetches used.")
     assert why(crawler, "/3").obstacle[:2] == ("Quota", "refused")
     set_quotas()
     hosts.set_paused(Host.objects.get(), True, timezone.now())

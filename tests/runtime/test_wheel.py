@@ -29,3 +29,4 @@ def test_the_wheel_crawls_and_serves(installation, serve_site, tmp_path, monkeyp
     assert "--accent" in console.get("/static/app.css")
     console.post("/sample/")
     eventually(lambda: "Zürich" in console.get("/search/?q=zurich"))
+    assert not list(tmp_path.glob("new/**/celerybeat-schedule*"))

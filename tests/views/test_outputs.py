@@ -27,6 +27,7 @@ def test_an_output_is_added_audited_repaired_and_deleted(crawled, visit, setting
 
 def test_a_screen_cannot_write_to_any_folder(visit, tmp_path):
     screen = visit("/outputs/new/folder/", name="files", path=str(tmp_path), **USUAL)
+    assert screen.text("h1") == "Add an output · Folder of JSON Lines"
     assert "CRAWLADMIN_OUTPUT_ROOTS" in screen.text("#id_path_errors")
 
 

@@ -38,19 +38,19 @@ class Command(BaseCommand):
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None
         except ListError as error:
-            told = "\n".join([f"Nothing of {name} was applied.", *error.args])
+            told = "\n".join(["Nothing was applied.", *error.args])
             raise CommandError(told, returncode=WRONG_CALL) from None
         for step in applied.steps:
-            self._tell(step)
-        if applied.steps and is_dry:
-            self.stdout.write("This was a dry run, and nothing was changed.")
+            self._tell(step, is_dry)
         if file.quotas or not applied.steps:
             self._tell_of_quotas(file.quotas, applied.quotas, is_dry)
+        if applied.steps and is_dry:
+            self.stdout.write("This was a dry run, and nothing was changed.")
 
-    def _tell(self, step: installation.Step) -> None:
+    def _tell(self, step: installation.Step, is_dry: bool) -> None:
         record = step.record
         self.stdout.write(f"{step.subject}: {record.action.lower() or 'unchanged'}")
-        for key, old, new in record.differences if record.action == "Changed" else ():
+        for key, old, new in record.differences if record.action == "Changed" or is_dry else ():
             for sign, value in (("-", old), ("+", new)):
                 if value:
                     self.stdout.write(f"  {sign} {key}: {value}")

@@ -2,11 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from crawladmin import backups
 from jobs.management.names import WRONG_CALL
+from jobs.models import ContentSource
+from jobs.policy.states import NotNow
 
 
 class Command(BaseCommand):
@@ -20,18 +21,16 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, file: Path, with_key: bool, **options: Any) -> None:
-        if file.resolve().parent == settings.HOME.resolve() or (
-            file.exists() and not file.is_file()
-        ):
-            told = f"Give a file that is not directly in {settings.HOME}, and no folder or device."
-            raise CommandError(told, returncode=WRONG_CALL)
         try:
             fingerprint = backups.back_up(file.absolute(), with_key)
         except OSError as error:
             raise CommandError(f"{file}: {error.strerror}.", returncode=WRONG_CALL) from None
+        except NotNow as error:
+            raise CommandError(str(error), returncode=WRONG_CALL) from None
         key = (
             "It holds the secret key, so guard it."
             if with_key
             else f"Its credentials need the secret key {fingerprint}: keep that elsewhere."
         )
-        self.stdout.write(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB). {key}")
+        size, count = file.stat().st_size / 2**20, ContentSource.objects.count()
+        self.stdout.write(f"Wrote {file}: {size:,.1f} MB, content sources: {count:,}. {key}")

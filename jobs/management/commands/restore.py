@@ -35,7 +35,11 @@ class Command(BaseCommand):
                 dispatch.take_on(Q(kind=BUILT_IN, failures=0))
                 if not dispatch.step(0):
                     break
-        self.stdout.write(f"Restored, with {restored.sources:,} content sources.")
+        self.stdout.write(f"Restored. Content sources: {restored.sources:,}.")
+        for output in restored.unaudited:
+            self.stdout.write(
+                f"{output} cannot be audited, and may keep what was sent after the backup."
+            )
         if restored.unread_secrets:
             self.stdout.write(
                 "The credentials of logins, outputs and channels must be given again."

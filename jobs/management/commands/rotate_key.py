@@ -24,7 +24,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, without_secrets: bool, **options: Any) -> None:
         new, wanted = settings.SECRET_KEY, keys.recorded()
-        old = keys.among([new, *home.old_secret_keys(settings.HOME)], wanted)
+        old = keys.among(known := [new, *home.old_secret_keys(settings.HOME)], wanted)
         try:
             recovery.require_rest(shared_time.now())
             if old is None and not without_secrets:
@@ -38,7 +38,7 @@ class Command(BaseCommand):
             raise CommandError(str(error), returncode=WRONG_CALL) from None
         if old == new:
             new = home.replace_secret_key(settings.HOME, wanted)
-        unread = keys.reseal(old, new)
+        unread = keys.reseal(known, new)
         self.stdout.write(
             f"The secret key is now {keys.fingerprint(new)}, and everyone has to sign in again. "
             f"Earlier backups still need {wanted}."
