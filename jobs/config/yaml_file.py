@@ -70,7 +70,7 @@ class File:
             raise _error(node, f"{key_of(path)}: a value that starts with ! needs quotes.")
         if "\ufffd" in node.value:
             raise _error(node, f"{key_of(path)}: it is unreadable. Save the file as UTF-8.")
-        if key and len(path) > 2 and not (node.value or node.style):
+        if key and len(path) > 2 and not (node.value or getattr(node, "style", None)):
             told = "it has no value. To empty it, write null, or [] for a list."
             raise _error(key, f"{key_of(path)}: {told}")
         return None if node.tag.endswith(":null") else node.value
