@@ -2,7 +2,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import busy_server, content, crawl_speed, hop_counts, idle_tick, politeness
+from benchmarks import (
+    busy_server,
+    content,
+    crawl_speed,
+    freshness,
+    hop_counts,
+    idle_tick,
+    kills,
+    politeness,
+    soak,
+    workers,
+)
 
 BENCHMARKS = {
     "crawl": crawl_speed.run,
@@ -13,6 +24,10 @@ BENCHMARKS = {
     "quotas": politeness.run_quotas,
     "folder": content.run_folder,
     "sitemap": content.run_sitemap,
+    "freshness": freshness.run,
+    "workers": workers.run,
+    "kills": kills.run,
+    "soak": soak.run,
 }
 
 

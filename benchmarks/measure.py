@@ -1,16 +1,18 @@
 """Timing a command, and printing results."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from tests.cluster.services import Postgres
 from tests.installation import MANAGE
 
 
@@ -46,6 +48,15 @@ def call_in(installation: Any, module: str, call: str) -> Any:
     code = f"import json, benchmarks.{module} as module; print(json.dumps(module.{call}))"
     command = [*MANAGE, "shell", "--no-imports", "--command", code]
     return json.loads(measure(command, installation.environment).output)
+
+
+@contextlib.contextmanager
+def postgres_in(folder: Path) -> Iterator[Any]:
+    """A server with PostgreSQL's default settings, which logs into the folder."""
+    with tempfile.TemporaryDirectory() as place:
+        Path(place).chmod(0o755)
+        with Postgres(Path(place) / "postgres", folder / "postgres.log", segment_mb=16) as server:
+            yield server
 
 
 def typical(runs: Sequence[Measurement]) -> Measurement:

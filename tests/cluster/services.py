@@ -70,6 +70,10 @@ class Service:
 
 
 class Postgres(Service):
+    def __init__(self, folder, log, segment_mb=1):
+        super().__init__(folder, log)
+        self._segments = f"--wal-segsize={segment_mb}"
+
     @property
     def url(self):
         return f"postgres://crawladmin@127.0.0.1:{self.port}/postgres"
@@ -77,7 +81,7 @@ class Postgres(Service):
     def command(self):
         if not (self.folder / "data").exists():
             options = ["-U", "crawladmin", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-            made = [program("initdb"), "-D", "data", "--wal-segsize=1", *options]
+            made = [program("initdb"), "-D", "data", self._segments, *options]
             subprocess.run(made, stdout=subprocess.DEVNULL, check=True, **self._options)
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={self.port}"]
         return [program("postgres"), "-D", "data", *(f"--{setting}" for setting in settings)]

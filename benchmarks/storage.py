@@ -1,0 +1,33 @@
+"""What the database holds. It runs inside an installation: see `measure.call_in`."""
+
+from jobs.models import Document, Link
+from jobs.store import bulk
+
+_SQLITE = (
+    "SELECT tbl_name, sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) GROUP BY tbl_name"
+)
+_POSTGRES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
+_PARTS = {
+    "jobs_link": "links",
+    "jobs_documenttext": "texts",
+    "jobs_document": "documents",
+    "jobs_search": "search",
+    "jobs_delivery": "deliveries",
+    "jobs_logentry": "log",
+}
+
+
+def sizes() -> dict[str, int]:
+    """Bytes of each part, with its indexes."""
+    found = dict.fromkeys([*_PARTS.values(), "rest"], 0)
+    for table, size in bulk.query(_SQLITE if bulk.is_sqlite() else _POSTGRES):
+        found[next((part for t, part in _PARTS.items() if table.startswith(t)), "rest")] += size
+    return found
+
+
+def bytes_for_each() -> dict[str, float]:
+    """For each link, and of the other parts for each document."""
+    documents, links = Document.objects.count(), Link.objects.count()
+    return {
+        part: size / (links if part == "links" else documents) for part, size in sizes().items()
+    }
