@@ -1,67 +1,114 @@
-"""The `crawl` command beside Scrapy, both with 32 connections and no delay."""
+"""The reference site through `crawl` and `serve`, beside other crawlers."""
 
+import contextlib
 import json
+import sqlite3
+import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks import reference_site
-from benchmarks.measure import Measurement, measure, print_table, require, typical
-from tests.installation import MANAGE, Installation
+from benchmarks import peers, reference_site
+from benchmarks.measure import (
+    Measurement,
+    call_in,
+    measure,
+    postgres_in,
+    print_table,
+    require,
+    typical,
+)
+from tests.installation import MANAGE, Installation, source_form
 
-_HERE = Path(__file__).parent
-_SCRAPY = "Scrapy, full crawl"
-_LINKS = "Full crawl, `--output none`, with a depth limit that admits every page"
-_NO_LINKS = "Full crawl, `--output none`, storing no links"
+_PEERS = {"Scrapy": peers.scrapy, "Crawlee": peers.crawlee, "`wget -r`": peers.wget}
+_FULL, _AGAIN = "Full, `--output none`", "Incremental, nothing changed"
+_SEARCHABLE, _NO_LINKS = "Full, until every page is searchable", "Full, storing no links"
+_COMMAND, _SERVE, _POSTGRES = "`crawl`", "`serve`", "`crawl` on PostgreSQL"
 _SWITCH_LINKS_OFF = """
-from django.utils import timezone
 from jobs.engine import sources
-with sources.editing(ContentSource.objects.get(), timezone.now()) as work:
+from jobs.store import shared_time
+with sources.editing(ContentSource.objects.get(), shared_time.now()) as work:
     work.job.hop_mode, work.job.store_links = "keep_forever", False
 """
+_LAST_CRAWL = (
+    "SELECT count(*), min(added + unchanged) FROM jobs_crawl WHERE ending <> '' "
+    "AND NOT EXISTS (SELECT 1 FROM jobs_delivery WHERE pending)"
+)
+
+
+def crawl(installation: Any, start: str, pages: int, outcome: str, *options: str) -> Measurement:
+    command = [*MANAGE, "crawl", start, "--connections=32", "--delay=0", "--json", *options]
+    result = measure(command, installation.environment)
+    require(json.loads(result.output)[outcome] == pages, result.output)
+    return result
 
 
 def run(folder: Path, pages: int, repeat: int) -> None:
-    runs: dict[str, list[Measurement]] = defaultdict(list)
-    with reference_site.served(folder, pages) as (start,):
-
-        def crawl(name: str, installation: Any, outcome: str, *options: str) -> None:
-            command = [*MANAGE, "crawl", start, "--connections=32", "--delay=0", "--json", *options]
-            runs[name].append(result := measure(command, installation.environment))
-            require(json.loads(result.output)[outcome] == pages, f"{name}: {result.output}")
-
+    runs: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
+    stored = {}
+    with reference_site.served(folder, pages) as (start,), postgres_in(folder) as postgres:
         for number in range(repeat):
-            runs[_SCRAPY].append(_scrapy(folder, start, pages))
-            with Installation(folder / f"{number}-plain") as installation:
-                installation.run("migrate")
-                crawl(_LINKS, installation, "added", "--output=none", "--depth=100")
-                crawl("Incremental crawl, nothing changed", installation, "unchanged")
-            with Installation(folder / f"{number}-no-links") as installation:
-                installation.run("crawl", start, "--time-limit=0")
-                installation.run("shell", "--command", _SWITCH_LINKS_OFF).check_returncode()
-                crawl(_NO_LINKS, installation, "added", "--output=none")
-            with Installation(folder / f"{number}-search") as installation:
-                installation.run("migrate")
-                crawl("Full crawl, until every page is searchable", installation, "added")
+            for name, peer in _PEERS.items():
+                result, read = peer(folder, start)
+                require(read == pages, f"{name} read {read} pages")
+                runs["Full", name].append(result)
+            for way, url in ((_COMMAND, ""), (_POSTGRES, postgres.url)):
+                with Installation(folder / f"{number}-{bool(url)}", DATABASE_URL=url) as plain:
+                    plain.run("migrate")
+                    limited = "--output=none", "--depth=100"
+                    runs[_FULL, way].append(crawl(plain, start, pages, "added", *limited))
+                    runs[_AGAIN, way].append(crawl(plain, start, pages, "unchanged"))
+                with Installation(plain.folder / "search", DATABASE_URL=url) as searched:
+                    searched.run("migrate")
+                    runs[_SEARCHABLE, way].append(crawl(searched, start, pages, "added"))
+                    stored[url] = call_in(searched, "storage", "bytes_for_each()")
+            for work, result in _through_serve(folder / f"{number}-serve", start, pages).items():
+                runs[work, _SERVE].append(result)
+            with Installation(folder / f"{number}-no-links", DATABASE_URL="") as bare:
+                bare.run("crawl", start, "--time-limit=0")
+                bare.shell(_SWITCH_LINKS_OFF)
+                runs[_NO_LINKS, _COMMAND].append(
+                    crawl(bare, start, pages, "added", "--output=none")
+                )
 
     results = {name: typical(found) for name, found in runs.items()}
-    scrapy = results[_SCRAPY].seconds
+    scrapy = results["Full", "Scrapy"].seconds
     print_table(
         f"The reference site, {pages:,} pages",
-        ["Work", "Seconds", "Times as fast as Scrapy", "Largest process (MB)"],
+        ["Crawler", "Crawl", "Seconds", "Times as fast as Scrapy", "Largest process (MB)"],
         [
-            [name, f"{r.seconds:.1f}", f"{scrapy / r.seconds:.1f}", f"{r.megabytes:.0f}"]
-            for name, r in results.items()
+            [way, work, f"{s:.1f}", f"{scrapy / s:.1f}", f"{megabytes:.0f}" if megabytes else ""]
+            for (work, way), (s, megabytes, _) in results.items()
         ],
     )
-    ratio = results[_LINKS].seconds / results[_NO_LINKS].seconds
-    print(f"\nAccurate hop counts take {ratio:.2f} times as long as storing no links.")
+    print_table(
+        "Bytes stored for each link, and in the other parts for each document",
+        ["Database", *stored[""]],
+        [
+            ["PostgreSQL" if url else "SQLite", *(f"{size:,.0f}" for size in parts.values())]
+            for url, parts in stored.items()
+        ],
+    )
 
 
-def _scrapy(folder: Path, start: str, pages: int) -> Measurement:
-    items = folder / "items.jsonl"
-    spider: list[str | Path] = [_HERE / ".venv/bin/scrapy", "runspider", _HERE / "scrapy_spider.py"]
-    result = measure([*spider, "--loglevel=ERROR", "-a", f"address={start}", "-O", items])
-    with items.open() as lines:
-        require(sum(1 for _ in lines) == pages, "Scrapy missed pages")
-    return result
+def _through_serve(folder: Path, start: str, pages: int) -> dict[str, Measurement]:
+    """From the click until the crawl has ended and nothing is left to deliver."""
+    results = {}
+    for outputs, works in (([], (_FULL, _AGAIN)), ([1], (_SEARCHABLE,))):
+        with Installation(folder / str(len(outputs)), DATABASE_URL="") as installation:
+            installation.serve()
+            console = installation.console()
+            form = source_form(start, connections=32, outputs=outputs, max_depth=100, save_only=1)
+            console.post("/sources/new/", **form)
+            time.sleep(5)  # for the workers to start
+            database = sqlite3.connect(installation.home / "crawladmin.sqlite3")
+            with contextlib.closing(database):
+                for crawls, work in enumerate(works, 1):
+                    started = time.perf_counter()
+                    console.post("/sources/1/action/", action="incremental")
+                    while (found := database.execute(_LAST_CRAWL).fetchall()[0])[0] < crawls:
+                        require(time.perf_counter() - started < pages, "the crawl did not end")
+                        time.sleep(0.05)
+                    results[work] = Measurement(time.perf_counter() - started, 0)
+                    require(found[1] == pages, "pages are missing")
+    return results

@@ -74,14 +74,18 @@ def _path(number: int) -> str:
 def served(
     folder: Path, pages: int, hosts: int = 1, log: Path | None = None
 ) -> Iterator[list[str]]:
-    """Behind nginx on loopback. Gives a start address for each host.
+    """Gives a start address for each host."""
+    write(folder / "site", pages)
+    with behind_nginx(folder, hosts, log) as origins:
+        yield [origin + START for origin in origins]
 
-    `log` gets each request's port and time.
-    """
+
+@contextlib.contextmanager
+def behind_nginx(folder: Path, hosts: int = 1, log: Path | None = None) -> Iterator[list[str]]:
+    """Serves the folder's `site` on loopback. `log` gets each request's port and time."""
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if nginx is None:
         raise SystemExit("This benchmark needs nginx. On Debian: apt install nginx-light")
-    write(folder / "site", pages)
     ports: list[int] = []
     while len(ports) < hosts:
         ports = list({*ports, free_port()})
@@ -93,6 +97,6 @@ def served(
     with subprocess.Popen([nginx, "-c", config, "-e", folder / "nginx.log"]) as server:
         try:
             eventually(lambda: listens(ports[-1]))
-            yield [f"http://127.0.0.1:{port}{START}" for port in ports]
+            yield [f"http://127.0.0.1:{port}" for port in ports]
         finally:
             server.terminate()

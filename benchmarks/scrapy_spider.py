@@ -6,6 +6,7 @@ which is what the usual `response.follow_all` would cost.
 
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
+from urllib.parse import urljoin
 
 import scrapy
 
@@ -21,16 +22,17 @@ class Reference(scrapy.Spider):
     }
 
     async def start(self) -> AsyncIterator[Any]:
-        self.seen = {self.address}
+        self.seen, self.site = {self.address}, urljoin(self.address, "/")
         yield scrapy.Request(self.address)
 
     def parse(self, response: Any) -> Iterator[Any]:
         yield {
             "url": response.url,
             "title": response.xpath("//title/text()").get(),
-            "text": response.xpath("string(//main)").get(),
+            "text": response.xpath("string(//main | //div[@role='main'])").get(),
         }
-        for address in map(response.urljoin, response.xpath("//a/@href").getall()):
-            if address not in self.seen:
-                self.seen.add(address)
+        links = {link.partition("#")[0] for link in response.xpath("//a/@href").getall()}
+        for address in set(map(response.urljoin, links)) - self.seen:
+            self.seen.add(address)
+            if address.startswith(self.site) and address.endswith(".html"):
                 yield scrapy.Request(address)

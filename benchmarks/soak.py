@@ -15,7 +15,7 @@ from benchmarks.measure import call_in, print_table, require
 from tests.cluster.rigs import Cluster, OneMachine
 from tests.faults.changing_site import ChangingSite
 
-_MINUTES, _SAMPLES_A_MINUTE = 30, 2
+_MINUTES, _SAMPLES_A_MINUTE = 30, 1
 _STRETCHES = 5
 _QUEUES = ("tick", "fetch", "propagate", "deliver")
 
@@ -27,7 +27,7 @@ def run(folder: Path, pages: int, repeat: int) -> None:
             "`serve`": stack.enter_context(OneMachine(folder / "serve")),
             "Cluster": stack.enter_context(Cluster(folder / "cluster")),
         }
-        sites = {name: [ChangingSite(random.Random(n)) for n in range(2)] for name in rigs}
+        sites = {name: [ChangingSite(random.Random(n), 1) for n in range(2)] for name in rigs}
         for name, rig in rigs.items():
             for site in sites[name]:
                 stack.callback(site.close)
@@ -66,7 +66,7 @@ for job in Job.objects.filter(state="idle"):
 
 
 def _continuous_jobs(sites: list[ChangingSite]) -> dict[str, Any]:
-    usual = {"delay": 0.04, "continuous": True, "min_interval": "2s", "max_interval": "10s"}
+    usual = {"delay": 0.04, "continuous": True, "min_interval": "20s", "max_interval": "40s"}
     return {
         "sources": [
             {"name": f"site {n}", "start_addresses": site.origin, **usual}

@@ -171,6 +171,9 @@ class Console:
         self._cookies = CookieJar()
         self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(self._cookies))
 
+    def send_header(self, name, value):
+        self._opener.addheaders.append((name, value))
+
     def get(self, path, data=None):
         with self._opener.open(self.origin + path, data, timeout=60) as response:
             return response.read().decode()

@@ -26,19 +26,15 @@ def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -
 
     With `is_last_look`, nobody will look again soon, so no grace is given.
     """
-
-    def is_judged(key: str) -> bool:
-        return has_server or not key.startswith(attention.NEED_A_SERVER)
-
     open_alerts = {alert.key: alert for alert in Alert.objects.filter(ended_at=None)}
-    for key, title, text, path, _, alerts_from in attention.concerns(now):
+    for key, title, text, path, _, alerts_from in attention.concerns(now, has_server):
         is_new = open_alerts.pop(key, None) is None
-        if is_new and is_judged(key) and alerts_from and (is_last_look or alerts_from <= now):
+        if is_new and alerts_from and (is_last_look or alerts_from <= now):
             with contextlib.suppress(IntegrityError), transaction.atomic():
                 fields = {"key": key, "title": title, "text": text, "path": path}
                 _queue(Alert.objects.create(started_at=now, **fields), is_end=False)
     for alert in open_alerts.values():
-        if is_judged(alert.key):
+        if has_server or not alert.key.startswith(attention.NEED_A_SERVER):
             with transaction.atomic():
                 if Alert.objects.filter(pk=alert.pk, ended_at=None).update(ended_at=now):
                     _queue(alert, is_end=True)

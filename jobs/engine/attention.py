@@ -26,7 +26,7 @@ OUTPUT_GRACE = timedelta(minutes=1)
 WORKER_GRACE = timedelta(minutes=2)
 START_GRACE = timedelta(minutes=5)
 RECHECK_GRACE = timedelta(minutes=15)
-NEED_A_SERVER = ("workers", "late")
+NEED_A_SERVER = ("workers", "clock", "late")
 
 
 class Concern(NamedTuple):
@@ -40,9 +40,10 @@ class Concern(NamedTuple):
     alerts_from: datetime | None = None
 
 
-def concerns(now: datetime) -> list[Concern]:
-    """The gravest first."""
-    found = [*_of_workers(now), *_failed(now), *_of_outputs(now), *_held(now), *_late(now)]
+def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
+    """The gravest first. Without `has_server`, none of the kinds in NEED_A_SERVER."""
+    of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
+    found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
     found += [*_lesser(), *_of_channels()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
 

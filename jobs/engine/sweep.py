@@ -11,8 +11,9 @@ from jobs.models import Chore, Crawl
 from jobs.store import frontier
 
 # A sweep reads all of a job's documents, so the rest between two grows with their number.
-_SHORTEST_REST_SECONDS = 0.5
 _DOCUMENTS_FOR_A_SECONDS_REST = 5000
+# However few they are, it rests a tenth of the job's minimum interval, within these seconds.
+_SHORTEST_REST, _LONG_ENOUGH_REST = 0.5, 5.0
 # The brake judges a burst of removals better as a whole, so a sweep lets the job catch up first.
 _LONGEST_DELAY = timedelta(seconds=30)
 
@@ -34,7 +35,9 @@ def start_over(work: Work) -> None:
 
 def ask(work: Work, at: datetime) -> None:
     """For a sweep of a continuous crawl at that time, or after a rest."""
-    rest = max(_SHORTEST_REST_SECONDS, work.job.known / _DOCUMENTS_FOR_A_SECONDS_REST)
+    minimum = work.job.min_interval or timedelta.max
+    tenth = min(minimum.total_seconds() / 10, _LONG_ENOUGH_REST)
+    rest = max(_SHORTEST_REST, tenth, work.job.known / _DOCUMENTS_FOR_A_SECONDS_REST)
     at = max(at, work.now + timedelta(seconds=rest))
     work.job.sweep_due_at = min(at, work.job.sweep_due_at or at)
 

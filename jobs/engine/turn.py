@@ -220,7 +220,7 @@ class _Turn:
     def _refill(self, lane: Lane, share: Share, now: datetime) -> None:
         batch.hold_up(share, now)
         delay = 0 if share.queue.given_up else lane.throttle.pace.delay.value
-        wanted = min(4 * MOST_RESULTS, 16 + int(settings.TURN_SECONDS / max(delay, 0.001)))
+        wanted = min(2 * MOST_RESULTS, 16 + int(settings.TURN_SECONDS / max(delay, 0.001)))
         runs_low = share.may_have_more and len(share.targets) <= wanted // 2
         if share.is_open and not share.postponed_until and (runs_low or not share.targets):
             most = wanted - len(share.targets)

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from collections import deque
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -41,7 +42,7 @@ class Extractor:
         return self._backlog > _MOST_BACKLOG_BYTES
 
     async def extract(self, content: Content, reading: Reading) -> Extracted:
-        request = framed((content, reading))
+        request = framed((content, _pickled(reading)))
         answer: asyncio.Future[Extracted] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, answer))
         self._backlog += len(request)
@@ -112,6 +113,12 @@ class Extractor:
             "The extraction process ended while reading it. It is damaged, or needs more than "
             f"{self._limits.extract_mb:,} MB ({variable('extract_mb')})."
         )
+
+
+@lru_cache(maxsize=64)
+def _pickled(reading: Reading) -> bytes:
+    """It is the same for page after page, and costs more to pickle than a page does."""
+    return pickle.dumps(reading, pickle.HIGHEST_PROTOCOL)
 
 
 def _spare_or_new(limits: Limits) -> Process:

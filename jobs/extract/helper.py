@@ -10,6 +10,7 @@ import resource
 import signal
 import struct
 import sys
+from functools import lru_cache
 
 from jobs.extract.content import Extracted, extract
 from jobs.policy.limits import Limits, variable
@@ -56,10 +57,11 @@ def main() -> None:
     with contextlib.suppress(AttributeError, OSError):  # only Linux can widen them
         for pipe in (sys.stdin, sys.stdout):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
+    unpickled = lru_cache(maxsize=64)(pickle.loads)
     while True:
         request = _receive()
         assert isinstance(request, tuple)
-        sys.stdout.buffer.write(framed(_answer(request[0], request[1], limits)))
+        sys.stdout.buffer.write(framed(_answer(request[0], unpickled(request[1]), limits)))
         sys.stdout.buffer.flush()
 
 

@@ -32,7 +32,7 @@ def _seconds(digits: str) -> timedelta:
 
 def _moment(value: str, headers: Mapping[str, str], now: datetime) -> datetime | None:
     """A date of the server's, on our clock: the two may disagree."""
-    if (moment := _date(value)) is None:
+    if not value or (moment := _date(value)) is None:
         return None
     ahead = moment - (_date(headers.get("Date", "")) or now)
     return now + min(ahead, _LONGEST) if ahead > timedelta(0) else None

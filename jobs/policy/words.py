@@ -61,3 +61,11 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return [word[:LONGEST_WORD] for word in fold(text).split()]
+
+
+def spaced(text: str) -> str:
+    """`words` with white space between them. Most texts need not be taken apart for that."""
+    folded, half = fold(text), LONGEST_WORD // 2
+    if all(" " in folded[at : at + half] for at in range(0, len(folded) - half + 1, half)):
+        return folded
+    return " ".join(words(text))

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 from django.db import DatabaseError, OperationalError, connection, transaction
 
 from jobs.policy.query import Query, Term
-from jobs.policy.words import words
+from jobs.policy.words import spaced, words
 from jobs.store import bulk
 
+# Of more matches than this, SQLite ranks the last so many to be indexed, and as many of those with
+# a wanted word in their title.
+MOST_RANKED = 20_000
 # A tsvector holds 1 MB and 16,383 positions.
 _POSITIONS = 16_000
 _VECTOR_BYTES = 700_000
@@ -29,10 +32,7 @@ class Sqlite:
         with connection.cursor() as cursor:
             cursor.executemany(
                 "INSERT INTO jobs_searchwords (rowid, title, text) VALUES (%s, %s, %s)",
-                [
-                    (pk, " ".join(words(title)), " ".join(words(text)))
-                    for pk, title, text in entries
-                ],
+                [(pk, spaced(title), spaced(text)) for pk, title, text in entries],
             )
 
     def delete(self, entry_ids: Collection[int]) -> None:
@@ -58,12 +58,8 @@ class Sqlite:
 
     def matching(self, query: Query) -> tuple[str, list[Any], str]:
         """FROM and WHERE over the entries as `e`, their parameters, and the ranking order."""
-
-        def phrase(term: Term) -> str:
-            return f'"{" ".join(term.words)}"{"*" if term.prefix else ""}'
-
-        expression = " AND ".join(map(phrase, query.wanted))
-        expression = f"({expression})" + "".join(f" NOT {phrase(t)}" for t in query.unwanted)
+        expression = " AND ".join(map(_phrase, query.wanted))
+        expression = f"({expression})" + "".join(f" NOT {_phrase(t)}" for t in query.unwanted)
         return (
             "FROM jobs_searchwords CROSS JOIN jobs_searchentry e "
             "WHERE e.id = jobs_searchwords.rowid AND jobs_searchwords MATCH %s",
@@ -71,10 +67,36 @@ class Sqlite:
             "bm25(jobs_searchwords, 8.0, 1.0)",
         )
 
+    def shortlist(
+        self, query: Query, matching: str, parameters: list[Any]
+    ) -> tuple[str, list[Any]]:
+        """A condition that leaves few enough to rank: see MOST_RANKED."""
+        newest = f"SELECT jobs_searchwords.rowid {matching} ORDER BY jobs_searchwords.rowid DESC"
+        edge = bulk.query(f"{newest} LIMIT 1 OFFSET {MOST_RANKED}", *parameters)
+        if not edge:
+            return "TRUE", []
+        in_title = " OR ".join(map(_phrase, query.wanted))
+        titled = bulk.query(
+            f"{newest} LIMIT {MOST_RANKED}",
+            f"({parameters[0]}) AND title : ({in_title})",
+            *parameters[1:],
+        )
+        older = [pk for (pk,) in titled if pk <= edge[0][0]]
+        # The plus keeps SQLite from searching once for each of them.
+        return (
+            f"jobs_searchwords.rowid >= %s AND (+jobs_searchwords.rowid > %s OR "
+            f"{bulk.among('+jobs_searchwords.rowid')})",
+            [min(older, default=edge[0][0]), edge[0][0], bulk.numbers(older)],
+        )
+
     def passing(self, test: str, is_number: bool) -> str:
         """A condition for one of `policy.filters.Filter`. It takes the key and the value."""
         value = "json_extract(e.filters, '$.' || %s)"
         return f"instr({value}, %s) > 0" if test == "has" else f"{value} {test} %s"
+
+
+def _phrase(term: Term) -> str:
+    return f'"{" ".join(term.words)}"{"*" if term.prefix else ""}'
 
 
 class Postgres:
@@ -117,6 +139,12 @@ class Postgres:
             [" & ".join(map(lexemes, query.wanted)), *phrases, *(t.needle for t in query.unwanted)],
             "ts_rank(w.vector, q, 1) DESC",
         )
+
+    def shortlist(
+        self, query: Query, matching: str, parameters: list[Any]
+    ) -> tuple[str, list[Any]]:
+        """GIN gives its matches in no order and without weights, so all are ranked."""
+        return "TRUE", []
 
     def passing(self, test: str, is_number: bool) -> str:
         value = f"(e.filters ->> %s){'::float8' if is_number else ''}"

@@ -105,6 +105,9 @@ def find(
         f"SELECT count(*) FROM (SELECT 1 {matching} LIMIT {MOST_HITS + 1}) AS some_hits",
         *parameters,
     )
+    if query.wanted and total > MOST_HITS:
+        condition, more = fulltext.index().shortlist(query, matching, parameters)
+        matching, parameters = f"{matching} AND {condition}", [*parameters, *more]
     rows = bulk.query(
         f"SELECT e.document_id, e.job_id, e.address, e.title {matching} "
         f"ORDER BY {ranking}, e.id LIMIT %s OFFSET %s",

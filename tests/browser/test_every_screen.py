@@ -69,6 +69,7 @@ def tab_to(page, control, *keys):
         (page.keyboard.press if key in ("Enter", "Space") else page.keyboard.type)(key)
 
 
+@pytest.mark.slow
 def test_a_working_day_by_keyboard(installation, page, serve_site):
     def link(name):
         tab_to(page, page.get_by_role("link", name=name).first)

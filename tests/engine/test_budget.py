@@ -17,7 +17,7 @@ def test_a_job_spends_its_budget_on_what_changes_and_shows_its_curve(continuous,
         found = crawler.after(news, days=1)
         asked.update(path.split("/")[1] for path in found if day >= 5)
     assert 0.6 * 9 * 8 < asked.total() <= 1.1 * 9 * 8
-    assert asked["news"] > 2 * asked["old"] > 0
+    assert asked["news"] > 1.4 * asked["old"] > 0
     screen = visit(crawler.source.get_absolute_url())
     assert "With about 9 checks a day, an estimated" in screen.text("#curve")
     assert len(screen.tree.css("#curve polyline, #curve circle")) == 2

@@ -79,6 +79,7 @@ def test_the_first_matching_rule_decides_and_is_named():
     assert judged("http://a.test/tags/old") == (
         "follow",
         "Crawl rule 1 (*/tags/*) follows its links without indexing it.",
+        "rules",
     )
 
 

@@ -7,7 +7,7 @@ from jobs.engine.save import save_results
 from jobs.engine.work import working_on
 from jobs.policy.query import QueryError, parse_query
 from jobs.policy.results import Page, Read
-from jobs.store import frontier, search
+from jobs.store import bulk, frontier, fulltext, search
 
 TEXTS = {
     "leave": ("Annual leave", "You have 28 days."),
@@ -107,3 +107,18 @@ def test_the_end_of_a_long_document_is_found(crawler_of):
 def test_a_document_of_more_words_than_a_tsvector_holds_is_indexed(crawler_of):
     index(crawler_of, [("Huge", " ".join(f"word{n}" for n in range(200_000)))])
     assert found("word20000") == ["leave"]
+
+
+def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawler_of):
+    index(crawler_of, [("", "a " * n + "x" * 101 + " b") for n in (0, 24, 25)])
+    assert len(found("x" * 100)) == 3
+
+
+def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_of, monkeypatch):
+    monkeypatch.setattr(search, "MOST_HITS", 2)
+    monkeypatch.setattr(fulltext, "MOST_RANKED", 2)
+    texts = [("Old", "tide"), ("Tide", "table"), ("Other", "ebb"), *[("New", "tide and more")] * 2]
+    index(crawler_of, texts)
+    hits = search.find(parse_query("tide -ebb"), None, 0, 20).hits
+    titles = ["".join(piece.text for piece in hit.title) for hit in hits]
+    assert titles == ["Tide", *["Old"] * (not bulk.is_sqlite()), "New", "New"]

@@ -201,5 +201,6 @@ def test_no_list_takes_more_queries_for_more_rows(furnished, clock):
     _multiply(10, furnished.source.pk)
     few = {path: min(queries(client, path), queries(client, path)) for client, path in pages}
     _multiply(1000, furnished.source.pk)
-    many = {path: queries(client, path) for client, path in pages}
-    assert {path: (few[path], count) for path, count in many.items() if count > few[path]} == {}
+    for _ in range(2):  # once in a while, a request also notes that its token was used
+        pages = [(client, path) for client, path in pages if queries(client, path) > few[path]]
+    assert [path for _, path in pages] == []

@@ -1,0 +1,75 @@
+"""Makes a crawled source many times its size. It runs inside an installation on SQLite.
+
+Each copy of a page has the address of its original with a query, so nginx answers for it. It has
+the start of the text, a log entry, a search entry, and its links to the start page and the tree.
+"""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import connection, models, transaction
+from django.db.models import F
+from django.db.models.functions import Left
+
+from jobs.engine import advance, people
+from jobs.engine.profiles import profile_of
+from jobs.models import (
+    Crawl,
+    Delivery,
+    Document,
+    DocumentText,
+    Job,
+    Link,
+    LogEntry,
+    SearchEntry,
+    Token,
+)
+from jobs.store import bulk, shared_time
+
+_CHARACTERS = 300
+_ADDRESS = "address || '?copy=' || n"
+
+
+def multiply(times: int) -> str:
+    """Returns a token for the API."""
+    job, size = Job.objects.get(), Document.objects.count()
+    connection.connection.create_function("key_of", 1, profile_of(job).scope.identity.key)
+
+    def moved(column: str) -> str:
+        return f"{column} + n * {size}"
+
+    def copy(table: str, columns: dict[str, str], where: str) -> None:
+        bulk.query(
+            "WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies "
+            f"WHERE n < {times - 1}) INSERT INTO {table} ({', '.join(columns)}) "
+            f"SELECT {', '.join(columns.values())} FROM copies CROSS JOIN "
+            f"(SELECT {'rowid, ' * ('rowid' in columns)}* FROM {table} WHERE {where} LIMIT -1)"
+        )
+
+    def copy_rows(model: type[models.Model], where: str = "TRUE", **changes: str) -> None:
+        fields: Any = model._meta.concrete_fields
+        same = {f'"{f.column}"': f'"{f.column}"' for f in fields if not f.generated}
+        same.pop('"id"', None)
+        copy(model._meta.db_table, same | {f'"{c}"': sql for c, sql in changes.items()}, where)
+
+    document, key = moved("document_id"), "printf('%%s%%06d', substr(key, 7), n)"
+    with transaction.atomic():
+        DocumentText.objects.update(text=Left("text", _CHARACTERS))
+        bulk.query(f"UPDATE jobs_searchwords SET text = substr(text, 1, {_CHARACTERS})")
+        new_key = f"key_of({_ADDRESS})"
+        copy_rows(Document, id=moved("id"), address=_ADDRESS, key=new_key, is_start="FALSE")
+        copy_rows(DocumentText, document_id=document)
+        child = f"CASE WHEN child_id = 1 THEN 1 ELSE {moved('child_id')} END"
+        copy_rows(Link, "supports OR child_id = 1", parent_id=moved("parent_id"), child_id=child)
+        copy_rows(LogEntry, address=_ADDRESS)
+        copy_rows(Delivery, document_id=document, key=key)
+        copy_rows(SearchEntry, id=moved("id"), document_id=document, address=_ADDRESS, key=key)
+        copy(
+            "jobs_searchwords", {"rowid": moved("rowid"), "title": "title", "text": "text"}, "TRUE"
+        )
+        Crawl.objects.update(added=F("added") * times, checked=F("checked") * times)
+        Job.objects.update(
+            known=size * times, indexed=size * times, census_due_at=shared_time.now()
+        )
+    advance.take_census(job.pk, shared_time.now())
+    return people.issue(Token(name="benchmark", user=User.objects.get()), shared_time.now())
