@@ -2268,6 +2268,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="delivery",
+            index=models.Index(fields=["output", "id"], name="delivery_by_output"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
             index=models.Index(
                 condition=models.Q(("pending", True)), fields=["output", "id"], name="outbox"
             ),
@@ -2279,10 +2283,6 @@ class Migration(migrations.Migration):
                 fields=["output", "id"],
                 name="set_aside",
             ),
-        ),
-        migrations.AddIndex(
-            model_name="delivery",
-            index=models.Index(fields=["output", "id"], name="delivery_by_output"),
         ),
         migrations.AddConstraint(
             model_name="delivery",

@@ -31,12 +31,13 @@ class Delivery(models.Model):
     class Meta:
         verbose_name_plural = "deliveries"
         constraints = [models.UniqueConstraint(fields=["output", "key"], name="one_delivery_a_key")]
+        # Of indexes that seem equally good, SQLite takes the one that was made last.
         indexes = [
+            models.Index(fields=["output", "id"], name="delivery_by_output"),
             models.Index(fields=["output", "id"], condition=models.Q(pending=True), name="outbox"),
             models.Index(
                 fields=["output", "id"], condition=~models.Q(refusal=""), name="set_aside"
             ),
-            models.Index(fields=["output", "id"], name="delivery_by_output"),
         ]
 
     def __str__(self) -> str:

@@ -59,8 +59,10 @@ def links_out_of(document: Document) -> QuerySet[Link]:
 
 def broken(job_id: int) -> QuerySet[Document]:
     """Addresses in scope that are missing or failing."""
-    held = Q(state=State.HELD, in_scope=True) & (Q(answer=Answer.GONE) | Q(failed_crawls__gt=0))
-    return documents.of_job(job_id).filter(Q(state__in=[State.GONE, State.FAILED]) | held)
+    # By themselves, or SQLite would read all of the job's documents to have them in order.
+    suspects = documents.of_job(job_id).filter(state__in=[State.GONE, State.FAILED, State.HELD])
+    is_broken = Q(in_scope=True) & (Q(answer=Answer.GONE) | Q(failed_crawls__gt=0))
+    return Document.objects.filter(~Q(state=State.HELD) | is_broken, pk__in=suspects.values("pk"))
 
 
 class Holders(NamedTuple):

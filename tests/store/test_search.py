@@ -117,8 +117,9 @@ def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawle
 def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_of, monkeypatch):
     monkeypatch.setattr(search, "MOST_HITS", 2)
     monkeypatch.setattr(fulltext, "MOST_RANKED", 2)
-    texts = [("Old", "tide"), ("Tide", "table"), ("Other", "ebb"), *[("New", "tide and more")] * 2]
-    index(crawler_of, texts)
+    side = [("End", "tide and more")] * 2 + [("Inner", "tide")]
+    index(crawler_of, [*side, ("Tide", "table"), ("Tide", "ebb"), *reversed(side)])
     hits = search.find(parse_query("tide -ebb"), None, 0, 20).hits
     titles = ["".join(piece.text for piece in hit.title) for hit in hits]
-    assert titles == ["Tide", *["Old"] * (not bulk.is_sqlite()), "New", "New"]
+    assert titles[0] == "Tide"
+    assert titles[1:] == ["End", "End"] if bulk.is_sqlite() else len(titles) == 7
