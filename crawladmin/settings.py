@@ -53,7 +53,7 @@ CSRF_COOKIE_NAME = "crawladmin_csrf"
 
 INSTALLED_APPS = [
     "jobs",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

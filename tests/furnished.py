@@ -184,6 +184,7 @@ def screens():
 
 
 def admin_screens():
+    admin.autodiscover()
     paths = ["/admin/"]
     for model in admin.site._registry:
         listed = f"/admin/jobs/{model._meta.model_name}/"

@@ -121,9 +121,9 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
     )
     audits = Audit.objects.in_bulk([output.audit_id for output in found if output.audit_id])
     for output in found:
-        pk, path, name = output.pk, output.get_absolute_url(), f"The output {output}"
+        pk, name = output.pk, f"The output {output}"
         if since := output.failing_since:
-            title = f"{name} is down"
+            title, path = f"{name} is down", output.get_absolute_url()
             yield Concern(f"down {pk}", title, output.error, path, "trouble", since + OUTPUT_GRACE)
         if (audit := audits.get(output.audit_id)) and audit.needs_repair:
             told = f"An audit found {audit.faults:,} documents to repair. {audit.cause}"

@@ -33,6 +33,7 @@ class Extractor:
         self._limits = limits
         self._leaves_spare = leaves_spare
         self._waiting: deque[tuple[bytes, asyncio.Future[Extracted]]] = deque()
+        self._unsent: list[bytes] = []
         self._backlog = 0
         self._pipe: asyncio.WriteTransport | None = None
         self._keeper: asyncio.Task[None] | None = None
@@ -46,11 +47,18 @@ class Extractor:
         answer: asyncio.Future[Extracted] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, answer))
         self._backlog += len(request)
-        if self._pipe and not self._pipe.is_closing():
-            self._pipe.write(request)
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._send)
+        self._unsent.append(request)
         if self._keeper is None or self._keeper.done():
             self._keeper = asyncio.create_task(self._keep_running())
         return await answer
+
+    def _send(self) -> None:
+        """What has arrived together goes in one write, since each wakes the other process."""
+        if self._pipe and not self._pipe.is_closing():
+            self._pipe.write(b"".join(self._unsent))
+        self._unsent.clear()
 
     async def close(self) -> None:
         if self._keeper:
@@ -78,7 +86,8 @@ class Extractor:
             )
             stack.callback(reading.close)
             self._pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, _twin(process.stdin))
-            self._pipe.write(b"".join(request for request, _ in self._waiting))
+            self._unsent = [request for request, _ in self._waiting]
+            self._send()
             try:
                 while True:
                     (length,) = LENGTH.unpack(await answers.readexactly(LENGTH.size))

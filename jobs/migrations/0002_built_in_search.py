@@ -15,6 +15,10 @@ TABLES = {
         "CREATE TABLE jobs_searchwords "
         "(id bigint PRIMARY KEY, vector tsvector NOT NULL, words text NOT NULL)",
         "CREATE INDEX jobs_searchwords_vector ON jobs_searchwords USING gin (vector)",
+        # Several times as fast as the default, where the server was built with it.
+        "DO $$ BEGIN ALTER TABLE jobs_documenttext ALTER text SET COMPRESSION lz4; "
+        "ALTER TABLE jobs_searchwords ALTER vector SET COMPRESSION lz4, "
+        "ALTER words SET COMPRESSION lz4; EXCEPTION WHEN feature_not_supported THEN END $$",
     ],
 }
 

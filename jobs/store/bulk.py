@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection, models
@@ -102,7 +104,7 @@ def update(model: type[models.Model], names: Sequence[str], rows: Sequence[Row])
 
 def values(rows: Iterable[models.Model], names: Sequence[str]) -> list[Row]:
     """What `update` takes, from model instances."""
-    return [[*(getattr(row, name) for name in names), row.pk] for row in rows]
+    return list(map(attrgetter(*names, "pk"), rows))
 
 
 def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
@@ -149,5 +151,5 @@ def _adapter(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, models.JSONField):
         return json.dumps
     if isinstance(field, models.DateTimeField) and is_sqlite():
-        return connection.ops.adapt_datetimefield_value
+        return cache(connection.ops.adapt_datetimefield_value)  # a batch has few different times
     return None

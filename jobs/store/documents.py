@@ -127,14 +127,13 @@ class Tracker:
         ]
 
     def flush(self) -> None:
-        changed = [(now, before) for now, before in self._loaded.values() if vars(now) != before]
-        names = [
-            field.attname
-            for field in Document._meta.concrete_fields
-            if any(vars(now)[field.attname] != before[field.attname] for now, before in changed)
-        ]
-        if names:
-            bulk.update(Document, names, bulk.values([document for document, _ in changed], names))
+        changed, touched = [], set()
+        for document, before in self._loaded.values():
+            if differences := vars(document).items() - before.items():
+                changed.append(document)
+                touched |= {name for name, _ in differences}
+        if names := [f.attname for f in Document._meta.concrete_fields if f.attname in touched]:
+            bulk.update(Document, names, bulk.values(changed, names))
         self._loaded.clear()
 
 

@@ -1,0 +1,26 @@
+"""SQLite has no statistics here, so a wrong choice of index shows on empty tables too."""
+
+import pytest
+from django.utils import timezone
+
+from jobs.engine import tick
+from jobs.store import bulk, deliveries, frontier, link_reports
+
+PLANS = [
+    (lambda: deliveries.backlog(1), "outbox"),
+    (lambda: deliveries.backlog(1).order_by("id"), "outbox"),
+    (lambda: deliveries.backlog(1).values("id"), "outbox"),
+    (lambda: tick.outputs_due(timezone.now()), "outbox"),
+    (lambda: deliveries.refused(1).order_by("id"), "set_aside"),
+    (lambda: deliveries.refused(1).values("id"), "set_aside"),
+    (lambda: link_reports.broken(1).order_by("id"), "document_by_state"),
+    (lambda: frontier.due_documents(1), "frontier"),
+    (lambda: frontier.rechecks(1), "rechecks"),
+]
+
+
+@pytest.mark.parametrize(("rows", "index"), PLANS)
+def test_a_few_rows_among_many_are_found_by_their_own_index(db, rows, index):
+    if not bulk.is_sqlite():
+        pytest.skip("PostgreSQL chooses by its statistics.")
+    assert f"INDEX {index} " in rows().explain()
