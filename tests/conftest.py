@@ -99,9 +99,9 @@ def continuous(crawler_of, clock):
             crawler.site.pages.update(changes)
             crawler.site.requests.clear()
             clock.skip(**length)
-            for _ in range(3):  # sweeps rest in between, and retries wait
+            for rest in (5, 5, 0):  # sweeps rest in between, and retries wait
                 crawler.work()
-                clock.skip(seconds=1)
+                clock.skip(seconds=rest)
             return sorted(crawler.site.asked())
 
         crawler.after = after

@@ -26,7 +26,7 @@ def test_checks_grow_apart_until_a_page_changes(continuous):
     crawler = continuous(fan(1), reseed_interval=DAY)
     assert (crawler.index(), gap(crawler, "/1")) == ({"/", "/1"}, 60)
     assert crawler.after(minutes=59) == []
-    assert crawler.after(minutes=1) == ["/", "/1"]
+    assert crawler.after(seconds=41) == ["/", "/1"]
     assert (crawler.site.asked(304), gap(crawler, "/1")) == (crawler.site.asked(), 120)
     crawler.after({"/1": html("news")}, minutes=120, seconds=5)
     assert (gap(crawler, "/"), gap(crawler, "/1")) == (240, 150)

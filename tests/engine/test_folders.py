@@ -161,7 +161,7 @@ def test_a_continuous_job_notices_changes_through_the_folders(source, root, cloc
         clock.skip(**length)
         for _ in range(3):
             crawler.work()
-            clock.skip(seconds=1)
+            clock.skip(seconds=6)
 
     crawler = source(continuous=True)
     after()

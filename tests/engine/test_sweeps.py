@@ -33,7 +33,7 @@ def test_back_to_back_full_passes_still_remove_the_unreachable(continuous, clock
         assert crawler.job.full_start_waits
         run_turn(crawler.job_id, within(30))
         for _ in range(3):
-            clock.skip(seconds=1)
+            clock.skip(seconds=6)
             schedules.keep_time(timezone.now())
             crawler.settle()
 
