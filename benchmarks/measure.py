@@ -2,11 +2,9 @@
 
 import contextlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
@@ -14,6 +12,16 @@ from typing import Any, NamedTuple
 
 from tests.cluster.services import Postgres
 from tests.installation import MANAGE
+
+# A process counts its parent's memory as its own, so a small one starts it.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as file:
+    print(time.perf_counter() - started, usage.ru_maxrss, file=file)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Measurement(NamedTuple):
@@ -31,16 +39,12 @@ def megabytes(max_rss: int) -> float:
 def measure(
     command: Sequence[str | Path], environment: Mapping[str, str] | None = None
 ) -> Measurement:
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, env=environment, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
+    with tempfile.TemporaryFile("w+") as output, tempfile.NamedTemporaryFile("w+") as usage:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, usage.name, *command]
+        subprocess.run(launch, env=environment, stdout=output, check=True)
+        seconds, max_rss = usage.read().split()
         output.seek(0)
-        return Measurement(seconds, megabytes(usage.ru_maxrss), output.read())
+        return Measurement(float(seconds), megabytes(int(max_rss)), output.read())
 
 
 def call_in(installation: Any, module: str, call: str) -> Any:

@@ -11,7 +11,7 @@ from jobs.policy.states import JobState
 from jobs.store import census, frontier, host_counts, removals, shared_time
 
 # A census of a big job takes a while, so it rests this many times as long as it took.
-_CENSUS_REST = 20
+_CENSUS_REST = 40
 
 
 def advance(job_id: int, seconds: float) -> bool:

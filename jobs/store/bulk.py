@@ -71,13 +71,32 @@ def insert(
         query(f"{head} SELECT * FROM {_unnest(fields)} {tail}", *_arrays(fields, rows))
 
 
+def load(table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+    """The fastest way in for new rows of plain values."""
+    if not rows:
+        return
+    into = f"{table} ({', '.join(columns)})"
+    if is_sqlite():
+        _many(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", rows)
+        return
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY {into} FROM STDIN") as copy,
+    ):
+        for row in rows:
+            copy.write_row(row)
+
+
 def insert_fanned(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> None:
     """Each row ends in a list of integers, and stands for one row for each of them."""
+    fields = _fields(model, names)
     if not is_sqlite():
-        insert(model, names, [(*row[:-1], number) for row in rows for number in row[-1]])
+        flat = [(*row[:-1], number) for row in rows for number in row[-1]]
+        load(model._meta.db_table, [field.column for field in fields], flat)
     elif rows:
         _many(
-            f"{_insert_into(model, _fields(model, names))} "
+            f"{_insert_into(model, fields)} "
             f"SELECT {'?, ' * (len(names) - 1)}value FROM json_each(?)",
             [(*row[:-1], numbers(row[-1])) for row in rows],
         )

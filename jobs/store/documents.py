@@ -1,5 +1,6 @@
 """Finding, adding and writing documents by the batch."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -138,12 +139,11 @@ class Tracker:
 
 
 def write_texts(pages: Mapping[int, Page]) -> None:
-    bulk.insert(
-        DocumentText,
-        ["document", "title", "properties", "text"],
-        [(pk, page.title, page.properties, page.text) for pk, page in pages.items()],
-        on_conflict="(document_id) DO UPDATE SET title = excluded.title, text = excluded.text, "
-        "properties = excluded.properties",
+    delete_texts(pages)
+    bulk.load(
+        "jobs_documenttext",
+        ["document_id", "title", "properties", "text"],
+        [(pk, page.title, json.dumps(page.properties), page.text) for pk, page in pages.items()],
     )
 
 

@@ -4,13 +4,15 @@ Both are given words that `policy.words` has folded, in the table `jobs_searchwo
 the id of a `SearchEntry`.
 """
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from functools import cache
+from operator import add
+from typing import Any
 
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import DatabaseError, OperationalError, transaction
 
 from jobs.policy.query import Query, Term
-from jobs.policy.words import spaced, words
+from jobs.policy.words import spaced
 from jobs.store import bulk
 
 # Of more matches than this, SQLite ranks the last so many to be indexed, and as many of those with
@@ -20,20 +22,16 @@ MOST_RANKED = 20_000
 _POSITIONS = 16_000
 _VECTOR_BYTES = 700_000
 
-
-class Words(NamedTuple):
-    entry_id: int
-    title: str
-    text: str
+Columns = tuple[str, str]
+"""A document's words as a database takes them. They are worked out before any lock is taken."""
 
 
 class Sqlite:
-    def write(self, entries: Sequence[Words]) -> None:
-        with connection.cursor() as cursor:
-            cursor.executemany(
-                "INSERT INTO jobs_searchwords (rowid, title, text) VALUES (%s, %s, %s)",
-                [(pk, spaced(title), spaced(text)) for pk, title, text in entries],
-            )
+    def columns(self, title: str, text: str) -> Columns:
+        return spaced(title), spaced(text)
+
+    def write(self, entries: Mapping[int, Columns]) -> None:
+        bulk.load("jobs_searchwords", ["rowid", "title", "text"], _rows(entries))
 
     def delete(self, entry_ids: Collection[int]) -> None:
         sql = f"DELETE FROM jobs_searchwords WHERE {bulk.among('rowid')}"
@@ -103,15 +101,12 @@ class Postgres:
     """The vector finds documents that hold the words. Phrases are then checked in the folded text,
     because a vector forgets the positions in a long document."""
 
-    def write(self, entries: Sequence[Words]) -> None:
-        folded = [(words(entry.title), words(entry.text)) for entry in entries]
-        bulk.query(
-            "INSERT INTO jobs_searchwords (id, vector, words) SELECT id, vector::tsvector, words "
-            "FROM unnest(%s::bigint[], %s::text[], %s::text[]) AS new (id, vector, words)",
-            [entry.entry_id for entry in entries],
-            [self._vector(title, text) for title, text in folded],
-            [f" {' '.join(title)} | {' '.join(text)} " for title, text in folded],
-        )
+    def columns(self, title: str, text: str) -> Columns:
+        of_title, of_text = spaced(title).split(), spaced(text).split()
+        return self._vector(of_title, of_text), f" {' '.join(of_title)} | {' '.join(of_text)} "
+
+    def write(self, entries: Mapping[int, Columns]) -> None:
+        bulk.load("jobs_searchwords", ["id", "vector", "words"], _rows(entries))
 
     def delete(self, entry_ids: Collection[int]) -> None:
         bulk.query(
@@ -154,12 +149,22 @@ class Postgres:
     def _vector(title: list[str], text: list[str]) -> str:
         """Folded words hold no punctuation, so they need no quoting."""
         lexemes = [f"{word}:{position}A" for position, word in enumerate(title, 1)]
-        lexemes += [f"{word}:{at}" for at, word in enumerate(text[:_POSITIONS], len(title) + 1)]
-        lexemes += dict.fromkeys(text[_POSITIONS:])
+        places = _places()[len(title) : len(title) + len(text)]
+        lexemes += map(add, text, places)
+        lexemes += dict.fromkeys(text[len(places) :])
         whole = " ".join(lexemes)
         if len(whole) < _VECTOR_BYTES // 4 or len(whole.encode()) < _VECTOR_BYTES:
             return whole
         return whole.encode()[:_VECTOR_BYTES].rpartition(b" ")[0].decode()
+
+
+@cache
+def _places() -> list[str]:
+    return [f":{position}" for position in range(1, _POSITIONS + 1)]
+
+
+def _rows(entries: Mapping[int, Columns]) -> list[bulk.Row]:
+    return [(pk, *columns) for pk, columns in entries.items()]
 
 
 def index() -> Sqlite | Postgres:

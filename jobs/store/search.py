@@ -1,6 +1,6 @@
 """Writing to the built-in search, and asking it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -52,9 +52,17 @@ def jobs_with_wordless_entries() -> set[int]:
     return {pk for (pk,) in rows}
 
 
-@transaction.atomic
 def apply(items: Sequence[Item]) -> None:
-    items = deliveries.still_current(items)
+    columns = fulltext.index().columns
+    words = {
+        i.key: columns(i.title, f"{_searched(i.text, i.properties)}\n{_file_name(i)}")
+        for i in items
+    }
+    with transaction.atomic():
+        _replace(deliveries.still_current(items), words)
+
+
+def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> None:
     entries = SearchEntry.objects.filter(key__in=[item.key for item in items])
     fulltext.index().delete(list(entries.values_list("id", flat=True)))
     entries.delete()
@@ -75,15 +83,7 @@ def apply(items: Sequence[Item]) -> None:
             for i in wanted
         ],
     )
-    ids = dict(entries.values_list("key", "id"))
-    fulltext.index().write(
-        [
-            fulltext.Words(
-                ids[i.key], i.title, f"{_searched(i.text, i.properties)}\n{_file_name(i)}"
-            )
-            for i in wanted
-        ]
-    )
+    fulltext.index().write({pk: words[key] for key, pk in entries.values_list("key", "id")})
 
 
 def find(

@@ -54,6 +54,25 @@ def test_an_interrupted_crawl_command_loses_no_address(installation, serve_site,
     assert site.asked().count("/") == 1
 
 
+def test_a_long_crawl_is_searchable_before_it_ends_and_a_kill_leaves_no_process(
+    installation, serve_site
+):
+    latch = Latch()
+    site = serve_site({**fan(500), "/500": latch})
+    command = ["crawl", site.origin, "--delay=0", "--json"]
+    process = installation.spawn(*command)
+
+    def searchable():
+        return int(installation.shell("print(SearchEntry.objects.count())"))
+
+    eventually(lambda: searchable() == 500, 40)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    eventually(lambda: all(map(has_ended, children)))
+    latch.released.set()
+    assert json.loads(installation.run(*command).stdout)["added"] == searchable() == 501
+
+
 def test_serve_outlives_its_processes_and_bad_messages_and_stops_cleanly(installation, serve_site):
     latch = Latch()
     site = serve_site({**fan(50), "/30": latch})

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import math
 import re
@@ -16,6 +17,7 @@ from jobs.config import history
 from jobs.engine import alerts, control, foreground, retention, sources
 from jobs.engine.deliver import Dispatch
 from jobs.management import report, saved_options
+from jobs.management.indexer import Indexer
 from jobs.management.names import WRONG_CALL, find_source, source_named
 from jobs.management.progress import ProgressBar
 from jobs.models import ContentSource, Crawl, Job
@@ -110,12 +112,20 @@ def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
         bar.update()
         return interrupts <= tolerated and time.monotonic() < until
 
+    def go_on_crawling() -> bool:
+        indexer.start_if_behind()
+        return go_on(0, deadline)
+
     before = {
         number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        with ProgressBar(crawl.job_id) as bar, Dispatch() as dispatch:
-            crawl = foreground.run_crawl(crawl, lambda: go_on(0, deadline), dispatch)
+        with (
+            ProgressBar(crawl.job_id) as bar,
+            contextlib.closing(Indexer(crawl.job_id)) as indexer,
+            Dispatch() as dispatch,
+        ):
+            crawl = foreground.run_crawl(crawl, go_on_crawling, dispatch)
             foreground.catch_up(crawl.job_id, lambda: go_on(1, math.inf), dispatch)
     finally:
         for number, handler in before.items():
