@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 from datetime import timedelta
 
 import pytest
@@ -18,6 +19,11 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the collector would otherwise walk all that was imported, again and again
+    gc.set_threshold(20_000)
 
 
 @receiver(connection_created)

@@ -5,7 +5,7 @@ from tests.browser.conftest import press, sign_up
 from tests.installation import eventually
 from tests.site import chain
 
-pytestmark = [pytest.mark.browser, pytest.mark.process]
+pytestmark = [pytest.mark.browser, pytest.mark.process, pytest.mark.slow]
 
 # What the database holds after the system was down for a month.
 LONG_DOWNTIME = """

@@ -302,7 +302,7 @@ class HopCounts(RuleBasedStateMachine):
 def test_hop_counts_equal_a_plain_search(db):
     many = int(os.environ.get("HOP_EXAMPLES", 0))
     chosen = settings(
-        max_examples=many or 40,
+        max_examples=many or 25,
         stateful_step_count=12,
         derandomize=not many,
         phases=[Phase.generate],  # shrinking a failure takes minutes

@@ -186,6 +186,7 @@ def _multiply(total, source_id):
         copies(model.objects.all())
 
 
+@pytest.mark.slow
 def test_no_list_takes_more_queries_for_more_rows(furnished, clock):
     clock.skip(minutes=1)  # a job that has come to look stalled takes one more
     person, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
