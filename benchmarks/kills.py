@@ -10,7 +10,6 @@ from benchmarks.measure import measure, print_table, require
 from tests.installation import MANAGE, Installation
 
 _KILLS = 6
-_LAPSED = {"CRAWLADMIN_LEASE_SECONDS": "1"}
 _SEARCHABLE = "print(SearchEntry.objects.count())"
 
 
@@ -19,7 +18,7 @@ def run(folder: Path, pages: int, repeat: int) -> None:
     with (
         reference_site.served(folder, pages, log=log) as (start,),
         Installation(folder / "whole") as whole,
-        Installation(folder / "killed", **_LAPSED) as killed,
+        Installation(folder / "killed") as killed,
     ):
         crawl = ["crawl", start, "--connections=32", "--delay=0", "--json"]
         measure([*MANAGE, *crawl], whole.environment)

@@ -6,8 +6,10 @@ is only a wake-up, and the next tick sends another.
 """
 
 import base64
+import contextlib
 import json
 import logging
+import os
 import time
 import uuid
 from functools import cached_property
@@ -69,3 +71,19 @@ def _message(data: bytes) -> dict[str, Any] | None:
 
 class Transport(filesystem.Transport):
     Channel = Channel
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Waits by reading names alone, which costs an idle worker half as much."""
+        if timeout is not None:
+            until = time.monotonic() + timeout
+            while not self._has_mail() and time.monotonic() < until:
+                time.sleep(self.polling_interval)
+            timeout = max(until - time.monotonic(), 0)
+        super().drain_events(connection, timeout)
+
+    def _has_mail(self) -> bool:
+        endings = tuple(f".{queue}.msg" for queue in self._callbacks)
+        with contextlib.suppress(OSError):
+            names = os.listdir(self.client.transport_options["folder"])  # noqa: PTH208
+            return any(name.endswith(endings) for name in names)
+        return False

@@ -184,7 +184,7 @@ CELERY_TASK_QUEUES = {
 }
 CELERY_TASK_ROUTES = {f"jobs.tasks.{task}": {"queue": queue} for task, queue in _QUEUES.items()}
 CELERY_TASK_DEFAULT_QUEUE = "tick"
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULER = "crawladmin.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "options": {"expires": 5}},
 }

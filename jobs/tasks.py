@@ -94,6 +94,8 @@ def turn() -> None:
 def advance(job_id: int) -> None:
     if advance_job(job_id, STRETCH_SECONDS):
         _send(advance, job_id)
+    else:
+        wake(with_jobs=False)  # one that waits for a turn to end would be woken without rest
 
 
 @app.task(base=WakeUp)
@@ -112,11 +114,11 @@ def forecast() -> None:
     forecasts.work_out_next(_go_on)
 
 
-def wake() -> None:
+def wake(with_jobs: bool = True) -> None:
     """Wakes whoever has work now, without waiting for the next tick."""
     due = wake_ups(shared_time.now())
     wanted = {turn: due.turn, deliver: due.deliver, count_matches: due.count_matches}
-    messages = [(advance, job_id) for job_id in due.jobs]
+    messages = [(advance, job_id) for job_id in due.jobs if with_jobs]
     others = [(task,) for task, is_due in (wanted | {forecast: due.forecast}).items() if is_due]
     for message in (*messages, *others):
         if not _send(*message):

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from jobs.engine import rulebook
 from jobs.models import Document, Host, Job, Quota, QuotaCharge, RulebookState
@@ -89,8 +89,9 @@ def _count_anew(state: RulebookState) -> None:
     state.count_cursor = 0
 
 
-def is_counting() -> bool:
-    return RulebookState.objects.filter(count_cursor__isnull=False).exists()
+def counting() -> QuerySet[RulebookState]:
+    """The rulebook, while the addresses that its lines match are being counted."""
+    return RulebookState.objects.filter(count_cursor__isnull=False)
 
 
 def count_matches(seconds: float) -> bool:

@@ -106,7 +106,7 @@ def _take_effect() -> None:
 
 
 def _matches(key: int) -> str:
-    if quotas.is_counting() or not (quota := Quota.objects.filter(key=key).first()):
+    if quotas.counting().exists() or not (quota := Quota.objects.filter(key=key).first()):
         return " The addresses that it matches are being counted."
     return f" It matches {quota.matches:,} known address{pluralize(quota.matches, 'es')}."
 

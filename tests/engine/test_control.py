@@ -1,9 +1,11 @@
 import threading
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from jobs.engine import control, tick
+from jobs.models import Job
 from jobs.policy.states import Event, NotNow
 from tests.crawler import counts
 from tests.site import chain, fan, html
@@ -93,3 +95,11 @@ def test_the_tick_finds_each_kind_of_work_from_the_database_alone(crawler_of):
     assert due() == (True, False, True)
     crawler.settle()
     assert due() == (False, False, False)
+
+
+def test_an_idle_tick_asks_once_and_still_sees_what_time_brings(crawled, django_assert_num_queries):
+    crawler, now = crawled(fan(2)), timezone.now()
+    Job.objects.update(census_due_at=now + timedelta(hours=1))
+    with django_assert_num_queries(1):
+        assert not any(tick.wake_ups(now))
+    assert tick.wake_ups(now + timedelta(hours=1)).jobs == [crawler.job_id]
