@@ -7,7 +7,7 @@ import sys
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError, OperationalError, connection
 
 USAGE = """\
@@ -44,6 +44,7 @@ def main() -> None:
         os.environ.setdefault("CRAWLADMIN_LOG_LEVEL", "warning")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a letter
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.disable()  # importing makes no garbage
     try:
         django.setup()
         _run(command, options)
@@ -63,7 +64,10 @@ def _run(command: str, options: list[str]) -> None:
         if command in get_commands().keys() - _NEED_NO_TABLES and "--help" not in options:
             may_migrate = command == "serve" or connection.vendor == "sqlite"
             preflight.check(may_migrate, needs_key=command != "rotate_key")
+        if command in get_commands():
+            load_command_class(get_commands()[command], command)
         gc.freeze()  # what has been imported stays, so the collector need not walk it
+        gc.enable()
         execute_from_command_line(["crawladmin", command, *options])
     except DatabaseError as error:
         if "--traceback" in options or type(error) not in (DatabaseError, OperationalError):

@@ -3,13 +3,14 @@
 import contextlib
 from datetime import datetime, timedelta
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from jobs.engine import clock, control
 from jobs.engine.work import Work, changing, working_on
 from jobs.models import Job, Schedule
 from jobs.policy.calendar import next_run
 from jobs.policy.states import JobState
+from jobs.store import glance
 
 _MOST_JOBS_A_TICK = 100
 _MOST_ENTRIES = 100
@@ -36,14 +37,20 @@ def delete(schedule: Schedule, now: datetime) -> None:
 
 def keep_time(now: datetime, job_id: int | None = None) -> None:
     """For all jobs, or one. It decides under each job's lock, so a second tick finds nothing."""
-    # A start that meets a stop waits for it, or it would be skipped for a crawl that is over.
-    due = Job.objects.filter(clock_due_at__lte=now).exclude(state=JobState.STOPPING)
+    if not glance.finds_any(_clocks_due, now):
+        return
+    (due,) = _clocks_due(now)
     due = due if job_id is None else due.filter(pk=job_id)
     for pk in due.order_by("clock_due_at").values_list("pk", flat=True)[:_MOST_JOBS_A_TICK]:
         with contextlib.suppress(Job.DoesNotExist), working_on(pk, now) as work:
             if work.job.state not in (JobState.STOPPING, JobState.DELETING):
                 _start_what_is_due(work)
                 clock.heed(work)
+
+
+def _clocks_due(now: datetime) -> list[QuerySet[Job]]:
+    # A start that meets a stop waits for it, or it would be skipped for a crawl that is over.
+    return [Job.objects.filter(clock_due_at__lte=now).exclude(state=JobState.STOPPING)]
 
 
 def _start_what_is_due(work: Work) -> None:
