@@ -195,7 +195,8 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
             source = place.job.source_id
             heeded.append(Heeded(address=address, source=source, checks=len(ids), message=message))
         if not places:
-            heeded.append(Heeded(address=address, source=None, checks=0, message=explain.NO_SOURCE))
+            message = explain.why_unknown(address)
+            heeded.append(Heeded(address=address, source=None, checks=0, message=message))
     for job_id, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:

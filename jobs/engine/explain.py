@@ -23,7 +23,6 @@ from jobs.store import link_reports
 from jobs.store.deliveries import output_key
 from jobs.store.link_reports import Hop
 
-NO_SOURCE = "No content source starts on its server, and no crawled page links to it."
 PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
 
 
@@ -87,6 +86,16 @@ def explain(address: str, source_id: int | None, now: datetime) -> list[Explanat
     return sorted(
         found, key=lambda one: (not one.is_indexed, not (one.document and one.document.in_scope))
     )
+
+
+def why_unknown(address: str) -> str:
+    """For an address that concerns no source."""
+    if is_file(address):
+        return (
+            "It reads as a file’s path, and no folder source holds that. "
+            "The address of a web page begins with its server."
+        )
+    return "No content source starts on its server, and no crawled page links to it."
 
 
 class _Walk:

@@ -14,11 +14,7 @@ from jobs.views.shared import number_in, number_parameter, text_parameter
 
 def explain_page(request: HttpRequest) -> HttpResponse:
     typed, source_id = text_parameter(request, "address"), number_parameter(request, "source")
-    context: dict[str, Any] = {
-        "typed": typed,
-        "source_id": source_id,
-        "no_source": explain.NO_SOURCE,
-    }
+    context: dict[str, Any] = {"typed": typed, "source_id": source_id}
     context["sources"] = sources.living().values("id", "name")
     try:
         context["address"] = address = whereabouts.read_address(typed) if typed else ""
@@ -26,6 +22,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         return render(request, "explain/page.html", context | {"problem": str(error)})
     if address:
         context["explanations"] = found = explain.explain(address, source_id, shared_time.now())
+        context["no_source"] = explain.why_unknown(address)
         context["start"] = "" if is_file(address) else f"{origin_of(address)}/"
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:

@@ -189,3 +189,11 @@ def test_fetch_now_shows_the_page_and_saves_nothing(crawled, visit):
     for words in ("X-Note", "This is edited.", "2, of which the scope admits 1"):
         assert words in screen.text("#fetched")
     assert (crawler.text("/1"), crawler.job.known) == ("This is leaf 1.", 2)
+
+
+@pytest.mark.parametrize(
+    ("typed", "told"),
+    [("/hr/1", "reads as a file’s path"), ("a.test/hr/1", "starts on its server")],
+)
+def test_what_concerns_no_source_is_told_how_it_was_read(visit, typed, told):
+    assert told in visit(f"/explain/?address={typed}").text()

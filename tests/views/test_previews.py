@@ -43,6 +43,7 @@ def test_the_counts_are_what_happens(crawled, visit, seed, before, start, after)
         int(re.match(r"\d+", screen.text(f"#{n} strong"))[0]) for n in ("leaving", "entering")
     ]
     assert (any(counts), crawler.index()) == (True, indexed)
+    assert bool(screen.tree.css("#field-rules[open]")) == ("rules-0-pattern" in after)
     visit(path, **form, confirmed=screen.value("#forecast button"))
     crawler.settle()
     assert [len(indexed - crawler.index()), len(set(in_scope.all()) - admitted)] == counts

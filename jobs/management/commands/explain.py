@@ -26,7 +26,7 @@ class Command(BaseCommand):
             raise CommandError(str(error), returncode=WRONG_CALL) from None
         source_id = source_named(options["source"]).pk if options["source"] else None
         if not (explanations := explain.explain(address, source_id, shared_time.now())):
-            self.stdout.write(f"It is not indexed. {explain.NO_SOURCE}")
+            self.stdout.write(f"It is not indexed. {explain.why_unknown(address)}")
         for found in explanations:
             self.stdout.write(one_line(f"{found.job}: {found.summary}"))
             for name, verdict, text, setting, at in found.steps:
