@@ -1,5 +1,4 @@
 import dataclasses
-import gc
 from datetime import timedelta
 
 import pytest
@@ -19,11 +18,6 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
-
-
-def pytest_collection_finish():
-    gc.freeze()  # the collector would otherwise walk all that was imported, again and again
-    gc.set_threshold(20_000)
 
 
 @receiver(connection_created)

@@ -5,7 +5,7 @@ from tests.browser.conftest import NAME, press, sign_up
 from tests.installation import free_port
 from tests.site import html
 
-pytestmark = [pytest.mark.browser, pytest.mark.process]
+pytestmark = [pytest.mark.browser, pytest.mark.process, pytest.mark.slow]
 
 
 def test_from_the_first_link_to_a_search_hit_that_stays_in_step(installation, page, serve_site):
