@@ -48,7 +48,11 @@ class Engine:
             self.process = subprocess.Popen(
                 command, cwd=self.folder, stdout=log, stderr=log, **options
             )
-        eventually(self._is_up, 180)
+        try:
+            eventually(self._is_up, 180)
+        except BaseException:
+            self.kill()
+            raise
 
     def kill(self):
         self.process.kill()
