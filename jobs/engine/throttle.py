@@ -22,7 +22,7 @@ from jobs.store import shared_time
 
 _LOOK_AGAIN_SECONDS = 1.0
 
-Send = Callable[[Callable[[], None]], Awaitable[Response | Failed]]
+Attempt = Callable[[Callable[[], None]], Awaitable[Response | Failed]]
 """Makes the request, and calls its argument once that is on the wire."""
 
 
@@ -75,7 +75,7 @@ class Throttle:
             host.round_started_at, host.round_count = now, 0
         host.round_count += 1
 
-    async def request(self, address: str, gate: Gate, send: Send) -> Response | Failed:
+    async def request(self, address: str, gate: Gate, send: Attempt) -> Response | Failed:
         await self._turnstile.acquire()
         held, sent_at = True, 0.0
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import partial
-from typing import Any
+from typing import Protocol
 
 from jobs.policy.access import Method
 from jobs.policy.addresses import folder_of, origin_of
@@ -15,6 +15,28 @@ from jobs.sources.http_logins import is_challenge
 _MOST_FOLDERS = 10
 
 
+class _Login(Protocol):
+    async def ask(self, send: Send, request: Request) -> Response | Failed: ...
+
+
+def _login_for(client: Client) -> _Login:
+    credentials = client.profile.access.credentials
+    match credentials.method:
+        case Method.FORM:
+            return FormLogin(client)
+        case Method.DIGEST:
+            return http_logins.Digest(credentials)
+        case Method.NTLM:
+            return http_logins.Windows(credentials)
+        case _:
+            return http_logins.Plain(credentials)
+
+
+def _got_past_the_login(answer: Response | Failed) -> bool:
+    """A server that is silent, busy or broken may not have looked at the password."""
+    return isinstance(answer, Response) and answer.status < 500 and answer.status not in (401, 429)
+
+
 class Authenticator:
     """While `is_in_doubt`, no new document may be asked for, so that no account gets locked."""
 
@@ -22,12 +44,7 @@ class Authenticator:
         self.client = client
         self.is_in_doubt = False
         self._credentials = credentials = client.profile.access.credentials
-        kinds = {Method.DIGEST: http_logins.Digest, Method.NTLM: http_logins.Windows}
-        self._login: Any = (
-            FormLogin(client)
-            if credentials.method == Method.FORM
-            else kinds.get(credentials.method, http_logins.Plain)(credentials)
-        )
+        self._login = _login_for(client)
         cookies = "; ".join(f"{name}={value}" for name, value in credentials.cookies.items())
         self._headers = {**credentials.headers, **({"Cookie": cookies} if cookies else {})}
         self._alone = asyncio.Lock()
@@ -123,5 +140,5 @@ class Authenticator:
             if address == self._proof or is_challenge(await send(request)):
                 answer = await self._with_credentials(send, request)
                 self._proof = address
-                return not is_challenge(answer)
+                return _got_past_the_login(answer)
         return False

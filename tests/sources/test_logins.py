@@ -1,51 +1,17 @@
 import base64
 import contextlib
 import hashlib
-import os
-import ssl
 from ipaddress import ip_network
-from types import SimpleNamespace
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
 import spnego
-import trustme
-from django.utils import timezone
 from spnego.exceptions import SpnegoError
 
-from jobs.engine import quotas
-from jobs.engine.probes import try_connection
-from jobs.models import Login, Quota
-from tests import servers
-from tests.crawler import Crawler, counts, set_login, set_quotas
+from jobs.models import Login
+from tests.crawler import counts, set_login
 from tests.site import Answer, error, fan, html, moved
-
-ADA = {"user": "ada", "secret": "sécret"}
-
-
-def crawler_at(origin, **options):
-    return Crawler(SimpleNamespace(origin=origin, pages={}, requests=[]), **options)
-
-
-@pytest.fixture
-def nginx(db, tmp_path):
-    """Starts nginx on a small site, and gives a source for it."""
-    if not servers.nginx_program():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("nginx is not installed.")
-    (tmp_path / "site").mkdir()
-    for path, page in fan(5).items():
-        (tmp_path / "site" / (path[1:] or "index.html")).write_text(page.body)
-    (tmp_path / "users").write_text("ada:{PLAIN}sécret\n")
-    with contextlib.ExitStack() as stack:
-        yield lambda directives: crawler_at(
-            stack.enter_context(servers.nginx(tmp_path, directives))
-        )
-
-
-def log(folder):
-    return [
-        line for line in (folder / "access.log").read_text().splitlines() if "robots" not in line
-    ]
+from tests.sources.protected import ADA, log
 
 
 def test_basic_and_a_refused_password_which_pauses_the_job_after_one_try(nginx, tmp_path):
@@ -77,109 +43,18 @@ def test_one_document_that_the_login_may_not_read_does_not_pause_the_job(nginx, 
     assert "The login works, but may not read this" in crawler.reason("/3")
 
 
-def test_a_private_ca_and_a_client_certificate(nginx, tmp_path):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
-        tmp_path / "own.pem"
-    )
-    crawler = nginx(
-        f"ssl_certificate {tmp_path}/own.pem; ssl_certificate_key {tmp_path}/own.pem;"
-        f"ssl_client_certificate {tmp_path}/ca.pem; ssl_verify_client on;"
-    )
-    assert "is not trusted" in crawler.crawl().diagnosis[0]
-    set_login(crawler.source, {"authority_file": authority.cert_pem.bytes()})
-    assert "400" in crawler.crawl().diagnosis[0]
+@pytest.mark.parametrize("trouble", [Answer(status=0), error(500), error(429, Retry_After="0")])
+def test_a_check_of_the_password_that_gets_no_verdict_does_not_clear_it(crawler_of, trouble):
+    answers = iter([fan(6)["/"]])
 
-    own = authority.issue_cert("ada@example.test")
-    files = {"certificate": own.cert_chain_pems[0].bytes(), "key": own.private_key_pem.bytes()}
-    set_login(crawler.source, files)
+    def start_page(request):
+        return next(answers, trouble) if request.headers["Authorization"] else error(401)
 
-    assert counts(crawler.crawl()) == {"added": 6}
-
-
-def test_a_self_signed_certificate_is_trusted_by_its_fingerprint_alone(serve_site, visit):
-    def serving(certificate):
-        certificate.configure_cert(context)
-        return certificate
-
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    own = serving(trustme.CA().issue_cert("another.name"))
-    crawler = Crawler(serve_site(fan(1), tls=context))
-    address = f"/sources/{crawler.source.pk}/login/"
-    offer = visit(address, action="test", method="none").value("[name=certificate_of]")
-    der = ssl.PEM_cert_to_DER_cert(own.cert_chain_pems[0].bytes().decode())
-    assert offer == f"{crawler.site.origin} {hashlib.sha256(der).hexdigest()}"
-    assert crawler.site.requests == []
-
-    assert "It works" in visit(address, action="trust", certificate_of=offer).text("#test")
-    assert crawler.crawl().added == 2
-
-    serving(trustme.CA().issue_cert("127.0.0.1"))
-    assert "not the one that you chose" in crawler.crawl(full=True).diagnosis[0]
-
-
-def test_a_django_login_is_renewed_in_mid_crawl_and_never_logged_out_of(db, tmp_path):
-    with servers.django_site(tmp_path) as origin:
-        crawler = crawler_at(origin)
-        form = {"method": "form", "login_page": f"{origin}/accounts/login/"}
-        set_quotas(f"{origin}#1000")
-        set_login(crawler.source, **form, **ADA)
-        assert counts(crawler.crawl()) == {"added": 6}
-        assert [crawler.text(f"/{n}") for n in range(1, 6)] == [f"Secret {n}" for n in range(1, 6)]
-        assert counts(crawler.crawl()) == {"unchanged": 6}
-        test = try_connection(crawler.job, f"{origin}/1")
-
-        set_login(crawler.source, **form, user="ada", secret="wrong")
-        crawler.crawl()
-
-    posts = [line[-3:] for line in log(tmp_path) if line.startswith("POST")]
-    assert posts == ["302", "302", "302", "200"], (
-        "at first, after the expiry, the test, the wrong one"
-    )
-    assert not [line for line in log(tmp_path) if "logout" in line or "bye" in line]
-    assert quotas.standings([Quota.objects.get()], timezone.now())[0].used == len(log(tmp_path))
-    assert "the user name or the password was refused" in crawler.job.paused_because
-    assert [step.answer[:3] for step in test.steps] == ["200", "302", "200", "200"]
-    assert test.works
-    assert "sessionid" not in crawler.job.sealed_cookies
-
-
-def test_a_form_on_another_origin_with_a_page_that_shows_it_in_place(db, serve_site):
-    form = """<p>{}<form action="/in" method=post><input type=hidden name=state value=7>
-        <input name=who><input type=password name=word></form>""".format("Welcome. " * 100)
-    tickets = []
-
-    def log_in(request):
-        assert request.form == {"state": "7", "who": "ada", "word": "sécret"}
-        ticket = f'<input type=hidden name=SAMLResponse value="t{len(tickets)}">'
-        return Answer(f'<form method=post action="{site.origin}/back">{ticket}</form>')
-
-    def back(request):
-        tickets.append(request.form["SAMLResponse"])
-        return moved("/nowhere", **{"Set-Cookie": f"ticket={tickets[-1]}"})
-
-    def guarded(request):
-        is_in = request.headers["Cookie"] == f"ticket={tickets[-1]}" and request.path != "/2"
-        return fan(2)[request.path] if is_in else Answer(form)
-
-    provider = serve_site({"/login": Answer(form), "/in": log_in})
-    site = serve_site({"/back": back, **dict.fromkeys(fan(2), guarded)})
-    crawler = Crawler(site)
-    set_login(crawler.source, method="form", login_page=f"{provider.origin}/login", **ADA)
-
-    assert counts(crawler.crawl()) == {"added": 2, "failed": 1}
-    assert crawler.reason("/2") == "It leads to the login page even after a new login."
-
-
-def test_the_password_is_not_posted_to_an_origin_that_nobody_named(crawler_of, serve_site):
-    other = serve_site()
-    form = f'<form action="{other.origin}/"><input name=u><input type=password name=p></form>'
-    crawler = crawler_of({"/login": Answer(form)})
-    set_login(crawler.source, method="form", login_page=crawler.address("/login"), **ADA)
+    crawler = crawler_of({"/": start_page, "*": error(401)}, connections=1)
+    set_login(crawler.source, method="basic", **ADA)
     crawler.crawl()
-    assert other.requests == []
-    assert f"it leads to {other.origin}. Add that" in crawler.job.paused_because
+    refused = [r for r in crawler.site.requests if r.status == 401 and "Authorization" in r.headers]
+    assert (len(refused), crawler.job.state) == (1, "paused")
 
 
 @pytest.mark.parametrize("method", ["basic", "bearer"])
@@ -257,30 +132,6 @@ def test_a_windows_login_holds_for_its_connection(
     assert (crawler.job.state, len(attempts)) == (("idle", 2) if added else ("paused", 1))
 
 
-def test_a_proxy_gets_the_requests_and_the_guard_still_holds(db, serve_site):
-    site, private = serve_site(), serve_site()
-    home = html("home", f"{private.origin}/")
-
-    def relay(request):
-        is_in = request.headers["Proxy-Authorization"] == "Basic YWRhOnBAc3M="
-        return home if is_in else error(407)
-
-    proxy = serve_site({"*": relay})
-    crawler = Crawler(site, crawl_setting="custom", obey_robots_txt=False)
-    set_login(crawler.source, proxy=proxy.origin[7:], proxy_user="ada", proxy_password="wrong")
-    crawler.crawl()
-    assert "The proxy answered 407" in crawler.job.paused_because
-
-    set_login(crawler.source, proxy=proxy.origin, proxy_user="ada", proxy_password="p@ss")
-    crawler.crawl(full=True)
-    crawler.crawl()
-
-    assert crawler.index() == {"/"}
-    assert set(proxy.asked()) == {f"{site.origin}/"}
-    assert (site.requests, private.requests) == ([], [])
-    assert "address guard" in crawler.reason(f"{private.origin}/")
-
-
 def test_secrets_are_encrypted_never_shown_and_kept_when_left_empty(visit, crawler_of, settings):
     crawler = crawler_of(fan(1))
     address = f"/sources/{crawler.source.pk}/login/"
@@ -297,50 +148,6 @@ def test_secrets_are_encrypted_never_shown_and_kept_when_left_empty(visit, crawl
     crawler.edit(contact="a@b.test")
     crawler.crawl()
     assert "encrypted with another secret key" in crawler.job.paused_because
-
-
-FORM = (
-    "<p>"
-    + "Legal notice. " * 50
-    + "<form action=/in method=post><input name=u><input type=password name=p></form>"
-)
-
-
-@pytest.mark.parametrize("refusal", [html("Wrong. Go back."), moved("/?ticket=s3cret"), error(500)])
-def test_a_password_that_is_refused_without_the_form_is_sent_once(crawler_of, refusal):
-    pages = {
-        "/login": Answer(FORM),
-        "/in": refusal,
-        "/?ticket=s3cret": error(403),
-        "*": moved("/login"),
-    }
-    crawler = crawler_of(pages, starts=list(fan(5)))
-    set_login(crawler.source, method="form", login_page=crawler.address("/login"), **ADA)
-    crawler.crawl()
-    assert (crawler.site.asked().count("/in"), crawler.job.state) == (1, "paused")
-    assert "s3cret" not in crawler.job.paused_because
-
-
-def test_documents_that_the_login_may_not_read_cost_one_more_login_in_all(crawler_of):
-    pages = {
-        "/login": Answer(FORM),
-        "/in": html("in"),
-        "/": fan(6)["/"],
-        "*": moved("/login?next=/"),
-    }
-    crawler = crawler_of(pages, connections=1)
-    set_login(crawler.source, method="form", login_page=crawler.address("/login"), **ADA)
-    assert counts(crawler.crawl()) == {"added": 1, "failed": 6}
-    assert crawler.site.asked().count("/in") == 2
-
-
-@pytest.mark.parametrize("shut", [Answer(FORM), moved("/gate")])
-def test_a_long_login_page_takes_no_documents_place_when_a_cookie_expires(crawler_of, shut):
-    crawler = crawler_of({**fan(3), "/gate": Answer(FORM)})
-    set_login(crawler.source, cookies="session=1")
-    crawler.crawl()
-    assert crawler.crawl(dict.fromkeys(fan(3), shut)).failed == 4
-    assert (crawler.index(), crawler.text("/1")) == (set(fan(3)), "This is leaf 1.")
 
 
 def test_a_start_address_that_now_answers_403_pauses_the_job(crawler_of):
@@ -364,9 +171,3 @@ def test_a_start_address_that_is_added_later_gets_no_credentials_unasked(crawler
     crawler.edit(starts=["/", f"{other.origin}/"])
     assert crawler.crawl().added == 4
     assert not any("Authorization" in request.headers for request in other.requests)
-
-
-def test_a_long_login_page_is_not_indexed_or_passed_by_the_test_without_a_login(crawler_of):
-    crawler = crawler_of({"/": moved("/login"), "/login": Answer(FORM)})
-    assert crawler.crawl().unreadable
-    assert try_connection(crawler.job, crawler.address("/")).verdict == "It is a login page."

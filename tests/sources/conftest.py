@@ -1,0 +1,23 @@
+import contextlib
+import os
+
+import pytest
+
+from tests import servers
+from tests.site import fan
+from tests.sources.protected import crawler_at
+
+
+@pytest.fixture
+def nginx(db, tmp_path):
+    """Starts nginx on a small site, and gives a source for it."""
+    if not servers.nginx_program():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("nginx is not installed.")
+    (tmp_path / "site").mkdir()
+    for path, page in fan(5).items():
+        (tmp_path / "site" / (path[1:] or "index.html")).write_text(page.body)
+    (tmp_path / "users").write_text("ada:{PLAIN}sécret\n")
+    with contextlib.ExitStack() as stack:
+        yield lambda directives: crawler_at(
+            stack.enter_context(servers.nginx(tmp_path, directives))
+        )
