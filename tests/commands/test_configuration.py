@@ -67,6 +67,7 @@ def secrets(monkeypatch):
 
 
 @pytest.mark.process
+@pytest.mark.slow
 def test_a_dump_applied_to_a_new_home_dumps_the_same(apply, secrets, installation, tmp_path):
     apply(EVERYTHING)
     assert Login.objects.get().access().credentials.secret == SECRETS["WIKI_PASSWORD"]

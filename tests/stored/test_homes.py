@@ -9,7 +9,7 @@ import yaml
 from tests.furnished import SECRET
 from tests.stored.make import CONTENTS, HERE, KEY
 
-pytestmark = pytest.mark.process
+pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 # A restore on PostgreSQL fills the search anew, encrypts anew, and asks for audits.
 REWRITTEN = {"SearchEntry", "Delivery", "Output", "Audit", "Worker", "Login", "AlertChannel"}

@@ -18,6 +18,8 @@ from jobs.engine import people
 from jobs.policy.roles import Role
 from tests.furnished import SECRET, admin_screens, filled, routes, screens
 
+pytestmark = pytest.mark.slow
+
 VIEWER, OPERATOR, ADMINISTRATOR = Role
 OPEN = {"healthz", "login", "setup", "invitation"}
 # Whatever is not listed takes a viewer to see, and an administrator to change.
@@ -186,7 +188,6 @@ def _multiply(total, source_id):
         copies(model.objects.all())
 
 
-@pytest.mark.slow
 def test_no_list_takes_more_queries_for_more_rows(furnished, clock):
     clock.skip(minutes=1)  # a job that has come to look stalled takes one more
     person, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
