@@ -77,7 +77,8 @@ class Authenticator:
                 reason = f"{request.address} refused the credentials with 403."
                 return Failed(reason, final=True, refused=True)
             folder = folder_of(request.address)
-            if folder in self._accepted or len(self._accepted) < _MOST_FOLDERS:
+            has_room = folder in self._accepted or len(self._accepted) < _MOST_FOLDERS
+            if has_room and _got_past_the_login(answer):
                 self._accepted[folder] = request.address
         elif self._credentials.method not in (Method.FORM, Method.NONE) or self._headers:
             return await self._judge(send, request.address, answer)

@@ -43,7 +43,16 @@ def test_one_document_that_the_login_may_not_read_does_not_pause_the_job(nginx, 
     assert "The login works, but may not read this" in crawler.reason("/3")
 
 
-@pytest.mark.parametrize("trouble", [Answer(status=0), error(500), error(429, Retry_After="0")])
+NO_VERDICT = pytest.mark.parametrize(
+    "trouble", [Answer(status=0), error(500), error(429, Retry_After="0")]
+)
+
+
+def times_refused(crawler):
+    return sum(r.status == 401 and "Authorization" in r.headers for r in crawler.site.requests)
+
+
+@NO_VERDICT
 def test_a_check_of_the_password_that_gets_no_verdict_does_not_clear_it(crawler_of, trouble):
     answers = iter([fan(6)["/"]])
 
@@ -53,8 +62,17 @@ def test_a_check_of_the_password_that_gets_no_verdict_does_not_clear_it(crawler_
     crawler = crawler_of({"/": start_page, "*": error(401)}, connections=1)
     set_login(crawler.source, method="basic", **ADA)
     crawler.crawl()
-    refused = [r for r in crawler.site.requests if r.status == 401 and "Authorization" in r.headers]
-    assert (len(refused), crawler.job.state) == (1, "paused")
+    assert (times_refused(crawler), crawler.job.state) == (1, "paused")
+
+
+@NO_VERDICT
+def test_the_password_is_tried_alone_until_an_answer_has_judged_it(crawler_of, trouble):
+    answers = iter([trouble])
+    crawler = crawler_of({"*": lambda _: next(answers, error(401))}, starts=list(fan(8)))
+    set_login(crawler.source, method="basic", **ADA)
+    crawler.crawl()
+    assert crawler.job.state == "paused"
+    assert times_refused(crawler) in (1, 2), "the document, and at most one more to be sure"
 
 
 @pytest.mark.parametrize("method", ["basic", "bearer"])
