@@ -11,8 +11,9 @@ from django.db import connection, models, transaction
 from django.db.models import F
 from django.db.models.functions import Left
 
-from jobs.engine import advance, people
-from jobs.engine.profiles import profile_of
+from jobs.engine.core.profiles import profile_of
+from jobs.engine.run import advance
+from jobs.engine.system import accounts
 from jobs.models import (
     Crawl,
     Delivery,
@@ -24,7 +25,7 @@ from jobs.models import (
     SearchEntry,
     Token,
 )
-from jobs.store import bulk, shared_time
+from jobs.store import bulk, db_clock
 
 _CHARACTERS = 300
 _ADDRESS = "address || '?copy=' || n"
@@ -68,8 +69,6 @@ def multiply(times: int) -> str:
             "jobs_searchwords", {"rowid": moved("rowid"), "title": "title", "text": "text"}, "TRUE"
         )
         Crawl.objects.update(added=F("added") * times, checked=F("checked") * times)
-        Job.objects.update(
-            known=size * times, indexed=size * times, census_due_at=shared_time.now()
-        )
-    advance.take_census(job.pk, shared_time.now())
-    return people.issue(Token(name="benchmark", user=User.objects.get()), shared_time.now())
+        Job.objects.update(known=size * times, indexed=size * times, census_due_at=db_clock.now())
+    advance.take_census(job.pk, db_clock.now())
+    return accounts.issue(Token(name="benchmark", user=User.objects.get()), db_clock.now())

@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import print_table
-from jobs.policy import budget, recrawl
-from jobs.policy.budget import Demand, Page, Point, Survey, Terms
-from jobs.policy.change_rates import Gap
-from jobs.policy.history import RECENT, ChangeHistory
+from jobs.policy.scheduling import check_budget, recrawl
+from jobs.policy.scheduling.change_rates import Gap
+from jobs.policy.scheduling.check_budget import BudgetSample, CheckValue, Point, SampledPage, Terms
+from jobs.policy.scheduling.check_history import RECENT, ChangeHistory
 
 _PAGES, _DAYS, _USUAL_GAP, _SURVEY_EVERY = 600, 365, 7, 14
 _HOUR, _MONTH = timedelta(hours=1), timedelta(days=30)
@@ -62,7 +62,7 @@ def manifoldcf(minimum: float, maximum: float) -> Rule:
             ChangeHistory(_START, now, versions), intervals, recrawl.Bounds()
         )
         assert planned.at
-        return budget.days(planned.at - now)
+        return check_budget.days(planned.at - now)
 
     return rule
 
@@ -71,19 +71,24 @@ def by_budget(addresses: list[str], checks: float) -> Rule:
     terms, plans = Terms(round(checks), _HOUR, _MONTH), {}
 
     def rule(page: int, today: float, gaps: list[list[Gap]]) -> float:
-        def known(number: int) -> Page:
-            return Page(addresses[number], gaps[number][1 - RECENT :])
+        def known(number: int) -> SampledPage:
+            return SampledPage(addresses[number], gaps[number][1 - RECENT :])
 
         if (period := today // _SURVEY_EVERY) not in plans:
-            plans[period] = Survey([known(number) for number in range(_PAGES)], terms).plan
-        return budget.days(budget.allot(known(page), terms, plans[period], _PAGES, _lot(page))[0])
+            plans[period] = BudgetSample([known(number) for number in range(_PAGES)], terms).plan
+        return check_budget.days(
+            check_budget.allot(known(page), terms, plans[period], _PAGES, _lot(page))[0]
+        )
 
     return rule
 
 
 def oracle(rates: list[float], checks: float) -> Rule:
-    demands = [Demand([(rate, 1)], budget.days(_HOUR), budget.days(_MONTH)) for rate in rates]
-    price = budget.price_for(demands, checks)
+    demands = [
+        CheckValue([(rate, 1)], check_budget.days(_HOUR), check_budget.days(_MONTH))
+        for rate in rates
+    ]
+    price = check_budget.price_for(demands, checks)
     return lambda page, today, _: demands[page].interval(price) * (1 if today else _lot(page))
 
 

@@ -16,12 +16,15 @@ from django.utils import timezone
 
 from benchmarks.measure import megabytes, require
 from benchmarks.reference_site import targets
-from jobs.engine import advance, control, finish, propagate, sources
-from jobs.engine.save import save_results
-from jobs.engine.work import working_on
+from jobs.engine.core.unit_of_work import working_on
+from jobs.engine.documents import hop_counts
+from jobs.engine.fetch.save import save_results
+from jobs.engine.lifecycle import control
+from jobs.engine.manage import sources
+from jobs.engine.run import advance, sweep
 from jobs.models import ContentSource, Document, Job, Link
-from jobs.policy.addresses import Identity, digest
-from jobs.policy.results import Page, Read
+from jobs.policy.addresses.identity import Identity, digest
+from jobs.policy.content.results import Page, Read
 from jobs.store import bulk, frontier
 
 _ORIGIN = "http://hops.test/"
@@ -129,7 +132,7 @@ def _relink(name: str, links: list[str]) -> float:
     more = True
     while more:
         with working_on(job_id, timezone.now()) as work:
-            more = propagate.step(work) or finish.cut_lost_links(work)
+            more = hop_counts.step(work) or sweep.cut_lost_links(work)
     return time.perf_counter() - started
 
 

@@ -8,11 +8,13 @@ from django.utils import timezone
 
 from benchmarks.measure import require
 from jobs import tasks
-from jobs.engine import advance, control, schedules, sources
-from jobs.engine.tick import jobs_to_advance, wake_ups
+from jobs.engine.lifecycle import control, schedules
+from jobs.engine.manage import sources
+from jobs.engine.run import advance
+from jobs.engine.run.tick import jobs_to_advance, wake_ups
 from jobs.models import ContentSource, Document, Job, Schedule
-from jobs.policy.scope import Action, Verdict
-from jobs.policy.states import Event
+from jobs.policy.common.job_states import Event
+from jobs.policy.scope.crawl_rules import Action, Verdict
 from jobs.store import documents
 from jobs.store.documents import NewDocument
 

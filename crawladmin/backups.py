@@ -19,10 +19,10 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections
 from crawladmin import preflight, schema
 from crawladmin.home import old_secret_keys
 from crawladmin.sqlite.library import require_fit
-from jobs.engine import keys, recovery
+from jobs.engine.system import restoring, secret_key
 from jobs.models import ContentSource, Output
-from jobs.policy.states import NotNow
-from jobs.store import copying, shared_time
+from jobs.policy.common.job_states import NotNow
+from jobs.store import copying, db_clock
 
 _KEY_TABLE = "crawladmin_secret_key"
 # Every release has these. One would not do: any Django project may have a jobs_job.
@@ -52,7 +52,7 @@ def back_up(file: Path, with_key: bool) -> str:
                 backup_file.execute(f"CREATE TABLE {_KEY_TABLE} (value)")
                 backup_file.execute(f"INSERT INTO {_KEY_TABLE} VALUES (?)", [settings.SECRET_KEY])
         _check_place(file)  # it may have taken hours
-    return keys.recorded()
+    return secret_key.recorded()
 
 
 def _check_place(file: Path) -> None:
@@ -97,10 +97,10 @@ def restore(file: Path, replace: bool, without_secrets: bool) -> Restored:
         copying.opened(Path(shutil.copyfile(file, Path(folder) / "backup"))) as backup,
     ):
         _upgrade(file, backup)
-        wanted = keys.recorded(backup)
+        wanted = secret_key.recorded(backup)
         known = [settings.SECRET_KEY, *old_secret_keys(settings.HOME), *_take_key(backup)]
-        unread = keys.reseal(known, settings.SECRET_KEY, backup)
-        if unread and not (without_secrets or keys.among(known, wanted)):
+        unread = secret_key.reseal(known, settings.SECRET_KEY, backup)
+        if unread and not (without_secrets or secret_key.among(known, wanted)):
             raise NotNow(
                 f"Its credentials need the secret key with the fingerprint {wanted}, which is not "
                 "here. Put it into CRAWLADMIN_OLD_SECRET_KEY: it was CRAWLADMIN_SECRET_KEY or the "
@@ -109,7 +109,7 @@ def restore(file: Path, replace: bool, without_secrets: bool) -> Restored:
             )
         _make_room(replace)
         copying.copy(backup, DEFAULT_DB_ALIAS)
-    unaudited = recovery.after_restoring(shared_time.now())
+    unaudited = restoring.after_restoring(db_clock.now())
     return Restored(ContentSource.objects.count(), unread, unaudited)
 
 
@@ -146,7 +146,7 @@ def _make_room(replace: bool) -> None:
         if _are_ours(tables):
             if connection.vendor != "sqlite" and schema.later_migrations():
                 raise NotNow("Its tables are of a later version. Restore into an empty database.")
-            recovery.require_rest(shared_time.now())
+            restoring.require_rest(db_clock.now())
             if User.objects.exists() or ContentSource.objects.exists():
                 if not replace:
                     raise NotNow("This installation is not empty. Add --replace to overwrite it.")
@@ -171,7 +171,7 @@ def _is_another_programs(tables: set[str]) -> bool:
 def _set_aside(database: Path) -> None:
     connection.close()
     (folder := settings.HOME / "backups").mkdir(exist_ok=True)
-    name = f"{shared_time.now():%Y%m%d-%H%M%S}-damaged.sqlite3"
+    name = f"{db_clock.now():%Y%m%d-%H%M%S}-damaged.sqlite3"
     for ending in ("", "-wal", "-shm"):
         with contextlib.suppress(FileNotFoundError):
             Path(f"{database}{ending}").rename(folder / f"{name}{ending}")

@@ -16,8 +16,8 @@ from ada_url import URL
 from django.core.exceptions import ImproperlyConfigured
 
 from crawladmin.sqlite.library import require_fit
-from jobs.policy.limits import Limits, variable
-from jobs.policy.network import Network
+from jobs.policy.addresses.ip_guard import Network
+from jobs.policy.common.limits import Limits, variable
 
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 

@@ -10,8 +10,8 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from crawladmin import schema
 from crawladmin.home import old_secret_keys
-from jobs.engine import keys
-from jobs.store import shared_time
+from jobs.engine.system import secret_key
+from jobs.store import db_clock
 
 logger = logging.getLogger(__name__)
 
@@ -38,9 +38,9 @@ def check(may_migrate: bool = False, needs_key: bool = True) -> None:
 
 
 def key_problem() -> str:
-    if (wanted := keys.recorded()) == keys.fingerprint(settings.SECRET_KEY):
+    if (wanted := secret_key.recorded()) == secret_key.fingerprint(settings.SECRET_KEY):
         return ""
-    if keys.among(old_secret_keys(settings.HOME), wanted):
+    if secret_key.among(old_secret_keys(settings.HOME), wanted):
         return "The secrets are still encrypted with the old secret key. Run: crawladmin rotate-key"
     if os.environ.get("CRAWLADMIN_SECRET_KEY"):
         start = "CRAWLADMIN_SECRET_KEY is not this database’s secret key"
@@ -72,7 +72,7 @@ def look_again() -> None:
     """The database may have come up, or been upgraded, restored or given another key."""
     try:
         check()
-        shared_time.synchronise(connection)
+        db_clock.synchronise(connection)
     except ImproperlyConfigured as error:
         _note(str(error))
     else:

@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.migrations.recorder import MigrationRecorder
 
-from jobs.store import copying, shared_time
+from jobs.store import copying, db_clock
 
 _BACKUPS_KEPT = 3
 _MIGRATING = 0x63726177  # any number that no other program locks
@@ -67,7 +67,7 @@ def back_up(before: str) -> None:
     if connection.vendor != "sqlite" or not _applied(DEFAULT_DB_ALIAS):
         return
     (folder := settings.HOME / "backups").mkdir(exist_ok=True)
-    file = folder / f"{shared_time.now():%Y%m%d-%H%M%S}-before-{before}.sqlite3"
+    file = folder / f"{db_clock.now():%Y%m%d-%H%M%S}-before-{before}.sqlite3"
     with copying.drafted(file) as draft:
         copying.snapshot(draft)
     print(f"crawladmin: the database is backed up in {file}", file=sys.stderr)

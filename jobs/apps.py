@@ -6,4 +6,4 @@ class JobsConfig(AppConfig):
     verbose_name = "Crawling"
 
     def ready(self) -> None:
-        from jobs.store import shared_time  # noqa: F401  # it listens for new connections
+        from jobs.store import db_clock  # noqa: F401  # it listens for new connections

@@ -16,12 +16,12 @@ from django.db import (
 
 from crawladmin import preflight, wake_ups
 from crawladmin.celery import app
-from jobs.engine import forecasts, quotas
-from jobs.engine import tick as due
-from jobs.engine.advance import advance_all
-from jobs.engine.deliver import deliver as deliver_backlog
-from jobs.engine.schedules import keep_time
-from jobs.store import shared_time
+from jobs.engine.delivery.dispatcher import deliver as deliver_backlog
+from jobs.engine.lifecycle.schedules import keep_time
+from jobs.engine.manage import quotas, scope_preview
+from jobs.engine.run import tick as due
+from jobs.engine.run.advance import advance_all
+from jobs.store import db_clock
 from jobs.watch import Reporter, in_background
 
 logger = logging.getLogger(__name__)
@@ -63,14 +63,14 @@ def _discard_old_wake_ups(**_: object) -> None:
 def _start_reporting(sender: object, **_: object) -> None:
     queues = sorted(app.amqp.queues.consume_from)
     name = str(sender or f"prefork@{socket.gethostname()}")
-    _reporter.state |= {"name": name, "queues": queues, "started_at": shared_time.now()}
+    _reporter.state |= {"name": name, "queues": queues, "started_at": db_clock.now()}
     in_background("tick" in queues, _reporter)
 
 
 @signals.task_prerun.connect
 def _note_start(task: Task, **_: object) -> None:
     close_old_connections()
-    _reporter.state |= {"task": task.name.rpartition(".")[2], "task_since": shared_time.now()}
+    _reporter.state |= {"task": task.name.rpartition(".")[2], "task_since": db_clock.now()}
 
 
 @signals.task_postrun.connect
@@ -80,16 +80,18 @@ def _note_end(**_: object) -> None:
 
 @app.task(base=WakeUp)
 def tick() -> None:
-    _reporter.state["ticked_at"] = shared_time.now()
-    keep_time(shared_time.now())
+    _reporter.state["ticked_at"] = db_clock.now()
+    keep_time(db_clock.now())
     wake()
 
 
 @app.task(base=WakeUp)
 def turn() -> None:
-    from jobs.engine.turn import run_turn  # only processes that fetch need the HTTP client
+    from jobs.engine.fetch.fetch_worker import (
+        run_turn,  # only processes that fetch need the HTTP client
+    )
 
-    forecasts.work_out_next(_go_on)
+    scope_preview.work_out_next(_go_on)
     if run_turn(go_on=_go_on, call_another=partial(wake_ups.send, "turn")):
         wake()
 
@@ -112,7 +114,7 @@ def deliver() -> None:
 
 def wake(but: str = "") -> None:
     """Wakes whoever has work now, without waiting for the next tick."""
-    found = due.wake_ups(shared_time.now())
+    found = due.wake_ups(db_clock.now())
     wanted = {
         "advance": found.advance or found.count_matches,
         "turn": found.turn or found.forecast,

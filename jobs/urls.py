@@ -5,11 +5,11 @@ from typing import Any
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, path
 
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 from jobs.views import (
     accounts,
     alerts,
-    chosen,
+    bulk_actions,
     crawl_log,
     dashboard,
     document,
@@ -109,7 +109,7 @@ urlpatterns = [
         ("source_delete", _S + "delete/", source_edit.source_delete),
         ("schedule_add", _S + "schedules/new/<slug:kind>/", schedule.schedule_add),
         ("schedule_edit", _S + "schedules/<int:schedule_id>/", schedule.schedule_edit),
-        ("exclude", "documents/exclude/", chosen.exclude),
+        ("exclude", "documents/exclude/", bulk_actions.exclude),
         ("host_rule_add", "hosts/rules/new/", host_rule.rule_edit),
         ("quota_add", "quotas/new/", quota.quota_edit),
         ("quota_paste", "quotas/list/", quota.quota_paste),
@@ -134,7 +134,7 @@ urlpatterns = [
         ("job_action", _S + "action/", job_control.job_action),
         ("source_index", _S + "index/<slug:verb>/", reindex.of_source),
         ("all_jobs", "sources/all/<slug:name>/", job_control.all_jobs),
-        ("retry", "documents/retry/", chosen.retry),
+        ("retry", "documents/retry/", bulk_actions.retry),
         ("output_reindex", _O + "reindex/", reindex.of_output, {"verb": "reindex"}),
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
@@ -142,6 +142,6 @@ urlpatterns = [
     path("metrics", with_token(metrics.metrics), name="metrics"),
     path("setup/<str:token>/", accounts.setup, name="setup"),
     path("invitation/<str:secret>/", accounts.invitation, name="invitation"),
-    path("login/", accounts.Login.as_view(), name="login"),
+    path("login/", accounts.SignIn.as_view(), name="login"),
     path("healthz", health.healthz, name="healthz"),
 ]

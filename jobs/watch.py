@@ -14,8 +14,10 @@ from django.db import connection
 from django.urls import set_script_prefix
 
 from crawladmin import preflight
-from jobs.engine import alerts, retention, set_back, workers
-from jobs.store import shared_time
+from jobs.engine.core import workers
+from jobs.engine.lifecycle import clock_steps
+from jobs.engine.system import alerts, retention
+from jobs.store import db_clock
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None
     def look_around() -> None:
         preflight.look_again()
         if reporter and not preflight.obstacle():
-            set_back.heed()
+            clock_steps.correct_stored_times()
             reporter.report()
 
     _repeat(look_around, workers.REPORT_SECONDS)
@@ -67,9 +69,9 @@ class Watch:
         if abs(time.time() - self._looked_at) > workers.SILENT_AFTER.total_seconds():
             self._awake_since = time.monotonic()
         has_settled = time.monotonic() - self._awake_since > _SETTLING_SECONDS
-        alerts.review(shared_time.now(), has_server=has_settled)
+        alerts.review(db_clock.now(), has_server=has_settled)
         alerts.send_notices()
-        if time.monotonic() > self._prune_at and not retention.prune(2, shared_time.now()):
+        if time.monotonic() > self._prune_at and not retention.prune(2, db_clock.now()):
             self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
         self._looked_at = time.time()
 
@@ -81,4 +83,4 @@ class Reporter:
         self.state: dict[str, Any] = {"task": "", "task_since": None, "ticked_at": None}
 
     def report(self) -> None:
-        workers.report(shared_time.now(), clock_offset=shared_time.offset(), **self.state)
+        workers.report(db_clock.now(), clock_offset=db_clock.offset(), **self.state)

@@ -6,10 +6,13 @@ from datetime import date
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from jobs.engine import advance, control, foreground, hosts, quotas, removals, schedules, sources
-from jobs.engine.deliver import Dispatch
-from jobs.engine.status import status_of
-from jobs.engine.turn import run_turn
+from jobs.engine.delivery.dispatcher import Dispatch
+from jobs.engine.diagnostics.job_status import status_of
+from jobs.engine.documents import removals
+from jobs.engine.fetch.fetch_worker import run_turn
+from jobs.engine.lifecycle import control, schedules
+from jobs.engine.manage import hosts, quotas, sources
+from jobs.engine.run import advance, foreground
 from jobs.forms.login import LoginForm
 from jobs.forms.source import JOB_SETTINGS
 from jobs.models import (
@@ -22,7 +25,7 @@ from jobs.models import (
     Schedule,
     SearchEntry,
 )
-from jobs.policy.quota_list import read_list
+from jobs.policy.imports.quota_list import read_list
 from jobs.store.removals import CAUSES
 
 

@@ -13,9 +13,14 @@ from django.utils import timezone
 from jobs import models
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
-from jobs.engine import alerts, audits, keys, people, removals, schedules, sources, workers
-from jobs.engine.work import working_on
-from jobs.policy.roles import Role
+from jobs.engine.core import workers
+from jobs.engine.core.unit_of_work import working_on
+from jobs.engine.delivery import audits
+from jobs.engine.documents import removals
+from jobs.engine.lifecycle import schedules
+from jobs.engine.manage import sources
+from jobs.engine.system import accounts, alerts, secret_key
+from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.crawler import Crawler, set_login
 from tests.installation import PASSWORD
@@ -87,14 +92,14 @@ def furnish():
     alerts.review(timezone.now(), is_last_look=True)
     workers.report(now, name=_NAME, queues=["fetch"], started_at=now)
     models.Retention.objects.create(pk=1)
-    keys.recorded()
+    secret_key.recorded()
     return crawler
 
 
 def _remove_by_an_edit(crawler):
     """Only its record, so that the index and the rules stay as they are."""
     with working_on(crawler.job_id, timezone.now()) as work:
-        removal = removals.begin(work, models.Removal.Kind.EDIT)
+        removal = removals.begin(work, models.RemovalKind.EDIT)
         work.count_removed(crawler.document("/missing"), removal, _NAME)
         removals.sign(crawler.source.pk, _NAME, "screen", [("rules", "", _NAME)])
 
@@ -126,7 +131,7 @@ def _leave_work_undone(crawler):
     models.Job.objects.filter(pk=crawler.job_id).update(clock_due_at=now)
     schedules.keep_time(now, crawler.job_id)
     with working_on(crawler.job_id, now) as work:
-        work.add_chore(models.Chore.Kind.RELEASE)
+        work.add_chore(models.ChoreKind.RELEASE)
     models.Propagation.objects.create(job=crawler.job, document=crawler.document("/1"), step=4)
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
@@ -137,10 +142,10 @@ def _add_people(now):
     for role in Role:
         user = User(username=role.label)
         user.set_password(PASSWORD)
-        people.set_role(user, role)
-    people.issue(models.Token(name=_NAME, user=user), now)
+        accounts.set_role(user, role)
+    accounts.issue(models.Token(name=_NAME, user=user), now)
     models.Submission.objects.create(digest="0", user=user, at=now)
-    people.invite(models.Invitation(name=_NAME, made_by=user), now)
+    accounts.invite(models.Invitation(name=_NAME, made_by=user), now)
 
 
 def routes(patterns=None, start="/"):

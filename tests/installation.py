@@ -18,8 +18,8 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 import psutil
 import psycopg
 
-from jobs.policy.addresses import DEFAULT_DROPPED_PARAMETERS
-from jobs.policy.file_types import FILE_TYPES
+from jobs.policy.addresses.urls import DEFAULT_DROPPED_PARAMETERS
+from jobs.policy.scope.file_types import FILE_TYPES
 
 MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 PASSWORD = "quay-and-crane-9"

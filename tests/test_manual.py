@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from jobs.outputs import kinds
-from jobs.policy.limits import Limits, variable
+from jobs.policy.common.limits import Limits, variable
 from tests.commands.test_crawl import run
 from tests.outputs import imitations, places
 from tests.outputs.conftest import stored

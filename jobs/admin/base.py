@@ -11,12 +11,12 @@ from django.http import HttpRequest, HttpResponse
 
 from jobs import tasks
 from jobs.admin import history
-from jobs.engine import indexes
+from jobs.engine.lifecycle import reindex
 from jobs.models import Job
-from jobs.policy.readable import readable
-from jobs.policy.states import NotNow
-from jobs.policy.text import one_line
-from jobs.store import shared_time
+from jobs.policy.addresses.readable import readable
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.text import one_line
+from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.views.access import OPERATE, role_of
 from jobs.views.editing import note
@@ -107,7 +107,7 @@ def action(
     def run(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> None:
         for subject in subjects(rows):
             try:
-                verb(subject, shared_time.now())
+                verb(subject, db_clock.now())
                 note(request, getattr(subject, "source", subject), label)
                 model_admin.message_user(request, f"{subject}: done.")
             except NotNow as error:
@@ -128,4 +128,4 @@ def job_action(name: str, label: str, verb: Callable[[int, datetime], object], p
 
 
 def reindex_action(path: str) -> Any:
-    return job_action("reindex", "Reindex all documents", indexes.reindex, path)
+    return job_action("reindex", "Reindex all documents", reindex.reindex, path)

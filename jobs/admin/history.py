@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from jobs.config import history
 from jobs.models import Document, HistoryEntry, HostRule, Job, Quota, Schedule
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 
 _MOST_ENTRIES = 10_000
 

@@ -8,9 +8,11 @@ from django.http import HttpRequest
 
 from jobs import models, tasks
 from jobs.admin.base import ReadOnly, action, reindex_action
-from jobs.engine import audits, checks, hosts, indexes
-from jobs.policy.states import JobState
-from jobs.store import shared_time
+from jobs.engine.delivery import audits
+from jobs.engine.lifecycle import check_now, reindex
+from jobs.engine.manage import hosts
+from jobs.policy.common.job_states import JobState
+from jobs.store import db_clock
 from jobs.views.editing import note_checks
 
 _MOST_CHECKED = 10_000
@@ -68,7 +70,7 @@ class DocumentAdmin(ReadOnly):
         for job_id, pk, address in in_scope.values_list("job", "id", "address")[:_MOST_CHECKED]:
             by_job[job_id][pk] = address
         for job in models.Job.objects.filter(id__among=list(by_job)).order_by("pk"):
-            checks.check_documents(job.pk, list(by_job[job.pk]), shared_time.now())
+            check_now.check_documents(job.pk, list(by_job[job.pk]), db_clock.now())
             note_checks(request, job.source, "Check now", by_job[job.pk].values())
         tasks.wake()
         told = f"In scope, and to be checked: {sum(map(len, by_job.values())):,}."
@@ -124,7 +126,7 @@ class OutputAdmin(ReadOnly):
     fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
     actions = [
         reindex_action("outputs"),
-        action("resend", "Resend", lambda output, now: indexes.for_output("resend", output, now)),
+        action("resend", "Resend", lambda output, now: reindex.for_output("resend", output, now)),
         action("audit", "Audit", lambda output, now: audits.ask(output, audits.ASKED, False, now)),
     ]
 

@@ -12,14 +12,15 @@ from django.http import HttpRequest
 
 from jobs.admin.base import Base, EngineOwned, job_action, reindex_action
 from jobs.config import history
-from jobs.engine import control, indexes, sources
-from jobs.engine.actions import ACTIONS
+from jobs.engine.lifecycle import control, reindex
+from jobs.engine.lifecycle.actions import ACTIONS
+from jobs.engine.manage import sources
 from jobs.forms.crawl_rules import check_patterns
 from jobs.forms.source import JobForm, SourceForm
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
-from jobs.policy.addresses import is_file
-from jobs.policy.states import JobState, NotNow
-from jobs.store import shared_time
+from jobs.policy.addresses.urls import is_file
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.store import db_clock
 from jobs.views.editing import recording
 
 _LAST = 10**9
@@ -140,8 +141,8 @@ class ContentSourceAdmin(Base):
         source, addresses = form.instance, form.cleaned_data["addresses"]
         with recording(request, source):
             if not change:
-                sources.create(source, addresses, shared_time.now())
-            with sources.editing(source, shared_time.now()):
+                sources.create(source, addresses, db_clock.now())
+            with sources.editing(source, db_clock.now()):
                 source.save()
                 sources.set_start_addresses(source, addresses)
                 super().save_related(request, form, formsets, change)
@@ -152,7 +153,7 @@ class ContentSourceAdmin(Base):
 
     def delete_model(self, request: HttpRequest, obj: ContentSource) -> None:
         with recording(request, obj):
-            sources.delete(obj, shared_time.now())
+            sources.delete(obj, db_clock.now())
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ContentSource]) -> None:
         for source in queryset:
@@ -202,7 +203,7 @@ class JobAdmin(EngineOwned):
     actions = [
         *(job_action(name, action.label, action.run, "pk") for name, action in ACTIONS.items()),
         reindex_action("pk"),
-        job_action("resend", "Resend stored text", indexes.resend, "pk"),
+        job_action("resend", "Resend stored text", reindex.resend, "pk"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
@@ -213,8 +214,8 @@ class JobAdmin(EngineOwned):
         return [*self.readonly_fields, *JobForm.Meta.fields, *["version"] * may_edit]
 
     def save_model(self, request: HttpRequest, obj: Job, form: Any, change: bool) -> None:
-        with recording(request, obj.source), sources.editing(obj.source, shared_time.now()):
+        with recording(request, obj.source), sources.editing(obj.source, db_clock.now()):
             form.apply_to(obj)
         if obj.continuous and "continuous" in form.changed_data:
             with contextlib.suppress(NotNow):
-                control.start(obj.pk, shared_time.now())
+                control.start(obj.pk, db_clock.now())

@@ -9,7 +9,7 @@ from ninja.errors import HttpError
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
-from jobs.policy.roles import Role, refusal
+from jobs.policy.common.roles import Role, refusal
 from jobs.views.access import READING, role_of
 from jobs.views.shared import LARGEST_ID
 
@@ -23,7 +23,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 USUAL_LIMIT = 100
 
 
-class Token(HttpBearer):
+class BearerToken(HttpBearer):
     """`access.with_token` has found it. This holds it to a role, and tells the docs."""
 
     def __init__(self, to_write: Role) -> None:
@@ -38,17 +38,17 @@ class Token(HttpBearer):
 
 
 def router(tag: str, to_write: Role = Role.ADMINISTRATOR) -> Router:
-    return Router(auth=Token(to_write), tags=[tag])
+    return Router(auth=BearerToken(to_write), tags=[tag])
 
 
-class Problem(BaseModel):
+class FieldProblem(BaseModel):
     key: str
     message: str
 
 
 class Error(BaseModel):
     error: str
-    problems: list[Problem]
+    problems: list[FieldProblem]
 
 
 def answers(schema: Any, status: int = 200) -> dict[Any, Any]:
@@ -60,7 +60,7 @@ def example(**body: object) -> dict[str, Any]:
     return {"requestBody": {"content": {"application/json": {"example": body}}}}
 
 
-class Page(BaseModel, Generic[T]):
+class ResultPage(BaseModel, Generic[T]):
     items: list[T]
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 

@@ -17,7 +17,7 @@ from jobs.api.base import (
     Filter,
     Id,
     Limit,
-    Page,
+    ResultPage,
     answers,
     each,
     example,
@@ -26,15 +26,17 @@ from jobs.api.base import (
 )
 from jobs.config import history, schemas
 from jobs.config.values import invalid
-from jobs.engine import checks, explain, whereabouts
+from jobs.engine.core import address_lookup
+from jobs.engine.diagnostics import explain
+from jobs.engine.lifecycle import check_now
 from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
-from jobs.policy.addresses import AddressError
-from jobs.policy.query import Query as SearchQuery
-from jobs.policy.query import QueryError, parse_query
-from jobs.policy.roles import Role
-from jobs.policy.text import one_line
-from jobs.store import documents, search, shared_time
+from jobs.policy.addresses.urls import AddressError
+from jobs.policy.common.roles import Role
+from jobs.policy.common.text import one_line
+from jobs.policy.search.query import Query as SearchQuery
+from jobs.policy.search.query import QueryError, parse_query
+from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
 from jobs.views.access import actor_of
 from jobs.views.search_filters import boxes_of, filters_in
@@ -73,7 +75,7 @@ class Hit(BaseModel):
     snippet: str = Field(description="Plain text.")
 
 
-class Hits(Page[Hit]):
+class Hits(ResultPage[Hit]):
     total: int = Field(description=f"Counted up to {search.MOST_HITS + 1}.")
 
 
@@ -90,7 +92,7 @@ class Heeded(BaseModel):
     message: str
 
 
-class Step(BaseModel):
+class ExplainedStep(BaseModel):
     name: str
     verdict: str = Field(description="passed, waits, refused or info.")
     text: str
@@ -104,7 +106,7 @@ class Explained(BaseModel):
     document: int | None
     indexed: bool
     summary: str
-    steps: list[Step]
+    steps: list[ExplainedStep]
 
 
 class Explanations(BaseModel):
@@ -118,7 +120,7 @@ def _fields(document: Document, job: Job) -> dict[str, Any]:
     return vars(document) | told | {"key": output_key(source.uuid, document.key)}
 
 
-@routes.get("/sources/{source_id}/documents", response=answers(Page[ShownDocument]))
+@routes.get("/sources/{source_id}/documents", response=answers(ResultPage[ShownDocument]))
 def list_documents(
     request: HttpRequest,
     source_id: Id,
@@ -127,7 +129,7 @@ def list_documents(
     cursor: Cursor = "",
     limit: Limit = USUAL_LIMIT,
 ) -> Any:
-    job, chosen = job_or_404(source_id), documents.Filter(state or "", None, one_line(q))
+    job, chosen = job_or_404(source_id), documents.DocumentFilter(state or "", None, one_line(q))
     rows = documents.of_job(job.pk).filter(chosen.condition)
     return page(rows, cursor, limit, each(lambda document: _fields(document, job)))
 
@@ -178,7 +180,7 @@ def search_documents(
 
 def _address(typed: str, key: str, source_id: int | None = None) -> str:
     try:
-        return whereabouts.read_address(one_line(typed), source_id)
+        return address_lookup.read_address(one_line(typed), source_id)
     except AddressError as error:
         raise invalid(key, str(error)) from None
 
@@ -198,9 +200,9 @@ def explain_address(
             document=found.document.pk if found.document else None,
             indexed=found.is_indexed,
             summary=found.summary,
-            steps=[Step(**step._asdict()) for step in found.steps],
+            steps=[ExplainedStep(**step._asdict()) for step in found.steps],
         )
-        for found in explain.explain(address, source, shared_time.now())
+        for found in explain.explain(address, source, db_clock.now())
     ]
     return Explanations(address=address, sources=sources)
 
@@ -219,9 +221,9 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     heeded, by_job = [], defaultdict(set)
     asked: dict[Job, list[str]] = defaultdict(list)
     for address in addresses:
-        places = whereabouts.find(address)
+        places = address_lookup.find(address)
         for place in places:
-            ids, message = checks.documents_to_check(place)
+            ids, message = check_now.documents_to_check(place)
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []
             source = place.job.source_id
@@ -232,7 +234,7 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     for job, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:
-                checks.check_documents(job.pk, sorted(chosen), shared_time.now())
+                check_now.check_documents(job.pk, sorted(chosen), db_clock.now())
                 history.note_checks(actor_of(request), job.source, "Check now", asked[job])
     tasks.wake()
     return Status(202, heeded)

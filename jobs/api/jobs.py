@@ -11,17 +11,30 @@ from ninja import Query
 from pydantic import BaseModel, Field
 
 from jobs import tasks
-from jobs.api.base import USUAL_LIMIT, Cursor, Filter, Id, Limit, Page, answers, each, page, router
+from jobs.api.base import (
+    USUAL_LIMIT,
+    Cursor,
+    Filter,
+    Id,
+    Limit,
+    ResultPage,
+    answers,
+    each,
+    page,
+    router,
+)
 from jobs.config import history
-from jobs.engine import control, indexes, removals
-from jobs.engine.actions import ACTIONS
-from jobs.engine.status import statuses
+from jobs.engine.diagnostics.job_status import statuses
+from jobs.engine.documents import removals
+from jobs.engine.lifecycle import control, reindex
+from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.models import Crawl, Job, Removal
-from jobs.models.crawl import Outcome
-from jobs.policy.roles import Role
-from jobs.policy.states import JobState, NotNow
-from jobs.policy.text import one_line
-from jobs.store import crawl_log, shared_time
+from jobs.models.crawl import CrawlKind, Outcome
+from jobs.models.removal import RemovalKind
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.common.roles import Role
+from jobs.policy.common.text import one_line
+from jobs.store import crawl_log, db_clock
 from jobs.store.removals import CAUSES, booked
 from jobs.views.access import actor_of
 from jobs.views.shared import job_or_404, living_jobs
@@ -42,15 +55,15 @@ Verb = Literal[
 _VERBS: dict[str, tuple[str, Callable[[int, datetime], object]]] = {
     **{name: (action.label, action.run) for name, action in ACTIONS.items()},
     "ignore-windows": ("Ignore the run windows", control.ignore_windows),
-    "reindex": ("Reindex all documents", indexes.reindex),
-    "resend": ("Resend", indexes.resend),
+    "reindex": ("Reindex all documents", reindex.reindex),
+    "resend": ("Resend", reindex.resend),
 }
 
 
 class ShownCrawl(BaseModel):
     id: int
     source: int
-    kind: Crawl.Kind
+    kind: CrawlKind
     cause: str = Field(description="Why it is full.")
     started_at: datetime
     ended_at: datetime | None
@@ -68,7 +81,7 @@ class ShownCrawl(BaseModel):
 class ShownRemoval(BaseModel):
     id: int
     source: int
-    kind: Removal.Kind
+    kind: RemovalKind
     who: str
     through: str
     asked_at: datetime
@@ -93,7 +106,7 @@ class ShownJob(BaseModel):
     last_crawl: ShownCrawl | None
 
 
-class Entry(BaseModel):
+class LogLine(BaseModel):
     id: int
     at: datetime
     outcome: Outcome
@@ -122,11 +135,11 @@ def _jobs(jobs: list[Job]) -> list[ShownJob]:
             crawl=_crawl(job.crawl, job.source_id) if job.crawl else None,
             last_crawl=_crawl(job.last_crawl, job.source_id) if job.last_crawl else None,
         )
-        for job, status in zip(jobs, statuses(jobs, shared_time.now()), strict=True)
+        for job, status in zip(jobs, statuses(jobs, db_clock.now()), strict=True)
     ]
 
 
-@routes.get("/jobs", response=answers(Page[ShownJob]))
+@routes.get("/jobs", response=answers(ResultPage[ShownJob]))
 def list_jobs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     return page(living_jobs(), cursor, limit, _jobs)
 
@@ -142,7 +155,7 @@ def tell_job(request: HttpRequest, source_id: Id, action: Verb, held: int | None
 
     With `approve-removals`, give as `held` the number that you saw. It is 409 if that has changed.
     """
-    job, now = job_or_404(source_id), shared_time.now()
+    job, now = job_or_404(source_id), db_clock.now()
     if action == "approve-removals":
         if held not in (None, job.held):
             raise NotNow(f"{job.held:,} removals are held now, not {held:,}. None was approved.")
@@ -161,7 +174,7 @@ def _crawls() -> Any:
     return Crawl.objects.exclude(job__state=JobState.DELETING).select_related("job")
 
 
-@routes.get("/crawls", response=answers(Page[ShownCrawl]))
+@routes.get("/crawls", response=answers(ResultPage[ShownCrawl]))
 def list_crawls(
     request: HttpRequest, source: Filter = None, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -176,7 +189,7 @@ def get_crawl(request: HttpRequest, crawl_id: Id) -> Any:
     return _crawl(crawl, crawl.job.source_id)
 
 
-@routes.get("/crawls/{crawl_id}/log", response=answers(Page[Entry]))
+@routes.get("/crawls/{crawl_id}/log", response=answers(ResultPage[LogLine]))
 def list_log_entries(
     request: HttpRequest,
     crawl_id: Id,
@@ -186,20 +199,20 @@ def list_log_entries(
     limit: Limit = USUAL_LIMIT,
 ) -> Any:
     """What the crawl added, changed, removed, held or failed on. The newest first."""
-    chosen = crawl_log.Filter(crawl=get_crawl(request, crawl_id).id, outcome=outcome or "")
+    chosen = crawl_log.LogFilter(crawl=get_crawl(request, crawl_id).id, outcome=outcome or "")
     return _log(chosen._replace(part=one_line(q)), cursor, limit)
 
 
-def _log(chosen: crawl_log.Filter, cursor: str, limit: int) -> Any:
+def _log(chosen: crawl_log.LogFilter, cursor: str, limit: int) -> Any:
     rows = crawl_log.newest(chosen, int(cursor) if cursor else None, limit + 1)
-    return page(rows, "", limit, each(lambda entry: Entry(**vars(entry))), newest_first=True)
+    return page(rows, "", limit, each(lambda entry: LogLine(**vars(entry))), newest_first=True)
 
 
 def _removal(removal: Removal) -> ShownRemoval:
     return ShownRemoval(**vars(removal), source=removal.job.source_id)
 
 
-@routes.get("/removals", response=answers(Page[ShownRemoval]))
+@routes.get("/removals", response=answers(ResultPage[ShownRemoval]))
 def list_removals(
     request: HttpRequest, source: Filter = None, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -208,10 +221,10 @@ def list_removals(
     return page(rows.select_related("job"), cursor, limit, each(_removal), newest_first=True)
 
 
-@routes.get("/removals/{removal_id}/log", response=answers(Page[Entry]))
+@routes.get("/removals/{removal_id}/log", response=answers(ResultPage[LogLine]))
 def list_removed_documents(
     request: HttpRequest, removal_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
     """What the edit or the approval removed. The newest first."""
     removal = get_object_or_404(booked(), pk=removal_id)
-    return _log(crawl_log.Filter(removal=removal.pk), cursor, limit)
+    return _log(crawl_log.LogFilter(removal=removal.pk), cursor, limit)

@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field
 from jobs import tasks
 from jobs.api.base import (
     USUAL_LIMIT,
+    BearerToken,
     Cursor,
     Id,
     Limit,
-    Page,
-    Token,
+    ResultPage,
     answers,
     each,
     example,
@@ -26,20 +26,23 @@ from jobs.api.base import (
 from jobs.config import history, schemas
 from jobs.config import outputs as settings_of
 from jobs.config.values import fields_of, masked
-from jobs.engine import audits, indexes, outputs
-from jobs.engine.output_status import standings
+from jobs.engine.delivery import audits
+from jobs.engine.delivery.output_status import standings
+from jobs.engine.lifecycle import reindex
+from jobs.engine.manage import outputs
 from jobs.models import Audit, Difference, Output
-from jobs.policy.roles import Role
-from jobs.store import deliveries, shared_time
+from jobs.models.audit import AuditPhase
+from jobs.policy.common.roles import Role
+from jobs.store import db_clock, deliveries
 from jobs.views.access import actor_of, role_of
 
 routes = router("Outputs")
-_OPERATORS = Token(Role.OPERATOR)
+_OPERATORS = BearerToken(Role.OPERATOR)
 
 
 class ShownOutput(BaseModel):
     id: int
-    settings: schemas.Output = Field(
+    settings: schemas.OutputKeys = Field(
         description="Only `name` and `kind`, unless the token has an administrator’s rights."
     )
     status: str
@@ -60,7 +63,7 @@ class Tested(BaseModel):
 
 class ShownAudit(BaseModel):
     id: int
-    phase: Audit.Phase
+    phase: AuditPhase
     cause: str
     repairs: bool
     asked_at: datetime
@@ -107,18 +110,18 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             last_error=output.error,
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_ in standings(rows, shared_time.now())
+        for output, _, status, backlog, refused, rate, *_ in standings(rows, db_clock.now())
     ]
 
 
-def _save(request: HttpRequest, output: Output, given: schemas.Output) -> ShownOutput:
+def _save(request: HttpRequest, output: Output, given: schemas.OutputKeys) -> ShownOutput:
     with history.recording(actor_of(request), output):
-        settings_of.save(output, given, False, shared_time.now())
+        settings_of.save(output, given, False, db_clock.now())
     tasks.wake()
     return get_output(request, output.pk)
 
 
-@routes.get("/outputs", response=answers(Page[ShownOutput]))
+@routes.get("/outputs", response=answers(ResultPage[ShownOutput]))
 def list_outputs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     return page(outputs.living(), cursor, limit, partial(_shown, request))
 
@@ -128,7 +131,7 @@ def list_outputs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
     response=answers(ShownOutput, 201),
     openapi_extra=example(name="Files", kind="folder", path="files"),
 )
-def add_output(request: HttpRequest, settings: Body[schemas.Output]) -> Any:
+def add_output(request: HttpRequest, settings: Body[schemas.OutputKeys]) -> Any:
     """To fill it, name it among a source's `outputs`."""
     return Status(201, _save(request, Output(), settings))
 
@@ -143,7 +146,7 @@ def get_output(request: HttpRequest, output_id: Id) -> Any:
     response=answers(ShownOutput),
     openapi_extra=example(batch_documents=500),
 )
-def edit_output(request: HttpRequest, output_id: Id, settings: Body[schemas.Output]) -> Any:
+def edit_output(request: HttpRequest, output_id: Id, settings: Body[schemas.OutputKeys]) -> Any:
     return _save(request, _output(output_id), settings)
 
 
@@ -151,7 +154,7 @@ def edit_output(request: HttpRequest, output_id: Id, settings: Body[schemas.Outp
 def delete_output(request: HttpRequest, output_id: Id) -> Any:
     """What it holds stays there."""
     with history.recording(actor_of(request), output := _output(output_id)):
-        outputs.delete(output, shared_time.now())
+        outputs.delete(output, db_clock.now())
     tasks.wake()
     return Status(204, None)
 
@@ -162,7 +165,7 @@ def test_connection(request: HttpRequest, output_id: Id) -> Any:
     return outputs.try_connection(output, role_of(request))._asdict()
 
 
-@routes.get("/outputs/{output_id}/refused", response=answers(Page[Named]))
+@routes.get("/outputs/{output_id}/refused", response=answers(ResultPage[Named]))
 def list_refused(
     request: HttpRequest, output_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -174,7 +177,7 @@ def list_refused(
     return page(rows, cursor, limit, each(show))
 
 
-@routes.get("/outputs/{output_id}/audits", response=answers(Page[ShownAudit]))
+@routes.get("/outputs/{output_id}/audits", response=answers(ResultPage[ShownAudit]))
 def list_audits(
     request: HttpRequest, output_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -185,7 +188,7 @@ def list_audits(
 @routes.post("/outputs/{output_id}/audits", response=answers(ShownAudit, 202), auth=_OPERATORS)
 def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> Any:
     """Or returns the one under way."""
-    audit = audits.ask(output := _output(output_id), audits.ASKED, repair, shared_time.now())
+    audit = audits.ask(output := _output(output_id), audits.ASKED, repair, db_clock.now())
     history.note(actor_of(request), output, "Audit" + " and repair" * repair)
     tasks.wake()
     return Status(202, vars(audit))
@@ -196,7 +199,7 @@ def get_audit(request: HttpRequest, audit_id: Id) -> Any:
     return vars(get_object_or_404(Audit, pk=audit_id))
 
 
-@routes.get("/audits/{audit_id}/differences", response=answers(Page[Named]))
+@routes.get("/audits/{audit_id}/differences", response=answers(ResultPage[Named]))
 def list_differences(
     request: HttpRequest, audit_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -208,7 +211,7 @@ def list_differences(
 @routes.post("/outputs/{output_id}/reset", response=answers(ShownOutput))
 def reset_output(request: HttpRequest, output_id: Id) -> Any:
     """Takes out all that this output wrote, and makes a full crawl of its sources due."""
-    indexes.for_output("reset", output := _output(output_id), shared_time.now())
+    reindex.for_output("reset", output := _output(output_id), db_clock.now())
     history.note(actor_of(request), output, "Reset")
     tasks.wake()
     return get_output(request, output_id)
@@ -227,7 +230,7 @@ def tell_output(
     elif action == "resend-refused":
         outputs.resend_refused(output)
     else:
-        indexes.for_output(action, output, shared_time.now())
+        reindex.for_output(action, output, db_clock.now())
     history.note(actor_of(request), output, action.replace("-", " ").capitalize())
     tasks.wake()
     return get_output(request, output_id)

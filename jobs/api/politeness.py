@@ -9,13 +9,13 @@ from ninja import Body, Status
 from pydantic import BaseModel, ConfigDict, Field
 
 from jobs import tasks
-from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, Page, answers, example, page, router
+from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, ResultPage, answers, example, page, router
 from jobs.config import history, host_rules, schemas
 from jobs.config.values import Values, check
-from jobs.engine import hosts, quotas
+from jobs.engine.manage import hosts, quotas
 from jobs.forms.quota import QuotaForm
 from jobs.models import HostRule, Quota
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.access import actor_of
 
 routes = router("Quotas and host rules")
@@ -37,18 +37,18 @@ class ShownQuota(BaseModel):
     free_at: datetime | None
 
 
-class StoredRule(schemas.HostRule, total=False):
+class StoredRule(schemas.HostRuleKeys, total=False):
     id: int
     position: Annotated[int, Field(description="The first rule that matches a host decides.")]
     hidden: Annotated[str, Field(description="Only if it never applies: why that is.")]
 
 
-class PlacedRule(schemas.HostRule, total=False):
+class PlacedRule(schemas.HostRuleKeys, total=False):
     position: Annotated[int, Field(ge=0, description="Left out, a new rule precedes wider ones.")]
 
 
 def _quotas(rows: list[Quota]) -> list[ShownQuota]:
-    standings = quotas.standings(rows, shared_time.now())
+    standings = quotas.usages(rows, db_clock.now())
     return [ShownQuota(**vars(row.quota), **row._asdict()) for row in standings]
 
 
@@ -56,12 +56,12 @@ def _save_quota(request: HttpRequest, quota: Quota | None, given: QuotaSettings)
     kind = "disallow" if given.per_hour is None else "limit"
     check(form := QuotaForm(given.model_dump() | {"kind": kind}, quota))
     with history.recording(actor_of(request), Quota):
-        quotas.save(form.line, shared_time.now(), quota)
+        quotas.save(form.line, db_clock.now(), quota)
     tasks.wake()
     return _quotas([get_object_or_404(Quota, key=form.line.key)])[0]
 
 
-@routes.get("/quotas", response=answers(Page[ShownQuota]))
+@routes.get("/quotas", response=answers(ResultPage[ShownQuota]))
 def list_quotas(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     return page(Quota.objects.all(), cursor, limit, _quotas)
 
@@ -93,7 +93,7 @@ def replace_quota(request: HttpRequest, quota_id: Id, settings: Body[QuotaSettin
 @routes.delete("/quotas/{quota_id}", response=answers(None, 204))
 def delete_quota(request: HttpRequest, quota_id: Id) -> Any:
     with history.recording(actor_of(request), Quota):
-        quotas.delete(get_object_or_404(Quota, pk=quota_id), shared_time.now())
+        quotas.delete(get_object_or_404(Quota, pk=quota_id), db_clock.now())
     tasks.wake()
     return Status(204, None)
 
@@ -113,15 +113,15 @@ def _rule(rule: HostRule) -> Values:
 
 def _save_rule(request: HttpRequest, rule: HostRule, given: PlacedRule) -> Values:
     with history.recording(actor_of(request), HostRule):
-        host_rules.save(rule, given, shared_time.now())
+        host_rules.save(rule, given, db_clock.now())
         if "position" in given:
             places = min(given["position"], HostRule.objects.count()) - hosts.place_of(rule)
-            hosts.move_rule(rule, places, shared_time.now())
+            hosts.move_rule(rule, places, db_clock.now())
     tasks.wake()
     return _rule(get_object_or_404(HostRule, pk=rule.pk))
 
 
-@routes.get("/host-rules", response=answers(Page[StoredRule]))
+@routes.get("/host-rules", response=answers(ResultPage[StoredRule]))
 def list_host_rules(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     return page(HostRule.objects.all(), cursor, limit, _rules)
 
@@ -150,6 +150,6 @@ def edit_host_rule(request: HttpRequest, rule_id: Id, settings: Body[PlacedRule]
 @routes.delete("/host-rules/{rule_id}", response=answers(None, 204))
 def delete_host_rule(request: HttpRequest, rule_id: Id) -> Any:
     with history.recording(actor_of(request), HostRule):
-        hosts.delete_rule(get_object_or_404(HostRule, pk=rule_id), shared_time.now())
+        hosts.delete_rule(get_object_or_404(HostRule, pk=rule_id), db_clock.now())
     tasks.wake()
     return Status(204, None)

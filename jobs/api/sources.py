@@ -10,24 +10,35 @@ from ninja.errors import HttpError
 from pydantic import Field
 
 from jobs import tasks
-from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, Page, answers, each, example, page, router
+from jobs.api.base import (
+    USUAL_LIMIT,
+    Cursor,
+    Id,
+    Limit,
+    ResultPage,
+    answers,
+    each,
+    example,
+    page,
+    router,
+)
 from jobs.config import history, schedules, schemas, sources
 from jobs.config.values import Values, masked
-from jobs.engine import schedules as live_schedules
-from jobs.engine import sources as live_sources
+from jobs.engine.lifecycle import schedules as live_schedules
+from jobs.engine.manage import sources as live_sources
 from jobs.models import ContentSource, Schedule
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.access import actor_of
 
 routes = router("Content sources")
 
 
-class StoredSource(schemas.Source, total=False):
+class StoredSource(schemas.SourceKeys, total=False):
     id: int
     follows: Annotated[list[str], Field(description="What the edit has caused.")]
 
 
-class StoredSchedule(schemas.Schedule, total=False):
+class StoredSchedule(schemas.ScheduleKeys, total=False):
     id: int
     sentence: str
     next_at: datetime | None
@@ -41,7 +52,7 @@ def _shown(source: ContentSource) -> Values:
     return {"id": source.pk, **masked(sources.describe(source))}
 
 
-@routes.get("/sources", response=answers(Page[StoredSource]))
+@routes.get("/sources", response=answers(ResultPage[StoredSource]))
 def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     rows = live_sources.living().select_related("job").prefetch_related(*sources.RELATED)
     return page(rows, cursor, limit, each(_shown))
@@ -56,11 +67,11 @@ def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
         rules=[{"action": "exclude", "pattern": "*/print/*"}],
     ),
 )
-def add_source(request: HttpRequest, settings: Body[schemas.Source]) -> Any:
+def add_source(request: HttpRequest, settings: Body[schemas.SourceKeys]) -> Any:
     """It needs `start_addresses`. Unless it is continuous, no crawl starts."""
     source = ContentSource()
     with history.recording(actor_of(request), source):
-        follows = sources.save(source, settings, False, shared_time.now())
+        follows = sources.save(source, settings, False, db_clock.now())
     tasks.wake()
     return Status(201, _shown(_source(source.pk)) | {"follows": follows})
 
@@ -80,14 +91,14 @@ def get_source(request: HttpRequest, response: HttpResponse, source_id: Id) -> A
 def edit_source(
     request: HttpRequest,
     source_id: Id,
-    settings: Body[schemas.Source],
+    settings: Body[schemas.SourceKeys],
     if_match: Annotated[str, Header(alias="If-Match", description="The ETag that you read.")] = "",
 ) -> Any:
     """A key that is left out stays as it is, and a list replaces the stored one."""
     with history.recording(actor_of(request), source := _source(source_id)):
         if if_match not in ("", "*", f'"{history.version_of(source)}"'):
             raise HttpError(412, "The source has been edited since you read it.")
-        follows = sources.save(_source(source_id), settings, False, shared_time.now())
+        follows = sources.save(_source(source_id), settings, False, db_clock.now())
     tasks.wake()
     return _shown(_source(source_id)) | {"follows": follows}
 
@@ -96,7 +107,7 @@ def edit_source(
 def delete_source(request: HttpRequest, source_id: Id) -> Any:
     """Its documents are taken out of every output."""
     with history.recording(actor_of(request), source := _source(source_id)):
-        live_sources.delete(source, shared_time.now())
+        live_sources.delete(source, db_clock.now())
     tasks.wake()
     return Status(204, None)
 
@@ -106,10 +117,10 @@ def _shown_schedule(schedule: Schedule) -> Values:
     return told | schedules.describe(schedule)
 
 
-def _save_schedule(request: HttpRequest, schedule: Schedule, given: schemas.Schedule) -> Values:
+def _save_schedule(request: HttpRequest, schedule: Schedule, given: schemas.ScheduleKeys) -> Values:
     with history.recording(actor_of(request), schedule.job.source):
         schedules.fill(schedule, given)
-        live_schedules.save(schedule, shared_time.now())
+        live_schedules.save(schedule, db_clock.now())
     return _shown_schedule(schedule)
 
 
@@ -120,7 +131,7 @@ def _schedule(source_id: int, schedule_id: int) -> Schedule:
 _SCHEDULES, _TAGS = "/sources/{source_id}/schedules", ["Schedules"]
 
 
-@routes.get(_SCHEDULES, response=answers(Page[StoredSchedule]), tags=_TAGS)
+@routes.get(_SCHEDULES, response=answers(ResultPage[StoredSchedule]), tags=_TAGS)
 def list_schedules(
     request: HttpRequest, source_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
@@ -133,7 +144,7 @@ def list_schedules(
     tags=_TAGS,
     openapi_extra=example(kind="full", weekdays=["sun"], start="03:00", zone="Europe/Berlin"),
 )
-def add_schedule(request: HttpRequest, source_id: Id, settings: Body[schemas.Schedule]) -> Any:
+def add_schedule(request: HttpRequest, source_id: Id, settings: Body[schemas.ScheduleKeys]) -> Any:
     """It needs `kind`. Unless told otherwise, it is daily at 02:00 UTC."""
     return Status(201, _save_schedule(request, Schedule(job=_source(source_id).job), settings))
 
@@ -145,7 +156,7 @@ def add_schedule(request: HttpRequest, source_id: Id, settings: Body[schemas.Sch
     openapi_extra=example(zone="Europe/London"),
 )
 def edit_schedule(
-    request: HttpRequest, source_id: Id, schedule_id: Id, settings: Body[schemas.Schedule]
+    request: HttpRequest, source_id: Id, schedule_id: Id, settings: Body[schemas.ScheduleKeys]
 ) -> Any:
     return _save_schedule(request, _schedule(source_id, schedule_id), settings)
 
@@ -154,5 +165,5 @@ def edit_schedule(
 def delete_schedule(request: HttpRequest, source_id: Id, schedule_id: Id) -> Any:
     schedule = _schedule(source_id, schedule_id)
     with history.recording(actor_of(request), schedule.job.source):
-        live_schedules.delete(schedule, shared_time.now())
+        live_schedules.delete(schedule, db_clock.now())
     return Status(204, None)

@@ -15,7 +15,7 @@ from jobs.api import documents, jobs, outputs, politeness, sources
 from jobs.config import schemas
 from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
-from jobs.policy.states import NotNow
+from jobs.policy.common.job_states import NotNow
 from jobs.views.access import with_token
 
 api = NinjaAPI(

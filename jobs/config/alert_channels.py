@@ -1,4 +1,4 @@
-from jobs.config.values import KEPT, Given, Secret, Values, check
+from jobs.config.values import KEPT, Given, SecretValue, Values, check
 from jobs.forms.alert_channel import AlertChannelForm
 from jobs.models import AlertChannel
 from jobs.models.secrets import unsealed
@@ -6,7 +6,7 @@ from jobs.models.secrets import unsealed
 
 def describe(channel: AlertChannel) -> Values:
     url = (unsealed(channel.sealed_secrets) or {}).get("url")
-    return {"name": channel.name, "url": Secret(url) if url else ""}
+    return {"name": channel.name, "url": SecretValue(url) if url else ""}
 
 
 def save(channel: AlertChannel, given: Given) -> None:

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from jobs.config.values import KEPT, Path, Secret, Values, key_of
-from jobs.policy.text import one_line
+from jobs.config.values import KEPT, Path, SecretValue, Values, key_of
+from jobs.policy.common.text import one_line
 
 _MOST_ITEMS = 20
 _LONGEST = 1000
 
 
-class Difference(NamedTuple):
+class ChangedValue(NamedTuple):
     """For a list, `old` is what has left it and `new` what has joined it."""
 
     key: str
@@ -19,7 +19,7 @@ class Difference(NamedTuple):
     new: str
 
 
-def between(old: Values, new: Values, path: Path = ()) -> Iterator[Difference]:
+def between(old: Values, new: Values, path: Path = ()) -> Iterator[ChangedValue]:
     for key in old | new:
         was, now, here = old.get(key), new.get(key), (*path, key)
         if was == now or not any(map(_shown, (was, now))):
@@ -27,11 +27,11 @@ def between(old: Values, new: Values, path: Path = ()) -> Iterator[Difference]:
         if isinstance(was, dict) or isinstance(now, dict):
             yield from between(was or {}, now or {}, here)
         elif isinstance(was, list) or isinstance(now, list):
-            yield Difference(key_of(here), *_of_lists(was or [], now or []))
+            yield ChangedValue(key_of(here), *_of_lists(was or [], now or []))
         else:
-            is_replaced = isinstance(now, Secret) and _shown(was) == _shown(now)
+            is_replaced = isinstance(now, SecretValue) and _shown(was) == _shown(now)
             told = "(another secret)" if is_replaced else _shown(now)
-            yield Difference(key_of(here), _shown(was), told)
+            yield ChangedValue(key_of(here), _shown(was), told)
 
 
 def _of_lists(old: list[Any], new: list[Any]) -> tuple[str, str]:
@@ -47,7 +47,7 @@ def _some(items: list[str]) -> str:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, Secret):
+    if isinstance(value, SecretValue):
         return value.shown or KEPT
     if isinstance(value, dict):
         return ", ".join(f"{key}: {_shown(part)}" for key, part in value.items() if part)

@@ -12,11 +12,13 @@ from django.db import connection, models, transaction
 from django.db.models import QuerySet
 
 from jobs.config import alert_channels, differences, host_rules, outputs, sources
-from jobs.config.differences import Difference
+from jobs.config.differences import ChangedValue
 from jobs.config.values import Values, fields_of
-from jobs.engine import events, people, removals, rulebook
-from jobs.engine import outputs as live_outputs
-from jobs.engine import sources as live_sources
+from jobs.engine.core import log_events, rulebook
+from jobs.engine.documents import removals
+from jobs.engine.manage import outputs as live_outputs
+from jobs.engine.manage import sources as live_sources
+from jobs.engine.system import accounts
 from jobs.models import (
     AlertChannel,
     ContentSource,
@@ -27,9 +29,9 @@ from jobs.models import (
     Quota,
     Retention,
 )
-from jobs.policy.addresses import digest
-from jobs.policy.roles import Role
-from jobs.store import shared_time
+from jobs.policy.addresses.identity import digest
+from jobs.policy.common.roles import Role
+from jobs.store import db_clock
 
 _MOST_DIFFERENCES = 200
 _OF_PEOPLE = ("user", "token", "invitation")
@@ -62,9 +64,9 @@ def _host_rules() -> Values:
 
 
 def _person(user: User) -> Values:
-    invited = people.open_invitations(shared_time.now()).filter(made_by=user).order_by("pk")
+    invited = accounts.open_invitations(db_clock.now()).filter(made_by=user).order_by("pk")
     return fields_of(user, "username", "is_active") | {
-        "role": people.role_of(user).label,
+        "role": accounts.role_of(user).label,
         "invitations": [invitation.name for invitation in invited],
     }
 
@@ -102,7 +104,7 @@ class Record:
     """Filled in when the block ends."""
 
     action: str = ""
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[ChangedValue] = field(default_factory=list)
 
 
 @contextmanager
@@ -135,23 +137,23 @@ def _lock(subject: Subject) -> None:
 
 
 def note(
-    actor: Actor, subject: Any, action: str, found: Collection[Difference] = (), pk: Any = None
+    actor: Actor, subject: Any, action: str, found: Collection[ChangedValue] = (), pk: Any = None
 ) -> None:
     is_list = isinstance(subject, type)
     name = _LISTS[subject][0] if is_list else str(subject)
     kept = list(found)[:_MOST_DIFFERENCES]
     if more := len(found) - len(kept):
-        kept.append(Difference(f"and {more:,} more", "", ""))
+        kept.append(ChangedValue(f"and {more:,} more", "", ""))
     _write(actor, kind_of(subject), None if is_list else subject.pk or pk, name, action, kept)
     if isinstance(subject, ContentSource):
         removals.sign(subject.pk, actor.who, actor.through, kept)
 
 
 def _write(
-    actor: Actor, kind: str, pk: int | None, name: str, action: str, found: list[Difference]
+    actor: Actor, kind: str, pk: int | None, name: str, action: str, found: list[ChangedValue]
 ) -> None:
     HistoryEntry.objects.create(
-        at=shared_time.now(),
+        at=db_clock.now(),
         **actor._asdict(),
         kind=kind,
         subject_id=pk,
@@ -160,7 +162,7 @@ def _write(
         differences=found,
     )
     told = f"{action}: {name}, by {actor.who} ({actor.through})"
-    events.tell("history", told, logging.INFO, subject=name, action=action, **actor._asdict())
+    log_events.tell("history", told, logging.INFO, subject=name, action=action, **actor._asdict())
 
 
 def note_command(command: str, action: str) -> None:
@@ -169,7 +171,7 @@ def note_command(command: str, action: str) -> None:
 
 
 def note_checks(actor: Actor, source: ContentSource, action: str, addresses: Iterable[str]) -> None:
-    note(actor, source, action, [Difference("address", "", address) for address in addresses])
+    note(actor, source, action, [ChangedValue("address", "", address) for address in addresses])
 
 
 def open_to(role: Role, entries: QuerySet[HistoryEntry]) -> QuerySet[HistoryEntry]:

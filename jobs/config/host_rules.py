@@ -1,7 +1,7 @@
 from datetime import datetime
 
 from jobs.config.values import Given, Values, check, fields_of
-from jobs.engine import hosts
+from jobs.engine.manage import hosts
 from jobs.forms.host_rule import HostRuleForm
 from jobs.models import HostRule
 

@@ -13,19 +13,20 @@ from jobs.config import alert_channels, history, host_rules, outputs, schemas, s
 from jobs.config.history import Actor, Record
 from jobs.config.values import Invalid, Problem, Values, invalid, under
 from jobs.config.yaml_file import File
-from jobs.engine import hosts, quotas, rulebook
-from jobs.engine import outputs as live_outputs
-from jobs.engine import sources as live_sources
+from jobs.engine.core import rulebook
+from jobs.engine.manage import hosts, quotas
+from jobs.engine.manage import outputs as live_outputs
+from jobs.engine.manage import sources as live_sources
 from jobs.models import AlertChannel, ContentSource, HostRule, Job, Login, Output, Quota
 from jobs.models.output import BUILT_IN
-from jobs.policy.quota_list import ListError
-from jobs.policy.states import NotNow
-from jobs.policy.text import one_line
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.text import one_line
+from jobs.policy.imports.quota_list import ListError
 
 _MOST_PROBLEMS = 20
 # Sources name outputs, so those come first.
 _NAMED = {"outputs": Output, "sources": ContentSource, "alert_channels": AlertChannel}
-_SCHEMAS = {Output: schemas.Output, ContentSource: schemas.Source}
+_SCHEMAS = {Output: schemas.OutputKeys, ContentSource: schemas.SourceKeys}
 
 
 def dump() -> Values:
@@ -63,15 +64,15 @@ def _keeper(row: Any) -> Any:
     return getattr(row, "login", None) if isinstance(row, ContentSource) else row
 
 
-class Step(NamedTuple):
+class AppliedChange(NamedTuple):
     subject: str
     record: Record
     follows: list[str]
 
 
 class Applied(NamedTuple):
-    steps: list[Step]
-    quotas: quotas.Changes
+    steps: list[AppliedChange]
+    quotas: quotas.QuotaChanges
 
 
 def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
@@ -97,7 +98,7 @@ def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
 
 class _Run:
     def __init__(self, actor: Actor, now: datetime) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[AppliedChange] = []
         self.problems: list[Problem] = []
         self._actor, self._now = actor, now
         self._dumped = _named()
@@ -113,10 +114,10 @@ class _Run:
                 for number, entry in enumerate(entries):
                     with self._entry(section, number):
                         self._host_rule(
-                            schemas.read(schemas.HostRule, variables.expanded(entry, {}))
+                            schemas.read(schemas.HostRuleKeys, variables.expanded(entry, {}))
                         )
                 hosts.put_in_order([r for r in self._seen if isinstance(r, HostRule)], self._now)
-            self.steps.append(Step("Host rules", record, host_rules.warnings()))
+            self.steps.append(AppliedChange("Host rules", record, host_rules.warnings()))
 
     @contextlib.contextmanager
     def _entry(self, section: str, number: int) -> Iterator[None]:
@@ -140,7 +141,7 @@ class _Run:
         if row.pk and row in self._seen:
             raise invalid("name", "An earlier entry is for the same one.")
         dumped = self._dumped.get(row, {}) if row.pk else {}
-        schema = _SCHEMAS.get(model, schemas.AlertChannel)
+        schema = _SCHEMAS.get(model, schemas.AlertChannelKeys)
         given, follows = schemas.read(schema, variables.expanded(entry, dumped)), []
         with transaction.atomic():
             with history.recording(self._actor, row) as record:
@@ -159,7 +160,9 @@ class _Run:
         for stored in keeper:
             keeper.update(variables=stored.variables | variables.names_in(entry))
         self._seen.append(row)
-        self.steps.append(Step(f"{history.kind_of(row).capitalize()} “{row}”", record, follows))
+        self.steps.append(
+            AppliedChange(f"{history.kind_of(row).capitalize()} “{row}”", record, follows)
+        )
 
 
 def _find(model: Any, entry: Any) -> Any:

@@ -2,7 +2,7 @@ import re
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from jobs.config.values import KEPT, Given, Secret, Values, check, fields_of, invalid, mapped
+from jobs.config.values import KEPT, Given, SecretValue, Values, check, fields_of, invalid, mapped
 from jobs.forms.login import LoginForm
 from jobs.models import ContentSource, Login
 from jobs.models.secrets import unsealed
@@ -12,7 +12,7 @@ _TABLES = {"headers": ":", "cookies": "="}
 
 
 def describe(login: Login) -> Values:
-    stored = mapped(unsealed(login.sealed_secrets) or {}, lambda _, value: Secret(value))
+    stored = mapped(unsealed(login.sealed_secrets) or {}, lambda _, value: SecretValue(value))
     return {
         **fields_of(login, "method", "user"),
         "secret": stored.get("secret", ""),
@@ -53,12 +53,12 @@ def save(source: ContentSource, given: Given | None, has_moved: bool) -> None:
         Login.objects.filter(pk=login.pk).update(origins=origins)
 
 
-def _typed(value: str | Secret) -> str:
+def _typed(value: str | SecretValue) -> str:
     """To the form, empty keeps a secret."""
-    return "" if isinstance(value, Secret) or value == KEPT else value
+    return "" if isinstance(value, SecretValue) or value == KEPT else value
 
 
 def _lines(name: str, table: Values, stored: Values) -> str:
     found = {key: stored.get(key, "") if value == KEPT else value for key, value in table.items()}
-    texts = {key: v.value if isinstance(v, Secret) else v for key, v in found.items()}
+    texts = {key: v.value if isinstance(v, SecretValue) else v for key, v in found.items()}
     return "\n".join(f"{key}{_TABLES[name]}{text}" for key, text in texts.items())

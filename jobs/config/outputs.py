@@ -3,8 +3,9 @@ from datetime import datetime
 from django import forms
 from django.db import transaction
 
-from jobs.config.values import KEPT, Given, Secret, Values, check, fields_of, invalid, under
-from jobs.engine import output_secrets, outputs
+from jobs.config.values import KEPT, Given, SecretValue, Values, check, fields_of, invalid, under
+from jobs.engine.delivery import output_secrets
+from jobs.engine.manage import outputs
 from jobs.forms.output import OutputForm, as_lines
 from jobs.models import Output
 from jobs.outputs import fields, kind_named, kinds
@@ -18,7 +19,7 @@ def describe(output: Output) -> Values:
         values[name] = output.settings.get(name, usual)
         if secret := secrets.get(name):
             shown = field.shown(secret) if isinstance(field, fields.Secret) else ""
-            values[name] = Secret(secret, shown)
+            values[name] = SecretValue(secret, shown)
     values |= {"authority": output.authority} if kind.uses_tls else {}
     values |= (
         {} if output.is_built_in else {"field_names": dict(sorted(output.field_names.items()))}
@@ -49,9 +50,11 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
             is_switch = isinstance(own[name], forms.BooleanField)
             value = str(given[name]) if isinstance(given[name], int | float) else given[name]
             values[name] = schemas.read(bool if is_switch else schemas.Text, value)
-    stored = [name for name, value in before.items() if isinstance(value, Secret)]
+    stored = [name for name, value in before.items() if isinstance(value, SecretValue)]
     data = values | {"field_names": as_lines(values.get("field_names", {}))}
-    data |= {name: "" for name in own if isinstance(values[name], Secret) or values[name] == KEPT}
+    data |= {
+        name: "" for name in own if isinstance(values[name], SecretValue) or values[name] == KEPT
+    }
     data["forget"] = [name for name in stored if not values[name]]
     if needed := [name for name in data["forget"] if own[name].required]:
         raise invalid(needed[0], "It is needed.")

@@ -1,11 +1,12 @@
 from datetime import datetime
 
 from jobs.config.values import Given, Values, check, fields_of, invalid, under
-from jobs.engine import schedules
+from jobs.engine.lifecycle import schedules
 from jobs.forms.schedule import ScheduleForm, used_fields
 from jobs.models import Job, Schedule
-from jobs.policy.calendar import Frequency
-from jobs.policy.calendar_words import MONTHS, WEEKDAYS
+from jobs.models.schedule import ScheduleKind
+from jobs.policy.scheduling.calendar import Frequency
+from jobs.policy.scheduling.schedule_sentences import MONTHS, WEEKDAYS
 
 _WEEKDAYS, _MONTHS = ([name[:3].lower() for name in names] for names in (WEEKDAYS, MONTHS))
 
@@ -31,7 +32,7 @@ def _all_of(schedule: Schedule) -> Values:
 
 
 def _used(values: Values) -> set[str]:
-    is_window = values["kind"] == Schedule.Kind.WINDOW
+    is_window = values["kind"] == ScheduleKind.WINDOW
     used = used_fields(values["frequency"], bool(values["repeat_every"]) and not is_window)
     return used | {"kind", "frequency", "zone", "first_day", *["end"] * is_window}
 
@@ -46,7 +47,7 @@ def fill(schedule: Schedule, given: Given) -> None:
         schedule.frequency = next((f for key, f in implied.items() if key in given), "daily")
     values = _all_of(schedule) | dict(given)
     if unused := [key for key in given if given[key] and key not in _used(values)]:
-        what = "window" if values["kind"] == Schedule.Kind.WINDOW else "schedule"
+        what = "window" if values["kind"] == ScheduleKind.WINDOW else "schedule"
         raise invalid(unused[0], f"This {Frequency(values['frequency'])} {what} has no use for it.")
     schedule.kind = values["kind"]
     values["weekdays"] = [_WEEKDAYS.index(day) for day in values["weekdays"]]

@@ -18,8 +18,8 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from jobs.config.values import Invalid, Path, Problem
-from jobs.policy.durations import exactly, parse_duration
-from jobs.policy.patterns import MOST_RULES
+from jobs.policy.addresses.patterns import MOST_RULES
+from jobs.policy.common.durations import exactly, parse_duration
 
 T = TypeVar("T")
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -60,14 +60,14 @@ Month = Literal["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "
 
 
 @with_config(_STRICT)
-class CrawlRule(TypedDict, total=False):
+class CrawlRuleKeys(TypedDict, total=False):
     action: Required[Word[Literal["exclude", "include", "follow"]]]
     pattern: Required[Annotated[Text, Field(pattern=r"\S")]]
     match_case: bool
 
 
 @with_config(_STRICT)
-class Schedule(TypedDict, total=False):
+class ScheduleKeys(TypedDict, total=False):
     kind: Word[Literal["full", "incremental", "window"]]
     frequency: Word[Literal["daily", "weekly", "monthly", "cron"]]
     every: int
@@ -84,14 +84,14 @@ class Schedule(TypedDict, total=False):
 
 
 @with_config(_STRICT)
-class Property(TypedDict, total=False):
+class PropertyKeys(TypedDict, total=False):
     name: Required[Text]
     type: Word[Literal["text", "number", "date", "list"]]
     crawled: Required[List[Text]]
 
 
 @with_config(_STRICT)
-class Login(TypedDict, total=False):
+class LoginKeys(TypedDict, total=False):
     method: Word[Literal["none", "form", "basic", "digest", "ntlm", "bearer"]]
     user: Text
     secret: Annotated[Text, Field(description="The password or the token.")]
@@ -110,7 +110,7 @@ class Login(TypedDict, total=False):
 
 
 @with_config(_STRICT)
-class Source(TypedDict, total=False):
+class SourceKeys(TypedDict, total=False):
     """A content source, with the settings of its job."""
 
     name: Text
@@ -147,14 +147,14 @@ class Source(TypedDict, total=False):
     hop_mode: Word[Literal["accurate", "keep_for_now", "keep_forever"]]
     store_links: bool
     outputs: List[Text]
-    rules: Annotated[List[CrawlRule], Field(max_length=MOST_RULES)]
-    schedules: Annotated[List[Schedule], Field(max_length=1000)]
-    properties: Annotated[List[Property], Field(max_length=1000)]
-    login: Login | None
+    rules: Annotated[List[CrawlRuleKeys], Field(max_length=MOST_RULES)]
+    schedules: Annotated[List[ScheduleKeys], Field(max_length=1000)]
+    properties: Annotated[List[PropertyKeys], Field(max_length=1000)]
+    login: LoginKeys | None
 
 
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
-class Output(TypedDict, total=False):
+class OutputKeys(TypedDict, total=False):
     """With the settings of its kind, such as `url` and `index`."""
 
     name: Text
@@ -168,7 +168,7 @@ class Output(TypedDict, total=False):
 
 
 @with_config(_STRICT)
-class HostRule(TypedDict, total=False):
+class HostRuleKeys(TypedDict, total=False):
     pattern: Text
     connections: int | None
     delay: float | None
@@ -179,12 +179,17 @@ class HostRule(TypedDict, total=False):
 
 
 @with_config(_STRICT)
-class AlertChannel(TypedDict, total=False):
+class AlertChannelKeys(TypedDict, total=False):
     name: Text
     url: Text
 
 
-_KEYS = {"rules": CrawlRule, "schedules": Schedule, "properties": Property, "login": Login}
+_KEYS = {
+    "rules": CrawlRuleKeys,
+    "schedules": ScheduleKeys,
+    "properties": PropertyKeys,
+    "login": LoginKeys,
+}
 _TOLD = {
     "missing": "It is needed.",
     "string_pattern_mismatch": "It is empty, or not of the form that is needed.",

@@ -16,17 +16,18 @@ from jobs.config.values import (
     problems_of,
     under,
 )
-from jobs.engine import control, forecasts, outputs, sources
-from jobs.engine.profiles import read_profile
+from jobs.engine.core.profiles import read_profile
+from jobs.engine.lifecycle import control
+from jobs.engine.manage import outputs, scope_preview, sources
 from jobs.forms.properties import PropertyForm, SelectorsForm, set_properties
 from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm
 from jobs.models import ContentSource, Job, Login, Output
-from jobs.policy.folders import as_typed
-from jobs.policy.priority import Priority
+from jobs.policy.addresses.file_addresses import as_typed
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.content.properties import BUILT_IN, PropertyMapping
+from jobs.policy.politeness.priority import Priority
 from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
-from jobs.policy.properties import BUILT_IN, PropertyMapping
-from jobs.policy.scope import CrawlSetting
-from jobs.policy.states import NotNow
+from jobs.policy.scope.crawl_rules import CrawlSetting
 
 
 def describe(source: ContentSource) -> Values:
@@ -103,8 +104,8 @@ def _removals(job: Job, outputs: list[str], old: Profile, new: Profile, now: dat
     kept = set(Output.objects.filter(jobs=job).values_list("name", flat=True))
     dropped = ", ".join(name for name in outputs if name not in kept)
     told = [f"All {job.indexed:,} documents are taken out of: {dropped}."] * bool(dropped)
-    if scope_differs(old, new) and job.known <= forecasts.MOST_AT_ONCE:
-        outlook = forecasts.outlook_of(forecasts.ask(job, new, now))
+    if scope_differs(old, new) and job.known <= scope_preview.MOST_AT_ONCE:
+        outlook = scope_preview.outlook_of(scope_preview.ask(job, new, now))
         if outlook and outlook.leaving:
             told.append(f"Documents that leave at the end of the next crawl: {outlook.leaving:,}.")
     return told

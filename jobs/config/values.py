@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.forms import BaseForm
 
-from jobs.policy.durations import exactly
+from jobs.policy.common.durations import exactly
 
 Values = dict[str, Any]
 Given = Mapping[str, Any]
@@ -19,7 +19,7 @@ KEPT = "(stored)"
 
 
 @dataclass(frozen=True)
-class Secret:
+class SecretValue:
     """`shown`: what the history may say of it, such as the server of an address."""
 
     value: str = field(repr=False)
@@ -78,7 +78,7 @@ def mapped(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> A
 
 
 def masked(values: Values) -> Values:
-    return mapped(values, lambda _, value: KEPT if isinstance(value, Secret) else value)
+    return mapped(values, lambda _, value: KEPT if isinstance(value, SecretValue) else value)
 
 
 def fields_of(row: object, *names: str) -> Values:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from jobs.config.values import KEPT, Invalid, Path, Problem, Secret, Values, key_of, mapped
+from jobs.config.values import KEPT, Invalid, Path, Problem, SecretValue, Values, key_of, mapped
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -14,7 +14,7 @@ def with_variables(values: Values, known: Mapping[str, str], taken: set[str]) ->
     """`known`: names by key. A secret without one is named after its owner, and joins `taken`."""
 
     def written(path: Path, value: Any) -> Any:
-        if not isinstance(value, Secret):
+        if not isinstance(value, SecretValue):
             return _VARIABLE.sub(r"$\g<0>", value) if isinstance(value, str) else value
         if (name := known.get(key_of(path))) is None:
             words = re.findall(r"[A-Z0-9]+", f"{values['name']} {key_of(path)}".upper())

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from jobs.config.values import Path, Problem, Values, key_of
-from jobs.policy.quota_list import ListError, numbered, read_list
-from jobs.policy.text import one_line
+from jobs.policy.common.text import one_line
+from jobs.policy.imports.quota_list import ListError, numbered, read_list
 
 SECTIONS = ("outputs", "sources", "quotas", "host_rules", "alert_channels")
 _NEEDS_KEYS = (

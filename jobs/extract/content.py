@@ -10,13 +10,14 @@ from jobs.extract import crawled
 from jobs.extract.documents import read_document, recognise
 from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
-from jobs.policy.addresses import digest, is_file, path_of, resolve
-from jobs.policy.file_types import TEXT_TYPES, media_type, not_listed
-from jobs.policy.limits import Limits, variable
-from jobs.policy.properties import managed
-from jobs.policy.results import Absent, Answer, Content, Failed, Page, Reading
-from jobs.policy.robots import directives
-from jobs.policy.text import one_line, paragraphs
+from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.urls import is_file, path_of, resolve
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.common.text import one_line, paragraphs
+from jobs.policy.content.properties import managed
+from jobs.policy.content.results import Absent, Answer, Content, ExtractOptions, Failed, Page
+from jobs.policy.politeness.robots import directives
+from jobs.policy.scope.file_types import TEXT_TYPES, media_type, not_listed
 
 _SIGNATURES = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b\x08")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -29,7 +30,7 @@ _MOST_LEFT_OUT = 200_000
 Extracted = Page | Absent | Failed
 
 
-def extract(content: Content, reading: Reading, limits: Limits) -> Extracted:
+def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
     file_type = _real_type(content)
     if file_type in ("", "html", "txt") and not is_file(content.address):
         listing = read_listing(content.body, content.address, content.content_type, limits)
@@ -71,7 +72,7 @@ def _real_type(content: Content) -> str:
 
 
 def _read(
-    content: Content, file_type: str, tags: set[str], reading: Reading, limits: Limits
+    content: Content, file_type: str, tags: set[str], reading: ExtractOptions, limits: Limits
 ) -> Page | Failed:
     metadata: dict[str, list[str]] = {}
     if file_type in ("html", "txt"):

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.policy.properties import Crawled
-from jobs.policy.text import one_line
+from jobs.policy.common.text import one_line
+from jobs.policy.content.properties import Crawled
 
 Found = Iterator[tuple[str, str]]
 

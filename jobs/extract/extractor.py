@@ -15,8 +15,8 @@ from typing import IO, Any
 
 from jobs.extract.content import Extracted
 from jobs.extract.helper import LENGTH, framed
-from jobs.policy.limits import Limits, variable
-from jobs.policy.results import Content, Failed, Reading
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.content.results import Content, ExtractOptions, Failed
 
 _PROJECT = Path(__file__).resolve().parents[2]
 _MOST_BACKLOG_BYTES = 3 * 2**20
@@ -42,7 +42,7 @@ class Extractor:
     def is_behind(self) -> bool:
         return self._backlog > _MOST_BACKLOG_BYTES
 
-    async def extract(self, content: Content, reading: Reading) -> Extracted:
+    async def extract(self, content: Content, reading: ExtractOptions) -> Extracted:
         request = framed((content, _pickled(reading)))
         answer: asyncio.Future[Extracted] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, answer))
@@ -125,7 +125,7 @@ class Extractor:
 
 
 @lru_cache(maxsize=64)
-def _pickled(reading: Reading) -> bytes:
+def _pickled(reading: ExtractOptions) -> bytes:
     """It is the same for page after page, and costs more to pickle than a page does."""
     return pickle.dumps(reading, pickle.HIGHEST_PROTOCOL)
 

@@ -13,9 +13,9 @@ import sys
 from functools import lru_cache
 
 from jobs.extract.content import Extracted, extract
-from jobs.policy.limits import Limits, variable
-from jobs.policy.results import Content, Failed, Reading
-from jobs.policy.text import one_line
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.common.text import one_line
+from jobs.policy.content.results import Content, ExtractOptions, Failed
 
 LENGTH = struct.Struct("!Q")
 
@@ -32,7 +32,7 @@ def _receive() -> object:
     return pickle.loads(sys.stdin.buffer.read(LENGTH.unpack(header)[0]))
 
 
-def _answer(content: Content, reading: Reading, limits: Limits) -> Extracted:
+def _answer(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
     # The alarm's default action ends the process, which also stops a parser stuck in C.
     signal.setitimer(signal.ITIMER_REAL, limits.extract_seconds)
     try:

@@ -5,12 +5,11 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from jobs.extract import crawled
-from jobs.policy.access import is_logout_text
-from jobs.policy.addresses import resolve, resolve_all
-from jobs.policy.chains import looks_like_login
-from jobs.policy.results import Page, Reading
-from jobs.policy.robots import directives
-from jobs.policy.text import one_line, paragraphs
+from jobs.policy.addresses.urls import resolve, resolve_all
+from jobs.policy.common.text import one_line, paragraphs
+from jobs.policy.content.results import ExtractOptions, Page
+from jobs.policy.logins.login_pages import is_logout_text, looks_like_login
+from jobs.policy.politeness.robots import directives
 
 LOGIN_PAGE = "It is a login page."
 NEEDS_JAVASCRIPT = "The page is empty without JavaScript, which a crawl does not run."
@@ -44,7 +43,7 @@ def selector_error(selector: str) -> str:
     return ""
 
 
-def extract_html(markup: str, address: str, header_tags: set[str], reading: Reading) -> Page:
+def extract_html(markup: str, address: str, header_tags: set[str], reading: ExtractOptions) -> Page:
     tree = LexborHTMLParser(markup)
     base = address
     if node := tree.css_first("base[href]"):
@@ -125,7 +124,7 @@ def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
     return None
 
 
-def _content(tree: LexborHTMLParser, reading: Reading, page: Page) -> list[LexborNode]:
+def _content(tree: LexborHTMLParser, reading: ExtractOptions, page: Page) -> list[LexborNode]:
     """The elements that hold the page's text. Takes everything else out of the tree."""
     tree.strip_tags(_NOT_TEXT)
     if reading.ignore_selector:

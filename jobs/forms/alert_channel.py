@@ -5,11 +5,11 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from jobs.http import apprise_messages
 from jobs.models import AlertChannel
 from jobs.models.secrets import sealed
 from jobs.outputs.fields import Secret
-from jobs.policy.text import one_line
-from jobs.sources import messengers
+from jobs.policy.common.text import one_line
 
 
 class AlertChannelForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -31,7 +31,7 @@ class AlertChannelForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_url(self) -> None:
         if url := self.cleaned_data["url"]:
             try:
-                self.instance.service = messengers.service_of(url)
+                self.instance.service = apprise_messages.service_of(url)
             except ValueError as error:
                 raise ValidationError(str(error)) from None
             self.instance.sealed_secrets = sealed({"url": url})

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from django.forms import BaseForm
 
 from jobs.models import ContentSource
-from jobs.policy.misread_patterns import misreading
-from jobs.policy.patterns import parse_pattern
+from jobs.policy.addresses.patterns import parse_pattern
+from jobs.policy.scope.misread_patterns import misreading
 
 
 def check_patterns(rows: Iterable[BaseForm], source: ContentSource, starts: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from jobs.policy.durations import DurationError, as_typed, parse_duration
+from jobs.policy.common.durations import DurationError, as_typed, parse_duration
 
 
 class LengthInput(forms.TextInput):

@@ -7,8 +7,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from jobs.models import HostRule
-from jobs.policy.host_statistics import Statistics
-from jobs.policy.nutch_settings import EXPRESSIONS, read_settings, table_line
+from jobs.policy.imports.nutch_settings import EXPRESSIONS, read_settings, table_line
+from jobs.policy.politeness.host_statistics import Statistics
 
 _CODE = {"class": "code", "spellcheck": "false", "autocapitalize": "off"}
 _TEXTS = [*EXPRESSIONS.values(), "table"]

@@ -6,23 +6,24 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from jobs.engine import output_secrets, outputs, targets
+from jobs.engine.delivery import output_secrets, senders
+from jobs.engine.manage import outputs
 from jobs.forms.fields import length_field
+from jobs.http import certificates
 from jobs.models import Output
 from jobs.models.secrets import sealed
 from jobs.outputs import kind_named
 from jobs.outputs.fields import PLAIN, PROXY, Address, Proxy, Secret, SigningSecret
 from jobs.outputs.folder import FolderPath
-from jobs.policy.field_names import clash, read_field_names
-from jobs.policy.text import one_line
-from jobs.sources import certificates
+from jobs.policy.common.text import one_line
+from jobs.policy.content.field_names import clash, read_field_names
 
 _CODE = {"rows": 3, "class": "code", **PLAIN}
 _SHORTEST_AUDIT_GAP_SECONDS = 60
 
 
 class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
-    """Once it is valid, its instance is ready for `engine.outputs`."""
+    """Once it is valid, its instance is ready for `engine.manage.outputs`."""
 
     field_names = forms.CharField(
         required=False,
@@ -95,7 +96,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
 
     @property
     def usual_names(self) -> dict[str, str]:
-        types = targets.field_types(None)
+        types = senders.field_types(None)
         return {name: self.kind.usual_name(name, kind) for name, kind in types.items()}
 
     def clean_name(self) -> str:
@@ -166,8 +167,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         try:
             if not self._is_trusted:
                 outputs.check_folder(path)
-            if others := targets.sharing_folder(self.instance, path):
-                raise ValidationError(targets.folder_is_taken(others[0]))
+            if others := senders.sharing_folder(self.instance, path):
+                raise ValidationError(senders.folder_is_taken(others[0]))
         except ValidationError as error:
             self.add_error(name, error)
 

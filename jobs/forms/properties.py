@@ -12,8 +12,8 @@ from jobs.extract.crawled import PREFIXES
 from jobs.forms.rows import RowSet
 from jobs.models import ContentSource, ManagedProperty
 from jobs.models.fields import choices_of
-from jobs.policy.field_names import MARK
-from jobs.policy.properties import BUILT_IN, PropertyMapping, PropertyType, with_defaults
+from jobs.policy.content.field_names import MARK
+from jobs.policy.content.properties import BUILT_IN, PropertyMapping, PropertyType, with_defaults
 
 _RESERVED = ("id", "url", "text", "source", MARK)
 

@@ -6,9 +6,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from jobs.models import Quota
-from jobs.policy.patterns import PatternError
-from jobs.policy.quota_list import ListError, decoded, numbered, read_list, read_site
-from jobs.policy.quotas import MOST_PER_HOUR, Line
+from jobs.policy.addresses.patterns import PatternError
+from jobs.policy.imports.quota_list import ListError, decoded, numbered, read_list, read_site
+from jobs.policy.politeness.quotas import MOST_PER_HOUR, Line
 
 LARGEST_FILE_MB = 20
 _PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}

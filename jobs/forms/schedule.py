@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from jobs.forms.fields import length_field
 from jobs.models import Schedule
-from jobs.policy.calendar import (
+from jobs.models.schedule import ScheduleKind
+from jobs.policy.scheduling.calendar import (
     DAY,
     MINUTE,
     CalendarError,
@@ -19,8 +20,8 @@ from jobs.policy.calendar import (
     read_cron,
     read_zone,
 )
-from jobs.policy.calendar_words import MONTHS, WEEKDAYS
-from jobs.store import shared_time
+from jobs.policy.scheduling.schedule_sentences import MONTHS, WEEKDAYS
+from jobs.store import db_clock
 
 _FURTHEST_YEARS = 10
 _REPEATS = {"repeats", "repeat_every", "repeat_for"}
@@ -89,7 +90,7 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
         if schedule.pk is None:
             self.initial["first_day"] = None
         self.fields["cron"].required = self.fields["end"].required = True
-        for name in _REPEATS if schedule.kind == Schedule.Kind.WINDOW else {"end"}:
+        for name in _REPEATS if schedule.kind == ScheduleKind.WINDOW else {"end"}:
             del self.fields[name]
 
     def clean_zone(self) -> str:
@@ -100,13 +101,13 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_cron(self) -> str:
         try:
-            return read_cron(self.cleaned_data["cron"], shared_time.now())
+            return read_cron(self.cleaned_data["cron"], db_clock.now())
         except CalendarError as error:
             raise ValidationError(str(error)) from None
 
     def clean_first_day(self) -> Any:
         day = self.cleaned_data["first_day"]
-        if day and not 2000 <= day.year <= shared_time.now().year + _FURTHEST_YEARS:
+        if day and not 2000 <= day.year <= db_clock.now().year + _FURTHEST_YEARS:
             raise ValidationError(f"Give a day between 2000 and {_FURTHEST_YEARS} years from now.")
         return day
 
@@ -124,7 +125,7 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def full_clean(self) -> None:
         super().full_clean()
-        if self.is_bound and not self.errors and self._holds_from_now(now := shared_time.now()):
+        if self.is_bound and not self.errors and self._holds_from_now(now := db_clock.now()):
             self.instance.first_day = first_day_from(self.instance.rule, now)
 
     def _holds_from_now(self, now: datetime) -> bool:
@@ -149,9 +150,9 @@ def new_schedule(kind: str, now: datetime) -> Schedule:
     """What the editor opens with, in the browser's time zone."""
     zone = timezone.get_current_timezone_name()
     schedule = Schedule(kind=kind, zone=zone, weekdays=[5])
-    if kind == Schedule.Kind.FULL:
+    if kind == ScheduleKind.FULL:
         schedule.frequency = Frequency.WEEKLY.value
-    elif kind == Schedule.Kind.WINDOW:
+    elif kind == ScheduleKind.WINDOW:
         schedule.start, schedule.end = time(20), time(6)
     schedule.first_day = first_day_from(schedule.rule, now)
     return schedule

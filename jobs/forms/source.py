@@ -7,19 +7,26 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from jobs.engine import sources
+from jobs.engine.manage import sources
 from jobs.forms.crawl_rules import check_patterns, misread_rules
 from jobs.forms.fields import length_field
 from jobs.forms.rows import RowSet
 from jobs.models import ContentSource, CrawlRule, Job
-from jobs.policy.address_list import address_lines
-from jobs.policy.addresses import AddressError, folder_of, is_file, path_of, resolve, typed_address
-from jobs.policy.file_types import FILE_TYPES
-from jobs.policy.folders import address_of, as_typed, typed_open_as, typed_path
-from jobs.policy.patterns import parse_pattern
-from jobs.policy.quota_list import ListError, decoded, numbered
-from jobs.policy.scope import Action, CrawlSetting, Rule, Scope, Verdict
-from jobs.policy.text import one_line
+from jobs.policy.addresses.file_addresses import address_of, as_typed, typed_open_as, typed_path
+from jobs.policy.addresses.patterns import parse_pattern
+from jobs.policy.addresses.urls import (
+    AddressError,
+    folder_of,
+    is_file,
+    path_of,
+    resolve,
+    typed_address,
+)
+from jobs.policy.common.text import one_line
+from jobs.policy.imports.address_list import address_lines
+from jobs.policy.imports.quota_list import ListError, decoded, numbered
+from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
+from jobs.policy.scope.file_types import FILE_TYPES
 
 # The parts that fold away, in order. Crawl rules and schedules come before them.
 SECTIONS = {
@@ -287,7 +294,7 @@ class SourceEditor:
         except AddressError as error:
             raise ValidationError(str(error)) from None
         rules = [
-            Rule(Action(r["action"]), parse_pattern(r["pattern"], r["match_case"]))
+            ScopeRule(Action(r["action"]), parse_pattern(r["pattern"], r["match_case"]))
             for r in self._typed_rules
         ]
         return Scope(

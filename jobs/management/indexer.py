@@ -14,7 +14,7 @@ from pathlib import Path
 from django.db import DatabaseError, InterfaceError
 from django.db.models import Q
 
-from jobs.engine.deliver import Dispatch
+from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.models import Output
 from jobs.models.output import BUILT_IN
 from jobs.store import deliveries

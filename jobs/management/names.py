@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.db.models import QuerySet
 
-from jobs.engine.sources import living
+from jobs.engine.manage.sources import living
 from jobs.models import ContentSource
 
 WRONG_CALL = 2

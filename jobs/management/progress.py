@@ -6,10 +6,10 @@ from types import TracebackType
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from jobs.engine.status import status_of
+from jobs.engine.diagnostics.job_status import status_of
 from jobs.management.report import in_words
 from jobs.models import Job
-from jobs.store import shared_time
+from jobs.store import db_clock
 
 _EVERY_SECONDS = 0.25
 
@@ -50,7 +50,7 @@ class ProgressBar:
         self._drawn_at = time.monotonic()
         if (job := Job.objects.filter(pk=self._job_id).first()) is None:
             return
-        status = status_of(job, shared_time.now())
+        status = status_of(job, db_clock.now())
         if job.crawl is None:
             self._bar.update(self._task, description="Sending to the outputs")
         else:

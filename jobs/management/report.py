@@ -2,12 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from jobs.engine.status import Sentence, Status, of_wait
+from jobs.engine.core.sentences import Sentence, of_wait
+from jobs.engine.diagnostics.job_status import Status
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
-from jobs.policy.calendar import window_at
-from jobs.policy.states import JobState
-from jobs.store import deliveries, removals, shared_time
+from jobs.policy.common.job_states import JobState
+from jobs.policy.scheduling.calendar import window_at
+from jobs.store import db_clock, deliveries, removals
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -16,9 +17,7 @@ def of_windows(job_id: int) -> str:
     job = Job.objects.get(pk=job_id)
     if job.ignores_windows:
         return "This crawl ignores the job’s run windows."
-    if job.state != JobState.WAITING or not (
-        opens_at := window_at(job.windows, shared_time.now())[1]
-    ):
+    if job.state != JobState.WAITING or not (opens_at := window_at(job.windows, db_clock.now())[1]):
         return ""
     return (
         f"The job waits for its run window, which opens at {opens_at.astimezone():%Y-%m-%d %H:%M}. "
@@ -44,7 +43,7 @@ def of_removals(job_id: int, since: datetime) -> list[str]:
 
 
 def _waits(job_id: int) -> list[str]:
-    soon = shared_time.now() + timedelta(minutes=1)
+    soon = db_clock.now() + timedelta(minutes=1)
     waiting = HostQueue.objects.filter(job_id=job_id, due_at__gt=soon).exclude(waits_for="")
     told = {
         of_wait(queue).text: queue for queue in waiting.order_by("due_at")[:_MOST_FAILURES_SHOWN]

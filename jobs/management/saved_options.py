@@ -7,11 +7,11 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from jobs.engine import outputs, sources
+from jobs.engine.manage import outputs, sources
 from jobs.models import ContentSource, Job, Output
-from jobs.policy.durations import DurationError, parse_duration
-from jobs.policy.scope import CrawlSetting
-from jobs.store import shared_time
+from jobs.policy.common.durations import DurationError, parse_duration
+from jobs.policy.scope.crawl_rules import CrawlSetting
+from jobs.store import db_clock
 
 _OF_SOURCE = {
     "depth": "max_depth",
@@ -69,7 +69,7 @@ def save(source: ContentSource, options: dict[str, Any]) -> None:
         given["crawl_setting"] = CrawlSetting.SERVER
     if not (given or of_job or options["output"]):
         return
-    with sources.editing(source, shared_time.now()) as work:
+    with sources.editing(source, db_clock.now()) as work:
         for row, values in ((source, given), (work.job, of_job)):
             for field, value in values.items():
                 setattr(row, field, None if value is _NONE else value)

@@ -5,7 +5,7 @@ from django.db import migrations
 from django.db.models import Max
 from django.utils import timezone
 
-from jobs.policy.addresses import digest
+from jobs.policy.addresses.identity import digest
 
 
 def _likeness(title: str, text: str) -> int:

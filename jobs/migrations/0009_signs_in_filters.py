@@ -5,7 +5,7 @@ from typing import Any
 from django.db import migrations
 from django.db.models import JSONField, OuterRef, Subquery
 
-from jobs.policy.filters import comparable
+from jobs.policy.search.filters import comparable
 
 CHUNK = 2000
 

@@ -9,8 +9,8 @@ from django.db import migrations, models
 
 from crawladmin.home import old_secret_keys
 from jobs.models.secrets import sealed, unsealed
-from jobs.policy import masking
-from jobs.policy.addresses import origin_of
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common import masking
 
 _KEY_TABLE = "crawladmin_secret_key"
 _LABELS = {

@@ -23,7 +23,7 @@ class AlertChannel(models.Model):
 
 
 class Alert(models.Model):
-    """One of `engine.attention.Concern`, from when it began until it ended."""
+    """One of `engine.diagnostics.concerns.Concern`, from when it began until it ended."""
 
     key = models.CharField(max_length=100)
     title = models.TextField()

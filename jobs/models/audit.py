@@ -2,20 +2,21 @@ from django.db import models
 from django.urls import reverse
 
 
-class Audit(models.Model):
-    """One comparison of what an output holds with what it should. See `engine.audits`."""
+class AuditPhase(models.TextChoices):
+    WAITING = "waiting", "Waiting for the backlog"
+    READING = "reading", "Reading what the output holds"
+    SEEKING = "seeking", "Looking for what is missing"
+    REPAIRING = "repairing"
+    ENDED = "ended"
 
-    class Phase(models.TextChoices):
-        WAITING = "waiting", "Waiting for the backlog"
-        READING = "reading", "Reading what the output holds"
-        SEEKING = "seeking", "Looking for what is missing"
-        REPAIRING = "repairing"
-        ENDED = "ended"
+
+class Audit(models.Model):
+    """One comparison of what an output holds with what it should. See `engine.delivery.audits`."""
 
     output = models.ForeignKey("Output", models.CASCADE, related_name="audits")
     cause = models.TextField()
     repairs = models.BooleanField(default=False)
-    phase = models.CharField(max_length=10, choices=Phase, default=Phase.WAITING)
+    phase = models.CharField(max_length=10, choices=AuditPhase, default=AuditPhase.WAITING)
     cursor = models.JSONField(null=True, editable=False)
     asked_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
@@ -44,7 +45,7 @@ class Audit(models.Model):
 
     @property
     def counts(self) -> dict[str, int]:
-        return {kind: getattr(self, kind) for kind in Difference.Kind.values}
+        return {kind: getattr(self, kind) for kind in DifferenceKind.values}
 
     @property
     def faults(self) -> int:
@@ -54,21 +55,22 @@ class Audit(models.Model):
     @property
     def needs_repair(self) -> bool:
         return (
-            self.phase == self.Phase.ENDED and self.faults > 0 and not (self.repairs or self.error)
+            self.phase == AuditPhase.ENDED and self.faults > 0 and not (self.repairs or self.error)
         )
+
+
+class DifferenceKind(models.TextChoices):
+    MISSING = "missing"
+    STALE = "stale"
+    EXTRA = "extra"
+    FOREIGN = "foreign"
 
 
 class Difference(models.Model):
     """Only an output's latest audit keeps them."""
 
-    class Kind(models.TextChoices):
-        MISSING = "missing"
-        STALE = "stale"
-        EXTRA = "extra"
-        FOREIGN = "foreign"
-
     audit = models.ForeignKey(Audit, models.CASCADE, related_name="differences", db_index=False)
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=DifferenceKind)
     key = models.TextField("id in the output")
     address = models.TextField(blank=True)
     reason = models.TextField()

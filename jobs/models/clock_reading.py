@@ -2,7 +2,10 @@ from django.db import models
 
 
 class ClockReading(models.Model):
-    """One row: a recent time, by which a clock that is set back shows. See `engine.set_back`."""
+    """One row: a recent time, by which a clock that is set back shows.
+
+    See `engine.lifecycle.clock_steps`.
+    """
 
     at = models.DateTimeField()
     # When to look again for times that were written by the clock as it was.

@@ -7,13 +7,19 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.extract.html import selector_error
-from jobs.policy.addresses import DEFAULT_DROPPED_PARAMETERS, Identity
-from jobs.policy.file_types import FILE_TYPES
-from jobs.policy.hops import HopLimits
-from jobs.policy.pace import DEFAULT_CONNECTIONS, DEFAULT_DELAY, LONGEST_DELAY, MOST_CONNECTIONS
-from jobs.policy.patterns import LONGEST_PATTERN, PatternError, parse_pattern
-from jobs.policy.properties import named_selectors
-from jobs.policy.scope import Action, CrawlSetting
+from jobs.policy.addresses.identity import Identity
+from jobs.policy.addresses.patterns import LONGEST_PATTERN, PatternError, parse_pattern
+from jobs.policy.addresses.urls import DEFAULT_DROPPED_PARAMETERS
+from jobs.policy.content.properties import named_selectors
+from jobs.policy.politeness.rate_limit import (
+    DEFAULT_CONNECTIONS,
+    DEFAULT_DELAY,
+    LONGEST_DELAY,
+    MOST_CONNECTIONS,
+)
+from jobs.policy.scope.crawl_rules import Action, CrawlSetting
+from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.policy.scope.hops import HopLimits
 
 MOST_HOPS = 1_000_000
 header_text = RegexValidator(r"\A[ -~]*\Z", "Use only plain letters, digits and punctuation.")
@@ -48,7 +54,7 @@ def _hop_limit(name: str, help_text: str) -> "models.PositiveIntegerField[int | 
 
 
 class ContentSource(models.Model):
-    """What to crawl. Change one only inside `engine.sources.editing`."""
+    """What to crawl. Change one only inside `engine.manage.sources.editing`."""
 
     uuid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     name = models.CharField(max_length=200, unique=True)

@@ -15,31 +15,33 @@ class Outcome(models.TextChoices):
     FAILED = "failed"
 
 
+class CrawlKind(models.TextChoices):
+    FULL = "full"
+    INCREMENTAL = "incremental"
+    CONTINUOUS = "continuous"
+    PARTIAL = "partial"  # of the documents chosen with "check now"
+
+
+class CrawlPhase(models.IntegerChoices):
+    FETCH = 0, "Fetching"
+    REDIRECTS = 1, "Checking redirects"
+    JUDGE = 13, "Judging lost links and redirects"
+    HOLD_WITHDRAWN = 14, "Holding withdrawn pages"
+    RECOUNT = 2, "Counting hops anew"
+    CUT_LINKS = 3, "Applying lost links"
+    EXPIRE = 4, "Removing expired documents"
+    CANONICALS = 5, "Choosing canonical pages"
+    BRAKE = 6, "Counting removals"
+    HOLD = 7, "Holding removals"
+    REMOVE = 8, "Removing documents"
+    FORGET = 9, "Forgetting what left the scope"
+    PURGE = 10, "Deleting unlinked addresses"
+    RESEND = 11, "Resending what could not be read"
+    CLOSE = 12, "Finishing"
+
+
 class Crawl(models.Model):
     """One run of a job. Once it has ended, its counts and its log never change."""
-
-    class Kind(models.TextChoices):
-        FULL = "full"
-        INCREMENTAL = "incremental"
-        CONTINUOUS = "continuous"
-        PARTIAL = "partial"  # of the documents chosen with "check now"
-
-    class Phase(models.IntegerChoices):
-        FETCH = 0, "Fetching"
-        REDIRECTS = 1, "Checking redirects"
-        JUDGE = 13, "Judging lost links and redirects"
-        HOLD_WITHDRAWN = 14, "Holding withdrawn pages"
-        RECOUNT = 2, "Counting hops anew"
-        CUT_LINKS = 3, "Applying lost links"
-        EXPIRE = 4, "Removing expired documents"
-        CANONICALS = 5, "Choosing canonical pages"
-        BRAKE = 6, "Counting removals"
-        HOLD = 7, "Holding removals"
-        REMOVE = 8, "Removing documents"
-        FORGET = 9, "Forgetting what left the scope"
-        PURGE = 10, "Deleting unlinked addresses"
-        RESEND = 11, "Resending what could not be read"
-        CLOSE = 12, "Finishing"
 
     class Ending(models.TextChoices):
         FINISHED = "finished"
@@ -48,7 +50,7 @@ class Crawl(models.Model):
         REPLACED = "replaced", "Replaced by the next"
 
     job = models.ForeignKey("Job", models.CASCADE, related_name="crawls")
-    kind = models.CharField(max_length=12, choices=Kind)
+    kind = models.CharField(max_length=12, choices=CrawlKind)
     cause = models.TextField("why it is full", blank=True)
     started_by = models.TextField(blank=True, help_text="The schedule. Empty: a person.")
     full_pass = models.BooleanField(default=False, help_text="It has yet to read everything.")
@@ -60,13 +62,14 @@ class Crawl(models.Model):
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, blank=True)
     ending = models.CharField(max_length=12, choices=Ending, blank=True)
-    phase = models.PositiveSmallIntegerField(choices=Phase, default=Phase.FETCH)
+    phase = models.PositiveSmallIntegerField(choices=CrawlPhase, default=CrawlPhase.FETCH)
     swept_at = models.DateTimeField("last sweep began", null=True, editable=False)
     cursor = models.BigIntegerField(default=0, editable=False)
     # What the brake has counted so far.
     removals = models.BigIntegerField(default=0, editable=False)
     problems = models.JSONField(default=list, blank=True)
-    # As of its end or, for a continuous crawl, its last sweep: see `engine.diagnose`.
+    # As of its end or, for a continuous crawl, its last sweep.
+    # See `engine.diagnostics.crawl_problems`.
     diagnosis = models.JSONField(default=list, blank=True)
     unreadable = models.BooleanField(default=False, help_text="No start address could be read.")
     busy_seconds = models.FloatField(default=0, help_text="Fetching, less pauses and windows.")
@@ -78,7 +81,7 @@ class Crawl(models.Model):
     removed = models.BigIntegerField(default=0)
     held = models.BigIntegerField(default=0)
     failed = models.BigIntegerField(default=0)
-    # Recent [time, checked] pairs: see `policy.progress`.
+    # Recent [time, checked] pairs: see `policy.common.progress_rate`.
     samples = models.JSONField(default=list, editable=False)
 
     class Meta:
@@ -92,11 +95,11 @@ class Crawl(models.Model):
 
     @property
     def is_continuous(self) -> bool:
-        return self.kind == self.Kind.CONTINUOUS
+        return self.kind == CrawlKind.CONTINUOUS
 
     @property
     def is_full(self) -> bool:
-        return self.kind == self.Kind.FULL or self.full_pass
+        return self.kind == CrawlKind.FULL or self.full_pass
 
     @property
     def progressed_at(self) -> datetime:

@@ -4,11 +4,11 @@ from django.urls import reverse
 
 from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
-from jobs.policy.addresses import is_file
-from jobs.policy.hops import Distances, HopLimits
-from jobs.policy.readable import readable
-from jobs.policy.results import LISTINGS, Answer
-from jobs.policy.scope import Action
+from jobs.policy.addresses.readable import readable
+from jobs.policy.addresses.urls import is_file
+from jobs.policy.content.results import LISTINGS, Answer
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.hops import Distances, HopLimits
 
 
 class State(models.TextChoices):
@@ -58,11 +58,11 @@ class Document(models.Model):
 
     # Only in a continuous job. It counts while `due_at` is empty.
     next_check_at = models.DateTimeField(null=True)
-    # The change history: see `engine.freshness`.
+    # The change history: see `engine.documents.freshness`.
     first_checked_at = models.DateTimeField(null=True)
     versions = models.PositiveIntegerField(db_default=0)
 
-    # What listings say of it: see `engine.listings`.
+    # What listings say of it: see `engine.documents.listings`.
     is_sitemap = models.BooleanField("named as a sitemap", db_default=False)
     listed_at = models.DateTimeField("its date in a sitemap or feed", null=True)
     published_at = models.DateTimeField(null=True, help_text="Only a feed’s item has one.")

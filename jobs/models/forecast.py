@@ -2,7 +2,10 @@ from django.db import models
 
 
 class Forecast(models.Model):
-    """What an edit that is not saved yet would do to a job's scope. See `engine.forecasts`."""
+    """What an edit that is not saved yet would do to a job's scope.
+
+    See `engine.manage.scope_preview`.
+    """
 
     job = models.ForeignKey("Job", models.CASCADE, related_name="+")
     question = models.JSONField()

@@ -5,8 +5,8 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.models.fields import Leased
-from jobs.policy.host_statistics import Statistics
-from jobs.policy.robots import InForce
+from jobs.policy.politeness.host_statistics import Statistics
+from jobs.policy.politeness.robots import InForce
 
 
 class Host(Leased):
@@ -85,7 +85,7 @@ class HostQueue(models.Model):
     # The lease token of the turn that is fetching for it.
     turn = models.CharField(max_length=32, blank=True, db_default="")
     served_at = models.DateTimeField(null=True)
-    # Its requests, weighed by its job's priority: see `policy.priority`.
+    # Its requests, weighed by its job's priority: see `policy.politeness.priority`.
     spent = models.FloatField(db_default=0)
     waits_for = models.TextField(blank=True, db_default="")
     # Only some of the host's addresses must wait, so a new one is worth a look.

@@ -5,9 +5,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from jobs.policy.expressions.machine import Program
-from jobs.policy.host_rules import MOST_PER_ROUND, Rule, host_pattern, read_table
-from jobs.policy.host_statistics import VARIABLES
-from jobs.policy.pace import LONGEST_DELAY, MOST_CONNECTIONS
+from jobs.policy.politeness.host_rules import MOST_PER_ROUND, PaceRule, host_pattern, read_table
+from jobs.policy.politeness.host_statistics import VARIABLES
+from jobs.policy.politeness.rate_limit import LONGEST_DELAY, MOST_CONNECTIONS
 
 
 def _program(text: str) -> Program:
@@ -38,7 +38,7 @@ def table_of_numbers(text: str) -> None:
 
 
 class HostRule(models.Model):
-    """The pace for the hosts that match. Change one only through `engine.hosts`."""
+    """The pace for the hosts that match. Change one only through `engine.manage.hosts`."""
 
     position = models.PositiveIntegerField(default=0, editable=False)
     pattern = models.CharField(
@@ -84,8 +84,8 @@ class HostRule(models.Model):
     def __str__(self) -> str:
         return self.pattern
 
-    def as_rule(self, number: int) -> Rule:
-        return Rule(
+    def as_rule(self, number: int) -> PaceRule:
+        return PaceRule(
             number,
             host_pattern(self.pattern),
             self.connections,

@@ -4,20 +4,22 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from jobs.models.crawl import CrawlKind
 from jobs.models.fields import choices_of
 from jobs.models.output import Output
+from jobs.models.schedule import ScheduleKind
 from jobs.models.secrets import sealed, unsealed
-from jobs.policy.calendar import Window
-from jobs.policy.hops import HopMode
-from jobs.policy.priority import Priority
-from jobs.policy.recrawl import (
+from jobs.policy.common.job_states import Event, JobState, allows
+from jobs.policy.politeness.priority import Priority
+from jobs.policy.scheduling.calendar import Window
+from jobs.policy.scheduling.recrawl import (
     DEFAULT_MAXIMUM,
     DEFAULT_MINIMUM,
     DEFAULT_RESEED,
     Intervals,
     interval_errors,
 )
-from jobs.policy.states import Event, JobState, allows
+from jobs.policy.scope.hops import HopMode
 
 FIRST_CRAWL = "no full crawl has finished"
 
@@ -25,7 +27,7 @@ FIRST_CRAWL = "no full crawl has finished"
 class Job(models.Model):
     """How one content source is crawled, and its live state.
 
-    Its row is the lock for everything that belongs to it: see `engine.work`.
+    Its row is the lock for everything that belongs to it: see `engine.core.unit_of_work`.
     """
 
     source = models.OneToOneField("ContentSource", models.CASCADE, related_name="job")
@@ -115,15 +117,17 @@ class Job(models.Model):
     emptied_outputs = models.JSONField(default=list, editable=False)
     # Change histories that began before this are forgotten.
     reindexed_at = models.DateTimeField(null=True, editable=False)
-    # When a schedule next starts a crawl, or a window opens or closes: see `engine.clock`.
+    # When a schedule next starts a crawl, or a window opens or closes.
+    # See `engine.lifecycle.run_windows`.
     clock_due_at = models.DateTimeField(null=True, editable=False, db_index=True)
-    # From when on its crawl may apply what it found: see `engine.sweep`.
+    # From when on its crawl may apply what it found: see `engine.lifecycle.sweep_timing`.
     sweep_due_at = models.DateTimeField(null=True, editable=False)
-    # When it last got a chore, or a step other than fetching was done: see `engine.stalls`.
+    # When it last got a chore, or a step other than fetching was done.
+    # See `engine.diagnostics.stalls`.
     advanced_at = models.DateTimeField(null=True, editable=False)
-    # A continuous job's recent checks, changes and removals: see `policy.tally`.
+    # A continuous job's recent checks, changes and removals: see `policy.common.sliding_window`.
     tallies = models.JSONField(default=dict, editable=False)
-    # The counts of indexed documents that the brake compares with: see `policy.brake`.
+    # The counts of indexed documents that the brake compares with: see `policy.judging.brake`.
     highs = models.JSONField(default=list, editable=False)
     held_because = models.TextField(blank=True, editable=False)
     # New with every edit, so that a turn or a cache can tell that its profile is out of date.
@@ -165,7 +169,7 @@ class Job(models.Model):
         if (crawl := self.crawl) is None:
             return allows(self.state, Event.START)
         passes = full and crawl.is_continuous and not crawl.full_pass
-        return (passes or crawl.kind == crawl.Kind.PARTIAL) and allows(self.state, Event.RESTART)
+        return (passes or crawl.kind == CrawlKind.PARTIAL) and allows(self.state, Event.RESTART)
 
     @property
     def cookies(self) -> dict[str, list[str]]:
@@ -177,7 +181,7 @@ class Job(models.Model):
 
     @property
     def windows(self) -> list[Window]:
-        return [s.window for s in self.schedules.all() if s.kind == s.Kind.WINDOW]
+        return [s.window for s in self.schedules.all() if s.kind == ScheduleKind.WINDOW]
 
     @property
     def ignores_windows(self) -> bool:
@@ -204,26 +208,27 @@ class Job(models.Model):
         return self.census.get("held_stamp", 0)
 
 
+class ChoreKind(models.IntegerChoices):
+    DELETE = 1, "Deleting its documents"
+    DROP_LINKS = 2, "Deleting its stored links"
+    SEED = 3, "Adding the start addresses"
+    RESCOPE = 4, "Applying the new scope"
+    OUTPUTS = 5, "Updating its outputs"
+    RESCHEDULE = 6, "Planning the next checks"
+    CHECK = 7, "Choosing documents to check"
+    QUEUE = 8, "Starting"
+    # Those below wait until the hop counts are right.
+    RELEASE = 9, "Releasing what is back in scope"
+    REMOVE_CONFIRMED = 10, "Removing what left the scope"
+    REMOVE_HELD = 11, "Removing approved documents"
+    SWEEP = 12, "Applying what the checks found"
+
+
 class Chore(models.Model):
     """Work over a whole job, done in chunks. They run in the order of their kinds."""
 
-    class Kind(models.IntegerChoices):
-        DELETE = 1, "Deleting its documents"
-        DROP_LINKS = 2, "Deleting its stored links"
-        SEED = 3, "Adding the start addresses"
-        RESCOPE = 4, "Applying the new scope"
-        OUTPUTS = 5, "Updating its outputs"
-        RESCHEDULE = 6, "Planning the next checks"
-        CHECK = 7, "Choosing documents to check"
-        QUEUE = 8, "Starting"
-        # Those below wait until the hop counts are right.
-        RELEASE = 9, "Releasing what is back in scope"
-        REMOVE_CONFIRMED = 10, "Removing what left the scope"
-        REMOVE_HELD = 11, "Removing approved documents"
-        SWEEP = 12, "Applying what the checks found"
-
     job = models.ForeignKey(Job, models.CASCADE, related_name="chores")
-    kind = models.PositiveSmallIntegerField(choices=Kind)
+    kind = models.PositiveSmallIntegerField(choices=ChoreKind)
     cursor = models.BigIntegerField(default=0)
     done = models.BigIntegerField(default=0)
     details = models.JSONField(default=dict)

@@ -4,15 +4,15 @@ from django.db import models
 from django.db.models import Q
 
 from jobs.models.fields import choices_of
-from jobs.policy.judge import Cause, Group
-from jobs.policy.wording import Change, Version
+from jobs.policy.judging.judge import FailureCause, Group
+from jobs.policy.judging.text_comparison import TextChange, Version
 
 
 class FailureGroup(models.Model):
     """Documents whose answers came without an error, and count as failures for one cause."""
 
     job = models.ForeignKey("Job", models.CASCADE, related_name="failure_groups")
-    cause = models.CharField(max_length=20, choices=choices_of(Cause))
+    cause = models.CharField(max_length=20, choices=choices_of(FailureCause))
     # Of the place that its documents redirect to.
     key = models.BigIntegerField(null=True)
     # Those that have left it are counted out by the next sweep.
@@ -31,8 +31,10 @@ class FailureGroup(models.Model):
         return f"{self.get_cause_display()}: {self.address}"
 
     def as_group(self) -> Group:
-        sample = Change(self.address, Version(**self.before), Version(**self.after))
-        return Group(self.pk, Cause(self.cause), sample, self.target, self.size, self.accepted)
+        sample = TextChange(self.address, Version(**self.before), Version(**self.after))
+        return Group(
+            self.pk, FailureCause(self.cause), sample, self.target, self.size, self.accepted
+        )
 
 
 class ReplacedVersion(models.Model):

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from jobs.policy.hops import LinkKind
+from jobs.policy.scope.hops import LinkKind
 
 
 class Link(models.Model):
@@ -56,7 +56,7 @@ class Link(models.Model):
 
 
 class Propagation(models.Model):
-    """The durable queue of hop counting. See `engine.propagate`."""
+    """The durable queue of hop counting. See `engine.documents.hop_counts`."""
 
     class Step(models.IntegerChoices):
         CHECK = 1

@@ -1,8 +1,8 @@
 from django.db import models
 
 from jobs.models.secrets import unsealed
-from jobs.policy.access import Access, Credentials, Method
-from jobs.policy.addresses import origin_of
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.logins.credentials import Access, Credentials, Method
 
 OTHER_KEY = (
     "The stored credentials were encrypted with another secret key. Restore that key, or enter "
@@ -11,7 +11,7 @@ OTHER_KEY = (
 
 
 class Login(models.Model):
-    """How a content source gets in. Change one only inside `engine.sources.editing`."""
+    """How a content source gets in. Change one only inside `engine.manage.sources.editing`."""
 
     source = models.OneToOneField("ContentSource", models.CASCADE, related_name="login")
     method = models.CharField(

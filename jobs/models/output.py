@@ -17,7 +17,10 @@ class Trouble(models.TextChoices):
 
 
 class Output(Leased):
-    """Where documents go. Leased to one courier at a time. Change one through `engine.outputs`."""
+    """Where documents go. Leased to one courier at a time.
+
+    Change one through `engine.manage.outputs`.
+    """
 
     name = models.CharField(max_length=100, unique=True)
     kind = models.CharField(max_length=100)
@@ -66,7 +69,7 @@ class Output(Leased):
     notes = models.JSONField(default=list, editable=False)
     sent = models.BigIntegerField("documents and removals sent", default=0)
     sent_at = models.DateTimeField("last sent to", null=True, blank=True)
-    # Recent [time, sent] pairs: see `policy.progress`.
+    # Recent [time, sent] pairs: see `policy.common.progress_rate`.
     samples = models.JSONField(default=list, editable=False)
     # As its courier last counted it.
     backlog = models.BigIntegerField(default=0, editable=False)
@@ -104,7 +107,7 @@ class SearchEntry(models.Model):
     version = models.BigIntegerField()
     address = models.TextField()
     title = models.TextField(blank=True)
-    # Its managed properties, as `policy.filters` compares them.
+    # Its managed properties, as `policy.search.filters` compares them.
     filters = models.JSONField(default=dict)
 
     def __str__(self) -> str:

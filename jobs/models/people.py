@@ -8,7 +8,7 @@ from django.db.models.signals import post_save, pre_save
 from django.dispatch import receiver
 
 from jobs.models.fields import choices_of
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 
 
 class Token(models.Model):

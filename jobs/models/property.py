@@ -1,11 +1,14 @@
 from django.db import models
 
 from jobs.models.fields import choices_of
-from jobs.policy.properties import PropertyMapping, PropertyType
+from jobs.policy.content.properties import PropertyMapping, PropertyType
 
 
 class ManagedProperty(models.Model):
-    """A source's own, or its change to a built-in one. Edit it inside `engine.sources.editing`."""
+    """A source's own, or its change to a built-in one.
+
+    Edit it inside `engine.manage.sources.editing`.
+    """
 
     source = models.ForeignKey("ContentSource", models.CASCADE, related_name="properties")
     name = models.CharField(max_length=40)

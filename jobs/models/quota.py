@@ -1,10 +1,10 @@
 from django.db import models
 
-from jobs.policy.quotas import Line
+from jobs.policy.politeness.quotas import Line
 
 
 class Quota(models.Model):
-    """One of `policy.quotas.Line`. Change one only through `engine.quotas`."""
+    """One of `policy.politeness.quotas.Line`. Change one only through `engine.manage.quotas`."""
 
     site = models.TextField()
     per_hour = models.PositiveIntegerField(

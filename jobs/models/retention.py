@@ -5,7 +5,7 @@ _DAYS = [MinValueValidator(1), MaxValueValidator(36_500)]
 
 
 class Retention(models.Model):
-    """A single row: how long old rows are kept. See `engine.retention`."""
+    """A single row: how long old rows are kept. See `engine.system.retention`."""
 
     log_days = models.PositiveIntegerField(
         "days to keep the crawl log",

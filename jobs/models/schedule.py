@@ -5,24 +5,28 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from jobs.models.fields import choices_of
-from jobs.policy.calendar import DAY, MOST_EVERY, Frequency, Recurrence, Window
-from jobs.policy.calendar_words import sentence
+from jobs.policy.scheduling.calendar import DAY, MOST_EVERY, Frequency, Recurrence, Window
+from jobs.policy.scheduling.schedule_sentences import sentence
 
 
 def all_months() -> list[int]:
     return list(range(1, 13))
 
 
-class Schedule(models.Model):
-    """When a job starts a crawl, or may run. Change one only through `engine.schedules`."""
+class ScheduleKind(models.TextChoices):
+    FULL = "full", "Full crawl"
+    INCREMENTAL = "incremental", "Incremental crawl"
+    WINDOW = "window", "Run window"
 
-    class Kind(models.TextChoices):
-        FULL = "full", "Full crawl"
-        INCREMENTAL = "incremental", "Incremental crawl"
-        WINDOW = "window", "Run window"
+
+class Schedule(models.Model):
+    """When a job starts a crawl, or may run.
+
+    Change one only through `engine.lifecycle.schedules`.
+    """
 
     job = models.ForeignKey("Job", models.CASCADE, related_name="schedules")
-    kind = models.CharField(max_length=12, choices=Kind)
+    kind = models.CharField(max_length=12, choices=ScheduleKind)
     frequency = models.CharField(
         "type", max_length=10, choices=choices_of(Frequency), default=Frequency.DAILY.value
     )
@@ -54,7 +58,7 @@ class Schedule(models.Model):
 
     @property
     def rule(self) -> Recurrence | Window:
-        return self.window if self.kind == self.Kind.WINDOW else self.recurrence
+        return self.window if self.kind == ScheduleKind.WINDOW else self.recurrence
 
     @property
     def recurrence(self) -> Recurrence:

@@ -11,7 +11,10 @@ from django.utils.crypto import salted_hmac
 
 
 class KeyRecord(models.Model):
-    """A single row: which secret key the stored secrets are encrypted with. See `engine.keys`."""
+    """A single row: which secret key the stored secrets are encrypted with.
+
+    See `engine.system.secret_key`.
+    """
 
     fingerprint = models.CharField(max_length=32)
 

@@ -2,7 +2,10 @@ from django.db import models
 
 
 class Survey(models.Model):
-    """A continuous job's estimated freshness, and the plan for its budget. See `engine.surveys`."""
+    """A continuous job's estimated freshness, and the plan for its budget.
+
+    See `engine.documents.freshness_estimate`.
+    """
 
     job = models.OneToOneField("Job", models.CASCADE, primary_key=True, related_name="survey")
     # It holds for these intervals and this budget alone.

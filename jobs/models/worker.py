@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Worker(models.Model):
-    """A process that runs Celery's tasks, as it last reported itself. See `engine.workers`."""
+    """A process that runs Celery's tasks, as it last reported itself. See `engine.core.workers`."""
 
     name = models.CharField(max_length=300)
     # These two are what its leases carry.

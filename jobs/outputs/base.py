@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from django import forms
 
-from jobs.policy.field_names import MARK
+from jobs.policy.content.field_names import MARK
 from jobs.store.deliveries import Item
 
 Body = dict[str, Any]

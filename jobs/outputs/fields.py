@@ -9,8 +9,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
 from jobs.outputs.secret_inputs import UnshownLine, UnshownPassword
-from jobs.policy.addresses import AddressError, origin_of, typed_address
-from jobs.policy.masking import MASK
+from jobs.policy.addresses.urls import AddressError, origin_of, typed_address
+from jobs.policy.common.masking import MASK
 
 PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}
 

@@ -11,14 +11,14 @@ from django.conf import settings
 
 from jobs.outputs import fields
 from jobs.outputs.base import Busy, Down, Refused, Sender, TooLarge
-from jobs.policy.addresses import resolve
-from jobs.policy.headers import retry_after
-from jobs.policy.limits import variable
-from jobs.policy.results import Failed
-from jobs.store import shared_time
+from jobs.policy.addresses.urls import resolve
+from jobs.policy.common.limits import variable
+from jobs.policy.content.results import Failed
+from jobs.policy.politeness.http_times import retry_after
+from jobs.store import db_clock
 
 if TYPE_CHECKING:
-    from jobs.sources.calls import Answer, Caller
+    from jobs.http.calls import Caller, CallResponse
 
 # A server that is silent for this long about a small question is not worth a batch.
 _QUESTION_SECONDS = 10
@@ -39,7 +39,7 @@ class HttpSender(Sender):
 
     @cached_property
     def _caller(self) -> "Caller":
-        from jobs.sources.calls import Caller  # only processes that send need the HTTP client
+        from jobs.http.calls import Caller  # only processes that send need the HTTP client
 
         given = self.target.settings
         proxy = {name: given[name] for name in fields.PROXY if given.get(name)}
@@ -58,7 +58,7 @@ class HttpSender(Sender):
         expected: Collection[int] = (),
         refusing: Collection[int] = (),
         is_quick: bool = False,
-    ) -> "Answer":
+    ) -> "CallResponse":
         """`body` is bytes, or is sent as JSON. A status that is neither 2xx nor `expected` raises.
 
         With `refusing`, it carries documents, and those statuses mean that one of them is bad.
@@ -86,10 +86,10 @@ class HttpSender(Sender):
             raise Down(f"The answer is not JSON. Is {self.target.settings['url']} {self.label}?")
         return found
 
-    def failure(self, answer: "Answer", refusing: Collection[int]) -> Exception:
+    def failure(self, answer: "CallResponse", refusing: Collection[int]) -> Exception:
         status = answer.status
         told = f"{self.label} answered {status}: {self.reason(answer.json) or answer.summary}"
-        asked = retry_after(answer.headers, shared_time.now())
+        asked = retry_after(answer.headers, db_clock.now())
         if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
             return Down("The proxy answered 407: its user name or password is missing or wrong.")
         if status == HTTPStatus.TOO_MANY_REQUESTS:
@@ -104,7 +104,7 @@ class HttpSender(Sender):
             return Down(f"It redirects to {self._shown_location(answer)}. Give that address.")
         return Down(told, asked)
 
-    def _shown_location(self, answer: "Answer") -> str:
+    def _shown_location(self, answer: "CallResponse") -> str:
         """Where a secret address leads is as secret as it is."""
         location, field = answer.headers.get("Location", ""), self.settings.get("url")
         if isinstance(field, fields.SecretAddress):

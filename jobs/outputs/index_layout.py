@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jobs.outputs.http import dig
-from jobs.policy.field_names import MARK
+from jobs.policy.content.field_names import MARK
 
 _NUMBERS = "long integer short byte double float half_float scaled_float unsigned_long"
 _TYPES = dict.fromkeys(_NUMBERS.split(), "number") | {"date_nanos": "date", "nested": "object"}

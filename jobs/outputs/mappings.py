@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django import forms
 
 from jobs.outputs.base import Down, Sender
-from jobs.policy.field_names import MARK
+from jobs.policy.content.field_names import MARK
 
 # What each type of field takes. One that is not listed is left to the engine to judge.
 _TAKES = {"number": {"number"}, "date": {"date"}, "boolean": set(), "object": set[str]()}

@@ -21,7 +21,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
-from jobs.policy.field_names import MARK
+from jobs.policy.content.field_names import MARK
 from jobs.store.deliveries import Item
 
 _PAGE = 200

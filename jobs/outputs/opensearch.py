@@ -19,10 +19,11 @@ from jobs.outputs.base import (
 )
 from jobs.outputs.http import HttpSender, dig
 from jobs.outputs.index_layout import Layout
-from jobs.policy.field_names import MARK
+from jobs.policy.content.field_names import MARK
 
 if TYPE_CHECKING:
-    from jobs.sources.calls import Answer
+    from jobs.http.calls import CallResponse
+
 
 _PAGE = 1000
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
@@ -90,7 +91,7 @@ class OpenSearch(HttpSender):
         told = f"New fields cannot be added to the index. {self._denial('map', answer)}"
         return [told, *self._fit(layout, will_be_mapped=False)]
 
-    def _denial(self, privilege: str, answer: "Answer") -> str:
+    def _denial(self, privilege: str, answer: "CallResponse") -> str:
         """A block on the index is told with 403 too, and is no matter of privileges."""
         if dig(answer.json, "error", "type") != "security_exception":
             raise self.failure(answer, ())

@@ -22,7 +22,8 @@ from jobs.outputs.http import HttpSender, dig
 from jobs.store.deliveries import Item
 
 if TYPE_CHECKING:
-    from jobs.sources.calls import Answer
+    from jobs.http.calls import CallResponse
+
 
 _PAGE = 200
 # Their ids must fit in the 8 KB that Solr allows a request's head.
@@ -134,7 +135,7 @@ class Solr(HttpSender):
         errors = dig(answer, "responseHeader", "errors") or ()
         return {error["id"]: Refused(error["message"]) for error in errors}
 
-    def failure(self, answer: "Answer", refusing: Collection[int]) -> Exception:
+    def failure(self, answer: "CallResponse", refusing: Collection[int]) -> Exception:
         is_of_the_chain = "UpdateRequestProcessorChain" in self.reason(answer.json)[:60]
         return super().failure(answer, () if is_of_the_chain else refusing)
 

@@ -17,7 +17,8 @@ from jobs.outputs.http import HttpSender, dig
 from jobs.store.deliveries import Item
 
 if TYPE_CHECKING:
-    from jobs.sources.calls import Answer
+    from jobs.http.calls import CallResponse
+
 
 _PREFIX = fields.SigningSecret.PREFIX
 _REFUSING = (400, 422)
@@ -101,7 +102,7 @@ class Webhook(HttpSender):
 
     def _signed(
         self, body: bytes, is_single: bool, is_quick: bool, expected: Sequence[int] = ()
-    ) -> "Answer":
+    ) -> "CallResponse":
         name, now = f"msg_{hashlib.sha256(body).hexdigest()[:32]}", str(int(time.time()))
         signed = f"{name}.{now}.".encode() + body
         keys = self._keys[:1] if is_single else self._keys

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from jobs.policy.access import Access
-from jobs.policy.hops import HopLimits, HopMode
-from jobs.policy.pace import Pace
-from jobs.policy.recrawl import Intervals
-from jobs.policy.removal import Allowance
-from jobs.policy.results import Reading
-from jobs.policy.scope import Scope
+from jobs.policy.content.results import ExtractOptions
+from jobs.policy.judging.failure_allowance import Allowance
+from jobs.policy.logins.credentials import Access
+from jobs.policy.politeness.rate_limit import Pace
+from jobs.policy.scheduling.recrawl import Intervals
+from jobs.policy.scope.crawl_rules import Scope
+from jobs.policy.scope.hops import HopLimits, HopMode
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Profile:
     hop_limits: HopLimits
     hop_mode: HopMode
     store_links: bool
-    reading: Reading
+    reading: ExtractOptions
     user_agent: str
     obey_robots_txt: bool
     trust_dates: bool

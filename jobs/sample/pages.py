@@ -10,7 +10,7 @@ PRIVATE, USER, PASSWORD = "/board/", "sample", "slipway"
 REDIRECTS = {"/holidays": "/people/leave"}
 
 
-class Page(NamedTuple):
+class SamplePage(NamedTuple):
     title: str
     text: str
     links: tuple[str, ...] = ()
@@ -19,22 +19,24 @@ class Page(NamedTuple):
 
 _SECTIONS = ("/people/", "/it/", "/offices/", "/news/")
 _PAGES = {
-    "/": Page(
+    "/": SamplePage(
         "Home",
         "Welcome to the intranet of a company that builds and repairs harbour cranes.\n"
         "New here? Start with your first week, then set up your laptop.",
         ("/people/first-week", "/it/laptop", "/holidays", "/drafts/budget", "/index", "/board/"),
     ),
-    "/index": Page("Pages from A to Z", "Every section in one list.", _SECTIONS, noindex=True),
-    "/drafts/budget": Page("Draft budget", "Not for search: robots.txt keeps crawlers out."),
-    "/board/": Page(
+    "/index": SamplePage(
+        "Pages from A to Z", "Every section in one list.", _SECTIONS, noindex=True
+    ),
+    "/drafts/budget": SamplePage("Draft budget", "Not for search: robots.txt keeps crawlers out."),
+    "/board/": SamplePage(
         "Minutes of the board",
         "The board has approved a second slipway. This part of the site needs a login.",
     ),
-    "/history": Page(
+    "/history": SamplePage(
         "Our history", "Founded in 1921 as a forge. Only the sitemap names this page."
     ),
-    "/people/": Page(
+    "/people/": SamplePage(
         "People and policies",
         "How we work: leave, expenses, working from home and training.",
         (
@@ -42,77 +44,77 @@ _PAGES = {
             *("/people/expenses", "/people/remote", "/people/training"),
         ),
     ),
-    "/people/first-week": Page(
+    "/people/first-week": SamplePage(
         "Your first week",
         "Collect your badge at reception on Monday at nine. Safety training comes before any visit "
         "to the yard.\nBy Friday you should have a laptop, a locker and a review date.",
         ("/it/laptop", "/offices/safety"),
     ),
-    "/people/leave": Page(
+    "/people/leave": SamplePage(
         "Annual leave",
         "Everyone has 28 days of annual leave a year, besides public holidays.\nAsk your team lead "
         "two weeks ahead. Up to five unused days carry over until the end of March.",
         ("/people/parental-leave",),
     ),
-    "/people/parental-leave": Page(
+    "/people/parental-leave": SamplePage(
         "Parental leave",
         "Each parent may take 20 weeks of parental leave on full pay, in up to three blocks.\n"
         "Annual leave keeps building up while you are away.",
     ),
-    "/people/expenses": Page(
+    "/people/expenses": SamplePage(
         "Travel and expenses",
         "Take the train for trips under five hours. Hand in receipts within 30 days.\nMeals are "
         "covered up to €45 a day, and expenses are paid with the next salary.",
         ("/people/allowances.docx",),
     ),
-    "/people/remote": Page(
+    "/people/remote": SamplePage(
         "Working from home",
         "Office staff may work from home three days a week. Use the VPN for drawings.",
         ("/it/vpn",),
     ),
-    "/people/training": Page(
+    "/people/training": SamplePage(
         "Training budget",
         "You have €1,200 and five days a year for courses. Welding and rigging certificates are "
         "renewed at the company's expense.",
     ),
-    "/it/": Page(
+    "/it/": SamplePage(
         "IT help",
         "The help desk answers from 7:00 to 18:00 on extension 200.",
         ("/it/laptop", "/it/vpn", "/it/passwords", "/it/printing", "/it/fax"),
     ),
-    "/it/laptop": Page(
+    "/it/laptop": SamplePage(
         "Setting up your laptop",
         "Sign in on the office network first, so that disk encryption can finish.\nReport a lost "
         "laptop to the help desk at once, at any hour.",
         ("/it/passwords",),
     ),
-    "/it/vpn": Page(
+    "/it/vpn": SamplePage(
         "Connecting to the VPN",
         "Open the VPN client, choose the nearest office and confirm with your security key.\nIf a "
         "hotel network blocks the VPN, switch the client to port 443.",
     ),
-    "/it/passwords": Page(
+    "/it/passwords": SamplePage(
         "Passwords and security keys",
         "Use the password manager for every account. The help desk never asks for your password.",
     ),
-    "/it/printing": Page(
+    "/it/printing": SamplePage(
         "Printing", "Hold your badge to any printer to collect a job. The plotter is on floor two."
     ),
-    "/offices/": Page(
+    "/offices/": SamplePage(
         "Offices and yards",
         "Head office and the yard are at the old harbour. Sales offices are in Zürich and Tokyo.",
         ("/offices/safety", "/offices/canteen", "/offices/zurich", "/offices/tokyo"),
     ),
-    "/offices/safety": Page(
+    "/offices/safety": SamplePage(
         "Safety in the yard",
         "Wear a helmet, boots and a vest beyond the yellow line. Never walk under a load.\nLifting "
         "stops when the wind passes 14 metres a second.",
         ("/offices/lifting.pdf",),
     ),
-    "/offices/zurich": Page(
+    "/offices/zurich": SamplePage(
         "Zürich office", "Ten minutes on foot from the main station. Visitors wait in the café."
     ),
-    "/offices/tokyo": Page(
+    "/offices/tokyo": SamplePage(
         "東京オフィス (Tokyo office)",
         "東京オフィスは品川駅から徒歩五分です。会議室の予約は受付までご連絡ください。",
     ),
@@ -128,24 +130,26 @@ _NEWS = (
 )
 
 
-class Changes(NamedTuple):
+class SiteChanges(NamedTuple):
     edited: list[str]
     added: list[str]
     deleted: list[str]
 
 
-def pages(edition: int) -> dict[str, Page]:
+def pages(edition: int) -> dict[str, SamplePage]:
     """Each edition has a new menu and one more news item, and loses the oldest."""
     news = {
-        f"/news/{number + 1}": Page(*_NEWS[number % len(_NEWS)])
+        f"/news/{number + 1}": SamplePage(*_NEWS[number % len(_NEWS)])
         for number in range(edition, edition + 3)
     }
     menu = f"The dish of the week is {_DISHES[edition % len(_DISHES)]}. Lunch is from 11:30."
     return {
         **_PAGES,
         **news,
-        "/news/": Page("News", "What is going on in the company.", (*reversed(news), "/news/feed")),
-        "/offices/canteen": Page("Canteen menu", menu),
+        "/news/": SamplePage(
+            "News", "What is going on in the company.", (*reversed(news), "/news/feed")
+        ),
+        "/offices/canteen": SamplePage("Canteen menu", menu),
     }
 
 
@@ -164,17 +168,17 @@ def feed(origin: str, edition: int) -> str:
     return f'<rss version="2.0"><channel><title>{SITE}</title><ttl>60</ttl>{items}</channel></rss>'
 
 
-def changes(edition: int) -> Changes:
+def changes(edition: int) -> SiteChanges:
     """The titles of what differs from the edition before."""
     old, new = pages(edition - 1), pages(edition)
-    return Changes(
+    return SiteChanges(
         edited=[page.title for path, page in new.items() if old.get(path, page) != page],
         added=[page.title for path, page in new.items() if path not in old],
         deleted=[page.title for path, page in old.items() if path not in new],
     )
 
 
-def render(page: Page, site: dict[str, Page]) -> str:
+def render(page: SamplePage, site: dict[str, SamplePage]) -> str:
     def anchor(path: str) -> str:
         title = site[path].title if path in site else path.rpartition("/")[2].capitalize()
         return f'<a href="{path}">{escape(title)}</a>'

@@ -24,7 +24,7 @@ def running_address(home: Path) -> str | None:
     return None
 
 
-def publish_next_edition(home: Path) -> pages.Changes:
+def publish_next_edition(home: Path) -> pages.SiteChanges:
     edition = _read(home / "sample_edition") + 1
     _write(home / "sample_edition", edition)
     return pages.changes(edition)

@@ -5,8 +5,8 @@ import re
 from django.db.models import Q
 
 from jobs.models import Host
-from jobs.policy.address_parts import readings
-from jobs.policy.addresses import AddressError, name_of, origin_of, server_of, typed_address
+from jobs.policy.addresses.partial_match import readings
+from jobs.policy.addresses.urls import AddressError, name_of, origin_of, server_of, typed_address
 
 
 def holding(typed: str, *fields: str) -> Q:

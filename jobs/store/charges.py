@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import QuerySet, Sum
 
 from jobs.models import Quota, QuotaCharge
-from jobs.policy.quotas import HOUR, Charge, to_reserve
+from jobs.policy.politeness.quotas import HOUR, Charge, to_reserve
 from jobs.store import bulk
 
 
-class Demand(NamedTuple):
+class QuotaDemand(NamedTuple):
     waiting: int
     wanted: int
 
@@ -33,7 +33,7 @@ def recent(keys: Collection[int], now: datetime) -> dict[int, list[Charge]]:
     return found
 
 
-def reserve(demands: Mapping[int, Demand], at: datetime, now: datetime) -> list[QuotaCharge]:
+def reserve(demands: Mapping[int, QuotaDemand], at: datetime, now: datetime) -> list[QuotaCharge]:
     """Charges each quota that has room, by key. It is committed on return."""
     with transaction.atomic():
         quotas = Quota.objects.select_for_update(no_key=True).filter(key__among=demands)

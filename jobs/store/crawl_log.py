@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from jobs.models import Activity, Job, LogEntry
 from jobs.models.crawl import Outcome
-from jobs.policy.states import JobState
+from jobs.policy.common.job_states import JobState
 from jobs.store import bulk
 from jobs.store.address_filter import holding
 
@@ -17,7 +17,7 @@ LOGGED = [outcome for outcome in Outcome.values if outcome != Outcome.UNCHANGED]
 MOST_COMPARED = 5000
 
 
-class Filter(NamedTuple):
+class LogFilter(NamedTuple):
     """`part`: of the address or the reason."""
 
     job: int | None = None
@@ -43,7 +43,7 @@ def _of_deleted_sources() -> Q:
     return Q(job__in=Job.objects.filter(state=JobState.DELETING))
 
 
-def newest(chosen: Filter, before: int | None, most: int) -> QuerySet[LogEntry]:
+def newest(chosen: LogFilter, before: int | None, most: int) -> QuerySet[LogEntry]:
     """Each outcome is read by itself, so that four indexes serve every filter."""
     ids: list[int] = []
     for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
@@ -54,7 +54,7 @@ def newest(chosen: Filter, before: int | None, most: int) -> QuerySet[LogEntry]:
 
 
 def commonest_errors(
-    chosen: Filter, most: int, since: datetime | None = None
+    chosen: LogFilter, most: int, since: datetime | None = None
 ) -> tuple[list[tuple[str, int]], int]:
     """Among the latest failures, with the number of those."""
     latest = chosen.entries(Outcome.FAILED).values_list("reason", "at")[:MOST_COMPARED]

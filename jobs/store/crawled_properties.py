@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from jobs.models import CrawledProperty
-from jobs.policy.properties import Crawled
+from jobs.policy.content.properties import Crawled
 from jobs.store import bulk
 
 MOST_NAMES = 500

@@ -6,7 +6,7 @@ from heapq import heapify, heappop, heappush
 from django.db.models import Exists, Min, OuterRef, Q
 
 from jobs.models import Document, Link
-from jobs.policy.hops import DEEPER, LinkKind
+from jobs.policy.scope.hops import DEEPER, LinkKind
 from jobs.store import graph
 
 _MOST_FOLLOWED = 2000

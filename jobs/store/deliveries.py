@@ -12,9 +12,9 @@ from django.db.models import F, Min, Q, QuerySet
 from django.db.models.functions import Greatest
 
 from jobs.models import Delivery, Document, Output
-from jobs.policy.folders import opened_as
-from jobs.policy.properties import Properties
-from jobs.store import bulk, shared_time
+from jobs.policy.addresses.file_addresses import opened_as
+from jobs.policy.content.properties import Properties
+from jobs.store import bulk, db_clock
 
 # PostgreSQL hands over a whole result, since a cursor would not survive PgBouncer.
 _TEXTS_AT_ONCE = 100
@@ -45,7 +45,7 @@ def output_key(source: UUID, document_key: int) -> str:
 
 def new_version() -> int:
     """The time in microseconds, so that it still rises after a removal, or a restored backup."""
-    return round(shared_time.now().timestamp() * 10**6)
+    return round(db_clock.now().timestamp() * 10**6)
 
 
 def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:

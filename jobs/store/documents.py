@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
-from jobs.policy.addresses import origin_of
-from jobs.policy.results import Page
-from jobs.policy.scope import Verdict
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.content.results import Page
+from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, links
 from jobs.store.address_filter import holding
 
@@ -24,7 +24,7 @@ class NewDocument(NamedTuple):
     redirects_in_a_row: int = 0
 
 
-class Filter(NamedTuple):
+class DocumentFilter(NamedTuple):
     """What the list of documents can be narrowed by."""
 
     state: str = ""
@@ -68,23 +68,23 @@ def next_chunk(job_id: int, found: QuerySet[Document], after: int, size: int) ->
     return Chunk(ids, ids[-1] if ids else after, more=len(ids) == size)
 
 
-class Known(NamedTuple):
+class KnownAddress(NamedTuple):
     id: int
     address: str
     redirects_in_a_row: int
 
 
-def by_key(job_id: int, keys: Collection[int]) -> dict[int, Known]:
+def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
     rows = bulk.query(
         "SELECT key, id, address, redirects_in_a_row FROM jobs_document "
         f"WHERE job_id = %s AND {bulk.among('key')}",
         job_id,
         bulk.numbers(keys),
     )
-    return {key: Known(pk, address, in_a_row) for key, pk, address, in_a_row in rows}
+    return {key: KnownAddress(pk, address, in_a_row) for key, pk, address, in_a_row in rows}
 
 
-def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, Known]:
+def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:
     """Adds them, due and as yet out of scope."""
     hosts = _host_ids({origin_of(document.address) for document in documents})
     bulk.insert(

@@ -16,9 +16,11 @@ from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Wi
 from django.db.models.functions import RowNumber
 
 from jobs.models import Chore, Crawl, Document, Host, HostQueue
-from jobs.policy.priority import claim
-from jobs.policy.results import Validators
-from jobs.policy.states import JobState
+from jobs.models.crawl import CrawlKind
+from jobs.models.job import ChoreKind
+from jobs.policy.common.job_states import JobState
+from jobs.policy.content.results import Validators
+from jobs.policy.politeness.priority import claim
 from jobs.store import bulk, leases
 
 # Of the jobs that share a host, a turn serves so many at a time, and the others wait in line.
@@ -27,7 +29,7 @@ _MOST_CANDIDATES = 1200
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class Target(NamedTuple):
+class DueDocument(NamedTuple):
     """A due document, as much of it as a fetch needs."""
 
     id: int
@@ -72,14 +74,14 @@ def rechecks(job_id: int) -> QuerySet[Document]:
 def asked_of(crawl: Crawl) -> QuerySet[Document]:
     """A partial crawl leaves alone what earlier crawls did not get to."""
     due = due_documents(crawl.job_id)
-    if crawl.kind == Crawl.Kind.PARTIAL:
+    if crawl.kind == CrawlKind.PARTIAL:
         return due.filter(Q(due_at=at_once(crawl)) | Q(due_at__gte=crawl.started_at))
     return due
 
 
 def add_to(crawl: Crawl, ids: Collection[int], now: datetime) -> None:
     """Documents that have come into scope are new to a partial crawl, even if long known."""
-    if ids and crawl.kind == Crawl.Kind.PARTIAL:
+    if ids and crawl.kind == CrawlKind.PARTIAL:
         Document.objects.filter(id__among=ids, due_at__lt=crawl.started_at).update(due_at=now)
 
 
@@ -97,12 +99,12 @@ def targets(
     used_up: Collection[int],
     most: int,
     now: datetime,
-) -> list[Target]:
+) -> list[DueDocument]:
     """The most overdue first. New addresses and rechecks alternate, so neither can starve."""
     adapt = connection.ops.adapt_datetimefield_value
     # What `_lines` says, in SQL: the ORM would take 2 ms for each of a turn's hundreds of hosts.
     asked: tuple[str, list[Any]] = ("due_at IS NOT NULL", [])
-    if crawl.kind == Crawl.Kind.PARTIAL:
+    if crawl.kind == CrawlKind.PARTIAL:
         since = [adapt(at_once(crawl)), adapt(crawl.started_at)]
         asked = (f"{asked[0]} AND (due_at = %s OR due_at >= %s)", since)
     conditions = {"due_at": asked}
@@ -124,10 +126,10 @@ def targets(
     return sorted(mixed, key=lambda target: not target.at_once)[:most]
 
 
-def _as_targets(rows: Iterable[tuple[Any, ...]], generation: int) -> list[Target]:
+def _as_targets(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
     """Validators count only while the generation under which they were read is current."""
     return [
-        Target(
+        DueDocument(
             pk,
             address,
             Validators(etag, date) if read == generation else Validators(),
@@ -200,7 +202,7 @@ def has_work(job_id: int) -> bool:
 
 def open_queues(job_id: int | None = None) -> QuerySet[HostQueue]:
     """The queues that turns may serve: their job runs, and has no chore that changes its scope."""
-    chores = Chore.objects.filter(job=OuterRef("job"), kind__lte=Chore.Kind.QUEUE)
+    chores = Chore.objects.filter(job=OuterRef("job"), kind__lte=ChoreKind.QUEUE)
     queues = HostQueue.objects.filter(
         ~Exists(chores), job__state=JobState.RUNNING, due_at__isnull=False
     )

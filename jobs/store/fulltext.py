@@ -1,7 +1,7 @@
 """The words of the built-in search: FTS5 on SQLite, a tsvector with GIN on PostgreSQL.
 
-Both are given words that `policy.words` has folded, in the table `jobs_searchwords`, whose key is
-the id of a `SearchEntry`.
+Both are given words that `policy.search.tokens` has folded, in the table `jobs_searchwords`,
+whose key is the id of a `SearchEntry`.
 """
 
 from collections.abc import Collection, Mapping
@@ -11,8 +11,8 @@ from typing import Any
 
 from django.db import DatabaseError, OperationalError, transaction
 
-from jobs.policy.query import Query, Term
-from jobs.policy.words import spaced
+from jobs.policy.search.query import Query, Term
+from jobs.policy.search.tokens import spaced
 from jobs.store import bulk
 
 # Of more matches than this, SQLite ranks the last so many to be indexed, and as many of those with
@@ -88,7 +88,7 @@ class Sqlite:
         )
 
     def passing(self, test: str, is_number: bool) -> str:
-        """A condition for one of `policy.filters.Filter`. It takes the key and the value."""
+        """A condition for one of `policy.search.filters.Filter`. It takes the key and the value."""
         value = "json_extract(e.filters, '$.' || %s)"
         return f"instr({value}, %s) > 0" if test == "has" else f"{value} {test} %s"
 

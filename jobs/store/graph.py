@@ -1,19 +1,19 @@
-"""The reads and writes of hop counting. `engine.propagate` explains the method."""
+"""The reads and writes of hop counting. `engine.documents.hop_counts` explains the method."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from jobs.models import Document, Link, Propagation
-from jobs.policy.hops import DEEPER, Distances, LinkKind, Offer
-from jobs.policy.scope import Action
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.hops import DEEPER, Distances, LinkKind, Offer
 from jobs.store import bulk
 
 Step = Propagation.Step
 Offers = dict[int, list[Offer]]
 
 
-class Place(NamedTuple):
+class GraphPosition(NamedTuple):
     """Where a document stands in the graph."""
 
     id: int
@@ -64,7 +64,7 @@ def _offers(sql: str, ids: Collection[int]) -> Offers:
     return offers
 
 
-def places(ids: Collection[int]) -> list[Place]:
+def places(ids: Collection[int]) -> list[GraphPosition]:
     rows = bulk.query(
         "SELECT id, host_id, verdict <> %s, in_scope, first_stamp, "
         "EXISTS (SELECT 1 FROM jobs_link WHERE parent_id = jobs_document.id), "
@@ -74,7 +74,8 @@ def places(ids: Collection[int]) -> list[Place]:
         bulk.numbers(ids),
     )
     return [
-        Place._make((*row[:7], None if row[7] is None else Distances(*row[7:]))) for row in rows
+        GraphPosition._make((*row[:7], None if row[7] is None else Distances(*row[7:])))
+        for row in rows
     ]
 
 

@@ -8,8 +8,8 @@ from django.db.models import Case, Count, Q, Sum, Value, When
 
 from jobs.models import HostCount
 from jobs.models.crawl import Outcome
-from jobs.policy.host_statistics import COUNTS
-from jobs.policy.results import Answer
+from jobs.policy.content.results import Answer
+from jobs.policy.politeness.host_statistics import COUNTS
 from jobs.store import bulk, documents
 
 COLUMNS = [*COUNTS, "failing", "due"]

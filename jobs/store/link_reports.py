@@ -9,8 +9,8 @@ from django.db.models.functions import RowNumber
 
 from jobs.models import Document, Link
 from jobs.models.document import State
-from jobs.policy.hops import DEEPER
-from jobs.policy.results import Answer
+from jobs.policy.content.results import Answer
+from jobs.policy.scope.hops import DEEPER
 from jobs.store import documents
 
 LONGEST_PATH = 100

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from jobs.models import Document, Link
-from jobs.policy.hops import LinkKind
-from jobs.policy.results import Answer
+from jobs.policy.content.results import Answer
+from jobs.policy.scope.hops import LinkKind
 from jobs.store import bulk
 
 _OVER = (Answer.GONE, Answer.EXPIRED, Answer.GIVEN_UP)

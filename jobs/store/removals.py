@@ -9,30 +9,34 @@ from django.db.models import Case, Count, Max, Q, QuerySet, Value, When
 
 from jobs.models import Document, Removal
 from jobs.models.document import State
-from jobs.policy.results import Answer
-from jobs.policy.scope import Action
-from jobs.policy.states import JobState
+from jobs.policy.common.job_states import JobState
+from jobs.policy.content.results import Answer
+from jobs.policy.scope.crawl_rules import Action
 from jobs.store import documents
 
 
-class Cause(NamedTuple):
+class RemovalCause(NamedTuple):
     label: str
     condition: Q
 
 
 # The first that holds is a document's cause.
 CAUSES = {
-    "excluded": Cause("Excluded by a crawl rule or the crawl settings", Q(verdict=Action.EXCLUDE)),
-    "gone": Cause("The server answers 404 or 410", Q(answer=Answer.GONE)),
-    "disallowed": Cause("Disallowed by robots.txt or a quota line", Q(answer=Answer.DISALLOWED)),
-    "noindex": Cause("Marked noindex", Q(answer=Answer.NOINDEX)),
-    "redirect": Cause("Became a redirect", Q(answer=Answer.REDIRECT)),
-    "given_up": Cause("Failed for longer than allowed", Q(answer=Answer.GIVEN_UP)),
-    "other_type": Cause("No longer of a listed file type", ~Q(answer=Answer.PAGE)),
-    "unreachable": Cause("No page in scope links to them", Q(depth=None)),
-    "too_far": Cause("Beyond a hop limit", Q(in_scope=False)),
-    "follow": Cause("A crawl rule only follows their links", Q(verdict=Action.FOLLOW)),
-    "duplicate": Cause("A canonical page stands for them", Q(duplicate=True)),
+    "excluded": RemovalCause(
+        "Excluded by a crawl rule or the crawl settings", Q(verdict=Action.EXCLUDE)
+    ),
+    "gone": RemovalCause("The server answers 404 or 410", Q(answer=Answer.GONE)),
+    "disallowed": RemovalCause(
+        "Disallowed by robots.txt or a quota line", Q(answer=Answer.DISALLOWED)
+    ),
+    "noindex": RemovalCause("Marked noindex", Q(answer=Answer.NOINDEX)),
+    "redirect": RemovalCause("Became a redirect", Q(answer=Answer.REDIRECT)),
+    "given_up": RemovalCause("Failed for longer than allowed", Q(answer=Answer.GIVEN_UP)),
+    "other_type": RemovalCause("No longer of a listed file type", ~Q(answer=Answer.PAGE)),
+    "unreachable": RemovalCause("No page in scope links to them", Q(depth=None)),
+    "too_far": RemovalCause("Beyond a hop limit", Q(in_scope=False)),
+    "follow": RemovalCause("A crawl rule only follows their links", Q(verdict=Action.FOLLOW)),
+    "duplicate": RemovalCause("A canonical page stands for them", Q(duplicate=True)),
 }
 _CAUSE = Case(*(When(cause.condition, then=Value(name)) for name, cause in CAUSES.items()))
 BELONGS = Q(in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE, duplicate=False)

@@ -6,21 +6,22 @@ from urllib.parse import unquote
 
 from django.db import transaction
 
-from jobs.models import Chore, DocumentText, Job, SearchEntry
+from jobs.models import DocumentText, Job, SearchEntry
+from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
-from jobs.policy.filters import Filter, comparable
-from jobs.policy.properties import Properties
-from jobs.policy.query import Query
-from jobs.policy.readable import readable
-from jobs.policy.snippets import Piece, highlight, snippet
-from jobs.policy.states import JobState
+from jobs.policy.addresses.readable import readable
+from jobs.policy.common.job_states import JobState
+from jobs.policy.content.properties import Properties
+from jobs.policy.search.filters import PropertyFilter, comparable
+from jobs.policy.search.query import Query
+from jobs.policy.search.snippets import Piece, highlight, snippet
 from jobs.store import bulk, deliveries, fulltext
 from jobs.store.deliveries import Item
 
 MOST_HITS = 1000
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     document_id: int
     source: str
     address: str
@@ -31,14 +32,14 @@ class Hit(NamedTuple):
 class Results(NamedTuple):
     """`total` is counted up to MOST_HITS + 1."""
 
-    hits: list[Hit]
+    hits: list[SearchHit]
     total: int
 
 
 def has_lost_some(job: Job) -> bool:
     """Whether it holds fewer of the job's documents than it has confirmed. Needs the job's lock."""
     built_in = list(job.outputs.filter(kind=BUILT_IN))
-    if not built_in or job.chores.filter(kind=Chore.Kind.OUTPUTS).exists():
+    if not built_in or job.chores.filter(kind=ChoreKind.OUTPUTS).exists():
         return False
     if deliveries.is_behind(job.pk, built_in):
         return False
@@ -88,7 +89,11 @@ def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> No
 
 
 def find(
-    query: Query, source_id: int | None, offset: int, most: int, filters: Sequence[Filter] = ()
+    query: Query,
+    source_id: int | None,
+    offset: int,
+    most: int,
+    filters: Sequence[PropertyFilter] = (),
 ) -> Results:
     """A source that is being deleted is left out at once, before its removals are delivered."""
     jobs = Job.objects.exclude(state=JobState.DELETING)
@@ -122,7 +127,7 @@ def find(
     }
     terms = query.wanted
     hits = [
-        Hit(
+        SearchHit(
             pk,
             sources[job],
             url,

@@ -9,15 +9,16 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from crawladmin.referrer import referring_page
-from jobs.engine import people, workers
-from jobs.policy.durations import exactly, roughly
-from jobs.policy.readable import readable
-from jobs.store import shared_time
+from jobs.engine.core import workers
+from jobs.engine.system import accounts
+from jobs.policy.addresses.readable import readable
+from jobs.policy.common.durations import exactly, roughly
+from jobs.store import db_clock
 
 register = template.Library()
 register.filter(exactly)
 register.filter(stringfilter(readable))
-register.filter(people.rights_of)
+register.filter(accounts.rights_of)
 
 _MAIN_LINKS = {
     "dashboard": "Dashboard",
@@ -47,7 +48,7 @@ def main_links(context: template.RequestContext) -> list[dict[str, object]]:
 @register.simple_tag(takes_context=True)
 def role(context: template.RequestContext) -> str:
     user = context.get("user")
-    return people.role_of(user).label if user and user.is_authenticated else ""
+    return accounts.role_of(user).label if user and user.is_authenticated else ""
 
 
 @register.simple_tag(takes_context=True)
@@ -57,7 +58,7 @@ def came_from(context: template.RequestContext) -> str:
 
 @register.simple_tag
 def lack_of_workers() -> workers.Lack | None:
-    return workers.lack(shared_time.now())
+    return workers.lack(db_clock.now())
 
 
 @register.simple_tag
@@ -83,7 +84,7 @@ def seconds(value: float) -> str:
 
 @register.filter
 def seconds_until(start: datetime, end: datetime | None) -> float:
-    return ((end or shared_time.now()) - start).total_seconds()
+    return ((end or db_clock.now()) - start).total_seconds()
 
 
 @register.filter
@@ -99,7 +100,7 @@ def until(moment: datetime) -> str:
 
 
 def _relative(moment: datetime) -> str:
-    ahead = (moment - shared_time.now()).total_seconds()
+    ahead = (moment - db_clock.now()).total_seconds()
     rough = " ".join(duration(abs(ahead)).split()[:2])
     return f"in {rough}" if ahead >= 1 else "just now" if ahead > -60 else f"{rough} ago"
 

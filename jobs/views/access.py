@@ -13,10 +13,10 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
-from jobs.engine import people
-from jobs.policy.roles import Role, refusal
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
+from jobs.engine.system import accounts
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.roles import Role, refusal
+from jobs.store import db_clock
 
 View = Callable[..., Any]
 READING = ("GET", "HEAD", "OPTIONS")
@@ -31,7 +31,7 @@ class SavedMeanwhile(NotNow):
 def role_of(request: Any) -> Role:
     if not hasattr(request, "role"):
         token = getattr(request, "token", None)
-        request.role = people.role_of_token(token) if token else people.role_of(request.user)
+        request.role = accounts.role_of_token(token) if token else accounts.role_of(request.user)
     return request.role
 
 
@@ -79,7 +79,7 @@ def with_token(view: View, or_login: bool = False) -> View:
     def guard(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
-        request.token = people.token_for(secret.strip(), shared_time.now()) if is_bearer else None
+        request.token = accounts.token_for(secret.strip(), db_clock.now()) if is_bearer else None
         if request.token or (or_login and request.user.is_authenticated):
             return view(request, *args, **kwargs)
         if or_login and not is_bearer and "text/html" in request.headers.get("Accept", ""):
@@ -101,7 +101,7 @@ class RoleBackend(ModelBackend):
         if not user_obj.is_active:
             return False
         if perm == OPERATE:
-            return people.role_of(user_obj) >= Role.OPERATOR
+            return accounts.role_of(user_obj) >= Role.OPERATOR
         return perm.startswith("jobs.view_") and perm not in _FOR_ADMINISTRATORS
 
     def has_module_perms(self, user_obj: Any, app_label: str) -> bool:

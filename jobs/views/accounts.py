@@ -16,8 +16,8 @@ from django.utils.crypto import constant_time_compare
 
 from jobs.config import history
 from jobs.config.history import Actor
-from jobs.engine import first_run, people
-from jobs.store import shared_time
+from jobs.engine.system import accounts, first_run
+from jobs.store import db_clock
 from jobs.views.editing import note
 
 
@@ -40,7 +40,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
 
 @login_not_required
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    if (invited := people.invitation_for(secret, shared_time.now())) is None:
+    if (invited := accounts.invitation_for(secret, db_clock.now())) is None:
         messages.error(request, "That invitation has been used, withdrawn or has expired.")
         return redirect("login")
     form: Any = UserCreationForm(request.POST or None)
@@ -48,7 +48,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         return render(request, "accounts/setup.html", {"form": form, "invitation": invited})
     actor = Actor(str(user := form.save(commit=False)), "invitation")
     with history.recording(actor, user):
-        is_first = people.accept(invited, user)
+        is_first = accounts.accept(invited, user)
     if is_first:
         history.note(actor, user, f"Accepted an invitation by {invited.made_by}")
         auth.login(request, user, settings.AUTHENTICATION_BACKENDS[-1])
@@ -73,7 +73,7 @@ class Password(SuccessMessageMixin, PasswordChangeView):  # type: ignore[type-ar
         return super().form_valid(form)
 
 
-class Login(LoginView):
+class SignIn(LoginView):
     template_name = "accounts/login.html"
     redirect_authenticated_user = True
 

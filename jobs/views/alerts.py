@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from jobs.engine import alerts
+from jobs.engine.system import alerts
 from jobs.forms.alert_channel import AlertChannelForm
 from jobs.models import Alert, AlertChannel
-from jobs.views.editing import Edition, note
+from jobs.views.editing import EditLock, note
 from jobs.views.shared import page_of
 
 
@@ -26,7 +26,7 @@ def channel_edit(request: HttpRequest, channel_id: int | None = None) -> HttpRes
     channel = (
         AlertChannel() if channel_id is None else get_object_or_404(AlertChannel, pk=channel_id)
     )
-    edition = Edition(request, channel)
+    edition = EditLock(request, channel)
     if channel.pk and "delete" in request.POST and not edition.conflicts:
         with edition.saving():
             channel.delete()

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from jobs.engine.freshness import survey_of
+from jobs.engine.documents.freshness import survey_of
 from jobs.models import Job
-from jobs.policy import tally
-from jobs.policy.calendar import DAY
-from jobs.policy.history import Check
+from jobs.policy.common import sliding_window
+from jobs.policy.scheduling.calendar import DAY
+from jobs.policy.scheduling.check_history import Check
 
 _HOUR = 3600
 
@@ -46,7 +46,8 @@ def freshness_of(job: Job, now: datetime) -> Freshness:
             Freshness(crawl.changed + crawl.unchanged, crawl.changed) if crawl else Freshness(0, 0)
         )
     changed, unchanged = (
-        tally.total(job.tallies.get(name, []), DAY, now) for name in ("changed", "unchanged")
+        sliding_window.total(job.tallies.get(name, []), DAY, now)
+        for name in ("changed", "unchanged")
     )
     rechecks = job.census.get("rechecks", {})
     hours, this_hour = dict(rechecks.get("hours", ())), now.timestamp() // _HOUR * _HOUR

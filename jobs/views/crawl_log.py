@@ -6,13 +6,13 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from jobs.engine import sources
+from jobs.engine.manage import sources
 from jobs.models import Crawl, Job, Retention
 from jobs.models.crawl import Outcome
 from jobs.store import crawl_log, removals
 from jobs.store.address_filter import hosts_named
-from jobs.store.crawl_log import Filter
-from jobs.views import tables
+from jobs.store.crawl_log import LogFilter
+from jobs.views import csv_export
 from jobs.views.shared import job_or_404, number_parameter, page_after, text_parameter
 
 _MOST_ERRORS = 8
@@ -22,23 +22,23 @@ def log_page(request: HttpRequest) -> HttpResponseBase:
     source_id = number_parameter(request, "source")
     job = Job.objects.filter(source_id=source_id).values_list("pk", flat=True).first() or 0
     context = {"sources": sources.living().values("id", "name"), "source_id": source_id}
-    return _log(request, "log/page.html", Filter(job=job if source_id else None), context)
+    return _log(request, "log/page.html", LogFilter(job=job if source_id else None), context)
 
 
 def crawl_page(request: HttpRequest, crawl_id: int) -> HttpResponseBase:
     crawl = get_object_or_404(Crawl.objects.select_related("job"), pk=crawl_id)
     context = {"job": job_or_404(crawl.job.source_id), "tab": "job", "crawl": crawl}
-    return _log(request, "job/crawl.html", Filter(crawl=crawl.pk), context)
+    return _log(request, "job/crawl.html", LogFilter(crawl=crawl.pk), context)
 
 
 def removal_page(request: HttpRequest, removal_id: int) -> HttpResponseBase:
     removal = get_object_or_404(removals.booked().select_related("job"), pk=removal_id)
     context = {"job": job_or_404(removal.job.source_id), "tab": "job", "removal": removal}
-    return _log(request, "job/removal.html", Filter(removal=removal.pk), context)
+    return _log(request, "job/removal.html", LogFilter(removal=removal.pk), context)
 
 
 def _log(
-    request: HttpRequest, template: str, chosen: Filter, context: dict[str, Any]
+    request: HttpRequest, template: str, chosen: LogFilter, context: dict[str, Any]
 ) -> HttpResponseBase:
     outcome, host = text_parameter(request, "outcome"), text_parameter(request, "host")
     chosen = chosen._replace(
@@ -47,17 +47,17 @@ def _log(
         part=text_parameter(request, "q"),
     )
 
-    def following(before: int | None, most: int = tables.CHUNK) -> Any:
+    def following(before: int | None, most: int = csv_export.CHUNK) -> Any:
         found = crawl_log.newest(chosen, before, most).select_related("job__source", "removal")
         related = ("crawl_id", "job__source__name", "removal__kind", "removal__who")
         return found.only("at", "outcome", "address", "reason", *related)
 
-    if tables.wants_csv(request):
+    if csv_export.wants_csv(request):
         chunks = (
             [(e.at, e.job, e.crawl_id, e.outcome, e.address, e.reason, e.removal) for e in chunk]
-            for chunk in tables.in_chunks(following)
+            for chunk in csv_export.in_chunks(following)
         )
-        return tables.as_csv(
+        return csv_export.as_csv(
             "log", ["time", "source", "crawl", "result", "address", "reason", "removal"], chunks
         )
     page = page_after(number_parameter(request, "after"), following)

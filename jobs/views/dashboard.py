@@ -9,12 +9,12 @@ from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
-from jobs.engine import attention
-from jobs.engine.status import statuses
+from jobs.engine.diagnostics import concerns
+from jobs.engine.diagnostics.job_status import statuses
 from jobs.models import Job
-from jobs.policy.states import JobState
+from jobs.policy.common.job_states import JobState
 from jobs.sample.server import running_address
-from jobs.store import crawl_log, shared_time
+from jobs.store import crawl_log, db_clock
 from jobs.views.charts import columns_of
 from jobs.views.shared import first_of, living_jobs, render_live
 
@@ -24,21 +24,21 @@ _MOST_CONCERNS, _MOST_JOBS, _MOST_ERRORS = 30, 10, 3
 _AGES = {"2 hours": 2, "a day": 24, "a week": 7 * 24, "a month": 30 * 24}
 
 
-class Bar(NamedTuple):
+class ActivityBar(NamedTuple):
     label: str
     number: int
     width: int
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    now, concerns = shared_time.now(), attention.concerns(shared_time.now())
+    found = concerns.concerns(now := db_clock.now())
     at_work, more_at_work = first_of(living_jobs().exclude(crawl=None), _MOST_JOBS)
     rows = list(zip(at_work, statuses(at_work, now), strict=True))
     jobs = Job.objects.exclude(state=JobState.DELETING)
     counts = list(jobs.values_list("indexed", "census__last_checks"))
     context = {
-        "concerns": concerns[:_MOST_CONCERNS],
-        "more_concerns": len(concerns[_MOST_CONCERNS:]),
+        "concerns": found[:_MOST_CONCERNS],
+        "more_concerns": len(found[_MOST_CONCERNS:]),
         "at_work": rows,
         "more_at_work": more_at_work,
         "sources": len(counts),
@@ -55,7 +55,7 @@ def _last_day(now: datetime) -> Mapping[str, object]:
     names = ("checked", "changed", "failed")
     rows = crawl_log.activity_since(hours[0]).values("hour").annotate(*map(Sum, names))
     by_hour = {row["hour"]: dict(row) for row in rows}
-    errors, compared = crawl_log.commonest_errors(crawl_log.Filter(), _MOST_ERRORS, hours[0])
+    errors, compared = crawl_log.commonest_errors(crawl_log.LogFilter(), _MOST_ERRORS, hours[0])
     figures: dict[str, object] = {"errors": errors, "compared": compared}
     for name in names:
         counts = {at: max(int(by_hour.get(at, {}).get(f"{name}__sum", 0)), 0) for at in hours}
@@ -63,13 +63,13 @@ def _last_day(now: datetime) -> Mapping[str, object]:
     return figures
 
 
-def _ages(last_checks: list[tuple[float, int]], now: datetime) -> list[Bar]:
+def _ages(last_checks: list[tuple[float, int]], now: datetime) -> list[ActivityBar]:
     counts = [0] * (len(_AGES) + 1)
     for moment, count in last_checks:
         counts[bisect(list(_AGES.values()), (now.timestamp() - moment) / 3600)] += count
     labels = [*(f"Within {age}" for age in _AGES), "Longer ago"]
     most = max(*counts, 1)
     return [
-        Bar(label, n, n and max(1, 100 * n // most))
+        ActivityBar(label, n, n and max(1, 100 * n // most))
         for label, n in zip(labels, counts, strict=True)
     ]

@@ -8,10 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from jobs import tasks
-from jobs.engine import checks, freshness, quotas
+from jobs.engine.documents import freshness
+from jobs.engine.lifecycle import check_now
+from jobs.engine.manage import quotas
 from jobs.models import Delivery, Document, DocumentText, Job, Link
-from jobs.policy.states import JobState, NotNow
-from jobs.store import frontier, link_reports, shared_time
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.store import db_clock, frontier, link_reports
 from jobs.store.deliveries import output_key
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
@@ -40,7 +42,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "text": content.text[:_MOST_CHARACTERS] if content else "",
         "path": link_reports.shortest_path(document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
-        "quotas": quotas.of_address(document.address, shared_time.now()),
+        "quotas": quotas.of_address(document.address, db_clock.now()),
         **_freshness(document, job),
     }
     for name, links, end in (
@@ -66,9 +68,9 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
         "history": history,
         "average": history.average.total_seconds() if history else 0,
         "recent": recent[::-1],
-        "marks": time_line(recent, next_at, shared_time.now()),
+        "marks": time_line(recent, next_at, db_clock.now()),
         "next_at": next_at,
-        "is_overdue": next_at and next_at < shared_time.now(),
+        "is_overdue": next_at and next_at < db_clock.now(),
         "next_reason": planned
         and freshness.next_check(document, job, job.intervals, job.source.trust_dates).reason,
         "is_asked_for": document.in_scope and document.due_at and job.crawl,
@@ -78,7 +80,7 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
 
 def _check_now(request: HttpRequest, document: Document) -> HttpResponse:
     try:
-        state = checks.check_document(document, shared_time.now())
+        state = check_now.check_document(document, db_clock.now())
         note_checks(request, document.job.source, "Check now", [document.address])
         messages.success(request, told_of_checks("It is", state))
     except NotNow as error:

@@ -8,13 +8,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from jobs import tasks
-from jobs.engine import checks
+from jobs.engine.lifecycle import check_now
 from jobs.models import Document, Job
 from jobs.models.document import State
-from jobs.policy.states import JobState, NotNow
-from jobs.store import documents, shared_time
-from jobs.store.documents import Filter
-from jobs.views import tables
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.store import db_clock, documents
+from jobs.store.documents import DocumentFilter
+from jobs.views import csv_export
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
 
@@ -38,7 +38,7 @@ def told_of_checks(subject: str, state: JobState) -> str:
     return f"{subject} checked {when.get(state, 'once the job is resumed')}."
 
 
-def _in_words(chosen: Filter) -> str:
+def _in_words(chosen: DocumentFilter) -> str:
     conditions = [
         f"in the state {chosen.state}" if chosen.state else "",
         f"at depth {chosen.depth}" if chosen.depth is not None else "",
@@ -48,9 +48,9 @@ def _in_words(chosen: Filter) -> str:
     return " ".join(["all documents", *filter(None, conditions)])
 
 
-def check_now(request: HttpRequest, job: Job, chosen: Filter) -> None:
+def check_chosen(request: HttpRequest, job: Job, chosen: DocumentFilter) -> None:
     try:
-        state = checks.check_list(job.pk, chosen, shared_time.now())
+        state = check_now.check_list(job.pk, chosen, db_clock.now())
         note(request, job.source, f"Check now: {_in_words(chosen)}")
         messages.success(request, told_of_checks("Those in scope are", state))
     except NotNow as error:
@@ -66,23 +66,23 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     job = job_or_404(source_id)
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
     depth, group = number_parameter(request, "depth"), number_parameter(request, "group")
-    chosen = Filter(state, depth, part, group)
+    chosen = DocumentFilter(state, depth, part, group)
     if request.method == "POST":
-        check_now(request, job, chosen)
+        check_chosen(request, job, chosen)
         return redirect(job.source)
     found = documents.of_job(job.pk).filter(chosen.condition)
     found = found.select_related("content").defer("content__text")
     limits = job.source.hop_limits
-    if tables.wants_csv(request):
+    if csv_export.wants_csv(request):
         header = ["address", "title", "state", "reason", "depth", "last checked"]
         chunks = (
             [
                 (d.address, _title(d), d.state, d.reason(limits), d.depth, d.checked_at)
                 for d in chunk
             ]
-            for chunk in tables.by_key(found)
+            for chunk in csv_export.by_key(found)
         )
-        return tables.as_csv("documents", header, chunks)
+        return csv_export.as_csv("documents", header, chunks)
     page = page_of(request, found)
     context = {
         "job": job,

@@ -8,12 +8,12 @@ from django.http import HttpRequest
 
 from jobs.config import history
 from jobs.models import ContentSource
-from jobs.policy.states import NotNow
+from jobs.policy.common.job_states import NotNow
 from jobs.views.access import SavedMeanwhile, actor_of
 from jobs.views.shared import number_in
 
 
-class Edition:
+class EditLock:
     """An editor's hold on some keys of a subject, or on all. parts/edition.html shows it.
 
     Once its `conflicts` have been shown, the form carries the new version, and may overwrite them.

@@ -5,10 +5,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from jobs.engine import explain, sources, whereabouts
-from jobs.engine.profiles import profile_of
-from jobs.policy.addresses import AddressError, is_file, origin_of
-from jobs.store import shared_time
+from jobs.engine.core import address_lookup
+from jobs.engine.core.profiles import profile_of
+from jobs.engine.diagnostics import explain
+from jobs.engine.manage import sources
+from jobs.policy.addresses.urls import AddressError, is_file, origin_of
+from jobs.store import db_clock
 from jobs.views.editing import note_checks
 from jobs.views.shared import number_in, number_parameter, text_parameter
 
@@ -18,17 +20,21 @@ def explain_page(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"typed": typed, "source_id": source_id}
     context["sources"] = sources.living().values("id", "name")
     try:
-        context["address"] = address = whereabouts.read_address(typed, source_id) if typed else ""
+        context["address"] = address = (
+            address_lookup.read_address(typed, source_id) if typed else ""
+        )
     except AddressError as error:
         return render(request, "explain/page.html", context | {"problem": str(error)})
     if address:
-        context["explanations"] = found = explain.explain(address, source_id, shared_time.now())
+        context["explanations"] = found = explain.explain(address, source_id, db_clock.now())
         context["no_source"] = explain.why_unknown(address)
         context["start"] = "" if is_file(address) else f"{origin_of(address)}/"
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:
             if one.job.source_id == chosen and one.can_be_fetched:
-                from jobs.engine.trials import fetch_now  # only this needs the HTTP client
+                from jobs.engine.diagnostics.trial_fetch import (
+                    fetch_now,  # only this needs the HTTP client
+                )
 
                 spelling = one.document.address if one.document else one.address
                 note_checks(request, one.job.source, "Fetch now", [spelling])

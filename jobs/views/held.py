@@ -6,14 +6,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from jobs import tasks
-from jobs.engine import control, removals
+from jobs.engine.documents import removals
+from jobs.engine.lifecycle import control
 from jobs.models import Job
 from jobs.models.document import State
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
-from jobs.store.documents import Filter
+from jobs.policy.common.job_states import NotNow
+from jobs.store import db_clock
+from jobs.store.documents import DocumentFilter
 from jobs.store.removals import CAUSES, held_for
-from jobs.views.document_list import check_now
+from jobs.views.document_list import check_chosen
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_in, page_of, unknown_action
 
@@ -51,17 +52,17 @@ def _act(request: HttpRequest, job: Job) -> HttpResponse:
     if "check" in request.POST and job.continuous:
         # What is held as unreachable comes back through the pages that used to link to it.
         by_links = job.census.get("held", {}).keys() & {"unreachable", "too_far"}
-        check_now(request, job, Filter() if by_links else Filter(State.HELD))
+        check_chosen(request, job, DocumentFilter() if by_links else DocumentFilter(State.HELD))
     elif "check" in request.POST:
         try:
-            control.start(job.pk, shared_time.now())
+            control.start(job.pk, db_clock.now())
             note(request, job.source, "Check held removals again")
             messages.success(request, "A crawl is checking them. Those that return are released.")
         except NotNow:
             messages.error(request, "There is an unfinished crawl, which checks them as it goes.")
     elif causes and causes <= CAUSES.keys() and shown is not None:
         with transaction.atomic():
-            removals.approve(job.pk, causes, shown, shared_time.now())
+            removals.approve(job.pk, causes, shown, db_clock.now())
             note(request, job.source, "Approve held removals")
         messages.success(request, "Those that were shown are being removed.")
     else:

@@ -9,15 +9,23 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.engine import hosts, rulebook
+from jobs.engine.core import rulebook
+from jobs.engine.manage import hosts
 from jobs.forms.host_rule import ExampleForm, HostRuleForm
 from jobs.models import Host, HostRule
-from jobs.policy.host_rules import PRESET, Rule, host_pace, mixes_units, rule_for, unread_keys
-from jobs.policy.host_statistics import Statistics
-from jobs.policy.patterns import PatternError
-from jobs.policy.robots import Robots
-from jobs.store import shared_time
-from jobs.views.editing import Edition
+from jobs.policy.addresses.patterns import PatternError
+from jobs.policy.politeness.host_rules import (
+    PRESET,
+    PaceRule,
+    host_pace,
+    mixes_units,
+    rule_for,
+    unread_keys,
+)
+from jobs.policy.politeness.host_statistics import Statistics
+from jobs.policy.politeness.robots import Robots
+from jobs.store import db_clock
+from jobs.views.editing import EditLock
 from jobs.views.shared import is_htmx, text_parameter
 
 _MOST_HOSTS = 50
@@ -27,18 +35,18 @@ _MOVES = {"up": -1, "down": 1}
 def rule_list(request: HttpRequest) -> HttpResponse:
     hidden, rows = hosts.hidden_rules(), enumerate(HostRule.objects.all(), 1)
     rules = [(row, row.as_rule(number), hidden.get(row.pk)) for number, row in rows]
-    context = {"rules": rules, "edition": Edition(request, HostRule), "tab": "rules"}
+    context = {"rules": rules, "edition": EditLock(request, HostRule), "tab": "rules"}
     return render(request, "host_rule/list.html", context)
 
 
 def rule_edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     row = HostRule() if rule_id is None else get_object_or_404(HostRule, pk=rule_id)
-    action, now = request.POST.get("action"), shared_time.now()
+    action, now = request.POST.get("action"), db_clock.now()
     if row.pk and action in _MOVES:
-        with Edition(request, HostRule, ["order"]).saving():
+        with EditLock(request, HostRule, ["order"]).saving():
             hosts.move_rule(row, _MOVES[action], now)
         return _done(request, "")
-    edition = Edition(request, HostRule, [row.pattern] if row.pk else [])
+    edition = EditLock(request, HostRule, [row.pattern] if row.pk else [])
     if row.pk and action == "delete" and not edition.conflicts:
         with edition.saving():
             hosts.delete_rule(row, now)
@@ -71,7 +79,7 @@ def _preview(row: HostRule, example: ExampleForm) -> dict[str, Any]:
         "rule": rule,
         "results": [
             (standing.host, standing.pace_under(rule), rule_for(earlier, standing.host.origin))
-            for standing in hosts.standings(found[:_MOST_HOSTS], shared_time.now())
+            for standing in hosts.statuses(found[:_MOST_HOSTS], db_clock.now())
         ],
         "has_more": len(found) > _MOST_HOSTS,
     }
@@ -83,7 +91,7 @@ def _preview(row: HostRule, example: ExampleForm) -> dict[str, Any]:
     return context
 
 
-def _matching(rule: Rule) -> list[Host]:
+def _matching(rule: PaceRule) -> list[Host]:
     pattern = rule.pattern
     near = hosts.crawled().filter(origin__contains=pattern.domain or pattern.server).order_by("id")
     origins = near.values_list("id", "origin")

@@ -4,11 +4,12 @@ from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
-from jobs.engine import failure_groups, quotas
-from jobs.engine.status import status_of
+from jobs.engine.diagnostics.job_status import status_of
+from jobs.engine.judging import failure_groups
+from jobs.engine.manage import quotas
 from jobs.models import Host, Job
 from jobs.sample.server import running_address
-from jobs.store import deliveries, removals, shared_time
+from jobs.store import db_clock, deliveries, removals
 from jobs.views.charts import curve_of, freshness_of
 from jobs.views.document_list import state_counts
 from jobs.views.shared import first_of, job_or_404, page_of, render_live
@@ -22,7 +23,7 @@ _MOST_REMOVALS = 10
 
 def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
-    now = shared_time.now()
+    now = db_clock.now()
     status = status_of(job, now)
     outputs = list(job.outputs.all())
     sending = deliveries.is_behind(job.pk, outputs)

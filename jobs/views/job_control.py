@@ -9,11 +9,11 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.engine import checks, control
-from jobs.engine.actions import ACTIONS
+from jobs.engine.lifecycle import check_now, control
+from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.models import Job
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
+from jobs.policy.common.job_states import NotNow
+from jobs.store import db_clock
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
@@ -24,14 +24,16 @@ _LABELS = {"ignore_windows": "Ignore the run windows", "accept": "Accept an answ
 
 @require_POST
 def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
-    job, name, now = job_or_404(source_id), request.POST.get("action", ""), shared_time.now()
+    job, name, now = job_or_404(source_id), request.POST.get("action", ""), db_clock.now()
     try:
         if name in ACTIONS:
             ACTIONS[name].run(job.pk, now, number_in(request.POST.get("crawl", "")))
         elif name == "ignore_windows":
             control.ignore_windows(job.pk, now)
         elif name == "accept":
-            state = checks.accept_group(job.pk, number_in(request.POST.get("group", "")) or 0, now)
+            state = check_now.accept_group(
+                job.pk, number_in(request.POST.get("group", "")) or 0, now
+            )
             messages.success(request, told_of_checks("The answer counts as real. They are", state))
         else:
             return unknown_action()
@@ -65,7 +67,7 @@ def all_jobs(request: HttpRequest, name: str) -> HttpResponse:
         messages.info(request, f"{count} left alone, having changed since you opened the page.")
     for job in jobs:
         with contextlib.suppress(NotNow, Job.DoesNotExist):
-            action.run(job.pk, shared_time.now(), job.crawl_id)
+            action.run(job.pk, db_clock.now(), job.crawl_id)
             note(request, job.source, action.label)
             done += 1
     tasks.wake()

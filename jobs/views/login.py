@@ -12,12 +12,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
 from jobs.config import history
-from jobs.engine import sources
+from jobs.engine.manage import sources
 from jobs.forms.login import LoginForm
 from jobs.models import Job, Login
-from jobs.policy.addresses import AddressError, name_of, server_of, typed_on
-from jobs.store import shared_time
-from jobs.views.editing import Edition, note
+from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_on
+from jobs.store import db_clock
+from jobs.views.editing import EditLock, note
 from jobs.views.shared import job_or_404
 
 
@@ -32,7 +32,7 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
         request.FILES or None,
         instance=_login(job),
     )
-    edition = Edition(request, job.source, ["login"])
+    edition = EditLock(request, job.source, ["login"])
     if action == "trust":
         _trust(request, job, edition)
     elif form.is_valid() and not edition.conflicts:
@@ -52,8 +52,8 @@ def _login(job: Job) -> Login:
     return Login.objects.filter(source=job.source).first() or Login(source=job.source)
 
 
-def _edit(request: HttpRequest, job: Job, edition: Edition, edit: Callable[[], None]) -> None:
-    with edition.saving(), sources.editing(job.source, shared_time.now()) as work:
+def _edit(request: HttpRequest, job: Job, edition: EditLock, edit: Callable[[], None]) -> None:
+    with edition.saving(), sources.editing(job.source, db_clock.now()) as work:
         edit()
     tasks.wake()
     has_changed = work.job.generation != job.generation and job.last_crawl_id
@@ -62,7 +62,7 @@ def _edit(request: HttpRequest, job: Job, edition: Edition, edit: Callable[[], N
     )
 
 
-def _trust(request: HttpRequest, job: Job, edition: Edition) -> None:
+def _trust(request: HttpRequest, job: Job, edition: EditLock) -> None:
     origin, _, fingerprint = request.POST.get("certificate_of", "").partition(" ")
     if re.fullmatch(r"https://[!-~]+ [0-9a-f]{64}", f"{origin} {fingerprint}"):
         (login := _login(job)).trusted[origin] = fingerprint
@@ -70,7 +70,9 @@ def _trust(request: HttpRequest, job: Job, edition: Edition) -> None:
 
 
 def _test(job: Job, start: str, typed: str) -> dict[str, Any]:
-    from jobs.engine.probes import try_connection  # only this needs the HTTP client
+    from jobs.engine.diagnostics.connection_test import (
+        try_connection,  # only this needs the HTTP client
+    )
 
     is_a_word = re.fullmatch(r"[\w-]+", typed) and typed.lower() != name_of(server_of(start))
     try:

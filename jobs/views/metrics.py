@@ -11,11 +11,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.registry import Collector
 
-from jobs.engine import outputs, workers
-from jobs.engine.output_status import standings
+from jobs.engine.core import workers
+from jobs.engine.delivery.output_status import standings
+from jobs.engine.manage import outputs
 from jobs.models import Alert, Crawl, Host, Worker
-from jobs.policy.states import JobState
-from jobs.store import removals, shared_time
+from jobs.models.crawl import CrawlKind
+from jobs.policy.common.job_states import JobState
+from jobs.store import db_clock, removals
 from jobs.views.shared import living_jobs
 
 Samples = dict[tuple[str, ...], float | None]
@@ -28,7 +30,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
-        now = shared_time.now()
+        now = db_clock.now()
         yield from (*_of_jobs(), *_of_outputs(now), *_of_the_system(now))
 
 
@@ -44,7 +46,7 @@ def _family(name: str, told: str, labels: str, samples: Samples) -> Metric:
 def _of_jobs() -> Iterator[Metric]:
     jobs = {str(job): job for job in living_jobs()}
     crawls = {name: c for name, job in jobs.items() if (c := job.crawl or job.last_crawl)}
-    finished = Crawl.objects.filter(~Q(kind=Crawl.Kind.PARTIAL), ending=Crawl.Ending.FINISHED)
+    finished = Crawl.objects.filter(~Q(kind=CrawlKind.PARTIAL), ending=Crawl.Ending.FINISHED)
     successes = dict(finished.values_list("job").annotate(Max("ended_at")).order_by())
     yield _family(
         "indexed_documents", "In the index.", "source", {(n,): j.indexed for n, j in jobs.items()}

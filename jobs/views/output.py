@@ -7,15 +7,17 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.engine import audits, output_secrets, outputs
-from jobs.engine.output_status import MOST_COUNTED, standing, standings
-from jobs.engine.status import statuses
-from jobs.models import Audit, Difference, Output
+from jobs.engine.delivery import audits, output_secrets
+from jobs.engine.delivery.output_status import MOST_COUNTED, standing, standings
+from jobs.engine.diagnostics.job_status import statuses
+from jobs.engine.manage import outputs
+from jobs.models import Audit, Output
+from jobs.models.audit import AuditPhase, DifferenceKind
 from jobs.outputs import kind_named, kinds
-from jobs.policy.states import NotNow
-from jobs.store import deliveries, shared_time
+from jobs.policy.common.job_states import NotNow
+from jobs.store import db_clock, deliveries
 from jobs.store.address_filter import holding
-from jobs.views import tables
+from jobs.views import csv_export
 from jobs.views.access import role_of
 from jobs.views.editing import note
 from jobs.views.shared import (
@@ -38,14 +40,14 @@ _ACTIONS = {
 
 
 def output_list(request: HttpRequest) -> HttpResponse:
-    rows = standings(list(outputs.living()), shared_time.now())
+    rows = standings(list(outputs.living()), db_clock.now())
     addable = {name: kind.label for name, kind in kinds().items() if not kind.uses_database}
     context = {"rows": rows, "kinds": addable}
     return render_live(request, "outputs", context, any(row.live for row in rows), expecting=True)
 
 
 def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
-    output, now = get_object_or_404(outputs.living(), pk=output_id), shared_time.now()
+    output, now = get_object_or_404(outputs.living(), pk=output_id), db_clock.now()
     if request.method == "POST":
         return _act(request, output)
     kind, row = kind_named(output.kind), standing(output, now)
@@ -67,7 +69,7 @@ def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
 
 
 def _act(request: HttpRequest, output: Output) -> HttpResponse:
-    now, following = shared_time.now(), output.get_absolute_url()
+    now, following = db_clock.now(), output.get_absolute_url()
     try:
         match request.POST.get("action"):
             case "test":
@@ -98,12 +100,12 @@ def refused_list(request: HttpRequest, output_id: int) -> HttpResponseBase:
     q = text_parameter(request, "q")
     found = deliveries.refused(output.pk).select_related("document")
     found = found.filter(holding(q, "document__address"))
-    if tables.wants_csv(request):
+    if csv_export.wants_csv(request):
         chunks = (
             [(d.key, d.document and d.document.address, d.refusal) for d in chunk]
-            for chunk in tables.by_key(found)
+            for chunk in csv_export.by_key(found)
         )
-        return tables.as_csv("refused", ["id", "address", "reason"], chunks)
+        return csv_export.as_csv("refused", ["id", "address", "reason"], chunks)
     page = page_of(request, found.annotate(job_state=F("document__job__state")))
     return render(request, "output/refused.html", {"output": output, "page": page, "q": q})
 
@@ -111,11 +113,13 @@ def refused_list(request: HttpRequest, output_id: int) -> HttpResponseBase:
 def audit_page(request: HttpRequest, audit_id: int) -> HttpResponseBase:
     audit = get_object_or_404(Audit, pk=audit_id, output__deleting=False)
     kind = text_parameter(request, "kind")
-    chosen = [kind] if kind in Difference.Kind.values else Difference.Kind.values
+    chosen = [kind] if kind in DifferenceKind.values else DifferenceKind.values
     found = audit.differences.filter(kind__in=chosen)
-    if tables.wants_csv(request):
-        chunks = ([(d.kind, d.key, d.address, d.reason) for d in c] for c in tables.by_key(found))
-        return tables.as_csv("audit", ["difference", "id", "address", "reason"], chunks)
+    if csv_export.wants_csv(request):
+        chunks = (
+            [(d.kind, d.key, d.address, d.reason) for d in c] for c in csv_export.by_key(found)
+        )
+        return csv_export.as_csv("audit", ["difference", "id", "address", "reason"], chunks)
     context = {
         "audit": audit,
         "output": audit.output,
@@ -124,4 +128,4 @@ def audit_page(request: HttpRequest, audit_id: int) -> HttpResponseBase:
         "most_foreign": audits.MOST_FOREIGN_NAMED,
         "page": page_of(request, found),
     }
-    return render_live(request, "audit", context, audit.phase != Audit.Phase.ENDED)
+    return render_live(request, "audit", context, audit.phase != AuditPhase.ENDED)

@@ -7,15 +7,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
-from jobs.engine import outputs, sources
+from jobs.engine.manage import outputs, sources
 from jobs.forms.output import OutputForm
 from jobs.models import Job, Output
 from jobs.models.output import BUILT_IN
 from jobs.outputs import kinds
 from jobs.outputs.fields import SigningSecret
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
-from jobs.views.editing import Edition, note, recording
+from jobs.policy.common.job_states import NotNow
+from jobs.store import db_clock
+from jobs.views.editing import EditLock, note, recording
 from jobs.views.shared import is_htmx, living_jobs, number_in
 
 
@@ -40,7 +40,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
     elif not saved or "generate" in request.GET:
         form.offer_secret(SigningSecret.generate())
     context: dict[str, object] = {"form": form, "output": saved}
-    context["edition"] = edition = Edition(request, output)
+    context["edition"] = edition = EditLock(request, output)
     if not saved:
         ticked = set(map(number_in, request.POST.getlist("sources")))
         jobs = list(living_jobs())
@@ -51,7 +51,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
             note(request, saved, "Test connection")
     elif form.is_valid() and not edition.conflicts:
         with edition.saving():
-            refills = outputs.save(output, shared_time.now())
+            refills = outputs.save(output, db_clock.now())
             if not saved:
                 _join(request, output, [job for job in jobs if job.pk in ticked])
         tasks.wake()
@@ -64,7 +64,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
 
 def _join(request: HttpRequest, output: Output, jobs: list[Job]) -> None:
     for job in sorted(jobs, key=lambda job: job.pk):
-        with recording(request, job.source), sources.editing(job.source, shared_time.now()):
+        with recording(request, job.source), sources.editing(job.source, db_clock.now()):
             job.outputs.add(output)
 
 
@@ -77,7 +77,7 @@ def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
         return render(request, "output/delete.html", context)
     try:
         with recording(request, output):
-            outputs.delete(output, shared_time.now())
+            outputs.delete(output, db_clock.now())
         messages.success(request, f"“{output}” is deleted. What it held stays where it is.")
     except NotNow as error:
         messages.error(request, str(error))

@@ -11,14 +11,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from jobs.config import history
-from jobs.engine import people
+from jobs.engine.system import accounts
 from jobs.models import Invitation, Token
-from jobs.policy.roles import Role
-from jobs.policy.states import NotNow
-from jobs.policy.text import one_line
-from jobs.store import shared_time
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.roles import Role
+from jobs.policy.common.text import one_line
+from jobs.store import db_clock
 from jobs.views.access import role_of
-from jobs.views.editing import Edition, note
+from jobs.views.editing import EditLock, note
 from jobs.views.shared import number_in, page_of, unknown_action
 
 
@@ -34,10 +34,10 @@ _MOST_INVITATIONS = 50
 
 @never_cache
 def people_page(request: HttpRequest) -> HttpResponse:
-    form, link, now = InvitationForm(request.POST or None), "", shared_time.now()
+    form, link, now = InvitationForm(request.POST or None), "", db_clock.now()
     if form.is_valid():
         form.instance.made_by = request.user
-        path = reverse("invitation", args=[people.invite(form.instance, now)])
+        path = reverse("invitation", args=[accounts.invite(form.instance, now)])
         link = (
             settings.PUBLIC_ORIGIN + path
             if settings.PUBLIC_ORIGIN
@@ -49,10 +49,10 @@ def people_page(request: HttpRequest) -> HttpResponse:
     context = {
         "tab": "people",
         "page": page,
-        "rows": [(user, people.role_of(user)) for user in page.rows],
+        "rows": [(user, accounts.role_of(user)) for user in page.rows],
         "roles": list(Role),
         "version": history.version_of(User),
-        "invitations": people.open_invitations(now).order_by("-id")[:_MOST_INVITATIONS],
+        "invitations": accounts.open_invitations(now).order_by("-id")[:_MOST_INVITATIONS],
         "form": form,
         "link": link,
     }
@@ -63,11 +63,11 @@ def people_page(request: HttpRequest) -> HttpResponse:
 def person_edit(request: HttpRequest, user_id: int) -> HttpResponse:
     user, role = get_object_or_404(User, pk=user_id), number_in(request.POST.get("role", ""))
     try:
-        with Edition(request, user).saving():
+        with EditLock(request, user).saving():
             if "remove" in request.POST:
-                people.remove(user)
+                accounts.remove(user)
             elif role in list(Role):
-                people.set_role(user, Role(role))
+                accounts.set_role(user, Role(role))
             else:
                 return unknown_action()
         messages.success(request, "Saved.")
@@ -92,13 +92,13 @@ def token_list(request: HttpRequest) -> HttpResponse:
         tokens if role_of(request) == Role.ADMINISTRATOR else tokens.filter(user=request.user.pk)
     )
     if pk := number_in(request.POST.get("revoke", "")):
-        people.revoke(token := get_object_or_404(tokens, pk=pk), shared_time.now())
+        accounts.revoke(token := get_object_or_404(tokens, pk=pk), db_clock.now())
         note(request, token, "Revoked")
         messages.success(request, f"“{token}” no longer works.")
         return redirect("tokens")
     form = TokenForm(request.POST or None, instance=Token(user_id=request.user.pk))
     if form.is_valid():
-        secret = people.issue(form.instance, shared_time.now())
+        secret = accounts.issue(form.instance, db_clock.now())
         note(request, form.instance, "Added")
         form = TokenForm()
     page = page_of(request, tokens, newest_first=True)

@@ -5,20 +5,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from jobs import tasks
-from jobs.engine import sources
+from jobs.engine.manage import sources
 from jobs.forms.properties import PropertiesEditor
 from jobs.models import ContentSource
-from jobs.store import shared_time
-from jobs.views.editing import Edition
+from jobs.store import db_clock
+from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404
 
 
 def source_properties(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
-    edition = Edition(request, job.source, ["properties", "property_selectors"])
+    edition = EditLock(request, job.source, ["properties", "property_selectors"])
     editor = PropertiesEditor(request.POST or None, ContentSource.objects.get(pk=source_id))
     if editor.is_valid() and not edition.conflicts:
-        with edition.saving() as record, sources.editing(job.source, shared_time.now()) as work:
+        with edition.saving() as record, sources.editing(job.source, db_clock.now()) as work:
             editor.apply()
         tasks.wake()
         due = " A full crawl is due, to apply it." if work.job.generation != job.generation else ""

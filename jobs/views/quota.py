@@ -10,13 +10,14 @@ from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
 from jobs import tasks
-from jobs.engine import quotas
+from jobs.engine.manage import quotas
 from jobs.forms.quota import QuotaForm, QuotaListForm
 from jobs.models import Job, Quota, RulebookState
-from jobs.policy.addresses import digest, server_of
-from jobs.store import shared_time
+from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.urls import server_of
+from jobs.store import db_clock
 from jobs.store.address_filter import holding
-from jobs.views.editing import Edition, note
+from jobs.views.editing import EditLock, note
 from jobs.views.shared import (
     is_htmx,
     job_or_404,
@@ -39,7 +40,7 @@ def quota_list(request: HttpRequest) -> HttpResponse:
         return redirect(request.get_full_path())
     q = text_parameter(request, "q")
     page = page_of(request, Quota.objects.filter(holding(q, "site")))
-    rows, state = quotas.standings(page.rows, shared_time.now()), RulebookState.objects.first()
+    rows, state = quotas.usages(page.rows, db_clock.now()), RulebookState.objects.first()
     counting = quotas.counting().exists()
     context = {"page": page, "rows": rows, "q": q, "state": state, "counting": counting}
     live = counting or any(row.waiting and row.is_free for row in rows)
@@ -51,7 +52,7 @@ def quotas_of(job: Job) -> dict[str, Any]:
     lines = quotas.touching(job)
     shown = list(Quota.objects.filter(key__among=[line.key for line in lines[:_MOST_SHOWN]]))
     return {
-        "quotas": quotas.standings(shown, shared_time.now()),
+        "quotas": quotas.usages(shown, db_clock.now()),
         "more_quotas": len(lines) - len(shown),
     }
 
@@ -62,19 +63,19 @@ def quota_edit(request: HttpRequest, quota_id: int | None = None) -> HttpRespons
     job = job_or_404(pk) if (pk := number_parameter(request, "source")) else None
     start = job.source.start_addresses.first() if job else None
     site = server_of(start.address) if start else text_parameter(request, "site")
-    edition = Edition(request, Quota, [quota.site] if quota else [])
+    edition = EditLock(request, Quota, [quota.site] if quota else [])
     form = QuotaForm(request.POST or None, quota, site)
     context = {"form": form, "quota": quota, "edition": edition, "back": _back(job)}
     if quota and "delete" in request.POST and not edition.conflicts:
         with edition.saving():
-            quotas.delete(quota, shared_time.now())
+            quotas.delete(quota, db_clock.now())
         tasks.wake()
         return _done(request, job, f"{quota} is deleted.")
     if form.is_valid() and not edition.conflicts:
         context |= (question := _question(request, quotas.changes_for([form.line], replace=False)))
         if not question:
             with edition.saving():
-                quotas.save(form.line, shared_time.now(), quota)
+                quotas.save(form.line, db_clock.now(), quota)
             _take_effect()
             return _done(request, job, f"{form.line} is in force.{_matches(form.line.key)}")
     response = render(request, f"quota/{'editor' if is_htmx(request) else 'edit'}.html", context)
@@ -83,7 +84,7 @@ def quota_edit(request: HttpRequest, quota_id: int | None = None) -> HttpRespons
 
 
 def quota_paste(request: HttpRequest) -> HttpResponse:
-    edition = Edition(request, Quota)
+    edition = EditLock(request, Quota)
     if request.method == "POST":
         form = QuotaListForm(request.POST, request.FILES)
     else:
@@ -94,14 +95,14 @@ def quota_paste(request: HttpRequest) -> HttpResponse:
     if question := _question(request, quotas.changes_for(form.lines, replace=True)):
         return render(request, "quota/paste.html", context | question)
     with edition.saving():
-        changes = quotas.save_list(form.lines, replace=True, now=shared_time.now())
+        changes = quotas.save_list(form.lines, replace=True, now=db_clock.now())
     _take_effect()
     lines = f"{len(form.lines):,} line{pluralize(len(form.lines))}"
     messages.success(request, f"Saved {lines}: {changes}. Running jobs follow within seconds.")
     return redirect("quotas")
 
 
-def _question(request: HttpRequest, changes: quotas.Changes) -> dict[str, Any]:
+def _question(request: HttpRequest, changes: quotas.QuotaChanges) -> dict[str, Any]:
     """For quota/question.html, unless these very lines have been confirmed."""
     added, changed, removed = changes
     banned = [line for line in (*added, *(new for _, new in changed)) if line.per_hour is None]

@@ -7,9 +7,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.engine import control, indexes
+from jobs.engine.lifecycle import control, reindex
 from jobs.models import ContentSource, Job, Output
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.editing import exceeds_what_was_shown, note
 from jobs.views.shared import job_or_404, living_jobs
 
@@ -41,13 +41,13 @@ def _dialog(
     is_refused = request.method == "POST" and verb == "reset" and typed.strip() != subject.name
     has_grown = exceeds_what_was_shown(request, documents)
     if request.method == "POST" and not (is_refused or has_grown):
-        now, start = shared_time.now(), "start" in request.POST
+        now, start = db_clock.now(), "start" in request.POST
         if output:
-            indexes.for_output(verb, output, now, start)
+            reindex.for_output(verb, output, now, start)
         elif verb == "reindex":
-            indexes.reindex(jobs[0].pk, now, start)
+            reindex.reindex(jobs[0].pk, now, start)
         else:
-            indexes.resend(jobs[0].pk, now)
+            reindex.resend(jobs[0].pk, now)
         note(request, subject, verb.capitalize())
         tasks.wake()
         messages.success(request, _TOLD[verb])

@@ -10,21 +10,21 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.template.defaultfilters import filesizeformat
 
-from jobs.engine import waiting
+from jobs.engine.diagnostics import wait_reasons
 from jobs.models import Document, Job
 from jobs.models.document import State
-from jobs.policy.scope import TRAP
-from jobs.store import documents, host_counts, link_reports, shared_time
+from jobs.policy.scope.crawl_rules import TRAP
+from jobs.store import db_clock, documents, host_counts, link_reports
 from jobs.store.address_filter import holding
 from jobs.store.link_reports import Holders
-from jobs.views import tables
-from jobs.views.shared import Page, job_or_404, page_of, text_parameter
+from jobs.views import csv_export
+from jobs.views.shared import ListPage, job_or_404, page_of, text_parameter
 
 _MOST_HOLDERS = 5
 _MOST_RANKED = 100
 
 
-class Finding(NamedTuple):
+class ReportRow(NamedTuple):
     """`at` is a time that follows the text. `value` takes the text's place in CSV."""
 
     text: str
@@ -40,7 +40,7 @@ class Report(NamedTuple):
     column: str
     empty: str
     rows: Callable[[Job], QuerySet[Document]]
-    findings: Callable[[Job, Sequence[Document]], list[Finding]]
+    findings: Callable[[Job, Sequence[Document]], list[ReportRow]]
     rank: str = ""
 
     @property
@@ -48,12 +48,12 @@ class Report(NamedTuple):
         return self.findings is _reasons
 
 
-def _reasons(job: Job, found: Sequence[Document]) -> list[Finding]:
-    return [Finding(document.reason(job.source.hop_limits)) for document in found]
+def _reasons(job: Job, found: Sequence[Document]) -> list[ReportRow]:
+    return [ReportRow(document.reason(job.source.hop_limits)) for document in found]
 
 
 def _waiting(job: Job) -> QuerySet[Document]:
-    due = host_counts.is_due(shared_time.now()) if job.continuous else Q(due_at__isnull=False)
+    due = host_counts.is_due(db_clock.now()) if job.continuous else Q(due_at__isnull=False)
     return documents.of_job(job.pk).filter(due, in_scope=True)
 
 
@@ -71,14 +71,16 @@ REPORTS = {
         "Why it waits",
         "No address is waiting to be fetched.",
         _waiting,
-        lambda job, found: [Finding(*w) for w in waiting.reasons(job, found, shared_time.now())],
+        lambda job, found: [
+            ReportRow(*w) for w in wait_reasons.reasons(job, found, db_clock.now())
+        ],
     ),
     "slowest": Report(
         "Slowest",
         "Milliseconds",
         "No download has been timed yet. Files in folders are not.",
         lambda job: documents.of_job(job.pk).filter(milliseconds__isnull=False),
-        lambda _, found: [Finding(f"{d.milliseconds:,} ms", value=d.milliseconds) for d in found],
+        lambda _, found: [ReportRow(f"{d.milliseconds:,} ms", value=d.milliseconds) for d in found],
         "milliseconds",
     ),
     "largest": Report(
@@ -86,7 +88,7 @@ REPORTS = {
         "Size",
         "Nothing has been downloaded yet.",
         lambda job: documents.of_job(job.pk).filter(size__isnull=False),
-        lambda _, found: [Finding(filesizeformat(d.size or 0), value=d.size) for d in found],
+        lambda _, found: [ReportRow(filesizeformat(d.size or 0), value=d.size) for d in found],
         "size",
     ),
     "traps": Report(
@@ -107,13 +109,13 @@ def report_page(request: HttpRequest, source_id: int, name: str) -> HttpResponse
         raise Http404("Unknown report.")
     q = text_parameter(request, "q")
     found = report.rows(job).filter(holding(q, "address"))
-    if tables.wants_csv(request):
-        chunks = tables.by_rank(found, report.rank) if report.rank else tables.by_key(found)
+    if csv_export.wants_csv(request):
+        chunks = csv_export.by_rank(found, report.rank) if report.rank else csv_export.by_key(found)
         header = ["address", "state", report.column.lower(), "linked from"]
-        return tables.as_csv(name, header, _lines(job, report, chunks))
+        return csv_export.as_csv(name, header, _lines(job, report, chunks))
     if report.rank:
         ranked = list(found.order_by(f"-{report.rank}", "-pk")[: _MOST_RANKED + 1])
-        page, is_cut = Page(ranked[:_MOST_RANKED], None, True), len(ranked) > _MOST_RANKED
+        page, is_cut = ListPage(ranked[:_MOST_RANKED], None, True), len(ranked) > _MOST_RANKED
     else:
         page, is_cut = page_of(request, found), False
     context = {"job": job, "tab": "reports", "name": name, "report": report, "reports": REPORTS}
@@ -134,7 +136,7 @@ def _lines(
     """A line for each page that links to an address, since a spreadsheet's cell holds too few."""
     for chunk in chunks:
         for document, (text, _, at, value), holders in _rows(job, report, chunk):
-            told = f"{text} {tables.cell(at) or ''}" if value is None else value
+            told = f"{text} {csv_export.cell(at) or ''}" if value is None else value
             for parents in _parents(document, holders):
                 yield [[document.address, document.state, told, parent] for parent in parents]
 
@@ -143,5 +145,5 @@ def _parents(document: Document, holders: Holders | None) -> Iterable[list[str]]
     if holders is None:
         return [[""]]
     if holders.more:
-        return link_reports.holding_addresses(document.pk, tables.CHUNK)
+        return link_reports.holding_addresses(document.pk, csv_export.CHUNK)
     return [list(dict.fromkeys(link.parent.address for link in holders.some))]

@@ -7,9 +7,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.engine import first_run
+from jobs.engine.system import first_run
 from jobs.sample.server import publish_next_edition, running_address
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.editing import note
 
 
@@ -18,7 +18,7 @@ def sample_try(request: HttpRequest) -> HttpResponse:
     if (address := running_address(settings.HOME)) is None:
         messages.error(request, "The sample site is served only by `crawladmin serve`.")
         return redirect("sources")
-    source = first_run.try_sample(address, shared_time.now())
+    source = first_run.try_sample(address, db_clock.now())
     note(request, source, "Try it on a sample site")
     tasks.wake()
     return redirect(source)

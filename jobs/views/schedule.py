@@ -10,12 +10,14 @@ from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
 from jobs import tasks
-from jobs.engine import estimates, schedules
+from jobs.engine.lifecycle import schedules
+from jobs.engine.manage import crawl_estimates
 from jobs.forms.schedule import ScheduleForm, new_schedule
 from jobs.models import Job, Schedule
-from jobs.policy.calendar import runs_after, spans_after, zone_names
-from jobs.store import shared_time
-from jobs.views.editing import Edition
+from jobs.models.schedule import ScheduleKind
+from jobs.policy.scheduling.calendar import runs_after, spans_after, zone_names
+from jobs.store import db_clock
+from jobs.views.editing import EditLock
 from jobs.views.shared import is_htmx, job_or_404
 
 _RUNS_SHOWN = 5
@@ -31,14 +33,14 @@ def schedules_by_kind(job: Job) -> list[OfKind]:
     saved = list(job.schedules.all())
     return [
         OfKind(kind, label, [schedule for schedule in saved if schedule.kind == kind])
-        for kind, label in Schedule.Kind.choices
+        for kind, label in ScheduleKind.choices
     ]
 
 
 def schedule_add(request: HttpRequest, source_id: int, kind: str) -> HttpResponse:
-    if kind not in Schedule.Kind.values:
+    if kind not in ScheduleKind.values:
         raise Http404("Unknown kind of schedule.")
-    schedule = new_schedule(kind, shared_time.now())
+    schedule = new_schedule(kind, db_clock.now())
     schedule.job = job_or_404(source_id)
     return _editor(request, schedule)
 
@@ -49,9 +51,9 @@ def schedule_edit(request: HttpRequest, source_id: int, schedule_id: int) -> Htt
 
 
 def _editor(request: HttpRequest, schedule: Schedule) -> HttpResponse:
-    form, now = ScheduleForm(request.POST or None, instance=schedule), shared_time.now()
+    form, now = ScheduleForm(request.POST or None, instance=schedule), db_clock.now()
     is_preview = "preview" in request.POST
-    edition = Edition(request, schedule.job.source, ["schedules"])
+    edition = EditLock(request, schedule.job.source, ["schedules"])
     if schedule.pk and "delete" in request.POST and not edition.conflicts:
         with edition.saving():
             schedules.delete(schedule, now)
@@ -77,7 +79,7 @@ def _editor(request: HttpRequest, schedule: Schedule) -> HttpResponse:
 
 def _preview(schedule: Schedule, now: datetime) -> dict[str, Any]:
     zone = schedule.recurrence.zone
-    if schedule.kind == Schedule.Kind.WINDOW:
+    if schedule.kind == ScheduleKind.WINDOW:
         spans = islice(spans_after(schedule.window, now), _RUNS_SHOWN)
         runs = [(start, f"{start.astimezone(zone):%H:%M} to ", end) for start, end in spans]
     else:
@@ -87,7 +89,7 @@ def _preview(schedule: Schedule, now: datetime) -> dict[str, Any]:
             (start, f"{start.astimezone(zone):%a %d %b %Y}, {opens}{end.astimezone(zone):%H:%M %Z}")
             for start, opens, end in runs
         ],
-        "warning": estimates.warning(schedule, now),
+        "warning": crawl_estimates.warning(schedule, now),
     }
 
 

@@ -9,10 +9,10 @@ from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
 from jobs.models import ContentSource, SearchEntry
-from jobs.policy.file_types import FILE_TYPES
-from jobs.policy.filters import Filter
-from jobs.policy.query import Query, QueryError, parse_query
-from jobs.policy.states import JobState
+from jobs.policy.common.job_states import JobState
+from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.policy.search.filters import PropertyFilter
+from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import number_parameter, text_parameter
@@ -45,7 +45,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
 
 
 def _page(
-    query: Query, source_id: int | None, filters: Sequence[Filter], number: int
+    query: Query, source_id: int | None, filters: Sequence[PropertyFilter], number: int
 ) -> dict[str, Any]:
     """Past the end, the last one."""
     results = search.find(query, source_id, (number - 1) * HITS_A_PAGE, HITS_A_PAGE, filters)

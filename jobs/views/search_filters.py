@@ -5,10 +5,10 @@ from typing import NamedTuple
 from django.http import HttpRequest
 
 from jobs.models import ManagedProperty
-from jobs.policy.filters import Filter, filter_for
-from jobs.policy.properties import DEFAULT_MAPPINGS, PropertyType
-from jobs.policy.query import QueryError
-from jobs.policy.typed_values import Unreadable
+from jobs.policy.content.properties import DEFAULT_MAPPINGS, PropertyType
+from jobs.policy.content.typed_values import UnreadableValue
+from jobs.policy.search.filters import PropertyFilter, filter_for
+from jobs.policy.search.query import QueryError
 from jobs.views.shared import text_parameter
 
 
@@ -37,13 +37,13 @@ def boxes_of(request: HttpRequest) -> dict[str, list[Box]]:
     return boxes
 
 
-def filters_in(boxes: dict[str, list[Box]]) -> list[Filter]:
+def filters_in(boxes: dict[str, list[Box]]) -> list[PropertyFilter]:
     """Raises QueryError."""
     return [_filter(name, box) for name, row in boxes.items() for box in row if box.typed]
 
 
-def _filter(name: str, box: Box) -> Filter:
+def _filter(name: str, box: Box) -> PropertyFilter:
     try:
         return filter_for(name, box.kind, box.test, box.typed)
-    except Unreadable as error:
+    except UnreadableValue as error:
         raise QueryError(f"The filter for {name}, “{box.typed[:40]}”, {error}.") from None

@@ -10,8 +10,8 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HTMX_STOP_POLLING
 
 from jobs.models import Job
-from jobs.policy.states import JobState
-from jobs.policy.text import one_line
+from jobs.policy.common.job_states import JobState
+from jobs.policy.common.text import one_line
 
 PAGE_SIZE = 50
 LARGEST_ID = 2**63 - 1
@@ -44,7 +44,7 @@ def number_in(text: str) -> int | None:
     return min(int(text[:20]), LARGEST_ID) if text.isascii() and text.isdigit() else None
 
 
-class Page(NamedTuple, Generic[M]):
+class ListPage(NamedTuple, Generic[M]):
     """`next_after`: the `after` parameter of the next page, if there is one."""
 
     rows: list[M]
@@ -52,7 +52,9 @@ class Page(NamedTuple, Generic[M]):
     is_first: bool
 
 
-def page_of(request: HttpRequest, rows: models.QuerySet[M], newest_first: bool = False) -> Page[M]:
+def page_of(
+    request: HttpRequest, rows: models.QuerySet[M], newest_first: bool = False
+) -> ListPage[M]:
     """By key, so that a late page costs what the first does, and nothing is counted."""
     order, beyond = ("-pk", "pk__lt") if newest_first else ("pk", "pk__gt")
 
@@ -64,13 +66,13 @@ def page_of(request: HttpRequest, rows: models.QuerySet[M], newest_first: bool =
 
 def page_after(
     after: int | None, following: Callable[[int | None, int], Iterable[M]], key: str = "pk"
-) -> Page[M]:
+) -> ListPage[M]:
     """`following` gives so many rows after a key. Past the end, the list starts again."""
     found = list(following(after, PAGE_SIZE + 1))
     if after is not None and not found:
         return page_after(None, following, key)
     next_after = getattr(found[PAGE_SIZE - 1], key) if len(found) > PAGE_SIZE else None
-    return Page(found[:PAGE_SIZE], next_after, after is None)
+    return ListPage(found[:PAGE_SIZE], next_after, after is None)
 
 
 class Some(NamedTuple, Generic[M]):

@@ -14,16 +14,18 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.engine import control, forecasts, sources
-from jobs.engine.preview import preview
-from jobs.engine.profiles import read_profile
+from jobs.engine.core.profiles import read_profile
+from jobs.engine.lifecycle import control
+from jobs.engine.manage import scope_preview, sources
+from jobs.engine.manage.edit_preview import preview
 from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm, suggested_setting
 from jobs.models import ContentSource, Forecast
-from jobs.policy.addresses import digest, folder_of, origin_of
-from jobs.policy.quota_list import numbered
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
-from jobs.views.editing import Edition, exceeds_what_was_shown, recording
+from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.urls import folder_of, origin_of
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.imports.quota_list import numbered
+from jobs.store import db_clock
+from jobs.views.editing import EditLock, exceeds_what_was_shown, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
 from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
@@ -41,7 +43,7 @@ def source_add(request: HttpRequest) -> HttpResponse:
         context["trial"] = _trial(editor)
     if not editor.is_valid() or "trial" in request.POST:
         return render(request, "source_edit/page.html", context)
-    source, now = editor.source.instance, shared_time.now()
+    source, now = editor.source.instance, db_clock.now()
     if twin := sources.starting_at(editor.source.cleaned_data["addresses"]):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
@@ -57,17 +59,17 @@ def source_add(request: HttpRequest) -> HttpResponse:
 
 
 def _trial(editor: SourceEditor) -> list[Any]:
-    from jobs.engine.trials import trial  # only this needs the HTTP client
+    from jobs.engine.diagnostics.trial_fetch import trial  # only this needs the HTTP client
 
     with transaction.atomic():
-        profile = read_profile(editor.create(shared_time.now()))
+        profile = read_profile(editor.create(db_clock.now()))
         transaction.set_rollback(True)
     return trial(profile, editor.source.cleaned_data["addresses"])
 
 
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
-    edition = Edition(request, job.source, _KEYS)
+    edition = EditLock(request, job.source, _KEYS)
     editor = SourceEditor(
         request.POST or None, ContentSource.objects.get(pk=source_id), request.FILES
     )
@@ -82,18 +84,18 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     confirmed, _, shown = request.POST.get("confirmed", "").partition(":")
     if (
         confirmed != typed
-        and (found := preview(job.source, editor.apply, shared_time.now())).needs_confirming
+        and (found := preview(job.source, editor.apply, db_clock.now())).needs_confirming
     ):
         tasks.wake()
         context |= {"preview": found, **_of_forecast(found.forecast, typed)}
         return render(request, "source_edit/page.html", context)
     staying = number_in(shown) if confirmed == typed else None
-    with edition.saving(), sources.editing(job.source, shared_time.now(), staying):
+    with edition.saving(), sources.editing(job.source, db_clock.now(), staying):
         editor.apply()
     told = "Saved."
     if editor.job.cleaned_data["continuous"] and not job.continuous:
         with contextlib.suppress(NotNow):
-            control.start(job.pk, shared_time.now())
+            control.start(job.pk, db_clock.now())
             told = "Saved. The continuous crawl has started."
     tasks.wake()
     messages.success(request, told)
@@ -101,7 +103,7 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
 
 
 def _of_forecast(forecast: Forecast | None, confirmation: str) -> dict[str, Any]:
-    outlook = forecast and forecasts.outlook_of(forecast)
+    outlook = forecast and scope_preview.outlook_of(forecast)
     return {"forecast": forecast, "outlook": outlook, "confirmation": confirmation}
 
 
@@ -158,7 +160,7 @@ def source_delete(request: HttpRequest, source_id: int) -> HttpResponse:
         context = {"job": job, "tab": "settings", "has_grown": has_grown}
         return render(request, "source_edit/delete.html", context)
     with recording(request, job.source):
-        sources.delete(job.source, shared_time.now())
+        sources.delete(job.source, db_clock.now())
     tasks.wake()
     messages.success(request, f"“{job.source.name}” is out of search, and is being deleted.")
     return redirect("sources")

@@ -5,12 +5,12 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 
-from jobs.engine import failure_groups
-from jobs.engine.actions import ACTIONS
-from jobs.engine.status import statuses
+from jobs.engine.diagnostics.job_status import statuses
+from jobs.engine.judging import failure_groups
+from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.models import Job
 from jobs.sample.server import running_address
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.shared import PAGE_SIZE, render_live
 
 
@@ -18,7 +18,7 @@ def source_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.select_related("source", "crawl", "last_crawl").order_by("source__name")
     jobs = jobs.annotate(has_doubts=Exists(failure_groups.in_doubt().filter(job=OuterRef("pk"))))
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
-    rows = list(zip(page, statuses(list(page), shared_time.now()), strict=True))
+    rows = list(zip(page, statuses(list(page), db_clock.now()), strict=True))
     context = {
         "page": page,
         "rows": rows,

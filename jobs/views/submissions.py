@@ -19,7 +19,7 @@ from django.utils.cache import add_never_cache_headers
 
 from jobs.models import HistoryEntry, Submission
 from jobs.models.secrets import sealed, unsealed
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.views.access import has_acted
 from jobs.views.shared import is_htmx
 
@@ -34,7 +34,7 @@ _UNFINISHED = {
 }
 
 
-class Reply(NamedTuple):
+class StoredResponse(NamedTuple):
     """A redirect with the messages for the next page, or a page. Neither, if the view failed.
 
     `last_entry`: the history's, once the form had taken effect.
@@ -54,7 +54,7 @@ def only_once(get_response: View) -> View:
         fingerprint = _fingerprint(request)
         digest = hashlib.sha256(fingerprint.encode()).hexdigest()
         while True:
-            now = shared_time.now()
+            now = db_clock.now()
             submission, is_first = Submission.objects.get_or_create(
                 digest=digest, defaults={"user": request.user, "at": now}
             )
@@ -63,7 +63,7 @@ def only_once(get_response: View) -> View:
                 _keep(submission, _answer_in(request, response), fingerprint)
                 return response
             if stored := unsealed(submission.answer, fingerprint):
-                answer = Reply(**stored)
+                answer = StoredResponse(**stored)
                 is_soon = abs(now - submission.at) < DOUBLE_CLICK
                 is_a_double_click = is_soon and answer.last_entry == _last_entry()
                 if is_a_double_click or "version" not in request.POST:
@@ -97,13 +97,13 @@ def _fingerprint(request: Any) -> str:
     return fingerprint.hexdigest()
 
 
-def _answer_in(request: HttpRequest, response: HttpResponse) -> Reply | None:
+def _answer_in(request: HttpRequest, response: HttpResponse) -> StoredResponse | None:
     """None if the form was refused or only checked, so that it may be sent again."""
     location = response.get("Location", "")
     told = _waiting_messages(request) if location else []
     if has_acted(request) or (location and messages.ERROR not in dict(told)):
         page = response.content.decode() if response.status_code == 200 else ""
-        return Reply(location, page, told, _last_entry())
+        return StoredResponse(location, page, told, _last_entry())
     return None
 
 
@@ -118,16 +118,16 @@ def _waiting_messages(request: HttpRequest) -> list[tuple[int, str]]:
     return waiting
 
 
-def _keep(submission: Submission, answer: Reply | None, fingerprint: str) -> None:
+def _keep(submission: Submission, answer: StoredResponse | None, fingerprint: str) -> None:
     row = Submission.objects.filter(pk=submission.pk)
     if answer:
-        row.update(at=shared_time.now(), answer=sealed(answer._asdict(), fingerprint))
+        row.update(at=db_clock.now(), answer=sealed(answer._asdict(), fingerprint))
     else:
         row.delete()
 
 
 def _repeat(
-    request: HttpRequest, first: Submission, answer: Reply, is_a_double_click: bool
+    request: HttpRequest, first: Submission, answer: StoredResponse, is_a_double_click: bool
 ) -> HttpResponse:
     if answer.page and (is_a_double_click or is_htmx(request)):
         add_never_cache_headers(response := HttpResponse(answer.page))

@@ -7,20 +7,20 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from jobs.config import history
-from jobs.engine import workers
+from jobs.engine.core import workers
 from jobs.models import ContentSource, HistoryEntry, Retention
-from jobs.store import shared_time
+from jobs.store import db_clock
 from jobs.store.address_filter import holding
-from jobs.views import tables
+from jobs.views import csv_export
 from jobs.views.access import role_of
-from jobs.views.editing import Edition
+from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404, page_of, render_live, text_parameter
 
 RetentionForm = forms.modelform_factory(Retention, fields=["log_days", "history_days"])
 
 
 def worker_list(request: HttpRequest) -> HttpResponse:
-    rows = workers.standings(shared_time.now())
+    rows = workers.statuses(db_clock.now())
     ticks = (row.worker.ticked_at for row in rows if row.worker and row.worker.ticked_at)
     context = {"rows": rows, "ticked_at": max(ticks, default=None), "tab": "workers"}
     return render_live(request, "workers", context, any(row.holds for row in rows), expecting=True)
@@ -32,7 +32,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
     found = history.open_to(role := role_of(request), found)
     if q:
         found = found.filter(holding(q, "who", "subject", "action"))
-    if tables.wants_csv(request):
+    if csv_export.wants_csv(request):
         header = ["time", "who", "through", "subject", "action", "key", "old", "new"]
         chunks = (
             [
@@ -40,9 +40,9 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
                 for e in chunk
                 for difference in history.shown_to(role, e) or [("", "", "")]
             ]
-            for chunk in tables.by_key(found)
+            for chunk in csv_export.by_key(found)
         )
-        return tables.as_csv("history", header, chunks)
+        return csv_export.as_csv("history", header, chunks)
     page = page_of(request, found, newest_first=True)
     context = {
         "page": page,
@@ -57,7 +57,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
 
 def retention_page(request: HttpRequest) -> HttpResponse:
     form = RetentionForm(request.POST or None, instance=Retention.current())
-    edition = Edition(request, form.instance)
+    edition = EditLock(request, form.instance)
     if not form.is_valid() or edition.conflicts:
         context = {"form": form, "edition": edition, "tab": "retention"}
         return render(request, "system/retention.html", context)

@@ -11,12 +11,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from jobs.engine.estimates import estimates
+from jobs.engine.manage.crawl_estimates import estimates
 from jobs.models import Job, Schedule
-from jobs.policy.calendar import DAY, Span, open_spans, runs_after
-from jobs.policy.fit import Estimate, busy_spans
-from jobs.policy.states import JobState
-from jobs.store import shared_time
+from jobs.models.schedule import ScheduleKind
+from jobs.policy.common.job_states import JobState
+from jobs.policy.scheduling.calendar import DAY, Span, open_spans, runs_after
+from jobs.policy.scheduling.overrun import Estimate, busy_spans
+from jobs.store import db_clock
 from jobs.views.shared import PAGE_SIZE, living_jobs, number_parameter
 
 _MOST_WEEKS_AHEAD = 520
@@ -24,7 +25,7 @@ _MOST_WEEKS_AHEAD = 520
 _THINNEST = timedelta(minutes=30)
 
 
-class Bar(NamedTuple):
+class WeekBar(NamedTuple):
     """`x` and `width` are percentages of the week."""
 
     kind: str
@@ -35,7 +36,7 @@ class Bar(NamedTuple):
 
 
 def week_page(request: HttpRequest) -> HttpResponse:
-    now, ahead = shared_time.now(), min(number_parameter(request, "week") or 0, _MOST_WEEKS_AHEAD)
+    now, ahead = db_clock.now(), min(number_parameter(request, "week") or 0, _MOST_WEEKS_AHEAD)
     days = [timezone.localdate(now) + DAY * (7 * ahead + n) for n in range(8)]
     week = Span(_midnight(days[0]), _midnight(days[7]))
     scheduled = Exists(Schedule.objects.filter(job=OuterRef("pk")))
@@ -55,10 +56,10 @@ def week_page(request: HttpRequest) -> HttpResponse:
 
 def _bars(
     job: Job, lengths: Mapping[tuple[int, str], Estimate], week: Span, now: datetime
-) -> Iterator[Bar]:
-    def bar(kind: str, span: Span, title: str) -> Bar:
+) -> Iterator[WeekBar]:
+    def bar(kind: str, span: Span, title: str) -> WeekBar:
         length = min(span.end, week.end) - span.start
-        return Bar(
+        return WeekBar(
             kind, _share(span.start - week.start, week), _share(length, week), span.start, title
         )
 
@@ -70,7 +71,7 @@ def _bars(
     if is_continuing and job.state != JobState.PAUSED:
         yield from (bar("continuous", span, "Continuous crawl") for span in open_times)
     # A continuous crawl skips its incremental starts.
-    for kind in (Schedule.Kind.INCREMENTAL, Schedule.Kind.FULL)[is_continuing:]:
+    for kind in (ScheduleKind.INCREMENTAL, ScheduleKind.FULL)[is_continuing:]:
         of_kind = [schedule for schedule in schedules if schedule.kind == kind]
         expected = lengths.get((job.pk, kind))
         length = max(expected.length, _THINNEST) if expected else _THINNEST

@@ -8,9 +8,9 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
-from jobs.engine import audits
+from jobs.engine.delivery import audits
 from jobs.models import Audit, Output
-from jobs.store import shared_time
+from jobs.store import db_clock
 from tests.commands.test_crawl import run
 from tests.crawler import add_rule, set_quotas
 from tests.outputs.places import save_output
@@ -59,7 +59,7 @@ def test_each_example_is_taken(crawled, settings, tmp_path):
     crawler.approve()
     crawler.crawl(fan(30))
     last = crawler.crawl({"/": fan(0)["/"]})
-    audits.ask(output, audits.ASKED, False, shared_time.now())
+    audits.ask(output, audits.ASKED, False, db_clock.now())
     crawler.settle()
     set_quotas("a.test#5")
     client = Client(headers={"Authorization": f"Bearer {run('token', 'docs').strip()}"})

@@ -10,7 +10,7 @@ from django.db import close_old_connections, transaction
 from hypothesis import given, settings
 from schemathesis import GenerationMode
 
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from tests.commands.test_crawl import run
 from tests.furnished import filled
 

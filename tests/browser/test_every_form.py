@@ -15,7 +15,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.engine import first_run, people
+from jobs.engine.system import accounts, first_run
 from jobs.models import HistoryEntry, Invitation
 from jobs.sample.server import SampleServer
 from jobs.views import submissions
@@ -178,7 +178,7 @@ def test_a_link_makes_one_account(console, page, route):
         User.objects.all().delete()
         secret = first_run.setup_token()
     else:
-        secret = people.invite(Invitation(name="Ada", made_by=administrator()), timezone.now())
+        secret = accounts.invite(Invitation(name="Ada", made_by=administrator()), timezone.now())
     before, other = User.objects.count(), page.context.new_page()
     for tab, name in ((page, "ada"), (other, "bob")):
         tab.goto(f"{console}/{route}/{secret}/")

@@ -7,10 +7,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from jobs.engine import workers
-from jobs.engine.turn import run_turn
+from jobs.engine.core import workers
+from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.models import Host, Worker
-from jobs.store import leases, shared_time
+from jobs.store import db_clock, leases
 from tests.site import chain, fan, html
 
 
@@ -59,14 +59,14 @@ def test_a_turn_that_wakes_after_its_lease_sends_no_request(crawler_of, clock):
 def test_a_machine_whose_clock_is_wrong_goes_by_the_databases(db, clock, monkeypatch):
     host, now = Host.objects.create(origin="http://a.test"), timezone.now()
     leases.take(Host, [host.pk], "theirs", now)
-    monkeypatch.setattr(shared_time, "_measured", None)
-    shared_time.synchronise(connection)
+    monkeypatch.setattr(db_clock, "_measured", None)
+    db_clock.synchronise(connection)
     clock.skip(hours=1)
     ahead = SimpleNamespace(time=lambda: time.time() + 3600, clock_gettime=time.clock_gettime)
-    monkeypatch.setattr(shared_time, "time", ahead)
-    assert leases.take(Host, [host.pk], "ours", shared_time.now()) == []  # before it has asked
-    monkeypatch.setattr(shared_time, "_measured", None)
-    shared_time.synchronise(connection)
-    assert leases.take(Host, [host.pk], "ours", shared_time.now()) == []
-    workers.report(now, name="one", started_at=now, clock_offset=shared_time.offset())
+    monkeypatch.setattr(db_clock, "time", ahead)
+    assert leases.take(Host, [host.pk], "ours", db_clock.now()) == []  # before it has asked
+    monkeypatch.setattr(db_clock, "_measured", None)
+    db_clock.synchronise(connection)
+    assert leases.take(Host, [host.pk], "ours", db_clock.now()) == []
+    workers.report(now, name="one", started_at=now, clock_offset=db_clock.offset())
     assert "one is 3,600 s off" in workers.skew(now)

@@ -7,7 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from jobs.engine import foreground, sources
+from jobs.engine.manage import sources
+from jobs.engine.run import foreground
 from jobs.models import ContentSource, Job, SearchEntry
 from tests.site import chain, error, fan, html
 

@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from jobs.models import Output
-from jobs.policy.query import parse_query
+from jobs.policy.search.query import parse_query
 from jobs.store import search
 from tests.outputs.places import save_output
 from tests.site import fan

@@ -4,15 +4,15 @@ import pytest
 
 from jobs.extract.content import Content, extract
 from jobs.extract.html import LOGIN_PAGE, NEEDS_JAVASCRIPT
-from jobs.policy.limits import Limits
-from jobs.policy.results import Reading
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.results import ExtractOptions
 
 
 def read(body, content_type="text/html", limits=None, **reading):
     body = body.encode() if isinstance(body, str) else body
     file_type = "txt" if "plain" in content_type else "html"
     content = Content("http://a.test/d/p%20q", file_type, body, content_type)
-    return extract(content, Reading(**reading), limits or Limits())
+    return extract(content, ExtractOptions(**reading), limits or Limits())
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import docx
 
 from jobs.extract.documents import read_document, recognise
-from jobs.policy.limits import Limits
+from jobs.policy.common.limits import Limits
 from jobs.sample import files
 
 END, FREE = 0xFFFFFFFE, 0xFFFFFFFF

@@ -5,8 +5,8 @@ import pytest
 
 from jobs.extract.content import Content
 from jobs.extract.extractor import Extractor
-from jobs.policy.limits import Limits
-from jobs.policy.results import Reading
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.results import ExtractOptions
 
 # Each paragraph reopens every unclosed tag, so the parser builds some 10^9 elements.
 EXPLODES = "<p>" + "".join(f"<b id={n}>" for n in range(20_000)) + "<p>x" * 50_000
@@ -17,7 +17,7 @@ def extract_all(markups, limits):
         extractor = Extractor(limits)
         contents = [Content("http://a.test/", "html", markup.encode()) for markup in markups]
         try:
-            return await asyncio.gather(*(extractor.extract(c, Reading()) for c in contents))
+            return await asyncio.gather(*(extractor.extract(c, ExtractOptions()) for c in contents))
         finally:
             await extractor.close()
 

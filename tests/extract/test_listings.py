@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from jobs.extract.listings import read_listing
-from jobs.policy.limits import Limits
-from jobs.policy.listing import Entry, Listing, ListingKind
-from jobs.policy.results import Failed
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.listing import Entry, Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 SITE = "https://a.example"
 NS = "http://www.sitemaps.org/schemas/sitemap/0.9"

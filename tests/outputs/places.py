@@ -5,7 +5,7 @@ import uuid
 
 from django.utils import timezone
 
-from jobs.engine import outputs, sources
+from jobs.engine.manage import outputs, sources
 from jobs.forms.output import OutputForm
 from jobs.models import Job, Output
 from tests.engines import KEY

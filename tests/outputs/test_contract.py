@@ -3,9 +3,11 @@
 import pytest
 from django.utils import timezone
 
-from jobs.engine import audits, indexes, outputs, sources
-from jobs.engine.deliver import deliver
-from jobs.engine.output_status import standing
+from jobs.engine.delivery import audits
+from jobs.engine.delivery.dispatcher import deliver
+from jobs.engine.delivery.output_status import standing
+from jobs.engine.lifecycle import reindex
+from jobs.engine.manage import outputs, sources
 from jobs.models import Output
 from jobs.outputs import kinds
 from jobs.store import deliveries
@@ -109,7 +111,7 @@ def test_reset_leaves_other_peoples_documents(place, crawled):
     place.add()
     crawler.settle()
     place.put(THEIRS, {place.field("title"): "Theirs"})
-    indexes.reset(crawler.job_id, timezone.now(), place.output.pk)
+    reindex.reset(crawler.job_id, timezone.now(), place.output.pk)
     crawler.settle()
     assert list(place.bodies()) == [THEIRS]
     assert len(crawler.index()) == 3

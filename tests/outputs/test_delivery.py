@@ -8,8 +8,10 @@ import trustme
 from django.db.models import Q
 from django.utils import timezone
 
-from jobs.engine import advance, audits, outputs
-from jobs.engine.deliver import Dispatch, deliver
+from jobs.engine.delivery import audits
+from jobs.engine.delivery.dispatcher import Dispatch, deliver
+from jobs.engine.manage import outputs
+from jobs.engine.run import advance
 from jobs.models import Output, SearchEntry
 from jobs.outputs import Uninstalled, folder, kind_named, kinds
 from jobs.store import deliveries, leases

@@ -6,7 +6,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from django.utils import timezone
 
-from jobs.engine import outputs, sources
+from jobs.engine.manage import outputs, sources
 from tests.outputs.conftest import on, stored
 from tests.outputs.test_contract import audit, differences
 from tests.site import Answer, error, fan, html

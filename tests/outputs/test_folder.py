@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from jobs.forms.output import OutputForm
 from jobs.models import Output
 from jobs.outputs import folder as kind

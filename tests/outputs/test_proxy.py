@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from jobs.models import HistoryEntry, Output
 from tests.commands.test_crawl import run
 from tests.outputs import imitations, places
@@ -85,7 +85,7 @@ def test_https_is_tunnelled_and_the_server_never_sees_the_proxys_password(proxy,
 
 def test_the_address_guard_holds_behind_a_proxy(webhook, proxy, db, monkeypatch):
     refused = {"127.0.0.2": "Not there."}
-    monkeypatch.setattr("jobs.sources.client.refusal", lambda ip, *_: refused.get(ip))
+    monkeypatch.setattr("jobs.http.client.refusal", lambda ip, *_: refused.get(ip))
     webhook.add(
         url=webhook.server.url.replace("127.0.0.1", "127.0.0.2"), proxy=proxy.address, **LOGIN
     )

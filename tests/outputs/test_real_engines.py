@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from django.utils import timezone
 
-from jobs.engine import outputs, sources
+from jobs.engine.manage import outputs, sources
 from jobs.models import DocumentText
 from jobs.store import deliveries
 from tests.installation import eventually, source_form

@@ -10,11 +10,12 @@ from django.utils import timezone
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from jobs.engine import advance, alerts
-from jobs.engine.deliver import deliver
+from jobs.engine.delivery.dispatcher import deliver
+from jobs.engine.run import advance
+from jobs.engine.system import alerts
 from jobs.models import Alert, Delivery, DocumentText, Output, SearchEntry
 from jobs.outputs.base import Busy, Change, Down, Refused
-from jobs.outputs.parcels import Shipment
+from jobs.outputs.batching import Shipment
 from jobs.store import deliveries, search
 from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD, failure

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from jobs.models import Output
 from tests.outputs.conftest import stored
 from tests.site import fan, html

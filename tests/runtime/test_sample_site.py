@@ -1,7 +1,9 @@
 from django.utils import timezone
 
-from jobs.engine import control, first_run, foreground
-from jobs.engine.deliver import Dispatch
+from jobs.engine.delivery.dispatcher import Dispatch
+from jobs.engine.lifecycle import control
+from jobs.engine.run import foreground
+from jobs.engine.system import first_run
 from jobs.sample.server import SampleServer, publish_next_edition, running_address
 from tests.crawler import configure, counts, within
 

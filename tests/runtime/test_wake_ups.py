@@ -12,7 +12,7 @@ from crawladmin import wake_ups
 from crawladmin.beat import Scheduler
 from crawladmin.celery import app
 from jobs import tasks
-from jobs.engine import control
+from jobs.engine.lifecycle import control
 from tests.cluster.services import RabbitMq, Redis
 from tests.crawler import Crawler
 from tests.installation import eventually

@@ -17,12 +17,14 @@ from django.test import Client
 from django.utils import timezone
 
 from jobs import models
-from jobs.engine import alerts, audits, outputs, people
+from jobs.engine.delivery import audits
+from jobs.engine.manage import outputs
+from jobs.engine.system import accounts, alerts
 from jobs.forms.login import LoginForm, UnshownText
 from jobs.models.secrets import unsealed
 from jobs.outputs import fields, kinds
 from jobs.outputs.webhook import Webhook
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 from tests.crawler import Crawler
 from tests.installation import PASSWORD
 from tests.screen import Screen
@@ -103,7 +105,7 @@ class Planted:
             (None, Role.ADMINISTRATOR, False),
         ):
             token = models.Token(name="marked", user=user, read_only=read_only)
-            self.secrets[secret := people.issue(token, timezone.now())] = "a token"
+            self.secrets[secret := accounts.issue(token, timezone.now())] = "a token"
             tokens.append((role, with_token(secret)))
         # Its answer is stored, in case the form comes again.
         form = {"csrfmiddlewaretoken": "a" * 64, "name": "made on the screen"}
@@ -114,7 +116,7 @@ class Planted:
     def _plant_in_people(self):
         maker = User.objects.get(username="administrator")
         invitations = [models.Invitation(name="marked", made_by=maker) for _ in range(2)]
-        links = [people.invite(invitation, timezone.now()) for invitation in invitations]
+        links = [accounts.invite(invitation, timezone.now()) for invitation in invitations]
         self.secrets |= dict.fromkeys(links, "an invitation") | {PASSWORD: "a password"}
         password, stranger = self.secret("a password"), Client(SERVER_NAME="localhost")
         wrong = {"username": "viewer", "password": self.secret("a wrong password")}

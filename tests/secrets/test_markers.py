@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 
 pytestmark = [pytest.mark.process, pytest.mark.slow]
 

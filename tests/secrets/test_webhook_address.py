@@ -8,12 +8,12 @@ from jobs.config import outputs as settings_of
 from jobs.config.history import Actor
 from jobs.config.values import Invalid
 from jobs.config.yaml_file import File, written
-from jobs.engine import output_secrets
+from jobs.engine.delivery import output_secrets
 from jobs.models import HistoryEntry, Output
 from jobs.models.secrets import sealed, unsealed
-from jobs.policy.addresses import AddressError, typed_address
-from jobs.policy.folders import typed_open_as
-from jobs.policy.masking import secrets_in, without_secrets, without_settings
+from jobs.policy.addresses.file_addresses import typed_open_as
+from jobs.policy.addresses.urls import AddressError, typed_address
+from jobs.policy.common.masking import secrets_in, without_secrets, without_settings
 from tests.outputs.places import save_output
 from tests.site import Answer, fan
 

@@ -3,14 +3,14 @@
 import pytest
 from django.utils import timezone
 
-from jobs.engine import tick
+from jobs.engine.delivery import dispatcher
 from jobs.store import deliveries, frontier, link_reports
 
 PLANS = [
     (lambda: deliveries.backlog(1), "outbox"),
     (lambda: deliveries.backlog(1).order_by("id"), "outbox"),
     (lambda: deliveries.backlog(1).values("id"), "outbox"),
-    (lambda: tick.outputs_due(timezone.now()), "outbox"),
+    (lambda: dispatcher.outputs_due(timezone.now()), "outbox"),
     (lambda: deliveries.refused(1).order_by("id"), "set_aside"),
     (lambda: deliveries.refused(1).values("id"), "set_aside"),
     (lambda: link_reports.broken(1).order_by("id"), "document_by_state"),

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 
 from jobs.models import ManagedProperty, SearchEntry
-from jobs.policy.filters import comparable, filter_for
+from jobs.policy.search.filters import comparable, filter_for
 from tests.site import html
 
 DISTINCT = [

@@ -3,10 +3,10 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jobs.engine.save import save_results
-from jobs.engine.work import working_on
-from jobs.policy.query import QueryError, parse_query
-from jobs.policy.results import Page, Read
+from jobs.engine.core.unit_of_work import working_on
+from jobs.engine.fetch.save import save_results
+from jobs.policy.content.results import Page, Read
+from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import bulk, frontier, fulltext, search
 
 TEXTS = {

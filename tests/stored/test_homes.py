@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 import yaml
 
-from jobs.policy.addresses import digest
+from jobs.policy.addresses.identity import digest
 from tests.furnished import SECRET
 from tests.stored.make import CONTENTS, HERE, KEY
 

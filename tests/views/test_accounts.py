@@ -2,7 +2,7 @@ import pytest
 from axes.models import AccessAttempt
 from django.contrib.auth.models import User
 
-from jobs.engine.first_run import setup_token
+from jobs.engine.system.first_run import setup_token
 from tests.installation import PASSWORD
 
 pytestmark = pytest.mark.django_db

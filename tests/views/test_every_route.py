@@ -14,8 +14,10 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs import models
-from jobs.engine import alerts, outputs, people, sources
-from jobs.policy.roles import Role
+from jobs.engine.delivery import output_worker
+from jobs.engine.manage import outputs, sources
+from jobs.engine.system import accounts, alerts
+from jobs.policy.common.roles import Role
 from jobs.store import leases
 from tests.furnished import SECRET, admin_screens, filled, routes, screens
 
@@ -47,7 +49,7 @@ def signed_in(role):
 
 def with_token(role, read_only=False):
     token = models.Token(user=User.objects.get(username=role.label), read_only=read_only)
-    return Client(headers={"Authorization": f"Bearer {people.issue(token, timezone.now())}"})
+    return Client(headers={"Authorization": f"Bearer {accounts.issue(token, timezone.now())}"})
 
 
 def status(client, method, path):
@@ -232,5 +234,5 @@ def test_no_link_leads_to_what_was_deleted(furnished):
     furnished.settle()
     for output in models.Output.objects.filter(deleting=True):
         while output.pk:
-            outputs.erase_some(output)
+            output_worker.erase_some(output)
     assert dead_links() == []

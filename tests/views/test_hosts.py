@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.config import host_rules
-from jobs.engine import hosts
+from jobs.engine.manage import hosts
 from jobs.models import Host, HostRule
 from tests.crawler import add_rule
 from tests.site import error, fan, robots

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from jobs.admin import base as admin_base
 from jobs.models import Delivery, Document, Host, LogEntry, Output
-from jobs.views import reports, tables
+from jobs.views import csv_export, reports
 from tests.crawler import set_quotas
 from tests.site import error, fan, html
 
@@ -117,7 +117,7 @@ def test_the_log_s_host_needs_no_scheme_or_port(crawled, visit):
 
 
 def test_a_report_s_csv_is_whole(crawled, visit, admin_client, monkeypatch):
-    monkeypatch.setattr(tables, "CHUNK", 3)
+    monkeypatch.setattr(csv_export, "CHUNK", 3)
     monkeypatch.setattr(reports, "_MOST_RANKED", 4)
     pages = {f"/{n}": html(f"leaf {n}", "/gone") for n in range(8)}
     crawler = crawled({"/": html("home", *pages, "/lost"), **pages, "*": error(404)})

@@ -1,6 +1,7 @@
 from django.utils import timezone
 
-from jobs.engine import retention, workers
+from jobs.engine.core import workers
+from jobs.engine.system import retention
 from jobs.models import Crawl, HistoryEntry, LogEntry
 from tests.crawler import set_quotas
 from tests.site import error, fan, html

@@ -1,4 +1,4 @@
-from jobs.engine import outputs
+from jobs.engine.manage import outputs
 from jobs.models import Output
 from tests.outputs.places import InFolder
 from tests.site import fan, html

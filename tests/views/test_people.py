@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from jobs.engine import people
+from jobs.engine.system import accounts
 from jobs.models import Token
-from jobs.policy.roles import Role
+from jobs.policy.common.roles import Role
 from tests.commands.test_crawl import run
 from tests.installation import PASSWORD, source_form
 from tests.screen import Screen
@@ -27,7 +27,7 @@ def sign_in(name, password, address="127.0.0.1"):
 
 def test_an_invitation_works_once_and_for_a_week(visit, clock):
     first, second = (visit("/system/people/", name="Ada", role=2).text("#link") for _ in range(2))
-    assert people.role_of(accept(first, "ada")) == Role.OPERATOR
+    assert accounts.role_of(accept(first, "ada")) == Role.OPERATOR
     assert accept(first, "again") is None
     clock.skip(days=8)
     assert accept(second, "late") is None
@@ -77,7 +77,7 @@ def test_the_second_of_two_editors_is_shown_what_the_first_did(visit, crawler_of
 @pytest.fixture
 def bob():
     """A second administrator, signed in."""
-    people.set_role(user := User(username="bob"), Role.ADMINISTRATOR)
+    accounts.set_role(user := User(username="bob"), Role.ADMINISTRATOR)
     user.client = Client()
     user.client.force_login(user, "jobs.views.access.RoleBackend")
     return user
@@ -141,8 +141,8 @@ def test_the_history_tells_which_invitations_ended_and_whose_was_accepted(visit,
     ],
 )
 def test_a_token_is_listed_with_what_it_can_do_now(visit, bob, role, read_only, may):
-    people.issue(Token(name="his", user=bob, read_only=read_only), timezone.now())
-    people.set_role(bob, role)
+    accounts.issue(Token(name="his", user=bob, read_only=read_only), timezone.now())
+    accounts.set_role(bob, role)
     assert visit("/system/tokens/").text("[data-label=May]") == may
     _deactivate(bob, visit)
     assert visit("/system/tokens/").text("[data-label=May]") == "Nothing"

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from jobs.engine import forecasts
+from jobs.engine.manage import scope_preview
 from jobs.models import ContentSource, Document, Forecast
 from tests.installation import source_form
 from tests.site import chain, fan, html, moved
@@ -50,11 +50,11 @@ def test_the_counts_are_what_happens(crawled, visit, seed, before, start, after)
 
 
 def test_a_large_source_is_counted_by_a_worker(crawled, visit, monkeypatch):
-    monkeypatch.setattr(forecasts, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(scope_preview, "MOST_AT_ONCE", 2)
     crawler = crawled(chain(5))
     form = source_form(crawler.address("/"), max_depth=1)
     assert "A worker is counting" in visit(f"/sources/{crawler.source.pk}/edit/", **form).text()
-    forecasts.work_out_next()
+    scope_preview.work_out_next()
     screen = visit(f"/sources/forecasts/{Forecast.objects.get().pk}/")
     assert screen.text("#leaving strong") == "3 of the 5 indexed documents would leave"
 

@@ -1,7 +1,8 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from jobs.engine import quotas, tick
+from jobs.engine.manage import quotas
+from jobs.engine.run import tick
 from jobs.models import Quota
 from tests.crawler import set_quotas
 from tests.site import fan

@@ -6,9 +6,12 @@ import io
 import pytest
 from django.utils import timezone
 
-from jobs.engine import chores, control, indexes, removals, retention
+from jobs.engine.documents import removals
+from jobs.engine.lifecycle import control, reindex
+from jobs.engine.run import chores
+from jobs.engine.system import retention
 from jobs.models import Crawl, LogEntry, Output, Removal
-from jobs.policy.states import Event
+from jobs.policy.common.job_states import Event
 from tests.commands.test_crawl import crawl, run
 from tests.crawler import counts, set_quotas
 from tests.installation import source_form
@@ -55,8 +58,8 @@ def test_nothing_changes_a_finished_crawl(held, visit, limit):
         lambda: visit(held.document("/24").get_absolute_url(), check=1),
         lambda: held.edit(max_depth=0, staying=0),
         add_a_start_address_beyond_the_limit,
-        lambda: indexes.reindex(held.job_id, now()),
-        lambda: indexes.reset(held.job_id, now(), Output.objects.get().pk),
+        lambda: reindex.reindex(held.job_id, now()),
+        lambda: reindex.reset(held.job_id, now(), Output.objects.get().pk),
     ):
         follow()
         held.work()

@@ -4,11 +4,12 @@ import pytest
 from django.utils import timezone
 
 from jobs.config import schedules as config
-from jobs.engine import estimates, schedules
+from jobs.engine.lifecycle import schedules
+from jobs.engine.manage import crawl_estimates
 from jobs.forms.schedule import new_schedule
 from jobs.models import Crawl, Schedule
-from jobs.policy.calendar import Span, window_at
-from jobs.policy.fit import busy_spans
+from jobs.policy.scheduling.calendar import Span, window_at
+from jobs.policy.scheduling.overrun import busy_spans
 from tests.site import chain
 
 SATURDAY_IN_UTC_ONLY = datetime(2026, 3, 7, 20, tzinfo=UTC)
@@ -139,7 +140,7 @@ def test_a_new_overnight_window_is_open_in_the_night_in_which_it_is_made(clock):
 def test_the_editor_warns_of_starts_outside_the_windows(crawler_of):
     crawler = crawler_of({})
     crawler.schedule("window", start=time(20), end=time(23))
-    warning = estimates.warning(crawler.schedule("full", start=time(8)), timezone.now())
+    warning = crawl_estimates.warning(crawler.schedule("full", start=time(8)), timezone.now())
     assert warning == "Some starts lie outside the run windows. The first such crawl waits 12 h."
 
 

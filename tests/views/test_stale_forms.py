@@ -5,7 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs.engine import audits, control, keys, retention
+from jobs.engine.delivery import audits
+from jobs.engine.lifecycle import control
+from jobs.engine.system import retention, secret_key
 from jobs.models import HistoryEntry, HostRule, Job, Login, Output, Quota, Submission, Token
 from jobs.models.secrets import unsealed
 from jobs.views import editing, submissions
@@ -32,7 +34,9 @@ def test_a_double_click_shows_the_one_token_and_a_later_reload_does_not(visit, c
     assert first.startswith("ca_")
     assert first not in str(Submission.objects.values().get())
     assert "nothing was done again" in reloaded.text()
-    assert keys.reseal([], "another key") == 0  # it is no credential that a restore could lose
+    assert (
+        secret_key.reseal([], "another key") == 0
+    )  # it is no credential that a restore could lose
 
 
 def test_another_page_with_the_same_values_is_another_form(visit):

@@ -2,10 +2,17 @@
 
 from importlib import import_module
 
-from jobs.extract.documents.document import DAMAGED, LOCKED, Document, Refused, Unreadable, by_name
+from jobs.extract.documents.document import (
+    DAMAGED,
+    LOCKED,
+    OverLimit,
+    ParsedFile,
+    UnreadableFile,
+    by_name,
+)
 from jobs.extract.documents.signatures import recognise
-from jobs.policy.limits import Limits
-from jobs.policy.results import Failed
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.results import Failed
 
 __all__ = ["Document", "read_document", "recognise"]
 
@@ -30,15 +37,17 @@ _DECLARE_A_CHARSET = ("md", "csv")
 
 def read_document(
     file_type: str, body: bytes, content_type: str, limits: Limits
-) -> Document | Failed:
+) -> ParsedFile | Failed:
     if file_type == "encrypted" or recognise(body) == "encrypted":
         return by_name(LOCKED)
     read = getattr(import_module(f"{__name__}.{_READERS[file_type]}"), f"read_{file_type}")
     try:
-        document: Document = read(body, content_type if file_type in _DECLARE_A_CHARSET else limits)
-    except Unreadable as error:
+        document: ParsedFile = read(
+            body, content_type if file_type in _DECLARE_A_CHARSET else limits
+        )
+    except UnreadableFile as error:
         return by_name(str(error))
-    except Refused as error:
+    except OverLimit as error:
         return Failed(str(error), final=True)
     except (MemoryError, KeyboardInterrupt, SystemExit):
         raise

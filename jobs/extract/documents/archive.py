@@ -7,8 +7,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from lxml import etree
 
-from jobs.extract.documents.document import DAMAGED, Refused, Unreadable
-from jobs.policy.limits import Limits, variable
+from jobs.extract.documents.document import DAMAGED, OverLimit, UnreadableFile
+from jobs.policy.common.limits import Limits, variable
 
 MOST_EXPANSION = 4
 
@@ -28,13 +28,13 @@ class Archive:
         self.names = dict.fromkeys(self._zip.namelist()).keys()
         parts = self._zip.infolist()
         if sum(part.file_size for part in parts) > MOST_EXPANSION * limits.body_bytes:
-            raise Refused(
+            raise OverLimit(
                 f"It unpacks to more than {MOST_EXPANSION * limits.body_mb:,g} MB, "
                 f"{MOST_EXPANSION} times the size limit ({variable('body_mb')})."
             )
         # Office formats allow no other method, and zipfile unpacks the others without a bound.
         if any(part.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for part in parts):
-            raise Unreadable(DAMAGED)
+            raise UnreadableFile(DAMAGED)
 
     def read(self, name: str) -> bytes:
         # Asking for a size keeps a part that understates its own from being unpacked whole.
@@ -47,7 +47,7 @@ class Archive:
             parser = etree.XMLParser(resolve_entities=False, no_network=True)
             root = etree.fromstring(self.read(name), parser)
             if root.getroottree().docinfo.doctype:
-                raise Unreadable(DAMAGED)
+                raise UnreadableFile(DAMAGED)
             for element in root.iter(etree.Element):
                 yield _local(str(element.tag)), element
 
@@ -78,7 +78,7 @@ class _Collector:
 
     def doctype(self, *_: str | None) -> None:
         """Office formats have no DTD, and only a DTD can declare entities."""
-        raise Unreadable(DAMAGED)
+        raise UnreadableFile(DAMAGED)
 
     def start(self, tag: str, _: object) -> None:
         name = _local(tag)

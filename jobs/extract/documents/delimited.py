@@ -9,13 +9,13 @@ from io import StringIO
 
 from w3lib.encoding import html_to_unicode
 
-from jobs.extract.documents.document import Document, document, row
+from jobs.extract.documents.document import ParsedFile, document, row
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r"sep=([\t;,|])\s*\n")
 
 
-def read_csv(body: bytes, content_type: str) -> Document:
+def read_csv(body: bytes, content_type: str) -> ParsedFile:
     _, text = html_to_unicode(content_type, body)
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):

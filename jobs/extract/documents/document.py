@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobs.extract.documents.metadata import Fields, clean
-from jobs.policy.text import paragraphs
+from jobs.policy.common.text import paragraphs
 
 LOCKED = "It needs a password to open"
 DAMAGED = "It is damaged"
 NO_TEXT = "It is empty or holds only images"
 
 
-class Document(NamedTuple):
+class ParsedFile(NamedTuple):
     """`is_damaged`: it may hold more text than could be read."""
 
     text: str
@@ -20,23 +20,23 @@ class Document(NamedTuple):
     is_damaged: bool = False
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     """The file is indexed by its name. The message is the first half of the note."""
 
 
-class Refused(Exception):
+class OverLimit(Exception):
     """The file passes a limit. The message is the reason."""
 
 
-def by_name(cause: str) -> Document:
-    return Document(
+def by_name(cause: str) -> ParsedFile:
+    return ParsedFile(
         "", {}, f"{cause}, so it is indexed by its name.", cause not in (LOCKED, NO_TEXT)
     )
 
 
-def document(parts: Iterable[str], fields: Fields = ()) -> Document:
+def document(parts: Iterable[str], fields: Fields = ()) -> ParsedFile:
     text = paragraphs("\n".join(parts), "\n")
-    return Document(text, clean(fields), "" if text else by_name(NO_TEXT).note)
+    return ParsedFile(text, clean(fields), "" if text else by_name(NO_TEXT).note)
 
 
 def row(cells: Iterable[str]) -> str:

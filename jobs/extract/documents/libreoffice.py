@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jobs.extract.documents import ole
-from jobs.extract.documents.document import LOCKED, Document, Refused, Unreadable
+from jobs.extract.documents.document import LOCKED, OverLimit, ParsedFile, UnreadableFile
 from jobs.extract.documents.ooxml import read_docx, read_pptx
-from jobs.policy.limits import Limits, variable
+from jobs.policy.common.limits import Limits, variable
 
 _SHARE_OF_THE_TIME = 0.8
 _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
@@ -45,20 +45,20 @@ _SETTINGS = f"""<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 </oor:items>"""
 
 
-def read_doc(body: bytes, limits: Limits) -> Document:
+def read_doc(body: bytes, limits: Limits) -> ParsedFile:
     return read_docx(_convert(body, "MS Word 97", "docx", limits), limits)
 
 
-def read_ppt(body: bytes, limits: Limits) -> Document:
+def read_ppt(body: bytes, limits: Limits) -> ParsedFile:
     return read_pptx(_convert(body, "MS PowerPoint 97", "pptx", limits), limits)
 
 
 def _convert(body: bytes, import_filter: str, target: str, limits: Limits) -> bytes:
     if ole.is_locked(body):
-        raise Unreadable(LOCKED)
+        raise UnreadableFile(LOCKED)
     program = shutil.which("soffice") or shutil.which(_ON_MACOS)
     if not program:
-        raise Unreadable("LibreOffice is needed to read this old format and is not installed")
+        raise UnreadableFile("LibreOffice is needed to read this old format and is not installed")
     with TemporaryDirectory(prefix="crawladmin-convert-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / "file").write_bytes(body)
@@ -68,7 +68,7 @@ def _convert(body: bytes, import_filter: str, target: str, limits: Limits) -> by
         command += ["--headless", f"--infilter={import_filter}", "--convert-to", target, "file"]
         _run(command, folder, limits.extract_seconds * _SHARE_OF_THE_TIME)
         if not (converted := folder / f"file.{target}").exists():
-            raise Unreadable("LibreOffice could not open it")
+            raise UnreadableFile("LibreOffice could not open it")
         return converted.read_bytes()
 
 
@@ -89,7 +89,7 @@ def _run(command: list[str], folder: Path, seconds: float) -> None:
         try:
             process.wait(seconds)
         except subprocess.TimeoutExpired:
-            raise Refused(
+            raise OverLimit(
                 f"LibreOffice took more than {seconds:g} s to convert it, which is "
                 f"{_SHARE_OF_THE_TIME:.0%} of the time limit ({variable('extract_seconds')})."
             ) from None

@@ -7,15 +7,15 @@ from email.message import EmailMessage
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from jobs.extract.documents.document import DAMAGED, Document, Unreadable, document
+from jobs.extract.documents.document import DAMAGED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.limits import Limits
+from jobs.policy.common.limits import Limits
 
 _OF_A_CUT = errors.CloseBoundaryNotFoundDefect | errors.InvalidBase64PaddingDefect
 
 
-def read_eml(body: bytes, limits: Limits) -> Document:
+def read_eml(body: bytes, limits: Limits) -> ParsedFile:
     message = message_from_bytes(body.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
     names = [name for part in message.walk() if (name := part.get_filename())]
     found = document([next(filter(str.strip, _bodies(message)), ""), *names], _headers(message))
@@ -29,7 +29,7 @@ def _bodies(message: EmailMessage) -> Iterator[str]:
         part = message.get_body((subtype,))
         if part is not None and isinstance(payload := part.get_payload(decode=True), bytes):
             if any(isinstance(d, errors.InvalidBase64LengthDefect) for d in part.defects):
-                raise Unreadable(DAMAGED)  # the payload is then the undecoded one
+                raise UnreadableFile(DAMAGED)  # the payload is then the undecoded one
             _, text = html_to_unicode(str(part.get("content-type", "")), payload)
             yield text_of(LexborHTMLParser(text)) if subtype == "html" else text
 

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from jobs.extract.documents.document import Document, document
+from jobs.extract.documents.document import ParsedFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
 
@@ -20,7 +20,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w.*?)\n---[ \t]*$", re.DOTALL | re.
 _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 
 
-def read_md(body: bytes, content_type: str) -> Document:
+def read_md(body: bytes, content_type: str) -> ParsedFile:
     _, source = html_to_unicode(content_type, body)
     front, source = _split(re.sub(r"\r\n?", "\n", source))
     tree = LexborHTMLParser(_PARSER.render(source))

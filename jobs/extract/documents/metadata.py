@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime
 
-from jobs.policy.text import one_line
+from jobs.policy.common.text import one_line
 
 Fields = Iterable[tuple[str, str]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from jobs.extract.documents.archive import Archive, Vocabulary
-from jobs.extract.documents.document import Document, document
+from jobs.extract.documents.document import ParsedFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.limits import Limits
+from jobs.policy.common.limits import Limits
 
 # `Fallback` repeats a text box for old programs, `fld` is a slide's number or date, and `rt` is
 # a pronunciation that would split its word.
@@ -23,7 +23,7 @@ _CORE = {"creator": "author"} | {
 }
 
 
-def read_docx(body: bytes, limits: Limits) -> Document:
+def read_docx(body: bytes, limits: Limits) -> ParsedFile:
     archive = Archive(body, limits)
     main = _related(archive, "", "officeDocument")[0]
     others = _related(archive, main, *_DRAWINGS, "footnotes", "endnotes", "header", "footer")
@@ -32,7 +32,7 @@ def read_docx(body: bytes, limits: Limits) -> Document:
     return document(texts, properties(archive))
 
 
-def read_pptx(body: bytes, limits: Limits) -> Document:
+def read_pptx(body: bytes, limits: Limits) -> ParsedFile:
     archive = Archive(body, limits)
     texts = (
         archive.text(part, _VOCABULARY)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from jobs.extract.documents.archive import Archive, Vocabulary, attribute
-from jobs.extract.documents.document import LOCKED, Document, Unreadable, document
+from jobs.extract.documents.document import LOCKED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.limits import Limits
+from jobs.policy.common.limits import Limits
 
 _SKIPPED = "tracked-changes annotation note-citation ruby-text binary-data page-number page-count"
 _TEXT = Vocabulary(
@@ -27,7 +27,7 @@ _META = {
 }
 
 
-def read_odt(body: bytes, limits: Limits) -> Document:
+def read_odt(body: bytes, limits: Limits) -> ParsedFile:
     archive = _unlocked(body, limits)
     texts = [archive.text("content.xml", _TEXT)]
     if "styles.xml" in archive.names:  # it holds the headers and footers
@@ -35,7 +35,7 @@ def read_odt(body: bytes, limits: Limits) -> Document:
     return document(texts, _properties(archive))
 
 
-def read_ods(body: bytes, limits: Limits) -> Document:
+def read_ods(body: bytes, limits: Limits) -> ParsedFile:
     archive = _unlocked(body, limits)
     return document([archive.text("content.xml", _SHEETS)], _properties(archive))
 
@@ -43,7 +43,7 @@ def read_ods(body: bytes, limits: Limits) -> Document:
 def _unlocked(body: bytes, limits: Limits) -> Archive:
     archive, manifest = Archive(body, limits), "META-INF/manifest.xml"
     if manifest in archive.names and b"encryption-data" in archive.read(manifest):
-        raise Unreadable(LOCKED)
+        raise UnreadableFile(LOCKED)
     return archive
 
 

@@ -6,9 +6,9 @@ from ctypes import c_ushort, sizeof
 
 from pypdfium2 import PdfDocument, PdfiumError, raw
 
-from jobs.extract.documents.document import DAMAGED, LOCKED, Document, Unreadable, document
+from jobs.extract.documents.document import DAMAGED, LOCKED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.limits import Limits
+from jobs.policy.common.limits import Limits
 
 _DATES = {"CreationDate": "created", "ModDate": "modified"}
 _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{4,6})(Z|[+-]\d\d'?(?:\d\d)?)?)?")
@@ -20,18 +20,18 @@ _BROKEN_WORD = "\ufffe"
 _LINE_BREAK = re.compile(r"\r\n(?=(.))")
 
 
-def read_pdf(body: bytes, limits: Limits) -> Document:
+def read_pdf(body: bytes, limits: Limits) -> ParsedFile:
     try:
         pdf = PdfDocument(body)
     except PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise Unreadable(LOCKED if locked else DAMAGED) from None
+        raise UnreadableFile(LOCKED if locked else DAMAGED) from None
     with closing(pdf):
         pages = [_page_text(pdf, number) for number in range(len(pdf))]
         found = document(filter(None, pages), _properties(pdf, body))
     if lost := pages.count(None):
         if not found.text:
-            raise Unreadable(DAMAGED)
+            raise UnreadableFile(DAMAGED)
         return found._replace(note=f"Pages left out for being damaged: {lost:,}.", is_damaged=True)
     # pdfium repairs a file that was cut off, and says nothing of it.
     return found._replace(is_damaged=b"%%EOF" not in body[-1024:])

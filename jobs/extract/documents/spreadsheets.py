@@ -10,25 +10,32 @@ from python_calamine import CalamineWorkbook
 
 from jobs.extract.documents import ole, ooxml
 from jobs.extract.documents.archive import Archive
-from jobs.extract.documents.document import DAMAGED, LOCKED, Document, Unreadable, document, row
-from jobs.policy.limits import Limits
+from jobs.extract.documents.document import (
+    DAMAGED,
+    LOCKED,
+    ParsedFile,
+    UnreadableFile,
+    document,
+    row,
+)
+from jobs.policy.common.limits import Limits
 
 _LAST_DAY = 2_957_003  # the end of the year 9999, counted from 1904
 _POSITION = re.compile(rb""" r=["'][A-Z]*[0-9]+["'](?=[^<>]*>)""")
 
 
-def read_xlsx(body: bytes, limits: Limits) -> Document:
+def read_xlsx(body: bytes, limits: Limits) -> ParsedFile:
     archive = Archive(body, limits)
     return document(_rows(_without_gaps(archive)), ooxml.properties(archive))
 
 
-def read_xls(body: bytes, limits: Limits) -> Document:
+def read_xls(body: bytes, limits: Limits) -> ParsedFile:
     """Not by calamine, which needs 512 MB for each sheet with a cell in the far corner."""
     try:
         # Its warnings would otherwise go to standard output, which carries the helper's answers.
         book = xlrd.open_workbook(file_contents=body, ragged_rows=True, logfile=StringIO())
     except xlrd.XLRDError as error:
-        raise Unreadable(LOCKED if "encrypted" in str(error) else DAMAGED) from None
+        raise UnreadableFile(LOCKED if "encrypted" in str(error) else DAMAGED) from None
     rows = (
         row(_shown(_xls_value(cell, book.datemode)) for cell in cells)
         for sheet in book.sheets()

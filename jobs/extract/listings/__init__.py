@@ -8,9 +8,9 @@ from io import BytesIO
 
 from w3lib.encoding import html_to_unicode
 
-from jobs.policy.limits import Limits, variable
-from jobs.policy.listing import Listing, ListingKind
-from jobs.policy.results import Failed
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.content.listing import Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 _HEAD_BYTES = 16_384
 _ROOT = re.compile(

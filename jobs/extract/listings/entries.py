@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from jobs.extract.listings.dates import read_date
-from jobs.policy.addresses import resolve
-from jobs.policy.limits import Limits, variable
-from jobs.policy.listing import Entry, Listing, ListingKind
-from jobs.policy.results import Failed
-from jobs.policy.text import one_line
+from jobs.policy.addresses.urls import resolve
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.common.text import one_line
+from jobs.policy.content.listing import Entry, Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 _LONGEST_TITLE = 500
 

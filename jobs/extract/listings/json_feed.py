@@ -4,9 +4,9 @@ import json
 import re
 
 from jobs.extract.listings.entries import Entries
-from jobs.policy.limits import Limits
-from jobs.policy.listing import Listing, ListingKind
-from jobs.policy.results import Failed
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.listing import Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 _VERSION = re.compile(r'"version"\s*:\s*"https?:[\\/]+(?:www\.)?jsonfeed\.org')
 

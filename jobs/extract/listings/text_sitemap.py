@@ -3,9 +3,9 @@
 import re
 
 from jobs.extract.listings.entries import Entries
-from jobs.policy.limits import Limits
-from jobs.policy.listing import Listing, ListingKind
-from jobs.policy.results import Failed
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.listing import Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 _LINE = re.compile(r"[^\r\n\ufeff]+")
 _ADDRESS = re.compile(r"https?://[^\s<>]+", re.IGNORECASE)

@@ -9,11 +9,11 @@ from lxml import etree
 
 from jobs.extract.listings.entries import Entries
 from jobs.extract.listings.xml_repair import OwnEntityError, repaired
-from jobs.policy.addresses import resolve
-from jobs.policy.limits import Limits
-from jobs.policy.listing import Listing, ListingKind
-from jobs.policy.results import Failed
-from jobs.policy.text import one_line
+from jobs.policy.addresses.urls import resolve
+from jobs.policy.common.limits import Limits
+from jobs.policy.common.text import one_line
+from jobs.policy.content.listing import Listing, ListingKind
+from jobs.policy.content.results import Failed
 
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _ATOM = "http://www.w3.org/2005/Atom"

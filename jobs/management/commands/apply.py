@@ -9,12 +9,12 @@ from django.template.defaultfilters import pluralize
 
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
-from jobs.engine import quotas
+from jobs.engine.manage import quotas
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
-from jobs.policy.quota_list import ListError, decoded
-from jobs.policy.quotas import Line
-from jobs.store import shared_time
+from jobs.policy.imports.quota_list import ListError, decoded
+from jobs.policy.politeness.quotas import Line
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -34,7 +34,7 @@ class Command(BaseCommand):
             file = File(
                 decoded(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
             )
-            applied = installation.apply(file, history.shell("apply"), is_dry, shared_time.now())
+            applied = installation.apply(file, history.shell("apply"), is_dry, db_clock.now())
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None
         except ListError as error:
@@ -47,7 +47,7 @@ class Command(BaseCommand):
         if applied.steps and is_dry:
             self.stdout.write("This was a dry run, and nothing was changed.")
 
-    def _tell(self, step: installation.Step, is_dry: bool) -> None:
+    def _tell(self, step: installation.AppliedChange, is_dry: bool) -> None:
         record = step.record
         self.stdout.write(f"{step.subject}: {record.action.lower() or 'unchanged'}")
         for key, old, new in record.differences if record.action == "Changed" or is_dry else ():
@@ -57,7 +57,9 @@ class Command(BaseCommand):
         for consequence in step.follows:
             self.stdout.write(f"  {consequence}")
 
-    def _tell_of_quotas(self, lines: list[Line], changes: quotas.Changes, is_dry: bool) -> None:
+    def _tell_of_quotas(
+        self, lines: list[Line], changes: quotas.QuotaChanges, is_dry: bool
+    ) -> None:
         matches = {}
         if not is_dry:
             quotas.count_matches(math.inf)

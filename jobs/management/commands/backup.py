@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 from crawladmin import backups
 from jobs.management.names import WRONG_CALL
 from jobs.models import ContentSource
-from jobs.policy.states import NotNow
+from jobs.policy.common.job_states import NotNow
 
 
 class Command(BaseCommand):

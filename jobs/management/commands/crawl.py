@@ -14,16 +14,19 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from jobs.config import history
-from jobs.engine import alerts, control, foreground, retention, sources
-from jobs.engine.deliver import Dispatch
+from jobs.engine.delivery.dispatcher import Dispatch
+from jobs.engine.lifecycle import control
+from jobs.engine.manage import sources
+from jobs.engine.run import foreground
+from jobs.engine.system import alerts, retention
 from jobs.management import report, saved_options
 from jobs.management.indexer import Indexer
 from jobs.management.names import WRONG_CALL, find_source, source_named
 from jobs.management.progress import ProgressBar
 from jobs.models import ContentSource, Crawl, Job
-from jobs.policy.readable import readable
-from jobs.policy.states import JobState, NotNow
-from jobs.store import shared_time
+from jobs.policy.addresses.readable import readable
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.store import db_clock
 
 # With no server running, nobody else would.
 _PRUNE_SECONDS = 10
@@ -49,19 +52,19 @@ class Command(BaseCommand):
         once.add_argument("--json", action="store_true", help="print the result as one object")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        began_at = shared_time.now()
+        began_at = db_clock.now()
         try:
             with transaction.atomic():
                 source, addresses = _source(options["targets"])
                 with history.recording(history.shell("crawl"), source):
                     if source.pk is None:
-                        sources.create(source, addresses, shared_time.now())
+                        sources.create(source, addresses, db_clock.now())
                     saved_options.save(source, options)
                 crawl = control.take_over(
-                    source.job.pk, shared_time.now(), options["full"], options["allow_removals"]
+                    source.job.pk, db_clock.now(), options["full"], options["allow_removals"]
                 )
                 if options["ignore_windows"]:
-                    control.ignore_windows(source.job.pk, shared_time.now())
+                    control.ignore_windows(source.job.pk, db_clock.now())
                 history.note(history.shell("crawl"), source, _action(options))
         except ValidationError as error:
             raise CommandError(saved_options.explained(error), returncode=WRONG_CALL) from None
@@ -81,9 +84,9 @@ class Command(BaseCommand):
             self.stdout.write(report.summary(source, crawl, finished))
         for line in (*report.of_removals(crawl.job_id, began_at), *report.warnings(crawl)):
             self.stderr.write(readable(line), style_func=str)
-        alerts.review(shared_time.now(), has_server=False, is_last_look=True)
+        alerts.review(db_clock.now(), has_server=False, is_last_look=True)
         alerts.send_notices()
-        retention.prune(_PRUNE_SECONDS, shared_time.now())
+        retention.prune(_PRUNE_SECONDS, db_clock.now())
         if crawl.unreadable or Job.objects.filter(crawls=crawl).exclude(paused_because="").exists():
             sys.exit(1)
 

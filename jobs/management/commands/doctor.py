@@ -11,9 +11,13 @@ from django.db import DatabaseError, connection
 
 from crawladmin import preflight, wake_ups
 from crawladmin.celery import app
-from jobs.engine import attention, output_status, outputs, recovery, workers
-from jobs.policy.text import one_line
-from jobs.store import bulk, copying, shared_time
+from jobs.engine.core import workers
+from jobs.engine.delivery import output_status
+from jobs.engine.diagnostics import concerns
+from jobs.engine.manage import outputs
+from jobs.engine.system import restoring
+from jobs.policy.common.text import one_line
+from jobs.store import bulk, copying, db_clock
 
 _LEAST_FREE_MB = 500
 
@@ -78,7 +82,7 @@ def _disk() -> Findings:
 
 
 def _workers() -> Findings:
-    now = shared_time.now()
+    now = db_clock.now()
     if lack := workers.lack(now):
         yield False, f"{lack.title}. {lack.text}"
     else:
@@ -88,21 +92,21 @@ def _workers() -> Findings:
 
 
 def _jobs() -> Findings:
-    if stalls := attention.of_stalls(shared_time.now()):
+    if stalls := concerns.of_stalls(db_clock.now()):
         yield False, f"{stalls.title}. {stalls.text}"
     else:
         yield True, "None is stalled."
 
 
 def _outputs() -> Findings:
-    for row in output_status.standings(list(outputs.living()), shared_time.now()):
+    for row in output_status.standings(list(outputs.living()), db_clock.now()):
         test = outputs.try_connection(row.output)
         told = f"{row.status.text}. Backlog: {row.backlog:,}." if test.works else test.verdict
         yield test.works and row.status.tone != "trouble", f"{row.output}: {told}"
 
 
 def _search() -> Findings:
-    for job in (damaged := recovery.mend_search(shared_time.now())):
+    for job in (damaged := restoring.mend_search(db_clock.now())):
         yield False, f"It is damaged for {job}. Its text is sent again, and a full crawl is due."
     if not damaged:
         yield True, "It holds what it has confirmed."

@@ -4,12 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from jobs.engine import explain, whereabouts
+from jobs.engine.core import address_lookup
+from jobs.engine.diagnostics import explain
 from jobs.management.names import WRONG_CALL, source_named
-from jobs.policy.addresses import AddressError
-from jobs.policy.readable import readable
-from jobs.policy.text import one_line
-from jobs.store import shared_time
+from jobs.policy.addresses.readable import readable
+from jobs.policy.addresses.urls import AddressError
+from jobs.policy.common.text import one_line
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -23,10 +24,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         source_id = source_named(options["source"]).pk if options["source"] else None
         try:
-            address = whereabouts.read_address(one_line(options["address"]), source_id)
+            address = address_lookup.read_address(one_line(options["address"]), source_id)
         except AddressError as error:
             raise CommandError(str(error), returncode=WRONG_CALL) from None
-        if not (explanations := explain.explain(address, source_id, shared_time.now())):
+        if not (explanations := explain.explain(address, source_id, db_clock.now())):
             self.stdout.write(f"It is not indexed. {explain.why_unknown(address)}")
         for found in explanations:
             self.stdout.write(one_line(readable(f"{found.job}: {found.summary}")))

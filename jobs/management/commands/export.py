@@ -9,8 +9,8 @@ from django.core.management.base import BaseCommand
 
 from jobs.management.names import source_named
 from jobs.models import Job
-from jobs.policy.folders import opened_as
-from jobs.policy.states import JobState
+from jobs.policy.addresses.file_addresses import opened_as
+from jobs.policy.common.job_states import JobState
 from jobs.store import documents
 
 CHUNK = 200

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from jobs.config import history
-from jobs.engine import control, indexes
+from jobs.engine.lifecycle import control, reindex
 from jobs.management.names import source_named
-from jobs.store import shared_time
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         job = source_named(options["name"]).job
-        indexes.reindex(job.pk, shared_time.now())
+        reindex.reindex(job.pk, db_clock.now())
         history.note(history.shell("reindex"), job.source, "Reindex all documents")
         if control.is_replaced_by_edits(job.state, job.crawl):
             then = "Its unfinished crawl starts over as a full one."

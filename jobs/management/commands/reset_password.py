@@ -11,7 +11,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from jobs.config import history
 from jobs.management.names import WRONG_CALL, some_of
-from jobs.policy.text import one_line
+from jobs.policy.common.text import one_line
 
 
 class Command(BaseCommand):

@@ -7,10 +7,10 @@ from django.db.models import Q
 
 from crawladmin import backups
 from jobs.config import history
-from jobs.engine.deliver import Dispatch
+from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.management.names import WRONG_CALL
 from jobs.models.output import BUILT_IN
-from jobs.policy.states import NotNow
+from jobs.policy.common.job_states import NotNow
 
 
 class Command(BaseCommand):

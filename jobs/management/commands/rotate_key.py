@@ -7,10 +7,10 @@ from django.core.management.base import BaseCommand, CommandError
 
 from crawladmin import home, preflight
 from jobs.config import history
-from jobs.engine import keys, recovery
+from jobs.engine.system import restoring, secret_key
 from jobs.management.names import WRONG_CALL
-from jobs.policy.states import NotNow
-from jobs.store import shared_time
+from jobs.policy.common.job_states import NotNow
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -24,10 +24,10 @@ class Command(BaseCommand):
         parser.add_argument("--without-secrets", action="store_true", help="if the old key is lost")
 
     def handle(self, *args: Any, without_secrets: bool, **options: Any) -> None:
-        new, wanted = settings.SECRET_KEY, keys.recorded()
-        old = keys.among(known := [new, *home.old_secret_keys(settings.HOME)], wanted)
+        new, wanted = settings.SECRET_KEY, secret_key.recorded()
+        old = secret_key.among(known := [new, *home.old_secret_keys(settings.HOME)], wanted)
         try:
-            recovery.require_rest(shared_time.now())
+            restoring.require_rest(db_clock.now())
             if old is None and not without_secrets:
                 raise NotNow(preflight.key_problem())
             if old == new and os.environ.get("CRAWLADMIN_SECRET_KEY"):
@@ -39,10 +39,11 @@ class Command(BaseCommand):
             raise CommandError(str(error), returncode=WRONG_CALL) from None
         if old == new:
             new = home.replace_secret_key(settings.HOME, wanted)
-        unread = keys.reseal(known, new)
+        unread = secret_key.reseal(known, new)
         history.note_command("rotate-key", "Rotate the secret key")
         self.stdout.write(
-            f"The secret key is now {keys.fingerprint(new)}, and everyone has to sign in again. "
+            f"The secret key is now {secret_key.fingerprint(new)}, and everyone has to sign in "
+            "again. "
             f"Earlier backups still need {wanted}."
         )
         if unread:

@@ -15,10 +15,10 @@ from django.urls import reverse
 
 from crawladmin.environment import bracketed, own_names
 from crawladmin.serve.main import Plan, become_supervisor
-from jobs.engine import first_run
+from jobs.engine.system import first_run
 from jobs.management.names import WRONG_CALL
 from jobs.sample.server import SampleServer
-from jobs.store import shared_time
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -43,7 +43,7 @@ class Command(BaseCommand):
         # Wake-ups from an earlier run are of no worth, however many it has left.
         shutil.rmtree(settings.HOME / "broker", ignore_errors=True)
         with SampleServer(settings.HOME) as sample:
-            first_run.follow_sample(sample.address, shared_time.now())
+            first_run.follow_sample(sample.address, db_clock.now())
         plan = Plan(
             str(settings.HOME),
             _roles([ip, str(port), *tls], workers),

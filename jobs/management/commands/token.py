@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from jobs.config import history
-from jobs.engine import people
+from jobs.engine.system import accounts
 from jobs.management.names import WRONG_CALL
 from jobs.models import Token
-from jobs.policy.text import one_line
-from jobs.store import shared_time
+from jobs.policy.common.text import one_line
+from jobs.store import db_clock
 
 
 class Command(BaseCommand):
@@ -23,15 +23,15 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if not 0 < len(name := one_line(options["name"])) <= 100:
             raise CommandError("Give a name of 1 to 100 characters.", returncode=WRONG_CALL)
-        actor, now = history.shell("token"), shared_time.now()
+        actor, now = history.shell("token"), db_clock.now()
         if not options["revoke"]:
             token = Token(name=name, read_only=options["read_only"])
-            self.stdout.write(people.issue(token, now))
+            self.stdout.write(accounts.issue(token, now))
             history.note(actor, token, "Added")
             return
         if not (tokens := list(Token.objects.filter(name=name, revoked_at=None))):
             raise CommandError(f"No valid token is named “{name}”.", returncode=WRONG_CALL)
         for token in tokens:
-            people.revoke(token, now)
+            accounts.revoke(token, now)
             history.note(actor, token, "Revoked")
         self.stdout.write(f"Revoked: {len(tokens)}.")

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
+from jobs.policy.common.text import one_line
 from jobs.policy.expressions.grammar import GRAMMAR, SYMBOLS, unwrapped
-from jobs.policy.expressions.machine import Do, ExpressionError, Position, Program, Step
-from jobs.policy.text import one_line
+from jobs.policy.expressions.machine import Do, ExpressionError, Instruction, Position, Program
 
 LONGEST = 10_000
 DEEPEST = 100
@@ -27,7 +27,7 @@ class _Code(NamedTuple):
     """`ends`: nothing after it can run. `has_bare_value`: nothing may follow it, since JEXL would
     go on after such a value."""
 
-    steps: list[Step]
+    steps: list[Instruction]
     at: Position
     depth: int = 0
     ends: bool = False
@@ -54,10 +54,13 @@ def compile_expression(text: str, variables: frozenset[str]) -> Program:
     if not any(step.do == Do.RETURN for step in code.steps):
         raise ExpressionError("It gives no value. End it with a number or a return.", end)
     _check_names(code.steps, variables)
-    return (*code.steps, Step(Do.FAIL, "It ends without a value. Add an else or a return.", end))
+    return (
+        *code.steps,
+        Instruction(Do.FAIL, "It ends without a value. Add an else or a return.", end),
+    )
 
 
-def _check_names(steps: list[Step], variables: Collection[str]) -> None:
+def _check_names(steps: list[Instruction], variables: Collection[str]) -> None:
     known = set(variables)
     for do, name, at in steps:
         if do == Do.STORE:
@@ -76,15 +79,23 @@ def _end(text: str) -> Position:
     return Position(text.count("\n") + 1, len(text.rpartition("\n")[2]) + 1)
 
 
-def _nested(steps: list[Step], at: Position, *parts: _Code) -> _Code:
+def _nested(steps: list[Instruction], at: Position, *parts: _Code) -> _Code:
     if (depth := 1 + max(part.depth for part in parts)) > DEEPEST:
         raise ExpressionError(f"It is nested more than {DEEPEST} levels deep.", at)
     return _Code(steps, at, depth)
 
 
-def _fork(condition: _Code, then: list[Step], otherwise: list[Step], at: Position) -> list[Step]:
-    skip_then = Step(Do.SKIP_UNLESS, len(then) + 1, at)
-    return [*condition.steps, skip_then, *then, Step(Do.SKIP, len(otherwise), at), *otherwise]
+def _fork(
+    condition: _Code, then: list[Instruction], otherwise: list[Instruction], at: Position
+) -> list[Instruction]:
+    skip_then = Instruction(Do.SKIP_UNLESS, len(then) + 1, at)
+    return [
+        *condition.steps,
+        skip_then,
+        *then,
+        Instruction(Do.SKIP, len(otherwise), at),
+        *otherwise,
+    ]
 
 
 @v_args(inline=True)
@@ -106,10 +117,12 @@ class _Compiler(Transformer[Token, _Code]):
         return parts[-1]._replace(steps=steps, depth=depth) if parts else _Code([], Position(1, 1))
 
     def assignment(self, name: Token, value: _Code) -> _Code:
-        return _Code([*value.steps, Step(Do.STORE, str(name), _at(name))], _at(name), value.depth)
+        return _Code(
+            [*value.steps, Instruction(Do.STORE, str(name), _at(name))], _at(name), value.depth
+        )
 
     def last_value(self, value: _Code) -> _Code:
-        steps = [*value.steps, Step(Do.RETURN, None, value.at)]
+        steps = [*value.steps, Instruction(Do.RETURN, None, value.at)]
         return value._replace(steps=steps, ends=True, has_bare_value=True)
 
     def returning(self, word: Token, value: _Code) -> _Code:
@@ -128,20 +141,22 @@ class _Compiler(Transformer[Token, _Code]):
         return _nested(steps, condition.at, condition, then, otherwise)
 
     def any_of(self, left: _Code, symbol: Token, right: _Code) -> _Code:
-        steps = _fork(left, [Step(Do.PUSH, True, _at(symbol))], _truth(right), _at(symbol))
+        steps = _fork(left, [Instruction(Do.PUSH, True, _at(symbol))], _truth(right), _at(symbol))
         return _Code(steps, left.at, max(left.depth, right.depth))
 
     def all_of(self, left: _Code, symbol: Token, right: _Code) -> _Code:
-        steps = _fork(left, _truth(right), [Step(Do.PUSH, False, _at(symbol))], _at(symbol))
+        steps = _fork(left, _truth(right), [Instruction(Do.PUSH, False, _at(symbol))], _at(symbol))
         return _Code(steps, left.at, max(left.depth, right.depth))
 
     def combine(self, left: _Code, symbol: Token, right: _Code) -> _Code:
-        step = Step(Do.COMBINE, SYMBOLS.get(symbol) or html.unescape(str(symbol)), _at(symbol))
+        step = Instruction(
+            Do.COMBINE, SYMBOLS.get(symbol) or html.unescape(str(symbol)), _at(symbol)
+        )
         return _Code([*left.steps, *right.steps, step], left.at, max(left.depth, right.depth))
 
     def prefix(self, symbol: Token, value: _Code) -> _Code:
         does = {"-": [Do.NEGATE], "+": [Do.NEGATE, Do.NEGATE]}.get(symbol, [Do.NOT])
-        steps = [*value.steps, *(Step(do, None, _at(symbol)) for do in does)]
+        steps = [*value.steps, *(Instruction(do, None, _at(symbol)) for do in does)]
         return _nested(steps, _at(symbol), value)
 
     def group(self, value: _Code) -> _Code:
@@ -150,13 +165,13 @@ class _Compiler(Transformer[Token, _Code]):
     def number(self, digits: Token) -> _Code:
         if not math.isfinite(value := float(digits.rstrip("lLdDfF"))):
             raise ExpressionError("The number is too large.", _at(digits))
-        return _Code([Step(Do.PUSH, value, _at(digits))], _at(digits))
+        return _Code([Instruction(Do.PUSH, value, _at(digits))], _at(digits))
 
     def truth(self, word: Token) -> _Code:
-        return _Code([Step(Do.PUSH, word == "true", _at(word))], _at(word))
+        return _Code([Instruction(Do.PUSH, word == "true", _at(word))], _at(word))
 
     def variable(self, *names: Token) -> _Code:
-        return _Code([Step(Do.LOAD, ".".join(names), _at(names[0]))], _at(names[0]))
+        return _Code([Instruction(Do.LOAD, ".".join(names), _at(names[0]))], _at(names[0]))
 
     def call(self, *parts: Any) -> _Code:
         names = [part for part in parts if isinstance(part, Token) and part.type == "NAME"]
@@ -168,12 +183,12 @@ class _Compiler(Transformer[Token, _Code]):
             example = f'conf.{names[-1]}("generate.max.count", 300)'
             raise ExpressionError(f"Give a key in quotes and a default, as in {example}.", at)
         key = re.sub(r"""[\s\\"'“”‘’]""", "", html.unescape(arguments[0]))
-        step = Step(Do.CONF, (key, _IS_WHOLE[names[-1]]), at)
+        step = Instruction(Do.CONF, (key, _IS_WHOLE[names[-1]]), at)
         return _nested([*arguments[1].steps, step], at, arguments[1])
 
 
-def _truth(value: _Code) -> list[Step]:
-    return [*value.steps, Step(Do.NOT, None, value.at), Step(Do.NOT, None, value.at)]
+def _truth(value: _Code) -> list[Instruction]:
+    return [*value.steps, Instruction(Do.NOT, None, value.at), Instruction(Do.NOT, None, value.at)]
 
 
 @cache

@@ -34,13 +34,13 @@ class Do(Enum):
     FAIL = auto()
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     do: Do
     argument: Any
     at: Position
 
 
-Program = Sequence[Step]
+Program = Sequence[Instruction]
 
 _OPERATORS: dict[str, Callable[[float, float], Value]] = {
     "+": operator.add,

@@ -4,7 +4,7 @@ import uuid
 
 from django.utils import timezone
 
-from jobs.engine import checks
+from jobs.engine.lifecycle import check_now
 from jobs.models import DocumentText, SearchEntry
 from tests.site import Answer, html, prose
 
@@ -35,5 +35,5 @@ def each(count, page):
 
 
 def accept(crawler):
-    checks.accept_group(crawler.job_id, crawler.job.failure_groups.get().pk, timezone.now())
+    check_now.accept_group(crawler.job_id, crawler.job.failure_groups.get().pk, timezone.now())
     crawler.work()

@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from jobs.models import ReplacedVersion
-from jobs.policy import wording
+from jobs.policy.judging import text_comparison
 from tests.crawler import counts
 from tests.engine.judging.answers import (
     DOWN,
@@ -153,7 +153,7 @@ def test_errors_are_found_far_apart_among_true_changes(crawled, monkeypatch, tit
     def pages(day):
         return each(30, lambda n: Answer(f"<title>{word(n)}</title>{prose(n)} Updated {day}"))
 
-    monkeypatch.setattr(wording, "NEIGHBOURS", 2)
+    monkeypatch.setattr(text_comparison, "NEIGHBOURS", 2)
     crawler = crawled(library(30) | pages("Monday"))
     bad = {f"/{n}": Answer(f"<title>{title.format(word(n))}</title>{SORRY}") for n in (5, 15, 25)}
     assert crawler.crawl(pages("Tuesday") | bad).failed == 3

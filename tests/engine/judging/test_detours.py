@@ -5,8 +5,8 @@ import uuid
 import pytest
 from django.utils import timezone
 
-from jobs.engine import checks
-from jobs.store.documents import Filter
+from jobs.engine.lifecycle import check_now
+from jobs.store.documents import DocumentFilter
 from tests.engine.judging.answers import (
     DOWN,
     SORRY,
@@ -36,7 +36,7 @@ def test_a_continuous_job_waits_an_hour_for_others_to_follow_a_redirect(continuo
     crawler = continuous(library(4))
     for paths in ("1", others):
         crawler.site.pages |= {f"/{n}": moved("/4") for n in paths}
-        checks.check_list(crawler.job_id, Filter(), timezone.now())
+        check_now.check_list(crawler.job_id, DocumentFilter(), timezone.now())
         crawler.after(minutes=20)
         assert crawler.index() == set(library(4))
     crawler.after(minutes=50)

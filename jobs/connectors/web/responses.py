@@ -1,0 +1,121 @@
+"""What a web server's answers mean."""
+
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from jobs.http.client import Request, Response, Send
+from jobs.http.statuses import REDIRECTS, redirect_target, status_of
+from jobs.policy.common.limits import Limits
+from jobs.policy.common.text import one_line
+from jobs.policy.content.results import (
+    Absent,
+    Answer,
+    Content,
+    Download,
+    Failed,
+    NotModified,
+    Redirected,
+    Validators,
+)
+from jobs.policy.politeness import robots
+from jobs.policy.politeness.http_times import fresh_until
+from jobs.policy.profile import Profile
+from jobs.policy.scope.file_types import declared_type, may_be_wanted, media_type, not_listed
+
+_ROBOTS_REDIRECTS = 5
+_RESPELLINGS = 3
+
+
+async def read_address(
+    send: Send, address: str, known: Validators, profile: Profile, limits: Limits
+) -> Download | NotModified | Redirected | Absent | Failed:
+    conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
+    conditions = {name: value for name, value in conditions.items() if value}
+    identity = profile.scope.identity
+
+    def wanted(response: Response) -> bool:
+        return _is_content(response) and _may_be_wanted(address, response, profile)
+
+    for _ in range(_RESPELLINGS + 1):
+        address = profile.scope.without_act(address)
+        if acts := profile.scope.acts(address):
+            return Absent(Answer.DISALLOWED, acts)
+        response = await send(Request(address, conditions, wanted))
+        if isinstance(response, Failed):
+            return response
+        if response.status == HTTPStatus.NOT_MODIFIED and conditions:
+            return NotModified(fresh_until(response.headers, datetime.now(UTC)))
+        if response.status not in REDIRECTS:
+            return _meaning(address, response, profile)
+        target = redirect_target(address, response, limits)
+        if isinstance(target, Failed):
+            return target
+        if identity.of(target) != identity.of(address):
+            return Redirected(target, for_good=response.status in (301, 308))
+        address = target  # the same document, spelled otherwise or now with a cookie
+    return Failed("Redirect loop: it keeps redirecting to itself.", final=True)
+
+
+async def read_robots(
+    send: Send, origin: str, known: robots.InForce, limits: Limits, now: datetime
+) -> robots.InForce | Failed:
+    address = f"{origin}/robots.txt"
+    for _ in range(_ROBOTS_REDIRECTS + 1):
+        response = await send(Request(address, {}, _is_content, robots.MOST_BYTES))
+        if isinstance(response, Failed):
+            return response
+        target = (
+            redirect_target(address, response, limits) if response.status in REDIRECTS else None
+        )
+        if not isinstance(target, str):
+            break
+        address = target
+    assert isinstance(response, Response)
+    reply = robots.RobotsResponse(response.status, robots.robots_text(response.body))
+    failure = Failed(f"{address} answered {status_of(response)}.", of_host=True)
+    return robots.in_force(known, reply, now) or failure
+
+
+def _meaning(address: str, response: Response, profile: Profile) -> Download | Absent | Failed:
+    status = response.status
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+        return Absent(Answer.GONE, f"The server answered {status_of(response)}.")
+    if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+        refused = bool(profile.access.proxy)
+        return Failed(f"The proxy answered {status_of(response)}.", final=refused, refused=refused)
+    if status == HTTPStatus.UNAUTHORIZED:
+        return Failed(f"It needs a login: the server answered {status_of(response)}.")
+    if status == HTTPStatus.FORBIDDEN:
+        return Failed(f"The server answered {status_of(response)}. It may need a login.")
+    if not _is_content(response):
+        overloaded = status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
+        return Failed(f"The server answered {status_of(response)}.", of_host=overloaded)
+    validators = Validators(
+        _validator(response, "ETag"),
+        _validator(response, "Last-Modified"),
+        fresh_until(response.headers, datetime.now(UTC)),
+    )
+    content_type = response.headers.get("Content-Type", "")
+    if not _may_be_wanted(address, response, profile):
+        reason = not_listed(one_line(media_type(content_type))[:100])
+        return Absent(Answer.OTHER_TYPE, reason, validators)
+    headers = tuple((name.lower(), value) for name, value in response.headers.items())
+    content = Content(
+        address, declared_type(content_type, address), response.body, content_type, headers
+    )
+    return Download(content, validators, response.milliseconds)
+
+
+def _is_content(response: Response) -> bool:
+    return response.status in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION)
+
+
+def _may_be_wanted(address: str, response: Response, profile: Profile) -> bool:
+    return may_be_wanted(
+        response.headers.get("Content-Type", ""), address, profile.reading.file_types
+    )
+
+
+def _validator(response: Response, header: str) -> str:
+    value = response.headers.get(header, "")
+    return value if len(value) <= 500 and value.isascii() and value.isprintable() else ""

@@ -1,0 +1,1 @@
+"""What every other engine package needs."""

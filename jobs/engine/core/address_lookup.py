@@ -1,0 +1,145 @@
+"""Which jobs an address concerns."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
+
+from jobs.engine.core.profiles import profile_of
+from jobs.models import CrawlRule, Document, HostCount, Job, StartAddress
+from jobs.policy.addresses.file_addresses import address_of, typed_open_as, typed_path
+from jobs.policy.addresses.urls import (
+    AddressError,
+    is_file,
+    name_of,
+    origin_of,
+    resolve,
+    server_of,
+    typed_address,
+)
+from jobs.policy.common.job_states import JobState
+from jobs.policy.common.limits import variable
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.file_types import type_by_ending
+
+_MOST_ORIGINS = 200
+# A path, or what starts with a name that might be a server's.
+_WITHOUT_SCHEME = re.compile(r"/(?!/)|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
+_ESCAPED_LETTERS = re.compile(r"%[0-7][0-9A-F]|([A-Za-z]?(?:%[89A-F][0-9A-F])+)")
+
+
+class AddressMatch(NamedTuple):
+    """`address` is as the job would know it. Without `document`, it does not know it."""
+
+    job: Job
+    address: str
+    document: Document | None
+
+
+def read_address(typed: str, source_id: int | None = None) -> str:
+    """A web address, a path, or the UNC path that people open a file by. Raises AddressError.
+
+    With a source, a path is one on that source's server, or in its folder.
+    """
+    if len(typed) > (most := settings.LIMITS.address_length):
+        limit = f"{most:,} characters ({variable('address_length')})"
+        raise AddressError(f"The address is longer than {limit}, so it is never crawled.")
+    job = Job.objects.filter(source_id=source_id).first() if source_id else None
+    if job and (within := _within(job, typed.strip())):
+        known = (_documents([AddressMatch(job, one, None)]).get(job.pk) for one in within)
+        found = sorted(filter(None, known), key=lambda one: (not one.indexed, not one.in_scope))
+        origin = origin_of(found[0].address if found else within[0])
+        return next(one for one in within if origin_of(one) == origin)
+    if typed.strip().startswith("\\\\"):
+        return typed_open_as(typed).removesuffix("/")
+    if (path := typed_path(typed)) is None:
+        return typed_address(typed)
+    return address_of(path if path.startswith(b"/") else b"/" + path)
+
+
+def _within(job: Job, typed: str) -> list[str]:
+    """What a path may mean for the job, the likeliest first. Empty if it is no such path."""
+    if not (start := _WITHOUT_SCHEME.match(typed)):
+        return []
+    name = (start["name"] or "").lower()
+    if folder := job.source.folder:
+        return [folder + quote(typed.removeprefix("./"))] if name else []
+    starts = job.source.start_addresses.order_by("id").values_list("address", flat=True)
+    hosts = job.host_counts.order_by("host").values_list("host__origin", flat=True)
+    origins = dict.fromkeys([*map(origin_of, starts[:_MOST_ORIGINS]), *hosts[:_MOST_ORIGINS]])
+    is_a_file = name == typed.lower() and type_by_ending(f"http://server/{name}")
+    is_a_server = any(name_of(server_of(f"{origin}/")) == name for origin in origins)
+    if is_a_server or ("." in name.strip(".") and not is_a_file):
+        return []
+    return [address for origin in origins if (address := resolve(f"{origin}/", typed))]
+
+
+def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
+    """The jobs that know it or whose source names its server, or else the one of this source."""
+    jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
+    jobs = jobs.filter(source_id=source_id) if source_id else jobs
+    found = [
+        AddressMatch(job, _as_known(job, address), None) for job in jobs.order_by("source__name")
+    ]
+    known = _documents(found)
+    near = set(jobs.filter(_may_name(server_of(address))).values_list("pk", flat=True))
+
+    def is_concerned(job: Job, own: str) -> bool:
+        if job.source.folder:
+            return f"{own}/".startswith(job.source.folder)
+        return job.pk in near and not is_file(own) and profile_of(job).scope.names(own)
+
+    return [
+        AddressMatch(job, own, known.get(job.pk))
+        for job, own, _ in found
+        if source_id or job.pk in known or is_concerned(job, own)
+    ]
+
+
+def _as_known(job: Job, address: str) -> str:
+    folder, open_as = job.source.folder, job.source.open_as
+    return (
+        folder + address.removeprefix(open_as)
+        if open_as and address.startswith(open_as)
+        else address
+    )
+
+
+def _documents(found: list[AddressMatch]) -> dict[int, Document]:
+    """By job. The spelling that was typed counts before the others."""
+    jobs_by_key = defaultdict(list)
+    for job, address, _ in found:
+        for spelling in reversed(_spellings(address)):
+            jobs_by_key[job.source.identity.key(spelling)].append(job.pk)
+    return {
+        document.job_id: document
+        for key, ids in jobs_by_key.items()
+        for document in Document.objects.filter(job__among=ids, key=key)
+    }
+
+
+def _spellings(address: str) -> list[str]:
+    """Nobody can see whether a letter is composed, and a folder is typed without its last slash."""
+    forms = [address, _in_form("NFC", address), _in_form("NFD", address)]
+    endings = ("", "/") if is_file(address) else ("",)
+    return list(dict.fromkeys(form + ending for form in forms for ending in endings))
+
+
+def _in_form(form: Literal["NFC", "NFD"], address: str) -> str:
+    def respelled(letters: re.Match[str]) -> str:
+        text = unicodedata.normalize(form, unquote(letters[1], errors="surrogateescape"))
+        return quote(text, errors="surrogateescape")
+
+    return _ESCAPED_LETTERS.sub(lambda found: respelled(found) if found[1] else found[0], address)
+
+
+def _may_name(server: str) -> Q:
+    """Spares reading every source's profile."""
+    starts = StartAddress.objects.filter(source=OuterRef("source"), address__contains=server)
+    rules = CrawlRule.objects.filter(source=OuterRef("source")).exclude(action=Action.EXCLUDE)
+    hosts = HostCount.objects.filter(job=OuterRef("pk"), host__origin__endswith=server)
+    return Q(Exists(hosts)) | Q(Exists(rules)) | Q(Exists(starts))

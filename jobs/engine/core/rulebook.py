@@ -1,0 +1,64 @@
+"""The quotas and host rules, which hold for all jobs, and how an edit of them reaches the turns."""
+
+import contextlib
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from django.db import transaction
+
+from jobs.engine.core.unit_of_work import working_on
+from jobs.models import HostQueue, HostRule, Job, Quota, RulebookState
+from jobs.policy.politeness.host_rules import PaceRule
+from jobs.policy.politeness.quotas import Line, QuotaIndex
+
+
+class Rulebook(NamedTuple):
+    revision: uuid.UUID | None
+    quotas: QuotaIndex
+    rules: list[PaceRule]
+
+
+def current() -> Rulebook:
+    return _read(RulebookState.objects.values_list("revision", flat=True).first())
+
+
+@lru_cache(maxsize=1)
+def _read(revision: uuid.UUID | None) -> Rulebook:
+    """Rows that are newer than the revision do no harm: its successor reads them again."""
+    if revision is None:
+        return Rulebook(None, QuotaIndex(()), [])
+    lines = map(Line._make, Quota.objects.values_list(*Line._fields))
+    rules = [row.as_rule(number) for number, row in enumerate(HostRule.objects.all(), 1)]
+    return Rulebook(revision, QuotaIndex(lines), rules)
+
+
+@contextlib.contextmanager
+def changing(now: datetime) -> Iterator[RulebookState]:
+    """What the block does to quotas, host rules or a host reaches running jobs when it ends."""
+    with transaction.atomic():
+        yield (state := lock())
+        state.revision = uuid.uuid4()
+        state.save()
+    wake_all(now)
+    if transaction.get_connection().in_atomic_block:
+        transaction.on_commit(partial(wake_all, now))
+
+
+def lock() -> RulebookState:
+    """It comes before any job's."""
+    return RulebookState.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+def wake_all(now: datetime) -> None:
+    """Has turns look again at every host that waits.
+
+    An edit calls this after its commit, and a turn after it has noticed the edit. So a wait that
+    was written under the old rules is ended by one or the other.
+    """
+    resting = HostQueue.objects.filter(due_at__gt=now)
+    for job_id in sorted(set(resting.values_list("job", flat=True))):
+        with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now):
+            resting.filter(job_id=job_id).update(due_at=now, waits_for="")

@@ -1,0 +1,193 @@
+"""One transaction's work on one job."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from django.db import models, transaction
+
+from jobs.engine.core.profiles import profile_of
+from jobs.models import Chore, Crawl, Document, Job, LogEntry, Removal
+from jobs.models.crawl import Outcome
+from jobs.models.job import ChoreKind
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.common.sliding_window import counted
+from jobs.policy.profile import Profile
+from jobs.store import bulk, crawl_log, deliveries, documents
+
+_LOG_COLUMNS = ["crawl", "removal", "job", "host", "at", "outcome", "address", "reason"]
+_CHANGES = (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED)
+
+
+class UnitOfWork:
+    """Holds the job's lock, and gathers changes so that each table gets one statement.
+
+    Documents changed after `load`, the job and its crawl are written when the block ends.
+    """
+
+    def __init__(self, job: Job, now: datetime) -> None:
+        self.job = job
+        self.now = now
+        self._rows: list[tuple[models.Model, dict[str, Any]]] = []
+        self._documents = documents.Tracker()
+        self._log: list[tuple[int | None, int | None, int, int, datetime, str, str, str]] = []
+        self._activity: Counter[str] = Counter()
+        self._sent: dict[str, int] = {}
+        self._withdrawn: set[str] = set()
+        self._watch(job)
+        # A crawl that has ended is never loaded, so nothing can be booked on it.
+        self.crawl = job.crawl
+        if self.crawl:
+            self._watch(self.crawl)
+
+    @property
+    def unfinished(self) -> Crawl | None:
+        return self.crawl if self.job.crawl_id else None
+
+    def reload(self) -> None:
+        """Writes what is gathered, and reads the job again, which others may have written."""
+        self.flush()
+        self.job.refresh_from_db()
+        self.job.crawl = self.unfinished
+
+    def begin(self, crawl: Crawl) -> None:
+        crawl.save()
+        self.crawl = self.job.crawl = crawl
+        self._watch(crawl)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile_of(self.job)
+
+    @cached_property
+    def output_ids(self) -> list[int]:
+        return list(self.job.outputs.values_list("id", flat=True))
+
+    def load(self, found: Iterable[Document]) -> list[Document]:
+        return self._documents.load(found)
+
+    def stamp(self) -> int:
+        self.job.stamp += 1
+        return self.job.stamp
+
+    def add_chore(self, kind: ChoreKind, **details: Any) -> None:
+        """If it is under way already, it starts over."""
+        fresh = {"cursor": 0, "done": 0, "details": details}
+        Chore.objects.update_or_create(job=self.job, kind=kind, defaults=fresh)
+        self.job.advanced_at = self.now
+
+    def chore_details(self, kind: ChoreKind) -> dict[str, Any]:
+        """Of the chore that `add_chore` would replace."""
+        chore = self.job.chores.filter(kind=kind).first()
+        return chore.details if chore else {}
+
+    def count(self, document: Document, outcome: Outcome | None, reason: str = "") -> None:
+        """Books what the crawl did to a document, in place of anything booked for it before.
+
+        A continuous crawl meets a document again and again, and counts each time.
+        """
+        if (crawl := self.unfinished) is None:
+            return
+        again = document.counted_in_id == crawl.pk and not crawl.is_continuous
+        before = document.outcome if again else ""
+        if outcome and outcome != Outcome.UNCHANGED:
+            ids = crawl.pk, None, self.job.pk, document.host_id
+            self._log.append((*ids, self.now, outcome.value, document.address, reason))
+            self._activity["failed"] += outcome == Outcome.FAILED
+        if before == Outcome.ADDED and outcome in (Outcome.REMOVED, Outcome.HELD):
+            outcome = None if outcome == Outcome.REMOVED else outcome
+        elif before in (Outcome.ADDED, Outcome.CHANGED) and outcome == Outcome.UNCHANGED:
+            return
+        for counter, step in ((before, -1), (outcome, 1)):
+            if counter:
+                setattr(crawl, counter, getattr(crawl, counter) + step)
+            if counter in _CHANGES:
+                self._activity["changed"] += step
+        document.counted_in_id, document.outcome = crawl.pk, outcome.value if outcome else ""
+
+    def count_removed(self, document: Document, removal: Removal, reason: str) -> None:
+        """Books it on the edit or the approval, and leaves every crawl's counts as they are."""
+        if not any(row is removal for row, _ in self._rows):
+            self._watch(removal)
+        removal.removed, removal.removed_at = removal.removed + 1, self.now
+        ids = None, removal.pk, self.job.pk, document.host_id
+        self._log.append((*ids, self.now, Outcome.REMOVED.value, document.address, reason))
+        self._activity["changed"] += 1
+
+    def tally(self, name: str, count: int, window: timedelta) -> None:
+        self.job.tallies[name] = counted(self.job.tallies.get(name, []), count, window, self.now)
+
+    def report(self, problem: str) -> None:
+        if (crawl := self.unfinished) and problem not in crawl.problems:
+            crawl.problems.append(problem)
+
+    def output_key(self, document_key: int) -> str:
+        return deliveries.output_key(self.job.source.uuid, document_key)
+
+    def index(self, document: Document) -> None:
+        """Sends its stored text to every output, as a new document or a new version."""
+        self.job.indexed += not document.indexed
+        document.indexed = True
+        self._sent[self.output_key(document.key)] = document.pk
+
+    def withhold(self, ids: Collection[int]) -> None:
+        """Takes back what `index` was to send since the last flush."""
+        self._sent = {key: pk for key, pk in self._sent.items() if pk not in ids}
+
+    def unindex(self, document: Document) -> None:
+        self.job.indexed -= document.indexed
+        document.indexed = document.held = False
+        self._withdrawn.add(self.output_key(document.key))
+
+    def recount(self, at_once: bool = False) -> None:
+        """Asks for a new census, which waits its turn unless wanted `at_once`."""
+        if at_once or self.job.census_due_at is None:
+            rested = datetime.fromtimestamp(0 if at_once else self.job.census.get("rest", 0), UTC)
+            self.job.census_due_at = max(self.now, rested)
+
+    def flush(self) -> None:
+        self._documents.flush()
+        bulk.insert(LogEntry, _LOG_COLUMNS, self._log)
+        if self._sent:
+            deliveries.put(self.output_ids, self._sent)
+        deliveries.withdraw(self._withdrawn)
+        self._log, self._sent, self._withdrawn = [], {}, set()
+        for row, before in self._rows:
+            now = _values(row)
+            if changes := {name: value for name, value in now.items() if value != before[name]}:
+                type(row)._default_manager.filter(pk=row.pk).update(**changes)
+                if isinstance(row, Crawl):
+                    self._activity["checked"] += now["checked"] - before["checked"]
+                before.update(now)
+        crawl_log.add_activity(self.job.pk, self._activity, self.now)
+        self._activity.clear()
+
+    def _watch(self, row: models.Model) -> None:
+        self._rows.append((row, _values(row)))
+
+
+def _values(row: models.Model) -> dict[str, Any]:
+    values = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+    return {k: deepcopy(v) if isinstance(v, list | dict) else v for k, v in values.items()}
+
+
+@contextmanager
+def working_on(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
+    """Raises Job.DoesNotExist if the job has been deleted."""
+    with transaction.atomic():
+        work = UnitOfWork(Job.objects.select_for_update(no_key=True).get(pk=job_id), now)
+        yield work
+        work.flush()
+
+
+@contextmanager
+def changing(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
+    """`working_on` for what a person asks. Raises NotNow if the job is being deleted."""
+    with working_on(job_id, now) as work:
+        if work.job.state == JobState.DELETING:
+            raise NotNow("The source is being deleted.")
+        yield work

@@ -1,0 +1,1 @@
+"""Sending each output what it lacks, and auditing what it holds."""

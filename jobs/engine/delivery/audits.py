@@ -1,0 +1,217 @@
+"""Comparing what an output holds with what it should, and repairing it from stored text.
+
+Its courier sends nothing while it audits, so the output stands still. A document that waits to
+be sent, or is set aside, is not judged.
+"""
+
+import contextlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from jobs.engine.core import log_events
+from jobs.models import Audit, Delivery, Difference, Output
+from jobs.models.audit import AuditPhase, DifferenceKind
+from jobs.outputs import kind_named
+from jobs.outputs.base import Held, Sender
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.text import one_line
+from jobs.store import bulk, deliveries
+
+ASKED = "It was asked for."
+SCHEDULED = "It was scheduled."
+EMPTIED = "Documents that the index had confirmed were not in it: it may have vanished."
+
+CHUNK = 1000
+MOST_FOREIGN_NAMED = 1000
+_MOST_KEPT = 20
+# It lets the backlog go first, so that it can judge more, but a busy output always has one.
+_LONGEST_WAIT = timedelta(minutes=1)
+
+Phase, Kind = AuditPhase, DifferenceKind
+_Found = tuple[str, str, str, str]
+"""A difference's kind, key, address and reason."""
+
+
+def ask(output: Output, cause: str, repairs: bool, now: datetime) -> Audit:
+    """Or returns the one under way. Raises NotNow."""
+    if not kind_named(output.kind).can_audit():
+        raise NotNow("This kind of output cannot be read back, so it cannot be audited.")
+    with contextlib.suppress(IntegrityError), transaction.atomic():
+        return output.audits.create(cause=cause, repairs=repairs, asked_at=now)
+    if repairs:
+        output.audits.exclude(phase=Phase.ENDED).update(repairs=True)
+    return output.audits.all()[0]
+
+
+def repair(output: Output, shown: int | None = None) -> None:
+    """Of what the latest audit found. `shown`: the audit that the person saw. Raises NotNow."""
+    if not ((audit := output.audits.first()) and audit.needs_repair):
+        raise NotNow("The latest audit has left nothing to repair.")
+    if shown not in (None, audit.pk):
+        raise NotNow("There has been another audit since. Look at what it found, then repair that.")
+    with contextlib.suppress(IntegrityError), transaction.atomic():
+        output.audits.filter(pk=audit.pk).update(repairs=True, phase=Phase.REPAIRING, cursor=None)
+
+
+def keep_time(output: Output, was_interrupted: bool, now: datetime) -> None:
+    """An engine's cursor may have moved past a page that an interrupted courier never saved."""
+    if was_interrupted and (audit := output.audits.filter(phase=Phase.READING).first()):
+        end(audit, now, "It was interrupted, and has started over.")
+        ask(output, audit.cause, audit.repairs, now)
+    if output.audit_at and output.audit_at <= now:
+        following = output.audit_every and now + output.audit_every
+        Output.objects.filter(pk=output.pk, revision=output.revision).update(audit_at=following)
+        with contextlib.suppress(NotNow):
+            ask(output, SCHEDULED, output.repairs, now)
+
+
+def at_work(output: Output, now: datetime) -> Audit | None:
+    audit = output.audits.exclude(phase=Phase.ENDED).first()
+    is_early = audit and audit.phase == Phase.WAITING and now < audit.asked_at + _LONGEST_WAIT
+    return None if is_early and deliveries.backlog(output.pk).exists() else audit
+
+
+def step(audit: Audit, now: datetime) -> None:
+    """One chunk of a phase that needs no request."""
+    if audit.phase == Phase.WAITING:
+        _make_room(audit)
+    elif audit.phase == Phase.SEEKING:
+        _seek(audit, now)
+    else:
+        _repair(audit, now)
+
+
+def _make_room(audit: Audit) -> None:
+    earlier = list(audit.output.audits.filter(pk__lt=audit.pk).values_list("id", flat=True))
+    old = Difference.objects.filter(audit__among=earlier).values_list("id", flat=True)
+    if ids := list(old[: 10 * CHUNK]):
+        Difference.objects.filter(id__among=ids).delete()
+    else:
+        Audit.objects.filter(id__among=earlier[_MOST_KEPT:]).delete()
+        _save(audit, phase=Phase.READING)
+
+
+@dataclass
+class Findings:
+    """Of some documents that an output holds. `seen`: the ids of their deliveries."""
+
+    found: list[_Found] = field(default_factory=list)
+    seen: list[int] = field(default_factory=list)
+    matching: int = 0
+
+    @property
+    def faulty_keys(self) -> list[str]:
+        return [key for kind, key, *_ in self.found if kind != Kind.FOREIGN]
+
+
+def judge(audit: Audit, sender: Sender, documents: Sequence[Held]) -> Findings:
+    keys = [one_line(held.key)[:500] for held in documents]
+    rows = deliveries.of_output(audit.output_id).filter(key__in=keys)
+    items = {item.key: item for item in deliveries.items(rows)}
+    # Read after the texts: one that has changed since it was sent shows here as unsettled.
+    settled = dict(rows.filter(pending=False, refusal="").values_list("key", "version"))
+    findings = Findings()
+    for key, held in zip(keys, documents, strict=True):
+        if (item := items.get(held.key)) is None:
+            findings.found.append(_unwanted(key, held, sender))
+        elif settled.get(key) == item.version:
+            findings.seen.append(item.delivery_id)
+            fields = one_line(", ".join(sender.differing(held, item)))[:300]
+            if reason := held.flaw or (fields and f"It differs in: {fields}."):
+                findings.found.append((Kind.STALE, key, item.address, reason))
+            else:
+                findings.matching += 1
+    return findings
+
+
+@transaction.atomic
+def record(audit: Audit, findings: Findings, **values: object) -> None:
+    free = Delivery.objects.filter(id__among=findings.seen).select_for_update(skip_locked=True)
+    ids = list(free.values_list("id", flat=True))
+    Delivery.objects.filter(id__among=ids).update(audit_id=audit.pk)
+    _note(audit, findings.found, Counter(matching=findings.matching), **values)
+
+
+def record_page(audit: Audit, findings: Findings, cursor: object) -> None:
+    record(audit, findings, cursor=cursor, phase=Phase.SEEKING if cursor is None else Phase.READING)
+
+
+def _unwanted(key: str, held: Held, sender: Sender) -> _Found:
+    address = one_line(str(held.body.get(sender.names.get("url", ""), "")))[:2000]
+    if key == held.key and sender.is_ours(held):
+        return Kind.EXTRA, key, address, "This output wrote it, and it should be gone."
+    told = f"{held.flaw} Nothing shows that this output wrote it, so it stays."
+    return Kind.FOREIGN, key, address, told.strip()
+
+
+def unseen_keys(audit: Audit) -> list[str]:
+    """What the next step of seeking will call missing."""
+    rows = _following(audit).values_list("key", "audit_id", "pending", "refusal")[:CHUNK]
+    return [key for key, seen_by, *unsettled in rows if seen_by != audit.pk and not any(unsettled)]
+
+
+def keys_held_wrongly(audit: Audit) -> set[str]:
+    held = audit.differences.filter(kind__in=[Kind.STALE, Kind.EXTRA])
+    return set(held.values_list("key", flat=True))
+
+
+def _following(audit: Audit) -> QuerySet[Delivery]:
+    return deliveries.of_output(audit.output_id).filter(id__gt=audit.cursor or 0).order_by("id")
+
+
+def _seek(audit: Audit, now: datetime) -> None:
+    rows = list(_following(audit).values_list("id", "audit_id", "pending", "refusal")[:CHUNK])
+    unseen = [(pk, pending or why) for pk, seen_by, pending, why in rows if seen_by != audit.pk]
+    absent = Delivery.objects.filter(id__among=[pk for pk, is_open in unseen if not is_open])
+    found = [
+        (Kind.MISSING.value, key, address or "", "The output confirmed it, and no longer has it.")
+        for key, address in absent.order_by("id").values_list("key", "document__address")
+    ]
+    with transaction.atomic():
+        cursor = rows[-1][0] if len(rows) == CHUNK else None
+        _note(audit, found, Counter(unjudged=len(unseen) - len(found)), cursor=cursor)
+        if cursor is None and audit.repairs and audit.faults:
+            _save(audit, phase=Phase.REPAIRING)
+        elif cursor is None:
+            end(audit, now)
+
+
+def _repair(audit: Audit, now: datetime) -> None:
+    following = audit.differences.filter(id__gt=audit.cursor or 0).order_by("id")
+    if rows := list(following.values_list("id", "kind", "key")[:CHUNK]):
+        deliveries.send_again(audit.output_id, [k for _, kind, k in rows if kind != Kind.FOREIGN])
+        _save(audit, cursor=rows[-1][0])
+    else:
+        end(audit, now)
+
+
+def end(audit: Audit, now: datetime, error: str = "") -> None:
+    _save(audit, phase=Phase.ENDED, ended_at=now, cursor=None, error=error)
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in audit.counts.items() if count)
+    told = f"The audit of {audit.output} has ended: {error or counts or 'no difference'}"
+    level = logging.WARNING if error or audit.faults else logging.INFO
+    fields = {"output": audit.output.name, "repaired": audit.repairs, **audit.counts}
+    log_events.tell("audit_ended", told, level, **fields)
+
+
+def _note(audit: Audit, found: Sequence[_Found], counts: Counter[str], **values: object) -> None:
+    named = []
+    for kind, *rest in found:
+        counts[kind] += 1
+        if kind != Kind.FOREIGN or audit.foreign + counts[kind] <= MOST_FOREIGN_NAMED:
+            named.append((audit.pk, str(kind), *rest))
+    sums = {str(name): getattr(audit, name) + count for name, count in counts.items()}
+    if _save(audit, **sums, **values):
+        bulk.insert(Difference, ["audit", "kind", "key", "address", "reason"], named)
+
+
+def _save(audit: Audit, **values: object) -> bool:
+    """False if an edit of its output has ended it."""
+    vars(audit).update(values)
+    return bool(Audit.objects.filter(pk=audit.pk).exclude(phase=Phase.ENDED).update(**values))

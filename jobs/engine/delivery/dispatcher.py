@@ -1,0 +1,115 @@
+"""Sending each output what it lacks, all at once, so that none waits for another."""
+
+import concurrent.futures
+import contextlib
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import datetime
+from types import TracebackType
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from jobs.engine.delivery.output_worker import OutputWorker, Steps
+from jobs.models import Audit, Delivery, Output
+from jobs.models.audit import AuditPhase
+from jobs.store import db_clock, leases
+
+_LOOK_SECONDS = 0.2
+_RENEW_SECONDS = leases.LENGTH.total_seconds() / 6
+
+
+def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
+    """For about that long, or until what has begun by then has ended. True if more may be waiting.
+
+    Outputs that work are served on for as long as one that hangs keeps this worker anyway.
+    """
+    deadline = time.monotonic() + seconds
+    with Dispatch() as dispatch:
+        while go_on():
+            is_early = time.monotonic() < deadline
+            if is_early or dispatch.has_round_from_before(deadline):
+                dispatch.take_on(Q() if is_early else Q(failures=0))
+            if not dispatch.is_at_work:
+                return not is_early
+            dispatch.step(_LOOK_SECONDS)
+    return False
+
+
+@dataclass
+class _Round:
+    courier: OutputWorker
+    steps: Steps[None]
+    began_at: float
+    awaited: Future[Any] | None = None
+
+
+class Dispatch:
+    """The couriers of one process."""
+
+    def __init__(self) -> None:
+        self._token = leases.new_token()
+        self._rounds: dict[int, _Round] = {}
+        self._renewed_at = time.monotonic()
+        self._looked_at = 0.0
+
+    def __enter__(self) -> "Dispatch":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        """What is under way stays in the backlog."""
+        with contextlib.suppress(Exception):
+            if self._rounds:
+                leases.abandon(Output, self._rounds, self._token, db_clock.now())
+
+    def take_on(self, which: Q) -> None:
+        """Leases those of these outputs that have work, unless another process has."""
+        if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
+            return
+        self._looked_at, now = time.monotonic(), db_clock.now()
+        due = outputs_due(now).filter(which).exclude(id__among=self._rounds)
+        if free := [output.pk for output in due if leases.is_free(output, now)]:
+            for output in leases.take(Output, free, self._token, now):
+                courier = OutputWorker(output, self._token)
+                self._rounds[output.pk] = _Round(courier, courier.run(), time.monotonic())
+
+    @property
+    def is_at_work(self) -> bool:
+        return bool(self._rounds)
+
+    def serves(self, output_ids: Collection[int]) -> bool:
+        return not self._rounds.keys().isdisjoint(output_ids)
+
+    def has_round_from_before(self, moment: float) -> bool:
+        return any(one.began_at < moment for one in self._rounds.values())
+
+    def step(self, patience: float) -> bool:
+        """Moves on each courier whose request ends in that many seconds. False if none does."""
+        if not self._rounds:
+            return False
+        if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
+            self._renewed_at = time.monotonic()
+            leases.renew(Output, self._rounds, self._token, db_clock.now())
+        awaited = [one.awaited for one in self._rounds.values() if one.awaited]
+        if len(awaited) == len(self._rounds):
+            concurrent.futures.wait(awaited, patience, concurrent.futures.FIRST_COMPLETED)
+        ready = {pk: r for pk, r in self._rounds.items() if r.awaited is None or r.awaited.done()}
+        for pk, one in ready.items():
+            one.awaited = next(one.steps, None)
+            if one.awaited is None:
+                del self._rounds[pk]
+                leases.release(Output, [pk], self._token)
+        return bool(ready)
+
+
+def outputs_due(now: datetime) -> QuerySet[Output]:
+    """Those that have work for a courier, less those that are left alone after a failure."""
+    backlog = Exists(Delivery.objects.filter(output=OuterRef("pk"), pending=True))
+    audit = Exists(Audit.objects.filter(output=OuterRef("pk")).exclude(phase=AuditPhase.ENDED))
+    timed = Q(spot_check_at__lte=now) | Q(audit_at__lte=now)
+    has_work = backlog | audit | timed | Q(deleting=True) | Q(failures__gt=0)
+    return Output.objects.filter(has_work, Q(retry_at=None) | Q(retry_at__lte=now))

@@ -1,0 +1,77 @@
+"""An output's secrets, and keeping them and its settings out of what is told about it."""
+
+import base64
+from typing import Any
+
+from jobs.models import Output
+from jobs.models.secrets import sealed, unsealed
+from jobs.outputs import kind_named
+from jobs.outputs.base import Down, Refused
+from jobs.outputs.fields import Secret, SecretAddress
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common import masking
+from jobs.policy.common.text import one_line
+
+_LONGEST_REASON = 1000
+
+
+def of(output: Output) -> dict[str, str]:
+    """By name, those that can be read."""
+    return _not_sealed(output) | (unsealed(output.sealed_secrets) or {})
+
+
+def _not_sealed(output: Output) -> dict[str, str]:
+    """A later version of its kind may declare a secret what was stored as a plain setting."""
+    declared = kind_named(output.kind).settings
+    return {n: v for n, v in output.settings.items() if v and isinstance(declared.get(n), Secret)}
+
+
+def sealing(output: Output) -> dict[str, Any]:
+    """The values of its row that would encrypt those secrets too, if there are any."""
+    if not (plain := _not_sealed(output)) or unsealed(output.sealed_secrets) is None:
+        return {}
+    settings = {name: value for name, value in output.settings.items() if name not in plain}
+    return {"settings": settings, "sealed_secrets": sealed(of(output))}
+
+
+def shown_settings(output: Output) -> list[tuple[str, str]]:
+    """The labels and values that an administrator may read. Nobody else may read any."""
+    values, shown = output.settings | of(output), []
+    for name, field in kind_named(output.kind).settings.items():
+        if isinstance(value := values.get(name), str):
+            value = field.shown(value) if value and isinstance(field, Secret) else value
+            shown += [(str(field.label), value)] if value else []
+    return shown
+
+
+def without_secrets(text: str, output: Output) -> str:
+    """Fit for an administrator, and for the log."""
+    secrets, declared, hidden = of(output), kind_named(output.kind).settings, []
+    for name, value in secrets.items():
+        is_address = isinstance(declared.get(name), SecretAddress)
+        hidden += (
+            masking.secrets_in(value.removeprefix(origin_of(value))) if is_address else [value]
+        )
+    for user, password in (("user", "password"), ("proxy_user", "proxy_password")):
+        if password in secrets:  # as Basic authentication sends it
+            pair = f"{output.settings.get(user, '')}:{secrets[password]}"
+            hidden.append(base64.b64encode(pair.encode(errors="replace")).decode())
+    return masking.without_secrets(text, hidden)
+
+
+def without_settings(text: str, output: Output) -> str:
+    labels = {value: label.lower() for label, value in shown_settings(output)}
+    return masking.without_settings(text, labels)
+
+
+def full_reason(error: Exception, output: Output) -> str:
+    """Fit for an administrator, and for the log."""
+    is_worded = isinstance(error, Down | Refused | OSError)
+    text = str(error) if is_worded else f"It ended in an unexpected {error!r}."
+    text = without_secrets(text[: 10 * _LONGEST_REASON], output)
+    return one_line(text)[:_LONGEST_REASON] or type(error).__name__
+
+
+def reason_of(error: Exception, output: Output) -> str:
+    """Fit to store, since every role reads what is stored."""
+    return without_settings(full_reason(error, output), output)

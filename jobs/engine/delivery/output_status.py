@@ -1,0 +1,89 @@
+"""How an output stands, as a sentence with its reason."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Subquery
+
+from jobs.engine.core.sentences import Sentence
+from jobs.models import Audit, Chore, Delivery, Job, Output
+from jobs.models.audit import AuditPhase
+from jobs.models.job import ChoreKind
+from jobs.models.output import Trouble
+from jobs.outputs import kind_named
+from jobs.policy.common import progress_rate
+from jobs.store.bulk import CountUpTo
+
+# No page counts further than this.
+MOST_COUNTED = 10_000
+
+
+class OutputStatus(NamedTuple):
+    """A `backlog` above MOST_COUNTED is as its courier last counted it. `live`: it is changing."""
+
+    output: Output
+    kind: str
+    status: Sentence
+    backlog: int
+    refused: int
+    rate: float
+    audit: Audit | None
+    live: bool
+
+
+def standing(output: Output, now: datetime) -> OutputStatus:
+    return standings([output], now)[0]
+
+
+def standings(outputs: Sequence[Output], now: datetime) -> list[OutputStatus]:
+    own = Delivery.objects.filter(output=OuterRef("pk"))
+    found = Output.objects.filter(id__among=[output.pk for output in outputs]).values(
+        "pk",
+        waiting=CountUpTo(own.filter(pending=True), MOST_COUNTED + 1),
+        refused=CountUpTo(own.exclude(refusal=""), MOST_COUNTED),
+        has_any=Exists(own),
+        has_confirmed=Exists(own.filter(pending=False, refusal="")),
+        is_filling=Exists(
+            Chore.objects.filter(job__outputs=OuterRef("pk"), kind=ChoreKind.OUTPUTS)
+        ),
+        audit_id=Subquery(Audit.objects.filter(output=OuterRef("pk")).values("id")[:1]),
+    )
+    facts: dict[int, Any] = {row["pk"]: row for row in found}
+    audits = {
+        a.output_id: a
+        for a in Audit.objects.filter(id__among=[f["audit_id"] or 0 for f in facts.values()])
+    }
+    emptied = Job.objects.exclude(emptied_outputs=[]).values_list("emptied_outputs", flat=True)
+    reset = {pk for ids in emptied for pk in ids}
+
+    def of(output: Output, fact: Any) -> OutputStatus:
+        backlog, audit = fact["waiting"], audits.get(output.pk)
+        backlog = max(backlog, output.backlog) if backlog > MOST_COUNTED else backlog
+        status = _sentence(output, fact, audit, output.pk in reset)
+        rate, label = progress_rate.rate(output.samples, now), kind_named(output.kind).label
+        live = status.tone == "busy" or bool(output.trouble)
+        return OutputStatus(output, label, status, backlog, fact["refused"], rate, audit, live)
+
+    return [of(output, facts[output.pk]) for output in outputs if output.pk in facts]
+
+
+def _sentence(output: Output, fact: Any, audit: Audit | None, was_reset: bool) -> Sentence:
+    if output.trouble:
+        tone = "waiting" if output.trouble == Trouble.BUSY else "trouble"
+        return Sentence(output.get_trouble_display(), tone, "next try", output.retry_at)
+    if audit and audit.phase != AuditPhase.ENDED:
+        return Sentence(f"Auditing: {audit.get_phase_display().lower()}", "busy")
+    if fact["waiting"] or fact["is_filling"]:
+        return Sentence("Catching up", "busy")
+    if audit and audit.needs_repair:
+        return Sentence("It differs from what it should hold", "trouble")
+    if not output.looks_whole and fact["has_confirmed"]:
+        return Sentence("It lacks documents that it had confirmed", "trouble")
+    if not fact["has_any"]:
+        return Sentence("Empty", "calm")
+    if was_reset:
+        return Sentence("Incomplete since its reset", "waiting")
+    if fact["refused"]:
+        return Sentence("It has everything but what it refused", "waiting")
+    return Sentence("It has everything that was sent to it", "good")

@@ -1,0 +1,332 @@
+"""A few seconds of work on one leased output: its backlog, its audit and its spot check.
+
+Requests run in threads, and all that uses the database in the caller's. A courier is a generator
+that yields the request which it waits for, so that one worker serves every output at once.
+"""
+
+import logging
+import threading
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, InterfaceError
+
+from jobs.engine.core import log_events
+from jobs.engine.delivery import audits, output_secrets, senders
+from jobs.models import Audit, Delivery, Difference, Output
+from jobs.models.audit import AuditPhase
+from jobs.models.output import Trouble
+from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender
+from jobs.outputs.batching import Receipt, Shipment, pack
+from jobs.policy.common import progress_rate
+from jobs.policy.common.backoff import next_attempt, postponed_until
+from jobs.store import db_clock, deliveries, leases
+from jobs.store.deliveries import Item
+
+logger = logging.getLogger(__name__)
+
+_ERASED_AT_ONCE = 5000
+
+STRETCH_SECONDS = 5.0
+SPOT_CHECK_EVERY = timedelta(minutes=1)
+
+_WITNESSES = 5
+# The built-in search holds the database's write lock for a whole batch.
+_MOST_FOR_THE_DATABASE = 250
+# Above this, JavaScript and some engines lose digits.
+_HIGHEST_VERSION = 2**53
+
+T = TypeVar("T")
+Steps = Generator[Future[Any], None, T]
+
+
+class Superseded(Exception):
+    """The lease was lost, or the output was edited."""
+
+
+def _stretch() -> Callable[[], bool]:
+    """Tells whether a stretch that begins now still lasts."""
+    ends_at = time.monotonic() + STRETCH_SECONDS
+    return lambda: time.monotonic() < ends_at
+
+
+class OutputWorker:
+    def __init__(self, output: Output, token: str) -> None:
+        self.output = output
+        self._token = token
+        self._stretch_lasts = _stretch()
+        self._asked_at = time.monotonic()
+        self._sender: Sender
+
+    def run(self) -> Steps[None]:
+        output = self.output
+        if output.deleting:
+            erase_some(output)
+            return
+        self._write(**output_secrets.sealing(output))
+        audits.keep_time(output, was_interrupted=bool(output.lease_token), now=db_clock.now())
+        try:
+            self._sender = senders.sender_for(output)
+            try:
+                yield from self._work()
+            except Exception:  # a generator that is closed may have a request under way
+                self._sender.close()
+                raise
+            self._sender.close()
+        except Superseded:
+            return
+        except (DatabaseError, InterfaceError) as error:
+            self._failed(error)
+            raise
+        except Exception as error:
+            self._failed(error)
+        self._write(backlog=deliveries.backlog(output.pk).count())
+
+    def _work(self) -> Steps[None]:
+        notes = yield from self._ask(self._sender.prepare)
+        self._write(notes=[output_secrets.without_secrets(note, self.output) for note in notes])
+        while self._has_time():
+            audit = audits.at_work(self.output, db_clock.now())
+            if audit:
+                yield from self._audit(audit)
+            elif self._is_spot_check_due():
+                yield from self._spot_check()
+            elif batch := self._next_batch() or self._failed_batch():
+                yield from self._send(batch)
+                if not self.output.looks_whole:  # it may be by now
+                    self._write(spot_check_at=self.output.spot_check_at and db_clock.now())
+            elif not self._works():
+                return
+
+    def _has_time(self) -> bool:
+        """A property that was added meanwhile needs a field, which `prepare` sees to."""
+        is_current = self._sender.target.types == senders.field_types(self.output.pk)
+        return self._stretch_lasts() and is_current
+
+    @property
+    def _batch_documents(self) -> int:
+        """Each failure in a row halves it, in case its size is what fails."""
+        most = max(self.output.batch_documents >> min(self.output.failures, 20), 1)
+        return min(most, _MOST_FOR_THE_DATABASE) if self._sender.uses_database else most
+
+    def _next_batch(self, but: Sequence[Change] = ()) -> list[Change]:
+        under_way = [change.item.delivery_id for change in but]
+        return self._pack(deliveries.pending(self.output.pk, self._batch_documents, under_way))
+
+    def _failed_batch(self) -> list[Change]:
+        """While the output fails, the halves take turns, so one bad document leaves one good."""
+        rows = deliveries.failed(self.output.pk, self._batch_documents)
+        if self.output.failures:
+            rows = rows[: (rows.count() + 1) // 2]
+        return self._pack(deliveries.items(rows))
+
+    def _pack(self, items: Iterable[Item]) -> list[Change]:
+        size = min(self.output.batch_mb * 2**20, self.output.accepted_bytes or float("inf"))
+        return pack(self._sender, items, size)
+
+    def _witness(self) -> list[Change]:
+        """None or one: see `parcels`. They take turns, since one may have become unwelcome."""
+        if self._sender.uses_database:
+            return []
+        oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
+        if not (ids := list(oldest.values_list("id", flat=True))):
+            return []
+        chosen = deliveries.confirmed(self.output.pk).filter(
+            pk=ids[self.output.failures % len(ids)]
+        )
+        return self._pack(deliveries.items(chosen))
+
+    def _send(self, batch: list[Change]) -> Steps[None]:
+        """While the output works on one batch, the next is read."""
+        while batch:
+            witness = self._witness()
+            is_well = not self.output.failures
+            shipment = Shipment(self._sender, batch, next(iter(witness), None), _stretch(), is_well)
+            flight = self._start(shipment.send)
+            reads_ahead = is_well and not flight.done() and self._has_time()
+            following = self._next_batch(but=batch) if reads_ahead else []
+            try:
+                receipt = yield from self._wait(flight)
+            except Superseded:
+                # Another courier may have sent newer versions before these arrived.
+                if Output.objects.filter(pk=self.output.pk, deleting=False).exists():
+                    deliveries.send_again(self.output.pk, [c.key for c in (*batch, *witness)])
+                raise
+            self._book(batch, receipt)
+            batch = [] if receipt.accepted_bytes else following
+
+    def _book(self, batch: Sequence[Change], receipt: Receipt) -> None:
+        output, now = self.output, db_clock.now()
+        deliveries.confirm([change.item for change in receipt.taken])
+        if failed := [change.item for change in batch if change.key in receipt.failures]:
+            deliveries.count_failures(failed, receipt.failures)
+        if receipt.problems:
+            self._set_aside(batch, receipt.problems)
+        self._write(learnt=dict(self._sender.learnt))
+        if receipt.taken:
+            sent = output.sent + len(receipt.taken)
+            self._write(
+                sent=sent, sent_at=now, samples=progress_rate.sampled(output.samples, sent, now)
+            )
+        if receipt.accepted_bytes:
+            self._write(accepted_bytes=receipt.accepted_bytes)
+        if receipt.stop:
+            raise receipt.stop
+        self._works()
+
+    def _set_aside(self, batch: Sequence[Change], problems: dict[str, Exception]) -> None:
+        """Only a refused document waits for a person. A removal never does."""
+        output, now, refusals = self.output, db_clock.now(), []
+        for item in (change.item for change in batch if change.key in problems):
+            problem = problems[item.key]
+            if isinstance(problem, Overtaken):
+                if problem.version < _HIGHEST_VERSION:
+                    deliveries.send_again(output.pk, [item.key], above=problem.version)
+                    continue
+                problem = Refused(str(problem))
+            is_final = isinstance(problem, Refused) and item.document_id is not None
+            retry_at = None if is_final else postponed_until(item.postponements, now)
+            reason = output_secrets.reason_of(problem, output)
+            refusals.append((item, reason, retry_at))
+            if not item.postponements:
+                told = f"The output {output} refused {item.address or item.key}: {reason}"
+                log_events.tell("document_refused", told, output=output.name, address=item.address)
+        deliveries.set_aside(refusals)
+        self._plan_spot_check(output.spot_check_at)
+
+    def _audit(self, audit: Audit) -> Steps[None]:
+        """An audit that fails is over, so that it never holds up the backlog."""
+        try:
+            if audit.phase == AuditPhase.READING:
+                yield from self._read_page(audit)
+                return
+            if audit.phase == AuditPhase.SEEKING and (keys := audits.unseen_keys(audit)):
+                if late := (yield from self._ask(partial(self._sender.look_up, keys))):
+                    audits.record(audit, audits.judge(audit, self._sender, late))
+            elif audit.phase == AuditPhase.REPAIRING and audit.cursor is None:
+                wrong = audits.keys_held_wrongly(audit)
+                yield from self._ask(partial(self._sender.drop_copies, wrong))
+        except (Superseded, DatabaseError, InterfaceError):
+            raise
+        except Exception as error:
+            audits.end(audit, db_clock.now(), output_secrets.reason_of(error, self.output))
+        else:
+            audits.step(audit, db_clock.now())
+            yield from self._ask(lambda: None)  # other outputs get their turn
+
+    def _read_page(self, audit: Audit) -> Steps[None]:
+        sender = self._sender
+        page = yield from self._ask(partial(sender.holdings, audit.cursor))
+        findings = audits.judge(audit, sender, page.documents)
+        if keys := findings.faulty_keys:
+            current = yield from self._ask(partial(sender.look_up, keys))
+            if current is not None:
+                outdated = set(keys)
+                others = [held for held in page.documents if held.key not in outdated]
+                findings = audits.judge(audit, sender, others + current)
+        audits.record_page(audit, findings, page.cursor)
+
+    def _is_spot_check_due(self) -> bool:
+        return self.output.spot_check_at is not None and self.output.spot_check_at <= db_clock.now()
+
+    def _spot_check(self) -> Steps[None]:
+        """The oldest documents are those that an index which was made anew lacks."""
+        now = db_clock.now()
+        deliveries.take_back(deliveries.postponed(self.output.pk).filter(retry_at__lte=now))
+        self._plan_spot_check(None if self.output.is_built_in else now + SPOT_CHECK_EVERY)
+        oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
+        if not (keys := list(oldest.values_list("key", flat=True))):
+            return
+        is_whole = yield from self._ask(lambda: all(map(self._sender.holds, keys)))
+        # Only on a change, or an index that no repair can mend would be refilled without end.
+        if self.output.looks_whole and not is_whole:
+            audits.ask(self.output, audits.EMPTIED, self.output.repairs, db_clock.now())
+        self._write(looks_whole=is_whole)
+
+    def _plan_spot_check(self, latest: datetime | None) -> None:
+        times = filter(None, [latest, deliveries.next_retry(self.output.pk)])
+        self._write(spot_check_at=min(times, default=None))
+
+    def _works(self) -> bool:
+        """True if that is news."""
+        output = self.output
+        if not output.failing_since:
+            return False
+        log_events.tell("output_up", f"The output {output} works again.", output=output.name)
+        self._write(failing_since=None, failures=0, retry_at=None, trouble="")
+        self._write(spot_check_at=output.spot_check_at and db_clock.now())
+        return True
+
+    def _failed(self, error: Exception) -> None:
+        output, now = self.output, db_clock.now()
+        reason = output_secrets.full_reason(error, output)
+        reason += "" if reason.endswith((".", "?", "!")) else "."  # pages go on after it
+        if not output.failures:
+            told = f"The output {output} failed, and will be tried again: {reason}"
+            log_events.tell("output_down", told, logging.WARNING, output=output.name)
+            if not isinstance(error, Down | OSError):
+                trace = "".join(traceback.format_exception(error))
+                trace = output_secrets.without_secrets(trace, output)
+                logger.error("The output %s failed unexpectedly.\n%s", output, trace)
+        is_slow = time.monotonic() - self._asked_at > STRETCH_SECONDS
+        down = Trouble.SILENT if is_slow else Trouble.DOWN
+        asked = error.retry_at if isinstance(error, Down) else None
+        self._write(
+            error=output_secrets.without_settings(reason, output),
+            error_at=now,
+            failing_since=output.failing_since or now,
+            failures=output.failures + 1,
+            trouble=Trouble.BUSY if isinstance(error, Busy) else down,
+            retry_at=next_attempt(output.failures + 1, asked, now),
+        )
+
+    def _write(self, **values: Any) -> None:
+        output = self.output
+        if changes := {name: v for name, v in values.items() if getattr(output, name) != v}:
+            vars(output).update(changes)
+            self._row().update(**changes)
+
+    def _row(self) -> Any:
+        output = self.output
+        return Output.objects.filter(
+            pk=output.pk, lease_token=self._token, revision=output.revision
+        )
+
+    def _ask(self, call: Callable[[], T]) -> Steps[T]:
+        return (yield from self._wait(self._start(call)))
+
+    def _start(self, call: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._asked_at = time.monotonic()
+
+        def run() -> None:
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+        if self._sender.uses_database:
+            run()
+        else:
+            threading.Thread(target=run, daemon=True).start()  # nothing waits for one that hangs
+        return future
+
+    def _wait(self, future: Future[T]) -> Steps[T]:
+        yield future
+        if not self._row().update(lease_until=db_clock.now() + leases.LENGTH):
+            raise Superseded
+        return future.result()
+
+
+def erase_some(output: Output) -> None:
+    differences = Difference.objects.filter(audit__output=output)
+    for model, rows in ((Delivery, deliveries.of_output(output.pk)), (Difference, differences)):
+        if ids := list(rows.values_list("id", flat=True)[:_ERASED_AT_ONCE]):
+            model.objects.filter(id__among=ids).delete()
+            return
+    output.delete()

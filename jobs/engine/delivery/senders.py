@@ -1,0 +1,53 @@
+"""From an output's rows to the `Target` that its sender works with."""
+
+from jobs.models import ManagedProperty, Output
+from jobs.models.login import OTHER_KEY
+from jobs.models.secrets import unsealed
+from jobs.outputs import folder, kind_named
+from jobs.outputs.base import Down, Sender, Target
+from jobs.outputs.fields import Secret
+from jobs.policy.content.field_names import OWN_FIELDS
+from jobs.policy.content.properties import DEFAULT_MAPPINGS
+
+
+def field_types(output_id: int | None) -> dict[str, str]:
+    """Of the properties of the output's sources or, for a new output, of all."""
+    own = ManagedProperty.objects.all()
+    own = own if output_id is None else own.filter(source__job__outputs=output_id)
+    types = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
+    types |= own.order_by("name").values_list("name", "type").distinct()
+    return OWN_FIELDS | types | {"language": "keyword", "type": "keyword"}
+
+
+def sender_for(output: Output) -> Sender:
+    """Raises Down."""
+    if (secrets := unsealed(output.sealed_secrets)) is None:
+        raise Down(OTHER_KEY)
+    kind = kind_named(output.kind)
+    # A link that was changed later can bring two together. The older output keeps the folder.
+    others = sharing_folder(output, output.settings["path"]) if kind is folder.Folder else []
+    if others and (output.pk is None or others[0].pk < output.pk):
+        raise Down(folder_is_taken(others[0]))
+    # A later version of its kind may have more settings than were stored.
+    usual = {
+        name: "" if field.initial is None or isinstance(field, Secret) else field.initial
+        for name, field in kind.settings.items()
+    }
+    settings, types = usual | output.settings | secrets, field_types(output.pk)
+    signature = output.signature.bytes
+    return kind(
+        Target(settings, types, output.field_names, output.authority, signature, output.learnt)
+    )
+
+
+def sharing_folder(output: Output, path: str) -> list[Output]:
+    """The other outputs that write to that folder, by whatever name. The oldest is first."""
+    others = Output.objects.filter(kind=output.kind, deleting=False).exclude(pk=output.pk)
+    return [one for one in others.order_by("pk") if folder.is_same(one.settings["path"], path)]
+
+
+def folder_is_taken(by: Output) -> str:
+    return (
+        f"The output “{by}” writes to that folder, and each would undo the other’s work. "
+        "Choose another folder."
+    )

@@ -1,0 +1,122 @@
+"""What keeps a crawl from an address to which nothing in scope links."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jobs.engine.core.address_lookup import AddressMatch
+from jobs.models import Document
+from jobs.policy.addresses.file_addresses import parent_of, path_from
+from jobs.policy.addresses.urls import origin_of, path_of
+from jobs.policy.common.text import one_line
+from jobs.policy.content.results import Answer
+from jobs.policy.profile import Profile
+from jobs.policy.scope.clutter import is_clutter
+from jobs.policy.scope.crawl_rules import Action, CrawlSetting
+from jobs.policy.scope.hops import Distances
+from jobs.store import documents, link_reports
+
+_MOST_RULES_NAMED = 3
+_MOST_ABOVE = 30
+
+
+class Hindrance(NamedTuple):
+    """`setting`: the one of the source that would change it."""
+
+    text: str
+    setting: str = ""
+
+
+def of_file(place: AddressMatch, profile: Profile) -> Hindrance | None:
+    """The first thing in the way, from its start folder down. It reads nothing from the disk."""
+    way = _way_down(place.address, profile)
+    known = {document.address: document for document in _known(place, profile, way[:-1])}
+    for depth, address in enumerate(way):
+        if found := _in_the_way(address, depth, known.get(address), profile):
+            if address == place.address:
+                return found
+            told = f"It lies in {address} and that folder is not read. {found.text}"
+            return found._replace(text=told)
+    return None
+
+
+def _way_down(address: str, profile: Profile) -> list[str]:
+    """From the nearest start folder to the address. Empty if it is under none."""
+    way = [address]
+    while way[-1] not in profile.start_addresses:
+        if len(way[-1]) <= len(profile.folder) or not way[-1].startswith(profile.folder):
+            return []
+        way.append(parent_of(way[-1]))
+    return way[::-1]
+
+
+def _in_the_way(
+    address: str, depth: int, known: Document | None, profile: Profile
+) -> Hindrance | None:
+    if depth and is_clutter(path := path_from(address)):
+        name = one_line(path.rstrip(b"/").rpartition(b"/")[2].decode(errors="replace"))
+        return Hindrance(f"Systems and programs keep “{name}” for themselves, so it is left out.")
+    verdict = profile.scope.judge(address)
+    if verdict.action == Action.EXCLUDE and address.endswith("/"):
+        return Hindrance(verdict.reason, verdict.setting)
+    if (refusal := Hindrance(*profile.hop_limits.refusal(Distances(depth, 0, 0)))).text:
+        return refusal
+    if known and (known.error or known.answer in (Answer.GONE, Answer.DISALLOWED)):
+        return Hindrance(known.error or known.answer_reason)
+    return None
+
+
+def of_page(place: AddressMatch, profile: Profile) -> Hindrance | None:
+    """Links on pages that are not read are not known, so this can only tell what may hide it."""
+    limits = profile.hop_limits
+    for page, relation in _likely_holders(place, profile):
+        if page.verdict == Action.EXCLUDE:
+            setting = profile.scope.judge(page.address).setting
+        elif page.distances and not page.in_scope:
+            setting = limits.refusal(page.distances)[1]
+        elif page.answer == Answer.DISALLOWED or (page.error and not page.indexed):
+            setting = ""
+        else:
+            continue
+        told = f"The page {page.address} {relation}, but is not read. {page.reason(limits)}"
+        return Hindrance(told, setting)
+    if not (bounds := list(_bounds(profile))):
+        return None
+    named = "; ".join(bound.text for bound in bounds)
+    told = f"A page that links to it may be out of scope, which would hide it. In force: {named}."
+    return Hindrance(told, bounds[0].setting)
+
+
+def _likely_holders(place: AddressMatch, profile: Profile) -> Iterator[tuple[Document, str]]:
+    """The pages that used to link to it, then those above it, the nearest first."""
+    if place.document:
+        for link in link_reports.links_into(place.document).filter(lost_at=None)[:_MOST_ABOVE]:
+            yield link.parent, "linked to it"
+    origin, path = origin_of(place.address), path_of(place.address).removesuffix("/")
+    folders = [path[:end] for end, sign in enumerate(path) if sign == "/"][-_MOST_ABOVE:]
+    paths = [folder + ending for folder in folders for ending in ("", "/", "/index.html")]
+    above = [origin + path for path in paths if path]
+    for page in sorted(_known(place, profile, above), key=lambda page: -len(page.address)):
+        yield page, "may link to it"
+
+
+def _bounds(profile: Profile) -> Iterator[Hindrance]:
+    scope, limits = profile.scope, profile.hop_limits
+    rules = [(n, rule) for n, rule in enumerate(scope.rules, 1) if rule.action == Action.EXCLUDE]
+    for number, rule in rules[:_MOST_RULES_NAMED]:
+        yield Hindrance(f"crawl rule {number} ({rule.pattern.text})", "rules")
+    if more := len(rules[_MOST_RULES_NAMED:]):
+        yield Hindrance(f"{more:,} more of the crawl rules", "rules")
+    for name, limit, setting in (
+        ("page depth", limits.depth, "max_depth"),
+        ("server hops", limits.server_hops, "max_server_hops"),
+        ("redirect hops", limits.redirects, "max_redirects"),
+    ):
+        if limit is not None:
+            yield Hindrance(f"the limit of {limit} on {name}", setting)
+    if scope.setting == CrawlSetting.FOLDER:
+        yield Hindrance("only pages under a start address’s folder", "crawl_setting")
+
+
+def _known(place: AddressMatch, profile: Profile, addresses: list[str]) -> list[Document]:
+    keys = set(map(profile.scope.identity.key, addresses))
+    return list(documents.of_job(place.job.pk).filter(key__among=keys))

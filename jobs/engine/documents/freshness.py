@@ -1,0 +1,127 @@
+"""A document's change history, and the next check that follows from it."""
+
+from datetime import timedelta
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.models import Document, Job, Survey
+from jobs.policy.content.results import Answer
+from jobs.policy.scheduling import check_budget, recrawl
+from jobs.policy.scheduling.change_rates import gaps_in
+from jobs.policy.scheduling.check_history import (
+    ChangeHistory,
+    Check,
+    Finding,
+    checks_in,
+    with_check,
+)
+from jobs.policy.scheduling.recrawl import Intervals, NextCheck
+
+
+def history_of(document: Document, job: Job) -> ChangeHistory | None:
+    """A reindex forgets every history at a stroke, by its time on the job."""
+    first, last = document.first_checked_at, document.checked_at
+    if first is None or last is None or (job.reindexed_at and first < job.reindexed_at):
+        return None
+    return ChangeHistory(first, last, document.versions)
+
+
+def recent_checks(document: Document, job: Job) -> list[Check]:
+    is_forgotten = document.first_checked_at and not history_of(document, job)
+    return [] if is_forgotten else checks_in(document.recent_checks)
+
+
+def version_of(document: Document) -> object:
+    """Differs after a check if that found another version."""
+    if target := document.new_redirect:
+        return Answer.REDIRECT, target
+    if document.answer == Answer.REDIRECT:
+        return Answer.REDIRECT, document.points_to
+    return (
+        Answer.PAGE if document.answer == Answer.EXPIRED else document.answer,
+        document.fingerprint,
+    )
+
+
+def note_check(work: UnitOfWork, document: Document, finding: Finding) -> Finding:
+    """Adds it to the history, and plans the next. The first good check is told apart."""
+    if history_of(document, work.job) is None:
+        if document.first_checked_at:
+            forget(document)
+        if finding != Finding.FAILED:
+            document.first_checked_at, finding = work.now, Finding.FIRST
+    document.versions += finding in (Finding.FIRST, Finding.CHANGED)
+    document.recent_checks = with_check(document.recent_checks, Check(work.now, finding))
+    plan(work, document)
+    return finding
+
+
+def revoke_check(work: UnitOfWork, document: Document) -> None:
+    """What the last check took for an answer has turned out to be a failure."""
+    *earlier, last = checks_in(document.recent_checks) or [Check(work.now, Finding.FAILED)]
+    document.versions -= last.finding in (Finding.FIRST, Finding.CHANGED)
+    if not document.versions:
+        document.first_checked_at = None
+    document.recent_checks = ""
+    for check in (*earlier, Check(last.at, Finding.FAILED)):
+        document.recent_checks = with_check(document.recent_checks, check)
+    plan(work, document)
+
+
+def forget(document: Document) -> None:
+    document.first_checked_at = document.next_check_at = None
+    document.versions, document.recent_checks = 0, ""
+
+
+def has_expired(item: Document, work: UnitOfWork) -> bool:
+    """Whether it is a feed's item that is past the expiry of a continuous job."""
+    expiry = work.profile.intervals and work.profile.intervals.expiry
+    return bool(expiry and item.published_at and item.published_at + expiry <= work.now)
+
+
+def plan(work: UnitOfWork, document: Document) -> None:
+    profile = work.profile
+    planned = profile.intervals and next_check(
+        document, work.job, profile.intervals, profile.trust_dates
+    )
+    document.next_check_at = planned.at if planned else None
+
+
+def next_check(document: Document, job: Job, intervals: Intervals, trust_dates: bool) -> NextCheck:
+    if (last := document.checked_at) is None:
+        return NextCheck(None, "it has not been fetched yet")
+    if document.failed_crawls:
+        planned = recrawl.after_failures(document.failed_crawls, intervals, last)
+    elif document.is_a_file and document.etag == document.listed_stamp:
+        planned = NextCheck(None, "each check of its folder covers it")
+    elif (history := history_of(document, job)) is None:
+        planned = NextCheck(last, "its history was forgotten")
+    elif document.answer == Answer.EXPIRED:
+        planned = NextCheck(None, "it has expired")
+    else:
+        fresh_until = document.fresh_until if trust_dates else None
+        bounds = recrawl.cache_bounds(fresh_until, intervals, last)
+        if document.answer == Answer.FEED and document.ttl:
+            bounds = recrawl.feed_bounds(timedelta(seconds=document.ttl), last)
+        planned = recrawl.next_check(
+            history, intervals, bounds, _allotted(document, job, intervals)
+        )
+    # Where a start address redirects to is at depth 0 too.
+    return recrawl.reseeded(planned, intervals, last) if document.depth == 0 else planned
+
+
+def terms_of(job: Job) -> str:
+    return f"{job.checks_a_day} {job.min_interval} {job.max_interval} {job.reindexed_at}"
+
+
+def survey_of(job: Job) -> Survey | None:
+    survey = getattr(job, "survey", None)
+    return survey if survey and survey.terms == terms_of(job) else None
+
+
+def _allotted(document: Document, job: Job, intervals: Intervals) -> check_budget.Allotment | None:
+    if not (intervals.checks_a_day and intervals.terms):
+        return None
+    page = check_budget.SampledPage(document.address, gaps_in(checks_in(document.recent_checks)))
+    found = survey_of(job)
+    known = check_budget.BudgetPlan(found.price, found.expected) if found else None
+    return check_budget.allot(page, intervals.terms, known, job.known, document.key % 2**16 / 2**16)

@@ -1,0 +1,141 @@
+"""From the links that pages hold to link rows and admitted documents."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from django.conf import settings
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import address_variants, hop_counts
+from jobs.models import Document
+from jobs.policy.addresses.urls import server_of
+from jobs.policy.common.limits import variable
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.hops import HopMode, LinkKind, Offer
+from jobs.store import bulk, documents, frontier, graph, links
+from jobs.store.documents import KnownAddress, NewDocument
+from jobs.store.graph import Step
+from jobs.store.links import LinkSet
+
+
+class Outlinks(NamedTuple):
+    """All that one document now leads to."""
+
+    parent: Document
+    addresses: Sequence[str] = ()
+    kind: LinkKind = LinkKind.LINK
+    complete: bool = True
+    left_out: Sequence[str] = ()
+
+    @property
+    def names_sitemaps(self) -> bool:
+        moves_one = self.kind == LinkKind.REDIRECT and self.parent.is_sitemap
+        return moves_one or self.kind in (LinkKind.SITEMAP, LinkKind.ROBOTS)
+
+
+def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
+    """The document ids of addresses, adding the new ones.
+
+    Each address comes with the number of redirects in a row that led to it. Past the source's
+    limit on documents, new addresses are left out.
+    """
+    scope, job = work.profile.scope, work.job
+    keys = {address: scope.identity.key(address) for address in addresses}
+    shortest: dict[int, str] = {}
+    for address, key in keys.items():
+        if key not in shortest or len(address) < len(shortest[key]):
+            shortest[key] = address
+    known = documents.by_key(job.pk, shortest)
+    _revisit(work, {known[key]: shortest[key] for key in known}, addresses)
+
+    unknown = [(key, address) for key, address in shortest.items() if key not in known]
+    room = max(settings.LIMITS.documents - job.known, 0)
+    if len(unknown) > room:
+        work.report(
+            f"The source has reached {settings.LIMITS.documents:,} known addresses "
+            f"({variable('documents')}), so new ones were left out."
+        )
+    if new := [NewDocument(k, a, scope.judge(a), addresses[a]) for k, a in unknown[:room]]:
+        known |= documents.add(job.pk, new, work.now)
+        job.known += len(new)
+    return {address: known[key].id for address, key in keys.items() if key in known}
+
+
+def _revisit(
+    work: UnitOfWork, linked: Mapping[KnownAddress, str], in_a_row: Mapping[str, int]
+) -> None:
+    """A known document may now be spelled otherwise, or be reached by fewer redirects."""
+    if respelled := {k.id: address for k, address in linked.items() if address != k.address}:
+        address_variants.notice(work, respelled)
+    nearer = {k.id: in_a_row[a] for k, a in linked.items() if in_a_row[a] < k.redirects_in_a_row}
+    if nearer:
+        for document in work.load(Document.objects.filter(id__among=nearer)):
+            document.redirects_in_a_row = nearer[document.pk]
+
+
+def relink(work: UnitOfWork, pages: Sequence[Outlinks]) -> dict[str, int]:
+    """Replaces each page's links as one unit, and admits what they lead to. Returns their ids.
+
+    Those from robots.txt need a call of their own.
+    """
+    addresses: dict[str, int] = {}
+    # Links go last: an address that a page links to is at the head of any chain of redirects.
+    for parent, targets, kind, *_ in sorted(pages, key=lambda page: page.kind != LinkKind.REDIRECT):
+        in_a_row = parent.redirects_in_a_row + 1 if kind == LinkKind.REDIRECT else 0
+        addresses |= dict.fromkeys(targets, in_a_row)
+    ids = register(work, addresses)
+    ends = {address: (pk, server_of(address)) for address, pk in ids.items()}
+    _admit_sitemaps(
+        work, [ids[a] for page in pages if page.names_sitemaps for a in page.addresses if a in ids]
+    )
+
+    sets = {}
+    for parent, targets, kind, complete, left_out in pages:
+        here, kind_value = server_of(parent.address), kind.value
+        found = [ends[address] for address in targets if address in ends]
+        edges = {(pk, kind_value, server != here) for pk, server in found if pk != parent.pk}
+        sets[parent.pk] = LinkSet(edges, complete, _known_ids(work, left_out))
+        if len(found) < len(targets):
+            # Its next fetch must download it again, in case there is room by then.
+            parent.links_fingerprint = parent.generation = None
+
+    if work.profile.store_links:
+        lost_at = None if work.profile.hop_mode == HopMode.KEEP_FOREVER else work.now
+        links.replace(sets, lost_at, of_robots=pages[0].kind == LinkKind.ROBOTS)
+        hop_counts.lower(work, graph.offers_from(sets))
+    else:
+        hop_counts.lower(work, _unstored_offers([page.parent for page in pages], sets))
+    return ids
+
+
+def _known_ids(work: UnitOfWork, addresses: Sequence[str]) -> set[int]:
+    keys = set(map(work.profile.scope.identity.key, addresses))
+    return {known.id for known in documents.by_key(work.job.pk, keys).values()} if keys else set()
+
+
+def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
+    """A sitemap is read wherever it lies. What it lists is judged like any address."""
+    rows = []
+    for document in Document.objects.filter(id__among=ids, is_sitemap=False) if ids else ():
+        action, reason, _ = work.profile.scope.judge(document.address, is_sitemap=True)
+        in_scope = action != Action.EXCLUDE and work.profile.hop_limits.admit(document.distances)
+        rows.append((True, action.value, reason, in_scope, document.pk))
+        if in_scope and not document.in_scope:
+            graph.enqueue_by_depth(work.job.pk, Step.SPREAD, [(document.pk, document.depth or 0)])
+            frontier.wake_queues(work.job.pk, [document.host_id], work.now)
+    bulk.update(Document, ["is_sitemap", "verdict", "verdict_reason", "in_scope"], rows)
+
+
+def _unstored_offers(parents: Sequence[Document], sets: Mapping[int, LinkSet]) -> graph.Offers:
+    """Without stored links there are no limits, so any one parent's offer will do."""
+    offers: graph.Offers = defaultdict(list)
+    unplaced = graph.unplaced({child for page in sets.values() for child, _, _ in page.edges})
+    for parent in parents:
+        if parent.in_scope and (distances := parent.distances):
+            for child, kind, changes_server in sets[parent.pk].edges:
+                if child in unplaced:
+                    offers[child].append(
+                        Offer(None, distances.across(LinkKind(kind), changes_server))
+                    )
+    return offers

@@ -1,0 +1,149 @@
+"""Keeping a document's last good version, and giving it back.
+
+A true change applies at once, so an answer is saved before the others can show that it was a
+failure. The version that it replaced is kept until the crawl ends or, in a continuous one, until
+every other document has been checked.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import freshness, transitions
+from jobs.models import Document, FailureGroup, Link, ReplacedVersion
+from jobs.models.crawl import Outcome
+from jobs.policy.content.results import Answer, Page
+from jobs.policy.judging.judge import place_key
+from jobs.policy.judging.text_comparison import TextChange, Version
+from jobs.policy.scope.hops import LinkKind
+from jobs.store import bulk, documents, frontier, graph, links
+
+_COLUMNS = [field.attname for field in ReplacedVersion._meta.concrete_fields]
+
+
+def said_by(page: Page | None) -> Version:
+    return Version(page.title, page.text, page.link_text) if page else Version()
+
+
+def version_of(document: Document, now: datetime, **successor: Any) -> ReplacedVersion:
+    return ReplacedVersion(
+        document_id=document.pk,
+        job_id=document.job_id,
+        replaced_at=now,
+        fingerprint=document.fingerprint,
+        answer=document.answer,
+        answer_reason=document.answer_reason,
+        points_to=document.points_to,
+        indexed=document.indexed,
+        held=document.held,
+        **successor,
+    )
+
+
+def keep(versions: Sequence[ReplacedVersion], texts: Mapping[int, Page]) -> None:
+    if not versions:
+        return
+    for version in versions:
+        if page := texts.get(version.pk):
+            names = ("title", "text", "link_text", "properties", "is_closed")
+            version.content = {name: getattr(page, name) for name in names}
+    ReplacedVersion.objects.filter(document__among=[version.pk for version in versions]).delete()
+    rows = [[getattr(version, name) for name in _COLUMNS] for version in versions]
+    bulk.insert(ReplacedVersion, _COLUMNS, rows)
+
+
+class Detour(NamedTuple):
+    """A document that has become a temporary redirect, and where that ends."""
+
+    version: ReplacedVersion
+    end: Document
+
+
+def keep_redirected(detours: Sequence[Detour]) -> None:
+    texts = documents.read_texts({row.pk for detour in detours for row in detour})
+    said = {pk: said_by(page) for pk, page in texts.items()}
+    for version, end in detours:
+        key = place_key(end.address, said.get(end.pk), said.get(version.pk, Version()))
+        version.replaced_by, version.awaits_sweep = key, True
+    keep([detour.version for detour in detours], texts)
+
+
+def of_texts(job_id: int) -> QuerySet[ReplacedVersion]:
+    """Those that gave way to a text, and whose documents still have one."""
+    return _of_job(job_id).filter(target="", document__answer=Answer.PAGE)
+
+
+def of_redirects(job_id: int) -> QuerySet[ReplacedVersion]:
+    """Those that gave way to a temporary redirect, and whose documents still redirect."""
+    return _of_job(job_id).exclude(target="").filter(document__answer=Answer.REDIRECT)
+
+
+def _of_job(job_id: int) -> QuerySet[ReplacedVersion]:
+    return ReplacedVersion.objects.filter(job_id=job_id, document__in_scope=True)
+
+
+def changes_of(versions: Sequence[ReplacedVersion]) -> dict[int, TextChange]:
+    """By document: from each version to the text that is stored now."""
+    ids = [version.pk for version in versions]
+    texts = documents.read_texts([version.pk for version in versions if not version.target])
+    addresses = dict(Document.objects.filter(id__among=ids).values_list("id", "address"))
+    return {
+        v.pk: TextChange(addresses[v.pk], said_by(_page(v)), said_by(texts.get(v.pk)))
+        for v in versions
+    }
+
+
+def _page(version: ReplacedVersion) -> Page | None:
+    return Page(**version.content) if version.content else None
+
+
+def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGroup) -> None:
+    """Their documents fail in this group, and get back their texts and their links."""
+    work.flush()
+    before = {version.pk: version for version in versions}
+    found = work.load(Document.objects.filter(id__among=before))
+    restore_links(work, {d.pk: d.points_to for d in found if before[d.pk].target})
+    newest = {v.pk: v.newest_link for v in versions if not v.target}
+    _take_back(work, newest, links.newer(newest))
+    for document in found:
+        version = before[document.pk]
+        document.answer, document.answer_reason = version.answer, version.answer_reason
+        document.fingerprint, document.points_to = version.fingerprint, version.points_to
+        if version.indexed and version.content:
+            work.index(document)
+            document.held = version.held
+        elif document.indexed:
+            work.unindex(document)
+        transitions.distrust(document)
+        transitions.failed(work, document, group.reason, group.pk)
+        freshness.revoke_check(work, document)
+    documents.delete_texts(before)
+    documents.write_texts({v.pk: page for v in versions if (page := _page(v))})
+    ReplacedVersion.objects.filter(document__among=before).delete()
+    if work.profile.intervals:  # their next checks have come nearer
+        frontier.wake_queues(work.job.pk, [document.host_id for document in found], work.now)
+    group.size += len(found)
+    group.save(update_fields=["size"])
+
+
+def restore_links(work: UnitOfWork, targets: Mapping[int, int | None]) -> None:
+    """Each document gets back the links that it had, and loses its redirect to the given key."""
+    if targets:
+        redirects = Link.objects.filter(parent__among=targets, kind=LinkKind.REDIRECT)
+        rows = redirects.values_list("id", "parent_id", "child__key")
+        _take_back(work, targets, [pk for pk, parent, key in rows if targets[parent] == key])
+
+
+def _take_back(work: UnitOfWork, parent_ids: Collection[int], new_links: Sequence[int]) -> None:
+    """What only those links brought into the index goes at once, and is no case for the brake."""
+    children = list(Link.objects.filter(id__among=new_links).values_list("child", flat=True))
+    graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(new_links))
+    links.restore(parent_ids)
+    linked = Exists(Link.objects.filter(child=OuterRef("pk")))
+    strays = Document.objects.filter(~linked, id__among=children, is_start=False)
+    for document in work.load(strays.filter(indexed=True, held=False)):
+        work.count(document, Outcome.REMOVED, "Only an answer that was a failure led to it.")
+        work.unindex(document)

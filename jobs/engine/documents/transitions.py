@@ -1,0 +1,72 @@
+"""The changes to one document that several verbs share."""
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import freshness
+from jobs.models import Document
+from jobs.models.crawl import Outcome
+from jobs.policy.content.results import Answer, Validators
+
+
+def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) -> None:
+    """The document was read, whatever it turned out to be."""
+    if document.held and document.answer != answer:  # no approval of its old cause covers it
+        document.held_stamp = work.stamp()
+    document.answer, document.answer_reason = answer.value, reason
+    document.generation = work.job.generation
+    document.new_redirect = None
+    recovered(document)
+    if answer != Answer.PAGE:
+        document.points_to, document.duplicate = None, False
+        work.count(document, None)
+
+
+def recovered(document: Document) -> None:
+    document.failed_crawls, document.failing_since, document.error = 0, None, ""
+    document.failure_group_id = document.doubted_since = None
+
+
+def keep_validators(document: Document, validators: Validators) -> None:
+    document.etag, document.last_modified = validators.etag, validators.last_modified
+    document.fresh_until = validators.fresh_until
+
+
+def distrust(document: Document) -> None:
+    """Its next fetch downloads it, and compares its links with the stored ones."""
+    keep_validators(document, Validators())
+    document.links_fingerprint = None
+
+
+def failed(work: UnitOfWork, document: Document, reason: str, group_id: int | None = None) -> bool:
+    """Counts it as failed in this crawl. True if that used up its allowance.
+
+    In a continuous crawl each check stands for a crawl, and the first failure of a row is booked.
+    """
+    crawl = work.crawl
+    assert crawl
+    is_booked = (document.counted_in_id, document.outcome) == (crawl.pk, Outcome.FAILED)
+    if not (crawl.is_continuous and is_booked and document.failed_crawls):
+        work.count(document, Outcome.FAILED, reason)
+    document.failed_crawls += crawl.is_continuous or not is_booked
+    document.failing_since = since = document.failing_since or work.now
+    document.error = reason
+    if group_id != document.failure_group_id:
+        document.failure_group_id, document.doubted_since = group_id, work.now if group_id else None
+    if not work.profile.allowance.used_up(document.failed_crawls, since, work.now):
+        return False
+    row = f"{document.failed_crawls} {'checks' if crawl.is_continuous else 'crawls'} in a row"
+    document.error = f"It has failed {row}, since {since:%Y-%m-%d}. {reason}"
+    document.answer, document.points_to = Answer.GIVEN_UP.value, None
+    document.failure_group_id = document.doubted_since = None
+    distrust(document)
+    return True
+
+
+def forget(work: UnitOfWork, document: Document) -> None:
+    """Should it come back into scope, it is fetched like a new address."""
+    distrust(document)
+    document.answer, document.answer_reason, document.duplicate = Answer.NONE.value, "", False
+    document.generation = document.fingerprint = document.size = document.milliseconds = None
+    document.points_to = document.new_redirect = document.changed_at = None
+    recovered(document)
+    freshness.forget(document)
+    document.due_at, document.tries = work.now, 0

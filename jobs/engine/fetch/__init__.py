@@ -1,0 +1,1 @@
+"""Leasing hosts, fetching their due documents, and saving the results."""

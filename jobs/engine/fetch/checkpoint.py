@@ -1,0 +1,177 @@
+"""What a turn writes. Every write is fenced: a turn that has lost a host writes nothing for it."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from jobs.engine.core.unit_of_work import UnitOfWork, working_on
+from jobs.engine.documents import hop_counts
+from jobs.engine.fetch.host_slot import HostSlot
+from jobs.engine.fetch.job_queue import JobQueue
+from jobs.engine.fetch.quota_reservations import UsedUp
+from jobs.engine.fetch.save import save_results
+from jobs.http.cookies import most_needed
+from jobs.models import Host, HostQueue, Job
+from jobs.policy.content.results import Failed, Result
+from jobs.store import bulk, frontier, leases
+
+logger = logging.getLogger(__name__)
+
+_PROPAGATION_STEPS = 4
+_HOST_STATE = ["has_answered", "last_request_at", "retry_after", "slowdown", "round_started_at"]
+_HOST_STATE += ["round_count", "requests", "dns_failures", "connection_failures", "response_times"]
+_ROBOTS_STATE = ["robots_txt", "robots_read_at", "robots_kept_since"]
+_QUEUE_STATE = ["due_at", "turn", "served_at", "spent", "waits_for", "failures_in_a_row"]
+_QUEUE_STATE += ["suspended_at", "probes", "given_up", "problem", "waits_in_part"]
+
+Results = Mapping[JobQueue, Mapping[int, Result]]
+
+
+def save(job_id: int, results: Results, token: str, now: datetime) -> set[int]:
+    """Saves one job's results in one transaction. Returns the hosts that are no longer ours."""
+    hosts = {share.host.pk for share in results}
+    with contextlib.suppress(Job.DoesNotExist):
+        try:
+            return hosts - _save(job_id, results, token, now)
+        except (OperationalError, InterfaceError, Job.DoesNotExist):
+            raise
+        except Exception:
+            logger.exception("A batch could not be saved. Its documents are saved one by one.")
+            for share, found in results.items():
+                for pk, result in found.items():
+                    _save_alone(share, pk, result, token, now)
+    return set()
+
+
+def _save_alone(share: JobQueue, pk: int, result: Result, token: str, now: datetime) -> None:
+    try:
+        _save(share.job.pk, {share: {pk: result}}, token, now)
+    except (OperationalError, InterfaceError, Job.DoesNotExist):
+        raise
+    except Exception as error:
+        failure = Failed(f"It could not be saved ({type(error).__name__}).", final=True)
+        _save(share.job.pk, {share: {pk: failure}}, token, now)
+
+
+def _save(job_id: int, results: Results, token: str, now: datetime) -> set[int]:
+    with working_on(job_id, now) as work:
+        ours = leases.renew(Host, {share.host.pk for share in results}, token, now)
+        valid = [s for s in results if s.host.pk in ours and s.crawl.pk == work.job.crawl_id]
+        is_current = all(share.job.revision == work.job.revision for share in valid)
+        if valid:
+            found = {pk: result for share in valid for pk, result in results[share].items()}
+            save_results(work, found, is_current, {s.host.pk: s.sitemaps for s in valid}.get)
+            _keep_cookies(work, valid)
+            work.flush()
+        if valid and is_current:
+            # So that the turn goes on with what the batch admitted. Long work is `advance`'s.
+            all(hop_counts.step(work) for _ in range(_PROPAGATION_STEPS))
+        return ours
+
+
+def _keep_cookies(work: UnitOfWork, shares: Sequence[JobQueue]) -> None:
+    for share in shares:
+        if share.client.new_cookies:
+            work.job.cookies = most_needed(work.job.cookies | share.client.new_cookies)
+            share.client.new_cookies.clear()
+
+
+def take_hosts(ids: Iterable[int], token: str, now: datetime) -> list[Host]:
+    hosts = leases.take(Host, ids, token, now)
+    for host in hosts:
+        if host.lease_token:  # its last holder died, perhaps just after a request
+            host.last_request_at = now
+    return hosts
+
+
+def claim(queues: Sequence[frontier.Ready], token: str, now: datetime) -> set[int]:
+    """Marks the queues as served by this turn. Returns their ids."""
+    for job_id in sorted({queue.job_id for queue in queues}):
+        with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now):
+            ids = [queue.id for queue in queues if queue.job_id == job_id]
+            HostQueue.objects.filter(id__among=ids).update(turn=token, waits_for="")
+    return {queue.id for queue in queues}
+
+
+def renew(lanes: Sequence[HostSlot], token: str, now: datetime) -> set[int]:
+    """Writes what the lanes know of their hosts. Returns the hosts that are still ours."""
+    if not lanes:
+        return set()
+    with_robots = [lane.host for lane in lanes if lane.robots_changed]
+    ours = write_hosts([lane.host for lane in lanes], with_robots, token, now)
+    for lane in lanes:
+        lane.robots_changed = False
+        if lane.host.pk in ours:
+            lane.host.lease_until = now + leases.LENGTH
+    return ours
+
+
+def write_hosts(
+    hosts: Sequence[Host], with_robots: Sequence[Host], token: str, now: datetime
+) -> set[int]:
+    """`with_robots`: those of them whose robots.txt was read. Returns those that are still ours."""
+    with transaction.atomic():
+        ours = leases.renew(Host, [host.pk for host in hosts], token, now)
+        for rows, names in ((hosts, _HOST_STATE), (with_robots, _ROBOTS_STATE)):
+            bulk.update(Host, names, bulk.values([h for h in rows if h.pk in ours], names))
+        return ours
+
+
+def hold_up(share: JobQueue, now: datetime) -> None:
+    """Marks the documents that a quota has refused. A mark is only a hint, and needs no fence."""
+    if share.held_up:
+        with contextlib.suppress(Job.DoesNotExist), working_on(share.job.pk, now) as work:
+            frontier.hold_up(share.held_up)
+            work.recount()
+        share.taken -= share.held_up.keys()
+        share.held_up.clear()
+
+
+def retire(
+    shares: Sequence[JobQueue],
+    lanes: Sequence[HostSlot],
+    used_up: Mapping[int, UsedUp],
+    token: str,
+    now: datetime,
+) -> None:
+    """Notes when each share's queue is next due, and lets go of the lanes' hosts."""
+    for job_id in sorted({share.job.pk for share in shares}):
+        # Under the job's lock, so that no batch adds a document between looking and writing.
+        with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now) as work:
+            of_job = [s for s in shares if s.crawl.pk == work.job.crawl_id]
+            ours = leases.renew(Host, [share.host.pk for share in of_job], token, now)
+            queues = [_rested(share, used_up, now) for share in of_job if share.host.pk in ours]
+            bulk.update(HostQueue, _QUEUE_STATE, bulk.values(queues, _QUEUE_STATE))
+    if lanes:
+        with transaction.atomic():
+            leases.release(Host, renew(lanes, token, now), token)
+
+
+def _rested(share: JobQueue, used_up: Mapping[int, UsedUp], now: datetime) -> HostQueue:
+    queue = share.queue
+    due, quota = (now, None) if share.targets else _next_due(share, used_up)
+    if due and share.postponed_until and share.postponed_until > due:
+        due = share.postponed_until
+    else:
+        queue.waits_for, queue.waits_in_part = quota.waits_for if quota else "", bool(quota)
+    queue.due_at, queue.turn = due, ""
+    if queue.given_up and share.crawl.is_continuous:
+        # No next crawl will give the host another chance, so its next due document probes it.
+        queue.given_up, queue.suspended_at, queue.probes = False, None, 0
+    return queue
+
+
+def _next_due(
+    share: JobQueue, used_up: Mapping[int, UsedUp]
+) -> tuple[datetime | None, UsedUp | None]:
+    """With the quota that the first document waits for, if it does."""
+    times = [
+        (max(due, used_up[key].until), used_up[key] if used_up[key].until > due else None)
+        for key, due in frontier.next_held_up(share.crawl, share.host.pk, used_up)
+    ]
+    if due := frontier.next_due(share.crawl, share.host.pk, used_up):
+        times.append((due, None))
+    return min(times, key=lambda found: found[0]) if times else (None, None)

@@ -1,0 +1,46 @@
+"""Where results wait until the turn saves them."""
+
+import asyncio
+
+from jobs.engine.fetch.job_queue import JobQueue
+from jobs.policy.content.results import Read, Result
+
+# Saving this many takes about as long as the extraction process has work waiting in its pipe.
+MOST_READ = 100
+MOST_RESULTS = 400
+MOST_CHARACTERS = 8_000_000
+MOST_LINKS = 100_000
+
+
+class ResultBuffer:
+    def __init__(self) -> None:
+        self.needs_attention = asyncio.Event()
+        self._results: dict[JobQueue, dict[int, Result]] = {}
+        self._count = self._read = self._characters = self._links = 0
+
+    @property
+    def is_full(self) -> bool:
+        return (
+            self._count >= MOST_RESULTS
+            or self._read >= MOST_READ
+            or self._characters >= MOST_CHARACTERS
+            or self._links >= MOST_LINKS
+        )
+
+    def add(self, share: JobQueue, document_id: int, result: Result) -> None:
+        self._results.setdefault(share, {})[document_id] = result
+        self._count += 1
+        if isinstance(result, Read):
+            self._read += 1
+            self._characters += len(result.page.text)
+            self._links += len(
+                result.page.listing.entries if result.page.listing else result.page.links
+            )
+        if self.is_full:
+            self.needs_attention.set()
+
+    def take(self) -> dict[JobQueue, dict[int, Result]]:
+        results, self._results = self._results, {}
+        self._count = self._read = self._characters = self._links = 0
+        self.needs_attention.clear()
+        return results

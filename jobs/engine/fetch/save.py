@@ -1,0 +1,265 @@
+"""Saving a batch of fetches: documents, texts, links, deliveries, log and counters."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
+
+from django.conf import settings
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import address_variants, freshness, listings, removals, transitions
+from jobs.engine.documents.link_discovery import Outlinks, relink
+from jobs.engine.judging.batch_judging import BatchJudge
+from jobs.engine.lifecycle import control, sweep_timing
+from jobs.models import Document
+from jobs.models.crawl import Outcome
+from jobs.policy.addresses.identity import digest
+from jobs.policy.common import progress_rate
+from jobs.policy.common.backoff import next_try
+from jobs.policy.content.listing import Listing, ListingKind
+from jobs.policy.content.properties import Crawled
+from jobs.policy.content.results import (
+    Absent,
+    Answer,
+    Failed,
+    Missing,
+    NotModified,
+    Page,
+    Read,
+    Redirected,
+    Result,
+    Validators,
+)
+from jobs.policy.scheduling.calendar import DAY
+from jobs.policy.scheduling.check_history import Finding
+from jobs.policy.scope.crawl_rules import CrawlSetting
+from jobs.policy.scope.hops import LinkKind
+from jobs.store import crawled_properties, documents, frontier
+
+
+def save_results(
+    work: UnitOfWork,
+    results: Mapping[int, Result],
+    is_current: bool = True,
+    sitemaps: Callable[[int], Sequence[str] | None] = lambda host_id: None,
+) -> None:
+    """`results`: by document id. The number of statements does not grow with the batch.
+
+    `is_current`: the job has not been revised since they were fetched. `sitemaps`: those that a
+    host's robots.txt names.
+    """
+    assert work.crawl
+    sweep_timing.after_saving(work)
+    if not work.crawl.samples:
+        work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)
+    found = work.load(Document.objects.filter(id__among=results).order_by("id"))
+    batch = _Batch(work, BatchJudge(work, found, results))
+    for document in found:
+        result = results[document.pk]
+        has_lost_its_text = document.answer in (Answer.NONE, Answer.EXPIRED)
+        was_asked_again = not is_current and frontier.is_at_once(document.due_at)
+        if not (was_asked_again or (has_lost_its_text and isinstance(result, NotModified))):
+            batch.take(document, result)
+            if document.depth == 0:
+                batch.name_sitemaps(document, sitemaps(document.host_id))
+            work.crawl.checked += document.due_at is None
+    batch.write()
+    work.crawl.busy_seconds += max(work.now.timestamp() - work.crawl.samples[-1][0], 0)
+    work.crawl.samples = progress_rate.sampled(work.crawl.samples, work.crawl.checked, work.now)
+    work.recount()
+
+
+class _Batch:
+    def __init__(self, work: UnitOfWork, judge: BatchJudge) -> None:
+        self.work = work
+        self.judge = judge
+        self.outlinks: list[Outlinks] = []
+        self.texts: dict[int, Page] = {}
+        self.deferred: list[Document] = []
+        self.retried_hosts: set[int] = set()
+        self.findings: Counter[Finding] = Counter()
+        self.listings: dict[int, Listing] = {}
+        self.missing: list[Document] = []
+        self.crawled: list[Crawled] = []
+        self.of_robots: list[Outlinks] = []
+        self.has_a_start = False
+
+    def name_sitemaps(self, start: Document, sitemaps: Sequence[str] | None) -> None:
+        """Those of its host's robots.txt, or None if that could not be read."""
+        self.has_a_start = True
+        profile = self.work.profile
+        if profile.hop_limits.depth is not None or not profile.obey_robots_txt:
+            sitemaps = ()
+        if sitemaps is not None and (start.is_start or not start.is_sitemap) and not profile.folder:
+            self.of_robots.append(Outlinks(start, sitemaps, LinkKind.ROBOTS))
+
+    def take(self, document: Document, result: Result) -> None:
+        if document.due_at is None:  # a recheck
+            document.tries = 0
+        document.due_at, document.checked_at = None, self.work.now
+        version = freshness.version_of(document)
+        if isinstance(result, Missing) and not document.tries:
+            self.missing.append(document)
+        result = self.judge.failure(document, result) or result
+        self._apply(document, result)
+        if document.due_at is None:
+            same = version == freshness.version_of(document)
+            finding = Finding.UNCHANGED if same else Finding.CHANGED
+            finding = Finding.FAILED if isinstance(result, Failed) else finding
+            self.findings[freshness.note_check(self.work, document, finding)] += 1
+
+    def _apply(self, document: Document, result: Result) -> None:
+        was = document.answer
+        if isinstance(result, Read):
+            document.size = result.size
+            if result.milliseconds is not None:
+                document.milliseconds = result.milliseconds
+        match result:
+            case _ if freshness.has_expired(document, self.work):
+                removals.expire(self.work, [document], self.work.job.expiry or timedelta())
+            case Read(page=Page(listing=Listing() as listing)) as read:
+                self._listed(document, read, listing)
+            case Read() as read:
+                self._read(document, read)
+            case NotModified(fresh_until):
+                document.fresh_until = fresh_until
+                transitions.recovered(document)
+                self._place(document, changed=False, resend=False)
+            case Redirected(target, for_good):
+                document.moved_for_good = for_good
+                self._redirected(document, target)
+            case Absent(answer) if address_variants.try_the_other(self.work, document, answer):
+                self.retried_hosts.add(document.host_id)
+            case Absent(answer, reason, validators):
+                transitions.answered(self.work, document, answer, reason)
+                transitions.keep_validators(document, validators)
+                self._link(Outlinks(document), known=False)
+            case Missing():
+                self._link(Outlinks(document), known=False)
+                self.listings[document.pk] = Listing(ListingKind.FOLDER, [])
+            case Failed() as failure:
+                self._failed(document, failure)
+        if was == Answer.SITEMAP and (document.answer != was or document.new_redirect):
+            self.listings[document.pk] = Listing(ListingKind.SITEMAP, [])
+
+    def write(self) -> None:
+        work = self.work
+        self.judge.keep_replaced_versions()
+        documents.write_texts(self.texts)
+        ids = relink(work, self.outlinks) if self.outlinks else {}
+        if work.profile.scope.setting == CrawlSetting.FEED:
+            listings.date_redirected_items(self.outlinks, ids)
+        if self.of_robots:
+            relink(work, self.of_robots)
+        if self.crawled:
+            crawled_properties.note(work.job.pk, self.crawled)
+        self._index_those_with_no_canonical_in_scope()
+        frontier.wake_queues(work.job.pk, self.retried_hosts, work.now)
+        self.judge.review()
+        if self.listings or self.missing or self.has_a_start:
+            work.flush()
+            listings.apply(work, self.listings, ids)
+            if self.missing:
+                listings.list_folders_of(work, self.missing)
+            if self.has_a_start and work.job.may_start_at_feeds:
+                listings.choose_setting(work)
+        if work.profile.intervals:
+            work.tally("unchanged", self.findings[Finding.UNCHANGED], DAY)
+            work.tally("changed", self.findings[Finding.CHANGED], DAY)
+
+    def _listed(self, document: Document, read: Read, listing: Listing) -> None:
+        answer, kind, told = listings.KINDS[listing.kind]
+        if read.page.fingerprint != document.fingerprint:
+            document.fingerprint, document.changed_at = read.page.fingerprint, self.work.now
+        count = len(listing.entries)
+        reason = f"{told} of {count:,} {'entry' if count == 1 else 'entries'}. {listing.note}"
+        transitions.answered(self.work, document, answer, reason.strip())
+        transitions.keep_validators(document, read.validators)
+        document.ttl = min(int(listing.ttl.total_seconds()), 2**31 - 1) if listing.ttl else None
+        addresses = [entry.address for entry in listing.entries]
+        self._link(Outlinks(document, addresses, kind, listing.complete), known=False)
+        self.listings[document.pk] = listing
+
+    def _read(self, document: Document, read: Read) -> None:
+        page, identity = read.page, self.work.profile.scope.identity
+        current = document.generation == self.work.job.generation
+        changed = page.fingerprint != document.fingerprint
+        was_page = document.answer == Answer.PAGE
+        respelled = read.address != document.address and len(read.address) <= len(document.address)
+        if changed:
+            document.fingerprint, document.changed_at = page.fingerprint, self.work.now
+        if respelled:
+            document.address = read.address
+
+        if page.obstacle:
+            transitions.answered(self.work, document, Answer.OBSTACLE, page.obstacle)
+        elif page.noindex:
+            transitions.answered(self.work, document, Answer.NOINDEX, "It is marked noindex.")
+        else:
+            reason = document.answer_reason if document.duplicate else page.note
+            transitions.answered(self.work, document, Answer.PAGE, reason)
+            if changed or not was_page:
+                self.texts[document.pk] = page
+        canonical = identity.key(page.canonical) if page.canonical else document.key
+        document.points_to = canonical if canonical != document.key else None
+        transitions.keep_validators(document, read.validators)
+        self.crawled.append(page.crawled)
+        self._link(Outlinks(document, page.links, left_out=page.links_left_out), known=current)
+        self._place(document, changed, resend=respelled or not (current and was_page))
+
+    def _place(self, document: Document, changed: bool, resend: bool) -> None:
+        """Sends a page to the outputs. Taking one out is left to a sweep."""
+        if document.indexed:
+            if document.answer == Answer.PAGE and (changed or resend):
+                self.work.index(document)
+            if document.indexable:
+                document.held = document.held and document.duplicate
+                self.work.count(document, Outcome.CHANGED if changed else Outcome.UNCHANGED)
+        elif document.indexable and document.points_to is None:
+            self._add(document)
+        elif document.indexable:
+            self.deferred.append(document)
+
+    def _add(self, document: Document) -> None:
+        if document.duplicate:
+            document.duplicate, document.answer_reason = False, ""
+        self.work.index(document)
+        self.work.count(document, Outcome.ADDED)
+
+    def _index_those_with_no_canonical_in_scope(self) -> None:
+        """The others wait for a sweep, when their canonical pages are known."""
+        if keys := {document.points_to for document in self.deferred}:
+            found = documents.of_job(self.work.job.pk).filter(key__among=keys, in_scope=True)
+            in_scope = set(found.values_list("key", flat=True))
+            for document in self.deferred:
+                if document.points_to not in in_scope:
+                    self._add(document)
+
+    def _redirected(self, document: Document, target: str) -> None:
+        key = self.work.profile.scope.identity.key(target)
+        if document.answer == Answer.REDIRECT and document.points_to == key:
+            transitions.answered(self.work, document, Answer.REDIRECT, document.answer_reason)
+            document.points_to = key
+        else:
+            document.new_redirect = key
+        transitions.keep_validators(document, Validators())
+        self._link(Outlinks(document, [target], LinkKind.REDIRECT), known=False)
+
+    def _failed(self, document: Document, failure: Failed) -> None:
+        document.tries += 1
+        if failure.refused:
+            control.pause_because(self.work, failure.reason)
+        if not failure.final:
+            document.due_at = next_try(document.tries, settings.RETRY_WAIT_SECONDS, self.work.now)
+        if document.due_at:
+            self.retried_hosts.add(document.host_id)
+        elif transitions.failed(self.work, document, failure.reason, self.judge.group_id(document)):
+            self._link(Outlinks(document), known=False)
+
+    def _link(self, outlinks: Outlinks, known: bool) -> None:
+        """`known`: the stored fingerprint can be trusted to tell that nothing changed."""
+        document, addresses, kind, _, left_out = outlinks
+        fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}")
+        if not (known and fingerprint == document.links_fingerprint):
+            document.links_fingerprint = fingerprint if self.work.profile.store_links else None
+            self.outlinks.append(outlinks)

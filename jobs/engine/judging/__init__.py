@@ -1,0 +1,1 @@
+"""Asking the judge about results, and undoing those that turn out to be failures."""

@@ -1,0 +1,1 @@
+"""Starting, pausing and stopping jobs, by hand or by schedule."""

@@ -1,0 +1,97 @@
+"""“Check now”, for one document or a filtered list."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+
+from jobs.engine.core.address_lookup import AddressMatch
+from jobs.engine.core.profiles import profile_of
+from jobs.engine.core.unit_of_work import UnitOfWork, working_on
+from jobs.engine.lifecycle import control, sweep_timing
+from jobs.models import Document
+from jobs.models.document import State
+from jobs.models.job import ChoreKind
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.scope.crawl_rules import Action
+from jobs.store import frontier
+from jobs.store.documents import DocumentFilter
+
+_MOST_LIKELY = 50
+
+
+def check_document(document: Document, now: datetime) -> JobState:
+    """Returns the state that the job is then in. Raises NotNow."""
+    if not document.in_scope:
+        raise NotNow("It is out of scope, so it is not fetched.")
+    return check_documents(document.job_id, [document.pk], now)
+
+
+def check_documents(job_id: int, ids: Sequence[int], now: datetime) -> JobState:
+    """Like `check_document`, for those of them that are in scope."""
+    with working_on(job_id, now) as work:
+        _have_a_crawl(work)
+        put_first(work, ids)
+    return JobState(work.job.state)
+
+
+def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
+    """For an address that is said to have changed, with what that means.
+
+    Only a link brings an address into scope. So for a new one, what would link to it is checked.
+    """
+    job, address, document = place
+    if document and document.in_scope:
+        return [document.pk], "It is first in line to be checked."
+    scope = profile_of(job).scope
+    if (verdict := scope.judge(address)).action == Action.EXCLUDE:
+        return [], verdict.reason
+    in_scope = Document.objects.filter(job=job, in_scope=True).order_by("id")
+    folders = [
+        address[: end + 1] for end, sign in enumerate(address.partition("?")[0]) if sign == "/"
+    ]
+    keys = [
+        scope.identity.key(f) for folder in folders[2:] for f in (folder, f"{folder}index.html")
+    ]
+    likely = [in_scope.filter(key__among=keys)]
+    if not job.source.folder:
+        likely += [in_scope.filter(is_start=True), in_scope.filter(state=State.LISTING)]
+    ids = {pk for rows in likely for pk in rows.values_list("id", flat=True)[:_MOST_LIKELY]}
+    told = "It is new to the job, so the start addresses, sitemaps, feeds and the pages above it "
+    return sorted(ids), f"{told}are checked for a link to it."
+
+
+def check_list(job_id: int, chosen: DocumentFilter, now: datetime) -> JobState:
+    """Like `check_document`. A worker goes through the list."""
+    with working_on(job_id, now) as work:
+        _check_list(work, chosen)
+    return JobState(work.job.state)
+
+
+def accept_group(job_id: int, group_id: int, now: datetime) -> JobState:
+    """An operator says that a failure group's answer is real. Its documents are checked for it."""
+    with working_on(job_id, now) as work:
+        if not work.job.failure_groups.filter(pk=group_id).update(accepted=True):
+            raise NotNow("Those documents no longer give that answer.")
+        _check_list(work, DocumentFilter(group=group_id))
+    return JobState(work.job.state)
+
+
+def _check_list(work: UnitOfWork, chosen: DocumentFilter) -> None:
+    _have_a_crawl(work)
+    earlier = work.chore_details(ChoreKind.CHECK).get("filters", [])
+    work.add_chore(ChoreKind.CHECK, filters=[*earlier, list(chosen)])
+
+
+def _have_a_crawl(work: UnitOfWork) -> None:
+    if work.unfinished is None or work.job.state == JobState.STOPPING:
+        control.start_partial_crawl(work)
+
+
+def put_first(work: UnitOfWork, ids: Sequence[int]) -> None:
+    chosen = Document.objects.filter(id__among=ids, in_scope=True)
+    if work.crawl and chosen.update(due_at=frontier.at_once(work.crawl), tries=0):
+        frontier.wake_queues(work.job.pk, chosen.values_list("host", flat=True), work.now)
+        sweep_timing.after_saving(work)
+        # A turn drops what it has lined up, and any fetch that began before the request.
+        work.job.revision = uuid.uuid4()
+        work.recount(at_once=True)

@@ -1,0 +1,63 @@
+"""When a crawl goes through the phases of `engine.run.sweep`.
+
+Most crawls sweep once, at their end. A continuous crawl has none, so it sweeps again and again, as
+a chore beside its fetching.
+"""
+
+from datetime import datetime, timedelta
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.models import Crawl
+from jobs.models.crawl import CrawlPhase
+from jobs.models.job import ChoreKind
+from jobs.store import frontier
+
+# A sweep reads all of a job's documents, so the rest between two grows with their number.
+_DOCUMENTS_FOR_A_SECONDS_REST = 5000
+# However few they are, it rests a tenth of the job's minimum interval, within these seconds.
+_SHORTEST_REST, _LONG_ENOUGH_REST = 0.5, 5.0
+# The brake judges a burst of removals better as a whole, so a sweep lets the job catch up first.
+LONGEST_DELAY = timedelta(seconds=30)
+
+
+def after_saving(work: UnitOfWork) -> None:
+    if work.crawl and work.crawl.is_continuous:
+        ask(work, work.now)
+    else:
+        start_over(work)
+
+
+def start_over(work: UnitOfWork) -> None:
+    """What a sweep under way has decided may be outdated."""
+    if crawl := work.unfinished:
+        crawl.phase, crawl.cursor = CrawlPhase.FETCH, 0
+        if crawl.is_continuous:
+            ask(work, work.now)
+
+
+def ask(work: UnitOfWork, at: datetime) -> None:
+    """For a sweep of a continuous crawl at that time, or after a rest."""
+    minimum = work.job.min_interval or timedelta.max
+    tenth = min(minimum.total_seconds() / 10, _LONG_ENOUGH_REST)
+    rest = max(_SHORTEST_REST, tenth, work.job.known / _DOCUMENTS_FOR_A_SECONDS_REST)
+    at = max(at, work.now + timedelta(seconds=rest))
+    work.job.sweep_due_at = min(at, work.job.sweep_due_at or at)
+
+
+def begin(work: UnitOfWork) -> bool:
+    """Of a continuous crawl, if one is due."""
+    job, now = work.job, work.now
+    if job.sweep_due_at is None or job.sweep_due_at > now:
+        return False
+    patience = min(LONGEST_DELAY, job.min_interval or LONGEST_DELAY)
+    is_busy = frontier.open_queues(job.pk).filter(due_at__lte=now).exists()
+    if is_busy and now < job.sweep_due_at + patience:
+        return False
+    job.sweep_due_at = None
+    work.add_chore(ChoreKind.SWEEP)
+    return True
+
+
+def round_start(work: UnitOfWork, crawl: Crawl) -> datetime:
+    """A continuous job has checked every document since then."""
+    return frontier.caught_up_to(crawl, work.now) - work.job.intervals.cycle

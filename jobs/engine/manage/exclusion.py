@@ -1,0 +1,53 @@
+"""“Exclude and remove from search at once”, for chosen documents."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+import re2
+from django.db.models import F
+
+from jobs.engine.documents import removals
+from jobs.engine.manage import sources
+from jobs.models import ContentSource, CrawlRule, Document
+from jobs.models.job import ChoreKind
+from jobs.models.removal import RemovalKind
+from jobs.policy.addresses.identity import Identity
+from jobs.policy.addresses.patterns import LONGEST_PATTERN, MOST_RULES
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.scope.crawl_rules import Action
+
+_REASON = "It was excluded by hand."
+
+
+def pattern_for(address: str, identity: Identity) -> str:
+    """It matches that address alone or, if that is very long, all that start like it."""
+    spelling = Identity(identity.dropped_parameters).of(address)
+    if len(spelling) < LONGEST_PATTERN and not re.search(r"[*$]|^\w+://\[", spelling):
+        return f"{spelling}$"
+    cut = spelling[: LONGEST_PATTERN // 2 - 10]
+    return f"regex:^{re2.escape(cut)}" + "$" * (cut == spelling)
+
+
+def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
+    """Each gets a crawl rule, ahead of the others. Raises NotNow."""
+    with sources.editing(source, now) as work:
+        chosen = work.load(Document.objects.filter(job=work.job, id__among=ids).order_by("id"))
+        present = set(source.rules.filter(action=Action.EXCLUDE).values_list("pattern", flat=True))
+        patterns = dict.fromkeys(pattern_for(d.address, source.identity) for d in chosen)
+        source.rules.filter(pattern__in=present.intersection(patterns)).delete()
+        if source.rules.count() + len(patterns) > MOST_RULES:
+            raise NotNow(f"A source may have {MOST_RULES:,} crawl rules. Write a wider one.")
+        source.rules.update(position=F("position") + len(patterns))
+        CrawlRule.objects.bulk_create(
+            CrawlRule(source=source, position=n, pattern=p, match_case=not source.ignore_path_case)
+            for n, p in enumerate(patterns)
+        )
+        removal = removals.begin(work, RemovalKind.EXCLUSION)
+        for document in chosen:
+            # So that a fetch under way cannot put it back before the new scope is applied.
+            document.verdict, document.verdict_reason = Action.EXCLUDE.value, _REASON
+            if document.indexed:
+                work.count_removed(document, removal, _REASON)
+                work.unindex(document)
+        work.add_chore(ChoreKind.RESCOPE)

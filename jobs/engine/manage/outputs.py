@@ -1,0 +1,120 @@
+"""Adding, editing, testing and deleting outputs."""
+
+import contextlib
+import uuid
+from datetime import datetime
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+
+from jobs.engine.delivery import output_secrets, senders
+from jobs.engine.lifecycle import reindex
+from jobs.engine.manage import sources
+from jobs.models import Job, Output
+from jobs.models.audit import AuditPhase
+from jobs.outputs import folder, kind_named
+from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.common.roles import Role
+from jobs.store import deliveries
+
+SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
+SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs"]
+
+
+def living() -> QuerySet[Output]:
+    return Output.objects.filter(deleting=False)
+
+
+def jobs_of(output: Output) -> QuerySet[Job]:
+    return Job.objects.filter(outputs=output).exclude(state=JobState.DELETING).order_by("pk")
+
+
+def needs_refill(before: Output, after: Output) -> bool:
+    place = kind_named(after.kind).place
+    old, new = (output.settings | output_secrets.of(output) for output in (before, after))
+    moved = any(old.get(name) != new.get(name) for name in place)
+    return moved or before.field_names != after.field_names
+
+
+@transaction.atomic
+def save(output: Output, now: datetime) -> bool:
+    """It is tried at once. True if it now needs every document again, which it then gets."""
+    before = Output.objects.filter(pk=output.pk).first() if output.pk else None
+    if refills := before is not None and needs_refill(before, output):
+        for job in jobs_of(output):
+            reindex.resend(job.pk, now, output.pk)
+        # What an audit found in the old place must not be repaired in the new one.
+        void = output.audits.exclude(phase=AuditPhase.ENDED, repairs=True).filter(error="")
+        void.update(phase=AuditPhase.ENDED, ended_at=now, error="The output was changed since.")
+    state: dict[str, object] = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
+    state |= {"spot_check_at": None if output.is_built_in else now, "retry_at": None}
+    if refills:
+        state["looks_whole"] = False  # until it has been filled
+    if before is None or before.audit_every != output.audit_every:
+        is_audited = output.audit_every and kind_named(output.kind).can_audit()
+        state["audit_at"] = now + output.audit_every if output.audit_every and is_audited else None
+    vars(output).update(state)
+    output.save(update_fields=[*SETTINGS, *state] if before else None)
+    deliveries.take_back(deliveries.postponed(output.pk))
+    return refills
+
+
+def check_folder(typed: str) -> None:
+    """For what comes from a screen or the API. Whoever has a shell can write anywhere anyway."""
+    roots = [folder.usual_root(), *settings.OUTPUT_ROOTS]
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        if any(folder.path_for(typed).resolve().is_relative_to(r.resolve()) for r in roots):
+            return
+    raise ValidationError(
+        f"It is not under an allowed root ({', '.join(map(str, roots))}). Add one to "
+        "CRAWLADMIN_OUTPUT_ROOTS, and restart crawladmin."
+    )
+
+
+class Test(NamedTuple):
+    works: bool
+    verdict: str
+    notes: list[str]
+
+
+def try_connection(output: Output, role: Role = Role.ADMINISTRATOR) -> Test:
+    """It need not be saved, and nothing is written to it. `role`: of who reads the result."""
+    try:
+        with contextlib.closing(senders.sender_for(output)) as sender:
+            notes = [output_secrets.without_secrets(note, output) for note in sender.check()]
+    except Exception as error:
+        told = output_secrets.full_reason if role.sees_settings else output_secrets.reason_of
+        return Test(False, told(error, output), [])
+    return Test(True, "It works.", notes if role.sees_settings else [])
+
+
+def try_now(outputs: QuerySet[Output], now: datetime) -> None:
+    """Cuts short their back-off and that of their documents, and brings spot checks forward."""
+    for pk in outputs.values_list("pk", flat=True):
+        deliveries.take_back(deliveries.postponed(pk))
+    outputs.exclude(retry_at=None).update(retry_at=None)
+    outputs.exclude(spot_check_at=None).update(spot_check_at=now)
+
+
+def resend_refused(output: Output) -> int:
+    keys = deliveries.refused(output.pk).order_by("id").values_list("id", "key")
+    count = last = 0
+    while chunk := list(keys.filter(id__gt=last)[:1000]):
+        deliveries.send_again(output.pk, [key for _, key in chunk])
+        count, last = count + len(chunk), chunk[-1][0]
+    return count
+
+
+@transaction.atomic
+def delete(output: Output, now: datetime) -> None:
+    """What it holds stays where it is. A courier deletes its rows. Raises NotNow."""
+    if output.is_built_in:
+        raise NotNow("The built-in search cannot be deleted. Take it off the sources instead.")
+    for job in jobs_of(output):
+        with contextlib.suppress(NotNow), sources.editing(job.source, now):
+            job.outputs.remove(output)
+    gone = {"name": f"deleted {uuid.uuid4().hex}", "sealed_secrets": "", "retry_at": None}
+    Output.objects.filter(pk=output.pk).update(deleting=True, revision=uuid.uuid4(), **gone)

@@ -1,0 +1,1 @@
+"""What the Celery tasks and the `crawl` command drive."""

@@ -1,0 +1,121 @@
+"""Everything that a job needs besides fetching, in the order in which it must happen."""
+
+import contextlib
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime
+
+from django.db import InterfaceError, InternalError, OperationalError
+
+from jobs.engine.core.unit_of_work import UnitOfWork, working_on
+from jobs.engine.documents import freshness_estimate, hop_counts
+from jobs.engine.lifecycle import control, sweep_timing
+from jobs.engine.manage import quotas
+from jobs.engine.run import chores, sweep, tick
+from jobs.models import Crawl, Job, Propagation
+from jobs.models.job import ChoreKind
+from jobs.policy.common.job_states import JobState
+from jobs.store import census, db_clock, frontier, host_counts, removals
+
+logger = logging.getLogger(__name__)
+
+# What one job gets before the next has its go.
+_SLICE_SECONDS = 0.25
+# A census of a big job takes a while, so it rests this many times as long as it took.
+_CENSUS_REST = 40
+
+
+def advance_all(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
+    """Goes round the jobs that need it, for about that long. True if more is to do at once."""
+    deadline = time.monotonic() + seconds
+    line = deque(tick.jobs_to_advance(db_clock.now()))
+    while line and go_on():
+        job_id = line.popleft()
+        try:
+            if advance(job_id, min(_SLICE_SECONDS, seconds)):
+                line.append(job_id)
+        except (OperationalError, InterfaceError, InternalError):
+            raise
+        except Exception:  # a fault in one job must not hold up those behind it
+            logger.exception("The job with the id %s could not be advanced.", job_id)
+        if time.monotonic() > deadline:
+            break
+    return bool(line)
+
+
+def advance(job_id: int, seconds: float) -> bool:
+    """Does steps for about that long. True if there is more to do at once."""
+    deadline = time.monotonic() + seconds
+    while (more := step(job_id, db_clock.now())) and time.monotonic() < deadline:
+        pass
+    take_census(job_id, db_clock.now())
+    return more
+
+
+def step(job_id: int, now: datetime) -> bool:
+    """One bounded step in one transaction. False if the job needs none."""
+    try:
+        with working_on(job_id, now) as work:
+            if has_moved := _step(work):
+                work.job.advanced_at = now
+            return has_moved
+    except Job.DoesNotExist:
+        return False
+
+
+def _step(work: UnitOfWork) -> bool:
+    job = work.job
+    if control.settle(work):
+        return True
+    chore = job.chores.first()
+    goes_on = job.state in (JobState.RUNNING, JobState.WAITING)
+    if chore and chore.kind == ChoreKind.SWEEP and not goes_on:
+        chore.delete()  # resuming asks for another
+    elif chore and chore.kind <= ChoreKind.QUEUE:
+        chores.step(work, chore)
+    elif hop_counts.step(work):
+        pass
+    elif chore:
+        chores.step(work, chore)
+    elif job.state != JobState.RUNNING:
+        return False
+    elif job.crawl and job.crawl.is_continuous:
+        return sweep_timing.begin(work)
+    elif frontier.has_work(job.pk):
+        return False
+    else:
+        sweep.step(work)
+    return True
+
+
+def take_census(job_id: int, now: datetime) -> None:
+    """Counts the job's documents for the screens, if that is due. It counts without the lock."""
+    job = Job.objects.filter(pk=job_id)
+    if (last := job.values("census_due_at", "census__addresses").first()) is None:
+        quotas.addresses_changed(now)  # it has just been deleted
+        return
+    if last["census_due_at"] is None or last["census_due_at"] > now:
+        return
+    job.update(census_due_at=None)
+    started = time.monotonic()
+    counts = census.of_documents(job_id)
+    if crawl := Crawl.objects.filter(pk__in=job.values("crawl")).first():
+        due = frontier.asked_of(crawl).count()
+        counts |= {"crawl": crawl.pk, "total": crawl.checked + due, "due": due}
+    if continuous := job.filter(continuous=True).first():
+        freshness_estimate.take(continuous, now)
+        counts["rechecks"] = census.of_rechecks(job_id, now)
+    is_folder = job.exclude(source__folder="").exists()
+    counts["last_checks"] = census.of_last_checks(job_id, is_folder, now)
+    hosts = {} if is_folder else host_counts.count(job_id, now)
+    counts["quotas"] = list(quotas.waiting_in(job_id, hosts, now).items())
+    counts |= removals.census_of_held(job_id)
+    counts["propagation"] = Propagation.objects.filter(job_id=job_id).count()
+    counts["rest"] = now.timestamp() + max(0.5, _CENSUS_REST * (time.monotonic() - started))
+    with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now):
+        host_counts.write(job_id, hosts)
+        job.update(census=counts)
+    if counts["addresses"] != last["census__addresses"]:
+        quotas.addresses_changed(now)

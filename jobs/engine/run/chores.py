@@ -1,0 +1,218 @@
+"""Work over a whole job, one chunk to a transaction, so that it survives any interruption.
+
+Each chore does one step, and returns whether there is more to do.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+
+from django.db.models import F, Q, QuerySet
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import freshness, hop_counts, removals
+from jobs.engine.documents.link_discovery import register
+from jobs.engine.lifecycle import check_now, sweep_timing
+from jobs.engine.run import sweep
+from jobs.models import Chore, Crawl, Document, LogEntry, Removal, StartAddress
+from jobs.models.crawl import CrawlKind
+from jobs.models.job import ChoreKind
+from jobs.policy.content.results import Answer
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.hops import START, Offer
+from jobs.store import deliveries, documents, frontier, graph, links
+from jobs.store import removals as stored
+from jobs.store.documents import DocumentFilter
+from jobs.store.graph import Step
+
+CHUNK = 1000
+
+
+def step(work: UnitOfWork, chore: Chore) -> None:
+    more = _CHORES[ChoreKind(chore.kind)](work, chore)
+    rows = Chore.objects.filter(pk=chore.pk)
+    if more:
+        rows.update(cursor=chore.cursor, done=chore.done, details=chore.details)
+    else:
+        rows.delete()
+    work.recount(at_once=not more)
+
+
+def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tuple[list[int], bool]:
+    """Some ids, perhaps none, and whether more may follow."""
+    ids, chore.cursor, more = documents.next_chunk(work.job.pk, found, chore.cursor, CHUNK)
+    chore.done += len(ids)
+    return ids, more
+
+
+def _all(work: UnitOfWork) -> QuerySet[Document]:
+    return documents.of_job(work.job.pk)
+
+
+def _rows(ids: list[int]) -> QuerySet[Document]:
+    return Document.objects.filter(id__among=ids)
+
+
+def _delete(work: UnitOfWork, chore: Chore) -> bool:
+    if ids := _next_ids(work, chore, _all(work))[0]:
+        indexed = _rows(ids).filter(indexed=True).values_list("key", flat=True)
+        deliveries.withdraw([work.output_key(key) for key in indexed])
+        documents.erase(ids)
+        return True
+    log = LogEntry.objects.filter(job=work.job).values_list("id", flat=True)
+    if entries := list(log[: 10 * CHUNK]):
+        LogEntry.objects.filter(id__among=entries).delete()
+        return True
+    work.job.source.delete()
+    return False
+
+
+def _drop_links(work: UnitOfWork, chore: Chore) -> bool:
+    ids, more = _next_ids(work, chore, _all(work))
+    links.delete_from(ids)
+    _rows(ids).update(links_fingerprint=None)
+    return more
+
+
+def _seed(work: UnitOfWork, chore: Chore) -> bool:
+    rows = StartAddress.objects.filter(source_id=work.job.source_id, id__gt=chore.cursor)
+    addresses = dict(rows.values_list("id", "address")[:CHUNK])
+    chore.cursor, chore.done = max(addresses, default=0), chore.done + len(addresses)
+    ids = list(register(work, dict.fromkeys(addresses.values(), 0)).values())
+    _rows(ids).update(is_start=True)
+    hop_counts.lower(work, {pk: [Offer(None, START)] for pk in ids})
+    return len(addresses) == CHUNK
+
+
+def _rescope(work: UnitOfWork, chore: Chore) -> bool:
+    """Judges every address again, and lets hop counting follow the changes."""
+    scope, limits = work.profile.scope, work.profile.hop_limits
+    ids, more = _next_ids(work, chore, _all(work))
+    chunk = work.load(_rows(ids))
+    entered, left, unstarted = [], [], []
+    for document in chunk:
+        action, document.verdict_reason, _ = scope.judge(document.address, document.is_sitemap)
+        document.verdict = action.value
+        if document.is_start and not scope.is_start(document.key):
+            document.is_start = False
+            unstarted.append(document.pk)
+        in_scope = action != Action.EXCLUDE and limits.admit(document.distances)
+        if in_scope and not document.in_scope:
+            entered.append(document)
+        elif document.in_scope and not in_scope:
+            left.append(document.pk)
+        document.in_scope = in_scope
+    # A distance that fell may have done so thanks to an earlier one that the limits now refuse.
+    lowered = [d.pk for d in chunk if d.first_stamp != d.last_stamp and not work.job.links_partial]
+    job_id = work.job.pk
+    graph.enqueue(job_id, Step.CHECK, graph.supported_by(left).union(lowered))
+    graph.enqueue(job_id, Step.RESET, unstarted)
+    graph.enqueue_by_depth(job_id, Step.SPREAD, [(d.pk, d.depth or 0) for d in entered])
+    hosts = [d.host_id for d in entered if d.due_at or d.next_check_at]
+    frontier.wake_queues(job_id, hosts, work.now)
+    return more
+
+
+def _outputs(work: UnitOfWork, chore: Chore) -> bool:
+    """Fills some outputs from stored text, and empties others."""
+    ids, more = _next_ids(work, chore, _all(work).filter(indexed=True))
+    keyed = {work.output_key(key): pk for pk, key in _rows(ids).values_list("id", "key")}
+    deliveries.put(chore.details["send"], keyed)
+    deliveries.withdraw(keyed, chore.details["withdraw"])
+    return more
+
+
+def _reschedule(work: UnitOfWork, chore: Chore) -> bool:
+    """Plans every next check again. What would no longer have expired is fetched again."""
+    ids, more = _next_ids(work, chore, _all(work))
+    chunk, expiry = work.load(_rows(ids)), work.job.expiry
+    for document in chunk:
+        freshness.plan(work, document)
+        since = document.published_at or (None if work.job.min_interval else document.checked_at)
+        if document.answer == Answer.EXPIRED and not (
+            expiry and since and since + expiry <= work.now
+        ):
+            document.due_at = document.due_at or work.now
+    if work.unfinished:
+        frontier.wake_queues(work.job.pk, [d.host_id for d in chunk if d.in_scope], work.now)
+    return more
+
+
+def _check(work: UnitOfWork, chore: Chore) -> bool:
+    chosen = reduce(or_, (DocumentFilter(*values).condition for values in chore.details["filters"]))
+    ids, more = _next_ids(work, chore, _all(work).filter(chosen, in_scope=True))
+    check_now.put_first(work, ids)
+    return more
+
+
+def _queue(work: UnitOfWork, chore: Chore) -> bool:
+    """Makes every document due for the crawl that starts."""
+    crawl = work.crawl
+    assert crawl
+    ids, more = _next_ids(work, chore, _all(work).exclude(_needs_no_check(work, crawl)))
+    due = _rows(ids)
+    due.filter(Q(due_at=None) | Q(tries__gt=0)).update(due_at=crawl.started_at, tries=0)
+    hosts = due.filter(in_scope=True).values_list("host_id", flat=True).distinct()
+    frontier.wake_queues(work.job.pk, hosts, work.now)
+    return more
+
+
+def _needs_no_check(work: UnitOfWork, crawl: Crawl) -> Q:
+    """A listing makes one of these due if it has changed."""
+    if crawl.is_continuous and work.job.expiry:
+        return Q(answer=Answer.EXPIRED, published_at__lte=work.now - work.job.expiry)
+    if crawl.kind != CrawlKind.INCREMENTAL:
+        return Q()
+    settled = Q(generation=work.job.generation, due_at=None, failed_crawls=0)
+    if work.profile.folder:
+        return settled & Q(etag=F("listed_stamp")) & ~Q(etag="")
+    is_dated = Q(listed_at__isnull=False, published_at=None, answer=Answer.PAGE)
+    return settled & (Q(fresh_until__gt=work.now) | is_dated) if work.profile.trust_dates else Q()
+
+
+def _release(work: UnitOfWork, chore: Chore) -> bool:
+    ids, more = _next_ids(work, chore, stored.held(work.job.pk))
+    _rows(ids).filter(stored.BELONGS).update(held=False)
+    return more
+
+
+def _remove_confirmed(work: UnitOfWork, chore: Chore) -> bool:
+    """If fewer would stay than was said, the removals wait for a crawl and its brake."""
+    left = _all(work).filter(Q(in_scope=False) | Q(verdict=Action.FOLLOW), indexed=True, held=False)
+    if not chore.cursor and work.job.indexed - left.count() < chore.details["staying"]:
+        return False
+    return _remove(work, chore, left, chore.details["removal"])
+
+
+def _remove_held(work: UnitOfWork, chore: Chore) -> bool:
+    """One approval after the other, so a document goes by the first that covered it."""
+    first, *others = chore.details["approvals"]
+    if _remove(work, chore, stored.approved(work.job.pk, first["shown"]), first["removal"]):
+        return True
+    chore.cursor, chore.details["approvals"] = 0, others
+    return bool(others)
+
+
+def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_id: int) -> bool:
+    ids, more = _next_ids(work, chore, found)
+    removals.remove(work, work.load(_rows(ids).order_by("id")), Removal.objects.get(pk=removal_id))
+    removals.count_anew(work)
+    if work.unfinished:  # the links that they kept are now lost
+        sweep_timing.start_over(work)
+    return more
+
+
+_CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
+    ChoreKind.DELETE: _delete,
+    ChoreKind.DROP_LINKS: _drop_links,
+    ChoreKind.SEED: _seed,
+    ChoreKind.RESCOPE: _rescope,
+    ChoreKind.OUTPUTS: _outputs,
+    ChoreKind.RESCHEDULE: _reschedule,
+    ChoreKind.CHECK: _check,
+    ChoreKind.QUEUE: _queue,
+    ChoreKind.RELEASE: _release,
+    ChoreKind.REMOVE_CONFIRMED: _remove_confirmed,
+    ChoreKind.REMOVE_HELD: _remove_held,
+    ChoreKind.SWEEP: lambda work, chore: sweep.step(work),
+}

@@ -1,0 +1,327 @@
+"""A sweep: the phases that apply what a crawl has found, each in resumable chunks.
+
+A phase runs only while the hop counts are right. At the end of a crawl nothing is due either. In a
+continuous crawl, batches are saved between the chunks.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.diagnostics import crawl_problems
+from jobs.engine.documents import canonicals, listings, redirects, removals, transitions
+from jobs.engine.judging import failure_groups, sweep_judging
+from jobs.engine.lifecycle import control, run_windows, sweep_timing
+from jobs.models import Crawl, Document, DocumentText, Link, ReplacedVersion
+from jobs.models.crawl import CrawlKind, CrawlPhase
+from jobs.policy.common.job_states import Event, allows
+from jobs.policy.content.results import Answer
+from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.hops import HopMode
+from jobs.store import documents, frontier, graph, links, search
+from jobs.store import removals as stored
+
+CHUNK = 1000
+
+
+def step(work: UnitOfWork) -> bool:
+    """Does one chunk of the first phase that has something to do. False once the sweep is over."""
+    crawl = work.crawl
+    assert crawl
+    while (following := _PHASES[CrawlPhase(crawl.phase)](work, crawl)) is not None:
+        crawl.phase, crawl.cursor = following, 0
+    work.recount()
+    return crawl.phase != CrawlPhase.FETCH
+
+
+def _next_chunk(work: UnitOfWork, crawl: Crawl, found: QuerySet[Document]) -> list[Document] | None:
+    """None at the end. A chunk before that may be empty."""
+    ids, crawl.cursor, more = documents.next_chunk(work.job.pk, found, crawl.cursor, CHUNK)
+    return work.load(Document.objects.filter(id__among=ids).order_by("id")) if ids or more else None
+
+
+def _has_read_all(crawl: Crawl) -> bool:
+    """If not, a page that it has yet to read may link to what seems unreachable."""
+    return crawl.kind != CrawlKind.PARTIAL and not (crawl.is_continuous and crawl.full_pass)
+
+
+def _leaving(work: UnitOfWork, crawl: Crawl) -> Q:
+    """Of the indexed documents, those to remove or hold."""
+    leaving = ~stored.BELONGS if _has_read_all(crawl) else ~stored.BELONGS & ~stored.MAY_RETURN
+    if crawl.is_continuous and not crawl.allow_removals:
+        leaving &= ~Q(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
+    return leaving
+
+
+def _all(work: UnitOfWork) -> QuerySet[Document]:
+    return documents.of_job(work.job.pk)
+
+
+def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    crawl.swept_at = work.now
+    return CrawlPhase.RECOUNT if work.profile.folder else CrawlPhase.REDIRECTS
+
+
+def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    new = _all(work).filter(new_redirect__isnull=False, in_scope=True)
+    if (chunk := _next_chunk(work, crawl, new)) is None:
+        return CrawlPhase.JUDGE
+    redirects.settle_redirects(work, chunk)
+    return None
+
+
+def _judge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    return None if sweep_judging.judge_in_sweep(work) else CrawlPhase.HOLD_WITHDRAWN
+
+
+def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """If the brake holds the pages that the site has withdrawn, their links must not be cut."""
+    withdrawn = _all(work).filter(indexed=True).exclude(answer=Answer.PAGE)
+    if not crawl.cursor:
+        theirs = Exists(withdrawn.filter(pk=OuterRef("parent")))
+        would_be_cut = not crawl.is_continuous and links.lost(work.job.pk).filter(theirs).exists()
+        if not (would_be_cut and removals.brakes(work, crawl, withdrawn.count())):
+            return CrawlPhase.RECOUNT
+    if (chunk := _next_chunk(work, crawl, withdrawn.filter(held=False))) is None:
+        return CrawlPhase.RECOUNT
+    for document in chunk:
+        removals.mark_held(work, document)
+    return None
+
+
+def _recount(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """Once every link is stored again, distances that rested on unstored ones are found anew."""
+    if not _has_read_all(crawl):
+        return CrawlPhase.EXPIRE
+    if not work.job.links_partial:
+        return CrawlPhase.CUT_LINKS
+    if not work.profile.store_links or (
+        not crawl.cursor and crawl_problems.with_unstored_links(work)
+    ):
+        return CrawlPhase.EXPIRE
+    chunk = _next_chunk(work, crawl, _all(work))
+    graph.enqueue(work.job.pk, graph.Step.RESET, [document.pk for document in chunk or ()])
+    work.job.links_partial = chunk is not None
+    return None
+
+
+def cut_lost_links(work: UnitOfWork) -> bool:
+    """Takes a chunk of lost links out of force. False if there were none.
+
+    A continuous crawl keeps each until every page has had its turn to show the link in a new place.
+    """
+    lost = links.lost(work.job.pk, of_held_too=bool(work.crawl and work.crawl.allow_removals))
+    if work.crawl and work.crawl.is_continuous and lost.exists():
+        lost = lost.filter(lost_at__lt=sweep_timing.round_start(work, work.crawl))
+    ids = list(lost.values_list("id", flat=True)[: 5 * CHUNK])
+    graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(ids))
+    return bool(ids)
+
+
+def _cut_links(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    more = work.profile.hop_mode == HopMode.ACCURATE and cut_lost_links(work)
+    return None if more else CrawlPhase.EXPIRE
+
+
+def _expiring(work: UnitOfWork) -> QuerySet[Any]:
+    """With the time that each counts from, as `since`."""
+    may_expire = Q(published_at__isnull=False) & ~Q(answer=Answer.EXPIRED)
+    if work.job.min_interval is None:
+        may_expire |= Q(answer=Answer.PAGE, due_at=None, failed_crawls=0)
+    since = Coalesce("published_at", "checked_at")
+    return _all(work).filter(may_expire, in_scope=True).annotate(since=since)
+
+
+def _expire(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    if not (crawl.is_continuous and (expiry := work.job.expiry)):
+        return CrawlPhase.CANONICALS
+    old = _expiring(work).filter(since__lte=work.now - expiry)
+    if (chunk := _next_chunk(work, crawl, old)) is None:
+        return CrawlPhase.CANONICALS
+    removals.expire(work, chunk, expiry)
+    return None
+
+
+def _canonicals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    undecided = Q(points_to__isnull=False) | Q(duplicate=True) | Q(indexed=False)
+    pages = _all(work).filter(undecided, in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE)
+    if (chunk := _next_chunk(work, crawl, pages)) is None:
+        return CrawlPhase.BRAKE
+    canonicals.choose_canonicals(work, chunk)
+    return None
+
+
+def _brake(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """Counts the removals, and releases the held documents that have returned."""
+    if not crawl.cursor:
+        crawl.removals = 0
+    doubtful = _all(work).filter(_leaving(work, crawl) | Q(held=True), indexed=True)
+    if (chunk := _next_chunk(work, crawl, doubtful)) is None:
+        return (
+            CrawlPhase.HOLD if removals.brakes(work, crawl, crawl.removals) else CrawlPhase.REMOVE
+        )
+    for document in chunk:
+        if document.indexable and not document.duplicate:
+            document.held = False
+        else:
+            crawl.removals += 1
+    return None
+
+
+def _next_leaving(work: UnitOfWork, crawl: Crawl) -> list[Document] | None:
+    if not crawl.removals:
+        return None
+    return _next_chunk(work, crawl, _all(work).filter(_leaving(work, crawl), indexed=True))
+
+
+def _hold(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    if (chunk := _next_leaving(work, crawl)) is None:
+        return CrawlPhase.FORGET
+    removals.hold(work, chunk)
+    return None
+
+
+def _remove(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """What the brake has held once stays held, however few are left."""
+    if (chunk := _next_leaving(work, crawl)) is None:
+        return CrawlPhase.FORGET
+    # No more than the brake has counted: any found since then wait for the next sweep.
+    chunk = chunk[: crawl.removals]
+    crawl.removals -= len(chunk)
+    going = [d for d in chunk if crawl.allow_removals or not d.held]
+    removals.hold(work, [d for d in chunk if d.held and not crawl.allow_removals])
+    removals.remove(work, going)
+    if crawl.allow_removals:
+        removals.count_anew(work)
+    elif work.job.continuous:
+        work.tally("removed", len(going), work.job.intervals.cycle)
+    return None
+
+
+def _forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """While removals are held, the pages that led to them may be needed again."""
+    if not _has_read_all(crawl) or stored.held(work.job.pk).exists():
+        return CrawlPhase.RESEND
+    has_text = Exists(DocumentText.objects.filter(document=OuterRef("pk")))
+    left = Q(in_scope=False, checked_at__isnull=False) | (~Q(answer=Answer.PAGE) & has_text)
+    if (chunk := _next_chunk(work, crawl, _all(work).filter(left, indexed=False))) is None:
+        return CrawlPhase.PURGE
+    out_of_scope = [document for document in chunk if not document.in_scope]
+    sitemaps = [document.pk for document in out_of_scope if document.answer == Answer.SITEMAP]
+    if sitemaps:
+        listings.stop_trusting(work, sitemaps, but=set())
+    for document in out_of_scope:
+        transitions.forget(work, document)
+        document.checked_at = None
+    links.delete_from([document.pk for document in out_of_scope])
+    documents.delete_texts([document.pk for document in chunk])
+    return None
+
+
+def _purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    linked = Exists(Link.objects.filter(child=OuterRef("pk")))
+    unlinked = _all(work).filter(~linked, depth=None, indexed=False)
+    if (chunk := _next_chunk(work, crawl, unlinked)) is None:
+        return CrawlPhase.RESEND
+    documents.erase([document.pk for document in chunk])
+    work.job.known -= len(chunk)
+    return None
+
+
+def _resend(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    """A full pass sends everything: what it could not read goes out from its stored text."""
+    if not crawl.full_pass or frontier.due_documents(work.job.pk).exists():
+        return CrawlPhase.CLOSE
+    was_sent = Q(answer=Answer.PAGE, generation=work.job.generation)
+    if (chunk := _next_chunk(work, crawl, _all(work).filter(~was_sent, indexed=True))) is None:
+        crawl.full_pass, work.job.emptied_outputs = False, []
+        # What had to wait for the pass comes at once, as the next pass may be waiting too.
+        return CrawlPhase.FETCH if crawl.is_continuous else CrawlPhase.CLOSE
+    for document in chunk:
+        work.index(document)
+    return None
+
+
+def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    replaced = ReplacedVersion.objects.filter(job=work.job, awaits_sweep=False)
+    if crawl.is_continuous and replaced.exists():
+        replaced = replaced.filter(replaced_at__lt=sweep_timing.round_start(work, crawl))
+        replaced = replaced.exclude(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
+    if ids := list(replaced.values_list("pk", flat=True)[:CHUNK]):
+        ReplacedVersion.objects.filter(document__among=ids).delete()
+        return None
+    failure_groups.recount(work)
+    if work.job.indexed:
+        work.job.was_emptied = False
+    if crawl.kind != CrawlKind.PARTIAL:
+        crawl.unreadable, crawl.diagnosis = crawl_problems.diagnosis(work)
+    # A person who waits for a source that has never worked should hear so, not wait for ever.
+    is_hopeless = crawl.unreadable and not crawl.patient and not (work.job.indexed or crawl.added)
+    if crawl.is_continuous and not (is_hopeless and allows(work.job.state, Event.FINISH)):
+        crawl.phase, crawl.cursor = CrawlPhase.FETCH, 0
+        crawl.held = stored.held(work.job.pk).count()
+        if at := _next_deadline(work, crawl):
+            sweep_timing.ask(work, at)
+        if _finds_search_damaged(work, crawl):
+            control.make_full_crawl_due(work, control.DAMAGED)
+    else:
+        if crawl.kind == CrawlKind.INCREMENTAL and (
+            work.profile.folder or work.profile.trust_dates
+        ):
+            work.flush()
+            skipped = _all(work).filter(indexed=True, held=False).exclude(counted_in=crawl)
+            crawl.unchanged += skipped.count()
+        ending = Crawl.Ending.UNREADABLE if crawl.unreadable else Crawl.Ending.FINISHED
+        control.end_crawl(work, ending)
+        control.move(work, Event.FINISH)
+    run_windows.apply(work)
+    return None
+
+
+def _finds_search_damaged(work: UnitOfWork, crawl: Crawl) -> bool:
+    """A repair that did not help is not repeated at once."""
+    repairs = crawl.cause == control.DAMAGED
+    is_recent = work.now < crawl.started_at + work.job.intervals.cycle
+    if crawl.full_pass or (repairs and is_recent):
+        return False
+    work.flush()
+    return search.has_lost_some(work.job)
+
+
+def _next_deadline(work: UnitOfWork, crawl: Crawl) -> datetime | None:
+    """When time alone next gives a sweep something to do."""
+    job, deadlines = work.job, [sweep_judging.next_deadline(work, crawl)]
+    if work.profile.hop_mode == HopMode.ACCURATE:
+        # An older link waits for an overdue check, and saving that asks for a sweep.
+        lost = links.lost(job.pk).filter(
+            lost_at__gte=(crawl.swept_at or work.now) - job.intervals.cycle
+        )
+        lost_at = lost.order_by("lost_at").values_list("lost_at", flat=True).first()
+        deadlines.append(lost_at and lost_at + job.intervals.cycle)
+    if job.expiry:
+        since = _expiring(work).aggregate(first=Min("since"))["first"]
+        deadlines.append(since and since + job.expiry)
+    return min((at for at in deadlines if at), default=None)
+
+
+_PHASES: dict[CrawlPhase, Callable[[UnitOfWork, Crawl], CrawlPhase | None]] = {
+    CrawlPhase.FETCH: _begin,
+    CrawlPhase.REDIRECTS: _redirects,
+    CrawlPhase.JUDGE: _judge,
+    CrawlPhase.HOLD_WITHDRAWN: _hold_withdrawn,
+    CrawlPhase.RECOUNT: _recount,
+    CrawlPhase.CUT_LINKS: _cut_links,
+    CrawlPhase.EXPIRE: _expire,
+    CrawlPhase.CANONICALS: _canonicals,
+    CrawlPhase.BRAKE: _brake,
+    CrawlPhase.HOLD: _hold,
+    CrawlPhase.REMOVE: _remove,
+    CrawlPhase.FORGET: _forget,
+    CrawlPhase.PURGE: _purge,
+    CrawlPhase.RESEND: _resend,
+    CrawlPhase.CLOSE: _close,
+}

@@ -1,0 +1,1 @@
+"""Accounts, the secret key, restores, retention and alerts."""

@@ -1,0 +1,120 @@
+"""Roles, invitations and tokens.
+
+A superuser is an administrator, a member of the group “operators” an operator, and anyone else a
+viewer. So Django's `createsuperuser` makes an administrator.
+"""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+from django.db.models import QuerySet
+
+from jobs.models import Invitation, Token
+from jobs.models.people import MAKER_MAY_INVITE
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.roles import Role
+
+INVITATION_LASTS = timedelta(days=7)
+_OPERATORS = "operators"
+_RIGHTS = {
+    Role.VIEWER: "Read",
+    Role.OPERATOR: "Read and operate",
+    Role.ADMINISTRATOR: "Read and change",
+}
+_USE_IS_NOTED_EVERY = timedelta(minutes=1)
+
+
+def role_of(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMINISTRATOR
+    is_operator = any(group.name == _OPERATORS for group in user.groups.all())
+    return Role.OPERATOR if is_operator else Role.VIEWER
+
+
+@transaction.atomic
+def set_role(user: User, role: Role) -> None:
+    """Raises NotNow."""
+    if role < Role.ADMINISTRATOR:
+        _keep_an_administrator_besides(user)
+    user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, True
+    user.save()
+    operators, _ = Group.objects.get_or_create(name=_OPERATORS)
+    (user.groups.add if role == Role.OPERATOR else user.groups.remove)(operators)
+
+
+@transaction.atomic
+def remove(user: User) -> None:
+    """With their tokens and invitations. Raises NotNow."""
+    _keep_an_administrator_besides(user)
+    user.delete()
+
+
+def _keep_an_administrator_besides(user: User) -> None:
+    administrators = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
+    if list(administrators.select_for_update()) == [user]:
+        raise NotNow(f"{user} is the only administrator. Make another one first.")
+
+
+def _digest(secret: str) -> str:
+    """The secrets are random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def invite(invitation: Invitation, now: datetime) -> str:
+    """Saves it, and returns the secret of its link."""
+    secret = secrets.token_urlsafe(24)
+    invitation.digest, invitation.expires_at = _digest(secret), now + INVITATION_LASTS
+    invitation.save()
+    return secret
+
+
+def open_invitations(now: datetime) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(MAKER_MAY_INVITE, expires_at__gt=now).select_related("made_by")
+
+
+def invitation_for(secret: str, now: datetime) -> Invitation | None:
+    return open_invitations(now).filter(digest=_digest(secret)).first()
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> bool:
+    """False if somebody else was first, or it has just ended."""
+    if is_first := bool(Invitation.objects.filter(MAKER_MAY_INVITE, pk=invitation.pk).delete()[0]):
+        set_role(user, Role(invitation.role))
+    return is_first
+
+
+def issue(token: Token, now: datetime) -> str:
+    """Saves it, and returns its secret."""
+    secret = f"ca_{secrets.token_hex(24)}"
+    token.digest, token.ending, token.made_at = _digest(secret), secret[-4:], now
+    token.save()
+    return secret
+
+
+def revoke(token: Token, now: datetime) -> None:
+    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now)
+
+
+def token_for(secret: str, now: datetime) -> Token | None:
+    valid = Token.objects.filter(digest=_digest(secret), revoked_at=None)
+    token = valid.exclude(user__is_active=False).select_related("user").first()
+    if token and (token.used_at is None or now - token.used_at > _USE_IS_NOTED_EVERY):
+        valid.update(used_at=now)
+    return token
+
+
+def role_of_token(token: Token) -> Role:
+    if token.read_only:
+        return Role.VIEWER
+    return role_of(token.user) if token.user else Role.ADMINISTRATOR
+
+
+def rights_of(token: Token) -> str:
+    """What it can do at this moment, in words."""
+    if token.revoked_at or (token.user and not token.user.is_active):
+        return "Nothing"
+    return _RIGHTS[role_of_token(token)]

@@ -1,0 +1,54 @@
+"""What comes before and after a restore, and mending the built-in search."""
+
+import contextlib
+from datetime import datetime
+
+from jobs.engine.core import workers
+from jobs.engine.core.unit_of_work import changing
+from jobs.engine.delivery import audits
+from jobs.engine.lifecycle import control, reindex
+from jobs.engine.manage import outputs
+from jobs.models import Host, Job, Output, Worker
+from jobs.models.output import BUILT_IN
+from jobs.policy.common.job_states import NotNow
+from jobs.store import fulltext, search
+
+RESTORED = "A backup was restored, so the output may hold what is newer than that."
+
+
+def require_rest(now: datetime) -> None:
+    """Raises NotNow."""
+    if alive := [row for row in workers.statuses(now) if row.is_alive]:
+        raise NotNow(
+            f"crawladmin is running (process {alive[0].pid}). Stop it on every machine first. One "
+            f"on another machine counts as running for {workers.SILENT_AFTER.seconds} s more."
+        )
+
+
+def after_restoring(now: datetime) -> list[Output]:
+    """Returns the outputs that cannot be audited."""
+    Worker.objects.all().delete()
+    for model in (Host, Output):
+        model.objects.exclude(lease_until=None).update(lease_until=now)
+    unaudited = []
+    for output in outputs.living().exclude(kind=BUILT_IN):
+        try:
+            audits.ask(output, RESTORED, output.repairs, now)
+        except NotNow:
+            unaudited.append(output)
+    return unaudited
+
+
+def mend_search(now: datetime) -> list[Job]:
+    """Returns the jobs whose documents it had lost. Their stored text is sent again at once."""
+    was_broken = fulltext.index().mend()
+    built_in, damaged = Output.objects.get(kind=BUILT_IN), []
+    lacking = search.jobs_with_wordless_entries()
+    for pk in outputs.jobs_of(built_in).values_list("pk", flat=True):
+        with contextlib.suppress(NotNow, Job.DoesNotExist), changing(pk, now) as work:
+            was_reset = built_in.pk in work.job.emptied_outputs
+            if not was_reset and (was_broken or pk in lacking or search.has_lost_some(work.job)):
+                reindex.update_outputs(work, send=[built_in.pk])
+                control.make_full_crawl_due(work, control.DAMAGED)
+                damaged.append(work.job)
+    return damaged

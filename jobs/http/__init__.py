@@ -1,0 +1,1 @@
+"""HTTP for crawls, outputs and alerts. It knows nothing of Django."""

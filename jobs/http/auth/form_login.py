@@ -1,0 +1,246 @@
+"""Logging in through a form, and again whenever the login has expired."""
+
+import asyncio
+import json
+import time
+from dataclasses import asdict, dataclass
+
+from jobs.http.auth import login_forms, page_text
+from jobs.http.auth.login_proof import LoginProof
+from jobs.http.client import Client, Request, Response, Send
+from jobs.http.cookies import LOGIN
+from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.content.results import Failed
+from jobs.policy.logins.login_pages import looks_like_login, same_page
+
+_MOST_STEPS = 15
+# A site that shows a public page to a visitor who is not logged in gives no sign of an expiry.
+_TRUSTED_SECONDS = 15 * 60
+# 401 and 403 are as often about one document.
+_RECENT_SECONDS = 60
+_FORM_TYPE = "application/x-www-form-urlencoded"
+_TICKETS = {"SAMLRequest", "SAMLResponse", "wresult", "id_token", "code", "ticket"}
+_NO_PROOF = (
+    "with it the site shows nothing that it does not show to everybody, so the password may be "
+    "wrong. If it is right, give a text that shows success."
+)
+
+
+@dataclass
+class _Memory:
+    """Stored with the cookies, for the next turn. `opened`: an address that a login has read."""
+
+    logged_in_at: float = 0
+    fruitless_at: float = 0
+    form_page: str = ""
+    fields: str = ""
+    opened: str = ""
+
+
+class FormLogin:
+    def __init__(self, client: Client, is_trial: bool) -> None:
+        """A trial logs in once and keeps nothing, so it needs no proof for a next time."""
+        self._client = client
+        self._credentials = client.profile.access.credentials
+        self._lock = asyncio.Lock()
+        self._attempts = 0
+        self._refusal: Failed | None = None
+        self._known = _Memory(**json.loads(client.stored_cookies.get(LOGIN, ["{}"])[0]))
+        self._proof = LoginProof(client, self._is_logged_out)
+        self._needs_proof = not (is_trial or self._credentials.success_text)
+        self._first_check = asyncio.Lock()
+        self._has_sought_proof = False
+        self._landing = ""
+
+    async def ask(self, send: Send, request: Request) -> Response | Failed:
+        is_needed, is_fresh, known = self._age > _TRUSTED_SECONDS, False, self._known
+        while True:
+            seen = self._attempts
+            async with self._lock:
+                is_ours = (is_needed and seen == self._attempts) or not known.logged_in_at
+                if failure := self._refusal or (await self._log_in(send) if is_ours else None):
+                    return failure
+                is_fresh, seen = is_fresh or is_needed or is_ours, self._attempts
+            answer = await send(request._replace(purpose="with the login"))
+            if isinstance(answer, Failed):
+                return answer
+            if seen != self._attempts or self._lock.locked():  # it may have gone out logged out
+                is_needed = False
+                continue
+            is_logged_out = self._is_logged_out(request.address, answer)
+            is_shut = bool(known.opened) if is_logged_out else answer.status in (401, 403)
+            if is_shut and (doubt := await self._doubt(send, request.address, answer)):
+                return doubt
+            if not is_logged_out:
+                await self._got_in(send, request.address, answer, is_fresh)
+                return self._refusal or answer
+            if is_fresh or not await self._is_worth_another_try(send):
+                return self._shut_out(is_fresh)
+            is_needed = True
+
+    async def _got_in(self, send: Send, address: str, answer: Response, is_fresh: bool) -> None:
+        if answer.status in (200, 304):
+            self._proof.note_opened(address)
+            if is_fresh or not self._known.opened:
+                self._known.opened = address
+                self._remember()
+        # Other answers wait too: what everybody is shown must not replace what the login read.
+        async with self._first_check:
+            if not (self._has_sought_proof or self._proof.is_checked):
+                self._has_sought_proof = True
+                await self._seek_proof(send)
+
+    async def _doubt(self, send: Send, address: str, answer: Response) -> Response | Failed | None:
+        """None if the login has worked. Until the document's next try, another may prove that."""
+        if failure := await self._seek_proof(send) or self._refusal:
+            return failure
+        if not self._proof.is_lacking:
+            return None
+        if self._proof.was_shut_before(address):
+            return self._refuse(_wrong(_NO_PROOF))
+        if answer.status in (401, 403):
+            return answer
+        return Failed("It leads to the login page, and nothing shows yet that the login worked.")
+
+    async def _seek_proof(self, send: Send) -> Failed | None:
+        failure = await self._proof.seek(send, is_fresh=self._age < _TRUSTED_SECONDS)
+        return self._refuse(_wrong(_NO_PROOF)) if self._proof.is_lost else failure
+
+    def _refuse(self, failure: Failed) -> Failed:
+        self._refusal, self._known.logged_in_at = failure, 0
+        self._proof.settle()
+        self._remember()
+        return failure
+
+    @property
+    def _age(self) -> float:
+        return abs(time.time() - self._known.logged_in_at)  # the clock may have been set back
+
+    def _remember(self) -> None:
+        self._client.new_cookies[LOGIN] = [json.dumps(asdict(self._known))]
+
+    async def _is_worth_another_try(self, send: Send) -> bool:
+        """After a login that did not help, only if what it had opened is shut too."""
+        if time.time() - self._known.fruitless_at > _TRUSTED_SECONDS:
+            return True
+        answer = await send(_visit(self._known.opened, "to see whether the login has expired"))
+        return isinstance(answer, Response) and self._is_logged_out(self._known.opened, answer)
+
+    def _shut_out(self, is_fresh: bool) -> Failed:
+        if not self._known.opened:
+            return self._refuse(_wrong("after it, the site still leads to the login page."))
+        if is_fresh:
+            self._known.fruitless_at = time.time()
+            self._remember()
+        return Failed("It leads to the login page even after a new login.", final=True)
+
+    def _is_logged_out(self, address: str, answer: Response) -> bool:
+        if answer.status in REDIRECTS:
+            target = redirect_target(address, answer, self._client.limits)
+            if isinstance(target, Failed):
+                return False
+            pages = list(filter(None, (self._credentials.login_page, self._known.form_page)))
+            if origin_of(target) != origin_of(address):
+                return looks_like_login(target) or _plain(target) in map(_plain, pages)
+            return any(same_page(target, page) for page in pages)
+        if answer.status in (401, 403):
+            return self._age > _RECENT_SECONDS
+        form = login_forms.login_form(answer, address, self._credentials.user_field)
+        return form is not None and f"{form.user} {form.password}" == self._known.fields
+
+    async def _log_in(self, send: Send) -> Failed | None:
+        failure = await self._seek_proof(send)
+        if self._refusal:
+            return self._refusal
+        if self._proof.forbids_a_login:
+            is_open = failure and self._proof.is_checked
+            return failure if is_open else self._refuse(_wrong(_NO_PROOF))
+        self._client.forget_login()
+        self._known.logged_in_at, self._landing = 0, ""
+        try:
+            failure = await self._walk(send)
+        finally:
+            self._attempts += 1
+        if failure is None:
+            self._known.logged_in_at = time.time()
+            if self._needs_proof:
+                self._proof.expect(self._landing)
+                self._has_sought_proof = False
+        elif failure.refused:
+            self._refuse(failure)
+        self._remember()
+        return failure
+
+    async def _walk(self, send: Send) -> Failed | None:
+        """From the login page through redirects and forms. The password is sent once."""
+        credentials, has_sent = self._credentials, False
+        request = _visit(credentials.login_page, "to get the login form")
+        for _ in range(_MOST_STEPS):
+            address = request.address
+            if not credentials.are_for(address):
+                if has_sent and request.form is None:
+                    return None
+                return _wrong(f"it leads to {origin_of(address)}. Add that to the other origins.")
+            answer = await send(request)
+            if isinstance(answer, Failed):
+                return answer
+            # After the password, a 500 may be the site's way to refuse it.
+            if answer.status in BUSY or (answer.status >= 500 and not has_sent):
+                return Failed(
+                    f"The login at {_plain(address)} answered {status_of(answer)}.", of_host=True
+                )
+            if answer.status in REDIRECTS:
+                if isinstance(
+                    target := redirect_target(address, answer, self._client.limits), Failed
+                ):
+                    return target
+                request = _visit(target, "to follow the login’s redirect")
+                continue
+            form = login_forms.login_form(answer, address, credentials.user_field)
+            if form and not has_sent:
+                self._known.form_page, self._known.fields = address, f"{form.user} {form.password}"
+                request, has_sent = self._submit(form, address, "with the password"), True
+                continue
+            step = None if form else login_forms.step_form(answer, address, credentials.user_field)
+            if step and (_TICKETS.intersection(dict(step.fields)) or (step.user and not has_sent)):
+                request = self._submit(step, address, "to take the login’s next step")
+            elif not has_sent:
+                return _wrong(f"{_plain(address)} answered {status_of(answer)} with no login form.")
+            else:
+                # Its parameters may hold a ticket, which must not be used twice.
+                is_page = request.form is None and address == _plain(address)
+                self._landing = address if is_page else ""
+                return self._verdict(request, answer, form)
+        return _wrong(f"it has not ended after {_MOST_STEPS} requests.")
+
+    def _submit(self, form: login_forms.Form, page: str, purpose: str) -> Request:
+        return _visit(form.action, purpose)._replace(
+            headers={"Referer": page, "Origin": origin_of(page), "Content-Type": _FORM_TYPE},
+            form=form.filled(self._credentials.user, self._credentials.secret),
+        )
+
+    def _verdict(
+        self, request: Request, answer: Response, form: login_forms.Form | None
+    ) -> Failed | None:
+        """A login that worked may well lead to a page that is missing."""
+        if form and f"{form.user} {form.password}" == self._known.fields:
+            return _wrong("the form came back, so the user name or the password was refused.")
+        if answer.status in (401, 403, 500) or (request.form and answer.status >= 400):
+            return _wrong(f"{_plain(request.address)} answered {status_of(answer)}.")
+        if (text := self._credentials.success_text) and not page_text.holds(answer, text):
+            return _wrong(f"the page after it does not hold “{text}”.")
+        return None
+
+
+def _visit(address: str, purpose: str) -> Request:
+    return Request(address, {}, lambda _: True, login_forms.MOST_BYTES, purpose=purpose)
+
+
+def _wrong(cause: str) -> Failed:
+    return Failed(f"The login does not work: {cause}", final=True, refused=True)
+
+
+def _plain(address: str) -> str:
+    """A login's parameters may hold a ticket."""
+    return address.partition("?")[0].partition(";")[0]

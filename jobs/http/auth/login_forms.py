@@ -1,0 +1,89 @@
+"""Finding the login form on a page, and filling it in as a browser would."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode, resolve_encoding
+
+from jobs.http.client import Response
+from jobs.policy.addresses.urls import resolve
+
+MOST_BYTES = 2**20
+
+_PASSWORD = "input[type=password i][name]"
+_TEXT = "input:is([type=text i],[type=email i],:not([type]))[name]"
+_HAS_PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+
+
+class Form(NamedTuple):
+    """`user` and `password` are the names of those fields, or ""."""
+
+    action: str
+    fields: list[tuple[str, str]]
+    user: str
+    password: str
+    charset: str
+
+    def filled(self, user: str, password: str) -> bytes:
+        typed = {
+            name: text for name, text in ((self.user, user), (self.password, password)) if name
+        }
+        fields = [*((n, value) for n, value in self.fields if n not in typed), *typed.items()]
+        return urlencode(fields, encoding=self.charset, errors="xmlcharrefreplace").encode()
+
+
+def login_form(answer: Response, address: str, user_field: str) -> Form | None:
+    """The first with exactly one password. One with more makes an account, or changes it."""
+    if _HAS_PASSWORD.search(answer.body, 0, MOST_BYTES):
+        charset, page = _parse(answer)
+        for node in page.css("form"):
+            if len(node.css(_PASSWORD)) == 1:
+                return _read(node, address, user_field, charset)
+    return None
+
+
+def step_form(answer: Response, address: str, user_field: str) -> Form | None:
+    """A page's only form, if it asks for the user alone, or only passes a ticket on."""
+    charset, page = _parse(answer)
+    nodes = page.css("form[method=post i]")
+    if len(nodes) == 1 and len(nodes[0].css(_TEXT)) <= 1 and not nodes[0].css(_PASSWORD):
+        return _read(nodes[0], address, user_field, charset)
+    return None
+
+
+def _parse(answer: Response) -> tuple[str, LexborHTMLParser]:
+    charset, source = html_to_unicode(answer.headers.get("Content-Type"), answer.body[:MOST_BYTES])
+    return charset, LexborHTMLParser(source)
+
+
+def _charset_to_send(form: LexborNode, of_page: str) -> str:
+    """The HTML standard's "picking an encoding for the form"."""
+    accepted = map(resolve_encoding, (form.attrs.get("accept-charset") or "").split())
+    charset = next(filter(None, accepted), of_page)
+    return "utf-8" if charset.startswith("utf") else charset
+
+
+def _read(form: LexborNode, address: str, user_field: str, charset: str) -> Form:
+    fields, user, password, has_button = [], "", "", False
+    texts = {node.mem_id for node in form.css(_TEXT)}
+    for node in form.css(":is(input,select,textarea,button)[name]:not([disabled])"):
+        name, value = node.attrs.get("name") or "", node.attrs.get("value") or ""
+        kind = (node.attrs.get("type") or ("submit" if node.tag == "button" else "")).lower()
+        if kind == "password":
+            password = name
+        elif node.mem_id in texts and not password:
+            user = name
+        if node.tag == "select":
+            option = node.css_first("option[selected]") or node.css_first("option")
+            value = (option.attrs.get("value", option.text()) or "") if option else ""
+        is_left_out = kind in ("checkbox", "radio") and "checked" not in node.attributes
+        if not (
+            is_left_out or kind in ("button", "reset", "file") or (kind == "submit" and has_button)
+        ):
+            fields.append((name, value or ("on" if kind == "checkbox" else "")))
+            has_button |= kind == "submit"
+    action = resolve(address, form.attrs.get("action") or "") or address
+    user = user_field if user_field and (user or password) else user
+    return Form(action, fields, user, password, _charset_to_send(form, charset))

@@ -1,0 +1,244 @@
+"""The HTTP client of one content source: guarded, bounded, and with its cookies."""
+
+import asyncio
+import contextlib
+import errno
+import socket
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import aiohttp
+from aiohttp.connector import Connection
+from multidict import CIMultiDictProxy
+from yarl import URL
+
+from jobs.http import tls
+from jobs.http.codings import MOST_HEADERS, read_body
+from jobs.http.cookies import LOGIN, PROOF, Cookies, Jar, to_store
+from jobs.http.errors import NETWORK_ERRORS, REFUSED, broken, failure_of
+from jobs.policy.addresses.ip_guard import Network, refusal
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common.limits import Limits, variable
+from jobs.policy.content.results import Failed
+from jobs.policy.politeness.robots import LONGEST_CRAWL_DELAY
+from jobs.policy.profile import Profile
+
+_ACCEPT = "text/html,application/xhtml+xml;q=0.9,*/*;q=0.8"
+_LONGEST_HEADER = 65536
+_on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
+_fence: ContextVar[Callable[[], object]] = ContextVar("fence")
+
+
+@dataclass(frozen=True)
+class Response:
+    """`certificate` is the server's, and is noted only for a request on a channel."""
+
+    status: int
+    headers: CIMultiDictProxy[str]
+    body: bytes = b""
+    certificate: bytes = b""
+    milliseconds: int | None = None
+
+
+class Request(NamedTuple):
+    """With `cut_at`, a long body is cut, not refused. With `form`, it is a POST.
+
+    Requests on one `channel` share one connection. `purpose` is for a person who tests a login.
+    With `is_anonymous`, the site's cookies are neither sent nor kept.
+    """
+
+    address: str
+    headers: Mapping[str, str]
+    wants_body: Callable[[Response], bool]
+    cut_at: int | None = None
+    form: bytes | None = None
+    channel: int = 0
+    purpose: str = ""
+    is_anonymous: bool = False
+
+    @property
+    def may_repeat(self) -> bool:
+        return self.form is None and not (self.channel and "Authorization" in self.headers)
+
+    def plus(self, headers: Mapping[str, str], purpose: str) -> "Request":
+        return self._replace(headers={**self.headers, **headers}, purpose=purpose)
+
+
+Send = Callable[[Request], Awaitable[Response | Failed]]
+"""Makes one request when the host's pace and the quotas allow it."""
+
+
+class Client:
+    def __init__(
+        self, profile: Profile, limits: Limits, allowed: Sequence[Network], cookies: Cookies
+    ) -> None:
+        self.profile = profile
+        self.limits = limits
+        self.stored_cookies = cookies
+        self.new_cookies: Cookies = {}
+        self._access = profile.access
+        self._allowed = allowed
+        self._jars: dict[bool, Jar] = {}
+        self._sessions: dict[object, aiohttp.ClientSession] = {}
+
+    async def send(
+        self, request: Request, on_sent: Callable[[], None], fence: Callable[[], object] = bool
+    ) -> Response | Failed:
+        """One request, following no redirect. `fence` may raise at the last moment before it."""
+        address, cut_at = request.address, request.cut_at
+        answered = False
+        _on_sent.set(on_sent)
+        _fence.set(fence)
+        try:
+            async with (
+                asyncio.timeout(self.limits.fetch_seconds),
+                await self._start(
+                    request, self._access.trusted.get(origin_of(address), "")
+                ) as answer,
+            ):
+                answered = True
+                if not request.is_anonymous:
+                    self.new_cookies |= to_store(address, answer.headers.getall("Set-Cookie", ()))
+                certificate = getattr(answer, "certificate", b"") if request.channel else b""
+                response = Response(answer.status, answer.headers, b"", certificate)
+                if not request.wants_body(response):
+                    return response
+                body, is_cut = await read_body(answer, cut_at or self.limits.body_bytes)
+                if cut_at or not is_cut:
+                    return Response(answer.status, answer.headers, body, certificate)
+                limit = f"{self.limits.body_mb:g} MB once decoded ({variable('body_mb')})"
+                return Failed(f"The body is larger than {limit}.", final=True)
+        except TimeoutError:
+            limit = f"{self.limits.fetch_seconds:g} s ({variable('fetch_seconds')})"
+            if answered:
+                return Failed(
+                    f"The body was still arriving after {limit}.", final=True, of_host=True
+                )
+            return broken(f"{origin_of(address)} gave no answer in {limit}.")
+        except NETWORK_ERRORS as error:
+            return failure_of(error, origin_of(address))
+
+    async def fingerprint_of(self, address: str) -> str:
+        """Of the server's certificate, or "". No request is sent, since none matches this pin."""
+        try:
+            async with asyncio.timeout(self.limits.fetch_seconds):
+                await self._start(Request(address, {}, bool), "00" * 32)
+        except aiohttp.ServerFingerprintMismatch as mismatch:
+            return mismatch.got.hex()
+        except NETWORK_ERRORS:
+            pass
+        return ""
+
+    def forget_login(self) -> None:
+        self._jar(with_credentials=True).clear()
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+    async def _start(self, request: Request, pin: str) -> aiohttp.ClientResponse:
+        access, url = self._access, URL(request.address, encoded=True)
+        named, with_credentials = (
+            self.profile.names(request.address),
+            access.credentials.are_for(request.address),
+        )
+        certificate = access.credentials.certificate if with_credentials else ""
+        options: dict[str, Any] = {}
+        if url.scheme == "https":
+            options["ssl"] = tls.context(access.authority, certificate, bool(pin))
+        elif access.proxy.startswith("https:"):
+            options["ssl"] = tls.context(access.authority, "", False)
+        if access.proxy:
+            await guard_by_name(url, named, self._allowed)
+            options["proxy"] = proxy_url(access.proxy, access.proxy_user, access.proxy_password)
+        jar = None if request.is_anonymous else self._jar(with_credentials)
+        session = self._session(named or bool(access.proxy), jar, pin, request.channel)
+        return await session.request(
+            "GET" if request.form is None else "POST",
+            url,
+            headers=request.headers,
+            data=request.form,
+            allow_redirects=False,
+            **options,
+        )
+
+    def _jar(self, with_credentials: bool) -> Jar:
+        """Cookies ignore scheme and port, so those of a login are kept apart from all others."""
+        if with_credentials not in self._jars:
+            are_for = self._access.credentials.are_for
+            self._jars[with_credentials] = Jar(
+                cookie
+                for name, cookie in self.stored_cookies.items()
+                if name not in (LOGIN, PROOF) and are_for(cookie[0]) == with_credentials
+            )
+        return self._jars[with_credentials]
+
+    def _session(
+        self, named: bool, jar: Jar | None, pin: str, channel: int
+    ) -> aiohttp.ClientSession:
+        """The guard sees only IP addresses, so named hosts and the rest get a session each."""
+        if (key := (named, id(jar), pin, channel)) not in self._sessions:
+            self._sessions[key] = session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(
+                    limit=1 if channel else 0,
+                    keepalive_timeout=LONGEST_CRAWL_DELAY if channel else 15,
+                    ssl=aiohttp.Fingerprint(bytes.fromhex(pin)) if pin else True,
+                    socket_factory=partial(guarded_socket, named, self._allowed),
+                ),
+                cookie_jar=aiohttp.DummyCookieJar() if jar is None else jar,
+                headers={"User-Agent": self.profile.user_agent, "Accept": _ACCEPT},
+                timeout=aiohttp.ClientTimeout(total=None),
+                auto_decompress=False,
+                max_headers=MOST_HEADERS,
+                max_field_size=_LONGEST_HEADER,
+                max_line_size=_LONGEST_HEADER,
+                request_class=_FencedRequest,
+                response_class=_ChannelResponse if channel else _ReportingResponse,
+            )
+            # After a hang-up aiohttp would ask again by itself, past the pace and the quotas.
+            session._retry_connection = False
+        return self._sessions[key]
+
+
+class _FencedRequest(aiohttp.ClientRequest):
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        _fence.get(bool)()
+        return await super().send(conn)
+
+
+class _ReportingResponse(aiohttp.ClientResponse):
+    """aiohttp starts a response once its request is on the wire. Its tracing costs far more."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        _on_sent.get(bool)()
+        return await super().start(connection)
+
+
+class _ChannelResponse(_ReportingResponse):
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        if connection.transport and (secure := connection.transport.get_extra_info("ssl_object")):
+            self.certificate = secure.getpeercert(binary_form=True)
+        return await super().start(connection)
+
+
+def proxy_url(address: str, user: str, password: str) -> URL:
+    return URL(address).with_user(user).with_password(password) if user else URL(address)
+
+
+async def guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> None:
+    """A proxy makes the connection, so this goes by what the name means here, if anything."""
+    with contextlib.suppress(socket.gaierror):
+        for *_, (ip, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, None):
+            if reason := refusal(str(ip), named, allowed):
+                raise OSError(errno.EACCES, REFUSED + reason)
+
+
+def guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:
+    """Guards the address connected to. A resolver would never see an IP address typed as such."""
+    family, kind, protocol, _, (ip, *_) = target
+    if reason := refusal(ip, named, allowed):
+        raise OSError(errno.EACCES, REFUSED + reason)
+    return socket.socket(family, kind, protocol)

@@ -1,0 +1,69 @@
+"""Addresses as people read them. Links, and all that programs read, take the exact ones."""
+
+import re
+import unicodedata
+from urllib.parse import quote, unquote
+
+from ada_url import idna_to_ascii, idna_to_unicode
+
+from jobs.policy.addresses.urls import FILE_ORIGIN
+
+# A regular expression sees the escapes, so one that is quoted in a sentence keeps them.
+_ADDRESS = re.compile(
+    r"(?<!regex:)(?<!\^)\b(?P<origin>(?:https?|file)://[^/\s]*)(?P<rest>\S*)"
+    r"|(?<!\S)(?P<name>(?:[a-z0-9*-]+\.)*xn--[a-z0-9.:-]+)"
+)
+_LABEL = re.compile(r"(?<![a-z0-9_-])xn--[a-z0-9-]+")
+_ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
+_UNSEEN_SPACES = re.compile(r" {2,}| \Z")
+# Letters and marks that show nothing, and signs that pass for an address's own punctuation.
+_MISLEADING = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\ufffd"
+    "\U000e0100-\U000e01ef\u0337\u0338\u2044\u2215\u2216\u2571\u29f5\u29f8\u29f9／＼？＃％]"
+)
+_LIKE_LATIN = frozenset("асԁеһіјӏорԛѕԝхуοικνρυ-0123456789")
+
+
+def readable(text: str) -> str:
+    """An address, or a sentence with some, decoded as far as that is safe. A file's is its path."""
+    if "%" not in text and "xn--" not in text and FILE_ORIGIN not in text:
+        return text
+    return _ADDRESS.sub(_address, text)
+
+
+def _address(found: re.Match[str]) -> str:
+    origin, rest = found["origin"], found["rest"]
+    if found["name"]:
+        return _LABEL.sub(_label, found["name"])
+    if not origin.startswith(FILE_ORIGIN):
+        return _LABEL.sub(_label, origin) + _decoded(rest, kept=r'[^ "<>]')
+    path = _decoded(origin.removeprefix(FILE_ORIGIN) + rest, kept=r"[/\\]")
+    return path if path.startswith("/") else "\\\\" + path.replace("/", "\\")
+
+
+def _decoded(text: str, kept: str) -> str:
+    """`kept` matches the ASCII characters that mean something else without their escape."""
+
+    def shown(character: str) -> str:
+        is_kept = re.match(kept, character) if character.isascii() else _MISLEADING.match(character)
+        is_safe = character.isprintable() and not is_kept
+        return character if is_safe else "".join(f"%{byte:02X}" for byte in _bytes(character))
+
+    def run(escapes: re.Match[str]) -> str:
+        return "".join(map(shown, unquote(escapes[0], errors="surrogateescape")))
+
+    return _UNSEEN_SPACES.sub(lambda spaces: quote(spaces[0]), _ESCAPES.sub(run, text))
+
+
+def _bytes(character: str) -> bytes:
+    return character.encode(errors="surrogateescape")
+
+
+def _label(found: re.Match[str]) -> str:
+    """One that could pass for a name in Latin letters stays as it is."""
+    label = idna_to_unicode(found[0])
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in label}
+    is_mixed = len(scripts & {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE"}) > 1
+    misleads = is_mixed or set(label) <= _LIKE_LATIN or _MISLEADING.search(label)
+    is_same = idna_to_ascii(label) == found[0].encode()
+    return label if is_same and label.isprintable() and not misleads else found[0]

@@ -1,0 +1,134 @@
+"""Addresses: how they are typed, resolved and told apart.
+
+Every function but `typed_address` and `resolve` expects what those two return: an absolute
+http or https address as a browser would send it, without fragment or credentials. The `file:///`
+address of a path will do too: its origin is `file://`, and its server is empty.
+"""
+
+import re
+from collections.abc import Iterable
+
+from ada_url import URL, HostType, join_url
+
+DEFAULT_DROPPED_PARAMETERS = (
+    "utm_* gclid dclid fbclid msclkid mc_cid mc_eid _ga _gl "
+    "jsessionid phpsessid aspsessionid* cfid cftoken"
+)
+
+FILE_ORIGIN = "file://"
+LONGEST_ORIGIN = 270  # DNS allows a name 253 characters
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_MISTYPED_SCHEME = re.compile(r"h?t+ps?(?:[;:]?/|:(?!\d))", re.IGNORECASE)
+_SECOND_ADDRESS = re.compile(
+    r"^[^?]*[\s,;](?:https?://|www\.|[\w.-]+(?:\.[a-z]{2,}|:\d+)/)|\shttps?://"
+    r"|[\x00-\x1f]|^https?://https?[:/]",
+    re.IGNORECASE,
+)
+_HOST_NAME = re.compile(r"(?=.{,254}$)(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
+_PLAIN_PATH = re.compile(r"(?:/[A-Za-z0-9_~-][A-Za-z0-9._~-]*+)++/?")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+
+
+class AddressError(ValueError):
+    """What a person typed is not an address. The message says why."""
+
+
+def typed_address(text: str) -> str:
+    """The address that a person means, with or without a scheme, capitals or outer spaces."""
+    text = text.strip().strip("\ufeff\u200b").strip()
+    shown = re.sub(r"^(\w*:?/+)?\S*:\S*@", r"\1…@", text)  # a password is not repeated
+    scheme = _SCHEME.match(text)
+    if scheme and scheme[1].lower() not in ("http", "https"):
+        raise AddressError(f"“{shown}” must start with http:// or https://.")
+    if _MISTYPED_SCHEME.match(text) and not re.match(r"(?i)https?://(?!/)", text):
+        raise AddressError(f"“{shown}” looks mistyped: it should start with http:// or https://.")
+    if _SECOND_ADDRESS.search(text):
+        raise AddressError(f"“{shown}” holds more than one address. Give each its own line.")
+    try:
+        url = URL(text if scheme else f"http://{text}")
+    except ValueError:
+        raise AddressError(f"“{shown}” is not an address: check its host name and port.") from None
+    if url.username or url.password:
+        raise AddressError("An address may not hold a user name or password.")
+    named = url.host_type == HostType.DEFAULT
+    if text.startswith("/") or (named and not _HOST_NAME.fullmatch(url.hostname)):
+        raise AddressError(f"“{shown}” is not an address: check its host name.")
+    # A bare name, an IP address or an odd port is an intranet server, which seldom has TLS.
+    public_looking = named and "." in url.hostname and not re.match(r"[^/?#]*:\d", text)
+    if not scheme and (public_looking or url.port in ("443", "8443")):
+        url = URL(f"https://{text}")
+    return url.href.partition("#")[0]
+
+
+def typed_on(start: str, text: str) -> str:
+    """Like `typed_address`, but a path such as /home lies on the host of `start`."""
+    is_path = re.match(r"\s*/(?!/)", text)
+    return typed_address(origin_of(start) + text.strip() if is_path else text)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """Where a link leads, or None if that is not a web address."""
+    try:
+        address = join_url(base, reference).partition("#")[0]
+    except ValueError:
+        return None
+    if not address.startswith(("http://", "https://")):
+        return None
+    if (
+        len(address) > LONGEST_ORIGIN
+        and len(origin_of(address).rpartition("@")[2]) > LONGEST_ORIGIN
+    ):
+        return None
+    if "@" in address:
+        scheme, _, authority, rest = address.split("/", 3)
+        address = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return address
+
+
+def resolve_all(base: str, references: Iterable[str]) -> list[str | None]:
+    """`resolve` for each. Most links are plain paths, which need no parser."""
+    origin = origin_of(base)
+    return [
+        origin + reference if _PLAIN_PATH.fullmatch(reference) else resolve(base, reference)
+        for reference in references
+    ]
+
+
+def origin_of(address: str) -> str:
+    """Scheme, name and port: what names a host."""
+    return address[: address.index("/", 7 if address[0] == "f" else 8)]
+
+
+def is_file(address: str) -> bool:
+    return address.startswith(FILE_ORIGIN)
+
+
+def server_of(address: str) -> str:
+    """Name and port. A change of scheme or of a leading `www.` is the same server."""
+    return address.split("/", 3)[2].removeprefix("www.")
+
+
+def name_of(server: str) -> str:
+    """A server without its port."""
+    return server if server.endswith("]") else server.rsplit(":", 1)[0]
+
+
+def path_of(address: str) -> str:
+    return address[len(origin_of(address)) :].partition("?")[0]
+
+
+def folder_of(address: str) -> str:
+    """The folder that an address stands in. A last segment without a dot is itself a folder."""
+    path = path_of(address)
+    folder, _, last = path.rpartition("/")
+    return f"{folder}/" if not last or "." in last else f"{path}/"
+
+
+def without_needless_escapes(text: str) -> str:
+    def plain(escape: re.Match[str]) -> str:
+        character = chr(int(escape[0][1:], 16))
+        return character if _UNRESERVED.match(character) else escape[0].upper()
+
+    return _ESCAPE.sub(plain, text) if "%" in text else text

@@ -1,0 +1,1 @@
+"""Text, lengths of time, limits and states, which all other rules use."""

@@ -1,0 +1,1 @@
+"""What a fetch can return: results, listings and properties."""

@@ -1,0 +1,164 @@
+"""What looking at one address can come to."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from jobs.policy.content.listing import Listing
+from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
+from jobs.policy.scope.file_types import FILE_TYPES
+
+
+class Answer(StrEnum):
+    """What a document turned out to be when it was last read. A failure does not change it."""
+
+    NONE = "none"
+    PAGE = "page"
+    NOINDEX = "noindex"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    FOLDER = "folder"
+    REDIRECT = "redirect"
+    GONE = "gone"
+    DISALLOWED = "disallowed"
+    OTHER_TYPE = "other_type"
+    OBSTACLE = "obstacle"
+    GIVEN_UP = "given_up"
+    EXPIRED = "expired"
+
+
+LISTINGS = (Answer.SITEMAP, Answer.FEED, Answer.FOLDER)
+READABLE = (Answer.PAGE, Answer.NOINDEX, *LISTINGS)
+
+
+@dataclass(frozen=True)
+class ExtractOptions:
+    """How a source wants its documents read."""
+
+    token: str = "*"
+    obey_tags: bool = True
+    content_selector: str = ""
+    ignore_selector: str = ""
+    file_types: frozenset[str] = frozenset(FILE_TYPES)
+    mappings: tuple[PropertyMapping, ...] = DEFAULT_MAPPINGS
+    property_selectors: tuple[tuple[str, str], ...] = ()
+    has_login: bool = False
+
+
+@dataclass
+class Page:
+    """What extraction found in one document.
+
+    `link_text` is the part of `text` that stands in links. `links_left_out` are past the limit.
+    `is_closed`: its markup has a closing tag for the whole, which a page that was cut off lacks.
+    """
+
+    title: str = ""
+    text: str = ""
+    link_text: str = ""
+    properties: Properties = field(default_factory=dict)
+    is_closed: bool = False
+    crawled: Crawled = field(default_factory=dict)
+    fingerprint: int = 0
+    links: list[str] = field(default_factory=list)
+    links_left_out: list[str] = field(default_factory=list)
+    canonical: str | None = None
+    refresh: str | None = None
+    noindex: bool = False
+    obstacle: str = ""
+    is_damaged: bool = False
+    note: str = ""
+    listing: Listing | None = None
+
+
+@dataclass(frozen=True)
+class Validators:
+    etag: str = ""
+    last_modified: str = ""
+    fresh_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Content:
+    """`file_type` is the declared one, or "". The names of `headers` are in lower case."""
+
+    address: str
+    file_type: str
+    body: bytes
+    content_type: str = ""
+    headers: tuple[tuple[str, str], ...] = ()
+
+    def header(self, name: str) -> list[str]:
+        return [value for key, value in self.headers if key == name]
+
+
+@dataclass(frozen=True)
+class Download:
+    """Bytes that have yet to be extracted."""
+
+    content: Content
+    validators: Validators
+    milliseconds: int | None = None
+
+
+@dataclass(frozen=True)
+class Read:
+    """`address` is the spelling that answered."""
+
+    address: str
+    page: Page
+    validators: Validators = Validators()
+    size: int | None = None
+    milliseconds: int | None = None
+
+
+@dataclass(frozen=True)
+class NotModified:
+    fresh_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Redirected:
+    target: str
+    for_good: bool = False
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Evidence that there is nothing to index at the address."""
+
+    answer: Answer
+    reason: str
+    validators: Validators = Validators()
+
+
+@dataclass(frozen=True)
+class Missing:
+    """There is nothing at a path. A mount may have gone, so only its folder's listing can tell."""
+
+
+class Breakdown(StrEnum):
+    """Why a request got no whole answer."""
+
+    DNS = "dns"
+    CONNECTION = "connection"
+    HANG_UP = "hang_up"  # before any answer, as a connection that was kept open may
+
+
+@dataclass(frozen=True)
+class Failed:
+    """No evidence either way.
+
+    `final`: another try would end alike. `of_host`: the host may be down. `hopeless`: every
+    request to the host would end alike. `refused`: the credentials are wrong.
+    """
+
+    reason: str
+    final: bool = False
+    of_host: bool = False
+    hopeless: bool = False
+    breakdown: Breakdown | None = None
+    refused: bool = False
+
+
+Result = Read | NotModified | Redirected | Absent | Missing | Failed

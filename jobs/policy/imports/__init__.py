@@ -1,0 +1,1 @@
+"""Reading the lists and settings that people upload."""

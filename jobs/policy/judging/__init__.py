@@ -1,0 +1,1 @@
+"""Telling a failure from a true change, and when documents may be removed."""

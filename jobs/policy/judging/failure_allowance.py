@@ -1,0 +1,15 @@
+"""When failing ends in removal."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A failing document stays until it has used up both."""
+
+    crawls: int = 10
+    days: int = 10
+
+    def used_up(self, failed_crawls: int, since: datetime, now: datetime) -> bool:
+        return failed_crawls >= self.crawls and now - since >= timedelta(days=self.days)

@@ -1,0 +1,62 @@
+"""Telling a folder that was emptied from one whose file system was unmounted."""
+
+import json
+from dataclasses import astuple, dataclass
+
+from jobs.policy.content.results import Validators
+
+
+@dataclass(frozen=True)
+class MountPlace:
+    """Where a file or a folder was read. It is stored in place of a web page's Last-Modified.
+
+    `mount_point`: the nearest one at or above it. `own_device`: its parent is on another device.
+    `names`: a digest of the names that a folder lists.
+    """
+
+    mount_point: str
+    own_device: bool = False
+    device: int = 0
+    inode: int = 0
+    names: str = ""
+
+    def validators(self, etag: str) -> Validators:
+        return Validators(etag, json.dumps(astuple(self)))
+
+
+UNMOUNTED = "The file system that it was on is no longer mounted."
+EMPTIED = (
+    "The folder is empty, as when a share is not mounted. If that is meant, put any file in it."
+)
+
+
+def stored_place(address: str, known: Validators) -> MountPlace | None:
+    if known.last_modified:
+        return MountPlace(*json.loads(known.last_modified))
+    # Release 0.1.0 stored only this much.
+    return MountPlace(address, own_device=True) if known.etag.startswith("mounted ") else None
+
+
+def was_a_mount_point(address: str, known: Validators) -> bool:
+    """Of a folder. A single file that was mounted goes like any other."""
+    place = stored_place(address, known)
+    return place is not None and place.mount_point == address and address.endswith("/")
+
+
+def doubt(
+    address: str, known: Validators, found: Validators, is_start: bool, is_empty_folder: bool
+) -> str:
+    """Why a file or a folder that has changed may be only what lay under a mount, if it may."""
+    before, now = stored_place(address, known), stored_place(address, found)
+    if before and now:
+        # Two workers may reach the same folder through different mounts.
+        is_the_same = (before.device, before.inode) == (now.device, now.inode)
+        lacks_nothing = bool(before.names) and before.names == now.names
+        is_uncovered = len(now.mount_point) < len(before.mount_point) and not now.own_device
+        if is_uncovered and not (is_the_same or lacks_nothing):
+            return UNMOUNTED
+        # A share that has lost its server may stay mounted, and list nothing.
+        may_be_hollow = before.own_device or (before.mount_point == address and not is_the_same)
+        if is_empty_folder and may_be_hollow and not lacks_nothing:
+            return EMPTIED
+    return EMPTIED if is_empty_folder and is_start else ""

@@ -1,0 +1,1 @@
+"""Credentials, and how login pages are recognised."""

@@ -1,0 +1,85 @@
+"""How a source gets in: its credentials, whom they are for, and what it trusts."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from jobs.policy.addresses.urls import origin_of, server_of
+
+
+class Method(StrEnum):
+    NONE = "none"
+    BASIC = "basic"
+    DIGEST = "digest"
+    NTLM = "ntlm"
+    BEARER = "bearer"
+    FORM = "form"
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """They go only to `origins`. `secret` is the password or the token."""
+
+    method: Method = Method.NONE
+    origins: frozenset[str] = frozenset()
+    user: str = ""
+    secret: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    certificate: str = field(default="", repr=False)  # with its key, as PEM
+    login_page: str = ""
+    user_field: str = ""
+    success_text: str = ""
+
+    def __bool__(self) -> bool:
+        return self.method != Method.NONE or bool(self.headers or self.cookies or self.certificate)
+
+    def less_the_login(self) -> "Credentials":
+        """Headers, cookies and a certificate are the login only where there is no other."""
+        if self.method == Method.NONE:
+            return Credentials(origins=self.origins)
+        return replace(self, method=Method.NONE)
+
+    def are_for(self, address: str) -> bool:
+        """What is for http is for https on the usual ports too, and never the other way."""
+        origin = origin_of(address)
+        return origin in self.origins or (
+            origin.startswith("https:")
+            and f"http:{origin[6:]}" in self.origins
+            and not re.search(r":\d+$", origin)
+        )
+
+
+@dataclass(frozen=True)
+class Access:
+    """`trusted`: SHA-256 fingerprints by origin. `problem`: why the secrets cannot be used."""
+
+    credentials: Credentials = field(default_factory=Credentials)
+    authority: str = ""
+    trusted: Mapping[str, str] = field(default_factory=dict)
+    proxy: str = ""
+    proxy_user: str = ""
+    proxy_password: str = field(default="", repr=False)
+    problem: str = ""
+
+    def names(self, address: str) -> bool:
+        server = server_of(address)
+        return any(server_of(f"{origin}/") == server for origin in self.credentials.origins)
+
+
+def read_pairs(text: str, sign: str) -> dict[str, str]:
+    """Headers with `:`, or cookies with `=`. Raises ValueError, which never shows a value."""
+    pairs = {}
+    parts = re.split(
+        r"[\r\n]+" if sign == ":" else r"[;\r\n]+",
+        re.sub(r"(?i)^cookie:", "", text) if sign == "=" else text,
+    )
+    for number, part in enumerate(filter(None, map(str.strip, parts)), 1):
+        name, _, value = (piece.strip() for piece in part.partition(sign))
+        if not (
+            re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and re.fullmatch(r"[ -~]+", value)
+        ):
+            raise ValueError(f"Entry {number}: write name{sign}value, in plain letters and signs.")
+        pairs[name] = value
+    return pairs

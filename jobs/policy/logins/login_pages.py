@@ -1,0 +1,48 @@
+"""Recognising login pages, and the links that log a visitor out."""
+
+import re
+
+from jobs.policy.addresses.urls import origin_of, path_of, server_of
+
+_LOGOUT = r"(?:log|sign)[-_ ]?(?:out|off)"
+_LOGOUT_ADDRESS = re.compile(
+    rf"(?i)[/=?&](?:[a-z]+[-_])?{_LOGOUT}(?:\.(?:aspx?|php|jsp|do|action|cgi))?/?(?:$|[?&;=])"
+)
+_LOGOUT_TEXT = re.compile(
+    rf"(?i)\W*(?:{_LOGOUT}|abmelden|ausloggen|(?:se )?déconne\w+|cerrar sesión|uitloggen)"
+    r"\W*(?:\(.*\)\W*)?"
+)
+_RETURN = re.compile(r"(?i)\w*(?:next|return|redirect|continue|destination|back|came_from)\w*=")
+
+_LOGIN = re.compile(
+    r"(?i)(?<![a-z])(?:log-?[io]n|sign[-_]?in|sso|saml2?|oauth2?|adfs|authorize)(?![a-z])"
+)
+
+
+def looks_like_login(address: str) -> bool:
+    """By the address alone."""
+    return _LOGIN.search(address.partition("?")[0]) is not None
+
+
+def is_logout_address(address: str) -> bool:
+    return _LOGOUT_ADDRESS.search(address, len(origin_of(address))) is not None
+
+
+def is_logout_text(text: str) -> bool:
+    return len(text := text.strip()) < 80 and _LOGOUT_TEXT.fullmatch(text) is not None
+
+
+def same_page(address: str, page: str) -> bool:
+    """Whatever parameters it has besides the page's own, such as where to go next."""
+
+    def place(of: str) -> tuple[str, str]:
+        return server_of(of), path_of(of).partition(";")[0].rstrip("/").lower()
+
+    def parameters(of: str) -> set[str]:
+        return {
+            pair for pair in of.partition("?")[2].split("&") if pair and not _RETURN.match(pair)
+        }
+
+    own, given = parameters(page), parameters(address)
+    serves_all = not own and re.fullmatch(r"|.*/index\.\w+", place(page)[1])
+    return place(address) == place(page) and (not given if serves_all else own <= given)

@@ -1,0 +1,1 @@
+"""When to crawl, and when to check a document again."""

@@ -1,0 +1,23 @@
+"""Chains of redirects and canonical addresses."""
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Chain(NamedTuple, Generic[T]):
+    """`members` in order from the first; `cycle` is their tail that leads back into itself."""
+
+    members: list[T]
+    cycle: list[T]
+
+
+def follow(first: T, successor: Callable[[T], T | None]) -> Chain[T]:
+    members, position = [first], {first: 0}
+    while (member := successor(members[-1])) is not None:
+        if member in position:
+            return Chain(members, members[position[member] :])
+        position[member] = len(members)
+        members.append(member)
+    return Chain(members, [])

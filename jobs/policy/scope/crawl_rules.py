@@ -1,0 +1,207 @@
+"""Which addresses belong to a content source, judged by the address alone."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from jobs.policy.addresses.identity import Identity
+from jobs.policy.addresses.patterns import Pattern
+from jobs.policy.addresses.urls import (
+    folder_of,
+    is_file,
+    origin_of,
+    path_of,
+    server_of,
+    without_needless_escapes,
+)
+from jobs.policy.logins.login_pages import is_logout_address, same_page
+from jobs.policy.scope.acting_links import act_in
+from jobs.policy.scope.file_types import FILE_TYPES, type_by_ending, unwanted_ending
+
+MOST_REPEATS = 3
+TRAP = "Suspected trap"
+
+
+class CrawlSetting(StrEnum):
+    SERVER = "server"
+    FOLDER = "folder"
+    PAGE = "page"
+    FEED = "feed"
+    CUSTOM = "custom"
+
+
+class Action(StrEnum):
+    EXCLUDE = "exclude"
+    INCLUDE = "include"
+    FOLLOW = "follow"
+
+
+@dataclass(frozen=True)
+class ScopeRule:
+    action: Action
+    pattern: Pattern
+
+
+class Verdict(NamedTuple):
+    """`setting`: the one of the source that decides."""
+
+    action: Action
+    reason: str = ""
+    setting: str = ""
+
+
+class Scope:
+    """Crawl settings and crawl rules. Hop limits apply on top: see `hops.HopLimits`."""
+
+    def __init__(
+        self,
+        setting: CrawlSetting,
+        start_addresses: Iterable[str],
+        rules: Iterable[ScopeRule],
+        identity: Identity,
+        file_types: frozenset[str] = frozenset(FILE_TYPES),
+        login_page: str | None = None,
+    ) -> None:
+        """`login_page` is None for a source without credentials, and "" for one without a form."""
+        self.file_types = file_types
+        self.login_page = login_page
+        self.setting = setting
+        self.rules = tuple(rules)
+        self.identity = identity
+        self._spelling = Identity(identity.dropped_parameters)
+        self._starts: set[int] = set()
+        self._folders: dict[str, set[str]] = {}
+        for address in start_addresses:
+            self._starts.add(identity.key(address))
+            self._folders.setdefault(server_of(address), set()).add(self._plain(folder_of(address)))
+
+    def is_start(self, key: int) -> bool:
+        return key in self._starts
+
+    def names(self, address: str) -> bool:
+        """Whether an administrator named this address's server, which may then be private."""
+        server = server_of(address)
+        return server in self._folders or any(
+            rule.action != Action.EXCLUDE and rule.pattern.names(server) for rule in self.rules
+        )
+
+    def judge(self, address: str, is_sitemap: bool = False) -> Verdict:
+        """By what all spellings share, so that it does not matter which was seen first.
+
+        `is_sitemap`: robots.txt or a sitemap index names it, so only a crawl rule keeps it out.
+        """
+        address = self._spelling.of(address)
+        by_rules = self._by_rules(address)
+        if by_rules and by_rules.action == Action.EXCLUDE:
+            return by_rules
+        verdict = by_rules or self._by_setting(address)
+        objection = None if verdict.action == Action.EXCLUDE else self._objection(address)
+        if objection and not self.is_start(self.identity.key(address)):
+            verdict = Verdict(Action.EXCLUDE, *objection)
+        if (is_sitemap or verdict.action != Action.EXCLUDE) and (acts := self.acts(address)):
+            return Verdict(Action.EXCLUDE, acts, "rules")
+        if is_sitemap and verdict.action == Action.EXCLUDE:
+            return Verdict(Action.FOLLOW, "It is read only as a sitemap.")
+        return verdict
+
+    def acts(self, address: str) -> str:
+        """Why requesting exactly this spelling might change something on the site, or ""."""
+        if self.login_page is None or is_file(address) or not (act := act_in(address)):
+            return ""
+        if self.is_start(self.identity.key(address)) and act_in(self._spelling.of(address)):
+            return ""
+        if any(self._asks_for(rule, address) for rule in self.rules):
+            return ""
+        return (
+            f"It looks like a link that acts (“{act[:80]}”), and the source has credentials. "
+            "An include rule for such addresses lets it in."
+        )
+
+    def _asks_for(self, rule: ScopeRule, address: str) -> bool:
+        """A rule that takes in a whole server or start folder was not written with this in mind."""
+        if rule.action != Action.INCLUDE or not rule.pattern.matches(address):
+            return False
+        folders = self._folders_above(address) & self._folders.get(server_of(address), set())
+        return not any(rule.pattern.matches(origin_of(address) + f) for f in {"/", *folders})
+
+    def _folders_above(self, address: str) -> set[str]:
+        path = self._plain(path_of(address)) + "/"
+        return {path[: end + 1] for end, character in enumerate(path) if character == "/"}
+
+    def without_act(self, address: str) -> str:
+        """The spelling to request: a parameter that the source drops may be the one that acts."""
+        return self._spelling.of(address) if self.acts(address) else address
+
+    def _objection(self, address: str) -> tuple[str, str] | None:
+        if ending := unwanted_ending(address, self.file_types):
+            why = (
+                "is not among the source’s file types"
+                if type_by_ending(address)
+                else "cannot be read"
+            )
+            return f"The file type .{ending} {why}.", "file_types" * bool(type_by_ending(address))
+        if is_file(address):
+            return None
+        if self.login_page is not None and is_logout_address(address):
+            return "It would log the crawl out.", "login"
+        if self.login_page and same_page(address, self.login_page):
+            return "It is the login page.", "login"
+        return (trap, "addresses") if (trap := trap_in(address)) else None
+
+    def _by_rules(self, address: str) -> Verdict | None:
+        for number, rule in enumerate(self.rules, 1):
+            if not rule.pattern.matches(address):
+                continue
+            named = f"Crawl rule {number} ({rule.pattern.text})"
+            if rule.action == Action.EXCLUDE:
+                return Verdict(Action.EXCLUDE, f"{named} excludes it.", "rules")
+            # Otherwise "include */docs/*" would let the crawl out onto every site with such a path.
+            if not (rule.pattern.is_regex or self._any_server or self.names(address)):
+                continue
+            if rule.action == Action.FOLLOW:
+                return Verdict(
+                    Action.FOLLOW, f"{named} follows its links without indexing it.", "rules"
+                )
+            return Verdict(Action.INCLUDE, f"{named} includes it.", "rules")
+        return None
+
+    def _by_setting(self, address: str) -> Verdict:
+        if self._any_server:
+            return Verdict(Action.INCLUDE)
+        if is_file(address) and self.setting == CrawlSetting.PAGE:
+            if address.endswith("/") and not self.is_start(self.identity.key(address)):
+                return Verdict(Action.EXCLUDE, "The source leaves out subfolders.", "subfolders")
+            return Verdict(Action.INCLUDE)
+        folders = self._folders.get(server_of(address))
+        if folders is None:
+            return Verdict(
+                Action.EXCLUDE, "It is on another server than the start addresses.", "crawl_setting"
+            )
+        if self.setting == CrawlSetting.FOLDER and folders.isdisjoint(self._folders_above(address)):
+            return Verdict(
+                Action.EXCLUDE, "It is not under a start address’s folder.", "crawl_setting"
+            )
+        return Verdict(Action.INCLUDE)
+
+    @property
+    def _any_server(self) -> bool:
+        return self.setting in (CrawlSetting.CUSTOM, CrawlSetting.FEED)
+
+    def _plain(self, path: str) -> str:
+        path = without_needless_escapes(path)
+        return path.lower() if self.identity.ignore_path_case else path
+
+
+def trap_in(address: str) -> str:
+    """Why the address looks like one of an endless series, or "" if it does not."""
+    segments = path_of(address).split("/")[1:]
+    query = address.partition("?")[2]
+    names = [pair.partition("=")[0] for pair in query.split("&")]
+    for what, parts in (("path segment", segments), ("parameter", names)):
+        if len(parts) > MOST_REPEATS:
+            part, count = Counter(parts).most_common(1)[0]
+            if count > MOST_REPEATS:
+                return f"{TRAP}: the {what} “{part[:60]}” occurs {count} times."
+    return ""

@@ -1,0 +1,118 @@
+"""The kinds of file that can be read, and how to know them without looking inside."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from jobs.policy.addresses.urls import path_of
+
+
+class _Kind(NamedTuple):
+    label: str
+    endings: str
+    media_types: str
+
+
+_OFFICE, _OPEN = (
+    "application/vnd.openxmlformats-officedocument",
+    "application/vnd.oasis.opendocument",
+)
+_KINDS = {
+    "html": _Kind("Web pages (HTML)", "html htm xhtml", "text/html application/xhtml+xml"),
+    "txt": _Kind("Plain text", "txt text log", "text/plain"),
+    "md": _Kind("Markdown", "md markdown", "text/markdown text/x-markdown"),
+    "csv": _Kind("CSV", "csv tsv", "text/csv text/tab-separated-values"),
+    "pdf": _Kind("PDF", "pdf", "application/pdf application/x-pdf"),
+    "docx": _Kind("Word (DOCX)", "docx docm", f"{_OFFICE}.wordprocessingml.document"),
+    "pptx": _Kind("PowerPoint (PPTX)", "pptx pptm", f"{_OFFICE}.presentationml.presentation"),
+    "xlsx": _Kind("Excel (XLSX)", "xlsx xlsm", f"{_OFFICE}.spreadsheetml.sheet"),
+    "doc": _Kind("Word (DOC), with LibreOffice", "doc", "application/msword"),
+    "ppt": _Kind("PowerPoint (PPT), with LibreOffice", "ppt", "application/vnd.ms-powerpoint"),
+    "xls": _Kind("Excel (XLS)", "xls", "application/vnd.ms-excel"),
+    "odt": _Kind("OpenDocument text", "odt", f"{_OPEN}.text"),
+    "ods": _Kind("OpenDocument sheets", "ods", f"{_OPEN}.spreadsheet"),
+    "rtf": _Kind("Rich text (RTF)", "rtf", "application/rtf text/rtf"),
+    "eml": _Kind("Mail (EML)", "eml", "message/rfc822"),
+}
+FILE_TYPES = {name: kind.label for name, kind in _KINDS.items()}
+TEXT_TYPES = ("html", "txt", "md", "csv", "eml")
+
+_BY_ENDING = {ending: name for name, kind in _KINDS.items() for ending in kind.endings.split()}
+_BY_MEDIA_TYPE = {
+    media: name for name, kind in _KINDS.items() for media in kind.media_types.split()
+}
+_NO_DOCUMENTS = (
+    "image/",
+    "audio/",
+    "video/",
+    "font/",
+    "text/css",
+    "text/javascript",
+    "application/javascript",
+)
+
+# Endings that are worth no request. Those that also end page names (.js, .sh, .md) are left to
+# the Content-Type.
+_NEVER_READ = """
+    7z apk avi avif bmp bz2 deb dmg eot epub exe flac gif gz ico iso jar jpeg jpg m4a m4v mkv mov
+    mp3 mp4 mpeg mpg msi odp ogg otf png rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff
+    woff2 xz zip zst
+"""
+_ENDINGS = frozenset(_NEVER_READ.split())
+_OF_OTHER_FILES = """
+    action ashx asp aspx atom bak bat bin cfg cfm cgi conf css dat db dll dotx dwg ics ini js json
+    jsp lnk lock mht msg old orig php ppsx psd pst rss rst shtml sql swp tex tmp vsd vsdx xlsb xml
+    yaml yml
+"""
+_OTHER_ENDINGS = frozenset(_OF_OTHER_FILES.split())
+
+
+def _ending(address: str) -> str:
+    _, dot, ending = path_of(address).rpartition("/")[2].rpartition(".")
+    return ending.lower() if dot else ""
+
+
+def unwanted_ending(address: str, wanted: Collection[str]) -> str:
+    """The address's ending, if it marks a file that cannot be read or is not wanted."""
+    file_type = _BY_ENDING.get(ending := _ending(address), "html")
+    is_unwanted = file_type not in TEXT_TYPES and file_type not in wanted
+    return ending if is_unwanted or ending in _ENDINGS else ""
+
+
+def is_file_name(name: str) -> bool:
+    """Whether it ends as files do, and as servers hardly ever do."""
+    _, dot, ending = name.lower().rpartition(".")
+    return bool(dot) and (ending in _BY_ENDING or ending in _ENDINGS or ending in _OTHER_ENDINGS)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def declared_type(content_type: str, address: str) -> str:
+    """The key in FILE_TYPES, or "". The ending decides where servers are often vague or wrong."""
+    by_header, by_ending = _BY_MEDIA_TYPE.get(media_type(content_type)), type_by_ending(address)
+    if by_header == "txt" and by_ending != "html":
+        return by_ending or by_header
+    if by_header == "xls" and by_ending == "csv":  # as Windows has it
+        return by_ending
+    return by_header or by_ending or ("" if media_type(content_type) else "html")
+
+
+def type_by_ending(address: str) -> str:
+    return _BY_ENDING.get(_ending(address), "")
+
+
+def may_be_wanted(content_type: str, address: str, wanted: Collection[str]) -> bool:
+    """Whether to download it and look. Any text may be a sitemap or a feed."""
+    declared = declared_type(content_type, address)
+    if declared in wanted and declared == type_by_ending(address):
+        return True
+    if media_type(content_type).startswith(_NO_DOCUMENTS):
+        return False
+    return (
+        declared in ("", "html", "txt") or declared in wanted or type_by_ending(address) in wanted
+    )
+
+
+def not_listed(file_type: str) -> str:
+    return f"Its type, {file_type or 'which is unknown'}, is not among the source’s file types."

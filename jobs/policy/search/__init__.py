@@ -1,0 +1,1 @@
+"""The rules of the built-in search: queries, tokens, snippets and filters."""

@@ -1,0 +1,87 @@
+"""Narrowing a search by managed properties.
+
+A value is compared by its words and its signs. C++, C# and A- are words of their own, and differ
+from C and A. Any other sign, such as the € of €12, must be there if it is typed.
+"""
+
+import re
+from typing import NamedTuple
+
+from jobs.policy.content.properties import Properties, PropertyType
+from jobs.policy.content.typed_values import UnreadableValue, read_date, read_number
+from jobs.policy.search.tokens import fold, fold_with_signs
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=$|T)")
+_LETTER = r"[^ +#*.,:/-]"
+_TOKEN = re.compile(
+    rf"""
+    (?<![^ ]) -\d{_LETTER}*                           # -5
+    | {_LETTER}{{1,3}} (?:-+|\*+) (?![*-]|{_LETTER})  # A-, AAA-, A*
+    | {_LETTER} \#+                                   # C#
+    | {_LETTER}+ (?: \+\++ | [+\#]+(?!{_LETTER}) )?   # a word, C++, A+
+    | [+\#*]
+    | (?<=\d) [.,:/-] (?=\d)                          # in 1.5
+    | (?<![^ ]) \. (?={_LETTER})                      # in .NET
+    | (?<={_LETTER}) - (?![^ ])                       # after a longer word
+    """,
+    re.VERBOSE,
+)
+
+
+class PropertyFilter(NamedTuple):
+    """`test` is "has", ">=" or "<="."""
+
+    key: str
+    test: str
+    value: str | float
+
+
+def comparable(properties: Properties) -> dict[str, str | float]:
+    """A key tells its value's type, so a property whose type has changed is never misread.
+
+    These are stored, so a change to them needs a migration.
+    """
+    values: dict[str, str | float] = {}
+    for name, value in properties.items():
+        if isinstance(value, int | float):
+            values[f"{name}__number"] = value
+        elif isinstance(value, list):
+            values[f"{name}__list"] = "".join(f"|{_joined(_tokens(item))}|" for item in value)
+        else:
+            tokens = _tokens(value)
+            values[f"{name}__text"] = _joined(words := _words_among(tokens))
+            if words != tokens:
+                values[f"{name}__signs"] = _joined(tokens)
+            if day := _DAY.match(value):
+                values[f"{name}__date"] = day[0]
+    return values
+
+
+def filter_for(name: str, kind: str, test: str, typed: str) -> PropertyFilter:
+    """Text must hold the words in that order, and a list that item. Raises Unreadable."""
+    if kind == PropertyType.NUMBER:
+        return PropertyFilter(f"{name}__number", test, float(read_number(typed)))
+    if kind == PropertyType.DATE:
+        return PropertyFilter(f"{name}__date", test, read_date(typed)[:10])
+    start = typed.rstrip("*").rstrip("-") if typed.endswith("*") else ""
+    if not (tokens := _tokens(start or typed)):
+        raise UnreadableValue("holds no word")
+    if kind == PropertyType.LIST:
+        key, value = "list", f"|{_joined(tokens)}|"
+    else:
+        key, value = "text" if tokens == _words_among(tokens) else "signs", _joined(tokens)
+    return PropertyFilter(f"{name}__{key}", test, value.rstrip(" |") if start else value)
+
+
+def _tokens(text: str) -> list[str]:
+    """A value that is nothing but punctuation, such as a lone minus, stands for itself."""
+    folded = fold_with_signs(text)
+    return _TOKEN.findall(folded) or folded.split()
+
+
+def _words_among(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if not fold(token).isspace()]
+
+
+def _joined(tokens: list[str]) -> str:
+    return f" {' '.join(tokens)} "

@@ -1,0 +1,30 @@
+import pytest
+
+from jobs.policy.search.query import parse_query
+from jobs.policy.search.snippets import WIDTH, snippet
+
+
+def shown(text, query):
+    pieces = snippet(text, parse_query(query).wanted)
+    return "".join(f"[{piece.text}]" if piece.marked else piece.text for piece in pieces)
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "expected"),
+    [
+        ("Die STRAßE am Café.", "strasse cafe", "Die [STRAßE] am [Café]."),
+        ("leave, annual leave", '"annual leave"', "leave, [annual leave]"),
+        ("train training strain", "train*", "[train] [training] strain"),
+        ("東京都の会議室", "会議", "東京都の[会議]室"),
+        ("one\ntwo", "two", "one · [two]"),
+    ],
+)
+def test_matches_are_marked_in_the_original_text(text, query, expected):
+    assert shown(text, query) == expected
+
+
+def test_a_snippet_shows_where_the_most_terms_meet():
+    text = "apple " + "filler " * 2000 + "apple and pear " + "filler " * 2000
+    result = shown(text, "apple pear")
+    assert "[apple] and [pear]" in result
+    assert len(result) < WIDTH + 20
