@@ -31,7 +31,9 @@ def build(jobs: int, total: int) -> None:
         Job.objects.filter(pk=job.pk).update(continuous=number % 4 == 2)
         pages = range(1, total // jobs)
         documents.add(
-            job.pk, [NewDocument(n, f"{origin}/{n}", Verdict(Action.INCLUDE)) for n in pages], now
+            job.pk,
+            [NewDocument(n, f"{origin}/{n}", Verdict(Action.INCLUDE), origin) for n in pages],
+            now,
         )
         if number % 4 == 1:
             daily = Schedule(job=job, kind="full", zone="UTC", first_day=now.date())

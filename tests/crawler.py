@@ -43,7 +43,10 @@ def within(seconds):
 def configure(source, rules=None, starts=None, staying=None, now=None, **fields):
     with sources.editing(source, now or timezone.now(), staying) as work:
         for name, value in fields.items():
-            setattr(work.job if name in JOB_SETTINGS else source, name, value)
+            if name in source.connector.settings:
+                source.settings[name] = value
+            else:
+                setattr(work.job if name in JOB_SETTINGS else source, name, value)
         source.save()
         if starts is not None:
             sources.set_start_addresses(source, starts)

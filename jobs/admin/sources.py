@@ -12,13 +12,13 @@ from django.http import HttpRequest
 
 from jobs.admin.base import Base, EngineOwned, job_action, reindex_action
 from jobs.config import history
+from jobs.connectors import kind_for
 from jobs.engine.lifecycle import control, reindex
 from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.engine.manage import sources
 from jobs.forms.crawl_rules import check_patterns
 from jobs.forms.source import JobForm, SourceForm
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
-from jobs.policy.addresses.urls import is_file
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock
 from jobs.views.editing import recording
@@ -105,7 +105,7 @@ class AdminSourceForm(Versioned, SourceForm):
             fields = ("crawl_setting", "max_depth", "max_server_hops", "max_redirects")
             limits = ContentSource(**{name: data[name] for name in fields}).hop_limits
             sources.check_link_storage(
-                job.hop_mode, job.store_links, limits, is_file(data["addresses"][0])
+                job.hop_mode, job.store_links, limits, kind_for(data["addresses"][0]).traits
             )
         return data
 
@@ -166,7 +166,7 @@ class AdminJobForm(Versioned, JobForm):
         self.check_version()
         if not self.errors:
             sources.check_link_storage(
-                data["hop_mode"], data["store_links"], source.hop_limits, bool(source.folder)
+                data["hop_mode"], data["store_links"], source.hop_limits, source.traits
             )
         return data
 

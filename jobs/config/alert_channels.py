@@ -1,7 +1,7 @@
 from jobs.config.values import KEPT, Given, SecretValue, Values, check
 from jobs.forms.alert_channel import AlertChannelForm
 from jobs.models import AlertChannel
-from jobs.models.secrets import unsealed
+from jobs.sealing import unsealed
 
 
 def describe(channel: AlertChannel) -> Values:

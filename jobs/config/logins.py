@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from jobs.config.values import KEPT, Given, SecretValue, Values, check, fields_of, invalid, mapped
 from jobs.forms.login import LoginForm
 from jobs.models import ContentSource, Login
-from jobs.models.secrets import unsealed
+from jobs.sealing import unsealed
 
 _SECRETS = ("secret", "certificate", "proxy_password")
 _TABLES = {"headers": ":", "cookies": "="}

@@ -22,7 +22,6 @@ from jobs.engine.manage import outputs, scope_preview, sources
 from jobs.forms.properties import PropertyForm, SelectorsForm, set_properties
 from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm
 from jobs.models import ContentSource, Job, Login, Output
-from jobs.policy.addresses.file_addresses import as_typed
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.properties import BUILT_IN, PropertyMapping
 from jobs.policy.politeness.priority import Priority
@@ -55,7 +54,6 @@ def _settings(source: ContentSource, job: Job) -> Values:
         **fields_of(source, *SourceForm.Meta.fields, "property_selectors"),
         # So that choosing "custom" does not open the web.
         "max_server_hops": source.max_server_hops if is_custom else 0,
-        "open_as": as_typed(source.open_as),
         **fields_of(job, *JOB_SETTINGS),
         "priority": Priority(job.priority).name.lower(),
     }

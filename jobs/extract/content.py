@@ -11,7 +11,7 @@ from jobs.extract.documents import read_document, recognise
 from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import is_file, path_of, resolve
+from jobs.policy.addresses.urls import path_of, resolve
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line, paragraphs
 from jobs.policy.content.properties import managed
@@ -32,7 +32,7 @@ Extracted = Page | Absent | Failed
 
 def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
     file_type = _real_type(content)
-    if file_type in ("", "html", "txt") and not is_file(content.address):
+    if file_type in ("", "html", "txt") and reading.follows_links:
         listing = read_listing(content.body, content.address, content.content_type, limits)
         if isinstance(listing, Failed):
             return listing
@@ -45,7 +45,7 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
     tags = directives(headers, reading.token) if reading.obey_tags else set()
     if isinstance(page := _read(content, file_type, tags, reading, limits), Failed):
         return page
-    if is_file(content.address):  # its folder says what there is
+    if not reading.follows_links:
         page.links, page.canonical, page.refresh = [], None, None
         page.crawled = crawled.gathered([("file:name", _name(content))]) | page.crawled
     elif not page.canonical and (canonical := _CANONICAL.search(", ".join(content.header("link")))):

@@ -7,9 +7,9 @@ from django.core.exceptions import ValidationError
 
 from jobs.http import apprise_messages
 from jobs.models import AlertChannel
-from jobs.models.secrets import sealed
 from jobs.outputs.fields import Secret
 from jobs.policy.common.text import one_line
+from jobs.sealing import sealed
 
 
 class AlertChannelForm(forms.ModelForm):  # type: ignore[type-arg]

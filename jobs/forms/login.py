@@ -7,12 +7,12 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
 
+from jobs.fields import UnshownPassword, UnshownText
 from jobs.http import certificates
 from jobs.models import Login
-from jobs.models.secrets import sealed, unsealed
-from jobs.outputs.secret_inputs import UnshownPassword, UnshownText
 from jobs.policy.addresses.urls import origin_of, typed_address, typed_on
 from jobs.policy.logins.credentials import Method, read_pairs
+from jobs.sealing import sealed, unsealed
 
 _LARGEST_FILE = 2**20
 _PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}

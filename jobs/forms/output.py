@@ -11,12 +11,12 @@ from jobs.engine.manage import outputs
 from jobs.forms.fields import length_field
 from jobs.http import certificates
 from jobs.models import Output
-from jobs.models.secrets import sealed
 from jobs.outputs import kind_named
 from jobs.outputs.fields import PLAIN, PROXY, Address, Proxy, Secret, SigningSecret
 from jobs.outputs.folder import FolderPath
 from jobs.policy.common.text import one_line
 from jobs.policy.content.field_names import clash, read_field_names
+from jobs.sealing import sealed
 
 _CODE = {"rows": 3, "class": "code", **PLAIN}
 _SHORTEST_AUDIT_GAP_SECONDS = 60

@@ -7,20 +7,18 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from jobs.connectors import kind_for, kind_name_for
 from jobs.engine.manage import sources
 from jobs.forms.crawl_rules import check_patterns, misread_rules
 from jobs.forms.fields import length_field
 from jobs.forms.rows import RowSet
 from jobs.models import ContentSource, CrawlRule, Job
-from jobs.policy.addresses.file_addresses import address_of, as_typed, typed_open_as, typed_path
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.addresses.urls import (
     AddressError,
     folder_of,
-    is_file,
     path_of,
     resolve,
-    typed_address,
 )
 from jobs.policy.common.text import one_line
 from jobs.policy.imports.address_list import address_lines
@@ -32,7 +30,7 @@ from jobs.policy.scope.file_types import FILE_TYPES
 SECTIONS = {
     "Pace and priority": ["connections", "delay", "priority"],
     "File types and text": ["file_types", "content_selector", "ignore_selector"],
-    "Robots and identification": ["obey_robots_txt", "obey_robots_tags", "user_agent", "contact"],
+    "Robots and identification": ["obey_robots_tags"],
     "Telling addresses apart": ["dropped_parameters", "ignore_path_case"],
     "Hop counts and removal": [
         "max_redirects",
@@ -86,14 +84,13 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         model = ContentSource
         fields = [
             *("name", "crawl_setting", "max_depth", "max_server_hops", "max_redirects"),
-            *("subfolders", "open_as"),
+            *("subfolders",),
             *("connections", "delay", "file_types", "content_selector", "ignore_selector"),
-            *("obey_robots_txt", "obey_robots_tags", "user_agent", "contact", "trust_dates"),
+            *("obey_robots_tags", "trust_dates"),
             *("dropped_parameters", "ignore_path_case", "failure_crawls", "failure_days"),
         ]
         widgets = {
             "crawl_setting": forms.RadioSelect,
-            "open_as": forms.TextInput({"spellcheck": "false"}),
             "dropped_parameters": forms.Textarea({"rows": 2, "spellcheck": "false"}),
         }
         help_texts = {"name": "Empty: it is named after its first address."}
@@ -105,7 +102,6 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         self._saved = (
             list(source.start_addresses.values_list("address", flat=True)) if source.pk else []
         )
-        self.initial["open_as"] = as_typed(source.open_as)
         self._uploaded: list[str] = []
         self.has_many = len(self._saved) > _MOST_SHOWN  # for a browser to edit
         if self.has_many:
@@ -135,19 +131,16 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
         if not (addresses := sources.read_addresses(lines, saved)):
             raise ValidationError("Give at least one address.")
         if not self._is_trusted:
-            sources.check_file_roots(set(addresses) - saved)
+            for address in set(addresses) - saved:
+                try:
+                    kind_for(address).check_permitted(address)
+                except AddressError as error:
+                    raise ValidationError(str(error)) from None
         return addresses
-
-    def clean_open_as(self) -> str:
-        typed = self.cleaned_data["open_as"]
-        try:
-            return typed and typed_open_as(typed)
-        except AddressError as error:
-            raise ValidationError(str(error)) from None
 
     @property
     def has_folders(self) -> bool:
-        return bool(re.match(r"\s*(/|~/|file:)", self["addresses"].value() or self.instance.folder))
+        return bool(re.match(r"\s*(/|~/|file:)", self["addresses"].value() or self.instance.root))
 
     def clean_name(self) -> str:
         return one_line(self.cleaned_data["name"]) or self.instance.name
@@ -239,7 +232,7 @@ class SourceEditor:
         job = self.job.cleaned_data
         try:
             limits = self.source.instance.hop_limits
-            has_folders = is_file(self.source.cleaned_data["addresses"][0])
+            has_folders = kind_for(self.source.cleaned_data["addresses"][0]).traits
             sources.check_link_storage(job["hop_mode"], job["store_links"], limits, has_folders)
         except ValidationError as error:
             self.job.add_error("store_links", error)
@@ -284,13 +277,12 @@ class SourceEditor:
             ]
             raise ValidationError(f"First correct this: {errors[0][0] if errors else 'the rules'}")
         source, starts = self.source.instance, self.source.cleaned_data["addresses"]
-        source.folder = starts[0] if is_file(starts[0]) else ""
+        source.kind = kind_name_for(starts[0])
         try:
-            path = typed_path(typed)
-            if path is not None and not source.folder:
+            if source.traits.follows_links and typed.strip().startswith("/"):
                 address = resolve(starts[0], typed.strip()) or starts[0]
             else:
-                address = typed_address(typed) if path is None else address_of(path)
+                address = kind_for(typed).read_address(typed)
         except AddressError as error:
             raise ValidationError(str(error)) from None
         rules = [
@@ -298,7 +290,13 @@ class SourceEditor:
             for r in self._typed_rules
         ]
         return Scope(
-            source.setting, starts, rules, source.identity, frozenset(source.file_types)
+            source.setting,
+            starts,
+            rules,
+            source.identity,
+            frozenset(source.file_types),
+            None,
+            source.traits.follows_links,
         ).judge(address)
 
     @property

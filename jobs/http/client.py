@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import aiohttp
 from aiohttp.connector import Connection
@@ -28,8 +28,7 @@ from jobs.policy.profile import Profile
 
 _ACCEPT = "text/html,application/xhtml+xml;q=0.9,*/*;q=0.8"
 _LONGEST_HEADER = 65536
-_on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
-_fence: ContextVar[Callable[[], object]] = ContextVar("fence")
+_watcher: ContextVar["WireWatcher | None"] = ContextVar("watcher", default=None)
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,26 @@ Send = Callable[[Request], Awaitable[Response | Failed]]
 """Makes one request when the host's pace and the quotas allow it."""
 
 
+class WireWatcher(Protocol):
+    """Is told of the moments just before and just after a request is written."""
+
+    def check_lease(self) -> None:
+        """It may raise, and then the request is not written."""
+
+    def sent(self) -> None: ...
+
+
 class Client:
     def __init__(
-        self, profile: Profile, limits: Limits, allowed: Sequence[Network], cookies: Cookies
+        self,
+        profile: Profile,
+        user_agent: str,
+        limits: Limits,
+        allowed: Sequence[Network],
+        cookies: Cookies,
     ) -> None:
         self.profile = profile
+        self._user_agent = user_agent
         self.limits = limits
         self.stored_cookies = cookies
         self.new_cookies: Cookies = {}
@@ -84,14 +98,11 @@ class Client:
         self._jars: dict[bool, Jar] = {}
         self._sessions: dict[object, aiohttp.ClientSession] = {}
 
-    async def send(
-        self, request: Request, on_sent: Callable[[], None], fence: Callable[[], object] = bool
-    ) -> Response | Failed:
-        """One request, following no redirect. `fence` may raise at the last moment before it."""
+    async def send(self, request: Request, watcher: WireWatcher) -> Response | Failed:
+        """One request, following no redirect."""
         address, cut_at = request.address, request.cut_at
         answered = False
-        _on_sent.set(on_sent)
-        _fence.set(fence)
+        _watcher.set(watcher)
         try:
             async with (
                 asyncio.timeout(self.limits.fetch_seconds),
@@ -189,7 +200,7 @@ class Client:
                     socket_factory=partial(guarded_socket, named, self._allowed),
                 ),
                 cookie_jar=aiohttp.DummyCookieJar() if jar is None else jar,
-                headers={"User-Agent": self.profile.user_agent, "Accept": _ACCEPT},
+                headers={"User-Agent": self._user_agent, "Accept": _ACCEPT},
                 timeout=aiohttp.ClientTimeout(total=None),
                 auto_decompress=False,
                 max_headers=MOST_HEADERS,
@@ -205,7 +216,8 @@ class Client:
 
 class _FencedRequest(aiohttp.ClientRequest):
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        _fence.get(bool)()
+        if watcher := _watcher.get():
+            watcher.check_lease()
         return await super().send(conn)
 
 
@@ -213,7 +225,8 @@ class _ReportingResponse(aiohttp.ClientResponse):
     """aiohttp starts a response once its request is on the wire. Its tracing costs far more."""
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        _on_sent.get(bool)()
+        if watcher := _watcher.get():
+            watcher.sent()
         return await super().start(connection)
 
 

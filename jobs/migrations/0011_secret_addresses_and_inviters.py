@@ -8,9 +8,9 @@ from django.conf import settings
 from django.db import migrations, models
 
 from crawladmin.home import old_secret_keys
-from jobs.models.secrets import sealed, unsealed
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common import masking
+from jobs.sealing import sealed, unsealed
 
 _KEY_TABLE = "crawladmin_secret_key"
 _LABELS = {

@@ -2,10 +2,12 @@ import re
 import uuid
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
+from jobs.connectors import DEFAULT_KIND, kind_named
+from jobs.connectors.base import Connector, Traits
 from jobs.extract.html import selector_error
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, PatternError, parse_pattern
@@ -20,9 +22,9 @@ from jobs.policy.politeness.rate_limit import (
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
 from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.policy.scope.hops import HopLimits
+from jobs.sealing import unsealed
 
 MOST_HOPS = 1_000_000
-header_text = RegexValidator(r"\A[ -~]*\Z", "Use only plain letters, digits and punctuation.")
 
 
 def all_file_types() -> list[str]:
@@ -59,6 +61,13 @@ class ContentSource(models.Model):
     uuid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     name = models.CharField(max_length=200, unique=True)
     is_sample = models.BooleanField(default=False, editable=False)
+    # The name of its connector, and the values of the settings which that connector declares.
+    kind = models.CharField(max_length=100, default=DEFAULT_KIND, editable=False)
+    settings = models.JSONField(default=dict, editable=False)
+    sealed_secrets = models.TextField(blank=True, editable=False)
+    # By secret, the environment variable that `apply` read it from.
+    variables = models.JSONField(default=dict, editable=False)
+
     crawl_setting = models.CharField(
         "crawl settings",
         max_length=10,
@@ -71,15 +80,9 @@ class ContentSource(models.Model):
             (CrawlSetting.CUSTOM.value, "Custom page depth and server hops"),
         ],
     )
-    # Of a folder source: the address that all of its start addresses lie under.
-    folder = models.TextField(blank=True, editable=False)
+    # The folder above all start addresses, for a kind that does not follow links.
+    root = models.TextField(blank=True, editable=False)
     subfolders = models.BooleanField("with subfolders", default=True)
-    open_as = models.TextField(
-        "address that people open",
-        blank=True,
-        help_text="Takes the folder’s place in search results, such as \\\\files\\share or "
-        "https://files.example.com/share/",
-    )
     max_depth = _hop_limit(
         "page depth", "Links followed from a start address. Empty: no limit, or 1 for a feed."
     )
@@ -97,22 +100,6 @@ class ContentSource(models.Model):
         validators=[MinValueValidator(0), MaxValueValidator(LONGEST_DELAY)],
         help_text="Seconds between request starts. A host rule wins over both, and so does a "
         "longer Crawl-delay in robots.txt.",
-    )
-    user_agent = models.CharField(
-        max_length=300,
-        default="crawladmin",
-        validators=[header_text],
-        help_text="Its first word is the name that robots.txt knows the crawler by.",
-    )
-    contact = models.CharField(
-        "contact address",
-        max_length=200,
-        blank=True,
-        validators=[header_text],
-        help_text="A mail or web address, sent with the user agent so that owners can reach you.",
-    )
-    obey_robots_txt = models.BooleanField(
-        "obey robots.txt", default=True, help_text="Switch off only for your own servers."
     )
     obey_robots_tags = models.BooleanField(
         "obey noindex and nofollow", default=True, help_text="Switch off only for your own servers."
@@ -168,15 +155,29 @@ class ContentSource(models.Model):
         return reverse("job", args=[self.pk])
 
     @property
+    def connector(self) -> Connector:
+        """Not opened. It lacks the secrets if they were sealed under another secret key."""
+        secrets = unsealed(self.sealed_secrets) or {}
+        return kind_named(self.kind)(self.settings | secrets, self.root)
+
+    @property
+    def traits(self) -> Traits:
+        return kind_named(self.kind).traits
+
+    @property
+    def displayed_root(self) -> str:
+        return self.root and self.connector.display_address(self.root)
+
+    @property
     def setting(self) -> CrawlSetting:
         """The crawl setting in force."""
-        if self.folder:
+        if not self.traits.follows_links:
             return CrawlSetting.FOLDER if self.subfolders else CrawlSetting.PAGE
         return CrawlSetting(self.crawl_setting)
 
     @property
     def hop_limits(self) -> HopLimits:
-        if self.folder:
+        if not self.traits.follows_links:
             return HopLimits(depth=self.max_depth)
         depth = (
             1 if self.max_depth is None and self.setting == CrawlSetting.FEED else self.max_depth

@@ -5,7 +5,6 @@ from django.urls import reverse
 from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
 from jobs.policy.addresses.readable import readable
-from jobs.policy.addresses.urls import is_file
 from jobs.policy.content.results import LISTINGS, Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
@@ -177,10 +176,6 @@ class Document(models.Model):
         if self.depth is None or self.redirects is None or self.server_hops is None:
             return None
         return Distances(self.depth, self.redirects, self.server_hops)
-
-    @property
-    def is_a_file(self) -> bool:
-        return is_file(self.address) and not self.address.endswith("/")
 
     @property
     def indexable(self) -> bool:

@@ -10,7 +10,10 @@ from jobs.policy.politeness.robots import InForce
 
 
 class Host(Leased):
-    """A scheme, name and port. Shared by all jobs, and leased to one turn at a time."""
+    """What a connector calls a slot: a server's scheme, name and port, or a mount.
+
+    It is shared by all jobs, and leased to one turn at a time.
+    """
 
     origin = models.TextField(unique=True)
     robots_txt = models.TextField("robots.txt", blank=True)

@@ -8,7 +8,6 @@ from jobs.models.crawl import CrawlKind
 from jobs.models.fields import choices_of
 from jobs.models.output import Output
 from jobs.models.schedule import ScheduleKind
-from jobs.models.secrets import sealed, unsealed
 from jobs.policy.common.job_states import Event, JobState, allows
 from jobs.policy.politeness.priority import Priority
 from jobs.policy.scheduling.calendar import Window
@@ -20,6 +19,7 @@ from jobs.policy.scheduling.recrawl import (
     interval_errors,
 )
 from jobs.policy.scope.hops import HopMode
+from jobs.sealing import sealed, unsealed
 
 FIRST_CRAWL = "no full crawl has finished"
 

@@ -1,8 +1,8 @@
 from django.db import models
 
-from jobs.models.secrets import unsealed
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.logins.credentials import Access, Credentials, Method
+from jobs.sealing import unsealed
 
 OTHER_KEY = (
     "The stored credentials were encrypted with another secret key. Restore that key, or enter "

@@ -6,35 +6,23 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
 
-from jobs.outputs.secret_inputs import UnshownLine, UnshownPassword
-from jobs.policy.addresses.urls import AddressError, origin_of, typed_address
+from jobs.fields import PLAIN, Address, Secret, Server, Text, UnshownLine
+from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.masking import MASK
 
-PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}
-
-
-class Text(forms.CharField):
-    def __init__(self, label: str, help_text: str = "", pattern: str = "", **options: Any) -> None:
-        """`help_text` is also the error for what does not match `pattern`."""
-        checks = [RegexValidator(rf"\A(?:{pattern})\Z", help_text)] if pattern else []
-        usual: dict[str, Any] = {"max_length": 2000, "widget": forms.TextInput(PLAIN)}
-        usual["validators"] = checks
-        super().__init__(label=label, help_text=help_text, **usual | options)
-
-
-class Secret(Text):
-    """It is stored encrypted, and never shown or dumped."""
-
-    def __init__(self, label: str, help_text: str = "", pattern: str = "", **options: Any) -> None:
-        widget = UnshownPassword()
-        usual = {"required": False, "max_length": 10_000, "widget": widget, "strip": bool(pattern)}
-        super().__init__(label, help_text, pattern, **usual | options)
-
-    def shown(self, value: str) -> str:
-        """What an administrator may see of it."""
-        return ""
+__all__ = [
+    "PLAIN",
+    "PROXY",
+    "Address",
+    "Proxy",
+    "Secret",
+    "SecretAddress",
+    "Server",
+    "SigningSecret",
+    "Text",
+    "credentials",
+]
 
 
 class SigningSecret(Secret):
@@ -45,18 +33,6 @@ class SigningSecret(Secret):
     @classmethod
     def generate(cls) -> str:
         return cls.PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-class Address(Text):
-    """Stored secrets are sent to its origin, and to no other."""
-
-    def to_python(self, value: Any) -> str:
-        try:
-            return typed_address(text) if (text := super().to_python(value)) else ""
-        except AddressError as error:
-            has_secret = "@" in value  # the usual message repeats what was typed
-            told = "That is not an address, or it holds a user name or password."
-            raise ValidationError(told if has_secret else str(error)) from None
 
 
 class SecretAddress(Secret, Address):
@@ -76,15 +52,6 @@ class SecretAddress(Secret, Address):
 
     def shown(self, value: str) -> str:
         return f"{origin_of(value)}/{MASK}"
-
-
-class Server(Address):
-    """An address that paths are added to."""
-
-    def to_python(self, value: Any) -> str:
-        if "?" in (address := super().to_python(value)):
-            raise ValidationError("Give the server’s address alone, with nothing after a ?.")
-        return address.rstrip("/")
 
 
 class Proxy(Address):

@@ -1,7 +1,10 @@
 """Everything that the engine needs to know of a content source, as one frozen value."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
+from jobs.policy.common.traits import Traits
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
 from jobs.policy.logins.credentials import Access
@@ -13,21 +16,29 @@ from jobs.policy.scope.hops import HopLimits, HopMode
 
 @dataclass(frozen=True)
 class Profile:
+    """`settings` are those of the source's kind, with its secrets.
+
+    `content_settings` are those of them whose change makes a full crawl due. `root` is the folder
+    above all start addresses, for a kind that does not follow links.
+    """
+
+    kind: str
+    traits: Traits
+    settings: Mapping[str, Any] = field(repr=False)
+    content_settings: Mapping[str, Any] = field(repr=False)
+    root: str
     scope: Scope
     start_addresses: frozenset[str]
     hop_limits: HopLimits
     hop_mode: HopMode
     store_links: bool
     reading: ExtractOptions
-    user_agent: str
     obey_robots_txt: bool
     trust_dates: bool
     pace: Pace
     allowance: Allowance
     intervals: Intervals | None = None  # of a continuous job
     access: Access = field(default_factory=Access)
-    folder: str = ""  # of a folder source, with the address that people open it by
-    open_as: str = ""
 
     def names(self, address: str) -> bool:
         """Whether an administrator named this address's server, which may then be private."""
@@ -38,6 +49,7 @@ def full_crawl_cause(old: Profile, new: Profile) -> str:
     """Why this edit makes a full crawl due, or "" if it does not."""
     causes = {
         "start addresses were removed": not old.start_addresses <= new.start_addresses,
+        "its settings changed": old.content_settings != new.content_settings,
         "crawl rules changed": old.scope.rules != new.scope.rules,
         "file types changed": old.reading.file_types != new.reading.file_types,
         "property mappings changed": old.reading.mappings != new.reading.mappings,
@@ -71,7 +83,7 @@ def _plans(profile: Profile) -> object:
 def _scope(profile: Profile) -> object:
     scope = profile.scope
     verdicts = scope.setting, scope.rules, scope.identity, scope.file_types, scope.login_page
-    return verdicts, profile.start_addresses, profile.hop_limits
+    return verdicts, profile.traits, profile.start_addresses, profile.hop_limits
 
 
 def _selectors(profile: Profile) -> object:

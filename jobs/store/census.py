@@ -45,11 +45,11 @@ def of_rechecks(job_id: int, now: datetime) -> dict[str, Any]:
     }
 
 
-def of_last_checks(job_id: int, is_folder: bool, now: datetime) -> list[tuple[float, int]]:
+def of_last_checks(job_id: int, are_listed: bool, now: datetime) -> list[tuple[float, int]]:
     """The indexed documents, by the hour of their last check or, if that is long ago, the day."""
     everything = documents.of_job(job_id)
     indexed = everything.filter(indexed=True, checked_at__isnull=False)
-    if is_folder:  # a file is as fresh as the listing of its folder
+    if are_listed:  # a file is as fresh as the listing of its folder
         oldest = everything.filter(state=State.LISTING).aggregate(at=Min("checked_at"))["at"]
         return [(oldest.timestamp(), indexed.count())] if oldest else []
     counts: dict[float, int] = defaultdict(int)

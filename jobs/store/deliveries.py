@@ -11,8 +11,7 @@ from django.db import transaction
 from django.db.models import F, Min, Q, QuerySet
 from django.db.models.functions import Greatest
 
-from jobs.models import Delivery, Document, Output
-from jobs.policy.addresses.file_addresses import opened_as
+from jobs.models import ContentSource, Delivery, Document, Output
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
 
@@ -128,15 +127,17 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     yield from (Item(**row) for row in rows if row["document_id"] is None)
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
     texts = Document.objects.filter(content__isnull=False).values_list(
-        *("id", "job_id", "address", "job__source__folder", "job__source__open_as"),
+        *("id", "job_id", "address", "job__source"),
         *("content__title", "content__text", "content__properties", "job__source__name"),
     )
     ids = list(by_document)
+    jobs = Document.objects.filter(id__among=ids).values("job")
+    connectors = {s.pk: s.connector for s in ContentSource.objects.filter(job__in=jobs)}
     for start in range(0, len(ids), _TEXTS_AT_ONCE):
         some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
-        for pk, job_id, address, folder, open_as, *content in some.iterator(chunk_size=20):
+        for pk, job_id, address, source_id, *content in some.iterator(chunk_size=20):
             stored = dict(zip(("title", "text", "properties", "source"), content, strict=True))
-            opened = opened_as(address, folder, open_as)
+            opened = connectors[source_id].display_address(address)
             yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)
 
 

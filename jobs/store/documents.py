@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
-from jobs.policy.addresses.urls import origin_of
 from jobs.policy.content.results import Page
 from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, links
@@ -21,6 +20,7 @@ class NewDocument(NamedTuple):
     key: int
     address: str
     verdict: Verdict
+    slot: str
     redirects_in_a_row: int = 0
 
 
@@ -86,7 +86,7 @@ def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
 
 def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:
     """Adds them, due and as yet out of scope."""
-    hosts = _host_ids({origin_of(document.address) for document in documents})
+    hosts = _host_ids({document.slot for document in documents})
     bulk.insert(
         Document,
         [
@@ -100,8 +100,8 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
             "due_at",
         ],
         [
-            (job_id, hosts[origin_of(address)], key, address, action.value, reason, in_a_row, now)
-            for key, address, (action, reason, _), in_a_row in documents
+            (job_id, hosts[slot], key, address, action.value, reason, in_a_row, now)
+            for key, address, (action, reason, _), slot, in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])

@@ -91,7 +91,7 @@ def _lines(crawl: Crawl) -> dict[str, QuerySet[Document]]:
     return lines | {"next_check_at": rechecks(crawl.job_id)} if crawl.is_continuous else lines
 
 
-def targets(
+def due_on_host(
     crawl: Crawl,
     host_id: int,
     generation: int,
@@ -120,13 +120,13 @@ def targets(
             *parameters,
             *(crawl.job_id, host_id, adapt(now), bulk.numbers(taken), bulk.numbers(used_up), most),
         )
-        lines.append(_as_targets(rows, generation))
+        lines.append(_as_documents(rows, generation))
     random.shuffle(lines)  # a slow host is let go after one request
-    mixed = [target for row in zip_longest(*lines) for target in row if target]
-    return sorted(mixed, key=lambda target: not target.at_once)[:most]
+    mixed = [document for row in zip_longest(*lines) for document in row if document]
+    return sorted(mixed, key=lambda document: not document.at_once)[:most]
 
 
-def _as_targets(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
+def _as_documents(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
     """Validators count only while the generation under which they were read is current."""
     return [
         DueDocument(

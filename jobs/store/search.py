@@ -10,6 +10,7 @@ from jobs.models import DocumentText, Job, SearchEntry
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.policy.addresses.readable import readable
+from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.properties import Properties
 from jobs.policy.search.filters import PropertyFilter, comparable
@@ -27,6 +28,10 @@ class SearchHit(NamedTuple):
     address: str
     title: list[Piece]
     snippet: list[Piece]
+
+    @property
+    def is_on_the_web(self) -> bool:
+        return is_web(self.address)
 
 
 class Results(NamedTuple):

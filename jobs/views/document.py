@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from jobs import tasks
+from jobs.engine.core.profiles import profile_of
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import quotas
@@ -72,7 +73,7 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
         "next_at": next_at,
         "is_overdue": next_at and next_at < db_clock.now(),
         "next_reason": planned
-        and freshness.next_check(document, job, job.intervals, job.source.trust_dates).reason,
+        and freshness.next_check(document, job, job.intervals, profile_of(job)).reason,
         "is_asked_for": document.in_scope and document.due_at and job.crawl,
         "is_imminent": frontier.is_at_once(document.due_at) and job.state == JobState.RUNNING,
     }

@@ -8,8 +8,9 @@ from django.shortcuts import render
 from jobs.engine.core import address_lookup
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics import explain
+from jobs.engine.diagnostics.trial_fetch import fetch_now
 from jobs.engine.manage import sources
-from jobs.policy.addresses.urls import AddressError, is_file, origin_of
+from jobs.policy.addresses.urls import AddressError, origin_of, server_of
 from jobs.store import db_clock
 from jobs.views.editing import note_checks
 from jobs.views.shared import number_in, number_parameter, text_parameter
@@ -28,18 +29,14 @@ def explain_page(request: HttpRequest) -> HttpResponse:
     if address:
         context["explanations"] = found = explain.explain(address, source_id, db_clock.now())
         context["no_source"] = explain.why_unknown(address)
-        context["start"] = "" if is_file(address) else f"{origin_of(address)}/"
+        context["start"] = f"{origin_of(address)}/" if server_of(address) else ""
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:
             if one.job.source_id == chosen and one.can_be_fetched:
-                from jobs.engine.diagnostics.trial_fetch import (
-                    fetch_now,  # only this needs the HTTP client
-                )
-
                 spelling = one.document.address if one.document else one.address
                 note_checks(request, one.job.source, "Fetch now", [spelling])
                 context |= {
-                    "fetched": fetch_now(profile_of(one.job), spelling),
+                    "fetched": fetch_now(profile_of(one.job), spelling, one.document),
                     "fetched_for": one.job,
                 }
     return render(request, "explain/page.html", context)

@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
 from jobs.config import history
+from jobs.engine.diagnostics.connection_test import try_connection
 from jobs.engine.manage import sources
 from jobs.forms.login import LoginForm
 from jobs.models import Job, Login
@@ -40,7 +41,7 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
     if not (form.errors or edition.conflicts):
         job, edition.version = job_or_404(source_id), history.version_of(job.source)
         form = LoginForm(instance=_login(job))
-        if action in ("test", "trust") and not job.source.folder:
+        if action in ("test", "trust") and job.source.traits.has_login:
             context |= _test(job, start, context["address"])
             note(request, job.source, "Test connection")
     return render(
@@ -70,10 +71,6 @@ def _trust(request: HttpRequest, job: Job, edition: EditLock) -> None:
 
 
 def _test(job: Job, start: str, typed: str) -> dict[str, Any]:
-    from jobs.engine.diagnostics.connection_test import (
-        try_connection,  # only this needs the HTTP client
-    )
-
     is_a_word = re.fullmatch(r"[\w-]+", typed) and typed.lower() != name_of(server_of(start))
     try:
         test = try_connection(job, typed_on(start, f"/{typed}" if is_a_word else typed))

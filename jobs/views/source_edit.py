@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 
 from jobs import tasks
 from jobs.engine.core.profiles import read_profile
+from jobs.engine.diagnostics.trial_fetch import trial
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
@@ -59,8 +60,6 @@ def source_add(request: HttpRequest) -> HttpResponse:
 
 
 def _trial(editor: SourceEditor) -> list[Any]:
-    from jobs.engine.diagnostics.trial_fetch import trial  # only this needs the HTTP client
-
     with transaction.atomic():
         profile = read_profile(editor.create(db_clock.now()))
         transaction.set_rollback(True)

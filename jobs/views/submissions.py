@@ -18,7 +18,7 @@ from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 
 from jobs.models import HistoryEntry, Submission
-from jobs.models.secrets import sealed, unsealed
+from jobs.sealing import sealed, unsealed
 from jobs.store import db_clock
 from jobs.views.access import has_acted
 from jobs.views.shared import is_htmx

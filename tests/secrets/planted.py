@@ -21,10 +21,10 @@ from jobs.engine.delivery import audits
 from jobs.engine.manage import outputs
 from jobs.engine.system import accounts, alerts
 from jobs.forms.login import LoginForm, UnshownText
-from jobs.models.secrets import unsealed
 from jobs.outputs import fields, kinds
 from jobs.outputs.webhook import Webhook
 from jobs.policy.common.roles import Role
+from jobs.sealing import unsealed
 from tests.crawler import Crawler
 from tests.installation import PASSWORD
 from tests.screen import Screen

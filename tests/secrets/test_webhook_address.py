@@ -2,6 +2,7 @@
 
 import pytest
 from django.utils import timezone
+from jobs.policy.addresses.file_addresses import typed_open_as
 
 from jobs.config import installation, logins
 from jobs.config import outputs as settings_of
@@ -10,10 +11,9 @@ from jobs.config.values import Invalid
 from jobs.config.yaml_file import File, written
 from jobs.engine.delivery import output_secrets
 from jobs.models import HistoryEntry, Output
-from jobs.models.secrets import sealed, unsealed
-from jobs.policy.addresses.file_addresses import typed_open_as
 from jobs.policy.addresses.urls import AddressError, typed_address
 from jobs.policy.common.masking import secrets_in, without_secrets, without_settings
+from jobs.sealing import sealed, unsealed
 from tests.outputs.places import save_output
 from tests.site import Answer, fan
 

@@ -9,7 +9,7 @@ from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import control
 from jobs.engine.system import retention, secret_key
 from jobs.models import HistoryEntry, HostRule, Job, Login, Output, Quota, Submission, Token
-from jobs.models.secrets import unsealed
+from jobs.sealing import unsealed
 from jobs.views import editing, submissions
 from tests.crawler import add_rule, set_quotas
 from tests.installation import source_form

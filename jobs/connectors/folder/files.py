@@ -3,7 +3,6 @@
 import asyncio
 import os
 import stat
-from collections.abc import Container
 from dataclasses import replace
 from email.utils import formatdate
 from functools import cache, partial
@@ -12,8 +11,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from jobs.connectors.folder import threads
+from jobs.connectors.folder.clutter import is_clutter
+from jobs.connectors.folder.lost_mounts import stored_place
 from jobs.connectors.folder.mount_points import place_of
-from jobs.policy.addresses.file_addresses import address_of, path_from
+from jobs.connectors.folder.paths import address_of, path_from
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.listing import Entry, Listing, ListingKind
@@ -29,12 +30,11 @@ from jobs.policy.content.results import (
     Read,
     Validators,
 )
-from jobs.policy.judging.mounts import stored_place
-from jobs.policy.scope.clutter import is_clutter, is_left_out
 from jobs.policy.scope.file_types import not_listed, type_by_ending
 
 Found = Download | Read | NotModified | Absent | Missing | Failed
 
+MISSING = Missing("It cannot be found. The share that it is on may not be mounted.")
 _REPLACED = Failed("It was replaced while it was being read.")
 
 
@@ -53,11 +53,7 @@ def start_address(path: bytes, home: Path) -> str:
     return address_of(os.fsencode(real).rstrip(b"/") + b"/")
 
 
-async def read_address(
-    address: str, known: Validators, starts: Container[str], home: Path, limits: Limits
-) -> Found:
-    if is_left_out(address, starts):  # as no folder lists it, it goes like a deleted file
-        return Missing()
+async def read_address(address: str, known: Validators, home: Path, limits: Limits) -> Found:
     future = threads.submit(partial(_read, address, known, home, limits))
     try:
         return await asyncio.wait_for(asyncio.wrap_future(future), limits.fetch_seconds)
@@ -70,7 +66,7 @@ def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
     path = Path(os.fsdecode(path_from(address)))
     try:
         if Path(os.path.realpath(path)) != path:
-            return Missing()
+            return MISSING
         if path.is_relative_to(_resolved(home)):
             return Absent(Answer.DISALLOWED, "It is crawladmin’s own data, which is never crawled.")
         return (
@@ -79,7 +75,7 @@ def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
             else _open(address, path, known, limits)
         )
     except (FileNotFoundError, NotADirectoryError):
-        return Missing()
+        return MISSING
     except OSError as error:
         return Failed(
             f"It cannot be read: {error.strerror}.", final=isinstance(error, PermissionError)
@@ -131,7 +127,7 @@ def _list(address: str, path: Path, known: Validators) -> Read | NotModified | F
 
 def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
     if not stat.S_ISREG((status := path.lstat()).st_mode):
-        return Missing()
+        return MISSING
     if (stamp := _stamp(status)) == known.etag:
         return NotModified()
     validators, file_type = place_of(path).validators(stamp), type_by_ending(address)

@@ -3,8 +3,16 @@
 import os
 from pathlib import Path
 
-from jobs.policy.addresses.file_addresses import address_of
-from jobs.policy.judging.mounts import MountPlace
+import psutil
+
+from jobs.connectors.folder.lost_mounts import MountPlace
+from jobs.connectors.folder.paths import address_of
+
+
+def innermost_first() -> list[str]:
+    """The address of each mount point. It asks no file system, since one of them may hang."""
+    points = {os.fsencode(mount.mountpoint) for mount in psutil.disk_partitions(all=True)} | {b"/"}
+    return sorted((address_of(p.rstrip(b"/") + b"/") for p in points), key=len, reverse=True)
 
 
 def place_of(path: Path) -> MountPlace:

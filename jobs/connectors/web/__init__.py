@@ -1,1 +1,1 @@
-"""Web sites."""
+"""The connector for web sites, sitemaps and feeds."""

@@ -18,7 +18,7 @@ from jobs.policy.content.results import (
     Validators,
 )
 from jobs.policy.politeness import robots
-from jobs.policy.politeness.http_times import fresh_until
+from jobs.policy.politeness.http_times import fresh_until, retry_after
 from jobs.policy.profile import Profile
 from jobs.policy.scope.file_types import declared_type, may_be_wanted, media_type, not_listed
 
@@ -74,6 +74,11 @@ async def read_robots(
     reply = robots.RobotsResponse(response.status, robots.robots_text(response.body))
     failure = Failed(f"{address} answered {status_of(response)}.", of_host=True)
     return robots.in_force(known, reply, now) or failure
+
+
+def asked_to_wait_until(response: Response, now: datetime) -> datetime | None:
+    is_busy = response.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+    return retry_after(response.headers, now) if is_busy else None
 
 
 def _meaning(address: str, response: Response, profile: Profile) -> Download | Absent | Failed:

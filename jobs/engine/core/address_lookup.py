@@ -9,17 +9,15 @@ from urllib.parse import quote, unquote
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 
+from jobs.connectors import kind_for
 from jobs.engine.core.profiles import profile_of
 from jobs.models import CrawlRule, Document, HostCount, Job, StartAddress
-from jobs.policy.addresses.file_addresses import address_of, typed_open_as, typed_path
 from jobs.policy.addresses.urls import (
     AddressError,
-    is_file,
     name_of,
     origin_of,
     resolve,
     server_of,
-    typed_address,
 )
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
@@ -41,7 +39,7 @@ class AddressMatch(NamedTuple):
 
 
 def read_address(typed: str, source_id: int | None = None) -> str:
-    """A web address, a path, or the UNC path that people open a file by. Raises AddressError.
+    """An address of any kind, as a person has typed it. Raises AddressError.
 
     With a source, a path is one on that source's server, or in its folder.
     """
@@ -54,11 +52,7 @@ def read_address(typed: str, source_id: int | None = None) -> str:
         found = sorted(filter(None, known), key=lambda one: (not one.indexed, not one.in_scope))
         origin = origin_of(found[0].address if found else within[0])
         return next(one for one in within if origin_of(one) == origin)
-    if typed.strip().startswith("\\\\"):
-        return typed_open_as(typed).removesuffix("/")
-    if (path := typed_path(typed)) is None:
-        return typed_address(typed)
-    return address_of(path if path.startswith(b"/") else b"/" + path)
+    return kind_for(typed).read_address(typed)
 
 
 def _within(job: Job, typed: str) -> list[str]:
@@ -66,14 +60,15 @@ def _within(job: Job, typed: str) -> list[str]:
     if not (start := _WITHOUT_SCHEME.match(typed)):
         return []
     name = (start["name"] or "").lower()
-    if folder := job.source.folder:
-        return [folder + quote(typed.removeprefix("./"))] if name else []
+    if not job.source.traits.follows_links:
+        root = job.source.root
+        return [root + quote(typed.removeprefix("./"))] if name and root else []
     starts = job.source.start_addresses.order_by("id").values_list("address", flat=True)
     hosts = job.host_counts.order_by("host").values_list("host__origin", flat=True)
     origins = dict.fromkeys([*map(origin_of, starts[:_MOST_ORIGINS]), *hosts[:_MOST_ORIGINS]])
-    is_a_file = name == typed.lower() and type_by_ending(f"http://server/{name}")
+    is_a_file_name = name == typed.lower() and type_by_ending(f"http://server/{name}")
     is_a_server = any(name_of(server_of(f"{origin}/")) == name for origin in origins)
-    if is_a_server or ("." in name.strip(".") and not is_a_file):
+    if is_a_server or ("." in name.strip(".") and not is_a_file_name):
         return []
     return [address for origin in origins if (address := resolve(f"{origin}/", typed))]
 
@@ -83,30 +78,24 @@ def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
     jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
     jobs = jobs.filter(source_id=source_id) if source_id else jobs
     found = [
-        AddressMatch(job, _as_known(job, address), None) for job in jobs.order_by("source__name")
+        AddressMatch(job, job.source.connector.stored_address(address), None)
+        for job in jobs.order_by("source__name")
     ]
     known = _documents(found)
     near = set(jobs.filter(_may_name(server_of(address))).values_list("pk", flat=True))
 
     def is_concerned(job: Job, own: str) -> bool:
-        if job.source.folder:
-            return f"{own}/".startswith(job.source.folder)
-        return job.pk in near and not is_file(own) and profile_of(job).scope.names(own)
+        if own.partition(":")[0] not in job.source.connector.schemes:
+            return False
+        if job.source.root:
+            return f"{own}/".startswith(job.source.root)
+        return job.pk in near and profile_of(job).scope.names(own)
 
     return [
         AddressMatch(job, own, known.get(job.pk))
         for job, own, _ in found
         if source_id or job.pk in known or is_concerned(job, own)
     ]
-
-
-def _as_known(job: Job, address: str) -> str:
-    folder, open_as = job.source.folder, job.source.open_as
-    return (
-        folder + address.removeprefix(open_as)
-        if open_as and address.startswith(open_as)
-        else address
-    )
 
 
 def _documents(found: list[AddressMatch]) -> dict[int, Document]:
@@ -125,7 +114,7 @@ def _documents(found: list[AddressMatch]) -> dict[int, Document]:
 def _spellings(address: str) -> list[str]:
     """Nobody can see whether a letter is composed, and a folder is typed without its last slash."""
     forms = [address, _in_form("NFC", address), _in_form("NFD", address)]
-    endings = ("", "/") if is_file(address) else ("",)
+    endings = ("",) if kind_for(address).traits.follows_links else ("", "/")
     return list(dict.fromkeys(form + ending for form in forms for ending in endings))
 
 

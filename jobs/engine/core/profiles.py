@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Min
 
 from jobs.models import ContentSource, Job, Login
+from jobs.models.login import OTHER_KEY
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.content.properties import named_selectors, with_defaults
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
 from jobs.policy.logins.credentials import Access
 from jobs.policy.politeness.rate_limit import Pace
-from jobs.policy.politeness.robots import product_token
 from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, Scope, ScopeRule
 from jobs.policy.scope.hops import HopMode
+from jobs.sealing import unsealed
 from jobs.store import frontier
 
 _MOST_CACHED = 1024
@@ -36,14 +38,15 @@ def profile_of(job: Job) -> Profile:
 
 
 def pace_of(source: ContentSource) -> Pace:
-    token = product_token(source.user_agent) if source.obey_robots_txt else None
-    delay = 0 if source.folder else source.delay
+    connector = source.connector
+    token = connector.product_token if connector.obeys_robots_txt else None
+    delay = source.delay if connector.traits.is_paced else 0
     return Pace(source.connections, delay, token, f"the source “{source.name}”")
 
 
 def paces_at_work(host_ids: Collection[int]) -> dict[int, list[Pace]]:
     """For each host, those of the jobs with work on it. One source stands for all like it."""
-    terms = ("connections", "delay", "user_agent", "obey_robots_txt")
+    terms = ("connections", "delay", "kind", "settings")
     groups = (
         frontier.open_queues()
         .filter(host__among=host_ids)
@@ -51,7 +54,7 @@ def paces_at_work(host_ids: Collection[int]) -> dict[int, list[Pace]]:
         .annotate(first=Min("job__source"))
     )
     firsts = list(groups.values_list("host", "first"))
-    sources = ContentSource.objects.only("name", "folder", *terms).in_bulk({pk for _, pk in firsts})
+    sources = ContentSource.objects.in_bulk({pk for _, pk in firsts})
     paces = defaultdict(list)
     for host_id, source_id in firsts:
         if source_id in sources:
@@ -66,18 +69,38 @@ def read_profile(job: Job) -> Profile:
         ScopeRule(Action(rule.action), parse_pattern(rule.pattern, rule.match_case))
         for rule in source.rules.all()
     ]
-    login = None if source.folder else Login.objects.filter(source=source).first()
+    connector, traits = source.connector, source.traits
+    login = Login.objects.filter(source=source).first() if traits.has_login else None
     access = login.access() if login else Access()
+    if unsealed(source.sealed_secrets) is None:
+        access = replace(access, problem=OTHER_KEY)
     login_page = access.credentials.login_page if access.credentials else None
     file_types = frozenset(source.file_types)
     return Profile(
-        scope=Scope(source.setting, addresses, rules, source.identity, file_types, login_page),
+        kind=source.kind,
+        traits=traits,
+        settings=connector.values,
+        content_settings={
+            name: value
+            for name, value in connector.values.items()
+            if name not in connector.needs_no_full_crawl
+        },
+        root=source.root,
+        scope=Scope(
+            source.setting,
+            addresses,
+            rules,
+            source.identity,
+            file_types,
+            login_page,
+            traits.follows_links,
+        ),
         start_addresses=addresses,
         hop_limits=source.hop_limits,
         hop_mode=HopMode(job.hop_mode),
         store_links=job.store_links,
         reading=ExtractOptions(
-            token=product_token(source.user_agent),
+            token=connector.product_token,
             obey_tags=source.obey_robots_tags,
             content_selector=source.content_selector,
             ignore_selector=source.ignore_selector,
@@ -85,14 +108,12 @@ def read_profile(job: Job) -> Profile:
             mappings=with_defaults(row.mapping() for row in source.properties.all()),
             property_selectors=named_selectors(source.property_selectors),
             has_login=bool(access.credentials),
+            follows_links=traits.follows_links,
         ),
-        user_agent=source.user_agent + (f" (+{source.contact})" if source.contact else ""),
-        obey_robots_txt=source.obey_robots_txt and not source.folder,
+        obey_robots_txt=connector.obeys_robots_txt,
         trust_dates=source.trust_dates,
         pace=pace_of(source),
         allowance=Allowance(source.failure_crawls, source.failure_days),
         intervals=job.intervals if job.continuous else None,
         access=access,
-        folder=source.folder,
-        open_as=source.open_as,
     )

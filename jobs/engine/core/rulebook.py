@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from jobs.connectors import unpaced_prefixes
 from jobs.engine.core.unit_of_work import working_on
 from jobs.models import HostQueue, HostRule, Job, Quota, RulebookState
-from jobs.policy.politeness.host_rules import PaceRule
+from jobs.policy.politeness.host_rules import PaceRule, rule_for
 from jobs.policy.politeness.quotas import Line, QuotaIndex
 
 
@@ -19,6 +20,10 @@ class Rulebook(NamedTuple):
     revision: uuid.UUID | None
     quotas: QuotaIndex
     rules: list[PaceRule]
+
+    def rule_for(self, origin: str) -> PaceRule | None:
+        is_paced = self.rules and not origin.startswith(unpaced_prefixes())
+        return rule_for(self.rules, origin) if is_paced else None
 
 
 def current() -> Rulebook:
@@ -32,7 +37,7 @@ def _read(revision: uuid.UUID | None) -> Rulebook:
         return Rulebook(None, QuotaIndex(()), [])
     lines = map(Line._make, Quota.objects.values_list(*Line._fields))
     rules = [row.as_rule(number) for number, row in enumerate(HostRule.objects.all(), 1)]
-    return Rulebook(revision, QuotaIndex(lines), rules)
+    return Rulebook(revision, QuotaIndex(lines, unpaced_prefixes()), rules)
 
 
 @contextlib.contextmanager

@@ -4,13 +4,13 @@ import base64
 from typing import Any
 
 from jobs.models import Output
-from jobs.models.secrets import sealed, unsealed
 from jobs.outputs import kind_named
 from jobs.outputs.base import Down, Refused
 from jobs.outputs.fields import Secret, SecretAddress
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common import masking
 from jobs.policy.common.text import one_line
+from jobs.sealing import sealed, unsealed
 
 _LONGEST_REASON = 1000
 

@@ -2,12 +2,12 @@
 
 from jobs.models import ManagedProperty, Output
 from jobs.models.login import OTHER_KEY
-from jobs.models.secrets import unsealed
 from jobs.outputs import folder, kind_named
 from jobs.outputs.base import Down, Sender, Target
 from jobs.outputs.fields import Secret
 from jobs.policy.content.field_names import OWN_FIELDS
 from jobs.policy.content.properties import DEFAULT_MAPPINGS
+from jobs.sealing import unsealed
 
 
 def field_types(output_id: int | None) -> dict[str, str]:

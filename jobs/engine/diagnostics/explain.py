@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.urls import reverse
 
+from jobs.connectors import kind_name_for
 from jobs.engine.core import address_lookup
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
@@ -15,7 +16,7 @@ from jobs.engine.diagnostics import unreached, wait_reasons
 from jobs.engine.documents import freshness
 from jobs.engine.manage import quotas
 from jobs.models import Delivery, Document, DocumentText, Host, Job
-from jobs.policy.addresses.urls import is_file, origin_of
+from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
 from jobs.policy.content.results import LISTINGS, READABLE, Answer
@@ -60,7 +61,7 @@ class Explanation(NamedTuple):
     @property
     def can_be_fetched(self) -> bool:
         """A path is read only if a listing has named it, since it might lead out of the folder."""
-        if self.job.source.folder or is_file(self.address):
+        if not (self.job.source.traits.follows_links and _is_of_kind(self.address, self.job)):
             return bool(self.document and self.document.in_scope)
         scope = profile_of(self.job).scope
         return not scope.acts(scope.without_act(self.address))
@@ -92,11 +93,15 @@ def explain(address: str, source_id: int | None, now: datetime) -> list[Explanat
     )
 
 
+def _is_of_kind(address: str, job: Job) -> bool:
+    return kind_name_for(address) == job.source.kind
+
+
 def why_unknown(address: str) -> str:
     """For an address that concerns no source."""
-    if is_file(address):
+    if not server_of(address):
         return (
-            "It reads as a file’s path, and no folder source holds that. "
+            "It reads as a file’s path, and no source holds that. "
             "For a web page, begin with its server, or choose its source."
         )
     return "No content source starts on its server, and no crawled page links to it."
@@ -107,7 +112,9 @@ class _Walk:
         self.place = place
         self.job, self.address, self.document = place
         self.profile, self.now = profile_of(self.job), now
-        self.host = Host.objects.filter(origin=origin_of(self.address)).first()
+        is_own = _is_of_kind(self.address, self.job)
+        slot = self.job.source.connector.slot(self.address) if is_own else ""
+        self.host = Host.objects.filter(origin=slot).first()
 
     def steps(self) -> Iterator[ExplainStep]:
         document = self.document
@@ -115,8 +122,9 @@ class _Walk:
             told = f"It is one document with {document.address}"
             yield ExplainStep("Address", INFO, told, self._setting("dropped_parameters"))
         yield from (self._scope(), self._hops())
-        if not self.profile.folder:
+        if self.profile.traits.has_robots_txt:
             yield self._robots()
+        if self.profile.traits.is_paced:
             yield from self._quotas()
         if document and (document.in_scope or document.indexed):
             yield self._answer(document)
@@ -128,7 +136,9 @@ class _Walk:
     def _setting(self, name: str) -> str:
         if name == "login":
             return reverse("source_login", args=[self.job.source_id])
-        is_page = self.profile.scope.setting == CrawlSetting.PAGE and not self.profile.folder
+        is_page = (
+            self.profile.scope.setting == CrawlSetting.PAGE and self.profile.traits.follows_links
+        )
         name = "crawl_setting" if is_page and name == "max_depth" else name
         edit = reverse("source_edit", args=[self.job.source_id], fragment=f"field-{name}")
         return edit if name else ""
@@ -156,21 +166,21 @@ class _Walk:
         return ExplainStep(name, PASSED, "It is a start address." if document.is_start else told)
 
     def _unreached(self, name: str) -> ExplainStep:
-        is_folder = bool(self.profile.folder)
-        if is_folder and (found := unreached.of_file(self.place, self.profile)):
+        is_listed = not self.profile.traits.follows_links
+        if is_listed and (found := unreached.in_listings(self.place, self.profile)):
             return ExplainStep(name, REFUSED, found.text, self._setting(found.setting))
         if self.document:
             told, setting = self.profile.hop_limits.refusal(None)
         elif step := self._not_yet(name):
             return step
-        elif is_folder:
+        elif is_listed:
             told = "No folder that was listed holds it. Links out of the folder are never read."
             setting = "addresses"
         else:
             told, setting = "No crawled page, sitemap or feed links to it.", "addresses"
-        if not is_folder and (found := unreached.of_page(self.place, self.profile)):
+        if not is_listed and (found := unreached.in_links(self.place, self.profile)):
             told, setting = f"{told} {found.text}", found.setting or setting
-        if not (is_folder or self.document):
+        if not (is_listed or self.document):
             told += (
                 " Not seen are links that scripts make, those of a page marked nofollow, those "
                 f"that would log a login out, and those past {settings.LIMITS.links_per_page:,} "
@@ -226,7 +236,8 @@ class _Walk:
             yield ExplainStep("Quota", PASSED, "No quota matches it.")
 
     def _answer(self, document: Document) -> ExplainStep:
-        name, host = "Last answer", self.host.get_absolute_url() if self.host else ""
+        is_paced = self.profile.traits.is_paced
+        name, host = "Last answer", self.host.get_absolute_url() if self.host and is_paced else ""
         if document.error:
             stays = document.indexed and document.answer != Answer.GIVEN_UP
             setting = self._setting("login") if "login" in document.error else host
@@ -329,7 +340,7 @@ class _Walk:
             wait = wait_reasons.reasons(job, [document], self.now)[0]
             return ExplainStep(name, INFO, wait.text, wait.path, wait.at)
         if job.continuous:
-            at, why = freshness.next_check(document, job, job.intervals, job.source.trust_dates)
+            at, why = freshness.next_check(document, job, job.intervals, self.profile)
             return ExplainStep(
                 name, INFO, f"{why[:1].upper()}{why[1:]}:" if at else f"None: {why}.", setting, at
             )

@@ -1,28 +1,37 @@
-"""Requests that a person waits for. They keep the host's pace and the quotas, as a turn's do."""
+"""Sending a document down the crawl's pipeline while a person waits.
+
+The requests keep the host's pace and the quotas, as a turn's do. Where a turn would wait for long,
+they raise NotNow.
+"""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.db import transaction
 
+from jobs.connectors import connector_of
+from jobs.connectors.trace import Trace
 from jobs.engine.core import rulebook
 from jobs.engine.fetch import checkpoint
-from jobs.engine.fetch.quota_reservations import QuotaReservations
+from jobs.engine.fetch.pipeline import Pipeline
+from jobs.engine.fetch.quota_reservations import QuotaReservations, UsedUp
+from jobs.engine.fetch.request_gate import RequestGate
 from jobs.engine.fetch.response_timer import ResponseTimer
 from jobs.engine.fetch.throttle import Throttle
+from jobs.engine.fetch.waits import OverQuota, Postponed, Wait, WaitCause
 from jobs.engine.manage import hosts
-from jobs.http.client import Client, Request, Response
+from jobs.extract.extractor import Extractor
 from jobs.models import Host
 from jobs.policy.common.job_states import NotNow
-from jobs.policy.content.results import Failed
-from jobs.policy.politeness.host_rules import host_pace, rule_for
-from jobs.policy.politeness.quotas import Line, disallowed
+from jobs.policy.content.results import Content, Download, Failed, Result, Validators
+from jobs.policy.politeness.host_rules import HostPace, host_pace
+from jobs.policy.politeness.quotas import disallowed
+from jobs.policy.politeness.robots import Robots, must_read
 from jobs.policy.profile import Profile
 from jobs.store import db_clock, leases
 
@@ -33,59 +42,117 @@ _LONGEST_WAIT = timedelta(seconds=5)
 T = TypeVar("T")
 
 
-def _client(profile: Profile) -> Client:
-    return Client(profile, settings.LIMITS, settings.ALLOWED_NETWORKS, {})
+class InteractiveGate(RequestGate):
+    def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
+        if used_up:
+            raise OverQuota(used_up)
+        if start - now > _LONGEST_WAIT:
+            origin = self._throttle.host.origin
+            raise Postponed(Wait(WaitCause.PACE, start, f"the pace of {origin}"))
+
+
+class Reading(NamedTuple):
+    """What the pipeline made of an address. `content` is there if anything was downloaded."""
+
+    result: Result
+    content: Content | None = None
 
 
 class Visit:
-    """Its requests raise NotNow where a turn's would wait."""
+    """Like a turn, it uses the database only while its event loop stands still."""
 
-    def __init__(self, host: Host, profile: Profile) -> None:
-        book, (known,) = rulebook.current(), hosts.statuses([host], db_clock.now())
-        rule = rule_for(book.rules, host.origin)
-        pace = host_pace([*known.paces, profile.pace], rule, known.robots, known.statistics)
+    def __init__(self, host: Host, profile: Profile, loop: asyncio.AbstractEventLoop) -> None:
         self.host = host
-        self.client = _client(profile)
-        self.permits = QuotaReservations(book.quotas, asyncio.Event())
-        self._throttle = Throttle(host, pace, ResponseTimer())
-        self._lines: Sequence[Line] = ()
+        self._loop = loop
+        self._deadline = time.monotonic() + _PATIENCE_SECONDS
+        self._reservations = QuotaReservations(rulebook.current().quotas, asyncio.Event())
+        self._throttle = Throttle(host, _pace(host, profile), ResponseTimer())
+        self._extractor = Extractor(settings.LIMITS, leaves_spare=False)
+        self._pipelines: list[Pipeline] = []
 
-    async def send(self, request: Request, is_free: bool = False) -> Response | Failed:
-        lines = self.permits.quotas.matching(request.address)
-        if refusal := disallowed(lines):
+    def pipeline(self, profile: Profile, trace: Trace) -> Pipeline:
+        """A new one, with no cookie and no open connection."""
+        self._pipelines.append(Pipeline(profile, self._extractor, trace=trace))
+        return self._pipelines[-1]
+
+    def read_robots(self, pipeline: Pipeline) -> Failed | None:
+        self._check_allowed(f"{self.host.origin}/robots.txt")
+        return self._read_robots(pipeline)
+
+    def read(self, pipeline: Pipeline, address: str) -> Reading:
+        """As a full crawl reads it: robots.txt if that is due, then fetch, then extract."""
+        self._check_allowed(address)
+        is_due = must_read(self.host.robots_read_at, None, db_clock.now())
+        if pipeline.profile.obey_robots_txt and is_due and (failure := self._read_robots(pipeline)):
+            raise NotNow(f"robots.txt could not be read. {failure.reason}")
+        gate = InteractiveGate(self._throttle, self._reservations)
+        robots = Robots(self.host.robots_txt)
+        fetched = self._run(pipeline.fetch(address, Validators(), robots, gate))
+        if isinstance(fetched, Download):
+            return Reading(self._run(pipeline.extract(fetched)), fetched.content)
+        return Reading(fetched)
+
+    def close(self) -> None:
+        for pipeline in self._pipelines:
+            self._loop.run_until_complete(pipeline.close())
+        self._loop.run_until_complete(self._extractor.close())
+        self._reservations.close()
+
+    def _check_allowed(self, address: str) -> None:
+        if refusal := disallowed(self._reservations.quotas.matching(address)):
             raise NotNow(refusal)
-        self._lines = () if is_free else lines
-        return await self._throttle.request(
-            request.address, self, partial(self.client.send, request)
-        )
 
-    @asynccontextmanager
-    async def acting_as(self, profile: Profile) -> AsyncIterator[None]:
-        """Meanwhile, requests go through a new client, with no cookie and no open connection."""
-        own, self.client = self.client, _client(profile)
+    def _read_robots(self, pipeline: Pipeline) -> Failed | None:
+        gate = InteractiveGate(self._throttle, self._reservations, for_robots=True)
+        if isinstance(rules := self._run(pipeline.read_robots(self.host, gate)), Failed):
+            return rules
+        self.host.note_robots(rules, db_clock.now())
+        return None
+
+    def _run(self, step: Coroutine[Any, Any, T]) -> T:
+        task = self._loop.create_task(step)
         try:
-            yield
+            while not task.done():
+                if time.monotonic() > self._deadline:
+                    raise NotNow(f"{self.host} did not answer within {_PATIENCE_SECONDS} s.")
+                self._loop.run_until_complete(asyncio.wait([task], timeout=0.05))
+                self._reservations.keep_up(db_clock.now())
+            return task.result()
+        except Postponed as postponed:
+            waits_for = (postponed.wait and postponed.wait.waits_for) or self.host.origin
+            raise NotNow(f"A request would have to wait for {waits_for}.") from None
         finally:
-            await self.client.close()
-            self.client = own
-
-    def check(self, start: datetime) -> None:
-        if used_up := self.permits.obstacle(self._lines):
-            raise NotNow(f"A request would have to wait for {used_up.waits_for}.")
-        if start - db_clock.now() > _LONGEST_WAIT:
-            raise NotNow(f"A request would have to wait for the pace of {self.host.origin}.")
-
-    async def is_open(self) -> bool:
-        return await self.permits.has(self._lines)
-
-    def passing(self) -> AbstractContextManager[None]:
-        return self.permits.using(self._lines)
+            task.cancel()
+            self._loop.run_until_complete(asyncio.wait([task]))
 
 
-def run_interactively(
-    origin: str, profile: Profile, errand: Callable[[Visit], Coroutine[Any, Any, T]]
-) -> T:
-    """Raises NotNow. A robots.txt that the errand puts on the host is saved."""
+def _pace(host: Host, profile: Profile) -> HostPace:
+    if not profile.traits.is_paced:
+        return host_pace([profile.pace], None, Robots(""), host.statistics({}))
+    (known,), rule = (
+        hosts.statuses([host], db_clock.now()),
+        rulebook.current().rule_for(host.origin),
+    )
+    return host_pace([*known.paces, profile.pace], rule, known.robots, known.statistics)
+
+
+@contextmanager
+def visiting(address: str, profile: Profile) -> Iterator[Visit]:
+    """A visit to the host of an address. It raises NotNow, and so do the visit's methods."""
+    with _leased(connector_of(profile).slot(address), profile) as host, asyncio.Runner() as runner:
+        visit = Visit(host, profile, runner.get_loop())
+        try:
+            yield visit
+        finally:
+            visit.close()
+
+
+@contextmanager
+def _leased(origin: str, profile: Profile) -> Iterator[Host]:
+    """What the block learns of the host is saved. One without a pace needs no lease."""
+    if not profile.traits.is_paced:
+        yield Host(origin=origin)
+        return
     token = leases.new_token()
     host, _ = Host.objects.get_or_create(origin=origin)
     if host.paused:
@@ -93,7 +160,7 @@ def run_interactively(
     host = _borrow(host, token)
     read_at = host.robots_read_at
     try:
-        return _run(host, profile, errand)
+        yield host
     finally:
         with transaction.atomic():
             with_robots = [host] if host.robots_read_at != read_at else []
@@ -102,7 +169,7 @@ def run_interactively(
 
 
 def _borrow(host: Host, token: str) -> Host:
-    """A turn that has it lets go once its requests have ended."""
+    """Asks the turn that has the host to let go, which it does once its requests have ended."""
     row, until = Host.objects.filter(pk=host.pk), time.monotonic() + settings.BORROW_SECONDS
     if not (ours := checkpoint.take_hosts([host.pk], token, db_clock.now())):
         row.update(wanted_until=db_clock.now() + timedelta(seconds=settings.BORROW_SECONDS))
@@ -113,23 +180,3 @@ def _borrow(host: Host, token: str) -> Host:
     if not ours:
         raise NotNow(f"{host.origin} is being crawled, and is slow to answer. Try again.")
     return ours[0]
-
-
-def _run(host: Host, profile: Profile, errand: Callable[[Visit], Coroutine[Any, Any, T]]) -> T:
-    """Like a turn, it uses the database only while the event loop stands still."""
-    visit, deadline = Visit(host, profile), time.monotonic() + _PATIENCE_SECONDS
-    with asyncio.Runner() as runner:
-        loop = runner.get_loop()
-        task = loop.create_task(errand(visit))
-        try:
-            while not task.done():
-                if time.monotonic() > deadline:
-                    raise NotNow(f"{host.origin} did not answer within {_PATIENCE_SECONDS} s.")
-                loop.run_until_complete(asyncio.wait([task], timeout=0.05))
-                visit.permits.keep_up(db_clock.now())
-            return task.result()
-        finally:
-            task.cancel()
-            loop.run_until_complete(asyncio.wait([task]))
-            loop.run_until_complete(visit.client.close())
-            visit.permits.close()

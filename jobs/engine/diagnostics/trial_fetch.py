@@ -1,33 +1,29 @@
-"""“Fetch now”, and the trial of a new source's first pages. No document is saved."""
+"""“Fetch now”, and the trial of a new source's first pages.
 
-import asyncio
+Both fetch, extract and judge as a crawl does. They show the outcome, and save no document.
+"""
+
 import time
 from dataclasses import dataclass, field
-from functools import partial
 
-from django.conf import settings
-
-from jobs.connectors.folder import files
-from jobs.connectors.web import responses
-from jobs.engine.diagnostics import connection_test
-from jobs.engine.diagnostics.connection_test import ConnectionTest
-from jobs.engine.diagnostics.interactive_fetch import Visit, run_interactively
+from jobs.connectors.trace import Trace
+from jobs.engine.diagnostics.interactive_fetch import visiting
 from jobs.engine.documents.listings import KINDS
-from jobs.extract.extractor import Extractor
-from jobs.policy.addresses.urls import origin_of, server_of
+from jobs.engine.judging.batch_judging import judge_alone
+from jobs.models import Document
+from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.listing import Listing
 from jobs.policy.content.results import (
     Absent,
-    Download,
+    Answer,
     Failed,
+    Missing,
     Page,
     Read,
     Redirected,
     Result,
-    Validators,
 )
-from jobs.policy.politeness.robots import Robots, must_read
 from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, Verdict
 from jobs.policy.scope.hops import START, Distances, LinkKind
@@ -38,10 +34,12 @@ _TRIAL_SECONDS = 15
 
 
 @dataclass
-class Fetched(ConnectionTest):
-    """`works`: it would be indexed. `links`: each with what the scope says of it."""
+class FetchReport(Trace):
+    """`works`: the document would be indexed. `links`: each with what the scope says of it."""
 
     address: str = ""
+    works: bool = False
+    verdict: str = ""
     page: Page | None = None
     links: list[tuple[str, Verdict]] = field(default_factory=list)
     link_kind: LinkKind = LinkKind.LINK
@@ -51,85 +49,64 @@ class Fetched(ConnectionTest):
         return [address for address, verdict in self.links if verdict.action != Action.EXCLUDE]
 
 
-def fetch_now(profile: Profile, address: str) -> Fetched:
-    """Of a folder source, give only a start address or what a listing has named."""
-    fetched = Fetched(address=address)
+def fetch_now(profile: Profile, address: str, stored: Document | None = None) -> FetchReport:
+    """`stored`: the job's document for the address, which the judge compares the result with.
+
+    Unless the source follows links, give only a start address or one that a listing has named.
+    """
+    report = FetchReport(address=address)
     try:
-        if profile.folder:
-            asyncio.run(_read_file(fetched, profile))
-        else:
-            run_interactively(origin_of(address), profile, partial(_read_page, fetched))
+        with visiting(address, profile) as visit:
+            result = visit.read(visit.pipeline(profile, report), address).result
     except NotNow as error:
-        fetched.verdict = str(error)
-    return fetched
+        report.verdict = str(error)
+        return report
+    _describe(report, result, profile)
+    if stored and (failure := judge_alone(stored, result, db_clock.now())):
+        report.works, report.links = False, []
+        report.verdict = f"A crawl would count this as a failure. {failure.reason}"
+    return report
 
 
-def trial(profile: Profile, starts: list[str]) -> list[Fetched]:
+def trial(profile: Profile, starts: list[str]) -> list[FetchReport]:
     """Breadth first, within the scope and the hop limits."""
     scope, deadline = profile.scope, time.monotonic() + _TRIAL_SECONDS
     line: dict[str, Distances] = dict.fromkeys(starts[:PAGES], START)
-    seen, found = set(), list[Fetched]()
-    while line and len(found) < PAGES and time.monotonic() < deadline:
+    seen, reports = set(), list[FetchReport]()
+    while line and len(reports) < PAGES and time.monotonic() < deadline:
         distances = line.pop(address := next(iter(line)))
         if (key := scope.identity.key(address)) in seen or not profile.hop_limits.admit(distances):
             continue
         seen.add(key)
         if (verdict := scope.judge(address)).action == Action.EXCLUDE:
-            found.append(Fetched(address=address, verdict=verdict.reason))
+            reports.append(FetchReport(address=address, verdict=verdict.reason))
             continue
-        found.append(fetched := fetch_now(profile, address))
-        for link in fetched.followed[: 2 * PAGES]:
+        reports.append(report := fetch_now(profile, address))
+        for link in report.followed[: 2 * PAGES]:
             is_elsewhere = server_of(link) != server_of(address)
-            line.setdefault(link, distances.across(fetched.link_kind, is_elsewhere))
-    return found
+            line.setdefault(link, distances.across(report.link_kind, is_elsewhere))
+    return reports
 
 
-async def _read_page(fetched: Fetched, visit: Visit) -> None:
-    profile, host = visit.client.profile, visit.host
-    if profile.obey_robots_txt:
-        is_due = must_read(host.robots_read_at, None, db_clock.now())
-        if is_due and (failure := await connection_test.read_robots(visit)):
-            raise NotNow(f"robots.txt could not be read. {failure.reason}")
-        if not Robots(host.robots_txt).allows(fetched.address, profile.reading.token):
-            raise NotNow("The site’s robots.txt forbids crawling it.")
-    send = connection_test.noting(fetched, visit)
-    answer = await responses.read_address(
-        send, fetched.address, Validators(), profile, settings.LIMITS
-    )
-    await _judge(fetched, profile, answer)
-
-
-async def _read_file(fetched: Fetched, profile: Profile) -> None:
-    answer = await files.read_address(
-        fetched.address, Validators(), profile.start_addresses, settings.HOME, settings.LIMITS
-    )
-    await _judge(fetched, profile, answer)
-
-
-async def _judge(fetched: Fetched, profile: Profile, answer: Download | Result | Page) -> None:
-    if isinstance(answer, Download):
-        extractor = Extractor(settings.LIMITS, leaves_spare=False)
-        try:
-            answer = await extractor.extract(answer.content, profile.reading)
-        finally:
-            await extractor.close()
+def _describe(report: FetchReport, result: Result, profile: Profile) -> None:
     links: list[str] = []
-    match answer.page if isinstance(answer, Read) else answer:
-        case Page(refresh=str(target)) | Redirected(target) if target != fetched.address:
-            fetched.verdict, fetched.link_kind = f"It redirects to {target}", LinkKind.REDIRECT
+    match result:
+        case Redirected(target):
+            report.verdict, report.link_kind = f"It redirects to {target}", LinkKind.REDIRECT
             links = [target]
-        case Page(listing=Listing() as listing):
+        case Read(page=Page(listing=Listing() as listing)):
+            _, report.link_kind, told = KINDS[listing.kind]
+            report.verdict = f"{told}. It gives links, and is not indexed."
             links = [entry.address for entry in listing.entries]
-            fetched.verdict = f"{KINDS[listing.kind][2]}. It gives links, and is not indexed."
-            fetched.link_kind = KINDS[listing.kind][1]
-        case Page() as page:
-            own = profile.scope.judge(fetched.address)
-            objection = page.obstacle or "It is marked noindex." * page.noindex
-            objection = objection or own.reason * (own.action != Action.INCLUDE)
-            fetched.page, fetched.works, links = page, not objection, page.links
-            fetched.verdict = objection or f"It can be indexed. {page.note}".strip()
-        case Failed(reason) | Absent(reason=reason):
-            fetched.verdict = reason
-        case _:
-            fetched.verdict = "It cannot be found."
-    fetched.links = [(link, profile.scope.judge(link)) for link in links]
+        case Read(page=page):
+            (answer, reason), scope = page.answer(), profile.scope.judge(report.address)
+            report.page, links = page, page.links
+            if answer != Answer.PAGE:
+                report.verdict = reason
+            elif scope.action != Action.INCLUDE:
+                report.verdict = scope.reason
+            else:
+                report.works, report.verdict = True, f"It can be indexed. {reason}".strip()
+        case Failed(reason) | Absent(reason=reason) | Missing(reason):
+            report.verdict = reason
+    report.links = [(link, profile.scope.judge(link)) for link in links]

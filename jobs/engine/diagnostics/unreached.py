@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jobs.connectors import connector_of
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.models import Document
-from jobs.policy.addresses.file_addresses import parent_of, path_from
-from jobs.policy.addresses.urls import origin_of, path_of
-from jobs.policy.common.text import one_line
+from jobs.policy.addresses.urls import origin_of, parent_of, path_of
 from jobs.policy.content.results import Answer
 from jobs.policy.profile import Profile
-from jobs.policy.scope.clutter import is_clutter
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
 from jobs.policy.scope.hops import Distances
 from jobs.store import documents, link_reports
@@ -26,8 +24,8 @@ class Hindrance(NamedTuple):
     setting: str = ""
 
 
-def of_file(place: AddressMatch, profile: Profile) -> Hindrance | None:
-    """The first thing in the way, from its start folder down. It reads nothing from the disk."""
+def in_listings(place: AddressMatch, profile: Profile) -> Hindrance | None:
+    """The first thing in the way, from its start folder down. It fetches nothing."""
     way = _way_down(place.address, profile)
     known = {document.address: document for document in _known(place, profile, way[:-1])}
     for depth, address in enumerate(way):
@@ -43,18 +41,17 @@ def _way_down(address: str, profile: Profile) -> list[str]:
     """From the nearest start folder to the address. Empty if it is under none."""
     way = [address]
     while way[-1] not in profile.start_addresses:
-        if len(way[-1]) <= len(profile.folder) or not way[-1].startswith(profile.folder):
+        if (parent := parent_of(way[-1])) == way[-1]:
             return []
-        way.append(parent_of(way[-1]))
+        way.append(parent)
     return way[::-1]
 
 
 def _in_the_way(
     address: str, depth: int, known: Document | None, profile: Profile
 ) -> Hindrance | None:
-    if depth and is_clutter(path := path_from(address)):
-        name = one_line(path.rstrip(b"/").rpartition(b"/")[2].decode(errors="replace"))
-        return Hindrance(f"Systems and programs keep “{name}” for themselves, so it is left out.")
+    if reason := connector_of(profile).why_left_out(address, profile.start_addresses):
+        return Hindrance(reason)
     verdict = profile.scope.judge(address)
     if verdict.action == Action.EXCLUDE and address.endswith("/"):
         return Hindrance(verdict.reason, verdict.setting)
@@ -65,7 +62,7 @@ def _in_the_way(
     return None
 
 
-def of_page(place: AddressMatch, profile: Profile) -> Hindrance | None:
+def in_links(place: AddressMatch, profile: Profile) -> Hindrance | None:
     """Links on pages that are not read are not known, so this can only tell what may hide it."""
     limits = profile.hop_limits
     for page, relation in _likely_holders(place, profile):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.models import Document, Job, Survey
 from jobs.policy.content.results import Answer
+from jobs.policy.profile import Profile
 from jobs.policy.scheduling import check_budget, recrawl
 from jobs.policy.scheduling.change_rates import gaps_in
 from jobs.policy.scheduling.check_history import (
@@ -80,25 +81,23 @@ def has_expired(item: Document, work: UnitOfWork) -> bool:
 
 def plan(work: UnitOfWork, document: Document) -> None:
     profile = work.profile
-    planned = profile.intervals and next_check(
-        document, work.job, profile.intervals, profile.trust_dates
-    )
+    planned = profile.intervals and next_check(document, work.job, profile.intervals, profile)
     document.next_check_at = planned.at if planned else None
 
 
-def next_check(document: Document, job: Job, intervals: Intervals, trust_dates: bool) -> NextCheck:
+def next_check(document: Document, job: Job, intervals: Intervals, profile: Profile) -> NextCheck:
     if (last := document.checked_at) is None:
         return NextCheck(None, "it has not been fetched yet")
     if document.failed_crawls:
         planned = recrawl.after_failures(document.failed_crawls, intervals, last)
-    elif document.is_a_file and document.etag == document.listed_stamp:
+    elif profile.traits.lists_completely and _is_as_listed(document):
         planned = NextCheck(None, "each check of its folder covers it")
     elif (history := history_of(document, job)) is None:
         planned = NextCheck(last, "its history was forgotten")
     elif document.answer == Answer.EXPIRED:
         planned = NextCheck(None, "it has expired")
     else:
-        fresh_until = document.fresh_until if trust_dates else None
+        fresh_until = document.fresh_until if profile.trust_dates else None
         bounds = recrawl.cache_bounds(fresh_until, intervals, last)
         if document.answer == Answer.FEED and document.ttl:
             bounds = recrawl.feed_bounds(timedelta(seconds=document.ttl), last)
@@ -107,6 +106,13 @@ def next_check(document: Document, job: Job, intervals: Intervals, trust_dates: 
         )
     # Where a start address redirects to is at depth 0 too.
     return recrawl.reseeded(planned, intervals, last) if document.depth == 0 else planned
+
+
+def _is_as_listed(document: Document) -> bool:
+    """Whether it is a file that its folder's listing would show any change of."""
+    is_settled = bool(document.etag) or document.answer == Answer.GONE
+    is_file = not document.address.endswith("/")
+    return is_file and is_settled and document.etag == document.listed_stamp
 
 
 def terms_of(job: Job) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from jobs.connectors import connector_of
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import address_variants, hop_counts
 from jobs.models import Document
@@ -56,7 +57,10 @@ def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
             f"The source has reached {settings.LIMITS.documents:,} known addresses "
             f"({variable('documents')}), so new ones were left out."
         )
-    if new := [NewDocument(k, a, scope.judge(a), addresses[a]) for k, a in unknown[:room]]:
+    slot_of = connector_of(work.profile).slot
+    if new := [
+        NewDocument(k, a, scope.judge(a), slot_of(a), addresses[a]) for k, a in unknown[:room]
+    ]:
         known |= documents.add(job.pk, new, work.now)
         job.known += len(new)
     return {address: known[key].id for address, key in keys.items() if key in known}

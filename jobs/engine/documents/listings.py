@@ -8,17 +8,16 @@ from collections.abc import Mapping, Sequence
 
 from django.db.models import Q
 
+from jobs.connectors import connector_of
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, removals, transitions
 from jobs.engine.documents.link_discovery import Outlinks
 from jobs.models import ContentSource, Document, Link
 from jobs.models.job import ChoreKind
-from jobs.policy.addresses.file_addresses import parent_of
+from jobs.policy.addresses.urls import parent_of
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import READABLE, Answer, Validators
-from jobs.policy.judging import mounts
-from jobs.policy.scope.clutter import is_left_out
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.policy.scope.hops import LinkKind
 from jobs.store import bulk, documents, frontier, graph, links
@@ -30,7 +29,6 @@ KINDS = {
     ListingKind.FOLDER: (Answer.FOLDER, LinkKind.LINK, "It is a folder"),
 }
 NOT_IN_ITS_FOLDER = "It is no longer in its folder."
-CLUTTER = "Recycle bins, snapshots and other files of the system are left out."
 
 
 def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, int]) -> None:
@@ -131,30 +129,32 @@ def _apply_stamps(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
 
 
 def _mark_missing(work: UnitOfWork, ids: set[int]) -> None:
-    """Absence from a folder that was listed is evidence. A subfolder then buries its own."""
-    lost = (
-        work.load(Document.objects.filter(id__among=ids).exclude(answer=Answer.GONE)) if ids else []
-    )
-    clutter = {d.pk for d in lost if is_left_out(d.address, work.profile.start_addresses)}
-    away = {d.pk for d in lost if mounts.was_a_mount_point(d.address, _validators(d))} - clutter
-    _wait_for(away)
-    lost = [document for document in lost if document.pk not in away]
-    for document in lost:
-        reason = CLUTTER if document.pk in clutter else NOT_IN_ITS_FOLDER
-        transitions.answered(work, document, Answer.GONE, reason)
+    """What a complete listing omits has gone. A subfolder is fetched, so that its files go too."""
+    if not ids:
+        return
+    connector, offline, folders = connector_of(work.profile), set(), []
+    for document in work.load(Document.objects.filter(id__among=ids).exclude(answer=Answer.GONE)):
+        left_out = connector.why_left_out(document.address, work.profile.start_addresses)
+        if not left_out and connector.may_come_back(document.address, _validators(document)):
+            offline.add(document.pk)
+            continue
+        transitions.answered(work, document, Answer.GONE, left_out or NOT_IN_ITS_FOLDER)
         transitions.distrust(document)
         document.listed_stamp, document.due_at, document.next_check_at = "", None, None
+        if document.address.endswith("/"):
+            folders.append(document.pk)
+    _keep_linked(offline)
     work.flush()
-    _make_due(work, [document.pk for document in lost if not document.is_a_file])
+    _make_due(work, folders)
 
 
-def _wait_for(mount_points: set[int]) -> None:
-    """Desktops and automounters delete a mount point when they unmount it.
+def _keep_linked(offline: set[int]) -> None:
+    """Keeps folders that may only be offline, such as a mount point that an automounter deleted.
 
-    So it stays linked, and fails. Its folder is listed anew until the allowance has run out.
+    Each fails until its allowance has run out, and its parent is listed anew in every crawl.
     """
-    if mount_points:
-        to_them = Link.objects.filter(child__among=mount_points)
+    if offline:
+        to_them = Link.objects.filter(child__among=offline)
         to_them.update(lost_at=None)
         Document.objects.filter(pk__in=to_them.values("parent")).update(etag="")
 

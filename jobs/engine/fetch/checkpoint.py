@@ -1,4 +1,6 @@
-"""What a turn writes. Every write is fenced: a turn that has lost a host writes nothing for it."""
+"""What a turn writes. Each write renews the lease first, so a turn that has lost a host writes
+nothing for it.
+"""
 
 import contextlib
 import logging
@@ -28,42 +30,45 @@ _QUEUE_STATE = ["due_at", "turn", "served_at", "spent", "waits_for", "failures_i
 _QUEUE_STATE += ["suspended_at", "probes", "given_up", "problem", "waits_in_part"]
 
 Results = Mapping[JobQueue, Mapping[int, Result]]
+Sitemaps = Mapping[int, Sequence[str] | None]
 
 
-def save(job_id: int, results: Results, token: str, now: datetime) -> set[int]:
+def save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: datetime) -> set[int]:
     """Saves one job's results in one transaction. Returns the hosts that are no longer ours."""
-    hosts = {share.host.pk for share in results}
+    hosts = {queue.host.pk for queue in results}
     with contextlib.suppress(Job.DoesNotExist):
         try:
-            return hosts - _save(job_id, results, token, now)
+            return hosts - _save(job_id, results, sitemaps, token, now)
         except (OperationalError, InterfaceError, Job.DoesNotExist):
             raise
         except Exception:
             logger.exception("A batch could not be saved. Its documents are saved one by one.")
-            for share, found in results.items():
+            for queue, found in results.items():
                 for pk, result in found.items():
-                    _save_alone(share, pk, result, token, now)
+                    _save_alone(queue, pk, result, sitemaps, token, now)
     return set()
 
 
-def _save_alone(share: JobQueue, pk: int, result: Result, token: str, now: datetime) -> None:
+def _save_alone(
+    queue: JobQueue, pk: int, result: Result, sitemaps: Sitemaps, token: str, now: datetime
+) -> None:
     try:
-        _save(share.job.pk, {share: {pk: result}}, token, now)
+        _save(queue.job.pk, {queue: {pk: result}}, sitemaps, token, now)
     except (OperationalError, InterfaceError, Job.DoesNotExist):
         raise
     except Exception as error:
         failure = Failed(f"It could not be saved ({type(error).__name__}).", final=True)
-        _save(share.job.pk, {share: {pk: failure}}, token, now)
+        _save(queue.job.pk, {queue: {pk: failure}}, sitemaps, token, now)
 
 
-def _save(job_id: int, results: Results, token: str, now: datetime) -> set[int]:
+def _save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: datetime) -> set[int]:
     with working_on(job_id, now) as work:
-        ours = leases.renew(Host, {share.host.pk for share in results}, token, now)
-        valid = [s for s in results if s.host.pk in ours and s.crawl.pk == work.job.crawl_id]
-        is_current = all(share.job.revision == work.job.revision for share in valid)
+        ours = leases.renew(Host, {queue.host.pk for queue in results}, token, now)
+        valid = [q for q in results if q.host.pk in ours and q.crawl.pk == work.job.crawl_id]
+        is_current = all(queue.job.revision == work.job.revision for queue in valid)
         if valid:
-            found = {pk: result for share in valid for pk, result in results[share].items()}
-            save_results(work, found, is_current, {s.host.pk: s.sitemaps for s in valid}.get)
+            found = {pk: result for queue in valid for pk, result in results[queue].items()}
+            save_results(work, found, is_current, sitemaps)
             _keep_cookies(work, valid)
             work.flush()
         if valid and is_current:
@@ -72,11 +77,10 @@ def _save(job_id: int, results: Results, token: str, now: datetime) -> set[int]:
         return ours
 
 
-def _keep_cookies(work: UnitOfWork, shares: Sequence[JobQueue]) -> None:
-    for share in shares:
-        if share.client.new_cookies:
-            work.job.cookies = most_needed(work.job.cookies | share.client.new_cookies)
-            share.client.new_cookies.clear()
+def _keep_cookies(work: UnitOfWork, queues: Sequence[JobQueue]) -> None:
+    for queue in queues:
+        if new := queue.pipeline.take_new_cookies():
+            work.job.cookies = most_needed(work.job.cookies | new)
 
 
 def take_hosts(ids: Iterable[int], token: str, now: datetime) -> list[Host]:
@@ -96,16 +100,15 @@ def claim(queues: Sequence[frontier.Ready], token: str, now: datetime) -> set[in
     return {queue.id for queue in queues}
 
 
-def renew(lanes: Sequence[HostSlot], token: str, now: datetime) -> set[int]:
-    """Writes what the lanes know of their hosts. Returns the hosts that are still ours."""
-    if not lanes:
+def renew(slots: Sequence[HostSlot], token: str, now: datetime) -> set[int]:
+    """Writes what the slots know of their hosts. Returns the hosts that are still ours."""
+    if not slots:
         return set()
-    with_robots = [lane.host for lane in lanes if lane.robots_changed]
-    ours = write_hosts([lane.host for lane in lanes], with_robots, token, now)
-    for lane in lanes:
-        lane.robots_changed = False
-        if lane.host.pk in ours:
-            lane.host.lease_until = now + leases.LENGTH
+    with_robots = [slot.host for slot in slots if slot.take_robots_change()]
+    ours = write_hosts([slot.host for slot in slots], with_robots, token, now)
+    for slot in slots:
+        if slot.host.pk in ours:
+            slot.host.lease_until = now + leases.LENGTH
     return ours
 
 
@@ -120,58 +123,47 @@ def write_hosts(
         return ours
 
 
-def hold_up(share: JobQueue, now: datetime) -> None:
-    """Marks the documents that a quota has refused. A mark is only a hint, and needs no fence."""
-    if share.held_up:
-        with contextlib.suppress(Job.DoesNotExist), working_on(share.job.pk, now) as work:
-            frontier.hold_up(share.held_up)
+def hold_up(queue: JobQueue, now: datetime) -> None:
+    """Marks the documents that a quota has refused. A mark is only a hint, and needs no lease."""
+    if held_up := queue.take_held_up():
+        with contextlib.suppress(Job.DoesNotExist), working_on(queue.job.pk, now) as work:
+            frontier.hold_up(held_up)
             work.recount()
-        share.taken -= share.held_up.keys()
-        share.held_up.clear()
 
 
 def retire(
-    shares: Sequence[JobQueue],
-    lanes: Sequence[HostSlot],
+    queues: Sequence[JobQueue],
+    slots: Sequence[HostSlot],
     used_up: Mapping[int, UsedUp],
     token: str,
     now: datetime,
 ) -> None:
-    """Notes when each share's queue is next due, and lets go of the lanes' hosts."""
-    for job_id in sorted({share.job.pk for share in shares}):
+    """Notes when each queue's queue is next due, and lets go of the slots' hosts."""
+    for job_id in sorted({queue.job.pk for queue in queues}):
         # Under the job's lock, so that no batch adds a document between looking and writing.
         with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now) as work:
-            of_job = [s for s in shares if s.crawl.pk == work.job.crawl_id]
-            ours = leases.renew(Host, [share.host.pk for share in of_job], token, now)
-            queues = [_rested(share, used_up, now) for share in of_job if share.host.pk in ours]
-            bulk.update(HostQueue, _QUEUE_STATE, bulk.values(queues, _QUEUE_STATE))
-    if lanes:
+            of_job = [q for q in queues if q.crawl.pk == work.job.crawl_id]
+            ours = leases.renew(Host, [queue.host.pk for queue in of_job], token, now)
+            rows = [_rested(queue, used_up, now) for queue in of_job if queue.host.pk in ours]
+            bulk.update(HostQueue, _QUEUE_STATE, bulk.values(rows, _QUEUE_STATE))
+    if slots:
         with transaction.atomic():
-            leases.release(Host, renew(lanes, token, now), token)
+            leases.release(Host, renew(slots, token, now), token)
 
 
-def _rested(share: JobQueue, used_up: Mapping[int, UsedUp], now: datetime) -> HostQueue:
-    queue = share.queue
-    due, quota = (now, None) if share.targets else _next_due(share, used_up)
-    if due and share.postponed_until and share.postponed_until > due:
-        due = share.postponed_until
-    else:
-        queue.waits_for, queue.waits_in_part = quota.waits_for if quota else "", bool(quota)
-    queue.due_at, queue.turn = due, ""
-    if queue.given_up and share.crawl.is_continuous:
-        # No next crawl will give the host another chance, so its next due document probes it.
-        queue.given_up, queue.suspended_at, queue.probes = False, None, 0
-    return queue
+def _rested(queue: JobQueue, used_up: Mapping[int, UsedUp], now: datetime) -> HostQueue:
+    queue.rest(*((now, None) if queue.due else _next_due(queue, used_up)))
+    return queue.row
 
 
 def _next_due(
-    share: JobQueue, used_up: Mapping[int, UsedUp]
+    queue: JobQueue, used_up: Mapping[int, UsedUp]
 ) -> tuple[datetime | None, UsedUp | None]:
     """With the quota that the first document waits for, if it does."""
     times = [
         (max(due, used_up[key].until), used_up[key] if used_up[key].until > due else None)
-        for key, due in frontier.next_held_up(share.crawl, share.host.pk, used_up)
+        for key, due in frontier.next_held_up(queue.crawl, queue.host.pk, used_up)
     ]
-    if due := frontier.next_due(share.crawl, share.host.pk, used_up):
+    if due := frontier.next_due(queue.crawl, queue.host.pk, used_up):
         times.append((due, None))
     return min(times, key=lambda found: found[0]) if times else (None, None)

@@ -8,8 +8,8 @@ from datetime import datetime
 from django.conf import settings
 
 from jobs.engine.core import workers
+from jobs.engine.core.rulebook import Rulebook
 from jobs.engine.fetch.host_slot import HostSlot
-from jobs.policy.politeness.host_rules import PaceRule, rule_for
 from jobs.store import frontier
 from jobs.store.frontier import Ready
 
@@ -19,7 +19,7 @@ _LEFT_SECONDS = 1.5
 
 
 class HostAllocator:
-    """`call_another` wakes another worker. Without it, the turn shares with nobody."""
+    """`call_another` wakes another worker. Without it, the turn queues with nobody."""
 
     def __init__(self, call_another: Callable[[], object] | None, now: datetime) -> None:
         self._call_another = call_another
@@ -28,16 +28,16 @@ class HostAllocator:
         self._left_since: dict[int, float] = {}
 
     def choose(
-        self, ready: Sequence[Ready], lanes: Collection[HostSlot], rules: Sequence[PaceRule]
+        self, ready: Sequence[Ready], slots: Collection[HostSlot], book: Rulebook
     ) -> set[int]:
         """The hosts to lease, of queues on hosts that it does not have yet."""
-        room = settings.WORKER_CONNECTIONS - sum(lane.connections for lane in lanes)
+        room = settings.WORKER_CONNECTIONS - sum(slot.connections for slot in slots)
         part, chosen = self._part() if ready else 0, set[int]()
         left, now = {}, time.monotonic()
         for queue in ready:
             if queue.host_id in chosen:
                 continue
-            rule, held = rule_for(rules, queue.origin), len(lanes) + len(chosen)
+            rule, held = book.rule_for(queue.origin), len(slots) + len(chosen)
             needed = (rule and rule.connections) or queue.connections
             since = self._left_since.get(queue.host_id, now)
             is_full = held >= MOST_HOSTS or needed > room

@@ -1,12 +1,19 @@
-"""One job's work on one host during a turn, and how it bears with a host that fails."""
+"""One job's documents on one host during a turn, and how long the job waits for a failing host.
+
+A `JobQueue` owns its `HostQueue` row and its list of due documents. Others read them, and change
+them only through its methods.
+"""
 
 import asyncio
 from collections import deque
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from jobs.http.auth.authenticator import Authenticator
+from jobs.engine.fetch.pipeline import Pipeline
+from jobs.engine.fetch.quota_reservations import UsedUp
+from jobs.engine.fetch.waits import Wait, WaitCause
 from jobs.models import Crawl, Host, HostQueue, Job
 from jobs.policy.content.results import Failed
 from jobs.policy.politeness import priority
@@ -15,98 +22,166 @@ from jobs.store.frontier import DueDocument
 
 
 class JobQueue:
-    def __init__(
-        self, queue: HostQueue, host: Host, job: Job, crawl: Crawl, login: Authenticator
-    ) -> None:
-        self.queue = queue
+    def __init__(self, row: HostQueue, host: Host, crawl: Crawl, pipeline: Pipeline) -> None:
+        self.row = row
         self.host = host
-        self.job = job
+        self.job: Job = row.job
         self.crawl = crawl
-        self.login = login
-        self.client = login.client
-        self.profile = login.client.profile
-        self.targets: deque[DueDocument] = deque()
-        self.taken: set[int] = set()  # loaded, and not saved yet
-        self.held_up: dict[int, int] = {}  # of those, by id: the key of a quota that is used up
-        self.sitemaps: list[str] | None = None  # once robots.txt is known
-        self.may_have_more = True
-        self.is_open = True  # it may start new documents
+        self.pipeline = pipeline
+        self.due: deque[DueDocument] = deque()
+        self.unsaved: set[int] = set()  # the ids of the documents that are loaded, and not saved
         self.tasks: set[asyncio.Task[None]] = set()
         self.postponed_until: datetime | None = None
-        queue.waits_for, queue.waits_in_part = "", False
+        self._held_up: dict[int, int] = {}  # by document id, the key of a quota that is used up
+        self._may_have_more = True
+        self._may_start = True
+        row.waits_for, row.waits_in_part = "", False
+
+    # Loading documents, and handing them out.
+
+    def allow_starts(self, allowed: bool) -> None:
+        self._may_start = allowed
+
+    def look_again(self) -> None:
+        """More of the job's documents may have become due on this host."""
+        self._may_have_more = True
+
+    def room(self, most: int) -> int:
+        """How many documents to load so that it holds `most`. None while it has enough."""
+        runs_low = self._may_have_more and len(self.due) <= most // 2
+        is_wanted = self._may_start and not self.postponed_until and (runs_low or not self.due)
+        return most - len(self.due) if is_wanted else 0
+
+    def add(self, documents: Sequence[DueDocument], may_have_more: bool) -> None:
+        self.due += documents
+        self.unsaved.update(document.id for document in documents)
+        self._may_have_more = may_have_more
 
     @property
-    def is_probing(self) -> bool:
-        return bool(self.queue.problem) and not self.queue.given_up
+    def is_closed(self) -> bool:
+        """Whether it will make no further request in this turn."""
+        return self.row.given_up or not self._may_start
 
     @property
     def can_start(self) -> bool:
         is_held = self.postponed_until or (self.is_probing and self.tasks)
-        return self.is_open and bool(self.targets) and not is_held
+        return self._may_start and bool(self.due) and not is_held
+
+    def take_next(self) -> DueDocument:
+        """A probe asks for something far from what has just failed, in case only that is broken."""
+        if not self.is_probing:
+            return self.due.popleft()
+        document = min(reversed(self.due), key=lambda d: (d.tries, d.failed_crawls))
+        self.due.remove(document)
+        return document
+
+    def put_back(self, document: DueDocument) -> None:
+        self.due.appendleft(document)
+
+    def hold_up(self, document: DueDocument, quota_key: int) -> None:
+        """Sets a document aside that a quota on a part of the host has refused."""
+        self._held_up[document.id] = quota_key
+
+    def take_held_up(self) -> dict[int, int]:
+        held_up, self._held_up = self._held_up, {}
+        self.unsaved -= held_up.keys()
+        return held_up
+
+    def saved(self, ids: Iterable[int]) -> None:
+        self.unsaved.difference_update(ids)
+
+    def track(self, task: asyncio.Task[None]) -> None:
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    def cancel(self) -> None:
+        """Its documents stay due in the database."""
+        self.due.clear()
+        for task in self.tasks:
+            task.cancel()
+
+    # Sharing the host with other jobs, by priority.
 
     @property
     def spent(self) -> float:
-        """With the fetches under way, and the one that it would start."""
-        return self.queue.spent + priority.cost(self.job.priority, len(self.tasks) + 1)
+        """What it has had of the host, with the fetches under way and the one it would start."""
+        return self.row.spent + priority.cost(self.job.priority, len(self.tasks) + 1)
+
+    def rejoin(self, most_spent: float) -> None:
+        self.row.spent = priority.rejoining(self.row.spent, most_spent)
 
     def served(self, now: datetime) -> None:
-        self.queue.served_at = now
-        self.queue.spent += priority.cost(self.job.priority)
+        self.row.served_at = now
+        self.row.spent += priority.cost(self.job.priority)
 
-    def next_target(self) -> DueDocument:
-        """A probe asks for something far from what has just failed, in case only that is broken."""
-        if not self.is_probing:
-            return self.targets.popleft()
-        target = min(reversed(self.targets), key=lambda t: (t.tries, t.failed_crawls))
-        self.targets.remove(target)
-        return target
+    # Waiting.
 
-    def postpone(self, until: datetime, waits_for: str) -> None:
+    def wait(self, wait: Wait, now: datetime) -> None:
+        if wait.cause == WaitCause.LEASE:
+            self._may_start = False
+            return
+        if wait.cause == WaitCause.RULE:  # it uses up no patience with the host
+            self.row.suspended_at = None
+        elif wait.cause == WaitCause.RETRY_AFTER:
+            self.row.suspended_at = since = self.row.suspended_at or now
+            if not self._patience.sits_out(wait.until, since):
+                when = f"{wait.until:%Y-%m-%d %H:%M} UTC"
+                self._give_up(f"The server asks not to be called before {when}.")
+                return
+        self._postpone(wait.until, wait.waits_for)
+
+    def forget_wait(self) -> None:
+        self.postponed_until = None
+
+    def _postpone(self, until: datetime, waits_for: str) -> None:
         if self.postponed_until is None or until > self.postponed_until:
-            self.postponed_until, self.queue.waits_for = until, waits_for
+            self.postponed_until, self.row.waits_for = until, waits_for
 
-    def hold(self, until: datetime, waits_for: str) -> None:
-        """For a wait that is no fault of the host's, and so uses up no patience with it."""
-        self.queue.suspended_at = None
-        self.postpone(until, waits_for)
+    def rest(self, due: datetime | None, quota: UsedUp | None) -> None:
+        """Ends its part in the turn. Its next document is `due`, and may wait for `quota`."""
+        row = self.row
+        if due and self.postponed_until and self.postponed_until > due:
+            due = self.postponed_until
+        else:
+            row.waits_for, row.waits_in_part = quota.waits_for if quota else "", bool(quota)
+        row.due_at, row.turn = due, ""
+        if row.given_up and self.crawl.is_continuous:
+            # No next crawl will give the host another chance, so its next due document probes it.
+            row.given_up, row.suspended_at, row.probes = False, None, 0
+
+    # A failing host is suspended, probed with one request at a time, and at last given up.
+
+    @property
+    def is_probing(self) -> bool:
+        return bool(self.row.problem) and not self.row.given_up
 
     def host_answered(self) -> None:
-        queue = self.queue
-        if not queue.given_up:
-            queue.failures_in_a_row, queue.probes = 0, 0
-            queue.suspended_at, queue.problem, self.postponed_until = None, "", None
+        row = self.row
+        if not row.given_up:
+            row.failures_in_a_row, row.probes = 0, 0
+            row.suspended_at, row.problem, self.postponed_until = None, "", None
 
     def document_failed(
-        self, failure: Failed, target: DueDocument, was_probe: bool, now: datetime
+        self, failure: Failed, document: DueDocument, was_probe: bool, now: datetime
     ) -> None:
-        self.queue.failures_in_a_row += not target.tries
-        if (
-            was_probe
-            or failure.hopeless
-            or (self.queue.failures_in_a_row >= FAILURES_TO_SUSPEND and not self.queue.problem)
-        ):
+        self.row.failures_in_a_row += not document.tries
+        are_too_many = self.row.failures_in_a_row >= FAILURES_TO_SUSPEND and not self.row.problem
+        if was_probe or failure.hopeless or are_too_many:
             self.host_failed(failure, now)
 
     def host_failed(self, failure: Failed, now: datetime) -> None:
         """Suspends the host, or counts one more failed probe."""
-        queue = self.queue
-        queue.probes += bool(queue.problem)
-        queue.suspended_at, queue.problem = queue.suspended_at or now, failure.reason
-        probe_at = self._patience.next_probe(queue.suspended_at, queue.probes, now)
+        row = self.row
+        row.probes += bool(row.problem)
+        row.suspended_at, row.problem = row.suspended_at or now, failure.reason
+        probe_at = self._patience.next_probe(row.suspended_at, row.probes, now)
         if probe_at is None or failure.hopeless:
             self._give_up(failure.reason)
         else:
-            self.postpone(probe_at, f"{self.host.origin}, which is failing")
-
-    def host_asked_to_wait(self, until: datetime, now: datetime) -> None:
-        self.queue.suspended_at = since = self.queue.suspended_at or now
-        if self._patience.sits_out(until, since):
-            self.postpone(until, f"{self.host.origin}, which asked for a pause")
-        else:
-            self._give_up(f"The server asks not to be called before {until:%Y-%m-%d %H:%M} UTC.")
+            self._postpone(probe_at, f"{self.host.origin}, which is failing")
 
     def _give_up(self, reason: str) -> None:
-        self.queue.given_up, self.queue.problem, self.postponed_until = True, reason, None
+        self.row.given_up, self.row.problem, self.postponed_until = True, reason, None
 
     @property
     def _patience(self) -> Patience:

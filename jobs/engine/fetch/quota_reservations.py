@@ -1,7 +1,7 @@
 """A turn's right to fetch from sites with quotas.
 
 A request starts only on a charge that is committed. To spare a transaction for each, a turn
-reserves several fetches for a few seconds, and gives back what it has not used. Lanes only count
+reserves several fetches for a few seconds, and gives back what it has not used. Slots only count
 down; the turn does the reading and writing, in `keep_up`.
 """
 
@@ -91,7 +91,7 @@ class QuotaReservations:
                 reservation.last_used_at = db_clock.now()
 
     def keep_up(self, now: datetime) -> bool:
-        """Settles, and reserves what lanes have asked for. True if a quota is free again."""
+        """Settles, and reserves what slots have asked for. True if a quota is free again."""
         done = [r for r in self._unsettled if not (r.is_open(now) or r.under_way)]
         self._settle(done)
         before = set(self.used_up)

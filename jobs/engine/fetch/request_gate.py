@@ -1,119 +1,126 @@
-"""The requests for one document or one robots.txt, and all that can make them wait."""
+"""What the requests for one document or one robots.txt must wait for: the pace and the quotas.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, timedelta
-from functools import partial
+A gate changes nothing in the job's queue. Where a wait is too long, it raises `Postponed`.
+"""
 
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+from jobs.connectors.base import RequestRefused
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.engine.fetch.quota_reservations import QuotaReservations, UsedUp
-from jobs.engine.fetch.throttle import Throttle
-from jobs.engine.lifecycle import clock_steps
-from jobs.http.client import Request, Response
-from jobs.policy.content.results import Breakdown, Failed
+from jobs.engine.fetch.throttle import RequestTicket, Throttle
+from jobs.engine.fetch.waits import LONGEST_WAIT, OverQuota, Postponed, Wait, WaitCause
+from jobs.policy.content.results import Failed
 from jobs.policy.politeness.quotas import Line, disallowed
 from jobs.policy.politeness.rate_limit import NEVER
-from jobs.store import db_clock, leases
-
-# A host that must wait longer than this is let go, and holds no worker meanwhile.
-LONGEST_WAIT = timedelta(seconds=2)
-_LEASE_MARGIN = timedelta(seconds=0.5)
-_LONGEST_LEASE = leases.LENGTH + clock_steps.LEAST_STEP
-
-
-class Postponed(Exception):
-    """The request was not made. Its document stays due."""
-
-
-class OverQuota(Exception):
-    def __init__(self, used_up: UsedUp) -> None:
-        self.used_up = used_up
+from jobs.store import db_clock
 
 
 class RequestGate:
-    """Requests after the first wait out any pace, or they would never be made.
+    """The `Gate` that a connector gets. A subclass says which waits are too long.
 
-    robots.txt is free, and is no document of a round.
+    robots.txt counts against neither quotas nor the host's documents per round.
     """
 
     def __init__(
-        self,
-        share: JobQueue,
-        throttle: Throttle,
-        permits: QuotaReservations,
-        for_robots: bool = False,
+        self, throttle: Throttle, reservations: QuotaReservations, for_robots: bool = False
     ) -> None:
-        self._share = share
         self._throttle = throttle
-        self._permits = permits
+        self._reservations = reservations
         self._is_document = not for_robots
-        self._address = ""
         self._is_first = True
 
     @property
-    def _lines(self) -> Sequence[Line]:
-        return self._permits.quotas.matching(self._address) if self._is_document else ()
+    def can_repeat_soon(self) -> bool:
+        return self._throttle.gap <= LONGEST_WAIT.total_seconds()
 
-    async def send(self, request: Request) -> Response | Failed:
-        self._address = request.address
-        if refusal := disallowed(self._lines):
-            return Failed(f"It needs a request to {request.address}. {refusal}", final=True)
-        send = partial(self._share.client.send, request, fence=self._fence)
+    @asynccontextmanager
+    async def request(self, address: str) -> AsyncIterator[RequestTicket]:
+        if refusal := disallowed(self._lines(address)):
+            raise RequestRefused(Failed(f"It needs a request to {address}. {refusal}", final=True))
+        is_to_host = address.startswith(f"{self._throttle.host.origin}/")
+        ticket = await self._throttle.first_in_line(is_to_host)
         try:
-            answer = await self._throttle.request(request.address, self, send)
-            hung_up = isinstance(answer, Failed) and answer.breakdown == Breakdown.HANG_UP
-            if (
-                hung_up
-                and request.may_repeat
-                and self._throttle.gap <= LONGEST_WAIT.total_seconds()
-            ):
-                answer = await self._throttle.request(request.address, self, send)
-        except OverQuota as over:
-            if self._is_first:
-                raise
-            # Starting over would spend each fetch that comes free on the first request again.
-            return Failed(f"It needed another request, past {over.used_up.waits_for}.")
-        return answer
+            lines = await self._wait(address)
+            ticket.check_lease()
+            self._admit()
+            with self._reservations.using(lines):
+                ticket.start()
+                try:
+                    yield ticket
+                except Exception:
+                    ticket.failed(Failed(""))
+                    raise
+                if not ticket.is_counted:
+                    ticket.answered()
+        finally:
+            ticket.close()
 
-    def _fence(self) -> None:
-        """A process that wakes from a freeze may have lost the host to another.
+    def _lines(self, address: str) -> Sequence[Line]:
+        return self._reservations.quotas.matching(address) if self._is_document else ()
 
-        With more of its lease left than it was given, the clock was set back: see `set_back`.
-        """
-        until = self._throttle.host.lease_until
-        if until and not _LEASE_MARGIN <= until - db_clock.now() <= _LONGEST_LEASE:
-            self._share.is_open = False
-            raise Postponed
+    async def _wait(self, address: str) -> Sequence[Line]:
+        """Returns the quotas that have a fetch reserved for the request."""
+        while True:
+            now, lines = db_clock.now(), self._lines(address)
+            start = self._throttle.next_start(now)
+            self._check(start, self._reservations.obstacle(lines), now)
+            if start > now:
+                await self._throttle.sleep(start, now)
+            elif not lines or await self._reservations.has(lines):
+                return lines
 
-    def check(self, start: datetime) -> None:
-        share, host, now = self._share, self._throttle.host, db_clock.now()
-        used_up = self._permits.obstacle(self._lines)
-        if used_up and (self._is_first or used_up.until - start > LONGEST_WAIT):
+    def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
+        """Raises unless it is worth waiting for `start`, and for the quota that is used up."""
+        raise NotImplementedError
+
+    def _admit(self) -> None:
+        self._is_first = False
+
+
+class CrawlGate(RequestGate):
+    """A document's later requests wait out any pace, or they would never be made."""
+
+    def __init__(
+        self,
+        queue: JobQueue,
+        throttle: Throttle,
+        reservations: QuotaReservations,
+        for_robots: bool = False,
+    ) -> None:
+        super().__init__(throttle, reservations, for_robots)
+        self._queue = queue
+
+    def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
+        if used_up and self._is_first:
             raise OverQuota(used_up)
-        if not (self._is_first or start == host.retry_after):
+        if used_up and used_up.until - start > LONGEST_WAIT:
+            # Starting over would spend each fetch that comes free on the first request again.
+            raise RequestRefused(Failed(f"It needed another request, past {used_up.waits_for}."))
+        if not (self._is_first or start == self._throttle.host.retry_after):
             return
-        if share.queue.given_up or not share.is_open:
+        if self._queue.is_closed:
             raise Postponed
+        if (wait := self._long_wait(start, now)) or self._queue.postponed_until:
+            raise Postponed(wait)
+
+    def _long_wait(self, start: datetime, now: datetime) -> Wait | None:
+        host = self._throttle.host
         if host.paused:
-            share.hold(NEVER, f"{host.origin}, which is paused")
-        elif self._is_first and share.login.is_in_doubt:
-            share.postpone(now + LONGEST_WAIT, "its login")
-        elif self._is_document and self._is_first and (at := self._throttle.next_round(now)):
-            share.hold(at, f"the next round of {host.origin}")
-        elif start - now > LONGEST_WAIT and start == host.retry_after:
-            share.host_asked_to_wait(start, now)
-        elif start - now > LONGEST_WAIT:
-            share.postpone(start, f"the pace of {host.origin}")
-        if share.postponed_until or share.queue.given_up:
-            raise Postponed
+            return Wait(WaitCause.RULE, NEVER, f"{host.origin}, which is paused")
+        if self._is_first and self._queue.pipeline.login_is_in_doubt:
+            return Wait(WaitCause.PACE, now + LONGEST_WAIT, "its login")
+        if self._is_document and self._is_first and (at := self._throttle.next_round(now)):
+            return Wait(WaitCause.RULE, at, f"the next round of {host.origin}")
+        if start - now <= LONGEST_WAIT:
+            return None
+        if start == host.retry_after:
+            return Wait(WaitCause.RETRY_AFTER, start, f"{host.origin}, which asked for a pause")
+        return Wait(WaitCause.PACE, start, f"the pace of {host.origin}")
 
-    async def is_open(self) -> bool:
-        return not self._lines or await self._permits.has(self._lines)
-
-    @contextmanager
-    def passing(self) -> Iterator[None]:
+    def _admit(self) -> None:
         if self._is_document and self._is_first:
             self._throttle.count_document(db_clock.now())
-        self._is_first = False
-        with self._permits.using(self._lines):
-            yield
+        super()._admit()

@@ -27,8 +27,8 @@ class ResultBuffer:
             or self._links >= MOST_LINKS
         )
 
-    def add(self, share: JobQueue, document_id: int, result: Result) -> None:
-        self._results.setdefault(share, {})[document_id] = result
+    def add(self, queue: JobQueue, document_id: int, result: Result) -> None:
+        self._results.setdefault(queue, {})[document_id] = result
         self._count += 1
         if isinstance(result, Read):
             self._read += 1

@@ -1,8 +1,9 @@
-"""Saving a batch of fetches: documents, texts, links, deliveries, log and counters."""
+"""Judging and saving a batch of results: documents, texts, links, deliveries, log and counters."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from types import MappingProxyType
 
 from django.conf import settings
 
@@ -41,12 +42,12 @@ def save_results(
     work: UnitOfWork,
     results: Mapping[int, Result],
     is_current: bool = True,
-    sitemaps: Callable[[int], Sequence[str] | None] = lambda host_id: None,
+    sitemaps: Mapping[int, Sequence[str] | None] = MappingProxyType({}),
 ) -> None:
     """`results`: by document id. The number of statements does not grow with the batch.
 
-    `is_current`: the job has not been revised since they were fetched. `sitemaps`: those that a
-    host's robots.txt names.
+    `is_current`: the job has not been revised since they were fetched. `sitemaps`: by host id,
+    those that its robots.txt names.
     """
     assert work.crawl
     sweep_timing.after_saving(work)
@@ -61,7 +62,7 @@ def save_results(
         if not (was_asked_again or (has_lost_its_text and isinstance(result, NotModified))):
             batch.take(document, result)
             if document.depth == 0:
-                batch.name_sitemaps(document, sitemaps(document.host_id))
+                batch.name_sitemaps(document, sitemaps.get(document.host_id))
             work.crawl.checked += document.due_at is None
     batch.write()
     work.crawl.busy_seconds += max(work.now.timestamp() - work.crawl.samples[-1][0], 0)
@@ -90,7 +91,11 @@ class _Batch:
         profile = self.work.profile
         if profile.hop_limits.depth is not None or not profile.obey_robots_txt:
             sitemaps = ()
-        if sitemaps is not None and (start.is_start or not start.is_sitemap) and not profile.folder:
+        if (
+            sitemaps is not None
+            and (start.is_start or not start.is_sitemap)
+            and profile.traits.has_robots_txt
+        ):
             self.of_robots.append(Outlinks(start, sitemaps, LinkKind.ROBOTS))
 
     def take(self, document: Document, result: Result) -> None:
@@ -191,15 +196,12 @@ class _Batch:
         if respelled:
             document.address = read.address
 
-        if page.obstacle:
-            transitions.answered(self.work, document, Answer.OBSTACLE, page.obstacle)
-        elif page.noindex:
-            transitions.answered(self.work, document, Answer.NOINDEX, "It is marked noindex.")
-        else:
-            reason = document.answer_reason if document.duplicate else page.note
-            transitions.answered(self.work, document, Answer.PAGE, reason)
-            if changed or not was_page:
-                self.texts[document.pk] = page
+        answer, reason = page.answer()
+        if answer == Answer.PAGE and document.duplicate:
+            reason = document.answer_reason
+        transitions.answered(self.work, document, answer, reason)
+        if answer == Answer.PAGE and (changed or not was_page):
+            self.texts[document.pk] = page
         canonical = identity.key(page.canonical) if page.canonical else document.key
         document.points_to = canonical if canonical != document.key else None
         transitions.keep_validators(document, read.validators)

@@ -1,56 +1,43 @@
-"""Keeping the requests to one host apart, and learning from its answers."""
+"""Keeping the requests to one host apart, and learning from its answers.
+
+The throttle owns the host's pace and statistics. They live on the host's row, so that they hold
+across turns and restarts.
+"""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from datetime import datetime, timedelta
-from http import HTTPStatus
-from typing import Protocol
 
 from jobs.engine.fetch.response_timer import ResponseTimer
-from jobs.http.client import Response
+from jobs.engine.fetch.waits import Postponed, Wait, WaitCause
+from jobs.engine.lifecycle import clock_steps
 from jobs.models import Host
-from jobs.policy.addresses.urls import origin_of
 from jobs.policy.content.results import Breakdown, Failed
 from jobs.policy.politeness.host_rules import HostPace
 from jobs.policy.politeness.host_statistics import RECENT
-from jobs.policy.politeness.http_times import retry_after
 from jobs.policy.politeness.rate_limit import slowdown_after
-from jobs.store import db_clock
+from jobs.store import db_clock, leases
 
 _LOOK_AGAIN_SECONDS = 1.0
-
-Attempt = Callable[[Callable[[], None]], Awaitable[Response | Failed]]
-"""Makes the request, and calls its argument once that is on the wire."""
-
-
-class Gate(Protocol):
-    """What else a request must get past."""
-
-    def check(self, start: datetime) -> None:
-        """Is told when the request could start, and raises if that will not do."""
-
-    async def is_open(self) -> bool:
-        """True at once, or False after a wait."""
-
-    def passing(self) -> AbstractContextManager[object]: ...
+_LEASE_MARGIN = timedelta(seconds=0.5)
+_LONGEST_LEASE = leases.LENGTH + clock_steps.LEAST_STEP
 
 
 class Throttle:
-    """Its state lives on the host's row, so that it holds across turns and restarts."""
-
-    def __init__(self, host: Host, pace: HostPace, stopwatch: ResponseTimer) -> None:
+    def __init__(self, host: Host, pace: HostPace, timer: ResponseTimer) -> None:
         self.host = host
         self.pace = pace
         self.waits_until = db_clock.now()
-        self._stopwatch = stopwatch
+        self._timer = timer
         self._turnstile = asyncio.Lock()
         self._nudged = asyncio.Event()
 
+    def set_pace(self, pace: HostPace) -> None:
+        self.pace = pace
+
     @property
     def gap(self) -> float:
+        """The seconds between two requests."""
         return self.pace.delay.value + self.host.slowdown
 
     def next_start(self, now: datetime) -> datetime:
@@ -59,7 +46,7 @@ class Throttle:
         return max(now, paced, host.retry_after or now)
 
     def next_round(self, now: datetime) -> datetime | None:
-        """If the host has had this round's documents."""
+        """When the next round begins, if the host has had all of this round's documents."""
         host, most = self.host, self.pace.per_round.value
         if most is None or host.round_started_at is None or host.round_count < most:
             return None
@@ -75,81 +62,96 @@ class Throttle:
             host.round_started_at, host.round_count = now, 0
         host.round_count += 1
 
-    async def request(self, address: str, gate: Gate, send: Attempt) -> Response | Failed:
+    async def first_in_line(self, is_to_host: bool) -> "RequestTicket":
+        """Waits until all earlier requests are on the wire. The caller must close the ticket.
+
+        `is_to_host` is false for a request to another server, such as a login page's. It keeps this
+        host's pace, but its answer says nothing about this host.
+        """
         await self._turnstile.acquire()
-        held, sent_at = True, 0.0
+        return RequestTicket(self, self._turnstile, self._timer, is_to_host)
 
-        def let_next_through() -> None:
-            nonlocal held
-            if held:
-                held = False
-                self._turnstile.release()
-
-        def on_sent() -> None:
-            nonlocal sent_at
-            self.host.last_request_at, sent_at = db_clock.now(), time.monotonic()
-            let_next_through()
-
-        try:
-            await self._wait(gate)
-            with gate.passing():
-                self.host.last_request_at = db_clock.now()
-                # A delay counts from when a request is on the wire. Connecting, or saving a batch,
-                # may come between, and would otherwise bring two requests closer than the delay.
-                if not self.gap:
-                    let_next_through()
-                slowdown = self.host.slowdown
-                answer = await send(on_sent)
-        finally:
-            self.waits_until = db_clock.now() if held else self.waits_until
-            let_next_through()
-        took = self._stopwatch.milliseconds_since(sent_at)
-        if origin_of(address) == self.host.origin:
-            self._count(answer, took)
-            if isinstance(answer, Response):
-                self._learn(answer, slowdown)
-        return replace(answer, milliseconds=took) if isinstance(answer, Response) else answer
-
-    async def _wait(self, gate: Gate) -> None:
-        while True:
-            now = db_clock.now()
-            start = self.next_start(now)
-            gate.check(start)
-            if start > now:
-                self.waits_until = start
-                await self._sleep(min((start - now).total_seconds(), _LOOK_AGAIN_SECONDS))
-            elif await gate.is_open():
-                return
-
-    async def _sleep(self, seconds: float) -> None:
+    async def sleep(self, until: datetime, now: datetime) -> None:
+        """It ends early if it is nudged, and after a second at the latest."""
+        self.waits_until = until
+        seconds = min((until - now).total_seconds(), _LOOK_AGAIN_SECONDS)
         timer = asyncio.get_running_loop().call_later(seconds, self.nudge)
         self._nudged.clear()
         try:
             await self._nudged.wait()
         finally:
             timer.cancel()
+            self.waits_until = now
 
     def nudge(self) -> None:
-        """The request that waits asks its gate again at once."""
+        """Wakes the request that sleeps, so that it checks at once whether it should still wait."""
         self._nudged.set()
 
-    def _count(self, answer: Response | Failed, took: int | None) -> None:
-        host = self.host
-        host.requests += 1
-        if isinstance(answer, Failed):
-            host.dns_failures += answer.breakdown == Breakdown.DNS
-            host.connection_failures += answer.breakdown not in (Breakdown.DNS, None)
-        elif took is not None:
+
+class RequestTicket:
+    """One request's passage through its host's throttle. See `connectors.base.Ticket`."""
+
+    def __init__(
+        self, throttle: Throttle, turnstile: asyncio.Lock, timer: ResponseTimer, is_to_host: bool
+    ) -> None:
+        self.is_counted = False
+        self._throttle, self._host = throttle, throttle.host
+        self._turnstile: asyncio.Lock | None = turnstile
+        self._timer = timer
+        self._is_to_host = is_to_host
+        self._sent_at = self._slowdown_at_start = 0.0
+
+    def check_lease(self) -> None:
+        """A process that wakes from a freeze may have lost the host to another.
+
+        With more of its lease left than it was given, the clock was set back: see `clock_steps`.
+        """
+        until, now = self._host.lease_until, db_clock.now()
+        if until and not _LEASE_MARGIN <= until - now <= _LONGEST_LEASE:
+            raise Postponed(Wait(WaitCause.LEASE, now))
+
+    def start(self) -> None:
+        self._host.last_request_at, self._sent_at = db_clock.now(), time.monotonic()
+        self._slowdown_at_start = self._host.slowdown
+        # A delay counts from when a request is on the wire. Connecting, or saving a batch, may come
+        # between, and would otherwise bring two requests closer than the delay.
+        if not self._throttle.gap:
+            self.close()
+
+    def sent(self) -> None:
+        self._host.last_request_at, self._sent_at = db_clock.now(), time.monotonic()
+        self.close()
+
+    def close(self) -> None:
+        """Lets the next request in line through."""
+        if self._turnstile:
+            self._turnstile.release()
+            self._turnstile = None
+
+    def answered(self, status: int = 200, retry_at: datetime | None = None) -> int | None:
+        host, took = self._host, self._timer.milliseconds_since(self._sent_at)
+        if not self._count():
+            return took
+        host.has_answered = True
+        if took is not None:
             host.response_times.append(took)
             del host.response_times[:-RECENT]
-
-    def _learn(self, response: Response, slowdown_at_start: float) -> None:
-        host = self.host
-        host.has_answered = True
         # Requests that were under way together say the same thing, and count once.
-        if host.slowdown <= slowdown_at_start:
-            host.slowdown = slowdown_after(response.status, host.slowdown)
-        if response.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
-            asked = retry_after(response.headers, db_clock.now())
-            if asked and (host.retry_after is None or asked > host.retry_after):
-                host.retry_after = asked
+        if host.slowdown <= self._slowdown_at_start:
+            host.slowdown = slowdown_after(status, host.slowdown)
+        if retry_at and (host.retry_after is None or retry_at > host.retry_after):
+            host.retry_after = retry_at
+        return took
+
+    def failed(self, failure: Failed) -> None:
+        if self._count():
+            self._host.dns_failures += failure.breakdown == Breakdown.DNS
+            self._host.connection_failures += failure.breakdown not in (Breakdown.DNS, None)
+
+    def _count(self) -> bool:
+        """False if the request tells nothing about the host."""
+        counts, self.is_counted = self._is_to_host and not self.is_counted, True
+        self._host.requests += counts
+        if self._turnstile:  # nobody has said when it was sent, so the delay counts from its end
+            self._host.last_request_at = db_clock.now()
+        return counts

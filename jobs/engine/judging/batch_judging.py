@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from django.conf import settings
 from django.db.models import F
 
+from jobs.connectors import connector_of
+from jobs.engine.core.profiles import profile_of
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import replaced_versions
 from jobs.engine.judging import failure_groups
 from jobs.engine.judging.sweep_judging import is_a_broken_hub
-from jobs.models import Document, FailureGroup, ReplacedVersion
+from jobs.models import Document, FailureGroup, Job, ReplacedVersion
 from jobs.policy.content.results import Absent, Answer, Failed, Read, Redirected, Result, Validators
 from jobs.policy.judging import judge, text_comparison
 from jobs.policy.judging.judge import (
@@ -21,10 +24,64 @@ from jobs.policy.judging.judge import (
     SuspectedFailure,
 )
 from jobs.policy.judging.text_comparison import TextChange
+from jobs.policy.profile import Profile
 from jobs.store import documents, links
 
 _MOST_COMPARED = 200
 _MOST_GROUPS = 50
+
+
+class _Evidence:
+    """What is stored about some documents and their source, as the judge wants it."""
+
+    def __init__(
+        self, job: Job, profile: Profile, found: Sequence[Document], results: Mapping[int, Result]
+    ) -> None:
+        self._connector = connector_of(profile)
+        self.texts = documents.read_texts([d.pk for d in found if _may_differ(d, results[d.pk])])
+        groups = job.failure_groups.order_by("accepted", "-id")
+        shared = [
+            g.as_group() for g in groups.filter(cause__in=judge.SHARED_ANSWERS)[:_MOST_GROUPS]
+        ]
+        self._groups = {group.id: group for group in shared}
+        if others := {d.failure_group_id for d in found} - {None, *self._groups}:
+            self._groups |= {row.pk: row.as_group() for row in groups.filter(id__among=others)}
+        self.source = judge.SourceFacts(
+            job.indexed,
+            shared,
+            profile.reading.file_types,
+            settings.LIMITS.redirects_in_a_row,
+            profile.scope.identity.key,
+        )
+
+    def case(self, document: Document, result: Result) -> Case:
+        known = self._known(document)
+        return Case(known, result, self._connector.suspect(known, result))
+
+    def _known(self, document: Document) -> StoredDocument:
+        page = self.texts.get(document.pk)
+        return StoredDocument(
+            address=document.address,
+            answer=Answer(document.answer),
+            version=replaced_versions.said_by(page),
+            was_closed=page is not None and page.is_closed,
+            file_type=str(page.properties.get("type", "")) if page else "",
+            fingerprint=document.fingerprint,
+            points_to=document.points_to,
+            validators=Validators(document.etag, document.last_modified),
+            is_start=document.is_start,
+            redirects_in_a_row=document.redirects_in_a_row,
+            group=self._groups.get(document.failure_group_id or 0),
+            doubted_since=document.doubted_since,
+        )
+
+
+def judge_alone(document: Document, result: Result, now: datetime) -> SuspectedFailure | None:
+    """The failure that a crawl would take this result for, if any. It writes nothing."""
+    job = document.job
+    evidence = _Evidence(job, profile_of(job), [document], {document.pk: result})
+    verdict = judge.judge(evidence.case(document, result), evidence.source, now)
+    return verdict if isinstance(verdict, SuspectedFailure) else None
 
 
 class BatchJudge:
@@ -34,21 +91,7 @@ class BatchJudge:
         self, work: UnitOfWork, found: Sequence[Document], results: Mapping[int, Result]
     ) -> None:
         self._work = work
-        self._texts = documents.read_texts([d.pk for d in found if _may_differ(d, results[d.pk])])
-        groups = work.job.failure_groups.order_by("accepted", "-id")
-        shared = [
-            g.as_group() for g in groups.filter(cause__in=judge.SHARED_ANSWERS)[:_MOST_GROUPS]
-        ]
-        self._groups = {group.id: group for group in shared}
-        if others := {d.failure_group_id for d in found} - {None, *self._groups}:
-            self._groups |= {row.pk: row.as_group() for row in groups.filter(id__among=others)}
-        self._source = judge.SourceFacts(
-            work.job.indexed,
-            shared,
-            work.profile.reading.file_types,
-            settings.LIMITS.redirects_in_a_row,
-            work.profile.scope.identity.key,
-        )
+        self._evidence = _Evidence(work.job, work.profile, found, results)
         self._group_ids: dict[int, int] = {}
         self._open_groups: dict[FailureCause, int] = {}
         self._joined: Counter[int] = Counter()
@@ -57,8 +100,8 @@ class BatchJudge:
 
     def failure(self, document: Document, result: Result) -> Failed | None:
         """The failure that the answer is, if it is one."""
-        case = Case(self._known(document), result)
-        match judge.judge(case, self._source, self._work.now):
+        case = self._evidence.case(document, result)
+        match judge.judge(case, self._evidence.source, self._work.now):
             case SuspectedFailure(cause, reason) if cause in judge.UNGROUPED:
                 return Failed(reason, final=cause != FailureCause.MISSING)
             case SuspectedFailure(_, reason, group) as doubt:
@@ -80,23 +123,6 @@ class BatchJudge:
     def group_id(self, document: Document) -> int | None:
         return self._group_ids.get(document.pk)
 
-    def _known(self, document: Document) -> StoredDocument:
-        page = self._texts.get(document.pk)
-        return StoredDocument(
-            address=document.address,
-            answer=Answer(document.answer),
-            version=replaced_versions.said_by(page),
-            was_closed=page is not None and page.is_closed,
-            file_type=str(page.properties.get("type", "")) if page else "",
-            fingerprint=document.fingerprint,
-            points_to=document.points_to,
-            validators=Validators(document.etag, document.last_modified),
-            is_start=document.is_start,
-            redirects_in_a_row=document.redirects_in_a_row,
-            group=self._groups.get(document.failure_group_id or 0),
-            doubted_since=document.doubted_since,
-        )
-
     def _open(self, doubt: SuspectedFailure, case: Case) -> int:
         """The one group of this cause that takes new members."""
         if (cause := doubt.cause) not in self._open_groups:
@@ -112,7 +138,7 @@ class BatchJudge:
         if result.page.noindex or result.page.listing or result.page.obstacle:
             return
         change = case.change
-        may_be_a_hub = not self._work.profile.folder and change.loses_title_and_text
+        may_be_a_hub = self._work.profile.traits.follows_links and change.loses_title_and_text
         if change.may_be_an_error or may_be_a_hub:
             self._changes[document.pk] = change
             self._replaced[document.pk] = replaced_versions.version_of(
@@ -126,7 +152,7 @@ class BatchJudge:
         for pk, version in self._replaced.items():
             version.links, version.newest_link = held[pk], newest_link
             version.awaits_sweep = held[pk] > 0 or version.confirmed_group is not None
-        replaced_versions.keep(list(self._replaced.values()), self._texts)
+        replaced_versions.keep(list(self._replaced.values()), self._evidence.texts)
         for pk, count in (+self._joined).items():
             FailureGroup.objects.filter(pk=pk).update(size=F("size") + count)
 

@@ -53,7 +53,7 @@ def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
         scope.identity.key(f) for folder in folders[2:] for f in (folder, f"{folder}index.html")
     ]
     likely = [in_scope.filter(key__among=keys)]
-    if not job.source.folder:
+    if job.source.traits.follows_links:
         likely += [in_scope.filter(is_start=True), in_scope.filter(state=State.LISTING)]
     ids = {pk for rows in likely for pk in rows.values_list("id", flat=True)[:_MOST_LIKELY]}
     told = "It is new to the job, so the start addresses, sitemaps, feeds and the pages above it "

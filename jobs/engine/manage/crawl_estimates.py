@@ -15,7 +15,7 @@ from jobs.models import Crawl, HostCount, Job, Quota, Schedule
 from jobs.models.crawl import CrawlKind
 from jobs.models.schedule import ScheduleKind
 from jobs.policy.common.durations import roughly
-from jobs.policy.politeness.host_rules import host_pace, rule_for
+from jobs.policy.politeness.host_rules import host_pace
 from jobs.policy.politeness.host_statistics import COUNTS
 from jobs.policy.politeness.quotas import Line
 from jobs.policy.politeness.robots import Robots
@@ -60,7 +60,7 @@ def _from_pace(jobs: Sequence[Job]) -> dict[int, Estimate]:
         under_quota = Counter[Line]()
         for row in rows[job.pk]:
             host = row.host
-            rule, known = rule_for(book.rules, host.origin), host.statistics(counts[host.pk])
+            rule, known = book.rule_for(host.origin), host.statistics(counts[host.pk])
             pace = host_pace([pace_of(job.source)], rule, Robots(host.robots_txt), known)
             yield from overrun.at_pace(row.in_scope, pace)
             under_quota.update(dict.fromkeys(book.quotas.covering(host.origin), row.in_scope))

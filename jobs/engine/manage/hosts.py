@@ -11,10 +11,9 @@ from jobs.engine.core import rulebook
 from jobs.engine.core.profiles import pace_of
 from jobs.engine.core.sentences import Sentence, of_wait
 from jobs.models import Host, HostCount, HostQueue, HostRule, Job
-from jobs.policy.addresses.urls import FILE_ORIGIN
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.politeness.hidden_host_rules import hiders, place_among
-from jobs.policy.politeness.host_rules import HostPace, PaceRule, host_pace, host_pattern, rule_for
+from jobs.policy.politeness.host_rules import HostPace, PaceRule, host_pace, host_pattern
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.rate_limit import Pace
 from jobs.policy.politeness.robots import Robots
@@ -102,7 +101,7 @@ def drop_old_robots(host: Host, now: datetime) -> None:
 def crawled() -> QuerySet[Host]:
     """The other hosts are only linked to."""
     has_documents = Exists(HostCount.objects.filter(host=OuterRef("pk")))
-    return Host.objects.filter(has_documents | Q(paused=True)).exclude(origin=FILE_ORIGIN)
+    return Host.objects.filter(has_documents | Q(paused=True))
 
 
 class HostStatus(NamedTuple):
@@ -121,7 +120,7 @@ class HostStatus(NamedTuple):
 
 
 def statuses(hosts: Sequence[Host], now: datetime) -> list[HostStatus]:
-    ids, rules = [host.pk for host in hosts], rulebook.current().rules
+    ids, book = [host.pk for host in hosts], rulebook.current()
     counts = host_counts.of_hosts(ids)
     jobs: dict[int, list[Job]] = defaultdict(list)
     counted = HostCount.objects.filter(host__among=ids).select_related("job__source")
@@ -136,7 +135,7 @@ def statuses(hosts: Sequence[Host], now: datetime) -> list[HostStatus]:
         deciding = [job for job in jobs[host.pk] if job.pk in at_work] or jobs[host.pk]
         paces, robots = [pace_of(job.source) for job in deciding], Robots(host.robots_txt)
         known = host.statistics(counts[host.pk])
-        pace = host_pace(paces, rule_for(rules, host.origin), robots, known)
+        pace = host_pace(paces, book.rule_for(host.origin), robots, known)
         status = _status(host, queues[host.pk], now)
         return HostStatus(host, known, jobs[host.pk], paces, robots, status, pace)
 

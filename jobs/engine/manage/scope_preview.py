@@ -96,6 +96,7 @@ def _question(profile: Profile) -> dict[str, Any]:
         "identity": astuple(scope.identity),
         "file_types": sorted(scope.file_types),
         "login_page": scope.login_page,
+        "follows_links": scope.follows_links,
         "limits": astuple(profile.hop_limits),
     }
 
@@ -112,6 +113,7 @@ def _scope(question: dict[str, Any]) -> Scope:
         Identity(tuple(dropped), ignores_case),
         frozenset(question["file_types"]),
         question["login_page"],
+        question["follows_links"],
     )
 
 

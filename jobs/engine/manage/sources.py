@@ -1,19 +1,18 @@
 """Adding, editing and deleting content sources."""
 
-import os
+import re
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
-from urllib.parse import unquote
+from itertools import islice
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from jobs.connectors.folder import files
+from jobs.connectors import connector_of, kind_for, kind_name_for
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork, changing, working_on
 from jobs.engine.documents import removals
@@ -22,17 +21,18 @@ from jobs.models import ContentSource, Job, Output, StartAddress
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.models.removal import RemovalKind
-from jobs.policy.addresses.file_addresses import common_folder, path_from, typed_path
 from jobs.policy.addresses.readable import readable
-from jobs.policy.addresses.urls import AddressError, is_file, typed_address
+from jobs.policy.addresses.urls import AddressError, common_folder
 from jobs.policy.common.job_states import Event, JobState
 from jobs.policy.common.limits import variable
 from jobs.policy.common.text import one_line
+from jobs.policy.common.traits import Traits
 from jobs.policy.profile import Profile, full_crawl_cause, plans_differ, scope_differs
 from jobs.policy.scope.hops import HopLimits, HopMode
 from jobs.store import bulk
 
 _MOST_ERRORS = 20
+_MOST_COMPARED = 100
 
 
 def read_addresses(lines: Iterable[tuple[int, str]], known: Collection[str] = ()) -> list[str]:
@@ -55,10 +55,8 @@ def read_addresses(lines: Iterable[tuple[int, str]], known: Collection[str] = ()
             f"A source may have {limits.start_addresses:,} start addresses "
             f"({variable('start_addresses')})."
         )
-    if len(set(map(is_file, addresses))) > 1:
-        errors.append(
-            "A source has web addresses or folders. Give the folders a source of their own."
-        )
+    if len(set(map(kind_name_for, addresses))) > 1:
+        errors.append("A source has addresses of one kind. Give the others a source of their own.")
     if errors:
         raise ValidationError(errors)
     return list(dict.fromkeys(addresses))
@@ -68,20 +66,7 @@ def _start_address(text: str) -> str:
     if len(text) > (most := settings.LIMITS.address_length):
         limit = f"{most:,} characters ({variable('address_length')})"
         raise AddressError(f"The address is longer than {limit}.")
-    path = typed_path(text)
-    return typed_address(text) if path is None else files.start_address(path, settings.HOME)
-
-
-def check_file_roots(addresses: Iterable[str]) -> None:
-    """For what comes from a screen. Whoever has a shell can read any folder anyway."""
-    for address in filter(is_file, addresses):
-        path = Path(os.fsdecode(path_from(address)))
-        if not any(path.is_relative_to(root.resolve()) for root in settings.FILE_ROOTS):
-            roots = ", ".join(map(str, settings.FILE_ROOTS)) or "none yet"
-            raise ValidationError(
-                f"{one_line(str(path))} is not under an allowed root ({roots}). Add one to "
-                "CRAWLADMIN_FILE_ROOTS, and restart crawladmin."
-            )
+    return kind_for(text).start_address(text)
 
 
 def living() -> QuerySet[ContentSource]:
@@ -131,9 +116,8 @@ def create(source: ContentSource, addresses: Sequence[str], now: datetime) -> Jo
 
 
 def _name_for(address: str) -> str:
-    name = address.partition("://")[2].split("?")[0].rstrip("/")
-    shown = unquote(name) if is_file(address) else readable(f"http://{name}").partition("://")[2]
-    return one_line(shown)[:190] or "/"
+    shown = re.sub(r"^[^/]*://", "", readable(address.partition("?")[0]))
+    return one_line(shown.rstrip("/"))[:190] or "/"
 
 
 def set_start_addresses(source: ContentSource, addresses: Sequence[str]) -> None:
@@ -141,15 +125,14 @@ def set_start_addresses(source: ContentSource, addresses: Sequence[str]) -> None
     if list(source.start_addresses.values_list("address", flat=True)) != list(addresses):
         source.start_addresses.all().delete()
         bulk.insert(StartAddress, ["source", "address"], [(source.pk, a) for a in addresses])
-        source.folder = common_folder(addresses) if is_file(addresses[0]) else ""
-        source.save(update_fields=["folder"])
+        source.kind = kind_name_for(addresses[0])
+        source.root = "" if source.traits.follows_links else common_folder(addresses)
+        source.save(update_fields=["kind", "root"])
 
 
-def check_link_storage(
-    hop_mode: str, store_links: bool, limits: HopLimits, is_folder: bool
-) -> None:
-    if is_folder and not store_links:
-        raise ValidationError("A folder source needs its links to tell what was deleted.")
+def check_link_storage(hop_mode: str, store_links: bool, limits: HopLimits, traits: Traits) -> None:
+    if traits.lists_completely and not store_links:
+        raise ValidationError("This kind of source needs its links to tell what was deleted.")
     if not store_links and (hop_mode != HopMode.KEEP_FOREVER or limits != HopLimits()):
         raise ValidationError(
             "Storing links can be switched off only with “keep forever” and no hop limits."
@@ -173,7 +156,7 @@ def editing(
         work.reload()
         work.job.clean()
         work.profile = after = read_profile(work.job)
-        check_link_storage(after.hop_mode, after.store_links, after.hop_limits, bool(after.folder))
+        check_link_storage(after.hop_mode, after.store_links, after.hop_limits, after.traits)
         work.job.revision = uuid.uuid4()
         if (outputs := _output_ids(work.job)) != outputs_before:
             reindex.update_outputs(work, outputs - outputs_before, outputs_before - outputs)
@@ -201,7 +184,7 @@ def _take_effect(work: UnitOfWork, before: Profile, after: Profile) -> None:
         work.add_chore(ChoreKind.RELEASE)
     if before.scope.setting != after.scope.setting and work.job.last_crawl_id:
         work.job.may_start_at_feeds = False
-    if after.open_as != before.open_as or (after.open_as and after.folder != before.folder):
+    if _display_differs(before, after):
         reindex.update_outputs(work, send=_output_ids(work.job))
     if before.pace != after.pace:
         work.job.queues.filter(due_at__gt=work.now, problem="").update(due_at=work.now)
@@ -213,6 +196,16 @@ def _take_effect(work: UnitOfWork, before: Profile, after: Profile) -> None:
         control.make_full_crawl_due(work, cause, is_switched)
     elif is_switched:
         control.replace_crawl(work, is_switched)
+
+
+def _display_differs(before: Profile, after: Profile) -> bool:
+    """Whether outputs hold the documents under other addresses than they now should."""
+    old, new = connector_of(before), connector_of(after)
+    starts = islice(before.start_addresses & after.start_addresses, _MOST_COMPARED)
+    samples = [*starts, *filter(None, [before.root, after.root])]
+    return before.kind == after.kind and any(
+        old.display_address(address) != new.display_address(address) for address in samples
+    )
 
 
 def delete(source: ContentSource, now: datetime) -> None:

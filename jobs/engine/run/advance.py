@@ -9,6 +9,7 @@ from datetime import datetime
 
 from django.db import InterfaceError, InternalError, OperationalError
 
+from jobs.connectors import kind_named
 from jobs.engine.core.unit_of_work import UnitOfWork, working_on
 from jobs.engine.documents import freshness_estimate, hop_counts
 from jobs.engine.lifecycle import control, sweep_timing
@@ -93,7 +94,7 @@ def _step(work: UnitOfWork) -> bool:
 def take_census(job_id: int, now: datetime) -> None:
     """Counts the job's documents for the screens, if that is due. It counts without the lock."""
     job = Job.objects.filter(pk=job_id)
-    if (last := job.values("census_due_at", "census__addresses").first()) is None:
+    if (last := job.values("census_due_at", "census__addresses", "source__kind").first()) is None:
         quotas.addresses_changed(now)  # it has just been deleted
         return
     if last["census_due_at"] is None or last["census_due_at"] > now:
@@ -107,9 +108,9 @@ def take_census(job_id: int, now: datetime) -> None:
     if continuous := job.filter(continuous=True).first():
         freshness_estimate.take(continuous, now)
         counts["rechecks"] = census.of_rechecks(job_id, now)
-    is_folder = job.exclude(source__folder="").exists()
-    counts["last_checks"] = census.of_last_checks(job_id, is_folder, now)
-    hosts = {} if is_folder else host_counts.count(job_id, now)
+    traits = kind_named(last["source__kind"]).traits
+    counts["last_checks"] = census.of_last_checks(job_id, traits.lists_completely, now)
+    hosts = host_counts.count(job_id, now) if traits.is_paced else {}
     counts["quotas"] = list(quotas.waiting_in(job_id, hosts, now).items())
     counts |= removals.census_of_held(job_id)
     counts["propagation"] = Propagation.objects.filter(job_id=job_id).count()

@@ -164,7 +164,7 @@ def _needs_no_check(work: UnitOfWork, crawl: Crawl) -> Q:
     if crawl.kind != CrawlKind.INCREMENTAL:
         return Q()
     settled = Q(generation=work.job.generation, due_at=None, failed_crawls=0)
-    if work.profile.folder:
+    if work.profile.traits.lists_completely:
         return settled & Q(etag=F("listed_stamp")) & ~Q(etag="")
     is_dated = Q(listed_at__isnull=False, published_at=None, answer=Answer.PAGE)
     return settled & (Q(fresh_until__gt=work.now) | is_dated) if work.profile.trust_dates else Q()

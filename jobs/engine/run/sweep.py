@@ -63,7 +63,7 @@ def _all(work: UnitOfWork) -> QuerySet[Document]:
 
 def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     crawl.swept_at = work.now
-    return CrawlPhase.RECOUNT if work.profile.folder else CrawlPhase.REDIRECTS
+    return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.RECOUNT
 
 
 def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
@@ -270,7 +270,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
             control.make_full_crawl_due(work, control.DAMAGED)
     else:
         if crawl.kind == CrawlKind.INCREMENTAL and (
-            work.profile.folder or work.profile.trust_dates
+            work.profile.traits.lists_completely or work.profile.trust_dates
         ):
             work.flush()
             skipped = _all(work).filter(indexed=True, held=False).exclude(counted_in=crawl)

@@ -16,9 +16,9 @@ from jobs.engine.manage import outputs, sources
 from jobs.http import apprise_messages
 from jobs.models import Alert, AlertChannel, Audit, Notice
 from jobs.models.login import OTHER_KEY
-from jobs.models.secrets import unsealed
 from jobs.policy.common.backoff import next_attempt
 from jobs.policy.common.durations import roughly
+from jobs.sealing import unsealed
 from jobs.store import db_clock
 
 # Longer than sending one message can take.

@@ -9,10 +9,10 @@ from django.utils.crypto import salted_hmac
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
 from jobs.models import ContentSource, Login, Output
-from jobs.models.secrets import sealed
 from jobs.policy.common.job_states import JobState
 from jobs.policy.logins.credentials import Method
 from jobs.sample import pages
+from jobs.sealing import sealed
 
 SAMPLE_NAME = "Sample intranet"
 

@@ -8,7 +8,7 @@ from django.db import DEFAULT_DB_ALIAS, transaction
 from django.utils.crypto import salted_hmac
 
 from jobs.models import KeyRecord
-from jobs.models.secrets import sealed, unsealed
+from jobs.sealing import sealed, unsealed
 
 
 def fingerprint(secret_key: str) -> str:

@@ -52,13 +52,11 @@ class Authenticator:
         self._proof = ""  # one that also cannot be read without
 
     def around(self, send: Send) -> Send:
-        if self._credentials or self.client.profile.access.problem:
+        if self._credentials:
             return partial(self._send, send)
         return send
 
     async def _send(self, send: Send, request: Request) -> Response | Failed:
-        if problem := self.client.profile.access.problem:
-            return Failed(problem, final=True, refused=True)
         if not self._credentials.are_for(request.address):
             return await send(request)
         if not self._accepted:

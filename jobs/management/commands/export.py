@@ -9,7 +9,6 @@ from django.core.management.base import BaseCommand
 
 from jobs.management.names import source_named
 from jobs.models import Job
-from jobs.policy.addresses.file_addresses import opened_as
 from jobs.policy.common.job_states import JobState
 from jobs.store import documents
 
@@ -38,13 +37,14 @@ class Command(BaseCommand):
 
 
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
+    connector = job.source.connector
     indexed, last = documents.of_job(job.pk).filter(indexed=True), 0
     columns = ("id", "address", "content__title", "content__text", "content__properties")
     while rows := list(documents.chunk(indexed, last, CHUNK).values_list(*columns)):
         last = rows[-1][0]
         for _, url, title, text, properties in rows:
             yield {
-                "url": opened_as(url, job.source.folder, job.source.open_as),
+                "url": connector.display_address(url),
                 "title": title,
                 "text": text,
                 "properties": properties,

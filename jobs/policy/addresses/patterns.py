@@ -8,12 +8,12 @@ from urllib.parse import unquote
 
 import re2
 
-from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_address
+from jobs.policy.addresses.urls import AddressError, is_web, name_of, server_of, typed_address
 
 LONGEST_PATTERN = 2000
 MOST_RULES = 1000
 
-_SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
+_SCHEME = re.compile(r"(?:[a-z][a-z0-9+.-]*|\*)://", re.IGNORECASE)
 # Not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(
     r"(?i)\*\.[^*]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.]+"
@@ -81,7 +81,7 @@ def _domain(text: str, name: str) -> Pattern:
     domain = _server(name)
     if not domain or "/" in name or domain != name_of(domain):
         raise PatternError(f"“{name}” is not a domain. Write it like domain:example.com.")
-    expression = rf"^https?://(?:[^/]*\.)?{re2.escape(domain)}(?::\d+)?/"
+    expression = rf"^[^:/]+://(?:[^/]*\.)?{re2.escape(domain)}(?::\d+)?/"
     compiled = _compile(expression, match_case=False)
     return Pattern(text, compiled, domain=domain, spelling=f"domain:{domain}")
 
@@ -102,7 +102,7 @@ def _prefix(text: str, match_case: bool) -> Pattern:
         tail = tail if slash else "/"
     elif "*" in host:
         head = _wildcards(unquote(host))
-    elif server := _server(scheme[0] + host if scheme and scheme[0] != "*://" else host):
+    elif server := _server(scheme[0] + host if scheme and is_web(text.lower()) else host):
         head = re2.escape(server) + (r"(?::\d+)?" if server == name_of(server) else "")
         tail = tail if slash else f"/{end}"
     else:
@@ -111,7 +111,7 @@ def _prefix(text: str, match_case: bool) -> Pattern:
             or f"“{text}” does not start with a server, a / or a *. "
             f"To match it anywhere in an address, write *{text}"
         )
-    expression = _compile(rf"^(?:https?|file)://(?:www\.)?{head}{tail}", match_case)
+    expression = _compile(rf"^[^:/]+://(?:www\.)?{head}{tail}", match_case)
     path = slash + path if end else (slash + path).rstrip("*")
     spelling = (server or host) + ("" if server and path == "/" else path) + end
     spelling = spelling if match_case else spelling.lower()

@@ -6,11 +6,11 @@ from urllib.parse import quote, unquote
 
 from ada_url import idna_to_ascii, idna_to_unicode
 
-from jobs.policy.addresses.urls import FILE_ORIGIN
+_FILE = "file://"
 
 # A regular expression sees the escapes, so one that is quoted in a sentence keeps them.
 _ADDRESS = re.compile(
-    r"(?<!regex:)(?<!\^)\b(?P<origin>(?:https?|file)://[^/\s]*)(?P<rest>\S*)"
+    r"(?<!regex:)(?<!\^)\b(?P<origin>[a-z][a-z0-9+]{0,30}://[^/\s]*)(?P<rest>\S*)"
     r"|(?<!\S)(?P<name>(?:[a-z0-9*-]+\.)*xn--[a-z0-9.:-]+)"
 )
 _LABEL = re.compile(r"(?<![a-z0-9_-])xn--[a-z0-9-]+")
@@ -26,7 +26,7 @@ _LIKE_LATIN = frozenset("асԁеһіјӏорԛѕԝхуοικνρυ-0123456789")
 
 def readable(text: str) -> str:
     """An address, or a sentence with some, decoded as far as that is safe. A file's is its path."""
-    if "%" not in text and "xn--" not in text and FILE_ORIGIN not in text:
+    if "%" not in text and "xn--" not in text and _FILE not in text:
         return text
     return _ADDRESS.sub(_address, text)
 
@@ -35,9 +35,9 @@ def _address(found: re.Match[str]) -> str:
     origin, rest = found["origin"], found["rest"]
     if found["name"]:
         return _LABEL.sub(_label, found["name"])
-    if not origin.startswith(FILE_ORIGIN):
+    if not origin.startswith(_FILE):
         return _LABEL.sub(_label, origin) + _decoded(rest, kept=r'[^ "<>]')
-    path = _decoded(origin.removeprefix(FILE_ORIGIN) + rest, kept=r"[/\\]")
+    path = _decoded(origin.removeprefix(_FILE) + rest, kept=r"[/\\]")
     return path if path.startswith("/") else "\\\\" + path.replace("/", "\\")
 
 

@@ -1,12 +1,14 @@
-"""Addresses: how they are typed, resolved and told apart.
+"""Addresses: how they are typed, resolved and taken apart.
 
-Every function but `typed_address` and `resolve` expects what those two return: an absolute
-http or https address as a browser would send it, without fragment or credentials. The `file:///`
-address of a path will do too: its origin is `file://`, and its server is empty.
+Apart from those that read typed text or a link, the functions expect a stored address:
+scheme://server/path, escaped, without a fragment or credentials. The server may be empty.
 """
 
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from string import punctuation
+from urllib.parse import quote, unquote_to_bytes
 
 from ada_url import URL, HostType, join_url
 
@@ -15,7 +17,6 @@ DEFAULT_DROPPED_PARAMETERS = (
     "jsessionid phpsessid aspsessionid* cfid cftoken"
 )
 
-FILE_ORIGIN = "file://"
 LONGEST_ORIGIN = 270  # DNS allows a name 253 characters
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
@@ -26,6 +27,8 @@ _SECOND_ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _HOST_NAME = re.compile(r"(?=.{,254}$)(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
+_ANY_ADDRESS = re.compile(r"(?i)([a-z][a-z0-9+.-]*)://([^/?#]*)([^?#\0-\x1f]*)(\?[^#\s]*)?(?:#.*)?")
+_SERVER = re.compile(r"(?:[a-z0-9_.-]{0,253}|\[[0-9a-f:.]+\])(?::\d{1,5})?")
 _PLAIN_PATH = re.compile(r"(?:/[A-Za-z0-9_~-][A-Za-z0-9._~-]*+)++/?")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -62,6 +65,23 @@ def typed_address(text: str) -> str:
     return url.href.partition("#")[0]
 
 
+def typed_with_scheme(text: str) -> str:
+    """An address of any scheme, with each segment of its path escaped as a listing escapes it."""
+    text = text.strip().strip("\ufeff\u200b").strip()
+    if not (parts := _ANY_ADDRESS.fullmatch(text)):
+        raise AddressError("That is not one address of the form scheme://server/path.")
+    scheme, server, path, query = parts.groups("")
+    if "@" in server:
+        raise AddressError("An address may not hold a user name or password.")
+    if not _SERVER.fullmatch(server.lower()):
+        raise AddressError(f"“{text}” is not an address: check its host name and port.")
+    segments = [unquote_to_bytes(s.encode(errors="surrogateescape")) for s in path.split("/")]
+    if {b".", b".."} & set(segments):
+        raise AddressError(f"“{text}” has . or .. in its path. Give the path itself.")
+    path = "/".join(quote(segment, safe="") for segment in segments) or "/"
+    return f"{scheme.lower()}://{server.lower()}{path}{quote(query, safe=punctuation)}"
+
+
 def typed_on(start: str, text: str) -> str:
     """Like `typed_address`, but a path such as /home lies on the host of `start`."""
     is_path = re.match(r"\s*/(?!/)", text)
@@ -69,12 +89,12 @@ def typed_on(start: str, text: str) -> str:
 
 
 def resolve(base: str, reference: str) -> str | None:
-    """Where a link leads, or None if that is not a web address."""
+    """Where a link leads, or None unless that is on the web or has the scheme of `base`."""
     try:
         address = join_url(base, reference).partition("#")[0]
     except ValueError:
         return None
-    if not address.startswith(("http://", "https://")):
+    if not (is_web(address) or _has_scheme_of(base, address)):
         return None
     if (
         len(address) > LONGEST_ORIGIN
@@ -85,6 +105,14 @@ def resolve(base: str, reference: str) -> str | None:
         scheme, _, authority, rest = address.split("/", 3)
         address = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
     return address
+
+
+def is_web(address: str) -> bool:
+    return address.startswith(("http://", "https://"))
+
+
+def _has_scheme_of(base: str, address: str) -> bool:
+    return address.startswith(base[: base.index(":") + 3]) and address.count("/") > 2
 
 
 def resolve_all(base: str, references: Iterable[str]) -> list[str | None]:
@@ -98,11 +126,7 @@ def resolve_all(base: str, references: Iterable[str]) -> list[str | None]:
 
 def origin_of(address: str) -> str:
     """Scheme, name and port: what names a host."""
-    return address[: address.index("/", 7 if address[0] == "f" else 8)]
-
-
-def is_file(address: str) -> bool:
-    return address.startswith(FILE_ORIGIN)
+    return address[: address.index("/", address.index(":") + 3)]
 
 
 def server_of(address: str) -> str:
@@ -124,6 +148,17 @@ def folder_of(address: str) -> str:
     path = path_of(address)
     folder, _, last = path.rpartition("/")
     return f"{folder}/" if not last or "." in last else f"{path}/"
+
+
+def parent_of(address: str) -> str:
+    """The folder above an address. The top folder of a server is its own parent."""
+    return origin_of(address) + path_of(address).rstrip("/").rpartition("/")[0] + "/"
+
+
+def common_folder(addresses: Sequence[str]) -> str:
+    """The deepest folder that holds them all, or "" if they are on several servers."""
+    folder = posixpath.commonprefix(list(addresses)).rpartition("/")[0] + "/"
+    return folder if folder.count("/") > 2 else ""
 
 
 def without_needless_escapes(text: str) -> str:

@@ -43,6 +43,7 @@ class ExtractOptions:
     mappings: tuple[PropertyMapping, ...] = DEFAULT_MAPPINGS
     property_selectors: tuple[tuple[str, str], ...] = ()
     has_login: bool = False
+    follows_links: bool = True
 
 
 @dataclass
@@ -69,6 +70,14 @@ class Page:
     is_damaged: bool = False
     note: str = ""
     listing: Listing | None = None
+
+    def answer(self) -> tuple[Answer, str]:
+        """What a document that is no listing has turned out to be, with the reason or a note."""
+        if self.obstacle:
+            return Answer.OBSTACLE, self.obstacle
+        if self.noindex:
+            return Answer.NOINDEX, "It is marked noindex."
+        return Answer.PAGE, self.note
 
 
 @dataclass(frozen=True)
@@ -134,7 +143,9 @@ class Absent:
 
 @dataclass(frozen=True)
 class Missing:
-    """There is nothing at a path. A mount may have gone, so only its folder's listing can tell."""
+    """There is nothing at the address. Only its folder's listing can tell that it was deleted."""
+
+    reason: str = "It cannot be found."
 
 
 class Breakdown(StrEnum):

@@ -14,7 +14,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import is_file
 from jobs.policy.common.limits import variable
 from jobs.policy.content.results import (
     READABLE,
@@ -27,7 +26,6 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
-from jobs.policy.judging import mounts
 from jobs.policy.judging.text_comparison import GROUP, TextChange, Version, end_alike, joins
 from jobs.policy.scope.file_types import FILE_TYPES, TEXT_TYPES, type_by_ending
 
@@ -114,8 +112,11 @@ class SourceFacts:
 
 @dataclass(frozen=True)
 class Case:
+    """`suspicion`: why the connector thinks that the result shows only storage that is offline."""
+
     known: StoredDocument
     result: Result
+    suspicion: str = ""
 
     @cached_property
     def change(self) -> TextChange:
@@ -165,8 +166,8 @@ def patience_with(group: Group, indexed: int) -> timedelta | None:
 
 def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None:
     known = case.known
-    if reason := _why_unmounted(known, case.result):
-        return SuspectedFailure(FailureCause.UNMOUNTED, reason)
+    if case.suspicion and known.answer in READABLE:
+        return SuspectedFailure(FailureCause.UNMOUNTED, case.suspicion)
     was_a_listing = known.answer in (Answer.SITEMAP, Answer.FEED)
     no_listing = SuspectedFailure(
         FailureCause.NO_LISTING, f"It was a {known.answer}, and now is something else."
@@ -193,7 +194,7 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
                 else None
             )
         case Missing() if known.answer != Answer.GONE or known.is_start:
-            reason = "It cannot be found. The share that it is on may not be mounted."
+            reason = case.result.reason
             return SuspectedFailure(FailureCause.MISSING, reason)
         case Redirected() if known.redirects_in_a_row >= (most := source.most_redirects):
             reason = f"More than {most} redirects in a row ({variable('redirects_in_a_row')})."
@@ -201,20 +202,6 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
         case Redirected(target, for_good=False):
             return _of_group(_group_with_target(known, target, source))
     return None
-
-
-def _why_unmounted(known: StoredDocument, result: Result) -> str:
-    if not is_file(known.address) or known.answer not in READABLE:
-        return ""
-    match result:
-        case Read(page=page, validators=found) if page.fingerprint != known.fingerprint:
-            is_empty = page.listing is not None and not page.listing.entries
-            is_empty_folder = is_empty and known.answer == Answer.FOLDER
-        case Absent(validators=found):
-            is_empty_folder = False
-        case _:
-            return ""
-    return mounts.doubt(known.address, known.validators, found, known.is_start, is_empty_folder)
 
 
 def _of_group(group: Group | None) -> SuspectedFailure | None:

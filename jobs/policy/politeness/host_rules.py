@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import Generic, NamedTuple, TypeVar
 
 from jobs.policy.addresses.patterns import Pattern, PatternError, parse_pattern
-from jobs.policy.addresses.urls import FILE_ORIGIN
 from jobs.policy.expressions.machine import Do, ExpressionError, Program, run
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.rate_limit import LONGEST_DELAY, MOST_CONNECTIONS, Pace
@@ -100,8 +99,6 @@ class HostPace(NamedTuple):
 
 
 def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
-    if origin == FILE_ORIGIN:
-        return None
     return next((rule for rule in rules if rule.pattern.matches(f"{origin}/")), None)
 
 

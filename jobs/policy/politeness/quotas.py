@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.patterns import Pattern, PatternSet, parse_pattern
-from jobs.policy.addresses.urls import is_file, name_of, origin_of, server_of
+from jobs.policy.addresses.urls import name_of, origin_of, server_of
 
 HOUR = timedelta(hours=1)
 MOST_PER_HOUR = 1_000_000_000
@@ -51,7 +51,9 @@ def line_for(site: str, per_hour: int | None) -> Line:
 class QuotaIndex:
     """Finds an address's lines at a cost that hardly grows with their number."""
 
-    def __init__(self, lines: Iterable[Line]) -> None:
+    def __init__(self, lines: Iterable[Line], exempt: tuple[str, ...] = ()) -> None:
+        """`exempt`: how the addresses begin that no quota applies to."""
+        self._exempt = exempt
         self.by_key = {line.key: line for line in lines}
         # An address is looked up before its fetch, and again for its request.
         self.matching = lru_cache(maxsize=1024)(self._matching)
@@ -65,7 +67,7 @@ class QuotaIndex:
                 folders.setdefault(line.folder, []).append(line)
 
     def _matching(self, address: str) -> list[Line]:
-        if not self.by_key or is_file(address):
+        if not self.by_key or address.startswith(self._exempt):
             return []
         found = [self._anywhere[number] for number in self._patterns.matching(address)]
         path = unquote(address[len(origin_of(address)) :]).lower()

@@ -10,7 +10,6 @@ from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import Pattern
 from jobs.policy.addresses.urls import (
     folder_of,
-    is_file,
     origin_of,
     path_of,
     server_of,
@@ -63,8 +62,10 @@ class Scope:
         identity: Identity,
         file_types: frozenset[str] = frozenset(FILE_TYPES),
         login_page: str | None = None,
+        follows_links: bool = True,
     ) -> None:
         """`login_page` is None for a source without credentials, and "" for one without a form."""
+        self.follows_links = follows_links
         self.file_types = file_types
         self.login_page = login_page
         self.setting = setting
@@ -108,7 +109,7 @@ class Scope:
 
     def acts(self, address: str) -> str:
         """Why requesting exactly this spelling might change something on the site, or ""."""
-        if self.login_page is None or is_file(address) or not (act := act_in(address)):
+        if self.login_page is None or not (act := act_in(address)):
             return ""
         if self.is_start(self.identity.key(address)) and act_in(self._spelling.of(address)):
             return ""
@@ -142,7 +143,7 @@ class Scope:
                 else "cannot be read"
             )
             return f"The file type .{ending} {why}.", "file_types" * bool(type_by_ending(address))
-        if is_file(address):
+        if not self.follows_links:
             return None
         if self.login_page is not None and is_logout_address(address):
             return "It would log the crawl out.", "login"
@@ -170,7 +171,7 @@ class Scope:
     def _by_setting(self, address: str) -> Verdict:
         if self._any_server:
             return Verdict(Action.INCLUDE)
-        if is_file(address) and self.setting == CrawlSetting.PAGE:
+        if not self.follows_links and self.setting == CrawlSetting.PAGE:
             if address.endswith("/") and not self.is_start(self.identity.key(address)):
                 return Verdict(Action.EXCLUDE, "The source leaves out subfolders.", "subfolders")
             return Verdict(Action.INCLUDE)

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from jobs.policy.addresses.patterns import Pattern, regex_advice
-from jobs.policy.addresses.urls import is_file, name_of, path_of, server_of
+from jobs.policy.addresses.urls import name_of, path_of, server_of
 from jobs.policy.scope.file_types import is_file_name
 
 _SCHEME = re.compile(r"(?i)(?:https?|\*)://")
@@ -19,7 +19,7 @@ _SCRIPT = re.compile(r"[^.]+\.(?:do|action|cgi|js[fp]|cfm|as[hm]x)")
 
 def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
     """Why it would miss what it seems to name in a source with these start addresses, or ""."""
-    text = pattern.text
+    text, are_paths = pattern.text, not server_of(starts[0])
     if pattern.is_regex or pattern.spelling.startswith("domain:"):
         return ""
     if advice := regex_advice(text):
@@ -30,14 +30,14 @@ def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
         return f"“{text}” has a backslash, and folders are set apart by /. {advice}"
     first = re.split(r"[/?$]", text)[0]
     if pattern.domain and first.startswith("*"):
-        if not (is_file(starts[0]) or is_file_name(first)) or "/" in text:
+        if not (are_paths or is_file_name(first)) or "/" in text:
             return ""
         return f"“{text}” is read as the servers under {pattern.domain}. For files, write {text}$"
     if text.startswith("*"):
         return ""
-    if is_file(starts[0]):
+    if are_paths:
         return _in_folders(text, starts)
-    if not first or _SCHEME.match(text) or _is_a_server(first, text, map(server_of, starts)):
+    if not first or first.endswith(":") or _is_a_server(first, text, map(server_of, starts)):
         return ""
     server = f"For a server of that name, write http://{text}"
     return f"“{text}” is read as the name of a server, not as a path. {_as_a_path(text)} {server}"
@@ -60,7 +60,7 @@ def _is_a_server(first: str, text: str, servers: Iterable[str]) -> bool:
 def _in_folders(text: str, starts: Sequence[str]) -> str:
     if _SCHEME.match(text):
         return f"“{text}” is a web address, and this source reads folders. Write a path."
-    path = re.sub(r"(?i)^file://", "", text)
+    path = re.sub(r"(?i)^[a-z]+://", "", text)
     if not path.startswith(("/", "*")):
         return f"“{text}” is read as the name of a server, not as a path. {_as_a_path(path)}"
     fixed = unquote(re.split(r"[*$]", path)[0]).lower()

@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 import pytest
 from django.core.exceptions import ValidationError
+from jobs.policy.addresses.file_addresses import typed_open_as
 
 from jobs.connectors.folder import files
 from jobs.engine.manage import sources
 from jobs.models import SearchEntry
-from jobs.policy.addresses.file_addresses import typed_open_as
 from jobs.policy.scope import clutter
 from jobs.sample.files import docx, pdf
 from tests.crawler import Crawler, counts

@@ -1,11 +1,14 @@
 """Paths as addresses, and the addresses that people open them by. A folder's ends in a slash."""
 
-import posixpath
 import re
-from collections.abc import Sequence
 from urllib.parse import quote, unquote_to_bytes
 
-from jobs.policy.addresses.urls import FILE_ORIGIN, AddressError, is_file, typed_address
+from jobs.policy.addresses.urls import AddressError, typed_address
+
+FILE_ORIGIN = "file://"
+
+_ON_ANOTHER_MACHINE = re.compile(r"(?i)\\\\|smb:|[a-z]:\\|file://(?!/|localhost/)")
+_LOCAL = re.compile(r"(?i)file:(?://localhost|//)?(/.*)")
 
 
 def address_of(path: bytes) -> str:
@@ -16,23 +19,22 @@ def path_from(address: str) -> bytes:
     return unquote_to_bytes(address.removeprefix(FILE_ORIGIN))
 
 
-def parent_of(address: str) -> str:
-    return address.rstrip("/").rpartition("/")[0] + "/"
+def looks_like_a_path(text: str) -> bool:
+    text = _trimmed(text)
+    is_plain = text.startswith(("/", "~/")) and not text.startswith("//")
+    return is_plain or bool(_ON_ANOTHER_MACHINE.match(text) or _LOCAL.match(text))
 
 
-def typed_path(text: str) -> bytes | None:
-    """The path that a person means, or None if the text is meant as a web address."""
-    text = text.strip().strip("\ufeff\u200b").strip()
-    if text.startswith("\\\\") or re.match(r"(?i)smb:|[a-z]:\\|file://(?!/|localhost/)", text):
+def typed_path(text: str) -> bytes:
+    """The path on this machine that a person means. Raises AddressError."""
+    if _ON_ANOTHER_MACHINE.match(text := _trimmed(text)):
         raise AddressError(f"“{text}” is on another machine. Mount it here, and give that path.")
-    if local := re.match(r"(?i)file:(?://localhost|//)?(/.*)", text):
-        return unquote_to_bytes(local[1])
-    is_path = text.startswith(("/", "~/")) and not text.startswith("//")
-    return text.encode(errors="surrogateescape") if is_path else None
+    local = _LOCAL.match(text)
+    return unquote_to_bytes(local[1]) if local else text.encode(errors="surrogateescape")
 
 
-def common_folder(addresses: Sequence[str]) -> str:
-    return posixpath.commonprefix(list(addresses)).rpartition("/")[0] + "/"
+def _trimmed(text: str) -> str:
+    return text.strip().strip("\ufeff\u200b").strip()
 
 
 def typed_open_as(text: str) -> str:
@@ -49,16 +51,7 @@ def typed_open_as(text: str) -> str:
 
 def as_typed(address: str) -> str:
     """A `file:` address as the path, local or UNC, that a file manager takes."""
-    if not is_file(address):
+    if not address.startswith(FILE_ORIGIN):
         return address
     path = path_from(address).decode(errors="replace")
     return path if path.startswith("/") else "\\\\" + path.replace("/", "\\")
-
-
-def opened_as(address: str, folder: str, open_as: str) -> str:
-    """The address that outputs get."""
-    return (
-        open_as + address.removeprefix(folder)
-        if open_as and address.startswith(folder)
-        else address
-    )

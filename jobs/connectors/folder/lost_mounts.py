@@ -3,7 +3,8 @@
 import json
 from dataclasses import astuple, dataclass
 
-from jobs.policy.content.results import Validators
+from jobs.policy.content.results import Absent, Answer, Read, Result, Validators
+from jobs.policy.judging.judge import StoredDocument
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,22 @@ def was_a_mount_point(address: str, known: Validators) -> bool:
     return place is not None and place.mount_point == address and address.endswith("/")
 
 
-def doubt(
+def why_unmounted(before: StoredDocument, result: Result) -> str:
+    """Why the result may show only what lies under a mount point, or ""."""
+    match result:
+        case Read(page=page, validators=found) if page.fingerprint != before.fingerprint:
+            is_empty = page.listing is not None and not page.listing.entries
+            is_empty_folder = is_empty and before.answer == Answer.FOLDER
+        case Absent(validators=found):
+            is_empty_folder = False
+        case _:
+            return ""
+    return _compare(before.address, before.validators, found, before.is_start, is_empty_folder)
+
+
+def _compare(
     address: str, known: Validators, found: Validators, is_start: bool, is_empty_folder: bool
 ) -> str:
-    """Why a file or a folder that has changed may be only what lay under a mount, if it may."""
     before, now = stored_place(address, known), stored_place(address, found)
     if before and now:
         # Two workers may reach the same folder through different mounts.

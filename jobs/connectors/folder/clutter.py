@@ -3,7 +3,9 @@
 import re
 from collections.abc import Container
 
-from jobs.policy.addresses.file_addresses import parent_of, path_from
+from jobs.connectors.folder.paths import path_from
+from jobs.policy.addresses.urls import parent_of
+from jobs.policy.common.text import one_line
 
 _RECYCLE_BINS = (
     r"\$recycle\.bin|recycler",  # Windows
@@ -47,10 +49,13 @@ def is_clutter(path: bytes) -> bool:
     return bool(known) or name.startswith(_LOCKS_AND_FORKS)
 
 
-def is_left_out(address: str, start_addresses: Container[str]) -> bool:
-    """Whether it is clutter, or lies in some. A start folder is read wherever it lies."""
+def name_left_out(address: str, start_addresses: Container[str]) -> str:
+    """The name of the clutter that the address is or lies in, or "".
+
+    A start folder is read wherever it lies.
+    """
     while address not in start_addresses and (path := path_from(address)) != b"/":
         if is_clutter(path):
-            return True
+            return one_line(path.rstrip(b"/").rpartition(b"/")[2].decode(errors="replace"))
         address = parent_of(address)
-    return False
+    return ""

@@ -1,0 +1,266 @@
+"""What a kind of content source is. This module is public: docs/connectors.md shows how to use it.
+
+A connector turns an address into bytes or into a listing. It never uses the database.
+"""
+
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, Protocol
+from urllib.parse import quote
+
+from django import forms
+
+from jobs.connectors.trace import Trace
+from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.urls import AddressError, typed_with_scheme
+from jobs.policy.common.limits import Limits
+from jobs.policy.common.traits import Traits
+from jobs.policy.content.listing import Entry, Listing, ListingKind
+from jobs.policy.content.results import (
+    Absent,
+    Answer,
+    Content,
+    Download,
+    Failed,
+    Missing,
+    NotModified,
+    Page,
+    Read,
+    Redirected,
+    Result,
+    Validators,
+)
+from jobs.policy.judging.judge import StoredDocument
+from jobs.policy.politeness.robots import InForce
+from jobs.policy.profile import Profile
+from jobs.policy.scope.file_types import declared_type
+
+__all__ = [
+    "AddressError",
+    "Connector",
+    "Context",
+    "Failed",
+    "Fetched",
+    "Gate",
+    "Missing",
+    "NotModified",
+    "Redirected",
+    "RequestRefused",
+    "Ticket",
+    "Traits",
+    "Validators",
+    "download",
+    "gone",
+    "listing",
+]
+
+Fetched = Download | Result
+"""What `Connector.fetch` returns."""
+
+
+def download(address: str, body: bytes, stamp: str = "", content_type: str = "") -> Download:
+    """A document's bytes. Without `content_type`, the ending of its name gives its file type.
+
+    `stamp` is any text that changes when the document does. The next fetch gets it as `known.etag`.
+    """
+    content = Content(address, declared_type(content_type, address), body, content_type)
+    return Download(content, Validators(stamp))
+
+
+def listing(address: str, files: Mapping[str, str], folders: Iterable[str] = ()) -> Read:
+    """All that the folder at `address` holds: each file's name with its stamp, and the subfolders.
+
+    The address of each is the folder's with the name added, escaped. A subfolder's ends in a slash.
+    """
+    entries = [Entry(address + _segment(name), stamp=stamp) for name, stamp in files.items()]
+    entries += [Entry(f"{address}{_segment(name)}/") for name in folders]
+    entries.sort(key=lambda entry: entry.address)
+    page = Page(listing=Listing(ListingKind.FOLDER, entries), fingerprint=digest(repr(entries)))
+    return Read(address, page)
+
+
+def _segment(name: str) -> str:
+    if name in ("", ".", ".."):
+        raise ValueError(f"A listing cannot hold the name “{name}”.")
+    return quote(name, safe="", errors="surrogateescape")
+
+
+def gone(reason: str) -> Absent:
+    """The server itself says that the document does not exist, so it leaves the index."""
+    return Absent(Answer.GONE, reason)
+
+
+class RequestRefused(Exception):
+    """`Gate.request` raises it for a request that a quota forbids. The document then fails."""
+
+    def __init__(self, failure: Failed) -> None:
+        super().__init__(failure.reason)
+        self.failure = failure
+
+
+class Ticket(Protocol):
+    """The permission for one request. A connector need not call any of this."""
+
+    def check_lease(self) -> None:
+        """Call it just before writing the request, if connecting may have taken long."""
+
+    def sent(self) -> None:
+        """The request is on the wire. Until it is, a host with a delay gets no other request."""
+
+    def answered(self, status: int = 200, retry_at: datetime | None = None) -> int | None:
+        """With 429 or 503 the host is slowed down, and is left alone until `retry_at`.
+
+        Returns the milliseconds that the answer took, if they could be measured.
+        """
+
+    def failed(self, failure: Failed) -> None:
+        """The request got no answer."""
+
+
+class Gate(Protocol):
+    """Every request to a paced server passes it, so that delays and quotas hold."""
+
+    @property
+    def can_repeat_soon(self) -> bool:
+        """Whether the pace would let a second request follow within a moment."""
+
+    def request(self, address: str) -> AbstractAsyncContextManager[Ticket]:
+        """Waits until a request may start. Make exactly one request inside the block.
+
+        If the wait would be long, it ends the fetch with a BaseException, and the fetch is made
+        again later.
+        """
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a connector is opened with. `limits` and `now` are public.
+
+    `now` gives the time that all workers agree on.
+
+    `cookies` are those that earlier turns have stored. `trace` is given when a person is watching.
+    """
+
+    profile: Profile
+    limits: Limits
+    now: Callable[[], datetime]
+    cookies: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    trace: Trace | None = None
+
+
+class Connector:
+    """One kind of content source.
+
+    Making one must be cheap, since screens make one to ask it about addresses. To fetch, the engine
+    calls `open`, then `fetch` for many addresses side by side on one event loop, then `close`.
+    """
+
+    label: ClassVar[str]
+    # The schemes of its addresses, such as ("notes",). No two kinds share one.
+    schemes: ClassVar[tuple[str, ...]]
+    # A start address, which the form shows as an example.
+    example: ClassVar[str]
+    traits: ClassVar[Traits]
+    # The form, YAML, the API and the history all follow from these fields.
+    settings: ClassVar[Mapping[str, forms.Field]] = {}
+    # Changing a setting makes a full crawl due, unless the setting is named here.
+    needs_no_full_crawl: ClassVar[Collection[str]] = ()
+
+    context: Context
+
+    def __init__(self, values: Mapping[str, Any], root: str = "") -> None:
+        """`values`: the source's settings and secrets. `root`: the folder above all its starts."""
+        defaults = {name: setting.initial for name, setting in self.settings.items()}
+        self.values: Mapping[str, Any] = defaults | dict(values)
+        self.root = root
+
+    # Addresses. Of these methods, only `start_address` may do I/O.
+
+    @classmethod
+    def read_address(cls, typed: str) -> str:
+        """The address that a person means, spelled as it is stored. Raises AddressError."""
+        return typed_with_scheme(typed)
+
+    @classmethod
+    def start_address(cls, typed: str) -> str:
+        """`read_address` for a start address, which is a folder unless the kind follows links."""
+        address = cls.read_address(typed)
+        return address if cls.traits.follows_links else address.rstrip("/") + "/"
+
+    @classmethod
+    def check_permitted(cls, address: str) -> None:
+        """Raises AddressError for a start address that only someone with a shell may add."""
+
+    @classmethod
+    def notices(cls) -> list[str]:
+        """Sentences that the form shows once a start address of this kind is typed."""
+        return []
+
+    def slot(self, address: str) -> str:
+        """What is leased to one worker and paced as one. By default, the scheme and the server."""
+        return "/".join(address.split("/", 3)[:3])
+
+    def display_address(self, address: str) -> str:
+        """The address that people open the document by. Search results and outputs get it."""
+        return address
+
+    def stored_address(self, displayed: str) -> str:
+        """Undoes `display_address`, so that Explain finds the address of a search result."""
+        return displayed
+
+    # Judging. These methods do no I/O.
+
+    def why_left_out(self, address: str, start_addresses: Container[str]) -> str:
+        """Why listings omit this address on purpose, or ""."""
+        return ""
+
+    def may_come_back(self, address: str, known: Validators) -> bool:
+        """Whether a folder that its parent's listing omits may only be offline. If so, it stays."""
+        return False
+
+    def suspect(self, before: StoredDocument, result: Result) -> str:
+        """Why a changed document or listing shows only that its storage is offline, or ""."""
+        return ""
+
+    # Fetching.
+
+    def open(self, context: Context) -> None:
+        """Makes clients and sessions. It must not wait for a server: connect in `fetch`."""
+        self.context = context
+
+    async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
+        """Reads one document or one folder. Any exception counts as `Failed`.
+
+        `known.etag` is the stamp of the last download, or "" if the document must be downloaded.
+        """
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        pass
+
+    # For the traits `has_robots_txt` and `has_login`. These methods are not public.
+
+    @property
+    def product_token(self) -> str:
+        """The name that robots.txt and robots tags know the crawler by."""
+        return "crawladmin"
+
+    @property
+    def obeys_robots_txt(self) -> bool:
+        return False
+
+    async def read_robots(
+        self, origin: str, known: InForce, gate: Gate, now: datetime
+    ) -> InForce | Failed:
+        return Failed(f"{origin} has no robots.txt, since it is not a web server.")
+
+    @property
+    def login_is_in_doubt(self) -> bool:
+        """While it is, no new document is fetched, so that no account gets locked."""
+        return False
+
+    def take_new_cookies(self) -> dict[str, Any]:
+        """The cookies that servers have set since the last call."""
+        return {}

@@ -1,0 +1,115 @@
+"""Folders as a kind of content source."""
+
+import os
+from collections.abc import Container
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from jobs.connectors.base import AddressError, Connector, Fetched, Gate, Traits, Validators
+from jobs.connectors.folder import clutter, files, lost_mounts, mount_points, paths
+from jobs.fields import Text
+from jobs.policy.common.text import one_line
+from jobs.policy.content.results import Result
+from jobs.policy.judging.judge import StoredDocument
+
+
+class OpenAs(Text):
+    """It is stored as the start of an address, and shown as it was typed."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return paths.as_typed(value) if value else value
+
+    def to_python(self, value: Any) -> str:
+        try:
+            return paths.typed_open_as(typed) if (typed := super().to_python(value)) else ""
+        except AddressError as error:
+            raise ValidationError(str(error)) from None
+
+
+class FolderConnector(Connector):
+    label = "Folder"
+    schemes = ("file",)
+    example = "/srv/share"
+    traits = Traits(lists_completely=True)
+    settings = {
+        "open_as": OpenAs(
+            "Address that people open",
+            "Takes the folder’s place in search results, such as \\\\files\\share or "
+            "https://files.example.com/share/",
+            initial="",
+            required=False,
+        ),
+    }
+    needs_no_full_crawl = ("open_as",)
+
+    @classmethod
+    def read_address(cls, typed: str) -> str:
+        """A UNC path counts too, since it may be what people open a file by."""
+        if typed.strip().startswith("\\\\"):
+            return paths.typed_open_as(typed).removesuffix("/")
+        path = paths.typed_path(typed)
+        return paths.address_of(path if path.startswith(b"/") else b"/" + path)
+
+    @classmethod
+    def start_address(cls, typed: str) -> str:
+        return files.start_address(paths.typed_path(typed), settings.HOME)
+
+    @classmethod
+    def check_permitted(cls, address: str) -> None:
+        path = Path(os.fsdecode(paths.path_from(address)))
+        if not any(path.is_relative_to(root.resolve()) for root in settings.FILE_ROOTS):
+            roots = ", ".join(map(str, settings.FILE_ROOTS)) or "none yet"
+            raise AddressError(
+                f"{one_line(str(path))} is not under an allowed root ({roots}). Add one to "
+                "CRAWLADMIN_FILE_ROOTS, and restart crawladmin."
+            )
+
+    @classmethod
+    def notices(cls) -> list[str]:
+        roots = " or ".join(map(str, settings.FILE_ROOTS))
+        allowed = f"A folder must lie under {roots}." if roots else "No folder is allowed yet."
+        return [
+            "File permissions are not carried into search. Whatever crawladmin can read there, "
+            "everyone who can search will find.",
+            f"{allowed} To add a root, list it in CRAWLADMIN_FILE_ROOTS, as in /srv/share:/mnt, "
+            "and restart crawladmin.",
+        ]
+
+    def slot(self, address: str) -> str:
+        """The mount that the address is on, so that a slow share holds up no other."""
+        return next(m for m in self._mounts if address.startswith(m)).removesuffix("/")
+
+    @cached_property
+    def _mounts(self) -> list[str]:
+        return mount_points.innermost_first()
+
+    def display_address(self, address: str) -> str:
+        return _rebased(address, self.root, self.values["open_as"])
+
+    def stored_address(self, displayed: str) -> str:
+        return _rebased(displayed, self.values["open_as"], self.root)
+
+    def why_left_out(self, address: str, start_addresses: Container[str]) -> str:
+        name = clutter.name_left_out(address, start_addresses)
+        return name and f"Systems and programs keep “{name}” for themselves, so it is left out."
+
+    def may_come_back(self, address: str, known: Validators) -> bool:
+        return lost_mounts.was_a_mount_point(address, known)
+
+    def suspect(self, before: StoredDocument, result: Result) -> str:
+        return lost_mounts.why_unmounted(before, result)
+
+    async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
+        if clutter.name_left_out(address, self.context.profile.start_addresses):
+            return files.MISSING  # no listing names it, so it goes like a deleted file
+        return await files.read_address(address, known, settings.HOME, self.context.limits)
+
+
+def _rebased(address: str, old_start: str, new_start: str) -> str:
+    if old_start and new_start and address.startswith(old_start):
+        return new_start + address.removeprefix(old_start)
+    return address
