@@ -20,6 +20,8 @@ from jobs.engine.documents import removals
 from jobs.engine.lifecycle import schedules
 from jobs.engine.manage import sources
 from jobs.engine.system import accounts, alerts, secret_key
+from jobs.models.job import ChoreKind
+from jobs.models.removal import RemovalKind
 from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.crawler import Crawler, set_login
@@ -99,7 +101,7 @@ def furnish():
 def _remove_by_an_edit(crawler):
     """Only its record, so that the index and the rules stay as they are."""
     with working_on(crawler.job_id, timezone.now()) as work:
-        removal = removals.begin(work, models.RemovalKind.EDIT)
+        removal = removals.begin(work, RemovalKind.EDIT)
         work.count_removed(crawler.document("/missing"), removal, _NAME)
         removals.sign(crawler.source.pk, _NAME, "screen", [("rules", "", _NAME)])
 
@@ -131,7 +133,7 @@ def _leave_work_undone(crawler):
     models.Job.objects.filter(pk=crawler.job_id).update(clock_due_at=now)
     schedules.keep_time(now, crawler.job_id)
     with working_on(crawler.job_id, now) as work:
-        work.add_chore(models.ChoreKind.RELEASE)
+        work.add_chore(ChoreKind.RELEASE)
     models.Propagation.objects.create(job=crawler.job, document=crawler.document("/1"), step=4)
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
