@@ -1,6 +1,6 @@
 """A second process for `crawl`, which fills the built-in search while a long crawl goes on.
 
-It is a courier like any worker's, so nothing depends on it: `crawl` sends whatever it leaves.
+It runs an ordinary output worker, so nothing depends on it: `crawl` sends whatever it leaves.
 """
 
 import contextlib

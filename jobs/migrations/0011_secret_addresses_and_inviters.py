@@ -81,7 +81,7 @@ def hide_settings(apps: Any, editor: Any) -> None:
 
 
 def seal_addresses(apps: Any, editor: Any) -> None:
-    """Where the key is not at hand, the output's courier does it once the key is back."""
+    """Where the key is not at hand, the output worker does it once the key is back."""
     keys = _known_keys(editor.connection)
     for output in _rows(apps, editor, "jobs.Output").filter(kind="webhook"):
         key = next((key for key in keys if unsealed(output.sealed_secrets, key)), None)

@@ -17,7 +17,7 @@ class Trouble(models.TextChoices):
 
 
 class Output(Leased):
-    """Where documents go. Leased to one courier at a time.
+    """Where documents go. Leased to one output worker at a time.
 
     Change one through `engine.manage.outputs`.
     """
@@ -53,7 +53,7 @@ class Output(Leased):
 
     # Signs what it writes. It is never dumped, so no other installation has it.
     signature = models.UUIDField(default=uuid.uuid4, editable=False)
-    # New with every edit, so that its courier notices.
+    # New with every edit, so that its output worker notices.
     revision = models.UUIDField(default=uuid.uuid4, editable=False)
     deleting = models.BooleanField(default=False, editable=False)
 
@@ -71,7 +71,7 @@ class Output(Leased):
     sent_at = models.DateTimeField("last sent to", null=True, blank=True)
     # Recent [time, sent] pairs: see `policy.common.progress_rate`.
     samples = models.JSONField(default=list, editable=False)
-    # As its courier last counted it.
+    # As its output worker last counted it.
     backlog = models.BigIntegerField(default=0, editable=False)
     # A spot check asks for a few documents, to notice an index that has vanished. It also
     # returns the postponed deliveries that are due to the backlog.

@@ -46,7 +46,7 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, client_address):
-        """Couriers hang up on purpose."""
+        """Output workers hang up on purpose."""
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,7 +1,10 @@
 """Comparing what an output holds with what it should, and repairing it from stored text.
 
-Its courier sends nothing while it audits, so the output stands still. A document that waits to
-be sent, or is set aside, is not judged.
+The output worker sends nothing during an audit, so the output does not change meanwhile. A document
+that waits to be sent, or is set aside, is not judged.
+
+An audit waits for the backlog, reads all that the output holds, seeks the confirmed documents that
+it did not see there, and then repairs.
 """
 
 import contextlib
@@ -30,7 +33,8 @@ EMPTIED = "Documents that the index had confirmed were not in it: it may have va
 CHUNK = 1000
 MOST_FOREIGN_NAMED = 1000
 _MOST_KEPT = 20
-# It lets the backlog go first, so that it can judge more, but a busy output always has one.
+# An audit lets the backlog go first, so that it can judge more documents. It waits only this
+# long, because a busy output always has a backlog.
 _LONGEST_WAIT = timedelta(minutes=1)
 
 Phase, Kind = AuditPhase, DifferenceKind
@@ -39,7 +43,7 @@ _Found = tuple[str, str, str, str]
 
 
 def ask(output: Output, cause: str, repairs: bool, now: datetime) -> Audit:
-    """Or returns the one under way. Raises NotNow."""
+    """Creates an audit, or returns the one under way. Raises NotNow."""
     if not kind_named(output.kind).can_audit():
         raise NotNow("This kind of output cannot be read back, so it cannot be audited.")
     with contextlib.suppress(IntegrityError), transaction.atomic():
@@ -50,7 +54,10 @@ def ask(output: Output, cause: str, repairs: bool, now: datetime) -> Audit:
 
 
 def repair(output: Output, shown: int | None = None) -> None:
-    """Of what the latest audit found. `shown`: the audit that the person saw. Raises NotNow."""
+    """Starts repairing what the latest audit found.
+
+    `shown` is the id of the audit that the person saw. Raises NotNow if there has been a newer one.
+    """
     if not ((audit := output.audits.first()) and audit.needs_repair):
         raise NotNow("The latest audit has left nothing to repair.")
     if shown not in (None, audit.pk):
@@ -60,7 +67,10 @@ def repair(output: Output, shown: int | None = None) -> None:
 
 
 def keep_time(output: Output, was_interrupted: bool, now: datetime) -> None:
-    """An engine's cursor may have moved past a page that an interrupted courier never saved."""
+    """Starts a scheduled audit that is due, and restarts one that was interrupted while reading.
+
+    The search engine's cursor may have moved past a page that the interrupted worker never saved.
+    """
     if was_interrupted and (audit := output.audits.filter(phase=Phase.READING).first()):
         end(audit, now, "It was interrupted, and has started over.")
         ask(output, audit.cause, audit.repairs, now)
@@ -78,7 +88,7 @@ def at_work(output: Output, now: datetime) -> Audit | None:
 
 
 def step(audit: Audit, now: datetime) -> None:
-    """One chunk of a phase that needs no request."""
+    """Does one chunk of the audit's phase, for the phases that make no request to the output."""
     if audit.phase == Phase.WAITING:
         _make_room(audit)
     elif audit.phase == Phase.SEEKING:
@@ -88,6 +98,7 @@ def step(audit: Audit, now: datetime) -> None:
 
 
 def _make_room(audit: Audit) -> None:
+    """Deletes earlier audits' differences a chunk at a time, then begins reading."""
     earlier = list(audit.output.audits.filter(pk__lt=audit.pk).values_list("id", flat=True))
     old = Difference.objects.filter(audit__among=earlier).values_list("id", flat=True)
     if ids := list(old[: 10 * CHUNK]):
@@ -99,7 +110,7 @@ def _make_room(audit: Audit) -> None:
 
 @dataclass
 class Findings:
-    """Of some documents that an output holds. `seen`: the ids of their deliveries."""
+    """What an audit found in some of an output's documents. `seen` has their deliveries' ids."""
 
     found: list[_Found] = field(default_factory=list)
     seen: list[int] = field(default_factory=list)
@@ -114,7 +125,7 @@ def judge(audit: Audit, sender: Sender, documents: Sequence[Held]) -> Findings:
     keys = [one_line(held.key)[:500] for held in documents]
     rows = deliveries.of_output(audit.output_id).filter(key__in=keys)
     items = {item.key: item for item in deliveries.items(rows)}
-    # Read after the texts: one that has changed since it was sent shows here as unsettled.
+    # Versions are read after the texts, so a text that changed meanwhile is not judged.
     settled = dict(rows.filter(pending=False, refusal="").values_list("key", "version"))
     findings = Findings()
     for key, held in zip(keys, documents, strict=True):
@@ -151,7 +162,7 @@ def _unwanted(key: str, held: Held, sender: Sender) -> _Found:
 
 
 def unseen_keys(audit: Audit) -> list[str]:
-    """What the next step of seeking will call missing."""
+    """The keys that the next step of seeking would report as missing."""
     rows = _following(audit).values_list("key", "audit_id", "pending", "refusal")[:CHUNK]
     return [key for key, seen_by, *unsettled in rows if seen_by != audit.pk and not any(unsettled)]
 
@@ -212,6 +223,6 @@ def _note(audit: Audit, found: Sequence[_Found], counts: Counter[str], **values:
 
 
 def _save(audit: Audit, **values: object) -> bool:
-    """False if an edit of its output has ended it."""
+    """Saves the values on the audit. False if an edit of the output has ended the audit."""
     vars(audit).update(values)
     return bool(Audit.objects.filter(pk=audit.pk).exclude(phase=Phase.ENDED).update(**values))

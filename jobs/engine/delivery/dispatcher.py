@@ -1,4 +1,4 @@
-"""Sending each output what it lacks, all at once, so that none waits for another."""
+"""Running an output worker for each output that has work, so that no output waits for another."""
 
 import concurrent.futures
 import contextlib
@@ -22,9 +22,9 @@ _RENEW_SECONDS = leases.LENGTH.total_seconds() / 6
 
 
 def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
-    """For about that long, or until what has begun by then has ended. True if more may be waiting.
+    """Sends for about `seconds`, then finishes what has begun. True if more may be waiting.
 
-    Outputs that work are served on for as long as one that hangs keeps this worker anyway.
+    While a hanging output keeps this process past the deadline, healthy outputs are still served.
     """
     deadline = time.monotonic() + seconds
     with Dispatch() as dispatch:
@@ -40,14 +40,16 @@ def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
 
 @dataclass
 class _Round:
-    courier: OutputWorker
+    """One run of an output worker. `awaited` is the request that it is waiting for."""
+
+    worker: OutputWorker
     steps: Steps[None]
     began_at: float
     awaited: Future[Any] | None = None
 
 
 class Dispatch:
-    """The couriers of one process."""
+    """Runs the output workers of one process side by side, and holds their outputs' leases."""
 
     def __init__(self) -> None:
         self._token = leases.new_token()
@@ -61,21 +63,21 @@ class Dispatch:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        """What is under way stays in the backlog."""
+        """Gives up the leases. Documents that were being sent stay in the backlog."""
         with contextlib.suppress(Exception):
             if self._rounds:
                 leases.abandon(Output, self._rounds, self._token, db_clock.now())
 
     def take_on(self, which: Q) -> None:
-        """Leases those of these outputs that have work, unless another process has."""
+        """Starts a worker for each output in `which` that has work and is not leased elsewhere."""
         if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return
         self._looked_at, now = time.monotonic(), db_clock.now()
         due = outputs_due(now).filter(which).exclude(id__among=self._rounds)
         if free := [output.pk for output in due if leases.is_free(output, now)]:
             for output in leases.take(Output, free, self._token, now):
-                courier = OutputWorker(output, self._token)
-                self._rounds[output.pk] = _Round(courier, courier.run(), time.monotonic())
+                worker = OutputWorker(output, self._token)
+                self._rounds[output.pk] = _Round(worker, worker.run(), time.monotonic())
 
     @property
     def is_at_work(self) -> bool:
@@ -88,7 +90,7 @@ class Dispatch:
         return any(one.began_at < moment for one in self._rounds.values())
 
     def step(self, patience: float) -> bool:
-        """Moves on each courier whose request ends in that many seconds. False if none does."""
+        """Advances each worker whose request ends within `patience` seconds. False if none does."""
         if not self._rounds:
             return False
         if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
@@ -107,7 +109,7 @@ class Dispatch:
 
 
 def outputs_due(now: datetime) -> QuerySet[Output]:
-    """Those that have work for a courier, less those that are left alone after a failure."""
+    """The outputs that have work, except those that are waiting to retry after a failure."""
     backlog = Exists(Delivery.objects.filter(output=OuterRef("pk"), pending=True))
     audit = Exists(Audit.objects.filter(output=OuterRef("pk")).exclude(phase=AuditPhase.ENDED))
     timed = Q(spot_check_at__lte=now) | Q(audit_at__lte=now)

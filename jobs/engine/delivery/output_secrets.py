@@ -1,4 +1,4 @@
-"""An output's secrets, and keeping them and its settings out of what is told about it."""
+"""Reading an output's secrets, and hiding them and its settings in messages about it."""
 
 import base64
 from typing import Any
@@ -16,18 +16,18 @@ _LONGEST_REASON = 1000
 
 
 def of(output: Output) -> dict[str, str]:
-    """By name, those that can be read."""
+    """The output's secrets by name, without any that cannot be decrypted."""
     return _not_sealed(output) | (unsealed(output.sealed_secrets) or {})
 
 
 def _not_sealed(output: Output) -> dict[str, str]:
-    """A later version of its kind may declare a secret what was stored as a plain setting."""
+    """Secrets that are stored as plain settings, from before the kind declared them secret."""
     declared = kind_named(output.kind).settings
     return {n: v for n, v in output.settings.items() if v and isinstance(declared.get(n), Secret)}
 
 
 def sealing(output: Output) -> dict[str, Any]:
-    """The values of its row that would encrypt those secrets too, if there are any."""
+    """The column values that would encrypt the secrets stored as plain settings, if any."""
     if not (plain := _not_sealed(output)) or unsealed(output.sealed_secrets) is None:
         return {}
     settings = {name: value for name, value in output.settings.items() if name not in plain}
@@ -45,7 +45,7 @@ def shown_settings(output: Output) -> list[tuple[str, str]]:
 
 
 def without_secrets(text: str, output: Output) -> str:
-    """Fit for an administrator, and for the log."""
+    """The text with secrets hidden. It may still hold settings: for administrators and the log."""
     secrets, declared, hidden = of(output), kind_named(output.kind).settings, []
     for name, value in secrets.items():
         is_address = isinstance(declared.get(name), SecretAddress)
@@ -65,7 +65,7 @@ def without_settings(text: str, output: Output) -> str:
 
 
 def full_reason(error: Exception, output: Output) -> str:
-    """Fit for an administrator, and for the log."""
+    """The error's reason without secrets. It may hold settings: for administrators and the log."""
     is_worded = isinstance(error, Down | Refused | OSError)
     text = str(error) if is_worded else f"It ended in an unexpected {error!r}."
     text = without_secrets(text[: 10 * _LONGEST_REASON], output)
@@ -73,5 +73,5 @@ def full_reason(error: Exception, output: Output) -> str:
 
 
 def reason_of(error: Exception, output: Output) -> str:
-    """Fit to store, since every role reads what is stored."""
+    """The error's reason without secrets or settings. Every role may read it, so it is stored."""
     return without_settings(full_reason(error, output), output)

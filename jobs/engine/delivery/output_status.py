@@ -1,4 +1,4 @@
-"""How an output stands, as a sentence with its reason."""
+"""An output's status for the screens: a sentence with its reason, and its counts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -15,12 +15,15 @@ from jobs.outputs import kind_named
 from jobs.policy.common import progress_rate
 from jobs.store.bulk import CountUpTo
 
-# No page counts further than this.
+# Screens stop counting rows here, to stay fast.
 MOST_COUNTED = 10_000
 
 
 class OutputStatus(NamedTuple):
-    """A `backlog` above MOST_COUNTED is as its courier last counted it. `live`: it is changing."""
+    """What the screens show of one output. `live` means that it is still changing.
+
+    A `backlog` above MOST_COUNTED is the output worker's last count, and may be out of date.
+    """
 
     output: Output
     kind: str

@@ -1,7 +1,8 @@
-"""A few seconds of work on one leased output: its backlog, its audit and its spot check.
+"""An output worker does a few seconds of work on one output: sending, auditing and spot checks.
 
-Requests run in threads, and all that uses the database in the caller's. A courier is a generator
-that yields the request which it waits for, so that one worker serves every output at once.
+Requests to the output run in threads, and all database work stays in the caller's thread. The
+worker is a generator that yields the request it is waiting for, so that one process can serve every
+output at once.
 """
 
 import logging
@@ -38,7 +39,7 @@ SPOT_CHECK_EVERY = timedelta(minutes=1)
 _WITNESSES = 5
 # The built-in search holds the database's write lock for a whole batch.
 _MOST_FOR_THE_DATABASE = 250
-# Above this, JavaScript and some engines lose digits.
+# In a higher version number, JavaScript and some engines lose digits.
 _HIGHEST_VERSION = 2**53
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class Superseded(Exception):
 
 
 def _stretch() -> Callable[[], bool]:
-    """Tells whether a stretch that begins now still lasts."""
+    """Returns a function that is true for the next STRETCH_SECONDS."""
     ends_at = time.monotonic() + STRETCH_SECONDS
     return lambda: time.monotonic() < ends_at
 
@@ -98,19 +99,19 @@ class OutputWorker:
                 yield from self._spot_check()
             elif batch := self._next_batch() or self._failed_batch():
                 yield from self._send(batch)
-                if not self.output.looks_whole:  # it may be by now
+                if not self.output.looks_whole:  # this batch may have mended it: check again
                     self._write(spot_check_at=self.output.spot_check_at and db_clock.now())
             elif not self._works():
                 return
 
     def _has_time(self) -> bool:
-        """A property that was added meanwhile needs a field, which `prepare` sees to."""
+        """False when time is up, or a property has changed and `prepare` must map its field."""
         is_current = self._sender.target.types == senders.field_types(self.output.pk)
         return self._stretch_lasts() and is_current
 
     @property
     def _batch_documents(self) -> int:
-        """Each failure in a row halves it, in case its size is what fails."""
+        """The batch size. Each failure in a row halves it, in case the size is the cause."""
         most = max(self.output.batch_documents >> min(self.output.failures, 20), 1)
         return min(most, _MOST_FOR_THE_DATABASE) if self._sender.uses_database else most
 
@@ -119,7 +120,11 @@ class OutputWorker:
         return self._pack(deliveries.pending(self.output.pk, self._batch_documents, under_way))
 
     def _failed_batch(self) -> list[Change]:
-        """While the output fails, the halves take turns, so one bad document leaves one good."""
+        """A batch of documents that have failed before.
+
+        While the output is failing, only half of them are sent at a time. One bad document then
+        leaves the other half able to get through.
+        """
         rows = deliveries.failed(self.output.pk, self._batch_documents)
         if self.output.failures:
             rows = rows[: (rows.count() + 1) // 2]
@@ -130,7 +135,11 @@ class OutputWorker:
         return pack(self._sender, items, size)
 
     def _witness(self) -> list[Change]:
-        """None or one: see `parcels`. They take turns, since one may have become unwelcome."""
+        """A document that the output already holds, if any, to resend as a test of the output.
+
+        See `outputs.batching`. The oldest few take turns, since the output may now refuse one of
+        them.
+        """
         if self._sender.uses_database:
             return []
         oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
@@ -142,7 +151,7 @@ class OutputWorker:
         return self._pack(deliveries.items(chosen))
 
     def _send(self, batch: list[Change]) -> Steps[None]:
-        """While the output works on one batch, the next is read."""
+        """Sends batch after batch, and reads the next while the output works on the last."""
         while batch:
             witness = self._witness()
             is_well = not self.output.failures
@@ -153,7 +162,7 @@ class OutputWorker:
             try:
                 receipt = yield from self._wait(flight)
             except Superseded:
-                # Another courier may have sent newer versions before these arrived.
+                # Another output worker may have sent newer versions, which these overwrote.
                 if Output.objects.filter(pk=self.output.pk, deleting=False).exists():
                     deliveries.send_again(self.output.pk, [c.key for c in (*batch, *witness)])
                 raise
@@ -180,7 +189,11 @@ class OutputWorker:
         self._works()
 
     def _set_aside(self, batch: Sequence[Change], problems: dict[str, Exception]) -> None:
-        """Only a refused document waits for a person. A removal never does."""
+        """Takes the documents that failed by their own fault out of the backlog.
+
+        A refused document waits until it changes or is resent. Any other, and every removal, is
+        given a time for its next try.
+        """
         output, now, refusals = self.output, db_clock.now(), []
         for item in (change.item for change in batch if change.key in problems):
             problem = problems[item.key]
@@ -200,7 +213,7 @@ class OutputWorker:
         self._plan_spot_check(output.spot_check_at)
 
     def _audit(self, audit: Audit) -> Steps[None]:
-        """An audit that fails is over, so that it never holds up the backlog."""
+        """Does one step of the audit. An error ends the audit, so it cannot block the backlog."""
         try:
             if audit.phase == AuditPhase.READING:
                 yield from self._read_page(audit)
@@ -235,7 +248,10 @@ class OutputWorker:
         return self.output.spot_check_at is not None and self.output.spot_check_at <= db_clock.now()
 
     def _spot_check(self) -> Steps[None]:
-        """The oldest documents are those that an index which was made anew lacks."""
+        """Returns due retries to the backlog, and checks that the index has not vanished.
+
+        It asks for the oldest documents, because an index that was created anew would lack those.
+        """
         now = db_clock.now()
         deliveries.take_back(deliveries.postponed(self.output.pk).filter(retry_at__lte=now))
         self._plan_spot_check(None if self.output.is_built_in else now + SPOT_CHECK_EVERY)
@@ -243,7 +259,8 @@ class OutputWorker:
         if not (keys := list(oldest.values_list("key", flat=True))):
             return
         is_whole = yield from self._ask(lambda: all(map(self._sender.holds, keys)))
-        # Only on a change, or an index that no repair can mend would be refilled without end.
+        # Audit only when documents first go missing. Otherwise an index that no repair can mend
+        # would be refilled for ever.
         if self.output.looks_whole and not is_whole:
             audits.ask(self.output, audits.EMPTIED, self.output.repairs, db_clock.now())
         self._write(looks_whole=is_whole)
@@ -253,7 +270,7 @@ class OutputWorker:
         self._write(spot_check_at=min(times, default=None))
 
     def _works(self) -> bool:
-        """True if that is news."""
+        """Records that the output works. True if it had been failing."""
         output = self.output
         if not output.failing_since:
             return False
@@ -265,7 +282,7 @@ class OutputWorker:
     def _failed(self, error: Exception) -> None:
         output, now = self.output, db_clock.now()
         reason = output_secrets.full_reason(error, output)
-        reason += "" if reason.endswith((".", "?", "!")) else "."  # pages go on after it
+        reason += "" if reason.endswith((".", "?", "!")) else "."  # screens add a sentence after it
         if not output.failures:
             told = f"The output {output} failed, and will be tried again: {reason}"
             log_events.tell("output_down", told, logging.WARNING, output=output.name)
@@ -313,7 +330,7 @@ class OutputWorker:
         if self._sender.uses_database:
             run()
         else:
-            threading.Thread(target=run, daemon=True).start()  # nothing waits for one that hangs
+            threading.Thread(target=run, daemon=True).start()  # a hanging request cannot block exit
         return future
 
     def _wait(self, future: Future[T]) -> Steps[T]:
@@ -324,6 +341,7 @@ class OutputWorker:
 
 
 def erase_some(output: Output) -> None:
+    """Deletes a chunk of a deleted output's rows, and the output itself once none is left."""
     differences = Difference.objects.filter(audit__output=output)
     for model, rows in ((Delivery, deliveries.of_output(output.pk)), (Difference, differences)):
         if ids := list(rows.values_list("id", flat=True)[:_ERASED_AT_ONCE]):

@@ -1,4 +1,4 @@
-"""From an output's rows to the `Target` that its sender works with."""
+"""Building an output's `Sender` from its stored settings."""
 
 from jobs.models import ManagedProperty, Output
 from jobs.models.login import OTHER_KEY
@@ -11,7 +11,7 @@ from jobs.policy.content.properties import DEFAULT_MAPPINGS
 
 
 def field_types(output_id: int | None) -> dict[str, str]:
-    """Of the properties of the output's sources or, for a new output, of all."""
+    """Each field's type, from the properties of the output's sources, or of all for a new one."""
     own = ManagedProperty.objects.all()
     own = own if output_id is None else own.filter(source__job__outputs=output_id)
     types = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
@@ -20,15 +20,15 @@ def field_types(output_id: int | None) -> dict[str, str]:
 
 
 def sender_for(output: Output) -> Sender:
-    """Raises Down."""
+    """Raises Down if the secrets cannot be decrypted, or another output has the same folder."""
     if (secrets := unsealed(output.sealed_secrets)) is None:
         raise Down(OTHER_KEY)
     kind = kind_named(output.kind)
-    # A link that was changed later can bring two together. The older output keeps the folder.
+    # A changed symbolic link can lead two outputs to one folder. The older output keeps it.
     others = sharing_folder(output, output.settings["path"]) if kind is folder.Folder else []
     if others and (output.pk is None or others[0].pk < output.pk):
         raise Down(folder_is_taken(others[0]))
-    # A later version of its kind may have more settings than were stored.
+    # The kind may have gained settings since the output was saved. Those get their defaults.
     usual = {
         name: "" if field.initial is None or isinstance(field, Secret) else field.initial
         for name, field in kind.settings.items()

@@ -1,1 +1,1 @@
-"""Asking the judge about results, and undoing those that turn out to be failures."""
+"""Finding answers that look like content but are failures, and undoing what they changed."""

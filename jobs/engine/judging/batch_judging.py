@@ -1,4 +1,4 @@
-"""Putting answers before `policy.judging.judge` as their batch is saved."""
+"""Judging each answer with `policy.judging.judge` while its batch is saved."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _MOST_GROUPS = 50
 
 
 class BatchJudge:
-    """Hears each answer of a batch before it is applied, and all together afterwards."""
+    """Judges each answer of a batch before it is applied, then compares the answers afterwards."""
 
     def __init__(
         self, work: UnitOfWork, found: Sequence[Document], results: Mapping[int, Result]
@@ -56,7 +56,7 @@ class BatchJudge:
         self._changes: dict[int, TextChange] = {}
 
     def failure(self, document: Document, result: Result) -> Failed | None:
-        """The failure that the answer is, if it is one."""
+        """Returns a failure to record in place of the result, or None if the result is real."""
         case = Case(self._known(document), result)
         match judge.judge(case, self._source, self._work.now):
             case SuspectedFailure(cause, reason) if cause in judge.UNGROUPED:
@@ -98,7 +98,7 @@ class BatchJudge:
         )
 
     def _open(self, doubt: SuspectedFailure, case: Case) -> int:
-        """The one group of this cause that takes new members."""
+        """The id of the unaccepted failure group with this cause, which is created if need be."""
         if (cause := doubt.cause) not in self._open_groups:
             group = self._work.job.failure_groups.filter(cause=cause, accepted=False).first()
             group = group or failure_groups.begin(self._work, cause, doubt.reason, case.change)
@@ -120,7 +120,7 @@ class BatchJudge:
             )
 
     def keep_replaced_versions(self) -> None:
-        """Before the batch's links are written."""
+        """Stores the versions that the batch replaces. Call it before its links are written."""
         held = links.counts([pk for pk, version in self._replaced.items() if version.awaits_sweep])
         newest_link = links.newest_id() if self._replaced else 0
         for pk, version in self._replaced.items():
@@ -131,12 +131,16 @@ class BatchJudge:
             FailureGroup.objects.filter(pk=pk).update(size=F("size") + count)
 
     def review(self) -> None:
-        """After the batch's texts and links are written, and before it is flushed."""
+        """Compares the answers. Call it after texts and links are written, and before the flush."""
         self._withhold_until_the_sweep()
         self._undo_alike_answers()
 
     def _withhold_until_the_sweep(self) -> None:
-        """Only it can tell if a hub's links have moved, or if a confirmed group has grown."""
+        """Keeps from the outputs the answers that only the sweep can judge.
+
+        Only the sweep can tell whether a hub's links have moved to another page, or whether a
+        confirmed failure group has grown.
+        """
         suspects = {pk: version for pk, version in self._replaced.items() if version.links}
         losing = links.counts(suspects, lost_since=self._work.now)
         waiting = [pk for pk in losing if is_a_broken_hub(self._work, suspects[pk])]
@@ -168,7 +172,7 @@ class BatchJudge:
 
 
 def _may_differ(document: Document, result: Result) -> bool:
-    """Whether the answer may replace a text, or what the document was in place of one."""
+    """Whether the result may differ from the document's earlier answer, so must be compared."""
     if document.answer == Answer.NONE:
         return False
     if isinstance(result, Read):

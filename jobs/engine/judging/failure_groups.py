@@ -38,7 +38,10 @@ def in_doubt() -> QuerySet[FailureGroup]:
 
 
 def recount(work: UnitOfWork) -> None:
-    """Ends the groups that all have left. An accepted answer stays, for others to give."""
+    """Updates the groups' sizes, and deletes the empty ones.
+
+    An accepted group of a shared answer stays, so that other documents may give that answer later.
+    """
     if not (sizes := dict(work.job.failure_groups.values_list("id", "size"))):
         return
     work.flush()

@@ -1,4 +1,9 @@
-"""Judging the answers that had to wait for all the others: detours, hubs and confirmations."""
+"""Judging the answers that can only be judged once all the others are in.
+
+A detour is a new temporary redirect that several documents make to one place. A broken hub is a
+page that has lost the links that many documents depend on. A confirmed answer is a failure that has
+lasted long enough to count as real, unless it has spread meanwhile.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -41,10 +46,10 @@ def judge_in_sweep(work: UnitOfWork) -> bool:
 
 
 def possible_detours(work: UnitOfWork, crawl: Crawl) -> QuerySet[ReplacedVersion]:
-    """A continuous job removes no new temporary redirect while others may be about to follow it.
+    """The new temporary redirects that a continuous job must not remove yet.
 
-    That is until it has checked every document and knows where each new redirect ends, or for an
-    hour.
+    Other documents may be about to redirect to the same place. The wait ends when the job has
+    checked every document and knows where each new redirect ends, or after an hour.
     """
     recent = _unconfirmed_redirects(work).filter(replaced_at__gt=work.now - judge.HOUR)
     unsettled = documents.of_job(work.job.pk).filter(
@@ -56,7 +61,10 @@ def possible_detours(work: UnitOfWork, crawl: Crawl) -> QuerySet[ReplacedVersion
 
 
 def next_deadline(work: UnitOfWork, crawl: Crawl) -> datetime | None:
-    """When time alone next ends that wait. Saving an overdue check asks for a sweep too."""
+    """When the next wait of `possible_detours` runs out, so that a sweep is needed.
+
+    A wait that ends because an overdue check is saved needs no deadline: saving asks for a sweep.
+    """
     since = crawl.swept_at or work.now
     waiting = replaced_versions.of_redirects(work.job.pk).filter(replaced_at__gt=since - judge.HOUR)
     times = waiting.filter(document__indexed=True).values_list("replaced_at", flat=True)
@@ -71,7 +79,7 @@ def _unconfirmed_redirects(work: UnitOfWork) -> QuerySet[ReplacedVersion]:
 
 
 def _undo_detours(work: UnitOfWork, redirected: Sequence[ReplacedVersion]) -> bool:
-    """True if it found any."""
+    """Gives documents whose redirect is a detour their old version back. True if there were any."""
     if not redirected:
         return False
     by_place = defaultdict(list)
@@ -81,7 +89,8 @@ def _undo_detours(work: UnitOfWork, redirected: Sequence[ReplacedVersion]) -> bo
     recent = replaced_versions.of_redirects(work.job.pk).filter(
         replaced_at__gte=work.now - judge.DAY
     )
-    # One that was a redirect before, such as /latest, may be meant to follow the others.
+    # Count only documents that were readable. One that was a redirect already, such as /latest,
+    # may be meant to change its target.
     were_read = recent.filter(replaced_by__among=by_place.keys() - groups, answer__in=READABLE)
     for key, count in were_read.values_list("replaced_by").annotate(count=Count("pk")):
         if judge.is_a_detour(count):
@@ -95,7 +104,10 @@ def _undo_detours(work: UnitOfWork, redirected: Sequence[ReplacedVersion]) -> bo
 
 
 def _undo_grown_groups(work: UnitOfWork, confirmed: Sequence[ReplacedVersion]) -> None:
-    """An outage that spreads must not confirm the documents that it struck first."""
+    """Takes back confirmed answers whose failure group has grown too large to be confirmed.
+
+    Otherwise a spreading outage would count as real for the documents that it struck first.
+    """
     for row in work.job.failure_groups.filter(id__among={v.confirmed_group for v in confirmed}):
         members = Document.objects.filter(failure_group=row, in_scope=True).count()
         own = [version for version in confirmed if version.confirmed_group == row.pk]
@@ -106,7 +118,10 @@ def _undo_grown_groups(work: UnitOfWork, confirmed: Sequence[ReplacedVersion]) -
 
 
 def _undo_hubs(work: UnitOfWork, suspects: Sequence[ReplacedVersion]) -> None:
-    """All are judged before one gets its links back, since two may lead to the same documents."""
+    """Gives broken hubs their old version and links back.
+
+    All are judged before any is undone, since two hubs may lead to the same documents.
+    """
     broken = [version for version in suspects if is_a_broken_hub(work, version)]
     for version in broken:
         replaced_versions.undo(work, [version], _begin(work, FailureCause.BROKEN_HUB, version))

@@ -18,7 +18,7 @@ class JobAction(NamedTuple):
         return job.may_start(self.full) if starts else allows(job.state, self.event)
 
     def run(self, job_id: int, now: datetime, crawl_id: int | None = None) -> None:
-        """`crawl_id`: the crawl that the administrator had before them. Raises NotNow."""
+        """`crawl_id` is the crawl that the person's screen showed. Raises NotNow."""
         if self.event == Event.START:
             control.start(job_id, now, self.full)
         else:

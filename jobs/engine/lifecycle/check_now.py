@@ -20,14 +20,14 @@ _MOST_LIKELY = 50
 
 
 def check_document(document: Document, now: datetime) -> JobState:
-    """Returns the state that the job is then in. Raises NotNow."""
+    """Puts the document first in line, and returns the job's new state. Raises NotNow."""
     if not document.in_scope:
         raise NotNow("It is out of scope, so it is not fetched.")
     return check_documents(document.job_id, [document.pk], now)
 
 
 def check_documents(job_id: int, ids: Sequence[int], now: datetime) -> JobState:
-    """Like `check_document`, for those of them that are in scope."""
+    """Like `check_document`, for those of the documents that are in scope."""
     with working_on(job_id, now) as work:
         _have_a_crawl(work)
         put_first(work, ids)
@@ -35,9 +35,10 @@ def check_documents(job_id: int, ids: Sequence[int], now: datetime) -> JobState:
 
 
 def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
-    """For an address that is said to have changed, with what that means.
+    """The ids to check for an address that is reported as changed, and a sentence that says why.
 
-    Only a link brings an address into scope. So for a new one, what would link to it is checked.
+    Only a link brings an address into scope. So for a new address, the documents that are likely to
+    link to it are checked.
     """
     job, address, document = place
     if document and document.in_scope:
@@ -61,14 +62,14 @@ def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
 
 
 def check_list(job_id: int, chosen: DocumentFilter, now: datetime) -> JobState:
-    """Like `check_document`. A worker goes through the list."""
+    """Like `check_document`, for all documents that match a filter. A worker finds them later."""
     with working_on(job_id, now) as work:
         _check_list(work, chosen)
     return JobState(work.job.state)
 
 
 def accept_group(job_id: int, group_id: int, now: datetime) -> JobState:
-    """An operator says that a failure group's answer is real. Its documents are checked for it."""
+    """Accepts a failure group's answer as real, and checks its documents again so they take it."""
     with working_on(job_id, now) as work:
         if not work.job.failure_groups.filter(pk=group_id).update(accepted=True):
             raise NotNow("Those documents no longer give that answer.")
@@ -92,6 +93,6 @@ def put_first(work: UnitOfWork, ids: Sequence[int]) -> None:
     if work.crawl and chosen.update(due_at=frontier.at_once(work.crawl), tries=0):
         frontier.wake_queues(work.job.pk, chosen.values_list("host", flat=True), work.now)
         sweep_timing.after_saving(work)
-        # A turn drops what it has lined up, and any fetch that began before the request.
+        # A new revision makes fetching workers drop their queues, and any fetch that began earlier.
         work.job.revision = uuid.uuid4()
         work.recount(at_once=True)

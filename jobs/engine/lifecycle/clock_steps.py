@@ -1,8 +1,9 @@
-"""Going on after the clock has been set back, whether or not crawladmin was running.
+"""Carrying on after the clock has been set back, whether or not crawladmin was running.
 
-What was due then lies in the future, and would wait for the clock to get there again. So the
-database keeps a recent reading of the clock, and whoever finds that in the future corrects the
-stored times. A process that had yet to notice may write some more, which a second look corrects.
+Work that was due then lies in the future, and would wait for the clock to get there again. So the
+database keeps a recent reading of the clock. The first process that finds this reading in the
+future corrects the stored times. Processes that have not yet noticed may write more wrong times, so
+the correction is repeated once, a little later.
 """
 
 import logging
@@ -22,15 +23,15 @@ from jobs.policy.common.durations import roughly
 from jobs.policy.scheduling.calendar import next_run
 from jobs.store import db_clock, leases
 
-# A smaller step is waited out.
+# If the clock goes back by less, nothing is corrected: work just waits that long.
 LEAST_STEP = timedelta(seconds=5)
 _READING_EVERY = timedelta(seconds=5)
-# Every process has asked the database for the time by then.
+# Within this time, every process has asked the database for the new time.
 _SECOND_LOOK_AFTER = timedelta(seconds=20)
 
 Columns = Mapping[type[Model], tuple[str, ...]]
 
-# What has happened, and what may as well be tried at once: a future time becomes the present.
+# Times of past events, and of work that may as well be tried at once. A future one becomes now.
 BROUGHT_TO_NOW: Columns = {
     Job: ("clock_due_at", "sweep_due_at", "census_due_at", "advanced_at", "reindexed_at"),
     Crawl: ("started_at", "swept_at", "ended_at"),
@@ -64,7 +65,7 @@ BROUGHT_TO_NOW: Columns = {
     models.AlertChannel: ("retry_at",),
     models.Worker: ("started_at", "seen_at", "ticked_at", "task_since"),
 }
-# What counts as part of the crawl under way, unless it is older than that crawl's start.
+# Times that count as part of the crawl under way if they are later than its start.
 _BEFORE_THE_CRAWL: Columns = {
     models.Document: ("checked_at", "first_checked_at"),
     models.ScheduleEntry: ("at",),
@@ -91,14 +92,17 @@ def correct_stored_times() -> None:
 
 
 def _read() -> tuple[ClockReading, datetime]:
-    """The time comes second, so that it is never older than the reading by chance."""
+    """The stored reading, and the time. The time is read last, so a race cannot make it older."""
     reading, _ = ClockReading.objects.get_or_create(pk=1, defaults={"at": db_clock.now})
     db_clock.synchronise(connection)
     return reading, db_clock.now()
 
 
 def _needs_correcting(reading: ClockReading, now: datetime) -> bool:
-    """A command may have started a crawl while no process was there to take readings."""
+    """True if a second look is due, or the reading or the newest crawl's start is in the future.
+
+    The crawl counts because a command may have started it while no process was taking readings.
+    """
     started_at = Crawl.objects.order_by("-id").values_list("started_at", flat=True).first()
     looks_again = reading.second_look_at is not None and reading.second_look_at <= now
     return looks_again or max(reading.at, started_at or now) - now > LEAST_STEP
@@ -129,7 +133,11 @@ def _each(columns: Columns) -> list[tuple[type[Model], str]]:
 
 
 def _put_before_crawls(now: datetime) -> None:
-    """A crawl passes over what it has checked. In doubt, it had better check a document twice."""
+    """Moves future check times to just before the start of the crawl under way.
+
+    A crawl skips what was checked since its start. Checking a document twice is safer than skipping
+    it.
+    """
     crawling = Job.objects.exclude(crawl=None).exclude(crawl__kind=CrawlKind.CONTINUOUS)
     for job_id, started_at in crawling.values_list("pk", "crawl__started_at"):
         before = min(started_at, now) - timedelta(seconds=1)
@@ -155,7 +163,7 @@ def _move_waits(step: timedelta, now: datetime) -> None:
 
 
 def _look_anew(now: datetime) -> None:
-    """Turns and the tick work out again what each job waits for, and rates start over."""
+    """Has the workers work out again what each job waits for, and restarts the progress rates."""
     models.HostQueue.objects.filter(due_at__gt=now).update(due_at=now, waits_for="")
     Job.objects.exclude(crawl=None).update(census_due_at=now)
     for crawl in Crawl.objects.filter(pk__in=Job.objects.values("crawl")):

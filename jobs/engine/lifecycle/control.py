@@ -19,17 +19,21 @@ STOPPED_FULL_CRAWL = "the last full crawl was stopped"
 DROPPED_FULL_START = "a scheduled full crawl was waiting when the job was stopped"
 DAMAGED = "the built-in search was found to have lost documents"
 ASKED = "it was asked for"
+# The `crawl` command's options lapse this long after its last sign of life.
 ATTENDANCE = timedelta(minutes=1)
 
 
 def start(job_id: int, now: datetime, full: bool = False) -> Crawl:
-    """A crawl of the job's own kind, which is full if that is asked for or due. Raises NotNow."""
+    """Starts a crawl, continuous if the job is, and full if asked for or due. Raises NotNow."""
     with working_on(job_id, now) as work:
         return start_crawl(work, ASKED if full else "")
 
 
 def start_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Crawl:
-    """`once`: the crawl has an end, even if the job is continuous."""
+    """Starts a crawl. `full_because` is the reason for a full one, or empty.
+
+    With `once`, the crawl has an end, even if the job is continuous.
+    """
     if work.unfinished and work.job.may_start(full=bool(full_because)):
         end_crawl(work, Crawl.Ending.REPLACED)
     else:
@@ -56,7 +60,7 @@ def pause_because(work: UnitOfWork, reason: str) -> None:
 
 
 def ignore_windows(job_id: int, now: datetime) -> None:
-    """For the rest of the crawl or, if that is continuous, until a window opens."""
+    """Lets the crawl run outside its windows: to its end or, if continuous, until one opens."""
     with working_on(job_id, now) as work:
         if (crawl := work.unfinished) is None:
             raise NotNow("No crawl is waiting for a window.")
@@ -83,7 +87,7 @@ def take_over(job_id: int, now: datetime, full: bool, allow_removals: bool) -> C
 
 
 def attend(job_id: int, now: datetime) -> None:
-    """The command that took the job over is still there."""
+    """Notes that the `crawl` command is still running, so that its options stay in force."""
     lapsing = Crawl.objects.filter(
         pk__in=Job.objects.filter(pk=job_id).values("crawl"),
         attended_until__lt=now + ATTENDANCE / 2,
@@ -93,7 +97,7 @@ def attend(job_id: int, now: datetime) -> None:
 
 
 def _leave_unattended(crawl: Crawl) -> None:
-    """What the `crawl` command asked for held for its own run."""
+    """Resets the options of the `crawl` command, which hold only while that command runs."""
     crawl.patient, crawl.allow_removals, crawl.attended_until = True, False, None
 
 
@@ -133,7 +137,10 @@ def _come_to_rest(work: UnitOfWork) -> None:
 
 
 def make_full_crawl_due(work: UnitOfWork, cause: str, is_switched: bool = False) -> None:
-    """A crawl under way is replaced by a full one, so that its end can be trusted."""
+    """Makes the job's next crawl a full one, and replaces a crawl under way with it.
+
+    The old crawl began under other conditions, so its end could not be trusted to decide removals.
+    """
     job = work.job
     job.generation += 1
     if not job.full_crawl_cause:
@@ -148,10 +155,10 @@ def is_replaced_by_edits(state: str, crawl: Crawl | None) -> bool:
 
 
 def replace_crawl(work: UnitOfWork, is_switched: bool) -> None:
-    """Puts a crawl that follows the job as it now is in the place of the one under way.
+    """Replaces the crawl under way with one that follows the job's present settings.
 
-    `is_switched`: the job was just made continuous, or no longer so. Only that turns a crawl with
-    an end into one without.
+    `is_switched` means that the job was just made continuous, or no longer continuous. Only then
+    can a continuous crawl replace one that has an end.
     """
     if (old := work.unfinished) and is_replaced_by_edits(work.job.state, old):
         end_crawl(work, Crawl.Ending.REPLACED)

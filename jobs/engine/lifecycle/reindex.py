@@ -15,7 +15,7 @@ RESET = "the index was reset"
 
 
 def reindex(job_id: int, now: datetime, start: bool = False) -> None:
-    """Nothing is taken out of an output. A crawl under way is replaced, with its fetches."""
+    """Makes a full crawl due, which replaces any crawl under way. No output loses a document."""
     with changing(job_id, now) as work:
         work.job.reindexed_at = now
         _need_full_crawl(work, REINDEXED, start)
@@ -28,7 +28,7 @@ def resend(job_id: int, now: datetime, output_id: int | None = None) -> None:
 
 
 def reset(job_id: int, now: datetime, output_id: int, start: bool = False) -> None:
-    """Takes the job's documents out of the output. It keeps their stored text."""
+    """Takes the job's documents out of the output. Their text stays in the database."""
     with changing(job_id, now) as work:
         update_outputs(work, withdraw=[output_id])
         work.job.emptied_outputs = sorted({*work.job.emptied_outputs, output_id})
@@ -50,7 +50,10 @@ def for_output(verb: str, output: Output, now: datetime, start: bool = False) ->
 def update_outputs(
     work: UnitOfWork, send: Collection[int] = (), withdraw: Collection[int] = ()
 ) -> None:
-    """For each output, the last request holds."""
+    """Queues sending the job's documents to some outputs, and withdrawing them from others.
+
+    If an earlier request for the same output is still waiting, this one replaces it.
+    """
     work.job.emptied_outputs = sorted({*work.job.emptied_outputs} - {*send, *withdraw})
     earlier = work.chore_details(ChoreKind.OUTPUTS)
     work.add_chore(

@@ -6,13 +6,14 @@ from jobs.policy.scheduling.calendar import window_at
 
 
 def apply(work: UnitOfWork) -> None:
-    """Call it after any change of the job's state or schedules."""
+    """Makes the job wait or run as its windows say. Call after changing its state or schedules."""
     job, crawl = work.job, work.unfinished
     times = list(job.schedules.values_list("next_at", flat=True))
     if crawl and job.state in (JobState.RUNNING, JobState.WAITING):
         is_open, changes_at = window_at(job.windows, work.now)
         times.append(changes_at)
-        if is_open and crawl.is_continuous:  # or one press would set its windows aside for good
+        # A continuous crawl never ends, so “Run now” holds only until a window opens.
+        if is_open and crawl.is_continuous:
             crawl.ignores_windows = False
         event = Event.OPEN if is_open or crawl.ignores_windows else Event.CLOSE
         if allows(job.state, event):

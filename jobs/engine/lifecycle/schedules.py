@@ -35,7 +35,10 @@ def delete(schedule: Schedule, now: datetime) -> None:
 
 
 def keep_time(now: datetime, job_id: int | None = None) -> None:
-    """For all jobs, or one. It decides under each job's lock, so a second tick finds nothing."""
+    """Starts the scheduled crawls that are due and applies run windows, for all jobs or one.
+
+    It decides under each job's lock, so a second tick at the same moment finds nothing to do.
+    """
     if not cached_exists.finds_any(_clocks_due, now):
         return
     (due,) = _clocks_due(now)
@@ -48,7 +51,8 @@ def keep_time(now: datetime, job_id: int | None = None) -> None:
 
 
 def _clocks_due(now: datetime) -> list[QuerySet[Job]]:
-    # A start that meets a stop waits for it, or it would be skipped for a crawl that is over.
+    # A job that is stopping is left until it has stopped. Otherwise its scheduled start would be
+    # skipped because of a crawl that is about to end.
     return [Job.objects.filter(clock_due_at__lte=now).exclude(state=JobState.STOPPING)]
 
 
@@ -70,7 +74,7 @@ def _start_what_is_due(work: UnitOfWork) -> None:
 
 
 def _take_due(work: UnitOfWork) -> list[Schedule]:
-    """However many starts each has missed, its next lies ahead."""
+    """Returns the schedules that are due, and moves each to its next start in the future."""
     due = list(work.job.schedules.filter(next_at__lte=work.now))
     for schedule in due:
         assert schedule.next_at

@@ -1,7 +1,7 @@
-"""When a crawl goes through the phases of `engine.run.sweep`.
+"""When a crawl sweeps, which is to apply what it has found: see `engine.run.sweep`.
 
-Most crawls sweep once, at their end. A continuous crawl has none, so it sweeps again and again, as
-a chore beside its fetching.
+Most crawls sweep once, at their end. A continuous crawl has no end, so it sweeps again and again,
+as a chore beside its fetching.
 """
 
 from datetime import datetime, timedelta
@@ -14,9 +14,9 @@ from jobs.store import frontier
 
 # A sweep reads all of a job's documents, so the rest between two grows with their number.
 _DOCUMENTS_FOR_A_SECONDS_REST = 5000
-# However few they are, it rests a tenth of the job's minimum interval, within these seconds.
+# Even a small job rests for a tenth of its minimum interval, kept between these two (seconds).
 _SHORTEST_REST, _LONG_ENOUGH_REST = 0.5, 5.0
-# The brake judges a burst of removals better as a whole, so a sweep lets the job catch up first.
+# A sweep waits up to this long for due fetches, so the brake sees a burst of removals as a whole.
 LONGEST_DELAY = timedelta(seconds=30)
 
 
@@ -28,7 +28,7 @@ def after_saving(work: UnitOfWork) -> None:
 
 
 def start_over(work: UnitOfWork) -> None:
-    """What a sweep under way has decided may be outdated."""
+    """Restarts a sweep under way, because what it has decided so far may be outdated."""
     if crawl := work.unfinished:
         crawl.phase, crawl.cursor = CrawlPhase.FETCH, 0
         if crawl.is_continuous:
@@ -36,7 +36,7 @@ def start_over(work: UnitOfWork) -> None:
 
 
 def ask(work: UnitOfWork, at: datetime) -> None:
-    """For a sweep of a continuous crawl at that time, or after a rest."""
+    """Plans a continuous crawl's next sweep for `at`, but no sooner than one rest from now."""
     minimum = work.job.min_interval or timedelta.max
     tenth = min(minimum.total_seconds() / 10, _LONG_ENOUGH_REST)
     rest = max(_SHORTEST_REST, tenth, work.job.known / _DOCUMENTS_FOR_A_SECONDS_REST)
@@ -45,7 +45,7 @@ def ask(work: UnitOfWork, at: datetime) -> None:
 
 
 def begin(work: UnitOfWork) -> bool:
-    """Of a continuous crawl, if one is due."""
+    """Begins a continuous crawl's sweep, if one is due. True if it did."""
     job, now = work.job, work.now
     if job.sweep_due_at is None or job.sweep_due_at > now:
         return False
@@ -59,5 +59,5 @@ def begin(work: UnitOfWork) -> bool:
 
 
 def round_start(work: UnitOfWork, crawl: Crawl) -> datetime:
-    """A continuous job has checked every document since then."""
+    """The time since which a continuous job has checked every document."""
     return frontier.caught_up_to(crawl, work.now) - work.job.intervals.cycle

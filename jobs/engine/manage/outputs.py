@@ -110,7 +110,7 @@ def resend_refused(output: Output) -> int:
 
 @transaction.atomic
 def delete(output: Output, now: datetime) -> None:
-    """What it holds stays where it is. A courier deletes its rows. Raises NotNow."""
+    """The output keeps its documents. An output worker deletes its rows here. Raises NotNow."""
     if output.is_built_in:
         raise NotNow("The built-in search cannot be deleted. Take it off the sources instead.")
     for job in jobs_of(output):

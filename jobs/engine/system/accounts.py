@@ -36,7 +36,7 @@ def role_of(user: User) -> Role:
 
 @transaction.atomic
 def set_role(user: User, role: Role) -> None:
-    """Raises NotNow."""
+    """Raises NotNow if that would leave no administrator."""
     if role < Role.ADMINISTRATOR:
         _keep_an_administrator_besides(user)
     user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, True
@@ -47,7 +47,7 @@ def set_role(user: User, role: Role) -> None:
 
 @transaction.atomic
 def remove(user: User) -> None:
-    """With their tokens and invitations. Raises NotNow."""
+    """Deletes the user with their tokens and invitations. Raises NotNow for the last admin."""
     _keep_an_administrator_besides(user)
     user.delete()
 
@@ -64,7 +64,7 @@ def _digest(secret: str) -> str:
 
 
 def invite(invitation: Invitation, now: datetime) -> str:
-    """Saves it, and returns the secret of its link."""
+    """Saves the invitation, and returns the secret of its link."""
     secret = secrets.token_urlsafe(24)
     invitation.digest, invitation.expires_at = _digest(secret), now + INVITATION_LASTS
     invitation.save()
@@ -81,14 +81,14 @@ def invitation_for(secret: str, now: datetime) -> Invitation | None:
 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> bool:
-    """False if somebody else was first, or it has just ended."""
+    """Gives the user the invited role. False if the invitation was just used or withdrawn."""
     if is_first := bool(Invitation.objects.filter(MAKER_MAY_INVITE, pk=invitation.pk).delete()[0]):
         set_role(user, Role(invitation.role))
     return is_first
 
 
 def issue(token: Token, now: datetime) -> str:
-    """Saves it, and returns its secret."""
+    """Saves the token, and returns its secret."""
     secret = f"ca_{secrets.token_hex(24)}"
     token.digest, token.ending, token.made_at = _digest(secret), secret[-4:], now
     token.save()
@@ -114,7 +114,7 @@ def role_of_token(token: Token) -> Role:
 
 
 def rights_of(token: Token) -> str:
-    """What it can do at this moment, in words."""
+    """What the token can do at this moment, in words."""
     if token.revoked_at or (token.user and not token.user.is_active):
         return "Nothing"
     return _RIGHTS[role_of_token(token)]

@@ -1,4 +1,7 @@
-"""One message when a concern begins, and one when it ends. They wait in an outbox until sent."""
+"""Alerts: each channel gets one message when a concern begins, and one when it ends.
+
+A message is stored as a `Notice` until it has been sent.
+"""
 
 import contextlib
 import logging
@@ -21,14 +24,15 @@ from jobs.policy.common.backoff import next_attempt
 from jobs.policy.common.durations import roughly
 from jobs.store import db_clock
 
-# Longer than sending one message can take.
+# Other processes leave a channel alone this long, which is longer than one message can take.
 _CLAIM = timedelta(minutes=2)
 
 
 def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -> None:
-    """Without `has_server`, nothing can be said of workers and lateness.
+    """Starts an alert for each concern that has outlasted its grace, and ends those that are over.
 
-    With `is_last_look`, nobody will look again soon, so no grace is given.
+    Without `has_server`, as in a command or just after start-up, alerts about workers and lateness
+    are left alone. With `is_last_look`, no review follows soon, so no alert waits for its grace.
     """
     open_alerts = {alert.key: alert for alert in Alert.objects.filter(ended_at=None)}
     for concern in concerns.concerns(now, has_server):
@@ -44,7 +48,7 @@ def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -
 
 
 def _begin(concern: concerns.Concern, since: datetime) -> Alert:
-    """It dates from when the trouble began, less what an earlier alert has covered."""
+    """Creates an alert, dated from when the trouble began or an earlier alert about it ended."""
     covered = Alert.objects.filter(key=concern.key).aggregate(until=Max("ended_at"))["until"]
     return Alert.objects.create(
         key=concern.key,
@@ -57,7 +61,7 @@ def _begin(concern: concerns.Concern, since: datetime) -> Alert:
 
 
 def living_paths(alerts: Collection[Alert]) -> set[str]:
-    """Those of their paths that still lead to a page, since an alert outlives its subject."""
+    """The alerts' paths that still lead to a page. A source or output may have been deleted."""
     arguments = {}
     for path in {alert.path for alert in alerts}:
         with contextlib.suppress(Resolver404):
@@ -85,7 +89,7 @@ def _queue(alert: Alert, is_end: bool) -> None:
 
 
 def send_notices() -> None:
-    """Each channel gets its own in order. One that fails is tried again later."""
+    """Sends each channel its waiting messages in order. A failing channel is tried again later."""
     for channel in AlertChannel.objects.filter(pk__in=Notice.objects.values("channel")):
         while _send_next(channel, db_clock.now()):
             pass
@@ -118,7 +122,7 @@ def _words(notice: Notice) -> tuple[str, str]:
 
 
 def send_test(channel: AlertChannel) -> str:
-    """Why it could not be sent, or ""."""
+    """Sends a test message. Returns why it could not be sent, or ""."""
     return _send(
         channel, "A test from crawladmin", f"Alerts will reach “{channel}” like this.", True
     )

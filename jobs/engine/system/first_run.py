@@ -1,4 +1,4 @@
-"""The first minute: the first administrator, and the sample site."""
+"""Setting up a new installation: the first administrator, and the sample site."""
 
 from datetime import datetime
 
@@ -26,7 +26,7 @@ def setup_token() -> str:
 
 @transaction.atomic
 def make_first_administrator(user: User) -> bool:
-    """False if somebody else was first."""
+    """Saves the user as an administrator. False if another user was created first."""
     list(Output.objects.select_for_update(no_key=True))  # there is no user's row to lock yet
     if User.objects.exists():
         return False
@@ -52,7 +52,7 @@ def try_sample(address: str, now: datetime) -> ContentSource:
 
 
 def follow_sample(address: str, now: datetime) -> None:
-    """The sample site moves if its port was taken while crawladmin was down."""
+    """Points the sample source at the sample site, which moves if its old port is taken."""
     source = sample_source()
     starts = list(source.start_addresses.values_list("address", flat=True)) if source else []
     if source and len(starts) == 1 and starts != [address] and "//127.0.0.1:" in starts[0]:

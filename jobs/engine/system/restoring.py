@@ -17,7 +17,7 @@ RESTORED = "A backup was restored, so the output may hold what is newer than tha
 
 
 def require_rest(now: datetime) -> None:
-    """Raises NotNow."""
+    """Raises NotNow if any worker is running."""
     if alive := [row for row in workers.statuses(now) if row.is_alive]:
         raise NotNow(
             f"crawladmin is running (process {alive[0].pid}). Stop it on every machine first. One "
@@ -26,7 +26,7 @@ def require_rest(now: datetime) -> None:
 
 
 def after_restoring(now: datetime) -> list[Output]:
-    """Returns the outputs that cannot be audited."""
+    """Frees the restored leases and asks for audits. Returns the outputs that cannot have one."""
     Worker.objects.all().delete()
     for model in (Host, Output):
         model.objects.exclude(lease_until=None).update(lease_until=now)
@@ -40,7 +40,10 @@ def after_restoring(now: datetime) -> list[Output]:
 
 
 def mend_search(now: datetime) -> list[Job]:
-    """Returns the jobs whose documents it had lost. Their stored text is sent again at once."""
+    """Repairs the built-in search, and returns the jobs whose documents it had lost.
+
+    Their stored text is sent again at once, and a full crawl is made due.
+    """
     was_broken = fulltext.index().mend()
     built_in, damaged = Output.objects.get(kind=BUILT_IN), []
     lacking = search.jobs_with_wordless_entries()

@@ -27,7 +27,7 @@ _DAY = timedelta(days=1)
 
 
 def prune(seconds: float, now: datetime) -> bool:
-    """For about that long. True if more is left."""
+    """Deletes old rows for about that many seconds. True if more is left."""
     kept, deadline = Retention.current(), time.monotonic() + seconds
     log_from, history_from = now - _DAY * kept.log_days, now - _DAY * kept.history_days
     while _prune_log(log_from):
@@ -54,7 +54,7 @@ def prune(seconds: float, now: datetime) -> bool:
 
 
 def _prune_log(before: datetime) -> bool:
-    """It has no index by time, but its ids rise with time."""
+    """Deletes a chunk of old log entries. The log has no index by time, so it goes by id."""
     oldest = LogEntry.objects.order_by("id").values_list("id", "at")[:CHUNK]
     ids = [pk for pk, at in oldest if at < before]
     if ids:
@@ -71,6 +71,6 @@ def _old_crawls(before: datetime) -> QuerySet[Crawl]:
 
 
 def _old_removals(before: datetime) -> QuerySet[Removal]:
-    """One stays while the log names it, or a chore may yet book on it."""
+    """The removals that can go. One stays while the log names it, or a chore may add to it."""
     is_logged = Exists(LogEntry.objects.filter(removal=OuterRef("pk")))
     return Removal.objects.filter(~is_logged, job__chores=None, asked_at__lt=before)

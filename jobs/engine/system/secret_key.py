@@ -1,4 +1,4 @@
-"""Telling whether the secret key is the database's, and moving its secrets to another."""
+"""Checking that the secret key is the database's, and re-encrypting secrets with a new key."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,7 +26,11 @@ def among(candidates: Iterable[str], wanted: str) -> str | None:
 
 
 def reseal(known: Sequence[str], new: str, using: str = DEFAULT_DB_ALIAS) -> int:
-    """Returns how many secrets it could not read. Those stay, and are asked for when needed."""
+    """Re-encrypts every stored secret with the key `new`, reading it with any `known` key.
+
+    Returns how many secrets it could not read. Those stay as they are, and a person is asked for
+    them when they are needed.
+    """
     unread = 0
     with transaction.atomic(using):
         for model in apps.get_app_config("jobs").get_models():
