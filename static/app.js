@@ -150,6 +150,18 @@ if (sourceForm) {
     if (event.detail.target.id === "setting" && !suggested.value) event.preventDefault();
   });
 
+  // A kind's fields are set aside while the address is of another kind, and so keep their typing.
+  const setAside = new Map();
+  document.addEventListener("htmx:oobBeforeSwap", (event) => {
+    const { target, fragment } = event.detail;
+    if (!target.dataset.kind) return;
+    setAside.set(`${target.id} ${target.dataset.kind}`, target);
+    const earlier = setAside.get(`${target.id} ${fragment.firstElementChild.dataset.kind}`);
+    if (!earlier) return;
+    event.preventDefault();
+    if (earlier !== target) target.replaceWith(earlier);
+  });
+
   sourceForm.elements.probe.addEventListener("keydown", (event) => {
     if (event.key === "Enter") event.preventDefault();
   });

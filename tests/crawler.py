@@ -14,7 +14,7 @@ from jobs.engine.lifecycle import control, schedules
 from jobs.engine.manage import hosts, quotas, sources
 from jobs.engine.run import advance, foreground
 from jobs.forms.login import LoginForm
-from jobs.forms.source import JOB_SETTINGS
+from jobs.forms.source_fields import JOB_KEYS
 from jobs.models import (
     ContentSource,
     CrawlRule,
@@ -46,7 +46,7 @@ def configure(source, rules=None, starts=None, staying=None, now=None, **fields)
             if name in source.connector.settings:
                 source.settings[name] = value
             else:
-                setattr(work.job if name in JOB_SETTINGS else source, name, value)
+                setattr(work.job if name in JOB_KEYS else source, name, value)
         source.save()
         if starts is not None:
             sources.set_start_addresses(source, starts)

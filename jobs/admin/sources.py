@@ -1,6 +1,5 @@
 """Content sources and jobs, which can be edited here."""
 
-import contextlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,21 +8,27 @@ from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.html import escape
 
 from jobs.admin.base import Base, EngineOwned, job_action, reindex_action
-from jobs.config import history
-from jobs.connectors import kind_for
-from jobs.engine.lifecycle import control, reindex
+from jobs.config import connector_settings, history
+from jobs.config.source_validation import CleanSource
+from jobs.config.sources import start_if_made_continuous, store
+from jobs.config.values import masked
+from jobs.connectors.common_settings import is_offered
+from jobs.engine.lifecycle import reindex
 from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.engine.manage import sources
-from jobs.forms.crawl_rules import check_patterns
-from jobs.forms.source import JobForm, SourceForm
+from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
+from jobs.forms.source_fields import JOB_KEYS
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
-from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock
 from jobs.views.editing import recording
+from jobs.views.source_editor import validate_page
 
 _LAST = 10**9
+_SOURCE_KEYS = [key for key in FORM_KEYS if key not in JOB_KEYS]
 
 
 class NotRestored(forms.ModelForm):  # type: ignore[type-arg]
@@ -31,6 +36,9 @@ class NotRestored(forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.stop_restoring()
+
+    def stop_restoring(self) -> None:
         for field in self.fields.values():
             field.widget.attrs["autocomplete"] = "off"
 
@@ -71,17 +79,16 @@ class PlacedRuleForm(NotRestored):
 
 class PlacedRules(forms.BaseInlineFormSet):  # type: ignore[type-arg]
     def clean(self) -> None:
+        """The source's form has been validated without its rules, and now is with them."""
         super().clean()
-        if starts := getattr(self.instance, "typed_starts", None):
-            check_patterns(self.forms, self.instance, starts)
-
-    def save(self, commit: bool = True) -> list[Any]:
-        saved = super().save(commit)
-        kept = [form for form in self.forms if form.instance.pk]
-        for position, form in enumerate(sorted(kept, key=lambda form: form.place)):
-            form.instance.position = position
-        CrawlRule.objects.bulk_update([form.instance for form in kept], ["position"])
-        return saved
+        form = getattr(self.instance, "admin_form", None)
+        if form is None or form.errors or any(self.errors):
+            return
+        rows = [r for r in self.forms if r.cleaned_data and not r.cleaned_data.get("DELETE")]
+        rows.sort(key=lambda row: row.place)
+        form.clean_source = validate_page(form, form.values(), rows)
+        if form.clean_source is None:
+            raise ValidationError("Correct the crawl rules.")
 
 
 class RuleInline(admin.TabularInline):  # type: ignore[type-arg]
@@ -91,29 +98,53 @@ class RuleInline(admin.TabularInline):  # type: ignore[type-arg]
     extra = 0
 
 
-class AdminSourceForm(Versioned, SourceForm):
-    def __init__(self, *args: Any, instance: ContentSource | None = None, **kwargs: Any) -> None:
-        """A new one starts with the model's defaults, as it does on the screens."""
-        super().__init__(*args, instance=instance or ContentSource(), **kwargs)
+class AdminSettingsForm(Versioned, SettingsForm):
+    """Django fills in no model field. `validate` checks the values, and `store` saves them."""
 
-    def clean(self) -> dict[str, Any]:
-        data = super().clean()
-        # Django gives the rows only the instance.
-        self.instance.typed_starts = data.get("addresses")
+    clean_source: CleanSource | None = None
+
+    def clean(self) -> None:
+        self.clean_source = validate_page(self, self.values())
         self.check_version()
-        if (job := Job.objects.filter(source_id=self.instance.pk).first()) and not self.errors:
-            fields = ("crawl_setting", "max_depth", "max_server_hops", "max_redirects")
-            limits = ContentSource(**{name: data[name] for name in fields}).hop_limits
-            sources.check_link_storage(
-                job.hop_mode, job.store_links, limits, kind_for(data["addresses"][0]).traits
-            )
-        return data
 
-    Meta = SourceForm.Meta
+
+class AdminSourceForm(AdminSettingsForm, SourceForm):
+    class Meta:
+        model = ContentSource
+        fields = ()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        source = self.instance
+        source.admin_form = self  # Django gives the rows of rules only the instance
+        self.add_source(source, _SOURCE_KEYS, connector_settings.secrets_of(source))
+        self.drop_what_is_not_offered()
+        self.fields["addresses"].help_text += escape(" ".join(["", *self.kind.notices()]))
+        self.stop_restoring()
+
+    def clean(self) -> None:
+        super().clean()
+        self.keep_upload()
+
+
+class SettingsAdmin(Base):
+    """Whoever may edit gets the fields that the form has made for the source's kind."""
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if self.has_change_permission(request):
+            return self.form
+        return super().get_form(request, *args, **kwargs | {"form": forms.ModelForm})
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if self.has_change_permission(request):
+            page = context["adminform"]
+            names = sorted(page.form.fields, key=lambda name: page.form[name].is_hidden)
+            page.fieldsets = [(None, {"fields": [*self.readonly_fields, *names]})]
+        return super().render_change_form(request, context, **kwargs)
 
 
 @admin.register(ContentSource)
-class ContentSourceAdmin(Base):
+class ContentSourceAdmin(SettingsAdmin):
     form = AdminSourceForm
     inlines = [RuleInline]
     actions = [reindex_action("source")]
@@ -126,26 +157,25 @@ class ContentSourceAdmin(Base):
         return sources.living()
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        may_edit = self.has_change_permission(request)
-        return [*["addresses", "upload", "version"] * may_edit, *SourceForm.Meta.fields]
+        """For those who only read."""
+        offered = [key for key in _SOURCE_KEYS if obj is None or is_offered(key, obj.traits)]
+        return [*offered, "kind", "settings_of_its_kind"]
 
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        """For those who only read, Django takes away the fields that ours sets up."""
-        plain = {} if self.has_change_permission(request) else {"form": forms.ModelForm}
-        return super().get_form(request, *args, **kwargs | plain)
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return ["kind", "settings_of_its_kind"]
+
+    def settings_of_its_kind(self, source: ContentSource) -> str:
+        values = masked(connector_settings.describe(source))
+        return "\n".join(f"{key}: {value}" for key, value in values.items())
 
     def save_model(self, request: HttpRequest, obj: ContentSource, form: Any, change: bool) -> None:
         """It is saved with its rules, in `save_related`."""
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        source, addresses = form.instance, form.cleaned_data["addresses"]
-        with recording(request, source):
-            if not change:
-                sources.create(source, addresses, db_clock.now())
-            with sources.editing(source, db_clock.now()):
-                source.save()
-                sources.set_start_addresses(source, addresses)
-                super().save_related(request, form, formsets, change)
+        for formset in formsets:
+            formset.save(commit=False)  # Django's own log asks it what has changed
+        with recording(request, form.instance):
+            store(form.instance, form.clean_source, db_clock.now())
 
     def get_deleted_objects(self, objs: Iterable[ContentSource], request: HttpRequest) -> Any:
         told = [f"{source.name}, with {source.job.indexed:,} indexed documents" for source in objs]
@@ -160,17 +190,16 @@ class ContentSourceAdmin(Base):
             self.delete_model(request, source)
 
 
-class AdminJobForm(Versioned, JobForm):
-    def clean(self) -> dict[str, Any]:
-        data, source = self.cleaned_data, self.instance.source
-        self.check_version()
-        if not self.errors:
-            sources.check_link_storage(
-                data["hop_mode"], data["store_links"], source.hop_limits, source.traits
-            )
-        return data
+class AdminJobForm(AdminSettingsForm):
+    class Meta:
+        model = Job
+        fields = ()
 
-    Meta = JobForm.Meta
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.add_settings(self.instance.source, JOB_KEYS)
+        self.drop_what_is_not_offered()
+        self.stop_restoring()
 
 
 class ScheduleInline(admin.TabularInline):  # type: ignore[type-arg]
@@ -185,7 +214,7 @@ class ScheduleInline(admin.TabularInline):  # type: ignore[type-arg]
 
 
 @admin.register(Job)
-class JobAdmin(EngineOwned):
+class JobAdmin(SettingsAdmin, EngineOwned):
     form = AdminJobForm
     inlines = [ScheduleInline]
     readonly_fields = [
@@ -210,12 +239,15 @@ class JobAdmin(EngineOwned):
         return Job.objects.exclude(state=JobState.DELETING).select_related("source")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        may_edit = self.has_change_permission(request)
-        return [*self.readonly_fields, *JobForm.Meta.fields, *["version"] * may_edit]
+        """For those who only read."""
+        offered = [key for key in JOB_KEYS if obj is None or is_offered(key, obj.source.traits)]
+        return [*self.readonly_fields, *offered]
 
     def save_model(self, request: HttpRequest, obj: Job, form: Any, change: bool) -> None:
-        with recording(request, obj.source), sources.editing(obj.source, db_clock.now()):
-            form.apply_to(obj)
-        if obj.continuous and "continuous" in form.changed_data:
-            with contextlib.suppress(NotNow):
-                control.start(obj.pk, db_clock.now())
+        with recording(request, obj.source):
+            saved = store(obj.source, form.clean_source, db_clock.now())
+        start_if_made_continuous(saved, db_clock.now())
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        for formset in formsets:
+            formset.save(commit=False)  # Django's own log asks it what has changed

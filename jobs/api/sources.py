@@ -23,6 +23,7 @@ from jobs.api.base import (
     router,
 )
 from jobs.config import history, schedules, schemas, sources
+from jobs.config.source_schema import source_keys
 from jobs.config.values import Values, masked
 from jobs.engine.lifecycle import schedules as live_schedules
 from jobs.engine.manage import sources as live_sources
@@ -33,9 +34,12 @@ from jobs.views.access import actor_of
 routes = router("Content sources")
 
 
-class StoredSource(schemas.SourceKeys, total=False):
-    id: int
-    follows: Annotated[list[str], Field(description="What the edit has caused.")]
+SourceKeys: Any = source_keys()
+StoredSource: Any = source_keys(
+    "StoredSource",
+    id=int,
+    follows=Annotated[list[str], Field(description="What the edit has caused.")],
+)
 
 
 class StoredSchedule(schemas.ScheduleKeys, total=False):
@@ -67,7 +71,7 @@ def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
         rules=[{"action": "exclude", "pattern": "*/print/*"}],
     ),
 )
-def add_source(request: HttpRequest, settings: Body[schemas.SourceKeys]) -> Any:
+def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
     """It needs `start_addresses`. Unless it is continuous, no crawl starts."""
     source = ContentSource()
     with history.recording(actor_of(request), source):
@@ -91,7 +95,7 @@ def get_source(request: HttpRequest, response: HttpResponse, source_id: Id) -> A
 def edit_source(
     request: HttpRequest,
     source_id: Id,
-    settings: Body[schemas.SourceKeys],
+    settings: Body[SourceKeys],
     if_match: Annotated[str, Header(alias="If-Match", description="The ETag that you read.")] = "",
 ) -> Any:
     """A key that is left out stays as it is, and a list replaces the stored one."""

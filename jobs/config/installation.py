@@ -11,6 +11,7 @@ from django.db import transaction
 
 from jobs.config import alert_channels, history, host_rules, outputs, schemas, sources, variables
 from jobs.config.history import Actor, Record
+from jobs.config.source_schema import source_keys
 from jobs.config.values import Invalid, Problem, Values, invalid, under
 from jobs.config.yaml_file import File
 from jobs.engine.core import rulebook
@@ -26,7 +27,7 @@ from jobs.policy.imports.quota_list import ListError
 _MOST_PROBLEMS = 20
 # Sources name outputs, so those come first.
 _NAMED = {"outputs": Output, "sources": ContentSource, "alert_channels": AlertChannel}
-_SCHEMAS = {Output: schemas.OutputKeys, ContentSource: schemas.SourceKeys}
+_SCHEMAS = {Output: schemas.OutputKeys, ContentSource: source_keys()}
 
 
 def dump() -> Values:
@@ -54,14 +55,27 @@ def _named() -> dict[Any, Values]:
     described = {
         row: describe(row) for rows, describe in describers for row in sorted(rows, key=str)
     }
-    known = {row: getattr(_keeper(row), "variables", {}) for row in described}
+    known = {row: _variables_of(row) for row in described}
     taken = {name for names in known.values() for name in names.values()}
     return {row: variables.with_variables(v, known[row], taken) for row, v in described.items()}
 
 
-def _keeper(row: Any) -> Any:
-    """The row that holds its secrets, if any does."""
-    return getattr(row, "login", None) if isinstance(row, ContentSource) else row
+def _variables_of(row: Any) -> dict[str, str]:
+    """By key, the environment variables that its secrets were read from."""
+    login = getattr(row, "login", None)
+    return (login.variables if login else {}) | row.variables
+
+
+def _remember_variables(row: Any, names: dict[str, str]) -> None:
+    """A login's variables are stored with the login, so that they go when it does."""
+    of_login = {key: name for key, name in names.items() if key.startswith("login.")}
+    own = {key: name for key, name in names.items() if key not in of_login}
+    keepers = [(type(row).objects.filter(pk=row.pk), own)]
+    if of_login:
+        keepers.append((Login.objects.filter(source=row), of_login))
+    for rows, new in keepers:
+        for stored in rows:
+            rows.update(variables=stored.variables | new)
 
 
 class AppliedChange(NamedTuple):
@@ -152,13 +166,7 @@ class _Run:
                     follows = save(row, given, True, self._now)
             # Work under way need not hear of an edit that changes nothing.
             transaction.set_rollback(not (record.differences or follows))
-        keeper = (
-            Login.objects.filter(source=row)
-            if model is ContentSource
-            else model.objects.filter(pk=row.pk)
-        )
-        for stored in keeper:
-            keeper.update(variables=stored.variables | variables.names_in(entry))
+        _remember_variables(row, variables.names_in(entry))
         self._seen.append(row)
         self.steps.append(
             AppliedChange(f"{history.kind_of(row).capitalize()} “{row}”", record, follows)

@@ -1,11 +1,10 @@
-"""The keys and their types. What a value may be is for the forms to say."""
+"""The keys and their types. A source's own keys are derived in `source_schema`."""
 
 import re
-from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any, Literal, Required, TypeVar
-from uuid import UUID
 
+from django import forms
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -17,8 +16,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from jobs.config.values import Invalid, Path, Problem
-from jobs.policy.addresses.patterns import MOST_RULES
+from jobs.config.values import Invalid, Path, Problem, unknown_key
 from jobs.policy.common.durations import exactly, parse_duration
 
 T = TypeVar("T")
@@ -39,6 +37,10 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _number_as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
 def _short(value: object) -> object:
     return value.strip().lower()[:3] if isinstance(value, str) else value
 
@@ -55,6 +57,7 @@ List = Annotated[list[T], BeforeValidator(_listed)]
 Table = Annotated[dict[Text, Text], BeforeValidator(lambda value: {} if value is None else value)]
 Word = Annotated[T, BeforeValidator(_lower)]
 Short = Annotated[T, BeforeValidator(_short)]
+_Scalar = Annotated[Text, BeforeValidator(_number_as_text)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Month = Literal["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -107,50 +110,6 @@ class LoginKeys(TypedDict, total=False):
     proxy: Text
     proxy_user: Text
     proxy_password: Text
-
-
-@with_config(_STRICT)
-class SourceKeys(TypedDict, total=False):
-    """A content source, with the settings of its job."""
-
-    name: Text
-    uuid: UUID
-    start_addresses: List[Text]
-    crawl_setting: Word[Literal["server", "folder", "page", "feed", "custom"]]
-    max_depth: int | None
-    max_server_hops: int | None
-    max_redirects: int | None
-    subfolders: bool
-    open_as: Text
-    connections: int
-    delay: float
-    file_types: List[Text]
-    content_selector: Text
-    ignore_selector: Text
-    obey_robots_txt: bool
-    obey_robots_tags: bool
-    user_agent: Text
-    contact: Text
-    trust_dates: bool
-    dropped_parameters: Text
-    ignore_path_case: bool
-    failure_crawls: int
-    failure_days: int
-    property_selectors: Text
-    continuous: bool
-    min_interval: Length | None
-    max_interval: Length | None
-    checks_a_day: int | None
-    reseed_interval: Length
-    expiry: Length | None
-    priority: Word[Literal["low", "normal", "high"]]
-    hop_mode: Word[Literal["accurate", "keep_for_now", "keep_forever"]]
-    store_links: bool
-    outputs: List[Text]
-    rules: Annotated[List[CrawlRuleKeys], Field(max_length=MOST_RULES)]
-    schedules: Annotated[List[ScheduleKeys], Field(max_length=1000)]
-    properties: Annotated[List[PropertyKeys], Field(max_length=1000)]
-    login: LoginKeys | None
 
 
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
@@ -206,6 +165,16 @@ _TOLD = {
 _adapter = cache(TypeAdapter)
 
 
+def type_of(field: forms.Field) -> Any:
+    """The type of the values that a form field takes."""
+    if isinstance(field, forms.BooleanField):
+        return bool
+    if isinstance(field, forms.IntegerField):
+        number = float if isinstance(field, forms.FloatField) else int
+        return number if field.required else number | None
+    return List[_Scalar] if isinstance(field, forms.MultipleChoiceField) else _Scalar
+
+
 def read(schema: Any, given: object) -> Any:
     """Text is read as the type that its key has. Raises Invalid."""
     try:
@@ -221,9 +190,3 @@ def problem(error: Any, path: Path, schema: Any = None) -> Problem:
         return Problem(path, unknown_key(str(path[-1]), list(keys)))
     told = error["msg"].removeprefix("Value error, ").replace("Input should be", "It must be")
     return Problem(path, _TOLD.get(error["type"], f"{told.rstrip('.')}."))
-
-
-def unknown_key(key: str, known: list[str]) -> str:
-    close = get_close_matches(key, known, 1, 0.5)
-    hint = f" Did you mean {close[0]}?" if close else f" Use: {', '.join(known)}." * bool(known)
-    return f"The key is not known.{hint}"

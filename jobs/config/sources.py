@@ -1,166 +1,155 @@
+"""Describing a content source by its YAML keys, and saving one that `validate` has passed."""
+
 import contextlib
-import re
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db import transaction
 
-from jobs.config import logins, schedules
-from jobs.config.values import (
-    Given,
-    Invalid,
-    Problem,
-    Values,
-    check,
-    fields_of,
-    invalid,
-    problems_of,
-    under,
-)
+from jobs.config import connector_settings, logins, schedules
+from jobs.config.source_validation import CleanSource, validate
+from jobs.config.values import Given, Values, fields_of, under
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.lifecycle import control
-from jobs.engine.manage import outputs, scope_preview, sources
-from jobs.forms.properties import PropertyForm, SelectorsForm, set_properties
-from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm
-from jobs.models import ContentSource, Job, Login, Output
+from jobs.engine.manage import scope_preview, sources
+from jobs.forms.crawl_rules import RULE_KEYS
+from jobs.forms.properties import set_properties
+from jobs.forms.source_fields import COLUMNS, JOB_KEYS
+from jobs.models import ContentSource, CrawlRule, Job, Login, Output
 from jobs.policy.common.job_states import NotNow
-from jobs.policy.content.properties import BUILT_IN, PropertyMapping
 from jobs.policy.politeness.priority import Priority
 from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
 from jobs.policy.scope.crawl_rules import CrawlSetting
+from jobs.sealing import sealed
+
+RELATED = ["start_addresses", "rules", "properties", "login", "job__outputs", "job__schedules"]
+"""The rows that `describe` reads, for `prefetch_related`."""
 
 
 def describe(source: ContentSource) -> Values:
     job, login = source.job, getattr(source, "login", None)
     described = logins.describe(login) if login else None
-    return {
+    values = {
         "name": source.name,
         "uuid": str(source.uuid),
+        "kind": source.kind,
         "start_addresses": [start.address for start in source.start_addresses.all()],
-        **_settings(source, job),
+        **connector_settings.describe(source),
+    }
+    for key in COLUMNS:
+        values |= fields_of(job if key in JOB_KEYS else source, key)
+    if source.crawl_setting != CrawlSetting.CUSTOM:
+        values["max_server_hops"] = 0  # so that choosing "custom" does not open the whole web
+    return values | {
+        "priority": Priority(job.priority).name.lower(),
         "outputs": [output.name for output in job.outputs.all()],
-        "rules": [fields_of(r, "action", "pattern", "match_case") for r in source.rules.all()],
+        "rules": [fields_of(rule, *RULE_KEYS) for rule in source.rules.all()],
         "schedules": [schedules.describe(schedule) for schedule in job.schedules.all()],
         "properties": [fields_of(p, "name", "type", "crawled") for p in source.properties.all()],
         "login": None if described == logins.describe(Login()) else described,
     }
 
 
-RELATED = ["start_addresses", "rules", "properties", "login", "job__outputs", "job__schedules"]
+class SavedSource(NamedTuple):
+    """The job after an edit, and its profile before and after."""
+
+    job: Job
+    before: Profile
+    after: Profile
 
 
-def _settings(source: ContentSource, job: Job) -> Values:
-    is_custom = source.crawl_setting == CrawlSetting.CUSTOM
-    return {
-        **fields_of(source, *SourceForm.Meta.fields, "property_selectors"),
-        # So that choosing "custom" does not open the web.
-        "max_server_hops": source.max_server_hops if is_custom else 0,
-        **fields_of(job, *JOB_SETTINGS),
-        "priority": Priority(job.priority).name.lower(),
-    }
+@transaction.atomic
+def store(
+    source: ContentSource, clean: CleanSource, now: datetime, staying: int | None = None
+) -> SavedSource:
+    """Adds the source or changes it, and starts no crawl. Raises NotNow.
+
+    `staying` is that of `engine.manage.sources.editing`.
+    """
+    if source.pk is None:
+        _set_fields(source, clean)
+        sources.create(source, clean.start_addresses, now)
+    with sources.editing(source, now, staying) as work:
+        before = read_profile(work.job)
+        write(source, clean)
+    return SavedSource(work.job, before, work.profile)
+
+
+def write(source: ContentSource, clean: CleanSource) -> None:
+    """The part of `store` that runs inside `sources.editing`. A preview makes it and undoes it."""
+    of_another_kind = Login.objects.filter(source=source).exclude(source__kind=clean.kind)
+    of_another_kind.delete()
+    source.save(update_fields=_set_fields(source, clean))
+    sources.set_start_addresses(source, clean.start_addresses)
+    job = Job.objects.filter(source=source)  # the rest of its row is live state
+    job.update(**{key: value for key, value in clean.columns.items() if key in JOB_KEYS})
+    if clean.output_ids is not None:
+        job.get().outputs.set(clean.output_ids)
+    if clean.rules is not None and clean.rules != list(source.rules.values(*RULE_KEYS)):
+        source.rules.all().delete()
+        CrawlRule.objects.bulk_create(
+            CrawlRule(source=source, position=position, **rule)
+            for position, rule in enumerate(clean.rules)
+        )
+    if clean.properties is not None:
+        set_properties(source, clean.properties)
+
+
+def _set_fields(source: ContentSource, clean: CleanSource) -> list[str]:
+    """Returns the names of the fields that it has set."""
+    values = {key: value for key, value in clean.columns.items() if key not in JOB_KEYS}
+    values |= {"kind": clean.kind, "settings": clean.own.settings}
+    if (secrets := clean.own.secrets) is not None:
+        values["sealed_secrets"] = sealed({name: one.value for name, one in secrets.items()})
+        values["variables"] = {k: name for k, name in source.variables.items() if k in secrets}
+    for name, value in values.items():
+        setattr(source, name, value)
+    return list(values)
+
+
+def start_if_made_continuous(saved: SavedSource, now: datetime) -> bool:
+    """Returns whether a crawl has started."""
+    if saved.after.intervals and not saved.before.intervals:
+        with contextlib.suppress(NotNow):
+            control.start(saved.job.pk, now)
+            return True
+    return False
 
 
 @transaction.atomic
 def save(source: ContentSource, given: Given, is_trusted: bool, now: datetime) -> list[str]:
-    """Returns what follows from it. Raises Invalid, or NotNow."""
-    is_new = source.pk is None
-    if is_new:
-        before = _settings(source, Job()) | {"start_addresses": [], "rules": []}
-        before["outputs"] = [output.name for output in sources.default_outputs()]
-        source.uuid = given.get("uuid", source.uuid)
-    else:
-        before = describe(source)
-    _check_identity(source, given)
-    editor = _editor(source, before | dict(given), is_trusted)
-    addresses = editor.source.cleaned_data["addresses"]
-    job = sources.create(source, addresses, now) if is_new else Job.objects.get(source=source)
-    profile = read_profile(job)
-    with sources.editing(source, now) as work:
-        if "property_selectors" in given:
-            check(SelectorsForm(dict(given), instance=source))
-        editor.apply()
-        if "properties" in given:
-            with under("properties"):
-                set_properties(source, _mappings(source, given["properties"]))
-        if "login" in given:
-            with under("login"):
-                logins.save(source, given["login"], addresses != before["start_addresses"])
+    """Validates and stores an entry of a YAML file or the API, with its login and schedules.
+
+    Returns sentences that say what follows from it. Raises Invalid, or NotNow.
+    """
+    is_new, clean = source.pk is None, validate(source, given, is_trusted)
+    before = {"start_addresses": [], "outputs": []} if is_new else describe(source)
+    saved = store(source, clean, now)
+    if "login" in given:
+        with sources.editing(source, now) as work, under("login"):
+            has_moved = clean.start_addresses != before["start_addresses"]
+            logins.save(source, given["login"], has_moved)
+        saved = saved._replace(job=work.job, after=work.profile)
     if "schedules" in given:
         with under("schedules"):
-            schedules.replace(job, given["schedules"], now)
-    cause = "" if is_new else full_crawl_cause(profile, work.profile)
-    follows = [f"A full crawl of {job.indexed:,} documents is due, because {cause}."] * bool(cause)
-    if job.indexed:
-        follows += _removals(job, before["outputs"], profile, work.profile, now)
-    if work.job.continuous and not before["continuous"]:
-        with contextlib.suppress(NotNow):
-            control.start(job.pk, now)
-            follows.append("Its continuous crawl starts.")
+            schedules.replace(saved.job, given["schedules"], now)
+    follows = list(clean.own.remarks)
+    if not is_new and (cause := full_crawl_cause(saved.before, saved.after)):
+        follows.append(f"A full crawl of {saved.job.indexed:,} documents is due, because {cause}.")
+    if saved.job.indexed:
+        follows += _removals(saved, before["outputs"], now)
+    if start_if_made_continuous(saved, now):
+        follows.append("Its continuous crawl starts.")
     return follows
 
 
-def _removals(job: Job, outputs: list[str], old: Profile, new: Profile, now: datetime) -> list[str]:
+def _removals(saved: SavedSource, outputs_before: list[str], now: datetime) -> list[str]:
+    job, told = saved.job, []
     kept = set(Output.objects.filter(jobs=job).values_list("name", flat=True))
-    dropped = ", ".join(name for name in outputs if name not in kept)
-    told = [f"All {job.indexed:,} documents are taken out of: {dropped}."] * bool(dropped)
-    if scope_differs(old, new) and job.known <= scope_preview.MOST_AT_ONCE:
-        outlook = scope_preview.outlook_of(scope_preview.ask(job, new, now))
+    if dropped := ", ".join(name for name in outputs_before if name not in kept):
+        told.append(f"All {job.indexed:,} documents are taken out of: {dropped}.")
+    if scope_differs(saved.before, saved.after) and job.known <= scope_preview.MOST_AT_ONCE:
+        outlook = scope_preview.outlook_of(scope_preview.ask(job, saved.after, now))
         if outlook and outlook.leaving:
             told.append(f"Documents that leave at the end of the next crawl: {outlook.leaving:,}.")
     return told
-
-
-def _check_identity(source: ContentSource, given: Given) -> None:
-    if given.get("uuid", source.uuid) != source.uuid:
-        raise invalid(
-            "uuid", f"The source of this name has the UUID {source.uuid}, which never changes."
-        )
-    if source.pk is None and ContentSource.objects.filter(uuid=source.uuid).exists():
-        raise invalid("uuid", "A source has it already, or is still being deleted.")
-
-
-def _editor(source: ContentSource, values: Values, is_trusted: bool) -> SourceEditor:
-    if values["max_server_hops"] and values["crawl_setting"] != CrawlSetting.CUSTOM:
-        if source.crawl_setting != CrawlSetting.CUSTOM:
-            raise invalid("max_server_hops", "It counts only with crawl_setting: custom.")
-        values["max_server_hops"] = 0
-    known = dict(outputs.living().values_list("name", "id"))
-    if unknown := [name for name in values["outputs"] if name not in known]:
-        raise invalid("outputs", f"There is no output “{unknown[0]}”. Use: {', '.join(known)}.")
-    if not values["start_addresses"]:
-        raise invalid("start_addresses", "Give at least one address.")
-    data = values | {
-        "addresses": "\n".join(values["start_addresses"]),
-        "priority": Priority[values["priority"].upper()].value,
-        "outputs": [known[name] for name in values["outputs"]],
-    }
-    data["rules-TOTAL_FORMS"] = len(values["rules"])
-    data |= {f"rules-{n}-{k}": v for n, rule in enumerate(values["rules"]) for k, v in rule.items()}
-    editor = SourceEditor(data, source, is_trusted=is_trusted)
-    if not editor.is_valid():
-        problems = problems_of(editor.source, {"addresses": "start_addresses"})
-        problems = [*map(_of_its_address, problems), *problems_of(editor.job)]
-        for number, row in enumerate(editor.rules):
-            problems += [Problem(("rules", number, *p), told) for p, told in problems_of(row)]
-        raise Invalid(*problems)
-    return editor
-
-
-def _of_its_address(problem: Problem) -> Problem:
-    line = problem.path == ("start_addresses",) and re.match(r"Line (\d+): (.*)", problem.message)
-    return Problem((*problem.path, int(line[1]) - 1), line[2]) if line else problem
-
-
-def _mappings(source: ContentSource, entries: list[Values]) -> list[PropertyMapping]:
-    found: dict[str, PropertyMapping] = {}
-    for number, given in enumerate(entries):
-        usual = BUILT_IN.get(given["name"].strip().lower())
-        data = {"type": usual.type if usual else "text", **given}
-        form = PropertyForm(data | {"crawled": " ".join(given["crawled"])}, source=source)
-        with under(number):
-            check(form)
-            mapping = PropertyMapping(**form.cleaned_data)
-            if usual and mapping.type != usual.type:
-                raise invalid("type", f"This built-in property is of the type {usual.type}.")
-            if found.setdefault(mapping.name, mapping) is not mapping:
-                raise invalid("name", "Another property has this name.")
-    return list(found.values())

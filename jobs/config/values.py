@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from django.forms import BaseForm
@@ -52,6 +53,32 @@ def under(*path: str | int) -> Iterator[None]:
         yield
     except Invalid as error:
         raise Invalid(*(Problem((*path, *p), told) for p, told in error.problems)) from None
+
+
+class Problems(list[Problem]):
+    """Gathers problems, so that a person hears of all of them at once."""
+
+    def add(self, key: str, message: str) -> None:
+        self.append(Problem((key,), message))
+
+    @contextmanager
+    def under(self, *path: str | int) -> Iterator[None]:
+        """Takes the problems of an Invalid that the block raises, and goes on after the block."""
+        try:
+            with under(*path):
+                yield
+        except Invalid as error:
+            self.extend(error.problems)
+
+    def raise_if_any(self) -> None:
+        if self:
+            raise Invalid(*self)
+
+
+def unknown_key(key: str, known: list[str]) -> str:
+    if close := get_close_matches(key, known, 1, 0.5):
+        return f"The key is not known. Did you mean {close[0]}?"
+    return "The key is not known." + (f" Use: {', '.join(known)}." if known else "")
 
 
 def problems_of(form: BaseForm, keys: Mapping[str, str] | None = None) -> list[Problem]:

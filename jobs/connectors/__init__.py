@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from jobs.connectors.base import Connector, Gate
+from jobs.connectors.common_settings import check_own_settings
 from jobs.connectors.folder.connector import FolderConnector
 from jobs.connectors.folder.paths import looks_like_a_path
 from jobs.connectors.web.connector import WebConnector
@@ -46,6 +47,7 @@ def _checked(name: str, kind: object, others: dict[str, type[Connector]]) -> typ
         raise TypeError('its schemes must be a tuple, such as ("notes",)')
     if not all(map(_SCHEME.fullmatch, kind.schemes)):
         raise ValueError("a scheme must be in lower case, without ://")
+    check_own_settings(kind.settings)
     for other_name, other in others.items():
         if name == other_name or set(kind.schemes) & set(other.schemes):
             raise ValueError(f"the connector “{other_name}” has its name or one of its schemes")

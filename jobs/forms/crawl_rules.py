@@ -1,28 +1,40 @@
-"""Holding the rows of crawl rules against their source, on its settings and in Django admin."""
+"""The rows of crawl rules on the source form."""
 
-from collections.abc import Iterable, Sequence
+from typing import Any
 
-from django.forms import BaseForm
+from django import forms
 
-from jobs.models import ContentSource
+from jobs.forms.rows import RowSet
+from jobs.models import ContentSource, CrawlRule
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.scope.misread_patterns import misreading
 
+RULE_KEYS = ("action", "pattern", "match_case")
 
-def check_patterns(rows: Iterable[BaseForm], source: ContentSource, starts: Sequence[str]) -> bool:
-    """Puts an error on each row that would be misread. A pattern that is stored may stay."""
-    stored = set(source.rules.values_list("pattern", flat=True)) if source.pk else set()
-    are_fine = True
-    for row in rows:
-        typed = row.cleaned_data.get("pattern")
-        if typed and typed not in stored and (why := misreading(parse_pattern(typed), starts)):
-            row.add_error("pattern", why)
-            are_fine = False
-    return are_fine
+
+class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+    """A row with no pattern is left out."""
+
+    class Meta:
+        model = CrawlRule
+        fields = RULE_KEYS
+        widgets = {
+            "action": forms.Select({"aria-label": "Action"}),
+            "pattern": forms.TextInput(
+                {"aria-label": "Pattern", "placeholder": "*/archive/*", "spellcheck": "false"}
+            ),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["pattern"].required = False
+
+
+RuleFormSet = forms.formset_factory(RuleForm, RowSet, extra=1)
 
 
 def misread_rules(source: ContentSource) -> list[str]:
-    """Of the stored ones."""
+    """A warning for each stored rule whose pattern does not mean what it seems to."""
     starts = list(source.start_addresses.values_list("address", flat=True))
     return [
         why

@@ -32,10 +32,23 @@ class LengthField(forms.Field):
         return as_typed(value, self.unit) if isinstance(value, timedelta) else value
 
     def to_python(self, value: Any) -> timedelta | None:
+        if isinstance(value, timedelta):
+            return value
         try:
             return parse_duration(value, self.unit) if value and value.strip() else None
         except DurationError as error:
             raise ValidationError(str(error)) from None
+
+
+class WordsField(forms.CharField):
+    """A list of words. A person types them with spaces or new lines between them."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        texts = value if isinstance(value, list) else [value]
+        return [word for text in map(super().clean, texts) for word in text.split()]
 
 
 def length_field(model: Any, name: str, unit: str, **options: Any) -> Any:

@@ -8,7 +8,9 @@ from django.core.exceptions import ValidationError
 
 from jobs.engine.delivery import output_secrets, senders
 from jobs.engine.manage import outputs
+from jobs.forms import stored_secrets
 from jobs.forms.fields import length_field
+from jobs.forms.stored_secrets import destination
 from jobs.http import certificates
 from jobs.models import Output
 from jobs.outputs import kind_named
@@ -31,9 +33,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         help_text="Ours = the output’s, one a line. Nothing after the = leaves a field out.",
     )
     audit_every = length_field(Output, "audit_every", "hours")
-    forget = forms.MultipleChoiceField(
-        label="Remove", required=False, widget=forms.CheckboxSelectMultiple
-    )
+    forget = stored_secrets.forget_field()
 
     class Meta:
         model = Output
@@ -52,17 +52,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         self.fields |= copy.deepcopy(dict(self.kind.settings))
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
         self.initial["field_names"] = as_lines(output.field_names)
-        kept = {name: self.fields[name] for name in self._stored if name in self.fields}
-        self.fields["forget"].choices = [  # type: ignore[attr-defined]
-            (name, f"the stored {str(field.label).lower()}")
-            for name, field in kept.items()
-            if not field.required
-        ]
-        for name, field in kept.items():
-            field.required = False
-            shown = field.shown(self._stored[name]) if isinstance(field, Secret) else ""
-            told = f"Stored: {shown} Type" if shown else "Stored. Type"
-            field.widget.attrs["placeholder"] = f"{told} to replace."
+        stored_secrets.offer_to_keep(self, self._stored)
         unused = ["field_names"] * output.is_built_in + ["authority"] * (not self.kind.uses_tls)
         for name in unused + ["audit_every", "repairs"] * (not self.kind.can_audit()):
             del self.fields[name]
@@ -137,11 +127,9 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         data = super().clean() or self.cleaned_data
         given = {name: data[name] for name in self.kind.settings if name in data}
         secrets = {name for name in given if isinstance(self.fields[name], Secret)}
-        typed = {name: given[name] for name in secrets if given[name]}
-        kept = {
-            n: self._stored[n]
-            for n in self._stored.keys() - typed.keys() - {*data.get("forget", ())}
-        }
+        changes = stored_secrets.secret_changes(self, self.kind.settings)
+        typed = {name: secret for name, secret in changes.items() if secret}
+        kept = {name: secret for name, secret in self._stored.items() if name not in changes}
         after = given | kept
         for name in given:
             self._check_place(name, after, kept)
@@ -160,8 +148,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             self._check_folder(name, value)
         exposed = self._exposed(field, before, value, after.get("url", ""))
         for secret in exposed & kept.keys() - self.errors.keys():
-            advice = "" if self.kind.settings[secret].required else ", or remove it"
-            self.add_error(secret, f"It was stored for another server. Give it again{advice}.")
+            self.add_error(secret, stored_secrets.ask_again(self.kind.settings[secret]))
 
     def _check_folder(self, name: str, path: str) -> None:
         try:
@@ -179,7 +166,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             is_plain = url.startswith("http://")
             sent = {name for name, one in secrets.items() if not isinstance(one, SigningSecret)}
             return (sent if is_plain else {"proxy_password"}) if value else set()
-        if isinstance(field, Address) and before and before.split("/")[:3] != value.split("/")[:3]:
+        if isinstance(field, Address) and before and destination(before) != destination(value):
             return secrets.keys() - {"proxy_password"}
         return set()
 

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
 from jobs.extract.crawled import PREFIXES
+from jobs.forms.fields import WordsField
 from jobs.forms.rows import RowSet
 from jobs.models import ContentSource, ManagedProperty
 from jobs.models.fields import choices_of
@@ -33,7 +34,7 @@ class PropertyForm(forms.Form):
         initial="text",
         widget=forms.Select({"aria-label": "Type"}),
     )
-    crawled = forms.CharField(
+    crawled = WordsField(
         required=False,
         widget=forms.Textarea(
             {"aria-label": "Crawled properties", "rows": 2, "class": "code", "spellcheck": "false"}
@@ -58,7 +59,8 @@ class PropertyForm(forms.Form):
         return name
 
     def clean_crawled(self) -> tuple[str, ...]:
-        names = tuple(dict.fromkeys(self.cleaned_data["crawled"].lower().replace(",", " ").split()))
+        parts = (part for word in self.cleaned_data["crawled"] for part in word.lower().split(","))
+        names = tuple(dict.fromkeys(filter(None, parts)))
         if unknown := [name for name in names if not name.startswith(PREFIXES)]:
             raise ValidationError(
                 f"“{unknown[0][:60]}” should start with one of: {' '.join(PREFIXES)}"
@@ -73,7 +75,7 @@ class PropertyForm(forms.Form):
             if data["name"] and data["name"] not in self.saved:
                 self.add_error("crawled", "Give at least one crawled property, such as meta:team.")
             return
-        others = ManagedProperty.objects.filter(name=data["name"]).exclude(source=self.source)
+        others = ManagedProperty.objects.filter(name=data["name"]).exclude(source=self.source.pk)
         if not data["name"]:
             self.add_error("name", "Give it a name.")
         elif other := others.exclude(type=data["type"]).first():

@@ -1,312 +1,180 @@
-"""Adding and editing a content source, with its job's settings and its crawl rules."""
+"""The form of a content source, on its screen and in Django admin.
 
-import re
-from datetime import datetime
+It turns what a browser sends into typed values by their YAML keys, and shows problems beside its
+fields. Whether the values are valid is for `jobs.config.source_validation` to say.
+"""
+
+import copy
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
-from jobs.connectors import kind_for, kind_name_for
+from jobs.connectors import UninstalledConnector, kind_name_for, kind_named
+from jobs.connectors.common_settings import COMMON_SETTINGS, is_offered
 from jobs.engine.manage import sources
-from jobs.forms.crawl_rules import check_patterns, misread_rules
-from jobs.forms.fields import length_field
-from jobs.forms.rows import RowSet
-from jobs.models import ContentSource, CrawlRule, Job
-from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.addresses.urls import (
-    AddressError,
-    folder_of,
-    path_of,
-    resolve,
-)
-from jobs.policy.common.text import one_line
-from jobs.policy.imports.address_list import address_lines
-from jobs.policy.imports.quota_list import ListError, decoded, numbered
-from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
-from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.fields import Secret
+from jobs.forms import stored_secrets
+from jobs.forms.address_lines import Lines, addresses_field, typed_lines, uploaded_lines
+from jobs.forms.source_fields import JOB_KEYS, form_field
+from jobs.models import ContentSource, Job
+from jobs.policy.scope.crawl_rules import CrawlSetting
 
-# The parts that fold away, in order. Crawl rules and schedules come before them.
-SECTIONS = {
-    "Pace and priority": ["connections", "delay", "priority"],
-    "File types and text": ["file_types", "content_selector", "ignore_selector"],
-    "Robots and identification": ["obey_robots_tags"],
-    "Telling addresses apart": ["dropped_parameters", "ignore_path_case"],
-    "Hop counts and removal": [
-        "max_redirects",
-        "hop_mode",
-        "store_links",
-        "failure_crawls",
-        "failure_days",
-    ],
-    "Incremental crawls and outputs": ["trust_dates", "outputs"],
-}
-_LARGEST_LIST_MB = 100
+# The Properties tab edits the one that is left out.
+FORM_KEYS = [key for key in COMMON_SETTINGS if key != "property_selectors"]
 _MOST_SHOWN = 2000
-JOB_SETTINGS = [
-    *("continuous", "min_interval", "max_interval", "checks_a_day", "reseed_interval", "expiry"),
-    *("priority", "hop_mode", "store_links"),
-]
+
+ProblemPath = tuple[str | int, ...]
 
 
-_LISTING = re.compile(r"(?i)sitemap|/(feed|rss|atom)s?/?$|\.(xml|gz|txt|rss|atom|json)$")
+class SettingOnPage(forms.BoundField):
+    """A field that was not on the page keeps its value, which a checkbox would otherwise lose."""
+
+    @property
+    def data(self) -> Any:
+        form: Any = self.form
+        return self.initial if self.name in form.absent else super().data
 
 
-def suggested_setting(addresses: list[str]) -> CrawlSetting:
-    """What a sitemap or a feed lists seldom lies in its own folder."""
-    in_folders = addresses and all(
-        folder_of(address) != "/" and not _LISTING.search(path_of(address)) for address in addresses
-    )
-    return CrawlSetting.FOLDER if in_folders else CrawlSetting.SERVER
+class SettingsForm(forms.BaseForm):
+    """The fields of some common settings. A subclass calls `add_settings` in its `__init__`."""
 
+    bound_field_class = SettingOnPage
+    # The names of the fields that were not on the page which the browser has sent.
+    absent: Collection[str] = ()
 
-class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
-    addresses = forms.CharField(
-        label="Start addresses",
-        required=False,
-        strip=False,
-        help_text="One a line: a site such as intranet.example.com, a sitemap, a feed, or a folder "
-        "such as /srv/share",
-        widget=forms.Textarea({"rows": 2, "spellcheck": "false", "autocapitalize": "off"}),
-    )
-    upload = forms.FileField(
-        label="Upload a list, in place of the addresses above",
-        required=False,
-        help_text="Text or CSV.",
-    )
-    # The page's script sets this until a person has picked a crawl setting.
-    setting_is_suggested = forms.BooleanField(required=False, widget=forms.HiddenInput)
-    file_types = forms.MultipleChoiceField(
-        choices=FILE_TYPES.items(), widget=forms.CheckboxSelectMultiple
-    )
-
-    class Meta:
-        model = ContentSource
-        fields = [
-            *("name", "crawl_setting", "max_depth", "max_server_hops", "max_redirects"),
-            *("subfolders",),
-            *("connections", "delay", "file_types", "content_selector", "ignore_selector"),
-            *("obey_robots_tags", "trust_dates"),
-            *("dropped_parameters", "ignore_path_case", "failure_crawls", "failure_days"),
-        ]
-        widgets = {
-            "crawl_setting": forms.RadioSelect,
-            "dropped_parameters": forms.Textarea({"rows": 2, "spellcheck": "false"}),
-        }
-        help_texts = {"name": "Empty: it is named after its first address."}
-
-    def __init__(self, *args: Any, is_trusted: bool = False, **kwargs: Any) -> None:
-        """`is_trusted`: it comes from someone with a shell."""
-        super().__init__(*args, **kwargs)
-        source, self._is_trusted = self.instance, is_trusted
-        self._saved = (
-            list(source.start_addresses.values_list("address", flat=True)) if source.pk else []
-        )
-        self._uploaded: list[str] = []
-        self.has_many = len(self._saved) > _MOST_SHOWN  # for a browser to edit
-        if self.has_many:
-            told = f"{len(self._saved):,} addresses are saved. Leave this empty to keep them."
-            self.fields["addresses"].widget.attrs["placeholder"] = told
-        else:
-            self.initial["addresses"] = "\n".join(self._saved)
+    def add_settings(self, source: ContentSource, keys: Iterable[str]) -> None:
+        self.source, self.kind_name = source, source.kind
+        job = Job.objects.get(source=source) if source.pk else Job()
+        for key in keys:
+            self.fields[key] = form_field(key)
+            if key == "outputs":
+                outputs = job.outputs.all() if job.pk else sources.default_outputs()
+                self.initial[key] = [output.pk for output in outputs]
+            else:
+                self.initial[key] = getattr(job if key in JOB_KEYS else source, key)
         if source.crawl_setting != CrawlSetting.CUSTOM:
             self.initial["max_server_hops"] = 0  # so that choosing "custom" does not open the web
-        self.fields["name"].required = False
 
-    def clean_addresses(self) -> list[str]:
-        typed = self.cleaned_data["addresses"]
-        if self.files.get("upload") or (self.has_many and not typed.strip()):
-            return self._saved
-        return self._read(numbered(typed))
+    def offers(self, key: str) -> bool:
+        return is_offered(key, kind_named(self.kind_name).traits)
+
+    def drop_what_is_not_offered(self) -> None:
+        for key in [key for key in self.fields if key in COMMON_SETTINGS and not self.offers(key)]:
+            del self.fields[key]
+
+    def values(self) -> dict[str, Any]:
+        """Call it once the fields are cleaned. A value that its field refused is given as sent."""
+        values = {}
+        for key in (key for key in self.fields if key in COMMON_SETTINGS):
+            if not self.offers(key):
+                self.errors.pop(key, None)  # the page hides the field
+            elif key == "outputs":
+                values[key] = [output.name for output in self.cleaned_data.get(key, ())]
+            else:
+                values[key] = self.cleaned_data.get(key, self[key].data)
+        return values
+
+    def show(self, problems: Iterable[tuple[ProblemPath, str]]) -> None:
+        """Puts each problem beside its field, unless the field has an error of its own."""
+        marked = set(self.errors)
+        for path, message in problems:
+            name, message = self.place_of(path, message)
+            if name not in marked:
+                self.add_error(name, message)
+
+    def place_of(self, path: ProblemPath, message: str) -> tuple[str | None, str]:
+        return (str(path[0]) if path and path[0] in self.fields else None), message
+
+
+class SourceForm(SettingsForm):
+    """Adds the start addresses, and the settings of the kind that they are of."""
+
+    def add_source(
+        self, source: ContentSource, keys: Iterable[str], secrets: Mapping[str, str]
+    ) -> None:
+        """`secrets`: those that are stored."""
+        self._add_addresses(source)
+        self.add_settings(source, keys)
+        typed = self.lines[0][1] if self.lines else ""
+        if typed and typed not in self._saved:
+            self.kind_name = kind_name_for(typed)
+        self.kind = kind_named(self.kind_name)
+        self.fields |= copy.deepcopy(dict(self.kind.settings))
+        self.fields["forget"] = stored_secrets.forget_field()
+        if self.kind_name == source.kind:
+            plain = (name for name in self.kind.settings if name not in secrets)
+            self.initial.update((n, source.settings[n]) for n in plain if n in source.settings)
+            stored_secrets.offer_to_keep(self, secrets if self.kind.settings else {})
+        if not self.fields["forget"].choices:  # type: ignore[attr-defined]
+            del self.fields["forget"]
+        self._note_absent(self.data.get("shown_kind") or source.kind)
+        self.fields["shown_kind"] = forms.CharField(
+            widget=forms.HiddenInput, initial=self.kind_name, required=False
+        )
+
+    def _add_addresses(self, source: ContentSource) -> None:
+        self.fields["addresses"] = addresses_field()
+        self.fields["upload"] = forms.FileField(
+            label="Upload a list, in place of the addresses above",
+            required=False,
+            help_text="Text or CSV.",
+        )
+        saved = [start.address for start in source.start_addresses.all()] if source.pk else []
+        self._saved, self.has_many = set(saved), len(saved) > _MOST_SHOWN  # for a browser to edit
+        if self.has_many:
+            told = f"{len(saved):,} addresses are saved. Leave this empty to keep them."
+            self.fields["addresses"].widget.attrs["placeholder"] = told
+        else:
+            self.initial.setdefault("addresses", "\n".join(saved))
+        text = (self.data if self.is_bound else self.initial).get("addresses", "")
+        self.lines: Lines = typed_lines(text)
+        self._upload_error: ValidationError | None = None
+        if file := self.files.get("upload"):
+            try:
+                self.lines = uploaded_lines(file)
+            except ValidationError as error:
+                self.lines, self._upload_error = [], error
+        elif self.has_many and not self.lines:
+            self.lines = list(enumerate(saved, 1))
+
+    def _note_absent(self, shown_kind: str) -> None:
+        """`shown_kind`: the kind that the page had the fields of."""
+        shown, absent = kind_named(shown_kind), {"shown_kind"}
+        hidden = (key for key in COMMON_SETTINGS if not is_offered(key, shown.traits))
+        absent.update(key for key in hidden if key not in self.data)
+        if shown_kind != self.kind_name:
+            # What was typed for another kind's setting of the same name is not meant for this one.
+            own = (*self.kind.settings, "forget")
+            absent.update(n for n in own if n not in self.data or n in shown.settings)
+        self.absent = absent
+
+    def offers(self, key: str) -> bool:
+        """The traits of a kind that is not installed are unknown, so nothing is hidden."""
+        return self.kind is UninstalledConnector or super().offers(key)
 
     def clean_upload(self) -> None:
-        if file := self.cleaned_data["upload"]:
-            self._uploaded = self._read(_uploaded(file))
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            # A page that is shown again cannot keep a file.
-            self.data["addresses"] = "\r\n".join(self._uploaded)  # type: ignore[index]
+        if self._upload_error:
+            raise self._upload_error
 
-    def _read(self, lines: list[tuple[int, str]]) -> list[str]:
-        saved = set(self._saved)
-        if not (addresses := sources.read_addresses(lines, saved)):
-            raise ValidationError("Give at least one address.")
-        if not self._is_trusted:
-            for address in set(addresses) - saved:
-                try:
-                    kind_for(address).check_permitted(address)
-                except AddressError as error:
-                    raise ValidationError(str(error)) from None
-        return addresses
+    def values(self) -> dict[str, Any]:
+        values = super().values() | {"start_addresses": [line for _, line in self.lines]}
+        for name, field in self.kind.settings.items():
+            if not isinstance(field, Secret):
+                values[name] = self.cleaned_data.get(name, self[name].data)
+        return values | stored_secrets.secret_changes(self, self.kind.settings)
 
-    @property
-    def has_folders(self) -> bool:
-        return bool(re.match(r"\s*(/|~/|file:)", self["addresses"].value() or self.instance.root))
+    def place_of(self, path: ProblemPath, message: str) -> tuple[str | None, str]:
+        if path[:1] != ("start_addresses",):
+            return super().place_of(path, message)
+        if path[1:] and (number := self.lines[int(path[1])][0]) + len(self.lines) > 2:
+            message = f"Line {number}: {message}"
+        return "upload" if self.files.get("upload") else "addresses", message
 
-    def clean_name(self) -> str:
-        return one_line(self.cleaned_data["name"]) or self.instance.name
-
-    def clean(self) -> dict[str, Any]:
-        data = self.cleaned_data
-        if self._uploaded:
-            data["addresses"] = self._uploaded
-        if data.get("setting_is_suggested") and "addresses" in data:
-            data["crawl_setting"] = suggested_setting(data["addresses"]).value
-        return super().clean() or data
-
-
-def _uploaded(file: Any) -> list[tuple[int, str]]:
-    if file.size > _LARGEST_LIST_MB * 2**20:
-        raise ValidationError(f"The file is larger than {_LARGEST_LIST_MB} MB.")
-    if "\x00" in (text := decoded(file.read())):
-        raise ValidationError("That is not a text file. Save the list as text or CSV.")
-    try:
-        return address_lines(text)
-    except ListError as error:
-        raise ValidationError(list(error.args)) from None
-
-
-class JobForm(forms.ModelForm):  # type: ignore[type-arg]
-    min_interval = length_field(Job, "min_interval", "minutes")
-    max_interval = length_field(Job, "max_interval", "days")
-    reseed_interval = length_field(Job, "reseed_interval", "minutes")
-    expiry = length_field(Job, "expiry", "days")
-
-    class Meta:
-        model = Job
-        fields = [*JOB_SETTINGS, "outputs"]
-        widgets = {"hop_mode": forms.RadioSelect, "outputs": forms.CheckboxSelectMultiple}
-        help_texts = {
-            "hop_mode": "What happens to a document when the links to it disappear.",
-            "outputs": "With none, text is still extracted and stored.",
-        }
-
-    def apply_to(self, job: Job) -> None:
-        """Writes these fields alone: the rest of the job's row is live state."""
-        data = self.cleaned_data
-        Job.objects.filter(pk=job.pk).update(**{name: data[name] for name in JOB_SETTINGS})
-        job.outputs.set(data["outputs"])
-
-
-class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
-    """A row with no pattern is left out."""
-
-    class Meta:
-        model = CrawlRule
-        fields = ["action", "pattern", "match_case"]
-        widgets = {
-            "action": forms.Select({"aria-label": "Action"}),
-            "pattern": forms.TextInput(
-                {"aria-label": "Pattern", "placeholder": "*/archive/*", "spellcheck": "false"}
-            ),
-        }
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["pattern"].required = False
-
-
-RuleFormSet = forms.formset_factory(RuleForm, RowSet, extra=1)
-
-
-class SourceEditor:
-    """The three forms of the page, as one."""
-
-    def __init__(
-        self, data: Any, source: ContentSource, files: Any = None, is_trusted: bool = False
-    ) -> None:
-        saved = source.pk is not None
-        rules = source.rules.values("action", "pattern", "match_case") if saved else []
-        self.source = SourceForm(data, files or None, instance=source, is_trusted=is_trusted)
-        self.job = JobForm(
-            data,
-            instance=Job.objects.get(source=source) if saved else None,
-            initial={} if saved else {"outputs": sources.default_outputs()},
-        )
-        self.rules = RuleFormSet(data, prefix="rules", initial=[dict(rule) for rule in rules])
-
-    def is_valid(self) -> bool:
-        if not all([self.source.is_valid(), self.job.is_valid(), self.rules.is_valid()]):
-            return False
-        if not self._patterns_fit():
-            return False
-        job = self.job.cleaned_data
-        try:
-            limits = self.source.instance.hop_limits
-            has_folders = kind_for(self.source.cleaned_data["addresses"][0]).traits
-            sources.check_link_storage(job["hop_mode"], job["store_links"], limits, has_folders)
-        except ValidationError as error:
-            self.job.add_error("store_links", error)
-            return False
-        return True
-
-    def _patterns_fit(self) -> bool:
-        starts = self.source.cleaned_data["addresses"]
-        return check_patterns(self.rules, self.source.instance, starts)
-
-    @property
-    def misread_rules(self) -> list[str]:
-        return misread_rules(self.source.instance) if self.source.instance.pk else []
-
-    def create(self, now: datetime) -> Job:
-        job = sources.create(self.source.instance, self.source.cleaned_data["addresses"], now)
-        with sources.editing(job.source, now) as work:
-            self.apply()
-        return work.job
-
-    def apply(self) -> None:
-        """For use inside `sources.editing`."""
-        source = self.source.save()
-        sources.set_start_addresses(source, self.source.cleaned_data["addresses"])
-        self.job.apply_to(source.job)
-        source.rules.all().delete()
-        CrawlRule.objects.bulk_create(
-            CrawlRule(source=source, position=position, **rule)
-            for position, rule in enumerate(self._typed_rules)
-        )
-
-    @property
-    def _typed_rules(self) -> list[dict[str, Any]]:
-        return [form.cleaned_data for form in self.rules if form.cleaned_data.get("pattern")]
-
-    def judge(self, typed: str) -> Verdict:
-        """By what is on the page, saved or not. Raises ValidationError."""
-        if not (self.source.is_valid() and self.rules.is_valid() and self._patterns_fit()):
-            errors = [
-                *self.source.errors.values(),
-                *(e for row in self.rules for e in row.errors.values()),
-            ]
-            raise ValidationError(f"First correct this: {errors[0][0] if errors else 'the rules'}")
-        source, starts = self.source.instance, self.source.cleaned_data["addresses"]
-        source.kind = kind_name_for(starts[0])
-        try:
-            if source.traits.follows_links and typed.strip().startswith("/"):
-                address = resolve(starts[0], typed.strip()) or starts[0]
-            else:
-                address = kind_for(typed).read_address(typed)
-        except AddressError as error:
-            raise ValidationError(str(error)) from None
-        rules = [
-            ScopeRule(Action(r["action"]), parse_pattern(r["pattern"], r["match_case"]))
-            for r in self._typed_rules
-        ]
-        return Scope(
-            source.setting,
-            starts,
-            rules,
-            source.identity,
-            frozenset(source.file_types),
-            None,
-            source.traits.follows_links,
-        ).judge(address)
-
-    @property
-    def sections(self) -> list[dict[str, Any]]:
-        fields = {field.name: field for form in (self.source, self.job) for field in form}
-        return [
-            {
-                "title": title,
-                "fields": [fields[name] for name in names],
-                "open": any(fields[name].errors for name in names),
-            }
-            for title, names in SECTIONS.items()
-        ]
+    def keep_upload(self) -> None:
+        """Moves a good uploaded list into the text box. A page that is shown again has no file."""
+        if self.files.get("upload") and "upload" not in self.errors:
+            data: Any = self.data
+            self.data = data = data.copy()
+            data["addresses"] = "\r\n".join(line for _, line in self.lines)

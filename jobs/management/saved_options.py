@@ -1,27 +1,27 @@
 """The options of the `crawl` command that are saved on the source and its job."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django import forms
 
-from jobs.engine.manage import outputs, sources
-from jobs.models import ContentSource, Job, Output
+from jobs.config import sources, variables
+from jobs.config.source_validation import validate
+from jobs.config.values import Invalid, Problem, Values, invalid
+from jobs.connectors.common_settings import COMMON_SETTINGS, OTHER_KEYS
+from jobs.forms.fields import LengthField
+from jobs.forms.source_fields import JOB_KEYS, form_field
+from jobs.models import ContentSource
 from jobs.policy.common.durations import DurationError, parse_duration
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.store import db_clock
 
-_OF_SOURCE = {
-    "depth": "max_depth",
-    "server_hops": "max_server_hops",
-    "delay": "delay",
-    "connections": "connections",
-    "user_agent": "user_agent",
-}
-_OF_JOB = ["continuous", "min_interval", "max_interval", "checks_a_day"]
-_NONE = object()
+_OPTIONS = {key: offer.option for key, offer in COMMON_SETTINGS.items() if offer.option}
+_OPTIONS["user_agent"] = "--user-agent"  # the same as --set user_agent=TEXT
+_INTERVALS = _OPTIONS.keys() & JOB_KEYS - {"continuous", "outputs"}
 
 
 def seconds(text: str) -> float:
@@ -31,67 +31,102 @@ def seconds(text: str) -> float:
     return value
 
 
-def number(text: str) -> int | object:
-    return _NONE if text == "none" else int(text)
+def number(text: str) -> int | None:
+    return None if text == "none" else int(text)
 
 
-def interval(text: str) -> timedelta | object:
+def interval(text: str) -> timedelta | None:
     try:
-        return _NONE if text == "none" else parse_duration(text)
+        return None if text == "none" else parse_duration(text)
     except DurationError as error:
         raise ArgumentTypeError(str(error)) from None
 
 
+def key_and_value(text: str) -> tuple[str, str]:
+    key, has_sign, value = text.partition("=")
+    if not has_sign:
+        raise ArgumentTypeError("give a key, an = and a value")
+    if key in (*COMMON_SETTINGS, *OTHER_KEYS):
+        raise ArgumentTypeError(f"all sources have {key}: use its own option, or `apply`")
+    return key, value
+
+
 def add_to(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("saved on the source and its job").add_argument
-    add("--depth", type=number, metavar="N|none", help="links from a start address")
-    add("--server-hops", type=number, metavar="N|none", help="changes of server")
-    add("--delay", type=seconds, metavar="SECONDS", help="between requests")
-    add("--connections", type=int, metavar="N", help="for each host")
-    add("--user-agent", metavar="TEXT")
-    add("--output", action="append", metavar="NAME|none", help="where documents go (search)")
-    add("--continuous", action=BooleanOptionalAction, help="keep rechecking until stopped")
-    add("--min-interval", type=interval, metavar="TIME|none", help="such as 90s, 15m or 1d (1h)")
-    add("--max-interval", type=interval, metavar="TIME|none", help="between two checks (7d)")
-    add("--checks-a-day", type=number, metavar="N|none", help="a budget for the rechecks")
+    add: Callable[..., object] = parser.add_argument_group(
+        "saved on the source and its job", argument_default=SUPPRESS
+    ).add_argument
+    for key in (key for key in COMMON_SETTINGS if key in _OPTIONS):
+        field = form_field(key)
+        add(_OPTIONS[key], dest=key, help=str(field.label).lower(), **_reading(field))
+    add(_OPTIONS["user_agent"], metavar="TEXT", help="user agent")
+    add(
+        "--set",
+        action="append",
+        type=key_and_value,
+        metavar="KEY=VALUE",
+        help="a setting of the source's kind; ${NAME} reads an environment variable",
+    )
 
 
-def save(source: ContentSource, options: dict[str, Any]) -> None:
-    """Raises ValidationError, which `explained` puts in terms of the options."""
-    of_job = {name: options[name] for name in _OF_JOB if options[name] is not None}
-    given = {
-        field: options[name] for name, field in _OF_SOURCE.items() if options[name] is not None
-    }
-    hops = given.get("max_server_hops")
-    if hops or (hops == 0 and source.crawl_setting == CrawlSetting.SERVER):
-        given["crawl_setting"] = CrawlSetting.CUSTOM
+def _reading(field: forms.Field) -> dict[str, Any]:
+    """How argparse turns an option's text into the type of its field."""
+    if isinstance(field, forms.BooleanField):
+        return {"action": BooleanOptionalAction}
+    if isinstance(field, forms.ModelMultipleChoiceField):
+        return {"action": "append", "metavar": "NAME|none"}
+    if isinstance(field, LengthField):
+        return {"type": interval, "metavar": "TIME|none"}
+    if isinstance(field, forms.FloatField):
+        return {"type": float, "metavar": "SECONDS"}
+    return {"type": number, "metavar": "N" if field.required else "N|none"}
+
+
+def save(source: ContentSource, addresses: list[str], options: dict[str, Any]) -> list[str]:
+    """Adds the source if it is new. Returns remarks on options that have no effect.
+
+    Raises Invalid, which `explained` puts in terms of the options.
+    """
+    given = _given(source, options) | ({} if source.pk else {"start_addresses": addresses})
+    if not given:
+        return []
+    clean = validate(source, given, is_trusted=True)
+    job = sources.store(source, clean, db_clock.now()).job
+    # The values are valid, but this run would end without having used them.
+    if not job.continuous and (unused := sorted(_INTERVALS & given.keys())):
+        raise invalid(unused[0], "It is for a continuous job. Add --continuous.")
+    if names := variables.names_in(dict(options.get("set", ()))):
+        ContentSource.objects.filter(pk=source.pk).update(variables=source.variables | names)
+    return clean.own.remarks
+
+
+def _given(source: ContentSource, options: dict[str, Any]) -> Values:
+    """The options as values by their YAML keys. Two of them also choose a crawl setting."""
+    lists: dict[str, list[str]] = {}
+    for key, value in options.get("set", ()):
+        lists.setdefault(key, []).append(value)
+    given = variables.expanded({k: v if v[1:] else v[0] for k, v in lists.items()}, {})
+    given |= {key: options[key] for key in _OPTIONS if key in options}
+    if "outputs" in given:
+        given["outputs"] = [name for name in given["outputs"] if name != "none"]
+    has_hops = "max_server_hops" in given
+    if has_hops and (given["max_server_hops"] != 0 or source.crawl_setting == CrawlSetting.SERVER):
+        given["crawl_setting"] = CrawlSetting.CUSTOM.value
     elif "max_depth" in given and source.crawl_setting == CrawlSetting.PAGE:
-        given["crawl_setting"] = CrawlSetting.SERVER
-    if not (given or of_job or options["output"]):
-        return
-    with sources.editing(source, db_clock.now()) as work:
-        for row, values in ((source, given), (work.job, of_job)):
-            for field, value in values.items():
-                setattr(row, field, None if value is _NONE else value)
-        if not work.job.continuous and of_job.keys() - {"continuous"}:
-            raise ValidationError("The intervals are those of a continuous job. Add --continuous.")
-        source.clean_fields()
-        work.job.clean_fields({field.name for field in Job._meta.fields} - {"checks_a_day"})
-        source.save(update_fields=given)
-        if options["output"]:
-            work.job.outputs.set([_output(name) for name in options["output"] if name != "none"])
+        given["crawl_setting"] = CrawlSetting.SERVER.value
+    return given
 
 
-def _output(name: str) -> Output:
-    if output := outputs.living().filter(name=name).first():
-        return output
-    known = ", ".join([*outputs.living().values_list("name", flat=True), "none"])
-    raise ValidationError(f"There is no output named “{name}”. Give one of: {known}.")
+def explained(error: Invalid, addresses: int) -> str:
+    """`addresses`: how many were given."""
+    return " ".join(_place(problem, addresses) + problem.message for problem in error.problems)
 
 
-def explained(error: ValidationError) -> str:
-    if not hasattr(error, "error_dict"):
-        return " ".join(message.replace("Line ", "Address ", 1) for message in error.messages)
-    names = _OF_SOURCE | {name: name for name in _OF_JOB}
-    flags = {field: f"--{name.replace('_', '-')}" for name, field in names.items()}
-    return " ".join(f"{flags.get(f, f)}: {' '.join(m)}" for f, m in error.message_dict.items())
+def _place(problem: Problem, addresses: int) -> str:
+    match problem.path:
+        case ("start_addresses", int(position)) if addresses > 1:
+            return f"Address {position + 1}: "
+        case (str(key), *_) if key in _OPTIONS:
+            return f"{_OPTIONS[key]}: "
+        case (str(key), *_) if key not in (*COMMON_SETTINGS, *OTHER_KEYS):
+            return f"--set {key}: "
+    return ""

@@ -1,6 +1,5 @@
 import uuid
 
-from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
@@ -16,7 +15,6 @@ from jobs.policy.scheduling.recrawl import (
     DEFAULT_MINIMUM,
     DEFAULT_RESEED,
     Intervals,
-    interval_errors,
 )
 from jobs.policy.scope.hops import HopMode
 from jobs.sealing import sealed, unsealed
@@ -154,11 +152,6 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return self.source.name
-
-    def clean(self) -> None:
-        fields = {"minimum": "min_interval", "maximum": "max_interval"}
-        if errors := interval_errors(self.intervals):
-            raise ValidationError({fields[name]: error for name, error in errors.items()})
 
     @property
     def is_indexing(self) -> bool:

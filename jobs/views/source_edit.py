@@ -1,10 +1,9 @@
 """Adding, editing and deleting a content source."""
 
 import contextlib
-import re
+from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -14,89 +13,80 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.engine.core.profiles import read_profile
+from jobs.config.source_validation import CleanSource
+from jobs.config.sources import start_if_made_continuous, store, write
+from jobs.config.start_addresses import read as start_addresses_in
+from jobs.config.values import Invalid
+from jobs.connectors import kind_name_for
 from jobs.engine.diagnostics.trial_fetch import trial
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
-from jobs.forms.source import JOB_SETTINGS, SourceEditor, SourceForm, suggested_setting
+from jobs.forms.source import FORM_KEYS
 from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
-from jobs.policy.common.job_states import NotNow
-from jobs.policy.imports.quota_list import numbered
 from jobs.store import db_clock
 from jobs.views.editing import EditLock, exceeds_what_was_shown, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
 from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
+from jobs.views.source_editor import ScreenSourceForm, SourceEditor, suggested_setting
 
-_NOT_VALUES = re.compile(r"csrfmiddlewaretoken|confirmed|addresses|upload|probe|version|.*_FORMS")
-_KEYS = (*SourceForm.Meta.fields, *JOB_SETTINGS, "start_addresses", "rules", "outputs")
 _LINES_SUGGESTED_BY = 1000
 
 
 def source_add(request: HttpRequest) -> HttpResponse:
-    editor = SourceEditor(request.POST or None, ContentSource(), request.FILES)
-    editor.source.initial["addresses"] = text_parameter(request, "address")
-    context: dict[str, Any] = {"editor": editor, "roots": settings.FILE_ROOTS}
-    if "trial" in request.POST and editor.is_valid():
-        context["trial"] = _trial(editor)
-    if not editor.is_valid() or "trial" in request.POST:
+    source, address = ContentSource(), text_parameter(request, "address")
+    editor = SourceEditor(request.POST or None, source, request.FILES, address)
+    clean, now = editor.clean, db_clock.now()
+    if clean is None or "trial" in request.POST:
+        context = {"editor": editor, "trial": clean and _trial(clean)}
         return render(request, "source_edit/page.html", context)
-    source, now = editor.source.instance, db_clock.now()
-    if twin := sources.starting_at(editor.source.cleaned_data["addresses"]):
+    if twin := sources.starting_at(clean.start_addresses):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
-        job = editor.create(now)
+        job = store(source, clean, now).job
         if "save_only" not in request.POST:
             control.start(job.pk, now)
     tasks.wake()
     if request.POST.get("save_only") == "schedules":
         return redirect(reverse("source_edit", args=[source.pk], fragment="schedules"))
-    if request.POST.get("save_only") == "login":
+    if request.POST.get("save_only") == "login" and source.traits.has_login:
         return redirect("source_login", source.pk)
     return redirect(source)
 
 
-def _trial(editor: SourceEditor) -> list[Any]:
+def _trial(clean: CleanSource) -> list[Any]:
     with transaction.atomic():
-        profile = read_profile(editor.create(db_clock.now()))
+        profile = store(ContentSource(), clean, db_clock.now()).after
         transaction.set_rollback(True)
-    return trial(profile, editor.source.cleaned_data["addresses"])
+    return trial(profile, clean.start_addresses)
 
 
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
-    job = job_or_404(source_id)
-    edition = EditLock(request, job.source, _KEYS)
-    editor = SourceEditor(
-        request.POST or None, ContentSource.objects.get(pk=source_id), request.FILES
-    )
+    job, source = job_or_404(source_id), ContentSource.objects.get(pk=source_id)
+    editor = SourceEditor(request.POST or None, source, request.FILES)
+    keys = (*FORM_KEYS, "start_addresses", "rules", *editor.form.kind.settings)
+    edition = EditLock(request, job.source, keys)
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}
-    context |= {"roots": settings.FILE_ROOTS, "schedules": schedules_by_kind(job), **quotas_of(job)}
-    context["edition"] = edition
-    if not editor.is_valid() or edition.conflicts:
+    context |= {"schedules": schedules_by_kind(job), "edition": edition, **quotas_of(job)}
+    if (clean := editor.clean) is None or edition.conflicts:
         return render(request, "source_edit/page.html", context)
     # A confirmation holds for the values that it was given for, and for the count that it showed.
-    values = [item for item in request.POST.lists() if not _NOT_VALUES.fullmatch(item[0])]
-    typed = str(digest(repr([sorted(values), editor.source.cleaned_data["addresses"]])))
+    typed = str(digest(repr(clean)))  # the repr holds no secret
     confirmed, _, shown = request.POST.get("confirmed", "").partition(":")
-    if (
-        confirmed != typed
-        and (found := preview(job.source, editor.apply, db_clock.now())).needs_confirming
-    ):
+    edit = partial(write, source, clean)
+    if confirmed != typed and (found := preview(source, edit, db_clock.now())).needs_confirming:
         tasks.wake()
         context |= {"preview": found, **_of_forecast(found.forecast, typed)}
         return render(request, "source_edit/page.html", context)
     staying = number_in(shown) if confirmed == typed else None
-    with edition.saving(), sources.editing(job.source, db_clock.now(), staying):
-        editor.apply()
-    told = "Saved."
-    if editor.job.cleaned_data["continuous"] and not job.continuous:
-        with contextlib.suppress(NotNow):
-            control.start(job.pk, db_clock.now())
-            told = "Saved. The continuous crawl has started."
+    with edition.saving():
+        saved = store(source, clean, db_clock.now(), staying)
+    has_started = start_if_made_continuous(saved, db_clock.now())
     tasks.wake()
+    told = "Saved. The continuous crawl has started." if has_started else "Saved."
     messages.success(request, told)
     return redirect(job.source)
 
@@ -113,21 +103,29 @@ def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
     return render(request, "source_edit/forecast.html", context)
 
 
+def _source_named_in(request: HttpRequest) -> ContentSource:
+    """The source whose form sent the request, or a new one."""
+    saved = ContentSource.objects.filter(pk=number_parameter(request, "source") or 0).first()
+    return saved or ContentSource()
+
+
 @require_POST
 def source_suggest(request: HttpRequest) -> HttpResponse:
-    """As an address is typed: how it is read, and the crawl setting that suits it."""
-    lines = numbered(request.POST.get("addresses", ""))
-    has_folders = SourceForm({"addresses": request.POST.get("addresses", "")}).has_folders
-    try:
-        addresses = [] if has_folders else sources.read_addresses(lines[:_LINES_SUGGESTED_BY])
-    except ValidationError:
-        addresses = []
-    form = SourceForm(instance=ContentSource(crawl_setting=suggested_setting(addresses).value))
+    """As an address is typed: how it is read, its kind's fields, and a crawl setting to suit it."""
+    initial = {"addresses": request.POST.get("addresses", "")}
+    form = ScreenSourceForm(_source_named_in(request), initial=initial)
+    addresses = []
+    if form.kind.traits.follows_links:  # other kinds may read a disk for an address
+        with contextlib.suppress(Invalid):
+            lines = form.lines[:_LINES_SUGGESTED_BY]
+            typed = [line for _, line in lines if kind_name_for(line) == form.kind_name]
+            addresses = start_addresses_in(typed)
+    form.initial["crawl_setting"] = suggested_setting(addresses).value
     context = {
-        "form": form if request.POST.get("setting_is_suggested") else None,
+        "form": form,
+        "is_suggested": request.POST.get("setting_is_suggested"),
         "addresses": addresses,
-        "more": len(addresses) - 1 + len(lines[_LINES_SUGGESTED_BY:]),
-        "has_folders": has_folders,
+        "more": len(addresses) - 1 + len(form.lines[_LINES_SUGGESTED_BY:]),
         "folder": origin_of(addresses[0]) + folder_of(addresses[0]) if addresses else "",
     }
     return render(request, "source_edit/suggestion.html", context)
@@ -136,11 +134,10 @@ def source_suggest(request: HttpRequest) -> HttpResponse:
 @require_POST
 def source_judge(request: HttpRequest) -> HttpResponse:
     """Which crawl rule decides an address, as it is typed."""
-    saved = ContentSource.objects.filter(pk=number_parameter(request, "source") or 0).first()
     context: dict[str, Any] = {}
     if typed := request.POST.get("probe", "").strip():
         try:
-            context["verdict"] = SourceEditor(request.POST, saved or ContentSource()).judge(typed)
+            context["verdict"] = SourceEditor(request.POST, _source_named_in(request)).judge(typed)
         except ValidationError as error:
             context["problem"] = error.messages[0]
     return render(request, "source_edit/verdict.html", context)

@@ -53,7 +53,8 @@ def test_options_are_saved(serve_site):
     crawl(origin, "--depth=1", "--server-hops=2", "--connections=7", "--user-agent=Bot")
     assert crawl(origin)["unchanged"] == 2
     source = ContentSource.objects.get()
-    assert (source.hop_limits.server_hops, source.connections, source.user_agent) == (2, 7, "Bot")
+    assert (source.hop_limits.server_hops, source.connections) == (2, 7)
+    assert source.settings["user_agent"] == "Bot"
     assert crawl(origin, "--depth=none")["added"] == 2
 
 
@@ -112,8 +113,8 @@ def test_the_status_is_1_when_no_start_address_could_be_read(serve_site, capsys)
         (["handbook"], "no content source named “handbook”"),
         (["a.test", "--depth=-1"], "--depth: Ensure this value"),
         (["a.test", "--connections=0"], "--connections: Ensure this value"),
-        (["a.test", "--user-agent="], "--user-agent: This field cannot be blank"),
-        (["a.test", "--output=solr"], "Give one of: search, none"),
+        (["a.test", "--user-agent="], "--user-agent: This field is required"),
+        (["a.test", "--output=solr"], "--output: There is no output “solr”. Use: search"),
         (["a.test", "--min-interval=5m"], "Add --continuous"),
         (["a.test", "--continuous", "--max-interval=5m"], "--max-interval: The maximum interval"),
     ],

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.forms.source import SourceForm
+from jobs.forms.source_fields import SOURCE_KEYS
 from jobs.models import (
     ContentSource,
     Crawl,
@@ -114,7 +114,7 @@ def test_a_source_added_here_takes_only_an_address_and_gets_the_defaults(visit):
     path = "/admin/jobs/contentsource/add/"
     assert not visit(path, **as_shown(visit(path)) | {"addresses": "a.test"}).text(".errorlist")
     added, usual = ContentSource.objects.get(), ContentSource()
-    for name in set(SourceForm.Meta.fields) - {"name", "max_server_hops"}:
+    for name in set(SOURCE_KEYS) - {"name", "max_server_hops"}:
         assert getattr(added, name) == getattr(usual, name), name
 
 

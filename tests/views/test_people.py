@@ -65,9 +65,12 @@ def test_the_second_of_two_editors_is_shown_what_the_first_did(visit, crawler_of
     visit(path, **form | {"connections": 7})
     refused = visit(path, **form | {"contact": "a@b.test"})
     assert refused.text(".differences") == "connections 4 7"
-    assert (crawler.job.source.contact, refused.value("[name=contact]")) == ("", "a@b.test")
+    assert (crawler.job.source.connector.values["contact"], refused.value("[name=contact]")) == (
+        "",
+        "a@b.test",
+    )
     visit(path, **form | {"contact": "a@b.test", "version": refused.value("[name=version]")})
-    assert crawler.job.source.contact == "a@b.test"
+    assert crawler.job.source.settings["contact"] == "a@b.test"
     history = visit(f"/sources/{crawler.source.pk}/history/")
     assert history.text("tbody tr:first-child").endswith(
         "admin screen Changed connections 7 4 contact a@b.test"

@@ -2,17 +2,15 @@
 
 import re
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 
-from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from jobs.connectors import connector_of, kind_for, kind_name_for
+from jobs.connectors import connector_of, kind_name_for, kinds
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork, changing, working_on
 from jobs.engine.documents import removals
@@ -22,51 +20,13 @@ from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.models.removal import RemovalKind
 from jobs.policy.addresses.readable import readable
-from jobs.policy.addresses.urls import AddressError, common_folder
+from jobs.policy.addresses.urls import common_folder
 from jobs.policy.common.job_states import Event, JobState
-from jobs.policy.common.limits import variable
 from jobs.policy.common.text import one_line
-from jobs.policy.common.traits import Traits
 from jobs.policy.profile import Profile, full_crawl_cause, plans_differ, scope_differs
-from jobs.policy.scope.hops import HopLimits, HopMode
 from jobs.store import bulk
 
-_MOST_ERRORS = 20
 _MOST_COMPARED = 100
-
-
-def read_addresses(lines: Iterable[tuple[int, str]], known: Collection[str] = ()) -> list[str]:
-    """Typed start addresses, each once. Raises ValidationError, naming the bad lines.
-
-    A folder that is `known` need not be there at the moment.
-    """
-    limits, lines = settings.LIMITS, list(lines)
-    addresses, errors = [], []
-    for number, line in lines:
-        try:
-            if line.strip():
-                addresses.append(line if line in known else _start_address(line))
-        except AddressError as error:
-            errors.append(f"Line {number}: {error}" if len(lines) > 1 else str(error))
-    if len(errors) > _MOST_ERRORS:
-        errors[_MOST_ERRORS:] = [f"And {len(errors) - _MOST_ERRORS:,} more bad lines."]
-    if len(addresses) > limits.start_addresses:
-        errors.append(
-            f"A source may have {limits.start_addresses:,} start addresses "
-            f"({variable('start_addresses')})."
-        )
-    if len(set(map(kind_name_for, addresses))) > 1:
-        errors.append("A source has addresses of one kind. Give the others a source of their own.")
-    if errors:
-        raise ValidationError(errors)
-    return list(dict.fromkeys(addresses))
-
-
-def _start_address(text: str) -> str:
-    if len(text) > (most := settings.LIMITS.address_length):
-        limit = f"{most:,} characters ({variable('address_length')})"
-        raise AddressError(f"The address is longer than {limit}.")
-    return kind_for(text).start_address(text)
 
 
 def living() -> QuerySet[ContentSource]:
@@ -121,22 +81,16 @@ def _name_for(address: str) -> str:
 
 
 def set_start_addresses(source: ContentSource, addresses: Sequence[str]) -> None:
-    """For use inside `editing`."""
-    if list(source.start_addresses.values_list("address", flat=True)) != list(addresses):
+    """For use inside `editing`. A saved address keeps its kind, even if that is not installed."""
+    saved = list(source.start_addresses.values_list("address", flat=True))
+    if saved != list(addresses):
         source.start_addresses.all().delete()
         bulk.insert(StartAddress, ["source", "address"], [(source.pk, a) for a in addresses])
-        source.kind = kind_name_for(addresses[0])
-        source.root = "" if source.traits.follows_links else common_folder(addresses)
+        if addresses[0] not in saved:
+            source.kind = kind_name_for(addresses[0])
+        if source.kind in kinds():
+            source.root = "" if source.traits.follows_links else common_folder(addresses)
         source.save(update_fields=["kind", "root"])
-
-
-def check_link_storage(hop_mode: str, store_links: bool, limits: HopLimits, traits: Traits) -> None:
-    if traits.lists_completely and not store_links:
-        raise ValidationError("This kind of source needs its links to tell what was deleted.")
-    if not store_links and (hop_mode != HopMode.KEEP_FOREVER or limits != HopLimits()):
-        raise ValidationError(
-            "Storing links can be switched off only with “keep forever” and no hop limits."
-        )
 
 
 @contextmanager
@@ -154,9 +108,7 @@ def editing(
         name_before = names.get()
         yield work
         work.reload()
-        work.job.clean()
         work.profile = after = read_profile(work.job)
-        check_link_storage(after.hop_mode, after.store_links, after.hop_limits, after.traits)
         work.job.revision = uuid.uuid4()
         if (outputs := _output_ids(work.job)) != outputs_before:
             reindex.update_outputs(work, outputs - outputs_before, outputs_before - outputs)

@@ -9,11 +9,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from jobs.config import history
+from jobs.config import history, start_addresses
+from jobs.config.values import Invalid, under
 from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
@@ -57,20 +57,19 @@ class Command(BaseCommand):
             with transaction.atomic():
                 source, addresses = _source(options["targets"])
                 with history.recording(history.shell("crawl"), source):
-                    if source.pk is None:
-                        sources.create(source, addresses, db_clock.now())
-                    saved_options.save(source, options)
+                    remarks = saved_options.save(source, addresses, options)
                 crawl = control.take_over(
                     source.job.pk, db_clock.now(), options["full"], options["allow_removals"]
                 )
                 if options["ignore_windows"]:
                     control.ignore_windows(source.job.pk, db_clock.now())
                 history.note(history.shell("crawl"), source, _action(options))
-        except ValidationError as error:
-            raise CommandError(saved_options.explained(error), returncode=WRONG_CALL) from None
+        except Invalid as error:
+            told = saved_options.explained(error, len(options["targets"]))
+            raise CommandError(told, returncode=WRONG_CALL) from None
         except NotNow as error:
             raise CommandError(str(error), returncode=WRONG_CALL) from None
-        if notice := report.of_windows(crawl.job_id):
+        for notice in filter(None, [*remarks, report.of_windows(crawl.job_id)]):
             self.stderr.write(notice, style_func=str)
         crawl = _run(crawl, options["time_limit"])
         if not Job.objects.filter(crawls=crawl).exclude(state=JobState.DELETING).exists():
@@ -105,8 +104,8 @@ def _source(targets: list[str]) -> tuple[ContentSource, list[str]]:
             hint = " To crawl a server of that name, put http:// before it; for a folder, ./"
             source_named(targets[0], hint)
     typed = [str(Path(t).absolute()) if re.match(r"\.\.?(/|$)", t) else t for t in targets]
-    if not (addresses := sources.read_addresses(enumerate(typed, 1))):
-        raise ValidationError("Give an address or the name of a content source.")
+    with under("start_addresses"):
+        addresses = start_addresses.read(typed)
     return sources.starting_at(addresses) or ContentSource(), addresses
 
 

@@ -1,0 +1,176 @@
+"""The source form with its crawl rules, laid out as the add and edit screens show them."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from jobs.config import connector_settings, start_addresses
+from jobs.config.source_validation import CleanSource, unsaved_copy, validate
+from jobs.config.values import Given, Invalid
+from jobs.connectors import UninstalledConnector, kind_for
+from jobs.connectors.common_settings import COMMON_SETTINGS, ROBOTS_SECTION, trait_names
+from jobs.forms.crawl_rules import RULE_KEYS, RuleFormSet, misread_rules
+from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
+from jobs.models import ContentSource
+from jobs.policy.addresses.patterns import parse_pattern
+from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve
+from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
+
+_LISTING = re.compile(r"(?i)sitemap|/(feed|rss|atom)s?/?$|\.(xml|gz|txt|rss|atom|json)$")
+
+
+def suggested_setting(addresses: list[str]) -> CrawlSetting:
+    """What a sitemap or a feed lists seldom lies in its own folder."""
+    in_folders = addresses and all(
+        folder_of(address) != "/" and not _LISTING.search(path_of(address)) for address in addresses
+    )
+    return CrawlSetting.FOLDER if in_folders else CrawlSetting.SERVER
+
+
+def validate_page(
+    form: SettingsForm, values: Given, rule_rows: Sequence[forms.BaseForm] | None = None
+) -> CleanSource | None:
+    """Validates a form's values and its rows of crawl rules. Each problem is put by its field."""
+    if rule_rows is not None:
+        rules = [{key: row.cleaned_data[key] for key in RULE_KEYS} for row in rule_rows]
+        values = {**values, "rules": rules}
+    try:
+        return validate(form.source, values)
+    except Invalid as error:
+        others = []
+        for problem in error.problems:
+            match problem.path:
+                case ("rules", int(number), str(key)) if rule_rows:
+                    rule_rows[number].add_error(key, problem.message)
+                case _:
+                    others.append(problem)
+        form.show(others)
+        return None
+
+
+class ScreenSourceForm(SourceForm, forms.Form):
+    # The page's script sets this until a person has picked a crawl setting.
+    setting_is_suggested = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, source: ContentSource, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.add_source(source, FORM_KEYS, connector_settings.secrets_of(source))
+
+    def values(self) -> dict[str, Any]:
+        values = super().values()
+        if self.cleaned_data.get("setting_is_suggested") and self.offers("crawl_setting"):
+            with contextlib.suppress(Invalid):  # `validate` reports it
+                addresses = start_addresses.read(values["start_addresses"])
+                values["crawl_setting"] = suggested_setting(addresses).value
+        return values
+
+    @property
+    def notices(self) -> list[str]:
+        is_missing = self.kind is UninstalledConnector
+        return [UninstalledConnector.PROBLEM] if is_missing else self.kind.notices()
+
+    @property
+    def traits(self) -> str:
+        """For the stylesheet, which hides each part of the page that needs another trait."""
+        offered = {offer.trait for key, offer in COMMON_SETTINGS.items() if self.offers(key)}
+        return " ".join(sorted({*trait_names(self.kind.traits), *offered} - {""}))
+
+    @property
+    def folded_fields(self) -> list[forms.BoundField]:
+        """The kind's settings that fold away. To a web server, they say who is crawling."""
+        declared = self.kind.settings.items() if self.kind.traits.has_robots_txt else ()
+        return [self[name] for name, field in declared if field.initial is not None]
+
+    @property
+    def own_fields(self) -> list[forms.BoundField]:
+        """The kind's other settings, which stand under the addresses."""
+        fields = (self[name] for name in (*self.kind.settings, "forget") if name in self.fields)
+        return [field for field in fields if field not in self.folded_fields]
+
+
+class FormSection(NamedTuple):
+    """A part of the form that folds away. `fields`: each with the trait that it needs, or ""."""
+
+    title: str
+    fields: list[tuple[forms.BoundField, str]]
+    holds_kind_settings: bool
+    is_open: bool
+
+    @property
+    def needs(self) -> str:
+        """The trait without which the section would be empty."""
+        traits = {trait for _, trait in self.fields}
+        return traits.pop() if len(traits) == 1 else ""
+
+
+class SourceEditor:
+    def __init__(
+        self, data: Any, source: ContentSource, files: Any = None, address: str = ""
+    ) -> None:
+        """`address`: what a new source's form opens with."""
+        initial = {"addresses": address} if address else {}
+        self.source = source
+        self.form = ScreenSourceForm(source, data, files or None, initial=initial)
+        rules = source.rules.values(*RULE_KEYS) if source.pk else []
+        self.rules = RuleFormSet(data, prefix="rules", initial=[dict(rule) for rule in rules])
+
+    @cached_property
+    def clean(self) -> CleanSource | None:
+        """None if nothing was sent, or if the page now shows errors."""
+        if not self.form.is_bound:
+            return None
+        self.form.full_clean()
+        are_rules_read = self.rules.is_valid()
+        rows = [row for row in self.rules if row.is_valid() and row.cleaned_data.get("pattern")]
+        clean = validate_page(self.form, self.form.values(), rows)
+        self.form.keep_upload()
+        return clean if are_rules_read and not self.form.errors else None
+
+    @property
+    def misread_rules(self) -> list[str]:
+        return misread_rules(self.source) if self.source.pk else []
+
+    @property
+    def sections(self) -> list[FormSection]:
+        titles = dict.fromkeys(offer.section for offer in COMMON_SETTINGS.values() if offer.section)
+        return [self._section(title) for title in titles]
+
+    def _section(self, title: str) -> FormSection:
+        offers = COMMON_SETTINGS.items()
+        fields = [(self.form[key], offer.trait) for key, offer in offers if offer.section == title]
+        own = self.form.folded_fields if title == ROBOTS_SECTION else []
+        has_errors = any(field.errors for field in (*own, *(field for field, _ in fields)))
+        return FormSection(title, fields, title == ROBOTS_SECTION, has_errors)
+
+    def judge(self, typed: str) -> Verdict:
+        """By what is on the page, saved or not. Raises ValidationError."""
+        if (clean := self.clean) is None:
+            errors = [error for form in (self.form, *self.rules) for error in form.errors.values()]
+            raise ValidationError(f"First correct this: {errors[0][0] if errors else 'the rules'}")
+        source, _ = unsaved_copy(self.source, clean.kind, clean.columns)
+        starts = clean.start_addresses
+        try:
+            if source.traits.follows_links and typed.strip().startswith("/"):
+                address = resolve(starts[0], typed.strip()) or starts[0]
+            else:
+                address = kind_for(typed).read_address(typed)
+        except AddressError as error:
+            raise ValidationError(str(error)) from None
+        rules = [
+            ScopeRule(Action(rule["action"]), parse_pattern(rule["pattern"], rule["match_case"]))
+            for rule in clean.rules or ()
+        ]
+        return Scope(
+            source.setting,
+            starts,
+            rules,
+            source.identity,
+            frozenset(source.file_types),
+            None,
+            source.traits.follows_links,
+        ).judge(address)
