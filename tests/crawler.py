@@ -13,6 +13,7 @@ from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.lifecycle import control, schedules
 from jobs.engine.manage import hosts, quotas, sources
 from jobs.engine.run import advance, foreground
+from jobs.fields import Secret
 from jobs.forms.login import LoginForm
 from jobs.forms.source import JOB_SETTINGS
 from jobs.models import (
@@ -26,6 +27,7 @@ from jobs.models import (
     SearchEntry,
 )
 from jobs.policy.imports.quota_list import read_list
+from jobs.sealing import sealed, unsealed
 from jobs.store.removals import CAUSES
 
 
@@ -43,7 +45,9 @@ def within(seconds):
 def configure(source, rules=None, starts=None, staying=None, now=None, **fields):
     with sources.editing(source, now or timezone.now(), staying) as work:
         for name, value in fields.items():
-            if name in source.connector.settings:
+            if isinstance(source.connector.settings.get(name), Secret):
+                source.sealed_secrets = sealed(unsealed(source.sealed_secrets) | {name: value})
+            elif name in source.connector.settings:
                 source.settings[name] = value
             else:
                 setattr(work.job if name in JOB_SETTINGS else source, name, value)

@@ -13,6 +13,7 @@ from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import quotas
 from jobs.models import Delivery, Document, DocumentText, Job, Link
+from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock, frontier, link_reports
 from jobs.store.deliveries import output_key
@@ -32,8 +33,10 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
     limits = job.source.hop_limits
     content = DocumentText.objects.filter(document=document).first()
     key = output_key(job.source.uuid, document.key)
+    opened = job.source.connector.display_address(document.address)
     context = {
         "job": job,
+        "web_address": opened if is_web(opened) else "",
         "tab": "documents",
         "document": document,
         "reason": document.reason(limits),

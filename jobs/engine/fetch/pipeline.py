@@ -4,6 +4,7 @@ The crawl, “Fetch now”, a new source's trial and “Test connection” all g
 has the result judged and saved, in `save`.
 """
 
+import asyncio
 import logging
 import traceback
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from django.conf import settings
 from jobs.connectors import connector_of
 from jobs.connectors.base import Context, Fetched, Gate, RequestRefused
 from jobs.connectors.trace import Trace
+from jobs.engine.fetch.waits import last_resort_seconds
 from jobs.extract.extractor import Extractor
 from jobs.fields import Secret
 from jobs.models import Host
@@ -78,7 +80,9 @@ class Pipeline:
             return Absent(Answer.DISALLOWED, "It belongs to another kind of source.")
         try:
             self._open()
-            return self._checked(await self._connector.fetch(address, known, gate))
+            # Where there is a pace to wait for, the gate limits each request instead.
+            async with asyncio.timeout(None if profile.traits.is_paced else last_resort_seconds()):
+                return self._checked(await self._connector.fetch(address, known, gate))
         except Exception as error:
             return self._failure(error, address)
 
@@ -138,6 +142,9 @@ class Pipeline:
     def _failure(self, error: Exception, address: str) -> Failed:
         if isinstance(error, RequestRefused):
             return error.failure
+        if isinstance(error, TimeoutError):
+            limit = f"{settings.LIMITS.fetch_seconds:g} s ({variable('fetch_seconds')})"
+            return Failed(f"It gave no answer in {limit}.", of_host=True)
         details = "".join(traceback.format_exception(error))
         logger.error("Reading %a failed unexpectedly.\n%s", address, self._masked(details))
         name = type(error).__name__

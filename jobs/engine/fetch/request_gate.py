@@ -3,6 +3,7 @@
 A gate changes nothing in the job's queue. Where a wait is too long, it raises `Postponed`.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -11,7 +12,14 @@ from jobs.connectors.base import RequestRefused
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.engine.fetch.quota_reservations import QuotaReservations, UsedUp
 from jobs.engine.fetch.throttle import RequestTicket, Throttle
-from jobs.engine.fetch.waits import LONGEST_WAIT, OverQuota, Postponed, Wait, WaitCause
+from jobs.engine.fetch.waits import (
+    LONGEST_WAIT,
+    OverQuota,
+    Postponed,
+    Wait,
+    WaitCause,
+    last_resort_seconds,
+)
 from jobs.policy.content.results import Failed
 from jobs.policy.politeness.quotas import Line, disallowed
 from jobs.policy.politeness.rate_limit import NEVER
@@ -49,7 +57,8 @@ class RequestGate:
             with self._reservations.using(lines):
                 ticket.start()
                 try:
-                    yield ticket
+                    async with asyncio.timeout(last_resort_seconds()):
+                        yield ticket
                 except Exception:
                     ticket.failed(Failed(""))
                     raise

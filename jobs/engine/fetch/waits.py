@@ -4,10 +4,17 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
+from django.conf import settings
+
 from jobs.engine.fetch.quota_reservations import UsedUp
 
 # A host that must wait longer than this is let go, and holds no worker meanwhile.
 LONGEST_WAIT = timedelta(seconds=2)
+
+
+def last_resort_seconds() -> float:
+    """When a request is cut off, unless the connector has ended it with a reason of its own."""
+    return settings.LIMITS.fetch_seconds + 1
 
 
 class WaitCause(Enum):

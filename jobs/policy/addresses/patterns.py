@@ -14,6 +14,7 @@ LONGEST_PATTERN = 2000
 MOST_RULES = 1000
 
 _SCHEME = re.compile(r"(?:[a-z][a-z0-9+.-]*|\*)://", re.IGNORECASE)
+_ANY_SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
 # Not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(
     r"(?i)\*\.[^*]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.]+"
@@ -28,7 +29,10 @@ class PatternError(ValueError):
 
 @dataclass(frozen=True)
 class Pattern:
-    """`spelling` is the text less what makes no difference. `path` is that of a prefix."""
+    """`spelling` is the text less what makes no difference. `path` is that of a prefix.
+
+    `scheme` is set if the pattern is for one kind of source from another package, such as notes://.
+    """
 
     text: str
     expression: Any = field(compare=False)
@@ -38,6 +42,7 @@ class Pattern:
     domain: str = ""
     path: str = ""
     spelling: str = ""
+    scheme: str = ""
 
     def matches(self, address: str) -> bool:
         return self.expression.search(address if self.is_regex else unquote(address)) is not None
@@ -65,6 +70,15 @@ def parse_pattern(text: str, match_case: bool = False) -> Pattern:
     if colon and kind.lower() == "domain":
         return _domain(text, rest.strip().lstrip("*."))
     return _prefix(text, match_case)
+
+
+def parse_site(text: str) -> Pattern:
+    """For quotas and host rules, which go by the server whatever its scheme is."""
+    if (pattern := parse_pattern(text)).scheme:
+        raise PatternError(
+            f"“{pattern.text}” does not start with a server. Leave out {pattern.scheme}://"
+        )
+    return pattern
 
 
 def regex_advice(text: str) -> str:
@@ -111,11 +125,12 @@ def _prefix(text: str, match_case: bool) -> Pattern:
             or f"“{text}” does not start with a server, a / or a *. "
             f"To match it anywhere in an address, write *{text}"
         )
-    expression = _compile(rf"^[^:/]+://(?:www\.)?{head}{tail}", match_case)
+    only = scheme[0].lower()[:-3] if scheme and not _ANY_SCHEME.match(text) else ""
+    expression = _compile(rf"^{re2.escape(only) or '[^:/]+'}://(?:www\.)?{head}{tail}", match_case)
     path = slash + path if end else (slash + path).rstrip("*")
     spelling = (server or host) + ("" if server and path == "/" else path) + end
     spelling = spelling if match_case else spelling.lower()
-    return Pattern(text, expression, match_case, False, server, domain, path, spelling)
+    return Pattern(text, expression, match_case, False, server, domain, path, spelling, only)
 
 
 def _server(text: str) -> str:

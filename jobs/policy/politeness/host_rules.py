@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Generic, NamedTuple, TypeVar
 
-from jobs.policy.addresses.patterns import Pattern, PatternError, parse_pattern
+from jobs.policy.addresses.patterns import Pattern, PatternError, parse_site
 from jobs.policy.expressions.machine import Do, ExpressionError, Program, run
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.rate_limit import LONGEST_DELAY, MOST_CONNECTIONS, Pace
@@ -168,7 +168,7 @@ def unread_keys(rule: PaceRule) -> list[str]:
 
 def host_pattern(text: str) -> Pattern:
     """Raises PatternError."""
-    pattern = parse_pattern(text)
+    pattern = parse_site(text)
     if pattern.path.strip("/"):
         raise PatternError(
             f"A host rule holds for whole hosts, so leave out “{pattern.path[:60]}”. A quota can "

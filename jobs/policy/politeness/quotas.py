@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.patterns import Pattern, PatternSet, parse_pattern
+from jobs.policy.addresses.patterns import Pattern, PatternSet, parse_pattern, parse_site
 from jobs.policy.addresses.urls import name_of, origin_of, server_of
 
 HOUR = timedelta(hours=1)
@@ -41,7 +41,7 @@ class Line(NamedTuple):
 
 def line_for(site: str, per_hour: int | None) -> Line:
     """Raises PatternError."""
-    pattern = parse_pattern(site := parse_pattern(site).spelling)
+    pattern = parse_pattern(site := parse_site(site).spelling)
     name = pattern.domain if site.startswith("domain:") else name_of(pattern.server)
     folder = re.split(r"[^ -~]", unquote(pattern.path).partition("*")[0])[0].lower()
     key = digest(site if pattern.is_regex else unquote(site).lower())

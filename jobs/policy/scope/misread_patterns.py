@@ -22,6 +22,8 @@ def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
     text, are_paths = pattern.text, not server_of(starts[0])
     if pattern.is_regex or pattern.spelling.startswith("domain:"):
         return ""
+    if pattern.scheme and not starts[0].startswith(f"{pattern.scheme}://"):
+        return f"No address of this source starts with {pattern.scheme}://, so leave that out."
     if advice := regex_advice(text):
         return advice
     if "\\" in text:
@@ -37,7 +39,12 @@ def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
         return ""
     if are_paths:
         return _in_folders(text, starts)
-    if not first or first.endswith(":") or _is_a_server(first, text, map(server_of, starts)):
+    if (
+        not first
+        or pattern.scheme
+        or _SCHEME.match(text)
+        or _is_a_server(first, text, map(server_of, starts))
+    ):
         return ""
     server = f"For a server of that name, write http://{text}"
     return f"“{text}” is read as the name of a server, not as a path. {_as_a_path(text)} {server}"

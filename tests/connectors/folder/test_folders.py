@@ -7,12 +7,11 @@ from urllib.parse import unquote
 
 import pytest
 from django.core.exceptions import ValidationError
-from jobs.policy.addresses.file_addresses import typed_open_as
 
-from jobs.connectors.folder import files
+from jobs.connectors.folder import clutter, files
+from jobs.connectors.folder.paths import typed_open_as
 from jobs.engine.manage import sources
 from jobs.models import SearchEntry
-from jobs.policy.scope import clutter
 from jobs.sample.files import docx, pdf
 from tests.crawler import Crawler, counts
 from tests.site import prose
@@ -252,7 +251,7 @@ def test_a_path_is_read_as_people_type_it(root):
         (["ROOT/nothing"], "No such file"),
         (["ROOT/a.txt"], "Not a directory"),
         ([r"\\files\share"], "Mount it here"),
-        (["ROOT", "a.test"], "web addresses or folders"),
+        (["ROOT", "a.test"], "of one kind"),
     ],
 )
 def test_a_bad_path_is_refused(root, lines, cause):
