@@ -25,9 +25,9 @@ _FULL, _AGAIN = "Full, `--output none`", "Incremental, nothing changed"
 _SEARCHABLE, _NO_LINKS = "Full, until every page is searchable", "Full, storing no links"
 _COMMAND, _SERVE, _POSTGRES = "`crawl`", "`serve`", "`crawl` on PostgreSQL"
 _SWITCH_LINKS_OFF = """
-from jobs.engine import sources
-from jobs.store import shared_time
-with sources.editing(ContentSource.objects.get(), shared_time.now()) as work:
+from jobs.engine.manage import sources
+from jobs.store import db_clock
+with sources.editing(ContentSource.objects.get(), db_clock.now()) as work:
     work.job.hop_mode, work.job.store_links = "keep_forever", False
 """
 _LAST_CRAWL = (

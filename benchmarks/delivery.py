@@ -18,11 +18,12 @@ from tests.installation import Installation, free_port
 _BATCH = 500
 _DELIVER = """
 import time
-from jobs.engine import advance, deliver
+from jobs.engine.delivery import dispatcher
+from jobs.engine.run import advance
 while advance.advance(Job.objects.get().pk, 60):
     pass
 started = time.perf_counter()
-while deliver.deliver(5):
+while dispatcher.deliver(5):
     pass
 print(time.perf_counter() - started)
 """

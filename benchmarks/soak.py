@@ -58,10 +58,10 @@ def run(folder: Path, pages: int, repeat: int) -> None:
 
 
 _START_ALL = """
-from jobs.engine import control
-from jobs.store import shared_time
+from jobs.engine.lifecycle import control
+from jobs.store import db_clock
 for job in Job.objects.filter(state="idle"):
-    control.start(job.pk, shared_time.now())
+    control.start(job.pk, db_clock.now())
 """
 
 

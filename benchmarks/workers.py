@@ -15,9 +15,9 @@ from tests.site import Answer, Site, fan, html
 _HOSTS, _CONNECTIONS, _ANSWER_SECONDS = 16, 8, 0.5
 _WARM_UP_SECONDS, _SECONDS = 8, 25
 _START = """
-from jobs.engine import control
-from jobs.store import shared_time
-control.start(Job.objects.get().pk, shared_time.now())
+from jobs.engine.lifecycle import control
+from jobs.store import db_clock
+control.start(Job.objects.get().pk, db_clock.now())
 """
 
 

@@ -18,8 +18,10 @@ def gather_settings(apps: Any, schema_editor: Any) -> None:
         source.kind = "folder" if source.root else "web"
         source.settings = {name: getattr(source, name) for name in names}
         source.save(update_fields=["kind", "settings"])
-    # A preview of an edit that was never saved holds a question in the old form.
-    apps.get_model("jobs", "Forecast").objects.using(database).delete()
+    for forecast in apps.get_model("jobs", "Forecast").objects.using(database):
+        if starts := forecast.question.get("starts"):
+            forecast.question["follows_links"] = not starts[0].startswith(_FILES)
+            forecast.save(update_fields=["question"])
 
 
 def give_mounts_hosts(apps: Any, schema_editor: Any) -> None:

@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 SECRET = "print(Login.objects.get().access().credentials.secret)"
 HITS = """
-from jobs.policy.query import parse_query
+from jobs.policy.search.query import parse_query
 from jobs.store import search
 print(search.find(parse_query("leaf"), None, 0, 1).total)
 """

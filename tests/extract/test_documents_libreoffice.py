@@ -33,7 +33,7 @@ def hanging_soffice(tmp_path, monkeypatch):
 def reader(seconds):
     code = (
         "from jobs.extract.documents import read_document; import sys;"
-        "from jobs.policy.limits import Limits;"
+        "from jobs.policy.common.limits import Limits;"
         f"print(read_document('doc', {DOC!r}, '', Limits(extract_seconds={seconds})))"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:

@@ -23,21 +23,21 @@ pytestmark = [pytest.mark.process, pytest.mark.slow]
 DELAY, QUOTA = 0.04, 25
 STANDING = """
 import json
-from jobs.engine import attention
-from jobs.store import shared_time
+from jobs.engine.diagnostics import concerns
+from jobs.store import db_clock
 print(json.dumps({
     "search": list(SearchEntry.objects.values_list("address", "title")),
     "removed": list(LogEntry.objects.filter(outcome="removed").values_list("address", flat=True)),
     "states": dict(Job.objects.values_list("source__name", "state")),
-    "concerns": [concern.title for concern in attention.concerns(shared_time.now())],
+    "concerns": [concern.title for concern in concerns.concerns(db_clock.now())],
 }))
 """
 # In place of waiting for its schedule.
 START_AGAIN = """
-from jobs.store import shared_time
+from jobs.store import db_clock
 if job := Job.objects.filter(source__name="again", state="idle").first():
-    Schedule.objects.update(next_at=shared_time.now())
-    Job.objects.filter(pk=job.pk).update(clock_due_at=shared_time.now())
+    Schedule.objects.update(next_at=db_clock.now())
+    Job.objects.filter(pk=job.pk).update(clock_due_at=db_clock.now())
 """
 READ = """
 import json

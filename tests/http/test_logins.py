@@ -210,7 +210,7 @@ def test_secrets_are_encrypted_never_shown_and_kept_when_left_empty(visit, crawl
     assert pages[0].text("#id_user_errors") == "This login needs it."
     assert not [page for page in pages if "hunter2" in page.tree.html]
     assert "hunter2" not in str(Login.objects.values().get())
-    assert crawler.site.requests[0].headers["X-Key"] == "hunter2"
+    assert crawler.site.requests[1].headers["X-Key"] == "hunter2"  # after robots.txt
 
     settings.SECRET_KEY = "another"
     crawler.edit(contact="a@b.test")

@@ -49,6 +49,15 @@ def _as_with_a_secret_address(rows):
         difference[2] = re.sub(r"/hook$", "/…", difference[2])
 
 
+def _as_with_connectors(rows):
+    """0.1.0 had a column for each setting of either kind of source."""
+    for source in rows["ContentSource"]:
+        source["root"] = source.pop("folder")
+        web = {name: source.pop(name) for name in ("obey_robots_txt", "user_agent", "contact")}
+        folder = {"open_as": source.pop("open_as")}
+        source["kind"], source["settings"] = ("folder", folder) if source["root"] else ("web", web)
+
+
 @pytest.mark.parametrize("file", sorted(HERE.glob("*.sqlite3.gz")), ids=lambda file: file.name)
 def test_it_opens_whole(file, installation):
     stored = json.loads(gzip.decompress((HERE / file.name.replace("sqlite3", "json")).read_bytes()))
@@ -62,6 +71,7 @@ def test_it_opens_whole(file, installation):
     rows = json.loads(installation.shell(CONTENTS))
     stored["dump"] = re.sub(r"url: \S+/hook", "url: ${PICKY_URL}", stored["dump"])
     _as_with_a_secret_address(stored["rows"])
+    _as_with_connectors(stored["rows"])
     assert all(stored["rows"].values()), "a kind of row is lacking"
     assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
     assert is_within(stored["export"], installation.export())
@@ -70,8 +80,8 @@ def test_it_opens_whole(file, installation):
 
 
 FILTERS = """
-from jobs.policy.filters import filter_for
-from jobs.policy.query import Query
+from jobs.policy.search.filters import filter_for
+from jobs.policy.search.query import Query
 from jobs.store.search import find
 for typed in ("C++", "C#", "C"):
     print(find(Query(()), None, 0, 9, [filter_for("author", "text", "has", typed)]).total)
@@ -95,7 +105,7 @@ def test_the_first_release_s_search_tells_signs_apart_at_once(installation):
 
 
 DECISIONS = """
-from jobs.engine import advance
+from jobs.engine.run import advance
 job = Document.objects.filter(held=True).get().job
 while advance.advance(job.pk, 60):
     pass

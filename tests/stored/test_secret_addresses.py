@@ -16,12 +16,13 @@ EARLIER, DELETED = "http://127.0.0.1:9/earlier-key", "http://127.0.0.1:9/deleted
 STATE = """
 import json
 from django.utils import timezone
-from jobs.engine import people, targets
+from jobs.engine.delivery import senders
+from jobs.engine.system import accounts
 output = Output.objects.get(name="picky")
 print(json.dumps([
-    targets.sender_for(output).target.settings["url"],
+    senders.sender_for(output).target.settings["url"],
     output.error,
-    [[str(one), str(one.made_by)] for one in people.open_invitations(timezone.now())],
+    [[str(one), str(one.made_by)] for one in accounts.open_invitations(timezone.now())],
 ]))
 """
 
