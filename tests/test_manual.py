@@ -136,3 +136,14 @@ def test_every_link_leads_somewhere():
                 re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings
             ]
             assert anchor in ("", *anchors), (path, anchor)
+
+
+def test_the_files_that_the_architecture_names_exist():
+    files = [
+        f"/{path.relative_to(ROOT)}"
+        for top in ("jobs", "crawladmin")
+        for path in (ROOT / top).rglob("*.py")
+    ]
+    named = re.findall(r"`([\w/]+\.py)`", PAGES[ROOT / "docs/architecture.md"])
+    assert len(named) > 30
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []

@@ -52,6 +52,7 @@ class HostSlot:
         self._paces: Sequence[Pace] = ()
         self._counts: Mapping[str, int] = {}
         self._robots = Robots(host.robots_txt)
+        self._sitemaps: list[str] | None = None
         self._robots_are_unsaved = False
         self._reading_robots = False
         self._connected: set[asyncio.Task[Any] | None] = set()
@@ -65,7 +66,9 @@ class HostSlot:
     @property
     def sitemaps(self) -> list[str] | None:
         """Those that its robots.txt names, or None if that has not been read."""
-        return self._robots.sitemaps(self.host.origin) if self.host.robots_read_at else None
+        if self._sitemaps is None and self.host.robots_read_at:
+            self._sitemaps = self._robots.sitemaps(self.host.origin)
+        return self._sitemaps
 
     def take_robots_change(self) -> bool:
         """Whether robots.txt has been read since the last call."""
@@ -162,7 +165,7 @@ class HostSlot:
             return
         queue.host_answered()
         self.host.note_robots(rules, db_clock.now())
-        self._robots, self._robots_are_unsaved = Robots(rules.text), True
+        self._robots, self._sitemaps, self._robots_are_unsaved = Robots(rules.text), None, True
         self.throttle.set_pace(self._pace())
 
     async def _visit(self, queue: JobQueue, document: DueDocument) -> None:

@@ -111,7 +111,7 @@ class Pipeline:
     async def close(self) -> None:
         if self._is_open:
             try:
-                await self._connector.close()
+                await asyncio.wait_for(self._connector.close(), last_resort_seconds())
             except Exception as error:
                 self._failure(error, self._connector.label)
 
