@@ -4,7 +4,6 @@ from django.db import transaction
 
 from jobs.config import kind_settings
 from jobs.config.values import (
-    KEPT,
     Given,
     SecretValue,
     Values,
@@ -13,10 +12,11 @@ from jobs.config.values import (
     invalid,
     under,
     unknown_key,
+    without_kept,
 )
 from jobs.engine.delivery import output_secrets
 from jobs.engine.manage import outputs
-from jobs.forms.output import OutputForm, as_lines
+from jobs.forms.output import OutputForm
 from jobs.models import Output
 from jobs.outputs import kind_named, kinds
 
@@ -52,12 +52,8 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
         with under(name):
             values[name] = kind_settings.typed(own[name], given[name])
     stored = [name for name, value in before.items() if isinstance(value, SecretValue)]
-    data = values | {"field_names": as_lines(values.get("field_names", {}))}
-    data |= {
-        name: "" for name in own if isinstance(values[name], SecretValue) or values[name] == KEPT
-    }
-    data["forget"] = [name for name in stored if not values[name]]
-    if needed := [name for name in data["forget"] if own[name].required]:
+    removed = [name for name in stored if not values[name]]
+    if needed := [name for name in removed if own[name].required]:
         raise invalid(needed[0], "It is needed.")
-    check(OutputForm(data, output, is_trusted))
+    check(OutputForm(without_kept(values, own), output, is_trusted, removed))
     return ["Every document is sent to it again."] * outputs.save(output, now)

@@ -2,7 +2,7 @@ from datetime import datetime
 
 from jobs.config.values import Given, Values, check, fields_of, invalid, under
 from jobs.engine.lifecycle import schedules
-from jobs.forms.schedule import ScheduleForm, used_fields
+from jobs.forms.schedule import ScheduleValuesForm, used_fields
 from jobs.models import Job, Schedule
 from jobs.models.schedule import ScheduleKind
 from jobs.policy.scheduling.calendar import Frequency
@@ -52,7 +52,7 @@ def fill(schedule: Schedule, given: Given) -> None:
     schedule.kind = values["kind"]
     values["weekdays"] = [_WEEKDAYS.index(day) for day in values["weekdays"]]
     values["months"] = [_MONTHS.index(month) + 1 for month in values["months"]]
-    check(ScheduleForm(values | {"repeats": bool(values["repeat_every"])}, instance=schedule))
+    check(ScheduleValuesForm(values, instance=schedule))
 
 
 def replace(job: Job, entries: list[Values], now: datetime) -> None:

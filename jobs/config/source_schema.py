@@ -34,7 +34,7 @@ def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
         "properties": Annotated[List[schemas.PropertyKeys], Field(max_length=1000)],
         "login": schemas.LoginKeys | None,
     }
-    schema: Any = TypedDict(name, keys | more, total=False)  # type: ignore[operator]
+    schema: Any = TypedDict(name, keys | more, total=False)  # type: ignore[misc]
     schema.__doc__ = "A content source, with the settings of its kind and of its job."
     return with_config(ConfigDict(extra="allow", allow_inf_nan=False))(schema)
 
@@ -48,7 +48,7 @@ def _common_type(key: str) -> Any:
         found = Length
     elif column.choices:
         words = PriorityField.WORDS if isinstance(field, PriorityField) else dict(column.choices)
-        found = Word[Literal[tuple(words)]]  # type: ignore[valid-type,misc]
+        found = Word[Literal[tuple(words)]]  # type: ignore[misc]
     else:
         return schemas.type_of(field)
     return found | None if column.null else found

@@ -1,6 +1,6 @@
 """What descriptions are made of: secrets, the paths of keys, and problems."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -81,18 +81,14 @@ def unknown_key(key: str, known: list[str]) -> str:
     return "The key is not known." + (f" Use: {', '.join(known)}." if known else "")
 
 
-def problems_of(form: BaseForm, keys: Mapping[str, str] | None = None) -> list[Problem]:
-    """`keys`: ours, for the fields that the form calls otherwise."""
-    return [
-        Problem(() if name == "__all__" else ((keys or {}).get(name, name),), str(message))
+def check(form: BaseForm) -> None:
+    """Cleans typed values through a form whose fields are named by their keys. Raises Invalid."""
+    problems = Problems(
+        Problem(() if name == "__all__" else (name,), str(message))
         for name, messages in form.errors.items()
         for message in messages
-    ]
-
-
-def check(form: BaseForm, keys: Mapping[str, str] | None = None) -> None:
-    if not form.is_valid():
-        raise Invalid(*problems_of(form, keys))
+    )
+    problems.raise_if_any()
 
 
 def mapped(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
@@ -106,6 +102,15 @@ def mapped(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> A
 
 def masked(values: Values) -> Values:
     return mapped(values, lambda _, value: KEPT if isinstance(value, SecretValue) else value)
+
+
+def without_kept(values: Values, names: Container[str]) -> Values:
+    """Leaves out those of the named values that stand for a stored secret, which then stays."""
+    return {
+        key: value
+        for key, value in values.items()
+        if not (key in names and (isinstance(value, SecretValue) or value == KEPT))
+    }
 
 
 def fields_of(row: object, *names: str) -> Values:

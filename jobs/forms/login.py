@@ -1,6 +1,7 @@
 """A source's credentials. A secret is never shown: its field is empty, and empty keeps it."""
 
 import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django import forms
@@ -8,14 +9,17 @@ from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
 
 from jobs.fields import UnshownPassword, UnshownText
+from jobs.forms.fields import WordsField
 from jobs.http import certificates
 from jobs.models import Login
 from jobs.policy.addresses.urls import origin_of, typed_address, typed_on
-from jobs.policy.logins.credentials import Method, read_pairs
+from jobs.policy.logins.credentials import Method, checked_pairs, read_pairs
 from jobs.sealing import sealed, unsealed
 
 _LARGEST_FILE = 2**20
 _PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}
+_LINES = {"rows": 2, "class": "code", **_PLAIN}
+_NAMES_ON_THE_PAGE = {"other_origins": "origins", "authority": "authority_file"}
 _REMOVABLE = {
     "headers": "the headers",
     "cookies": "the cookies",
@@ -31,31 +35,40 @@ def _secret(label: str) -> forms.CharField:
     )
 
 
-def _lines(
-    label: str, help_text: str, widget: type[forms.Textarea] = UnshownText
-) -> forms.CharField:
-    attributes = {"rows": 2, "class": "code", **_PLAIN}
-    return forms.CharField(
-        label=label, required=False, help_text=help_text, widget=widget(attributes)
-    )
+class Pairs(forms.CharField):
+    """Headers or cookies: a mapping, or lines as a person types them."""
+
+    def __init__(self, label: str, help_text: str, sign: str) -> None:
+        widget = UnshownText(_LINES)
+        super().__init__(label=label, required=False, help_text=help_text, widget=widget)
+        self._sign = sign
+
+    def clean(self, value: Any) -> dict[str, str]:
+        try:
+            if isinstance(value, dict):
+                return checked_pairs(value.items(), self._sign)
+            return read_pairs(super().clean(value), self._sign)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
 
 
 class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
     secret = _secret("Password or token")
-    headers = _lines("Headers", "One a line, such as X-Api-Key: 1234")
-    cookies = _lines("Cookies", "Such as session=1234; theme=plain")
-    origins = _lines(
-        "Other origins that get the credentials",
-        "One a line. The login page’s does, and those of the start addresses as they are "
+    headers = Pairs("Headers", "One a line, such as X-Api-Key: 1234", ":")
+    cookies = Pairs("Cookies", "Such as session=1234; theme=plain", "=")
+    other_origins = WordsField(
+        label="Other origins that get the credentials",
+        required=False,
+        help_text="One a line. The login page’s does, and those of the start addresses as they are "
         "when you save this.",
-        forms.Textarea,
+        widget=forms.Textarea(_LINES),
     )
     certificate = forms.FileField(
         label="Client certificate", required=False, help_text="A .p12 or .pfx file, or PEM."
     )
     key = forms.FileField(label="Its key, if that is a file of its own", required=False)
     passphrase = _secret("Its passphrase")
-    authority_file = forms.FileField(
+    authority = forms.FileField(
         label="Private CA", required=False, help_text="Trusted for this source, besides the usual."
     )
     proxy_password = _secret("Proxy’s password")
@@ -87,7 +100,7 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
         super().__init__(*args, **kwargs)
         login = self.instance
         self._secrets = stored = unsealed(login.sealed_secrets) or {}
-        self.initial["origins"] = "\n".join(login.other_origins)
+        self.initial["other_origins"] = login.other_origins
         for name in stored.keys() - {"certificate"}:
             names = f": {', '.join(stored[name])}" if name in ("headers", "cookies") else ""
             self.fields[name].widget.attrs["placeholder"] = f"Stored{names}. Type to replace."
@@ -99,17 +112,18 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
         choices |= {origin: f"the trust in {origin}’s certificate" for origin in login.trusted}
         self.fields["remove"].choices = choices.items()  # type: ignore[attr-defined]
 
+    def add_prefix(self, field_name: str) -> str:
+        return _NAMES_ON_THE_PAGE.get(field_name, field_name)
+
+    def removed(self) -> Collection[str]:
+        """The stored secrets, private CA and trusted origins that are to go."""
+        return self.cleaned_data.get("remove", ())
+
     def _read(self, name: str, read: Any) -> Any:
         try:
             return read(value) if (value := self.cleaned_data[name]) else value
         except ValueError as error:
             raise ValidationError(str(error)) from None
-
-    def clean_headers(self) -> Any:
-        return self._read("headers", lambda text: read_pairs(text, ":"))
-
-    def clean_cookies(self) -> Any:
-        return self._read("cookies", lambda text: read_pairs(text, "="))
 
     def clean_login_page(self) -> Any:
         def read(text: str) -> str:
@@ -118,9 +132,9 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
 
         return self._read("login_page", read)
 
-    def clean_origins(self) -> Any:
+    def clean_other_origins(self) -> Any:
         return self._read(
-            "origins", lambda text: [origin_of(typed_address(t)) for t in text.split()]
+            "other_origins", lambda texts: [origin_of(typed_address(t)) for t in texts]
         )
 
     def clean_proxy(self) -> Any:
@@ -128,10 +142,8 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
             "proxy", lambda t: origin_of(typed_address(t if "://" in t else f"http://{t}"))
         )
 
-    def clean_authority_file(self) -> Any:
-        return self._read(
-            "authority_file", lambda file: certificates.read_authority(_content(file))
-        )
+    def clean_authority(self) -> Any:
+        return self._read("authority", lambda file: certificates.read_authority(_content(file)))
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -152,7 +164,7 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
         for name, is_needed in needed.items():
             if is_needed and data.get(name) == "":
                 self.add_error(name, "This login needs it.")
-        is_kept = not data.get("proxy_password") and "proxy_password" not in data.get("remove", ())
+        is_kept = not data.get("proxy_password") and "proxy_password" not in self.removed()
         has_moved = data.get("proxy") and data["proxy"] != self.initial["proxy"]
         if has_moved and is_kept and "proxy_password" in self._secrets:
             told = "It was stored for another server. Give it again, or remove it."
@@ -166,14 +178,12 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
     def apply(self) -> None:
         """For use inside `sources.editing`."""
         login, data = self.instance, self.cleaned_data
-        dropped = {*data["remove"], *(["secret"] if login.method == Method.NONE else [])}
+        dropped = {*self.removed(), *(["secret"] if login.method == Method.NONE else [])}
         kept = {name: value for name, value in self._secrets.items() if name not in dropped}
         typed = {name: data[name] for name in ("secret", *_REMOVABLE) if data[name]}
         login.sealed_secrets = sealed(kept | typed)
-        login.other_origins = data["origins"] or []
-        login.authority = data["authority_file"] or (
-            "" if "authority" in dropped else login.authority
-        )
+        login.other_origins = data["other_origins"]
+        login.authority = data["authority"] or ("" if "authority" in dropped else login.authority)
         login.trusted = {
             origin: pin for origin, pin in login.trusted.items() if origin not in dropped
         }
@@ -181,5 +191,22 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
         login.save()
 
 
-def _content(file: UploadedFile) -> bytes:
-    return file.read(_LARGEST_FILE)
+class LoginValuesForm(LoginForm):
+    """Takes typed values by their YAML keys. Certificates come as PEM text, and not as files."""
+
+    certificate = forms.CharField(required=False)  # type: ignore[assignment]
+    authority = forms.CharField(required=False)  # type: ignore[assignment]
+
+    def __init__(self, values: Mapping[str, Any], removed: Collection[str], login: Login) -> None:
+        super().__init__(values, instance=login)
+        self._removed = removed
+
+    def add_prefix(self, field_name: str) -> str:
+        return field_name
+
+    def removed(self) -> Collection[str]:
+        return self._removed
+
+
+def _content(pem: UploadedFile | str) -> bytes:
+    return pem.encode() if isinstance(pem, str) else pem.read(_LARGEST_FILE)

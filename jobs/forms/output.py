@@ -1,6 +1,7 @@
 """Adding and editing an output. A secret is never shown: its field is empty, and empty keeps it."""
 
 import copy
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
@@ -17,17 +18,34 @@ from jobs.outputs import kind_named
 from jobs.outputs.fields import PLAIN, PROXY, Address, Proxy, Secret, SigningSecret
 from jobs.outputs.folder import FolderPath
 from jobs.policy.common.text import one_line
-from jobs.policy.content.field_names import clash, read_field_names
+from jobs.policy.content.field_names import checked_field_names, clash, read_field_names
 from jobs.sealing import sealed
 
 _CODE = {"rows": 3, "class": "code", **PLAIN}
 _SHORTEST_AUDIT_GAP_SECONDS = 60
 
 
+class FieldNames(forms.CharField):
+    """The output's names by ours: a mapping, or lines as a person types them."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return "\n".join(f"{ours} = {theirs}" for ours, theirs in sorted(value.items()))
+
+    def clean(self, value: Any) -> dict[str, str]:
+        try:
+            if isinstance(value, dict):
+                return checked_field_names(value)
+            return read_field_names(super().clean(value))
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
 class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
     """Once it is valid, its instance is ready for `engine.manage.outputs`."""
 
-    field_names = forms.CharField(
+    field_names = FieldNames(
         required=False,
         widget=forms.Textarea({**_CODE, "placeholder": "text = body"}),
         help_text="Ours = the output’s, one a line. Nothing after the = leaves a field out.",
@@ -42,16 +60,21 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"authority": forms.Textarea(_CODE)}
         help_texts = {"authority": "Its certificate as PEM. It is trusted besides the usual ones."}
 
-    def __init__(self, data: Any, output: Output, is_trusted: bool = False) -> None:
-        """`is_trusted`: it comes from someone with a shell."""
+    def __init__(
+        self, data: Any, output: Output, is_trusted: bool = False, removed: Collection[str] = ()
+    ) -> None:
+        """`data`: what a browser has sent, or typed values by their YAML keys.
+
+        `is_trusted`: it comes from someone with a shell. `removed`: stored secrets that are to go.
+        """
         super().__init__(data, instance=output)
+        self._removed = removed
         self.kind, self._is_trusted = kind_named(output.kind), is_trusted
         self._stored = output_secrets.of(output)
         self._before = output.settings | self._stored
         self.offered = ""
         self.fields |= copy.deepcopy(dict(self.kind.settings))
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
-        self.initial["field_names"] = as_lines(output.field_names)
         stored_secrets.offer_to_keep(self, self._stored)
         unused = ["field_names"] * output.is_built_in + ["authority"] * (not self.kind.uses_tls)
         for name in unused + ["audit_every", "repairs"] * (not self.kind.can_audit()):
@@ -102,10 +125,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError("Give all from -----BEGIN CERTIFICATE----- to its end.") from None
 
     def clean_field_names(self) -> dict[str, str]:
-        try:
-            names = read_field_names(self.cleaned_data["field_names"])
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
+        names = self.cleaned_data["field_names"]
         if "id" in (*names, *names.values()):
             raise ValidationError("The field “id” holds the document’s id, and keeps its name.")
         usual = self.usual_names
@@ -127,7 +147,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         data = super().clean() or self.cleaned_data
         given = {name: data[name] for name in self.kind.settings if name in data}
         secrets = {name for name in given if isinstance(self.fields[name], Secret)}
-        changes = stored_secrets.secret_changes(self, self.kind.settings)
+        changes = dict.fromkeys(self._removed, "")
+        changes |= stored_secrets.secret_changes(self, self.kind.settings)
         typed = {name: secret for name, secret in changes.items() if secret}
         kept = {name: secret for name, secret in self._stored.items() if name not in changes}
         after = given | kept
@@ -169,7 +190,3 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         if isinstance(field, Address) and before and destination(before) != destination(value):
             return secrets.keys() - {"proxy_password"}
         return set()
-
-
-def as_lines(names: dict[str, str]) -> str:
-    return "\n".join(f"{ours} = {theirs}" for ours, theirs in sorted(names.items()))

@@ -93,6 +93,9 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
         for name in _REPEATS if schedule.kind == ScheduleKind.WINDOW else {"end"}:
             del self.fields[name]
 
+    def is_repeating(self) -> bool:
+        return bool(self.cleaned_data.get("repeats"))
+
     def clean_zone(self) -> str:
         try:
             return read_zone(self.cleaned_data["zone"])
@@ -113,7 +116,7 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        used = used_fields(data.get("frequency", ""), bool(data.get("repeats")))
+        used = used_fields(data.get("frequency", ""), self.is_repeating())
         for name in set().union(*_OF_FREQUENCY.values()) - used:
             data.pop(name, None)
             self.errors.pop(name, None)
@@ -144,6 +147,13 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
             self.add_error("repeat_for", "Repeats last a day at most, which is 1440 minutes.")
         elif every and length and every >= length:
             self.add_error("repeat_for", "It would never repeat. Make this longer than “Every”.")
+
+
+class ScheduleValuesForm(ScheduleForm):
+    """Takes typed values by their YAML keys, where no checkbox says that a schedule repeats."""
+
+    def is_repeating(self) -> bool:
+        return "repeat_every" in self.fields and bool(self.data["repeat_every"])
 
 
 def new_schedule(kind: str, now: datetime) -> Schedule:

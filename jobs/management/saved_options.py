@@ -21,7 +21,7 @@ from jobs.store import db_clock
 
 _OPTIONS = {key: offer.option for key, offer in COMMON_SETTINGS.items() if offer.option}
 _OPTIONS["user_agent"] = "--user-agent"  # the same as --set user_agent=TEXT
-_INTERVALS = _OPTIONS.keys() & JOB_KEYS - {"continuous", "outputs"}
+_INTERVALS = {key for key in JOB_KEYS if key in _OPTIONS} - {"continuous", "outputs"}
 
 
 def seconds(text: str) -> float:

@@ -44,11 +44,11 @@ def validate_page(
     except Invalid as error:
         others = []
         for problem in error.problems:
-            match problem.path:
-                case ("rules", int(number), str(key)) if rule_rows:
-                    rule_rows[number].add_error(key, problem.message)
-                case _:
-                    others.append(problem)
+            if rule_rows and problem.path[0] == "rules" and problem.path[1:]:
+                _, number, key = problem.path
+                rule_rows[int(number)].add_error(str(key), problem.message)
+            else:
+                others.append(problem)
         form.show(others)
         return None
 

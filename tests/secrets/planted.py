@@ -16,7 +16,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from jobs import models
+from jobs import connectors, models
 from jobs.engine.delivery import audits
 from jobs.engine.manage import outputs
 from jobs.engine.system import accounts, alerts
@@ -25,8 +25,9 @@ from jobs.outputs import fields, kinds
 from jobs.outputs.webhook import Webhook
 from jobs.policy.common.roles import Role
 from jobs.sealing import unsealed
+from tests.binder import Binder
 from tests.crawler import Crawler
-from tests.installation import PASSWORD
+from tests.installation import PASSWORD, source_form
 from tests.screen import Screen
 from tests.site import Answer, Site, fan, html, moved
 
@@ -74,6 +75,7 @@ class Planted:
         self._plant_in_channels()
         self._plant_in_outputs()
         self._plant_in_logins()
+        self._plant_in_a_source()
         self._check_that_none_is_forgotten()
 
     def secret(self, name):
@@ -262,6 +264,25 @@ class Planted:
         self.post(path, action="save", method="form", **self._login())
         for wrong in ({"login": {"proxy": inside}}, {"start_addresses": [inside]}):
             assert self.call("PATCH", f"/sources/{crawler.source.pk}", wrong).status_code == 422
+
+    def _plant_in_a_source(self):
+        """Its kind stays installed, so that every page is read with its settings."""
+        connectors.kinds()["binder"] = Binder
+        what, start = "the token of a source", "binder://box.test/"
+
+        def form(**changes):
+            fields = {"shown_kind": "binder", "space": "a", "token": self.secret(what), **changes}
+            return source_form(start, **fields)
+
+        self.post("/sources/new/", **form(connections=0))
+        self.post("/sources/new/", **form(name="marked binder", save_only=1))
+        source = models.ContentSource.objects.get(name="marked binder")
+        self.post(f"/sources/{source.pk}/edit/", **form())
+        self.post(f"/admin/jobs/contentsource/{source.pk}/change/", **form(connections=0))
+        self.post(f"/admin/jobs/contentsource/{source.pk}/change/", **form())
+        for status, more in ((422, {"page_size": 0}), (200, {})):
+            body = {"token": self.secret(what), **more}
+            assert self.call("PATCH", f"/sources/{source.pk}", body).status_code == status
 
     def _check_that_none_is_forgotten(self):
         """A model that gains an encrypted or a hashed field fails here until it gets a marker."""

@@ -22,7 +22,7 @@ def _variants(route, planted):
         "output_id": models.Output.objects.all(),
         "audit_id": [output.audits.first() for output in models.Output.objects.all()],
         "channel_id": models.AlertChannel.objects.all(),
-        "source_id": [job.source],
+        "source_id": [job.source, models.ContentSource.objects.get(kind="binder")],
         "crawl_id": job.crawls.all(),
         "document_id": models.Document.objects.filter(job=job),
         "host_id": models.Host.objects.all(),

@@ -95,13 +95,16 @@ def test_reindexing_is_an_action(visit, crawled, model):
     assert "reindex all documents" in crawler.crawl().cause
 
 
-def as_shown(screen):
+def as_shown(screen, form="#content form"):
     """What a browser would post, with nothing touched."""
     fields = {}
-    for node in screen.tree.css("#content form [name]:not([type=submit], [type=file])"):
+    for node in screen.tree.css(f"{form} [name]:not(button, [type=submit], [type=file])"):
         if node.attrs.get("type") in ("checkbox", "radio") and "checked" not in node.attrs:
             continue
         value = node.attrs.get("value", "on" if "checked" in node.attrs else "") or ""
+        if "multiple" in node.attrs:
+            fields[node.attrs["name"]] = [one.attrs["value"] for one in node.css("[selected]")]
+            continue
         if node.tag == "select":
             value = (node.css_first("[selected]") or node.css_first("option")).attrs["value"]
         fields.setdefault(node.attrs["name"], []).append(

@@ -6,7 +6,10 @@ MARK = "crawladmin"
 OWN_FIELDS = {"url": "keyword", "title": "text", "text": "text", "source": "keyword"}
 OWN_FIELDS[MARK] = "keyword"
 
-_LINE = re.compile(r"([a-z][a-z0-9_]*)\s*[=:]\s*([\w@][\w@-]*(?:\.[\w@-]+)*)?")
+_OURS = "[a-z][a-z0-9_]*"
+_THEIRS = r"(?:[\w@][\w@-]*(?:\.[\w@-]+)*)?"
+_LINE = re.compile(rf"({_OURS})\s*[=:]\s*({_THEIRS})")
+_LONGEST = 200
 
 
 def read_field_names(text: str) -> dict[str, str]:
@@ -15,14 +18,26 @@ def read_field_names(text: str) -> dict[str, str]:
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line:
             continue
-        if len(line) > 200 or not (found := _LINE.fullmatch(line)):
+        if len(line) > _LONGEST or not (found := _LINE.fullmatch(line)):
             raise ValueError(
                 f"Line {number}: write our name and the output’s, like text = body. Nothing after "
                 "the = leaves the field out."
             )
         if found[1] in names:
             raise ValueError(f"Line {number}: “{found[1]}” is named twice.")
-        names[found[1]] = found[2] or ""
+        names[found[1]] = found[2]
+    return names
+
+
+def checked_field_names(names: dict[str, str]) -> dict[str, str]:
+    """The output's names, by ours. Raises ValueError."""
+    for ours, theirs in names.items():
+        is_short = len(ours) + len(theirs) <= _LONGEST
+        if not (is_short and re.fullmatch(_OURS, ours) and re.fullmatch(_THEIRS, theirs)):
+            raise ValueError(
+                f"“{ours[:60]}”: give our name and the output’s, like text: body. An empty name "
+                "leaves the field out."
+            )
     return names
 
 

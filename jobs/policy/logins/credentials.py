@@ -1,7 +1,7 @@
 """How a source gets in: its credentials, whom they are for, and what it trusts."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -70,16 +70,21 @@ class Access:
 
 def read_pairs(text: str, sign: str) -> dict[str, str]:
     """Headers with `:`, or cookies with `=`. Raises ValueError, which never shows a value."""
-    pairs = {}
     parts = re.split(
         r"[\r\n]+" if sign == ":" else r"[;\r\n]+",
         re.sub(r"(?i)^cookie:", "", text) if sign == "=" else text,
     )
-    for number, part in enumerate(filter(None, map(str.strip, parts)), 1):
-        name, _, value = (piece.strip() for piece in part.partition(sign))
-        if not (
-            re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and re.fullmatch(r"[ -~]+", value)
-        ):
+    entries = (part.partition(sign) for part in parts if part.strip())
+    return checked_pairs([(name, value) for name, _, value in entries], sign)
+
+
+def checked_pairs(entries: Iterable[tuple[str, str]], sign: str) -> dict[str, str]:
+    """`read_pairs` for names and values that are already apart."""
+    pairs = {}
+    for number, entry in enumerate(entries, 1):
+        name, value = (piece.strip() for piece in entry)
+        is_plain = re.fullmatch(r"[ -~]+", value) and not (sign == "=" and ";" in value)
+        if not (is_plain and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)):
             raise ValueError(f"Entry {number}: write name{sign}value, in plain letters and signs.")
         pairs[name] = value
     return pairs

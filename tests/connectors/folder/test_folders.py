@@ -6,11 +6,11 @@ from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
-from django.core.exceptions import ValidationError
 
+from jobs.config import start_addresses
+from jobs.config.values import Invalid
 from jobs.connectors.folder import clutter, files
 from jobs.connectors.folder.paths import typed_open_as
-from jobs.engine.manage import sources
 from jobs.models import SearchEntry
 from jobs.sample.files import docx, pdf
 from tests.crawler import Crawler, counts
@@ -242,7 +242,7 @@ def test_search_gives_the_address_that_people_open(source, typed, start):
 def test_a_path_is_read_as_people_type_it(root):
     (link := root.with_name("link")).symlink_to(root)
     typed = [f" {root}", f"{root}/sub/../", root.as_uri(), f"file://localhost{root}/", str(link)]
-    assert sources.read_addresses(enumerate(typed)) == [f"{root.as_uri()}/"]
+    assert start_addresses.read(typed) == [f"{root.as_uri()}/"]
 
 
 @pytest.mark.parametrize(
@@ -255,5 +255,6 @@ def test_a_path_is_read_as_people_type_it(root):
     ],
 )
 def test_a_bad_path_is_refused(root, lines, cause):
-    with pytest.raises(ValidationError, match=cause):
-        sources.read_addresses(enumerate(line.replace("ROOT", str(root)) for line in lines))
+    with pytest.raises(Invalid, match=cause):
+        typed = [line.replace("ROOT", str(root)) for line in lines]
+        start_addresses.kind_of(start_addresses.read(typed))
