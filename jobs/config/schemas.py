@@ -58,6 +58,9 @@ Table = Annotated[dict[Text, Text], BeforeValidator(lambda value: {} if value is
 Word = Annotated[T, BeforeValidator(_lower)]
 Short = Annotated[T, BeforeValidator(_short)]
 _Scalar = Annotated[Text, BeforeValidator(_number_as_text)]
+_EMPTY_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)
+_OptionalInteger = Annotated[int | None, _EMPTY_IS_NONE]
+_OptionalFloat = Annotated[float | None, _EMPTY_IS_NONE]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Month = Literal["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -170,8 +173,9 @@ def type_of(field: forms.Field) -> Any:
     if isinstance(field, forms.BooleanField):
         return bool
     if isinstance(field, forms.IntegerField):
-        number = float if isinstance(field, forms.FloatField) else int
-        return number if field.required else number | None
+        if isinstance(field, forms.FloatField | forms.DecimalField):
+            return float if field.required else _OptionalFloat
+        return int if field.required else _OptionalInteger
     return List[_Scalar] if isinstance(field, forms.MultipleChoiceField) else _Scalar
 
 

@@ -3,8 +3,9 @@
 import contextlib
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -93,7 +94,8 @@ class ScreenSourceForm(SourceForm, forms.Form):
         return [field for field in fields if field not in self.folded_fields]
 
 
-class FormSection(NamedTuple):
+@dataclass(frozen=True)
+class FormSection:
     """A part of the form that folds away. `fields`: each with the trait that it needs, or ""."""
 
     title: str
@@ -150,8 +152,9 @@ class SourceEditor:
     def judge(self, typed: str) -> Verdict:
         """By what is on the page, saved or not. Raises ValidationError."""
         if (clean := self.clean) is None:
-            errors = [error for form in (self.form, *self.rules) for error in form.errors.values()]
-            raise ValidationError(f"First correct this: {errors[0][0] if errors else 'the rules'}")
+            fields = (field for form in (self.form, *self.rules) for field in form)
+            first = next((f"{f.label}: {f.errors[0]}" for f in fields if f.errors), "The rules.")
+            raise ValidationError(f"First correct this. {first}")
         source, _ = unsaved_copy(self.source, clean.kind, clean.columns)
         starts = clean.start_addresses
         try:

@@ -15,10 +15,12 @@ from django.utils import timezone
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
+from jobs import connectors
 from jobs.engine.system import accounts, first_run
-from jobs.models import HistoryEntry, Invitation
+from jobs.models import ContentSource, HistoryEntry, Invitation
 from jobs.sample.server import SampleServer
 from jobs.views import submissions
+from tests.binder import Binder
 from tests.browser import forms
 from tests.browser.conftest import press
 from tests.browser.tabs import Tab
@@ -287,3 +289,27 @@ def test_a_form_still_works_after_signing_in_again_in_another_tab(console, page)
     expect(other.locator("h1")).to_have_text("Dashboard")
     press(page, "Save")
     expect(page.locator("main")).to_contain_text("Saved.")
+
+
+def test_the_source_form_follows_the_kind_of_its_address_and_loses_no_typing(
+    console, page, monkeypatch
+):
+    monkeypatch.setitem(connectors.kinds(), "binder", Binder)
+    sign_in(page, console)
+    page.goto(f"{console}/sources/new/")
+    address, space = page.get_by_label("Start addresses"), page.get_by_label("Space")
+    page.locator("#id_name").fill("Typed first")
+    address.fill("binder://box.test/")
+    space.fill("hr")
+    expect(page.locator("#setting")).to_be_hidden()
+    address.fill("/srv/share")
+    expect(page.locator("#kind")).to_contain_text("File permissions")
+    expect(page.locator("#field-subfolders")).to_be_visible()
+    address.fill("a.test/docs/")
+    expect(page.get_by_label("Only under its folder")).to_be_checked()
+    expect(page.locator("#field-subfolders")).to_be_hidden()
+    address.fill("binder://box.test/")
+    expect(space).to_have_value("hr")
+    press(page, "Save without crawling")
+    expect(page.locator("h1")).to_contain_text("Typed first")
+    assert ContentSource.objects.get(kind="binder").settings["space"] == "hr"
