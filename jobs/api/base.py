@@ -10,6 +10,7 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
 from jobs.policy.common.roles import Role, refusal
+from jobs.store import keyset
 from jobs.views.access import READING, role_of
 from jobs.views.shared import LARGEST_ID
 
@@ -72,12 +73,15 @@ def page(
     show: Callable[[list[Any]], Sequence[Any]],
     newest_first: bool = False,
 ) -> dict[str, Any]:
-    """By key, so that a row that comes or goes meanwhile makes no other be skipped or repeated."""
-    if cursor:
-        rows = rows.filter(pk__lt=int(cursor)) if newest_first else rows.filter(pk__gt=int(cursor))
-    found = list(rows.order_by("-pk" if newest_first else "pk")[: limit + 1])
-    following = str(found[limit - 1].pk) if len(found) > limit else None
-    return {"items": list(show(found[:limit])), "next": following}
+    """One page of `rows` as a ResultPage. `show` turns the page's rows into its items."""
+    return page_from(keyset.reader(rows, "-pk" if newest_first else "pk"), cursor, limit, show)
+
+
+def page_from(
+    read: keyset.Reader[Any], cursor: str, limit: int, show: Callable[[list[Any]], Sequence[Any]]
+) -> dict[str, Any]:
+    rows, last = keyset.page(read, int(cursor) if cursor else None, limit)
+    return {"items": list(show(rows)), "next": None if last is None else str(last)}
 
 
 def each(show: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:

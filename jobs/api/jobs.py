@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from django.db import transaction
@@ -21,6 +22,7 @@ from jobs.api.base import (
     answers,
     each,
     page,
+    page_from,
     router,
 )
 from jobs.config import history
@@ -204,8 +206,8 @@ def list_log_entries(
 
 
 def _log(chosen: crawl_log.LogFilter, cursor: str, limit: int) -> Any:
-    rows = crawl_log.newest(chosen, int(cursor) if cursor else None, limit + 1)
-    return page(rows, "", limit, each(lambda entry: LogLine(**vars(entry))), newest_first=True)
+    read = partial(crawl_log.newest, chosen)
+    return page_from(read, cursor, limit, each(lambda entry: LogLine(**vars(entry))))
 
 
 def _removal(removal: Removal) -> ShownRemoval:

@@ -4,14 +4,13 @@ import json
 import re
 from urllib.parse import unquote
 
-from w3lib.encoding import html_to_unicode
-
 from jobs.extract import crawled
 from jobs.extract.documents import read_document, recognise
 from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import is_file, path_of, resolve
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line, paragraphs
 from jobs.policy.content.properties import managed
@@ -22,8 +21,9 @@ from jobs.policy.scope.file_types import TEXT_TYPES, media_type, not_listed
 _SIGNATURES = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b\x08")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CANONICAL = re.compile(r"""<([^>]*)>[^,<]*;\s*rel=["']?canonical""", re.IGNORECASE)
-_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
+_HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _FILE_NAME = re.compile(r"""filename\*?=(?:utf-8''|")?([^";]+)""", re.IGNORECASE)
+_HEAD_BYTES = 4096
 _LONGEST_TITLE = 1000
 _MOST_LEFT_OUT = 200_000
 
@@ -68,7 +68,9 @@ def _real_type(content: Content) -> str:
         return declared if declared in ("xlsx", "pptx") else "docx"
     if found:
         return found
-    return "html" if declared not in TEXT_TYPES and _HTML.match(content.body) else declared
+    if declared not in TEXT_TYPES and _HTML.match(decode(content.body[:_HEAD_BYTES]).text):
+        return "html"
+    return declared
 
 
 def _read(
@@ -76,7 +78,7 @@ def _read(
 ) -> Page | Failed:
     metadata: dict[str, list[str]] = {}
     if file_type in ("html", "txt"):
-        _, text = html_to_unicode(content.content_type, content.body, url=content.address)
+        text = decode(content.body, content.content_type, content.address).text
         if content.body.startswith(_SIGNATURES) or _is_binary(text):
             served_as = "HTML" if file_type == "html" else "text"
             return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)

@@ -22,9 +22,10 @@ from jobs.policy.addresses.urls import (
     resolve,
     typed_address,
 )
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.text import one_line
 from jobs.policy.imports.address_list import address_lines
-from jobs.policy.imports.quota_list import ListError, decoded, numbered
+from jobs.policy.imports.quota_list import ListError, numbered
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
 from jobs.policy.scope.file_types import FILE_TYPES
 
@@ -164,8 +165,8 @@ class SourceForm(forms.ModelForm):  # type: ignore[type-arg]
 def _uploaded(file: Any) -> list[tuple[int, str]]:
     if file.size > _LARGEST_LIST_MB * 2**20:
         raise ValidationError(f"The file is larger than {_LARGEST_LIST_MB} MB.")
-    if "\x00" in (text := decoded(file.read())):
-        raise ValidationError("That is not a text file. Save the list as text or CSV.")
+    if "\x00" in (text := decode(file.read()).text):
+        raise ValidationError("That is not a text file. Save the list as text or CSV, in UTF-8.")
     try:
         return address_lines(text)
     except ListError as error:

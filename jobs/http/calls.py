@@ -18,6 +18,7 @@ from jobs.http.client import guard_by_name, guarded_socket, proxy_url
 from jobs.http.codings import MOST_HEADERS, read_body
 from jobs.http.errors import NETWORK_ERRORS, failure_of
 from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Failed
 
@@ -43,8 +44,9 @@ class CallResponse:
 
     @property
     def summary(self) -> str:
-        text = self.body[:10_000].decode(errors="replace")
-        if "html" in self.headers.get("Content-Type", ""):
+        content_type = self.headers.get("Content-Type", "")
+        text = decode(self.body[:10_000], content_type).text
+        if "html" in content_type:
             text = LexborHTMLParser(text).text(separator=" ")
         text = one_line(text)
         # Never the start of a word alone: that of a secret would not be recognised.

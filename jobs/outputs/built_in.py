@@ -5,7 +5,7 @@ from typing import Any
 
 from jobs.models import SearchEntry
 from jobs.outputs.base import Body, Change, Held, Holdings, Problems, Sender
-from jobs.store import fulltext, search
+from jobs.store import fulltext, keyset, search
 from jobs.store.deliveries import Item
 
 _PAGE = 500
@@ -23,7 +23,7 @@ class BuiltInSearch(Sender):
         return {}
 
     def holdings(self, cursor: Any) -> Holdings:
-        entries = list(SearchEntry.objects.filter(id__gt=cursor or 0).order_by("id")[:_PAGE])
+        entries = list(keyset.after(SearchEntry.objects.all(), cursor)[:_PAGE])
         with_words = fulltext.index().present([entry.pk for entry in entries])
         held = [
             Held(e.key, _body(e.address, e.title, e.version, e.pk in with_words)) for e in entries

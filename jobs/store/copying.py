@@ -13,6 +13,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
 from jobs.models import Delivery, DocumentText, Output, ReplacedVersion, SearchEntry
 from jobs.models.output import BUILT_IN
+from jobs.store import keyset
 
 _ALIAS = "file"
 _ROWS, _LONG_ROWS = 5000, 200
@@ -90,14 +91,12 @@ def copy(source: str, target: str) -> None:
 
 def _copy_table(model: Any, source: str, target: Any, cursor: Any) -> None:
     fields = [field for field in model._meta.concrete_fields if not field.generated]
-    rows = model._base_manager.using(source).order_by("pk")
-    rows = rows.values_list(*(field.attname for field in fields), "pk")
+    rows = model._base_manager.using(source).all()
+    columns = ("pk", *(field.attname for field in fields))
     size = _LONG_ROWS if model in (DocumentText, ReplacedVersion) else _ROWS
     table = f"{model._meta.db_table} ({', '.join(target.ops.quote_name(f.column) for f in fields)})"
-    following = rows
-    while chunk := list(following[:size]):
-        following = rows.filter(pk__gt=chunk[-1][-1])
-        prepared = [_prepared(fields, row, target) for row in chunk]
+    for chunk in keyset.value_chunks(rows, columns, size):
+        prepared = [_prepared(fields, row[1:], target) for row in chunk]
         if target.vendor == "sqlite":
             marks = ", ".join(["%s"] * len(fields))
             cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", prepared)
@@ -113,5 +112,5 @@ def _prepared(fields: Sequence[Any], row: Sequence[Any], target: Any) -> list[An
         if value is None
         or (type(value) in (int, bool) and field.get_internal_type() != "JSONField")
         else field.get_db_prep_save(value, target)
-        for field, value in zip(fields, row, strict=False)
+        for field, value in zip(fields, row, strict=True)
     ]

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from jobs.models import Activity, Job, LogEntry
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
-from jobs.store import bulk
+from jobs.store import bulk, keyset
 from jobs.store.address_filter import holding
 
 LOGGED = [outcome for outcome in Outcome.values if outcome != Outcome.UNCHANGED]
@@ -47,8 +47,7 @@ def newest(chosen: LogFilter, before: int | None, most: int) -> QuerySet[LogEntr
     """Each outcome is read by itself, so that four indexes serve every filter."""
     ids: list[int] = []
     for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
-        found = chosen.entries(outcome)
-        found = found if before is None else found.filter(id__lt=before)
+        found = keyset.after(chosen.entries(outcome), before, "-pk")
         ids += found.values_list("id", flat=True)[:most]
     return LogEntry.objects.filter(id__among=sorted(ids)[-most:]).order_by("-id")
 

@@ -11,7 +11,7 @@ from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersi
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.content.results import Page
 from jobs.policy.scope.crawl_rules import Verdict
-from jobs.store import bulk, links
+from jobs.store import bulk, keyset, links
 from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
@@ -46,11 +46,6 @@ def of_job(job_id: int) -> QuerySet[Document]:
     return Document.objects.filter(job_id=job_id)
 
 
-def chunk(documents: QuerySet[Document], after: int, size: int) -> QuerySet[Document]:
-    """Long lists are read in keyed chunks: a long read would keep SQLite's log from shrinking."""
-    return documents.filter(id__gt=after).order_by("id")[:size]
-
-
 class Chunk(NamedTuple):
     ids: list[int]
     cursor: int
@@ -58,11 +53,14 @@ class Chunk(NamedTuple):
 
 
 def next_chunk(job_id: int, found: QuerySet[Document], after: int, size: int) -> Chunk:
-    """It looks at a bounded number of the job's documents, so one before the end may be empty."""
-    ahead = of_job(job_id).filter(id__gt=after).order_by("id").values_list("id", flat=True)
+    """The next ids of `found`, from a bounded stretch of the job's documents.
+
+    A chunk may therefore be empty though `more` follow.
+    """
+    ahead = keyset.after(of_job(job_id), after).values_list("id", flat=True)
     edge = next(iter(ahead[_LOOK_AHEAD * size - 1 : _LOOK_AHEAD * size]), None)
     within = found if edge is None else found.filter(id__lte=edge)
-    ids = list(chunk(within, after, size).values_list("id", flat=True))
+    ids = list(keyset.after(within, after).values_list("id", flat=True)[:size])
     if edge is not None and len(ids) < size:
         return Chunk(ids, edge, more=True)
     return Chunk(ids, ids[-1] if ids else after, more=len(ids) == size)

@@ -11,7 +11,7 @@ from jobs.models import Document, Link
 from jobs.models.document import State
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.hops import DEEPER
-from jobs.store import documents
+from jobs.store import documents, keyset
 
 LONGEST_PATH = 100
 
@@ -71,11 +71,9 @@ def _held() -> QuerySet[Link]:
 
 def holding_addresses(child_id: int, most: int) -> Iterator[list[str]]:
     """Those of all the pages in scope that link to a document, so many at a time."""
-    links = _held().filter(child=child_id).order_by("parent_id")
-    rows, last = links.values_list("parent_id", "parent__address"), 0
-    while found := dict(rows.filter(parent_id__gt=last)[:most]):
-        last = max(found)
-        yield list(found.values())
+    links = _held().filter(child=child_id)
+    for rows in keyset.value_chunks(links, ("parent_id", "parent__address"), most):
+        yield [address for _, address in rows]
 
 
 class Holders(NamedTuple):

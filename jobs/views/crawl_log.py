@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from jobs.engine.manage import sources
 from jobs.models import Crawl, Job, Retention
 from jobs.models.crawl import Outcome
-from jobs.store import crawl_log, removals
+from jobs.store import crawl_log, keyset, removals
 from jobs.store.address_filter import hosts_named
 from jobs.store.crawl_log import LogFilter
 from jobs.views import csv_export
@@ -47,7 +47,7 @@ def _log(
         part=text_parameter(request, "q"),
     )
 
-    def following(before: int | None, most: int = csv_export.CHUNK) -> Any:
+    def following(before: int | None, most: int) -> Any:
         found = crawl_log.newest(chosen, before, most).select_related("job__source", "removal")
         related = ("crawl_id", "job__source__name", "removal__kind", "removal__who")
         return found.only("at", "outcome", "address", "reason", *related)
@@ -55,7 +55,7 @@ def _log(
     if csv_export.wants_csv(request):
         chunks = (
             [(e.at, e.job, e.crawl_id, e.outcome, e.address, e.reason, e.removal) for e in chunk]
-            for chunk in csv_export.in_chunks(following)
+            for chunk in keyset.chunks(following, csv_export.CHUNK)
         )
         return csv_export.as_csv(
             "log", ["time", "source", "crawl", "result", "address", "reason", "removal"], chunks

@@ -2,14 +2,16 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from jobs.policy.common.text import one_line
+from jobs.store import keyset
 
 CHUNK = 1000
 # A spreadsheet takes a cell that starts with one of these for a formula.
@@ -46,24 +48,10 @@ def as_csv(
     return StreamingHttpResponse(content(), "text/csv; charset=utf-8", headers=headers)
 
 
-def in_chunks(following: Callable[[int | None], Iterable[Any]]) -> Iterator[list[Any]]:
-    """`following` gives the rows after the one with that key."""
-    last = None
-    while rows := list(following(last)):
-        last = rows[-1].pk
-        yield rows
-
-
 def by_key(rows: QuerySet[Any]) -> Iterator[list[Any]]:
-    return in_chunks(lambda last: rows.filter(pk__gt=last or 0).order_by("pk")[:CHUNK])
+    return keyset.chunks(keyset.reader(rows), CHUNK)
 
 
 def by_rank(rows: QuerySet[Any], field: str) -> Iterator[list[Any]]:
     """The highest values of a field first."""
-    following = rows = rows.order_by(f"-{field}", "-pk")
-    while chunk := list(following[:CHUNK]):
-        yield chunk
-        value, last = getattr(chunk[-1], field), chunk[-1].pk
-        following = rows.filter(**{f"{field}__lte": value}).exclude(
-            **{field: value, "pk__gte": last}
-        )
+    return keyset.chunks(keyset.ranked_reader(rows, field), CHUNK, attrgetter(field, "pk"))

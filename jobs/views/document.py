@@ -13,7 +13,7 @@ from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import quotas
 from jobs.models import Delivery, Document, DocumentText, Job, Link
 from jobs.policy.common.job_states import JobState, NotNow
-from jobs.store import db_clock, frontier, link_reports
+from jobs.store import db_clock, frontier, keyset, link_reports
 from jobs.store.deliveries import output_key
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
@@ -56,7 +56,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
 
 def _page_of_links(links: QuerySet[Link], end: str, after: int | None) -> dict[str, Any]:
     key = f"{end}_id"
-    page = page_after(after, lambda at, most: links.filter(**{f"{key}__gt": at or 0})[:most], key)
+    page = page_after(after, keyset.reader(links, key), key)
     return {"rows": [(getattr(link, end), link) for link in page.rows], "after": page.next_after}
 
 

@@ -1,6 +1,6 @@
 """What several screens need: their job, pages of a list, and live fragments."""
 
-from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import models
@@ -12,6 +12,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 from jobs.models import Job
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.text import one_line
+from jobs.store import keyset
 
 PAGE_SIZE = 50
 LARGEST_ID = 2**63 - 1
@@ -55,24 +56,17 @@ class ListPage(NamedTuple, Generic[M]):
 def page_of(
     request: HttpRequest, rows: models.QuerySet[M], newest_first: bool = False
 ) -> ListPage[M]:
-    """By key, so that a late page costs what the first does, and nothing is counted."""
-    order, beyond = ("-pk", "pk__lt") if newest_first else ("pk", "pk__gt")
-
-    def following(after: int | None, most: int) -> Iterable[M]:
-        return (rows if after is None else rows.filter(**{beyond: after})).order_by(order)[:most]
-
-    return page_after(number_parameter(request, "after"), following)
+    """The page that the request's `after` parameter asks for."""
+    read = keyset.reader(rows, "-pk" if newest_first else "pk")
+    return page_after(number_parameter(request, "after"), read)
 
 
-def page_after(
-    after: int | None, following: Callable[[int | None, int], Iterable[M]], key: str = "pk"
-) -> ListPage[M]:
-    """`following` gives so many rows after a key. Past the end, the list starts again."""
-    found = list(following(after, PAGE_SIZE + 1))
-    if after is not None and not found:
-        return page_after(None, following, key)
-    next_after = getattr(found[PAGE_SIZE - 1], key) if len(found) > PAGE_SIZE else None
-    return ListPage(found[:PAGE_SIZE], next_after, after is None)
+def page_after(after: int | None, read: keyset.Reader[M], key: str = "pk") -> ListPage[M]:
+    """Past the end of the list, the first page is shown."""
+    rows, next_after = keyset.page(read, after, PAGE_SIZE, attrgetter(key))
+    if after is not None and not rows:
+        return page_after(None, read, key)
+    return ListPage(rows, next_after, after is None)
 
 
 class Some(NamedTuple, Generic[M]):

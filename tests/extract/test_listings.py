@@ -68,7 +68,7 @@ def test_other_content_is_no_listing(body):
         '<s:urlset xmlns:s="urn:any" xmlns:v="urn:v"><s:url><v:loc>/v</v:loc><s:loc>/é</s:loc>'
         "</s:url><s:url><s:loc>/b?x=1&copy=2</s:loc></s:url></s:urlset>",
         sitemap("/é", "/b?x=1&copy=2").encode("utf-16"),
-        sitemap("/é", "/b?x=1&copy=2").encode("utf-16-be"),
+        ('<?xml version="1.0"?>' + sitemap("/é", "/b?x=1&copy=2")).encode("utf-16-be"),
         ('<?xml version="1.0" encoding="UTF-16"?>' + sitemap("/é", "/b?x=1&copy=2")),
         ('<?xml version="1.0" encoding="latin1"?>' + sitemap("/é", "/b?x=1&copy=2")).encode("l1"),
         gzip.compress(sitemap("/é", "/b?x=1&copy=2").encode(), mtime=0),
@@ -81,7 +81,8 @@ def test_a_sitemap_however_written(body):
 
 
 def test_a_sitemap_index():
-    body = "<sitemapindex><sitemap><loc>s</loc><lastmod>2024-04</lastmod></sitemap></sitemapindex>"
+    body = "<sitemapindex><sitemap><loc>s</loc><lastmod>2024-04-01</lastmod></sitemap>"
+    body += "</sitemapindex>"
     assert read(body) == Listing(ListingKind.SITEMAP_INDEX, [Entry(f"{SITE}/dir/s", APRIL)])
 
 

@@ -21,7 +21,7 @@ from jobs.outputs import kind_named
 from jobs.outputs.base import Held, Sender
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.text import one_line
-from jobs.store import bulk, deliveries
+from jobs.store import bulk, deliveries, keyset
 
 ASKED = "It was asked for."
 SCHEDULED = "It was scheduled."
@@ -162,7 +162,7 @@ def keys_held_wrongly(audit: Audit) -> set[str]:
 
 
 def _following(audit: Audit) -> QuerySet[Delivery]:
-    return deliveries.of_output(audit.output_id).filter(id__gt=audit.cursor or 0).order_by("id")
+    return keyset.after(deliveries.of_output(audit.output_id), audit.cursor or 0)
 
 
 def _seek(audit: Audit, now: datetime) -> None:
@@ -183,7 +183,7 @@ def _seek(audit: Audit, now: datetime) -> None:
 
 
 def _repair(audit: Audit, now: datetime) -> None:
-    following = audit.differences.filter(id__gt=audit.cursor or 0).order_by("id")
+    following = keyset.after(audit.differences.all(), audit.cursor or 0)
     if rows := list(following.values_list("id", "kind", "key")[:CHUNK]):
         deliveries.send_again(audit.output_id, [k for _, kind, k in rows if kind != Kind.FOREIGN])
         _save(audit, cursor=rows[-1][0])

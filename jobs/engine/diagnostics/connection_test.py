@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
-from w3lib.encoding import html_to_unicode
 
 from jobs.connectors.web import responses
 from jobs.engine.core import rulebook
@@ -21,6 +20,7 @@ from jobs.http.client import Request, Response, Send
 from jobs.http.statuses import status_of
 from jobs.models import Host, Job
 from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import (
@@ -190,7 +190,7 @@ def _words(page: Content) -> set[str]:
 
 
 def _markup(page: Content) -> str:
-    return html_to_unicode(page.content_type, page.body[: login_forms.MOST_BYTES])[1]
+    return decode(page.body[: login_forms.MOST_BYTES], page.content_type).text
 
 
 async def _read(test: ConnectionTest, address: str, visit: Visit, send: Send) -> Content | _Unread:

@@ -11,7 +11,7 @@ from jobs.models import Document
 from jobs.policy.content.results import LISTINGS, READABLE, Answer
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.scope.crawl_rules import Action
-from jobs.store import documents, frontier
+from jobs.store import documents, frontier, keyset
 
 _MOST_EXAMINED = 1000
 _MOST_TOLD = 5
@@ -26,7 +26,7 @@ class Diagnosis(NamedTuple):
 def diagnosis(work: UnitOfWork) -> Diagnosis:
     """A start address that a continuous crawl has yet to read is no problem."""
     starts = documents.of_job(work.job.pk).filter(is_start=True)
-    doubtful = work.load(documents.chunk(starts.exclude(_WAS_READ), 0, _MOST_EXAMINED))
+    doubtful = work.load(keyset.after(starts.exclude(_WAS_READ), 0)[:_MOST_EXAMINED])
     chain_from = chains_from(work, doubtful, redirect_target)
     found = [_problem(work, start, chain_from(start).members[-1]) for start in doubtful]
     problems = [problem for problem in found if problem]
@@ -46,8 +46,8 @@ def _commonest_obstacle(work: UnitOfWork) -> str:
     """Listings and redirects only lead to documents, so they explain nothing."""
     work.flush()
     others = documents.of_job(work.job.pk).exclude(answer__in=[*LISTINGS, Answer.REDIRECT])
-    found = list(documents.chunk(others.filter(in_scope=True), 0, _MOST_EXAMINED))
-    found = found or list(documents.chunk(others, 0, _MOST_EXAMINED))
+    found = list(keyset.after(others.filter(in_scope=True), 0)[:_MOST_EXAMINED])
+    found = found or list(keyset.after(others, 0)[:_MOST_EXAMINED])
     if not found:
         return "The start addresses lead to no document."
     reasons = {document.address: document.reason(work.profile.hop_limits) for document in found}

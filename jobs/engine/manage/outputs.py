@@ -18,7 +18,7 @@ from jobs.models.audit import AuditPhase
 from jobs.outputs import folder, kind_named
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.roles import Role
-from jobs.store import deliveries
+from jobs.store import deliveries, keyset
 
 SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
 SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs"]
@@ -100,11 +100,10 @@ def try_now(outputs: QuerySet[Output], now: datetime) -> None:
 
 
 def resend_refused(output: Output) -> int:
-    keys = deliveries.refused(output.pk).order_by("id").values_list("id", "key")
-    count = last = 0
-    while chunk := list(keys.filter(id__gt=last)[:1000]):
+    count = 0
+    for chunk in keyset.value_chunks(deliveries.refused(output.pk), ("id", "key"), 1000):
         deliveries.send_again(output.pk, [key for _, key in chunk])
-        count, last = count + len(chunk), chunk[-1][0]
+        count += len(chunk)
     return count
 
 

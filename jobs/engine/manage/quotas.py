@@ -13,7 +13,7 @@ from jobs.engine.core import rulebook
 from jobs.models import Document, Host, Job, Quota, QuotaCharge, RulebookState
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.politeness.quotas import HOUR, Line, free_at
-from jobs.store import bulk, census, charges, db_clock, documents
+from jobs.store import bulk, census, charges, db_clock, keyset
 
 _ADDRESSES_A_STEP = 5000
 # A count reads every address, so the rest between two grows with their number.
@@ -128,7 +128,7 @@ def _count_some() -> bool:
     if not cursor:  # what comes or goes from here on asks for another count
         RulebookState.objects.filter(count_cursor=0).update(count_due_at=None)
     index, everything = rulebook.current().quotas, Document.objects.all()
-    chunk = documents.chunk(everything, cursor, _ADDRESSES_A_STEP if index.by_key else 0)
+    chunk = keyset.after(everything, cursor)[: _ADDRESSES_A_STEP if index.by_key else 0]
     rows = list(chunk.values_list("id", "address"))
     sums = Counter(line.key for _, address in rows for line in index.matching(address))
     sums.update(dict(seen.count_sums) if cursor else {})

@@ -20,7 +20,7 @@ from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule
 from jobs.policy.scope.hops import START, Distances, HopLimits, LinkKind
-from jobs.store import db_clock, documents, links
+from jobs.store import db_clock, documents, keyset, links
 
 MOST_AT_ONCE = 20_000
 _CHUNK = 2000
@@ -116,10 +116,7 @@ def _scope(question: dict[str, Any]) -> Scope:
 
 
 def _rows(job: Job, *columns: str) -> Iterator[list[Any]]:
-    everything, last = documents.of_job(job.pk), 0
-    while rows := list(documents.chunk(everything, last, _CHUNK).values_list("id", *columns)):
-        last = rows[-1][0]
-        yield rows
+    return keyset.value_chunks(documents.of_job(job.pk), ("id", *columns), _CHUNK)
 
 
 def _outlook(job: Job, question: dict[str, Any], tell: Callable[[int], None]) -> Outlook:

@@ -20,7 +20,7 @@ from jobs.models.job import ChoreKind
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import START, Offer
-from jobs.store import deliveries, documents, frontier, graph, links
+from jobs.store import deliveries, documents, frontier, graph, keyset, links
 from jobs.store import removals as stored
 from jobs.store.documents import DocumentFilter
 from jobs.store.graph import Step
@@ -75,7 +75,7 @@ def _drop_links(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _seed(work: UnitOfWork, chore: Chore) -> bool:
-    rows = StartAddress.objects.filter(source_id=work.job.source_id, id__gt=chore.cursor)
+    rows = keyset.after(StartAddress.objects.filter(source_id=work.job.source_id), chore.cursor)
     addresses = dict(rows.values_list("id", "address")[:CHUNK])
     chore.cursor, chore.done = max(addresses, default=0), chore.done + len(addresses)
     ids = list(register(work, dict.fromkeys(addresses.values(), 0)).values())

@@ -7,16 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
 
-from w3lib.encoding import html_to_unicode
-
 from jobs.extract.documents.document import ParsedFile, document, row
+from jobs.policy.common.decoding import decode
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r"sep=([\t;,|])\s*\n")
 
 
 def read_csv(body: bytes, content_type: str) -> ParsedFile:
-    _, text = html_to_unicode(content_type, body)
+    text = decode(body, content_type).text
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]

@@ -5,17 +5,19 @@ from email import errors, message_from_bytes, policy
 from email.message import EmailMessage
 
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from jobs.extract.documents.document import DAMAGED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.limits import Limits
 
 _OF_A_CUT = errors.CloseBoundaryNotFoundDefect | errors.InvalidBase64PaddingDefect
 
 
 def read_eml(body: bytes, limits: Limits) -> ParsedFile:
+    # A message is parsed as bytes, since each part names its own charset. The parser would take
+    # the byte order mark that an editor adds for the end of the headers.
     message = message_from_bytes(body.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
     names = [name for part in message.walk() if (name := part.get_filename())]
     found = document([next(filter(str.strip, _bodies(message)), ""), *names], _headers(message))
@@ -30,7 +32,7 @@ def _bodies(message: EmailMessage) -> Iterator[str]:
         if part is not None and isinstance(payload := part.get_payload(decode=True), bytes):
             if any(isinstance(d, errors.InvalidBase64LengthDefect) for d in part.defects):
                 raise UnreadableFile(DAMAGED)  # the payload is then the undecoded one
-            _, text = html_to_unicode(str(part.get("content-type", "")), payload)
+            text = decode(payload, str(part.get("content-type", ""))).text
             yield text_of(LexborHTMLParser(text)) if subtype == "html" else text
 
 
@@ -43,6 +45,6 @@ def _headers(message: EmailMessage) -> Fields:
             continue
         for person in people:
             # Bytes that a header holds unencoded arrive as surrogates.
-            yield name, str(person).encode(errors="surrogateescape").decode(errors="replace")
+            yield name, decode(str(person).encode(errors="surrogateescape")).text
     if moment := getattr(message["date"], "datetime", None):
         yield "created", moment.isoformat()

@@ -5,11 +5,11 @@ import re
 import yaml
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from jobs.extract.documents.document import ParsedFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
+from jobs.policy.common.decoding import decode
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # A sentence that mentions <title> or <script> would otherwise hide all the text after it.
@@ -21,7 +21,7 @@ _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 
 
 def read_md(body: bytes, content_type: str) -> ParsedFile:
-    _, source = html_to_unicode(content_type, body)
+    source = decode(body, content_type).text
     front, source = _split(re.sub(r"\r\n?", "\n", source))
     tree = LexborHTMLParser(_PARSER.render(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime
 
 from jobs.policy.common.text import one_line
+from jobs.policy.content.dates import read_date
+from jobs.policy.content.typed_values import UnreadableValue
 
 Fields = Iterable[tuple[str, str]]
 
@@ -39,9 +40,9 @@ def _values(name: str, value: str) -> list[str]:
 
 def _iso_date(value: str) -> str:
     try:
-        if len(value) <= len("2000-01-01"):
-            return date.fromisoformat(value).isoformat()
-        moment = datetime.fromisoformat(value)
-    except ValueError:
+        day, moment, _ = read_date(value)
+    except UnreadableValue:
         return ""
-    return moment.isoformat(timespec="seconds") if moment.year >= _FIRST_REAL_YEAR else ""
+    if day.year < _FIRST_REAL_YEAR:
+        return ""
+    return moment.isoformat(timespec="seconds") if moment else day.isoformat()

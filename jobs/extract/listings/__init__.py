@@ -1,13 +1,11 @@
 """Sitemaps and feeds, recognised by their content whatever type they are served as."""
 
 import gzip
-import json
 import re
 import zlib
 from io import BytesIO
 
-from w3lib.encoding import html_to_unicode
-
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.listing import Listing, ListingKind
 from jobs.policy.content.results import Failed
@@ -36,7 +34,7 @@ def read_listing(
         if not isinstance(unpacked, bytes):
             return unpacked
         body, content_type = unpacked, ""
-    elif not _may_be_listing(body):
+    elif not _may_be_listing(body, content_type):
         return None
 
     # Imported here, so that a crawl of plain pages never loads their libraries.
@@ -44,19 +42,15 @@ def read_listing(
     from jobs.extract.listings.text_sitemap import read_text_sitemap
     from jobs.extract.listings.xml_listing import read_xml
 
-    encoding = json.detect_encoding(body)
-    if encoding == "utf-8":
-        _, text = html_to_unicode(content_type, body)
-    else:
-        text = body.decode(encoding, "replace")
+    text = decode(body, content_type).text
     if root := _ROOT.match(text):
         kind = _SITEMAPS.get(root["name"].lower(), ListingKind.FEED)
         return read_xml(text, root.end("prolog"), kind, address, limits)
     return read_json_feed(text, address, limits) or read_text_sitemap(text, address, limits)
 
 
-def _may_be_listing(body: bytes) -> bool:
-    head = body[:_HEAD_BYTES].decode(json.detect_encoding(body), "replace")
+def _may_be_listing(body: bytes, content_type: str = "") -> bool:
+    head = decode(body[:_HEAD_BYTES], content_type).text
     if root := _ROOT.match(head):
         sign = _FEED_SIGNS.get(root["name"].lower())
         return not sign or bool(sign.search(head))

@@ -1,15 +1,19 @@
 """Gathering a listing's entries, whatever its format, and saying what was left out."""
 
-from datetime import datetime
+from datetime import UTC, datetime, time
 
-from jobs.extract.listings.dates import read_date
 from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
+from jobs.policy.content.dates import read_date
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import Failed
+from jobs.policy.content.typed_values import UnreadableValue
 
 _LONGEST_TITLE = 500
+
+# A date outside these years is a placeholder, and arithmetic on it may overflow.
+_YEARS = range(1900, 3000)
 
 
 class Entries:
@@ -59,7 +63,7 @@ class Entries:
     def _date(self, text: str) -> datetime | None:
         if not text:
             return None
-        moment = read_date(text)
+        moment = _moment(text)
         self._unread_dates += moment is None
         return moment
 
@@ -82,3 +86,15 @@ class Entries:
                 f"Dates ignored for being unreadable or ambiguous: {self._unread_dates:,}."
             )
         return " ".join(notes)
+
+
+def _moment(text: str) -> datetime | None:
+    """In UTC, which is also the zone of a date that names none."""
+    try:
+        written = read_date(text)
+    except UnreadableValue:
+        return None
+    if written.has_unread_end or written.day.year not in _YEARS:
+        return None
+    moment = written.moment or datetime.combine(written.day, time())
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
-from w3lib.encoding import html_to_unicode, resolve_encoding
+from w3lib.encoding import resolve_encoding
 
 from jobs.http.client import Response
 from jobs.policy.addresses.urls import resolve
+from jobs.policy.common.decoding import decode
 
 MOST_BYTES = 2**20
 
@@ -54,7 +55,7 @@ def step_form(answer: Response, address: str, user_field: str) -> Form | None:
 
 
 def _parse(answer: Response) -> tuple[str, LexborHTMLParser]:
-    charset, source = html_to_unicode(answer.headers.get("Content-Type"), answer.body[:MOST_BYTES])
+    charset, source = decode(answer.body[:MOST_BYTES], answer.headers.get("Content-Type", ""))
     return charset, LexborHTMLParser(source)
 
 

@@ -3,9 +3,9 @@
 import re
 
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from jobs.http.client import Response
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.text import one_line
 from jobs.policy.scope.file_types import media_type
 
@@ -39,7 +39,7 @@ def _text_and_links(markup: str) -> str:
 
 
 def _source(answer: Response) -> str:
-    return html_to_unicode(answer.headers.get("Content-Type"), answer.body)[1]
+    return decode(answer.body, answer.headers.get("Content-Type", "")).text
 
 
 def _text(tree: LexborHTMLParser) -> str:

@@ -12,7 +12,8 @@ from jobs.config.yaml_file import File
 from jobs.engine.manage import quotas
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
-from jobs.policy.imports.quota_list import ListError, decoded
+from jobs.policy.common.decoding import decode
+from jobs.policy.imports.quota_list import ListError
 from jobs.policy.politeness.quotas import Line
 from jobs.store import db_clock
 
@@ -31,9 +32,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         name, is_dry = options["file"], options["dry_run"]
         try:
-            file = File(
-                decoded(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
-            )
+            data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+            file = File(decode(data).text)
             applied = installation.apply(file, history.shell("apply"), is_dry, db_clock.now())
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None

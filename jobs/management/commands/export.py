@@ -11,7 +11,7 @@ from jobs.management.names import source_named
 from jobs.models import Job
 from jobs.policy.addresses.file_addresses import opened_as
 from jobs.policy.common.job_states import JobState
-from jobs.store import documents
+from jobs.store import documents, keyset
 
 CHUNK = 200
 
@@ -38,10 +38,9 @@ class Command(BaseCommand):
 
 
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
-    indexed, last = documents.of_job(job.pk).filter(indexed=True), 0
+    indexed = documents.of_job(job.pk).filter(indexed=True)
     columns = ("id", "address", "content__title", "content__text", "content__properties")
-    while rows := list(documents.chunk(indexed, last, CHUNK).values_list(*columns)):
-        last = rows[-1][0]
+    for rows in keyset.value_chunks(indexed, columns, CHUNK):
         for _, url, title, text, properties in rows:
             yield {
                 "url": opened_as(url, job.source.folder, job.source.open_as),

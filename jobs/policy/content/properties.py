@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from jobs.policy.content.typed_values import UnreadableValue, read_date, read_number
+from jobs.policy.content.dates import read_date
+from jobs.policy.content.typed_values import UnreadableValue, read_number
 
 Crawled = dict[str, list[str]]
 Properties = dict[str, Any]
@@ -77,7 +78,7 @@ def _typed(found: list[str], kind: str) -> object:
         items = re.split(r"[,;]", found[0]) if len(found) == 1 else found
         return list(dict.fromkeys(filter(None, map(str.strip, items))))[:_MOST_IN_A_LIST]
     if kind == PropertyType.DATE:
-        return read_date(found[0])
+        return read_date(found[0]).iso
     return read_number(found[0]) if kind == PropertyType.NUMBER else found[0]
 
 

@@ -1,33 +1,10 @@
-"""Dates and numbers, as documents write them. What could be read two ways is not guessed."""
+"""Numbers as documents write them. What could be read two ways is not guessed."""
 
 import math
 import re
 import unicodedata
-from datetime import UTC, date, datetime
 from decimal import Decimal
-from email.utils import parsedate_to_datetime
 
-_MONTHS = "january february march april may june july august september october november december"
-_DAY, _MONTH, _YEAR = (
-    r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?",
-    r"(?P<month>[a-z]{3,9})\.?",
-    r"(?P<year>\d{4})",
-)
-_WORDY = [
-    re.compile(rf"(?:[a-z]+,? )?{order}(?P<rest>[ ,].*)?")
-    for order in (f"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}", f"{_MONTH} {_DAY},? {_YEAR}")
-]
-_NUMERIC = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})(?P<rest>[ ,t].*)?")
-_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日일]")
-_ISO = re.compile(r"(?i)\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)(?:[T _].*|[-+]\d\d:\d\d)?")
-_NUMERIC_DAY = re.compile(r"\b(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|$))")
-_BOUND = re.compile(r"^(?:before|after|until|till|since|from|by|circa|around)\b|\bb\.?ce?\b|[~〜]")
-# After a date: a dash or the like, then a number that is no time of day.
-_GOES_ON = re.compile(
-    r"[ ,]*(?:[-—/&+]|to|and|through|bis) ?\d+(?!\d|[:.]\d\d(?![./\d])|:| ?(?:[ap]\.?m|h|uhr)\b)"
-)
-_BESIDE_A_NUMBER = re.compile(r"(?:(?<=\d)[a-z.]{0,2}[ -]|\b(?=[a-z]+[.,]?[ -]\d))([a-z]{3,})")
-_PERSIAN_OR_ISLAMIC_YEARS, _BUDDHIST_YEARS = range(1300, 1500), range(2400, 2700)
 _LONGEST = 100
 
 _CURRENCY, _SUBUNITS = "¤", "¢₥₰"
@@ -48,31 +25,11 @@ _GROUPED = {
 
 
 class UnreadableValue(ValueError):
-    """The message completes a sentence that begins with the text."""
+    """A text is no number or date. The message is worded to follow it: “soon” is not a date."""
 
 
-def read_date(text: str) -> str:
-    """As ISO 8601: a day alone or, where the text gives a zone, a time in UTC."""
-    text = _EAST_ASIAN.sub(r"\1-\2-\3 ", _plain(text)).strip()
-    if _is_a_span(text.lower()):
-        raise UnreadableValue("is not a single date")
-    try:
-        moment = _moment(text)
-        if moment and moment.tzinfo:
-            return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-        day = moment.date() if moment else _day(text.lower())
-        is_early = day.year in _PERSIAN_OR_ISLAMIC_YEARS and _NUMERIC_DAY.match(text)
-        if (is_early or day.year in _BUDDHIST_YEARS) and not _ISO.fullmatch(text):
-            raise UnreadableValue("could be read two ways, as its year may be of another calendar")
-        return day.isoformat()
-    except UnreadableValue:
-        raise
-    except (ValueError, OverflowError):
-        raise UnreadableValue("is not a date") from None
-
-
-def _plain(text: str) -> str:
-    """With ASCII digits for those of any script. Unlike NFKC, it keeps 5² from becoming 52."""
+def plain_characters(text: str) -> str:
+    """The text with its digits and signs in ASCII. NFKC would also turn 5² into 52."""
 
     def plain(character: str) -> str:
         if unicodedata.decomposition(character).startswith("<wide>"):
@@ -87,44 +44,9 @@ def _plain(text: str) -> str:
     return " ".join("".join(map(plain, text)).split())
 
 
-def _is_a_span(text: str) -> bool:
-    months = [word for word in _BESIDE_A_NUMBER.findall(text) if _month(word)]
-    return len(months) + len(_NUMERIC_DAY.findall(text)) > 1 or bool(_BOUND.search(text))
-
-
-def _month(word: str) -> int:
-    """0 if it is none."""
-    return next((n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(word)), 0)
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        moment = (datetime.fromisoformat if _ISO.fullmatch(text) else parsedate_to_datetime)(text)
-    except (ValueError, OverflowError):
-        return None
-    return moment if f"{moment.year:04}" in text else None  # or a year of two digits was guessed
-
-
-def _day(text: str) -> date:
-    if not (found := next(filter(None, (f.fullmatch(text) for f in (*_WORDY, _NUMERIC))), None)):
-        raise UnreadableValue("is not a date")
-    if _GOES_ON.match(found["rest"] or ""):
-        raise UnreadableValue("is not a single date")
-    if found.re is not _NUMERIC:
-        return date(int(found["year"]), _month(found["month"]), int(found["day"]))
-    first, middle, last = int(found[1]), int(found[3]), int(found[4])
-    if len(found[1]) == 4:
-        return date(first, middle, last)
-    if len(found[4]) != 4:
-        raise UnreadableValue("could be read two ways, as its year is not written out")
-    if first != middle and max(first, middle) <= 12:
-        raise UnreadableValue("could be read two ways, day first or month first")
-    return date(last, min(first, middle), max(first, middle))
-
-
 def read_number(text: str) -> int | float:
     """A currency sign may stand beside it. A single point is a decimal point."""
-    plain = _NO_CENTS.sub("00", _plain(text).lower())
+    plain = _NO_CENTS.sub("00", plain_characters(text).lower())
     if len(plain) > _LONGEST or not (found := _NUMBER.fullmatch(plain)):
         raise UnreadableValue("is not a number")
     signed = found["sign"] + found["digits"]

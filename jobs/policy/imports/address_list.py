@@ -4,18 +4,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, filterfalse, islice
-from typing import NamedTuple
+from statistics import mode
 
 from jobs.policy.common.text import one_line
 from jobs.policy.imports.quota_list import ListError, numbered
 
-_SEPARATORS = "\t|;,"  # the less usual inside a cell, the earlier
+_SEPARATORS = "\t|;,"  # where several fit, the earliest wins: it is the rarest inside a cell
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 20, 500  # csv.Sniffer is slow on much text with quotes
 _SAMPLE_ROWS = 2000
-_MOST_LINES_IN_A_ROW = 100
 
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\s,;|]*', re.IGNORECASE)
-_EMPTY = re.compile(r'[\s,;|"]*|\s*#.*|\s*"#[^"]*"[\s,;|"]*')
+_ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
+_EXCEL_HINT = re.compile(rf'\s*"?sep=([{_SEPARATORS}])"?[\s,;|]*', re.IGNORECASE)
+_BLANK_OR_COMMENT = re.compile(r'[\s,;|"]*|\s*#.*|\s*"#[^"]*"[\s,;|"]*')
 _HOST = (
     r"(?:(?:[\w-]++\.)+[^\W\d_][\w-]++\.?|\d+(?:\.\d+){3}|localhost|\[[0-9a-f:]+\])(?::\d+)?"
     r"|[a-z][\w-]*+(?::\d+|(?=/(?:$|[\w.-]{2})))"
@@ -23,238 +23,176 @@ _HOST = (
 _ADDRESS = re.compile(
     rf"https?://[^\s/?#,;|]+(?:[/?#].*)?|(?:/|file:).+|(?:{_HOST})(?:[/?#]\S*)?", re.IGNORECASE
 )
-_ATTEMPT = re.compile(r"\S*(?::/|//|:\\)|h?t+ps?\b\S|www\b|(?=\S++$).*\w[.@]++\w", re.IGNORECASE)
-_NUMBER = re.compile(r"\d[\d.,]*")
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
-_PATH = re.compile(r"/|file:", re.IGNORECASE)
-_PATH_PARAMETER = re.compile(r"[\w.-]+=")
-_REMARK = re.compile(r"\s#(?:\s.*)?$")
+_MISTYPED = re.compile(r"\S*(?::/|//|:\\)|h?t+ps?\b\S|www\b|(?=\S++$).*\w[.@]++\w", re.IGNORECASE)
 _HEADING = re.compile(
     r"(?:(?:start|seed|page|web|site)[ _-]?)?(?:ur[li]s?|address(?:es)?|links?)|loc|web ?sites?",
     re.IGNORECASE,
 )
-_VAGUE_HEADING = re.compile(
-    r"(?:site|page|domain|host|seed|path|folder|location)s?|\w+_urls?", re.IGNORECASE
-)
+# One word in lower case, such as "intranet", is a host unless it is a usual name for a column.
+_SHORT_HOST = re.compile(r"(?!(?:site|page|domain|host|seed|path|folder|location)s?$)[a-z0-9-]+")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+
+_Line = tuple[int, str]
 
 
-class _Row(NamedTuple):
-    number: int
-    line: str
-    cells: list[str]
+def address_lines(text: str) -> list[_Line]:
+    """Each address with its line number, or "" for a row that lacks one. Raises ListError.
 
-
-def address_lines(text: str) -> list[tuple[int, str]]:
-    """Each candidate with its line number: "" for a row that lacks one. Raises ListError."""
-    lines = [line for _, line in numbered(text.replace("\ufeff", "").replace("\u200b", ""))]
-    separator = _take_separator_line(lines) or _separator(lines)
+    The caller checks the addresses, so a bad one is returned like any other.
+    """
+    lines = numbered(text.replace("\ufeff", "").replace("\u200b", ""))
+    filled = [(n, line) for n, line in lines if not _BLANK_OR_COMMENT.fullmatch(line)]
+    if hint := filled and _EXCEL_HINT.fullmatch(filled[0][1]):
+        del filled[0]
+    header, body = _header_and_body(filled)
+    if not body:
+        return []
+    separator = hint[1] if hint else _header_separator(header, body)
+    if not separator and not (header and _pieces(header[1].lower()) == ["url"]):
+        header, separator = None, _body_separator(body)
     if separator:
-        return _from_table(lines, separator)
-    found = [(n, _bare(line)) for n, line in enumerate(lines, 1) if not _EMPTY.fullmatch(line)]
-    return _without_titles(found)
+        return _from_table(lines[(header or body[0])[0] - 1 :], separator, bool(header))
+    return [(n, _without_remark(line)) for n, line in body]
 
 
-def _take_separator_line(lines: list[str]) -> str | None:
-    for index, line in enumerate(lines):
-        if declared := _SEPARATOR_LINE.fullmatch(line):
-            lines[index] = ""
-            return declared[1] if declared[1] != '"' else None
-        if not _EMPTY.fullmatch(line):
-            break
-    return None
+def _header_and_body(lines: list[_Line]) -> tuple[_Line | None, list[_Line]]:
+    """Of the lines above the first address, one may be a header. Those above it are titles."""
+    first = next((i for i, (_, line) in enumerate(lines) if _has_address(line)), len(lines))
+    above = [_pieces(line) for _, line in lines[:first]]
+    if named := [i for i, pieces in enumerate(above) if any(map(_HEADING.fullmatch, pieces))]:
+        at = max(named, key=lambda i: ("url" in map(str.lower, above[i]), i))
+        return lines[at], lines[at + 1 :]
+    if first == len(lines):
+        return None, lines
+    if above and sum(map(bool, above[-1])) > 1:  # a header in other words, such as "Seite;Titel"
+        return lines[first - 1], lines[first:]
+    hosts = (i for i in range(first) if _SHORT_HOST.fullmatch(lines[i][1].strip()))
+    return None, lines[next(hosts, first) :]
 
 
-def _bare(line: str) -> str:
+def _pieces(line: str) -> list[str]:
+    """The line cut at every possible separator, for use before the real one is known."""
+    return [piece.strip().strip("\"'") for piece in _ANY_SEPARATOR.split(line)]
+
+
+def _has_address(line: str) -> bool:
+    pieces = _pieces(_without_remark(line))
+    return any(_ADDRESS.fullmatch(piece) or _MISTYPED.match(piece) for piece in pieces)
+
+
+def _without_remark(line: str) -> str:
     line = line.strip()
-    if "#" in line and not _PATH.match(line):
-        line = _REMARK.sub("", line).rstrip()
-    if len(line) > 1 and line[0] == line[-1] and line[0] in "\"'":
-        return line[1:-1].replace('""', '"').strip()
-    return line
+    if "#" in line and not line.lower().startswith(("/", "file:")):  # a path may hold " # "
+        line = re.sub(r"\s#(?:\s.*)?$", "", line).rstrip()
+    return _unquoted(line)
 
 
-def _without_titles(found: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """Above the first address, words are a title; what may be meant as an address is kept."""
-    first = next((i for i, (_, text) in enumerate(found) if _is_meant(text)), None)
-    if first is None:
-        return found[1:] if found and _is_heading(found[0][1]) else found
-    for index in range(first):
-        if _is_heading(found[index][1]):
-            return found[index + 1 :]
-    host_names = (i for i in range(first) if re.fullmatch(r"[a-z0-9-]+", found[i][1]))
-    return found[next(host_names, first) :]
+def _unquoted(text: str) -> str:
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
+    return text[1:-1].replace('""', '"').strip() if is_quoted else text
 
 
-def _is_meant(text: str) -> bool:
-    return bool(_ADDRESS.fullmatch(text) or _ATTEMPT.match(text))
-
-
-def _is_heading(text: str) -> bool:
-    return bool(_HEADING.fullmatch(text) or _VAGUE_HEADING.fullmatch(text))
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
-    index = 0
-    while index < len(lines):
-        line, taken = lines[index], 1
-        if not _EMPTY.fullmatch(line):
-            cells = line.split(separator)
-            if '"' in line:
-                cells, taken = _quoted_row(lines[index : index + _MOST_LINES_IN_A_ROW], separator)
-            yield _Row(index + 1, line, [cell.strip() for cell in cells])
-        index += taken
-
-
-def _quoted_row(lines: list[str], separator: str) -> tuple[list[str], int]:
-    """Its cells, and how many lines it takes. A stray quote must not swallow the next lines."""
-    reader = csv.reader(
-        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
-    )
+def _sniff(lines: list[_Line]) -> str | None:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for _, line in lines)
     try:
-        return next(reader), reader.line_num
+        return sniffer.sniff(sample, _SEPARATORS).delimiter
     except csv.Error:
-        return [_bare(cell) for cell in lines[0].split(separator)], 1
+        return None
 
 
-def _sample(lines: list[str], separator: str) -> tuple[_Row | None, list[_Row]]:
-    """The header, if there is one, and the first rows that hold an address."""
-    rows = list(islice(_rows(lines, separator), _SAMPLE_ROWS))
-    data = [row for row in rows if any(map(_ADDRESS.fullmatch, row.cells))]
-    width = _usual_width(data or rows)
-    # A title may name a site too, so a header may stand below the first address.
-    for row in rows[:20]:
-        if row not in data[:20] and any(map(_HEADING.fullmatch, row.cells)):
-            below = [other for other in data if other.number > row.number]
-            above = data[: len(data) - len(below)]
-            if not any(len(r.cells) == width and all(r.cells) for r in above) and (
-                len(row.cells) > 1 or width == 1
-            ):
-                return row, below
-    headers = [row for row in rows if data and row.number < data[0].number and _may_head(row)]
-    named = [row for row in headers if any(map(_is_heading, row.cells))]
-    fitting = (
-        row
-        for row in headers
-        if len(row.cells) == width and not _is_title(row) and not _NUMBER.fullmatch(row.cells[0])
-    )
-    return next(chain(filterfalse(_is_title, named), fitting, named), None), data
+def _header_separator(header: _Line | None, body: list[_Line]) -> str | None:
+    """None for a header of one cell, and for a title such as "Sites, March"."""
+    if not header or not (separator := _sniff([header])):
+        return None
+    if "url" in _pieces(header[1].lower()):
+        return separator
+    fits = sum(separator in line for _, line in body) * 2 > len(body)
+    return separator if fits and f"{separator} " not in header[1] else None
 
 
-def _may_head(row: _Row) -> bool:
-    return "://" not in row.line and not any(map(_is_meant, row.cells))
-
-
-def _is_title(row: _Row) -> bool:
-    return sum(map(bool, row.cells)) == 1 and not any(map(_is_meant, row.cells))
-
-
-def _usual_width(rows: list[_Row]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 1
-
-
-def _separator(lines: list[str]) -> str | None:
-    """None for a plain list."""
-    scores: dict[str, tuple[bool, int, bool]] = {}
-    doubtful = None
-    for separator in _SEPARATORS:
-        header, data = _sample(lines, separator)
-        split = [row for row in data if _is_split(row, separator)]
-        whole = len(data) - len(split)
-        certain = sum(not _may_be_one_address(row, separator) for row in split)
-        names = header.cells if header and len(header.cells) > 1 else []
-        named = any(map(_HEADING.fullmatch, names))
-        # A title such as "Sites, March" is no header.
-        spaced = header is not None and f"{separator} " in header.line
-        headed = bool(names and split) and not whole and not spaced
-        if named or headed or certain > whole:
-            scores[separator] = (named, len(split), headed)
-        elif split and not whole and len({len(row.cells) for row in split}) == 1:
-            one_column = header and len(header.cells) == 1
-            if not one_column and (len(split) > 1 or "?" not in split[0].cells[0]):
-                doubtful = split[0], separator
-    if scores:
-        return max(scores, key=scores.__getitem__)
-    if doubtful:
-        row, separator = doubtful
-        raise ListError(
-            f"Line {row.number}: the “{separator}” in “{one_line(row.line)[:80]}” may be part of "
-            f"the address or may end it. Add a first line “url” if each line is one address, or "
-            f"“sep={separator}” if the file has columns."
-        )
-    return None
-
-
-def _is_split(row: _Row, separator: str) -> bool:
-    """Not so for `/a;jsessionid=1`."""
-    return len(row.cells) > 1 and not (
-        separator == ";" and all(map(_PATH_PARAMETER.match, row.cells[1:]))
+def _body_separator(body: list[_Line]) -> str | None:
+    """None for a plain list. Raises ListError where the addresses may hold the separator."""
+    sample = body[:_SNIFFED_LINES]
+    separator = _sniff(sample)
+    if separator and not all(_may_be_one_address(line, separator) for _, line in sample):
+        return separator
+    split = [(n, line) for n, line in sample if _ANY_SEPARATOR.search(_without_remark(line))]
+    if len(split) * 2 <= len(sample):
+        return None
+    number, line = split[0]
+    sign = separator or _ANY_SEPARATOR.findall(line)[0]
+    raise ListError(
+        f"Line {number}: it is unclear whether “{one_line(line)[:80]}” is one address or has "
+        "columns. Add a first line “url” if each line is one address, or a header row such as "
+        f"“url{sign}title” if the file has columns."
     )
 
 
-def _may_be_one_address(row: _Row, separator: str) -> bool:
-    line = row.line.strip(" ")
-    return bool(
-        separator != "\t"
-        and all(row.cells)
-        and '"' not in line
-        and _ADDRESS.fullmatch(line)
-        and (_PATH.match(line) or len(line.split()) == 1)
+def _may_be_one_address(line: str, separator: str) -> bool:
+    line = line.strip()
+    if separator == "\t" or '"' in line or not all(line.split(separator)):
+        return False
+    return bool(_ADDRESS.fullmatch(line)) and (" " not in line or line.startswith("/"))
+
+
+def _rows(lines: list[_Line], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the number of its first line. A quoted cell may span lines."""
+    reader = csv.reader(
+        (f"{line}\n" for _, line in lines), delimiter=separator, skipinitialspace=True, strict=True
     )
+    while reader.line_num < len(lines):
+        number, line = lines[reader.line_num]
+        try:
+            cells = next(reader)
+        except csv.Error:
+            raise ListError(
+                f"Line {number}: a cell that starts with a double quote must end with one. Close "
+                "the quote, or remove it."
+            ) from None
+        if not _BLANK_OR_COMMENT.fullmatch(line):
+            yield number, [_unquoted(cell.strip()) for cell in cells]
 
 
-def _from_table(lines: list[str], separator: str) -> list[tuple[int, str]]:
-    header, data = _sample(lines, separator)
-    column = _column(header, data)
-    width = max(len(header.cells) if header else 0, _usual_width(data))
-    named = header is not None and any(map(_is_heading, header.cells))
-    found: list[tuple[int, str]] = []
-    for row in _rows(lines, separator):
-        if header and row.number <= header.number:
-            if named or _may_head(row):
-                continue
-        elif not header and not found and _is_title(row):
-            continue
-        elif len(row.cells) > width:
-            _refuse_if_cut(row, column, width, separator)
-        if column < len(row.cells):
-            cell = row.cells[column]
-        else:
-            cell = row.line.strip() if _ADDRESS.fullmatch(row.line.strip()) else ""
-        if not _TOTAL.fullmatch(row.cells[0]) or _is_meant(cell):
-            found.append((row.number, cell))
+def _from_table(lines: list[_Line], separator: str, has_header: bool) -> list[_Line]:
+    rows = list(_rows(lines, separator))
+    names = rows.pop(0)[1] if has_header else []
+    sample = [cells for _, cells in rows[:_SAMPLE_ROWS]]
+    column = _column(names, sample, lines[0][0])
+    width = len(names) or mode(map(len, sample))
+    found = []
+    for number, cells in rows:
+        # In a row with too many cells, the separator may have cut the address in two.
+        cut = separator.join(cells[column : column + 2])
+        is_whole = separator == "\t" or " " in cut or cut not in lines[number - lines[0][0]][1]
+        if any(cells[width:]) and not is_whole:
+            raise ListError(
+                f"Line {number} has more columns than the others, so it is unclear where the "
+                f"address ends. Put double quotes round each cell that holds a “{separator}”."
+            )
+        address = cells[column] if column < len(cells) else ""
+        if not _TOTAL.fullmatch(cells[0]) or _has_address(address):
+            found.append((number, address))
     return found
 
 
-def _column(header: _Row | None, data: list[_Row]) -> int:
-    names = header.cells if header else []
-    counts = Counter(
-        column for row in data for column, cell in enumerate(row.cells) if _ADDRESS.fullmatch(cell)
-    )
-    named = [column for column, name in enumerate(names) if _HEADING.fullmatch(name)]
-    most = max(counts.values(), default=0)
-    full = sorted(column for column, count in counts.items() if count * 2 > most)
-    # An "Address" may be a street's, but a "URL" is meant even if its cells are bad.
+def _column(names: list[str], rows: list[list[str]], line_number: int) -> int:
+    """The column named "url", or else the one that holds addresses."""
+    counts = Counter(i for row in rows for i, cell in enumerate(row) if _ADDRESS.fullmatch(cell))
+    named = [i for i, name in enumerate(names) if _HEADING.fullmatch(name)]
+    full = sorted(i for i, count in counts.items() if count * 2 > max(counts.values()))
     columns = (
-        [column for column in named if names[column].lower() == "url"]
-        or [column for column in named if counts[column]]
+        [i for i in named if names[i].lower() == "url"]
+        or [i for i in named if counts[i]]  # an "Address" may be a street's
         or full
         or named
         or [0]
     )
     if len(columns) > 1:
         raise ListError(
-            f"Line {(header or data[0]).number}: columns {columns[0] + 1} and {columns[1] + 1} "
-            "both hold addresses. In a header row, name only the one to crawl “url”, or give "
-            "each address its own line."
+            f"Line {line_number}: columns {columns[0] + 1} and {columns[1] + 1} both hold "
+            "addresses. In a header row, name only the one to crawl “url”, or give each address "
+            "its own line."
         )
     return columns[0]
-
-
-def _refuse_if_cut(row: _Row, column: int, width: int, separator: str) -> None:
-    """A row with too many cells may have had its address cut at a separator."""
-    joined = separator.join(row.cells[column : column + 2])
-    if separator != "\t" and any(row.cells[width:]) and joined in row.line and " " not in joined:
-        raise ListError(
-            f"Line {row.number} has more columns than the others, so it is unclear where the "
-            f"address ends. Put double quotes round each cell that holds a “{separator}”."
-        )

@@ -24,14 +24,17 @@ _SECRET = re.compile(r"(?i)pass|secret|token|key$")
 
 
 class Pasted(NamedTuple):
-    """`rest`: the text that is neither a setting nor the command around one."""
+    """The (key, value) settings in a pasted text.
+
+    `rest` is whatever else the text holds, less a shell command that carried the settings.
+    """
 
     settings: list[tuple[str, str]]
     rest: str = ""
 
 
 def read_settings(text: str) -> Pasted:
-    """Raises ValueError."""
+    """Finds the settings in pasted text. Raises ValueError for an open quote or broken XML."""
     text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")
     if "</name>" not in text:
         return _options(text)
@@ -41,13 +44,16 @@ def read_settings(text: str) -> Pasted:
 
 
 def table_line(key: str, value: str) -> str:
-    """The value of a setting that a rule has no use for is left out, as it may be a password."""
+    """A setting as a line of a host rule's table.
+
+    Only known keys and plain numbers keep their value, since any other may be a password.
+    """
     is_of_use = key in KEYS or (_NUMBER.fullmatch(value) and not _SECRET.search(key))
     return f"{key} = {value}" if is_of_use else f"# {key} is not used"
 
 
 def _properties(text: str) -> Iterator[tuple[str, str]]:
-    """Not by an XML parser: what is pasted is seldom a whole document."""
+    """The settings in nutch-site.xml. People paste fragments, which an XML parser would refuse."""
     for part in re.sub(r"(?s)<!--.*?(?:-->|$)", "", text).split("</property>"):
         names = re.findall(r"<name>\s*([\w.-]+)\s*</name>", part)
         values = re.findall(r"(?s)<value\s*/>|<value>(.*?)(?:</value>|$)", part)
@@ -74,14 +80,20 @@ def _options(text: str) -> Pasted:
 
 
 def _without_command(between: str, follows_an_option: bool) -> list[str]:
-    """Only a line that holds an option can be a command, such as bin/nutch generate … crawldb."""
+    """The lines between two options, less the words of a command such as `bin/nutch generate`.
+
+    Words count as a command only where they share a line with an option.
+    """
     lines = between.split("\n")
     beside = {len(lines) - 1, *([0] if follows_an_option else [])}
     return [line for n, line in enumerate(lines) if not (n in beside and _COMMAND.fullmatch(line))]
 
 
 def _value(text: str, start: int, key: str, quote: str | None) -> tuple[str, int]:
-    """With where it ends. `quote`: one that was opened before the key."""
+    """The value that begins at `start`, and the position after it.
+
+    `quote` is the quotation mark that opened before the key, as in -D"key=value", if any did.
+    """
     if not quote and text[start : start + 1] in _CLOSING:
         quote, start = text[start], start + 1
     if quote:

@@ -1,6 +1,5 @@
-"""Reading a list of quota sites: `site#N` a line, as Yioop writes it."""
+"""Reading a list of quotas in Yioop's format: each line is `site#N`, for N fetches an hour."""
 
-import json
 import re
 from collections.abc import Iterable
 
@@ -16,20 +15,16 @@ _NUMBER = re.compile(r"\+?([0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\s+#.*)?")
 
 
 class ListError(ValueError):
-    """Its arguments are messages, each of which names its line."""
-
-
-def decoded(file: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32. Other bytes are harmless in a comment, and refused in a site."""
-    return file.decode(json.detect_encoding(file), "replace")
+    """A list cannot be read. Each argument is a message that names the line at fault."""
 
 
 def numbered(text: str, first: int = 1) -> list[tuple[int, str]]:
+    """The lines of a text, each with the number that an editor shows for it."""
     return list(enumerate(re.split(r"\r\n?|\n", text), first))
 
 
 def read_list(texts: Iterable[tuple[int, str]]) -> list[Line]:
-    """Each text comes with its line number. Raises ListError."""
+    """The quotas in (line number, text) pairs, each site once. Raises ListError."""
     lines: dict[int, tuple[int, Line]] = {}
     errors = []
     for number, text in texts:
@@ -57,7 +52,7 @@ def read_list(texts: Iterable[tuple[int, str]]) -> list[Line]:
 
 
 def read_site(site: str, per_hour: int | None) -> Line:
-    """Raises PatternError."""
+    """One site's quota. A `per_hour` of None disallows the site. Raises PatternError."""
     if len(site) > LONGEST_SITE:
         raise PatternError(f"The site is longer than {LONGEST_SITE:,} characters.")
     if "\ufffd" in site or not "".join(site.split()).isprintable():

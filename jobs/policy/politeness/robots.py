@@ -9,6 +9,7 @@ from http import HTTPStatus
 from protego import Protego
 
 from jobs.policy.addresses.urls import resolve
+from jobs.policy.common.decoding import decode
 
 KEPT_FOR = timedelta(hours=24)
 OLD_RULES_FOR = timedelta(days=30)
@@ -16,7 +17,6 @@ MOST_BYTES = 512 * 1024
 LONGEST_CRAWL_DELAY = 300.0
 
 _MOST_SITEMAPS = 1000
-_BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
 _RULE = re.compile(r"(?i)\s*(di[as]+)?al+[oa]w\s*[:\s]\s*([^#\s][^#]*?)\s*(?:#|$)")
 _AGENT = re.compile(r"(?i)\s*user[- ]?agent\s*[:\s]\s*([^#/]*)")
 _OTHER_LINE = re.compile(r"(?i)\s*(?:site-?maps?|crawl-delay|(?:dis)?allow)\s*:")
@@ -32,11 +32,10 @@ def product_token(user_agent: str) -> str:
 
 
 def robots_text(body: bytes) -> str:
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = body.decode("utf-16", "replace")
-    else:
-        text = _BYTE_ORDER_MARK.sub(b"", body).decode("utf-8", "replace")
-    return text.replace("\x00", "")
+    """RFC 9309 fixes the encoding as UTF-8, whatever charset the server names."""
+    text = decode(body, "text/plain; charset=utf-8").text
+    # Unreadable bytes at the start would hide the first line, and with it a whole group of rules.
+    return text.lstrip("\ufffd").replace("\x00", "")
 
 
 def must_read(read_at: datetime | None, full_crawl_start: datetime | None, now: datetime) -> bool:

@@ -7,8 +7,9 @@ from C and A. Any other sign, such as the € of €12, must be there if it is t
 import re
 from typing import NamedTuple
 
+from jobs.policy.content.dates import read_date
 from jobs.policy.content.properties import Properties, PropertyType
-from jobs.policy.content.typed_values import UnreadableValue, read_date, read_number
+from jobs.policy.content.typed_values import UnreadableValue, read_number
 from jobs.policy.search.tokens import fold, fold_with_signs
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?=$|T)")
@@ -62,7 +63,7 @@ def filter_for(name: str, kind: str, test: str, typed: str) -> PropertyFilter:
     if kind == PropertyType.NUMBER:
         return PropertyFilter(f"{name}__number", test, float(read_number(typed)))
     if kind == PropertyType.DATE:
-        return PropertyFilter(f"{name}__date", test, read_date(typed)[:10])
+        return PropertyFilter(f"{name}__date", test, read_date(typed).iso[:10])
     start = typed.rstrip("*").rstrip("-") if typed.endswith("*") else ""
     if not (tokens := _tokens(start or typed)):
         raise UnreadableValue("holds no word")

@@ -1,7 +1,8 @@
 import pytest
 
+from jobs.policy.content.dates import read_date
 from jobs.policy.content.properties import PropertyMapping, managed
-from jobs.policy.content.typed_values import UnreadableValue, read_date, read_number
+from jobs.policy.content.typed_values import UnreadableValue, read_number
 from jobs.policy.logins.credentials import Credentials
 from jobs.policy.logins.login_pages import is_logout_address, same_page
 
@@ -16,12 +17,12 @@ from jobs.policy.logins.login_pages import is_logout_address, same_page
     ],
 )
 def test_dates(text):
-    assert read_date(text) == "2024-03-19"
+    assert read_date(text).iso == "2024-03-19"
 
 
 @pytest.mark.parametrize("text", ["2024-03-19T01:00:00+02:00", "Mon, 18 Mar 2024 23:00:00 GMT"])
 def test_a_time_with_a_zone_is_given_in_utc(text):
-    assert read_date(text) == "2024-03-18T23:00:00Z"
+    assert read_date(text).iso == "2024-03-18T23:00:00Z"
 
 
 @pytest.mark.parametrize(
@@ -172,4 +173,4 @@ def test_cents_and_spans_with_a_short_end_are_no_values(read, text):
 
 @pytest.mark.parametrize("rest", ["by May Smith", "- 10:30", "- 9 pm", "/ 10.30 Uhr", "- News"])
 def test_a_date_may_go_on_with_a_name_or_a_time(rest):
-    assert read_date(f"19 March 2024 {rest}") == "2024-03-19"
+    assert read_date(f"19 March 2024 {rest}").iso == "2024-03-19"

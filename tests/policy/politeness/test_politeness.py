@@ -30,6 +30,12 @@ def test_robots_txt_as_editors_save_it(encoding, line_end):
     assert Robots(text).allows("http://a.test/it", "bot")
 
 
+@pytest.mark.parametrize("start", [b"\xef", b"\xef\xbb", b"# f\xfcr alle\n"])
+def test_stray_bytes_in_robots_txt_spoil_no_rule(start):
+    text = robots_text(start + "User-agent: *\nDisallow: /café".encode())
+    assert not Robots(text).allows("http://a.test/caf%C3%A9", "bot")
+
+
 @pytest.mark.parametrize(
     ("given", "delay"), [("2.5", 2.5), ("9999", 300), ("-1", 0), ("nan", 0), ("x", 0)]
 )

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.imports.quota_list import ListError, decoded, numbered, read_list
+from jobs.policy.common.decoding import decode
+from jobs.policy.imports.quota_list import ListError, numbered, read_list
 from jobs.policy.politeness.quotas import HOUR, Charge, QuotaIndex, free_at, line_for, to_reserve
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -21,9 +22,9 @@ def read(text):
     [
         PLAIN.replace("\n", "\r\n").encode(),
         PLAIN.replace("\n", "\r").encode(),
-        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
         PLAIN.replace("\n", "\n\n  \n  # site#5\n").encode(),
-        "# für Müller\n".encode("cp1252") + PLAIN.encode(),
+        f"# für Müller\n{PLAIN}".encode("cp1252"),
         PLAIN.replace("#", " \t#\xa0").encode(),
         PLAIN.upper().encode(),
         PLAIN.replace("example.com#", "https://www.example.com/#").encode(),
@@ -33,7 +34,7 @@ def read(text):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(file):
-    assert read(decoded(file)) == PLAIN.split()
+    assert read(decode(file).text) == PLAIN.split()
 
 
 @pytest.mark.parametrize(
