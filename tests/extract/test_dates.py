@@ -37,6 +37,7 @@ def as_metadata(text):
         "19 Jun 24 10:00 GMT+2",
         "June 18, 2024 at 11:00 PM -0900",
         "19.06.2024 04:00 EDT",
+        "Wed., 19th of June 2024 10 a.m. CEST+2",
     ],
 )
 def test_a_time_with_a_zone(text):
@@ -51,7 +52,7 @@ def test_a_day(text):
     assert as_a_property(text) == as_metadata(text) == "2024-06-19"
 
 
-@pytest.mark.parametrize("text", ["2024-06-19T23:30", "Wed Jun 19 23:30:00 2024"])
+@pytest.mark.parametrize("text", ["2024-06-19T23:30", "20240619233000", "Wed Jun 19 23:30:00 2024"])
 def test_a_time_without_a_zone_keeps_its_day(text):
     assert in_a_sitemap(text) == "2024-06-19T23:30:00Z"
     assert as_a_property(text) == as_metadata(text) == "2024-06-19"

@@ -16,11 +16,20 @@ _ISO = re.compile(r"(?i)\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)(?P<time>[T _].*)?")
 _RFC_822 = re.compile(r"\w{3}, \d\d? \w{3} [12]\d{3} \d\d:\d\d:\d\d (?:GMT|\+\d{4})")
 _MONTH_OR_YEAR = re.compile(r"\d{4}(?:-\d\d)?")
 
+# RFC 822's zones, and others that have one meaning. IST and BST, for example, have several.
+_ZONE_HOURS = {
+    "UT": 0, "UTC": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7,
+    "MDT": -6, "PST": -8, "PDT": -7, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2,
+    "EEST": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+}  # fmt: skip
+
 # Rarer spellings, each with the usual spelling that replaces it.
 _RESPELLINGS = [
     (re.compile(spelling, re.IGNORECASE), usual)
     for spelling, usual in (
         (r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日일]", r"\1-\2-\3 "),
+        (r"^((?:19|20)\d{6})(\d{6})$", r"\1T\2"),
+        (r"\b([ap])\.m\.", r"\1m"),
         # XML Schema lets a day have a zone: 2024-03-19+02:00
         (r"^(\d{4}-\d\d-\d\d)(?:Z|[-+]\d\d:\d\d)$", r"\1"),
         # The `date` command puts the year last: Tue Mar 19 10:00:00 CET 2024
@@ -29,13 +38,13 @@ _RESPELLINGS = [
         (r"^((?:[a-z]+, )?\d\d? [a-z]{3} )([0-4]\d \d\d:\d\d)", r"\g<1>20\2"),
         (r"^((?:[a-z]+, )?\d\d? [a-z]{3} )([5-9]\d \d\d:\d\d)", r"\g<1>19\2"),
         # dateutil would take GMT+2 as POSIX does, for two hours behind.
-        (r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?", r"\1"),
+        (rf"(?:{'|'.join(_ZONE_HOURS)})([+-][\d:]+)(?: \(.*\))?", r"\1"),
     )
 ]
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY, _DAY, _MONTH, _YEAR = (
-    r"(?:[a-z]+,? ?)?",
+    r"(?:[a-z]+\.?,? ?)?",
     r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?",
     r"\b(?P<month>[a-z]{3,9})\.?",
     r"(?P<year>\d{4})",
@@ -43,7 +52,7 @@ _WEEKDAY, _DAY, _MONTH, _YEAR = (
 _WORDY = [
     re.compile(rf"{_WEEKDAY}{order}(?P<rest>[ ,].*)?")
     for order in (
-        f"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}",
+        f"{_DAY}(?: of)?[ -]{_MONTH},?[ -]{_YEAR}",
         f"{_MONTH} {_DAY},? {_YEAR}",
         f"{_YEAR}[ -]{_MONTH}[ -]{_DAY}",
     )
@@ -61,13 +70,6 @@ _END_OF_A_SPAN = re.compile(
     r"[ ,]*(?:[-—/&+]|to|and|through|bis) ?\d+(?!\d|[:.]\d\d(?![./\d])|:| ?(?:[ap]\.?m|h|uhr)\b)"
 )
 _BESIDE_A_NUMBER = re.compile(r"(?:(?<=\d)[a-z.]{0,2}[ -]|\b(?=[a-z]+[.,]?[ -]\d))([a-z]{3,})")
-
-# RFC 822's zones, and others that have one meaning. IST and BST, for example, have several.
-_ZONE_HOURS = {
-    "UT": 0, "UTC": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7,
-    "MDT": -6, "PST": -8, "PDT": -7, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2,
-    "EEST": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
-}  # fmt: skip
 
 
 class WrittenDate(NamedTuple):
