@@ -8,10 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from jobs import tasks
+from jobs.engine.core.profiles import profile_of
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import quotas
 from jobs.models import Delivery, Document, DocumentText, Job, Link
+from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock, frontier, keyset, link_reports
 from jobs.store.deliveries import output_key
@@ -31,8 +33,10 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
     limits = job.source.hop_limits
     content = DocumentText.objects.filter(document=document).first()
     key = output_key(job.source.uuid, document.key)
+    opened = job.source.connector.display_address(document.address)
     context = {
         "job": job,
+        "web_address": opened if is_web(opened) else "",
         "tab": "documents",
         "document": document,
         "reason": document.reason(limits),
@@ -72,7 +76,7 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
         "next_at": next_at,
         "is_overdue": next_at and next_at < db_clock.now(),
         "next_reason": planned
-        and freshness.next_check(document, job, job.intervals, job.source.trust_dates).reason,
+        and freshness.next_check(document, job, job.intervals, profile_of(job)).reason,
         "is_asked_for": document.in_scope and document.due_at and job.crawl,
         "is_imminent": frontier.is_at_once(document.due_at) and job.state == JobState.RUNNING,
     }
