@@ -50,10 +50,10 @@ async def read_body(answer: aiohttp.ClientResponse, most: int) -> tuple[bytes, b
     if not size and (answer.status != 200 or answer.content_length == 0):
         return b"", False
     codings = [*headers.getall("Content-Encoding", ()), *headers.getall("Transfer-Encoding", ())]
-    return decode(b"".join(chunks), ",".join(codings), most)
+    return decompress(b"".join(chunks), ",".join(codings), most)
 
 
-def decode(body: bytes, codings: str, most: int) -> tuple[bytes, bool]:
+def decompress(body: bytes, codings: str, most: int) -> tuple[bytes, bool]:
     """`most` holds between stacked codings too, which is what stops a compression bomb."""
     names = [name.strip().removeprefix("x-") for name in codings.lower().split(",")]
     if unknown := _NOT_DECODED.intersection(names):
