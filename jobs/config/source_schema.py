@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django import forms
-from pydantic import ConfigDict, Field, SkipValidation, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict
 
 from jobs.config import schemas
@@ -26,7 +26,7 @@ def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
         "name": Text,
         "uuid": UUID,
         "kind": Annotated[Text, Field(description=_KIND, examples=list(kinds()))],
-        "start_addresses": List[Text],
+        "start_addresses": Annotated[List[Text], BeforeValidator(_one_a_line)],
         **{key: _common_type(key) for key in COMMON_SETTINGS},
         **_connector_types(),
         "rules": Annotated[List[schemas.CrawlRuleKeys], Field(max_length=MOST_RULES)],
@@ -37,6 +37,11 @@ def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
     schema: Any = TypedDict(name, keys | more, total=False)  # type: ignore[misc]
     schema.__doc__ = "A content source, with the settings of its kind and of its job."
     return with_config(ConfigDict(extra="allow", allow_inf_nan=False))(schema)
+
+
+def _one_a_line(value: object) -> object:
+    """A YAML file may give the addresses as one block of text."""
+    return value.split("\n") if isinstance(value, str) else value
 
 
 def _common_type(key: str) -> Any:

@@ -7,8 +7,9 @@ from django.core.exceptions import ValidationError
 from django.utils.html import escape
 
 from jobs.connectors import kinds
+from jobs.policy.common.decoding import decode
 from jobs.policy.imports.address_list import address_lines
-from jobs.policy.imports.quota_list import ListError, decoded, numbered
+from jobs.policy.imports.quota_list import ListError, numbered
 
 _LARGEST_LIST_MB = 100
 
@@ -35,8 +36,8 @@ def uploaded_lines(file: Any) -> Lines:
     """Raises ValidationError."""
     if file.size > _LARGEST_LIST_MB * 2**20:
         raise ValidationError(f"The file is larger than {_LARGEST_LIST_MB} MB.")
-    if "\x00" in (text := decoded(file.read())):
-        raise ValidationError("That is not a text file. Save the list as text or CSV.")
+    if "\x00" in (text := decode(file.read()).text):
+        raise ValidationError("That is not a text file. Save the list as text or CSV, in UTF-8.")
     try:
         return [(number, line) for number, line in address_lines(text) if line.strip()]
     except ListError as error:

@@ -108,3 +108,8 @@ def test_one_header_or_cookie_cannot_become_two(doors, table):
     doors.add("a.test")
     with pytest.raises(Refused, match="plain letters"):
         doors.api(login=table)
+
+
+def test_a_file_may_give_the_addresses_as_a_block_of_text(doors):
+    doors.apply("sources:\n- name: Two\n  start_addresses: |\n    a.test\n    b.test\n")
+    assert described()["start_addresses"] == ["https://a.test/", "https://b.test/"]

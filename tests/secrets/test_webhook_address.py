@@ -2,13 +2,13 @@
 
 import pytest
 from django.utils import timezone
-from jobs.policy.addresses.file_addresses import typed_open_as
 
 from jobs.config import installation, logins
 from jobs.config import outputs as settings_of
 from jobs.config.history import Actor
 from jobs.config.values import Invalid
 from jobs.config.yaml_file import File, written
+from jobs.connectors.folder.paths import typed_open_as
 from jobs.engine.delivery import output_secrets
 from jobs.models import HistoryEntry, Output
 from jobs.policy.addresses.urls import AddressError, typed_address
