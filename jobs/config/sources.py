@@ -34,7 +34,6 @@ def describe(source: ContentSource) -> Values:
         "uuid": str(source.uuid),
         "kind": source.kind,
         "start_addresses": [start.address for start in source.start_addresses.all()],
-        **connector_settings.describe(source),
     }
     for key in COLUMNS:
         values |= fields_of(job if key in JOB_KEYS else source, key)
@@ -42,6 +41,7 @@ def describe(source: ContentSource) -> Values:
         values["max_server_hops"] = 0  # so that choosing "custom" does not open the whole web
     return values | {
         "priority": Priority(job.priority).name.lower(),
+        **connector_settings.describe(source),
         "outputs": [output.name for output in job.outputs.all()],
         "rules": [fields_of(rule, *RULE_KEYS) for rule in source.rules.all()],
         "schedules": [schedules.describe(schedule) for schedule in job.schedules.all()],

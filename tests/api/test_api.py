@@ -32,7 +32,7 @@ def test_an_edit_of_what_has_changed_since_is_refused(api, crawler_of):
     [
         ("/sources", {"start_addresses": ["a.test"], "max_dept": 1}, "max_dept"),
         ("/sources", {"start_addresses": ["a.test", "ftp://b.test"]}, "start_addresses[1]"),
-        ("/sources", {"start_addresses": ["/usr/share"]}, "start_addresses"),
+        ("/sources", {"start_addresses": ["/usr/share"]}, "start_addresses[0]"),
         ("/quotas", {"site": "a.test", "per_hour": -1}, "per_hour"),
         ("/host-rules", {"pattern": "*", "delay_expression": "1 +"}, "delay_expression"),
         ("/outputs", {"name": "o", "kind": "folder", "path": "/usr/share"}, "path"),

@@ -271,11 +271,12 @@ class Planted:
         what, start = "the token of a source", "binder://box.test/"
 
         def form(**changes):
-            fields = {"shown_kind": "binder", "space": "a", "token": self.secret(what), **changes}
-            return source_form(start, **fields)
+            own = {"space": "a", "page_size": 5, "edition": "new", "token": self.secret(what)}
+            return source_form(start, shown_kind="binder", **own, **changes)
 
         self.post("/sources/new/", **form(connections=0))
-        self.post("/sources/new/", **form(name="marked binder", save_only=1))
+        added = self.post("/sources/new/", **form(name="marked binder", save_only=1))
+        assert not (errors := Screen(added).text(".errorlist")), errors
         source = models.ContentSource.objects.get(name="marked binder")
         self.post(f"/sources/{source.pk}/edit/", **form())
         self.post(f"/admin/jobs/contentsource/{source.pk}/change/", **form(connections=0))
