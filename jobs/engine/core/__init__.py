@@ -1,1 +1,1 @@
-"""What every other engine package needs."""
+"""What every other engine package needs: the unit of work, profiles and the rulebook."""

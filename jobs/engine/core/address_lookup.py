@@ -1,4 +1,4 @@
-"""Which jobs an address concerns."""
+"""Reading a typed address, and finding the jobs and documents that it belongs to."""
 
 import re
 import unicodedata
@@ -31,7 +31,7 @@ _ESCAPED_LETTERS = re.compile(r"%[0-7][0-9A-F]|([A-Za-z]?(?:%[89A-F][0-9A-F])+)"
 
 
 class AddressMatch(NamedTuple):
-    """`address` is as the job would know it. Without `document`, it does not know it."""
+    """A job's view of an address: its spelling there, and its document if the job has one."""
 
     job: Job
     address: str
@@ -39,9 +39,9 @@ class AddressMatch(NamedTuple):
 
 
 def read_address(typed: str, source_id: int | None = None) -> str:
-    """An address of any kind, as a person has typed it. Raises AddressError.
+    """Turns what a person typed into an address of any kind. Raises AddressError.
 
-    With a source, a path is one on that source's server, or in its folder.
+    If a source is given, a bare path is read as a path on its server or in its folder.
     """
     if len(typed) > (most := settings.LIMITS.address_length):
         limit = f"{most:,} characters ({variable('address_length')})"
@@ -56,7 +56,10 @@ def read_address(typed: str, source_id: int | None = None) -> str:
 
 
 def _within(job: Job, typed: str) -> list[str]:
-    """What a path may mean for the job, the likeliest first. Empty if it is no such path."""
+    """The addresses that a typed path may mean for the job, the likeliest first.
+
+    The list is empty if the text is not a bare path.
+    """
     if not (start := _WITHOUT_SCHEME.match(typed)):
         return []
     name = (start["name"] or "").lower()
@@ -74,7 +77,10 @@ def _within(job: Job, typed: str) -> list[str]:
 
 
 def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
-    """The jobs that know it or whose source names its server, or else the one of this source."""
+    """The jobs that know the address, or whose source names its server.
+
+    With `source_id`, the result is that source's job, whether or not it knows the address.
+    """
     jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
     jobs = jobs.filter(source_id=source_id) if source_id else jobs
     found = [
@@ -99,7 +105,7 @@ def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
 
 
 def _documents(found: list[AddressMatch]) -> dict[int, Document]:
-    """By job. The spelling that was typed counts before the others."""
+    """The matching documents by job id. The typed spelling wins over its variants."""
     jobs_by_key = defaultdict(list)
     for job, address, _ in found:
         for spelling in reversed(_spellings(address)):
@@ -112,7 +118,10 @@ def _documents(found: list[AddressMatch]) -> dict[int, Document]:
 
 
 def _spellings(address: str) -> list[str]:
-    """Nobody can see whether a letter is composed, and a folder is typed without its last slash."""
+    """The spellings under which a typed address may be stored.
+
+    Composed and decomposed letters look alike, and people type a folder without its last slash.
+    """
     forms = [address, _in_form("NFC", address), _in_form("NFD", address)]
     endings = ("",) if kind_for(address).traits.follows_links else ("", "/")
     return list(dict.fromkeys(form + ending for form in forms for ending in endings))
@@ -127,7 +136,7 @@ def _in_form(form: Literal["NFC", "NFD"], address: str) -> str:
 
 
 def _may_name(server: str) -> Q:
-    """Spares reading every source's profile."""
+    """A cheap filter for the jobs that may name the server, so that few profiles are read."""
     starts = StartAddress.objects.filter(source=OuterRef("source"), address__contains=server)
     rules = CrawlRule.objects.filter(source=OuterRef("source")).exclude(action=Action.EXCLUDE)
     hosts = HostCount.objects.filter(job=OuterRef("pk"), host__origin__endswith=server)

@@ -1,4 +1,4 @@
-"""What happened, for the log. docs/monitoring.md lists the events and their fields."""
+"""Structured log events. docs/monitoring.md lists the events and their fields."""
 
 import logging
 from functools import partial
@@ -9,6 +9,6 @@ logger = logging.getLogger("crawladmin")
 
 
 def tell(event: str, text: str, level: int = logging.INFO, **fields: object) -> None:
-    """Once it is committed, since a preview makes its edit and takes it back."""
+    """Logs the event on commit, so that a preview, which is rolled back, logs nothing."""
     extra = {"fields": {"event": event, **fields}}
     transaction.on_commit(partial(logger.log, level, "%s", text, extra=extra))

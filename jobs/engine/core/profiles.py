@@ -1,4 +1,4 @@
-"""From a content source's rows to the frozen `Profile` that the rules work with."""
+"""Building and caching a source's `Profile`: its settings, frozen for the rules to use."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -29,7 +29,8 @@ def profile_of(job: Job) -> Profile:
     revision, profile = _cache.get(job.pk, (None, None))
     if profile is None or revision != job.revision:
         profile = read_profile(job)
-        # Outside a transaction, an edit may have landed while the rows were being read.
+        # Outside a transaction, an edit may have been committed while the rows were being read. The
+        # profile is cached only if none was.
         if Job.objects.filter(pk=job.pk, revision=job.revision).exists():
             if len(_cache) >= _MOST_CACHED:
                 del _cache[next(iter(_cache))]
@@ -45,7 +46,7 @@ def pace_of(source: ContentSource) -> Pace:
 
 
 def paces_at_work(host_ids: Collection[int]) -> dict[int, list[Pace]]:
-    """For each host, those of the jobs with work on it. One source stands for all like it."""
+    """By host id, the paces of the jobs with work there. Equal settings are listed once."""
     terms = ("connections", "delay", "kind", "settings")
     groups = (
         frontier.open_queues()

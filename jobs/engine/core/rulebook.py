@@ -1,4 +1,4 @@
-"""The quotas and host rules, which hold for all jobs, and how an edit of them reaches the turns."""
+"""The rulebook: all quotas and host rules, and how an edit reaches the running turns."""
 
 import contextlib
 import uuid
@@ -32,7 +32,7 @@ def current() -> Rulebook:
 
 @lru_cache(maxsize=1)
 def _read(revision: uuid.UUID | None) -> Rulebook:
-    """Rows that are newer than the revision do no harm: its successor reads them again."""
+    """Reading rows newer than `revision` is harmless: the next revision reads them again."""
     if revision is None:
         return Rulebook(None, QuotaIndex(()), [])
     lines = map(Line._make, Quota.objects.values_list(*Line._fields))
@@ -42,7 +42,7 @@ def _read(revision: uuid.UUID | None) -> Rulebook:
 
 @contextlib.contextmanager
 def changing(now: datetime) -> Iterator[RulebookState]:
-    """What the block does to quotas, host rules or a host reaches running jobs when it ends."""
+    """Wraps an edit of quotas, host rules or a host, and tells running jobs of it afterwards."""
     with transaction.atomic():
         yield (state := lock())
         state.revision = uuid.uuid4()
@@ -53,15 +53,15 @@ def changing(now: datetime) -> Iterator[RulebookState]:
 
 
 def lock() -> RulebookState:
-    """It comes before any job's."""
+    """Locks the rulebook. To avoid deadlocks, take this lock before any job's lock."""
     return RulebookState.objects.select_for_update().get_or_create(pk=1)[0]
 
 
 def wake_all(now: datetime) -> None:
-    """Has turns look again at every host that waits.
+    """Makes every waiting host queue due, so that turns apply the new rules to it.
 
-    An edit calls this after its commit, and a turn after it has noticed the edit. So a wait that
-    was written under the old rules is ended by one or the other.
+    An edit calls this after its commit, and a turn calls it when it notices the edit. One of the
+    two calls therefore ends any wait that was written under the old rules.
     """
     resting = HostQueue.objects.filter(due_at__gt=now)
     for job_id in sorted(set(resting.values_list("job", flat=True))):

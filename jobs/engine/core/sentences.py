@@ -8,7 +8,7 @@ from jobs.policy.politeness.rate_limit import NEVER
 
 
 class Sentence(NamedTuple):
-    """`tone` is one of calm, good, busy, waiting and trouble. `then` comes before `until`."""
+    """`tone` is calm, good, busy, waiting or trouble. `then` is the words before the time."""
 
     text: str
     tone: str

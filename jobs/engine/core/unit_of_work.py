@@ -1,4 +1,4 @@
-"""One transaction's work on one job."""
+"""The unit of work: one transaction that locks a job and writes its changes in bulk."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -39,7 +39,7 @@ class UnitOfWork:
         self._sent: dict[str, int] = {}
         self._withdrawn: set[str] = set()
         self._watch(job)
-        # A crawl that has ended is never loaded, so nothing can be booked on it.
+        # `job.crawl` is None once the crawl has ended, so a finished crawl's counts never change.
         self.crawl = job.crawl
         if self.crawl:
             self._watch(self.crawl)
@@ -49,7 +49,7 @@ class UnitOfWork:
         return self.crawl if self.job.crawl_id else None
 
     def reload(self) -> None:
-        """Writes what is gathered, and reads the job again, which others may have written."""
+        """Writes the gathered changes, and rereads the job in case other code has updated it."""
         self.flush()
         self.job.refresh_from_db()
         self.job.crawl = self.unfinished
@@ -75,20 +75,21 @@ class UnitOfWork:
         return self.job.stamp
 
     def add_chore(self, kind: ChoreKind, **details: Any) -> None:
-        """If it is under way already, it starts over."""
+        """Schedules a chore. If one of this kind is already under way, it starts over."""
         fresh = {"cursor": 0, "done": 0, "details": details}
         Chore.objects.update_or_create(job=self.job, kind=kind, defaults=fresh)
         self.job.advanced_at = self.now
 
     def chore_details(self, kind: ChoreKind) -> dict[str, Any]:
-        """Of the chore that `add_chore` would replace."""
+        """The details of the pending chore of this kind, which `add_chore` would replace."""
         chore = self.job.chores.filter(kind=kind).first()
         return chore.details if chore else {}
 
     def count(self, document: Document, outcome: Outcome | None, reason: str = "") -> None:
-        """Books what the crawl did to a document, in place of anything booked for it before.
+        """Records a document's outcome in the crawl's log and counters.
 
-        A continuous crawl meets a document again and again, and counts each time.
+        The outcome replaces an earlier one from the same crawl. A continuous crawl is the
+        exception: it checks a document again and again, and counts each check.
         """
         if (crawl := self.unfinished) is None:
             return
@@ -110,7 +111,7 @@ class UnitOfWork:
         document.counted_in_id, document.outcome = crawl.pk, outcome.value if outcome else ""
 
     def count_removed(self, document: Document, removal: Removal, reason: str) -> None:
-        """Books it on the edit or the approval, and leaves every crawl's counts as they are."""
+        """Counts a removal under the edit or approval that caused it, and under no crawl."""
         if not any(row is removal for row, _ in self._rows):
             self._watch(removal)
         removal.removed, removal.removed_at = removal.removed + 1, self.now
@@ -129,13 +130,13 @@ class UnitOfWork:
         return deliveries.output_key(self.job.source.uuid, document_key)
 
     def index(self, document: Document) -> None:
-        """Sends its stored text to every output, as a new document or a new version."""
+        """Queues the document's stored text for every output, as a new document or version."""
         self.job.indexed += not document.indexed
         document.indexed = True
         self._sent[self.output_key(document.key)] = document.pk
 
     def withhold(self, ids: Collection[int]) -> None:
-        """Takes back what `index` was to send since the last flush."""
+        """Cancels the deliveries that `index` has queued for these ids since the last flush."""
         self._sent = {key: pk for key, pk in self._sent.items() if pk not in ids}
 
     def unindex(self, document: Document) -> None:
@@ -144,7 +145,7 @@ class UnitOfWork:
         self._withdrawn.add(self.output_key(document.key))
 
     def recount(self, at_once: bool = False) -> None:
-        """Asks for a new census, which waits its turn unless wanted `at_once`."""
+        """Asks for a new census. Unless `at_once`, it waits out the rest after the last one."""
         if at_once or self.job.census_due_at is None:
             rested = datetime.fromtimestamp(0 if at_once else self.job.census.get("rest", 0), UTC)
             self.job.census_due_at = max(self.now, rested)
@@ -177,7 +178,7 @@ def _values(row: models.Model) -> dict[str, Any]:
 
 @contextmanager
 def working_on(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
-    """Raises Job.DoesNotExist if the job has been deleted."""
+    """Locks the job for one transaction. Raises Job.DoesNotExist if it has been deleted."""
     with transaction.atomic():
         work = UnitOfWork(Job.objects.select_for_update(no_key=True).get(pk=job_id), now)
         yield work
@@ -186,7 +187,7 @@ def working_on(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
 
 @contextmanager
 def changing(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
-    """`working_on` for what a person asks. Raises NotNow if the job is being deleted."""
+    """Like `working_on`, for a person's action. Raises NotNow if the job is being deleted."""
     with working_on(job_id, now) as work:
         if work.job.state == JobState.DELETING:
             raise NotNow("The source is being deleted.")

@@ -1,4 +1,4 @@
-"""Which workers are alive, and what each holds."""
+"""Worker heartbeats: which workers are alive, and which leases each one holds."""
 
 import os
 from collections import defaultdict
@@ -20,7 +20,7 @@ QUEUES = {
 
 
 def report(now: datetime, **state: Any) -> None:
-    """Of this process."""
+    """Records the heartbeat of this process."""
     process = {"machine": leases.machine(), "pid": os.getpid()}
     if not Worker.objects.filter(**process).update(seen_at=now, **state):
         Worker.objects.create(seen_at=now, **process, **state)
@@ -35,7 +35,10 @@ def serving(queue: str, now: datetime) -> int:
 
 
 def skew(now: datetime) -> str:
-    """The engine goes by the database's clock, but a machine signs and logs by its own."""
+    """A warning if a worker's clock is far off the database's, or "".
+
+    The engine uses the database's clock, but a machine signs webhooks and logs by its own.
+    """
     for worker in Worker.objects.all():
         if abs(worker.clock_offset) > _MOST_SKEW_SECONDS and is_alive(worker, now):
             return (
@@ -46,7 +49,7 @@ def skew(now: datetime) -> str:
 
 
 class Lack(NamedTuple):
-    """`since` is None if there has never been one."""
+    """Queues that no worker serves. `since` is None if no worker has ever served them."""
 
     title: str
     text: str
@@ -63,7 +66,7 @@ def lack(now: datetime) -> Lack | None:
             return Lack("No worker is alive", "Nothing is crawled or sent.", queues, since)
         title = f"No worker is alive for: {', '.join(queues)}"
         return Lack(title, f"So {QUEUES[queues[0]]}.", queues, since)
-    # A new worker has had no time for its first tick.
+    # A worker that has not ticked yet is measured from its start.
     tickers = [worker for worker in known if "tick" in worker.queues]
     since = max(worker.ticked_at or worker.started_at for worker in tickers)
     if now - since < SILENT_AFTER:
@@ -73,7 +76,7 @@ def lack(now: datetime) -> Lack | None:
 
 
 class WorkerStatus(NamedTuple):
-    """Without `worker`, it is some other process that holds a lease, such as `crawl`."""
+    """A process and its leases. `worker` is None for other processes, such as `crawl`."""
 
     worker: Worker | None
     pid: int | None

@@ -1,4 +1,4 @@
-"""What needs a person's attention. The dashboard lists it all, and some of it raises alerts."""
+"""Concerns: the problems that the dashboard lists, some of which raise alerts."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -26,7 +26,7 @@ from jobs.models.crawl import CrawlKind
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
 
-# A restart is over sooner than these.
+# How long a problem must last before it raises an alert. An ordinary restart takes less.
 OUTPUT_GRACE = timedelta(minutes=1)
 WORKER_GRACE = timedelta(minutes=2)
 START_GRACE = timedelta(minutes=5)
@@ -36,9 +36,9 @@ _MOST_NAMED = 5
 
 
 class Concern(NamedTuple):
-    """`key` is its kind and its subject's id.
+    """A problem that needs a person. `key` is the kind of problem and its subject's id.
 
-    It began at `since`, and raises an alert after its `grace`. Without `since` it never does.
+    An alert is raised once `grace` has passed after `since`, and never if `since` is None.
     """
 
     key: str
@@ -51,7 +51,7 @@ class Concern(NamedTuple):
 
 
 def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
-    """The gravest first. Without `has_server`, none of the kinds in NEED_A_SERVER."""
+    """All concerns, the gravest first. Without `has_server`, NEED_A_SERVER's are left out."""
     of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
     found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
     found += [*_emptied(now), *_doubted()]
@@ -75,11 +75,12 @@ def _of_workers(now: datetime) -> Iterator[Concern]:
     if skew := workers.skew(now):
         yield Concern("clock", "A worker’s clock is wrong", skew, reverse("workers"), "trouble")
     if concern := of_stalls(now):
-        yield concern._replace(since=None) if lack else concern  # one alert for one cause
+        # A missing worker already raises an alert, so the stalls that it causes raise none.
+        yield concern._replace(since=None) if lack else concern
 
 
 def of_stalls(now: datetime) -> Concern | None:
-    """One for all jobs, since a thousand of them mostly have the same cause."""
+    """One concern for all stalled jobs, since many stalls usually have one cause."""
     if not (found := stalls.stalled(now)):
         return None
     (first, since), more = found[0], len(found) - _MOST_NAMED
@@ -97,7 +98,10 @@ def of_stalls(now: datetime) -> Concern | None:
 
 
 def _failed(now: datetime) -> Iterator[Concern]:
-    """It holds until a crawl has read a start address, whatever is stopped in between."""
+    """Jobs whose crawl has failed.
+
+    The concern lasts until a crawl reads a start address. Stopping a crawl does not clear it.
+    """
     judged = Crawl.objects.filter(job=OuterRef("pk")).exclude(kind=CrawlKind.PARTIAL)
     has_verdict = Q(ending__in=["finished", "unreadable"]) | Q(
         kind="continuous", swept_at__isnull=False
@@ -153,7 +157,7 @@ def _late(now: datetime) -> Iterator[Concern]:
 
 
 def _behind(job: Job, now: datetime) -> timedelta | None:
-    """How far a continuous job's rechecks are behind, if that is late."""
+    """How far a continuous job's rechecks are behind, or None if that is within the grace."""
     first = job.census.get("rechecks", {}).get("first") or now.timestamp()
     behind = now - datetime.fromtimestamp(first, UTC)
     is_late = behind > max(RECHECK_GRACE, job.min_interval or RECHECK_GRACE)

@@ -27,7 +27,10 @@ _REFUSALS = (400, 401, 403, 404, 495, 496)  # nginx has the last two for client 
 
 
 def read_robots_again(host: Host, now: datetime) -> Failed | None:
-    """Raises NotNow. Unless it succeeds, robots.txt is read before the host's next document."""
+    """Fetches the host's robots.txt now. Raises NotNow.
+
+    If the fetch fails, robots.txt is read again before the host's next document.
+    """
     with rulebook.changing(now):
         Host.objects.filter(pk=host.pk).update(robots_read_at=None)
     if not (jobs := hosts.statuses([host], now)[0].jobs):
@@ -39,7 +42,7 @@ def read_robots_again(host: Host, now: datetime) -> Failed | None:
 
 @dataclass
 class ConnectionTest(Trace):
-    """`is_undecided`: the address could be read, and nothing shows that the login was needed."""
+    """`is_undecided`: the address could be read, but nothing shows that the login worked."""
 
     works: bool = False
     is_undecided: bool = False
@@ -47,7 +50,7 @@ class ConnectionTest(Trace):
 
 
 def try_connection(job: Job, address: str) -> ConnectionTest:
-    """Reads one address as a crawl would, from a new login on, and saves nothing of it."""
+    """Logs in afresh and reads one address as a crawl would. No document is saved."""
     test, profile = ConnectionTest(), profile_of(job)
     try:
         with visiting(address, profile) as visit:
@@ -58,7 +61,7 @@ def try_connection(job: Job, address: str) -> ConnectionTest:
 
 
 class _Unread(NamedTuple):
-    """`is_turned_away`: the site has refused the visitor, as opposed to failing."""
+    """A failed read. `is_turned_away`: the site is working, but refused the visitor."""
 
     reason: str
     is_turned_away: bool
@@ -90,7 +93,7 @@ class _Tester:
             test.works, test.verdict = True, f"It works: {read}"
 
     def _why_no_proof(self, page: Content) -> str:
-        """Why the page is no proof of the login, or "". Raises NotNow."""
+        """Why reading the page does not prove that the login works, or "". Raises NotNow."""
         given = self._credentials
         if not given.are_for(page.address):
             return f"The credentials are not sent to {origin_of(page.address)}."
@@ -106,10 +109,12 @@ class _Tester:
             again, other = self._read(self._logged_in), self._read_without_login()
             if isinstance(again, _Unread) or isinstance(other, _Unread):
                 raise NotNow("It could not be read a second time.")
-            # Tokens and dates differ between any two visits. So words count only if the login gave
-            # them both times, and if they outnumber those that differ for two strangers.
+            # Tokens and dates differ between any two visits. So extra words count only if both
+            # logged-in visits showed them, and if they outnumber the words that differ between the
+            # two anonymous visits.
             if len(more & _words(again) - _words(other)) > len(_words(other) - _words(public)):
-                # A form says at once that it refuses. Other logins may add a notice to every page.
+                # A login form reports a wrong password at once. With other logins, the extra words
+                # may be a failure notice on every page, so some public words must have gone too.
                 replaced = _words(public) & _words(other) - _words(page) - _words(again)
                 if replaced or given.method == Method.FORM:
                     return ""

@@ -1,4 +1,4 @@
-"""Saying what keeps a crawl from doing its job, above all at its start addresses."""
+"""Diagnosing a crawl: start addresses that cannot be read, or why nothing is indexed."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnosis(work: UnitOfWork) -> Diagnosis:
-    """A start address that a continuous crawl has yet to read is no problem."""
+    """The crawl's problems. A start address that is still waiting to be read is not one."""
     starts = documents.of_job(work.job.pk).filter(is_start=True)
     doubtful = work.load(documents.chunk(starts.exclude(_WAS_READ), 0, _MOST_EXAMINED))
     chain_from = chains_from(work, doubtful, redirect_target)
@@ -43,7 +43,10 @@ def diagnosis(work: UnitOfWork) -> Diagnosis:
 
 
 def _commonest_obstacle(work: UnitOfWork) -> str:
-    """Listings and redirects only lead to documents, so they explain nothing."""
+    """The commonest reason why the job's documents are not indexed.
+
+    Listings and redirects are left out, since they are never indexed anyway.
+    """
     work.flush()
     others = documents.of_job(work.job.pk).exclude(answer__in=[*LISTINGS, Answer.REDIRECT])
     found = list(documents.chunk(others.filter(in_scope=True), 0, _MOST_EXAMINED))

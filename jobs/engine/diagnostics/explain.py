@@ -1,4 +1,4 @@
-"""Why an address is in the index or is not: each step on its way there, with its verdict."""
+"""Explain: why an address is or is not in the index, step by step with a verdict for each."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
 
 
 class ExplainStep(NamedTuple):
-    """`setting`: the path of the screen that would change it. `at`: a time that follows `text`."""
+    """`setting` is the path of the screen that changes the verdict. `at` follows `text`."""
 
     name: str
     verdict: str
@@ -60,7 +60,10 @@ class Explanation(NamedTuple):
 
     @property
     def can_be_fetched(self) -> bool:
-        """A path is read only if a listing has named it, since it might lead out of the folder."""
+        """Whether “Fetch now” may read the address.
+
+        A file is read only if a listing has named it, since a typed path might leave the folder.
+        """
         if not (self.job.source.traits.follows_links and _is_of_kind(self.address, self.job)):
             return bool(self.document and self.document.in_scope)
         scope = profile_of(self.job).scope
@@ -74,7 +77,8 @@ class Explanation(NamedTuple):
     @property
     def summary(self) -> str:
         why = self.obstacle.text if self.obstacle else ""
-        if self.obstacle and self.obstacle.at:  # its last sentence ends in that time
+        # The last sentence needs the time to be complete, so it is dropped.
+        if self.obstacle and self.obstacle.at:
             why = why[: why.rfind(". ") + 1]
         if self.is_indexed:
             return "It is indexed." + f" But: {why}" * bool(why)
@@ -82,7 +86,7 @@ class Explanation(NamedTuple):
 
 
 def explain(address: str, source_id: int | None, now: datetime) -> list[Explanation]:
-    """For each source that it concerns, or for one. Where it is indexed comes first."""
+    """Explains the address for each source concerned, or for one. Indexed ones come first."""
     found = []
     for place in address_lookup.find(address, source_id):
         document = place.document
@@ -98,7 +102,7 @@ def _is_of_kind(address: str, job: Job) -> bool:
 
 
 def why_unknown(address: str) -> str:
-    """For an address that concerns no source."""
+    """The explanation for an address that belongs to no source."""
     if not server_of(address):
         return (
             "It reads as a file’s path, and no source holds that. "

@@ -1,7 +1,7 @@
-"""Sending a document down the crawl's pipeline while a person waits.
+"""Fetching a document through the crawl's pipeline while a person waits for the result.
 
-The requests keep the host's pace and the quotas, as a turn's do. Where a turn would wait for long,
-they raise NotNow.
+The requests obey the host's pace and the quotas, as a turn's do. A request that would have to wait
+for long raises NotNow instead.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ from jobs.policy.politeness.robots import Robots, must_read
 from jobs.policy.profile import Profile
 from jobs.store import db_clock, leases
 
-# Less than a lease lasts.
+# A visit does not renew its host's lease, so it must end before the lease does.
 _PATIENCE_SECONDS = round(leases.LENGTH.total_seconds() * 2 / 3)
 _LONGEST_WAIT = timedelta(seconds=5)
 
@@ -52,14 +52,17 @@ class InteractiveGate(RequestGate):
 
 
 class Reading(NamedTuple):
-    """What the pipeline made of an address. `content` is there if anything was downloaded."""
+    """The pipeline's result for an address, with the `content` if any was downloaded."""
 
     result: Result
     content: Content | None = None
 
 
 class Visit:
-    """Like a turn, it uses the database only while its event loop stands still."""
+    """Interactive requests to one host.
+
+    Like a turn, a visit uses the database only while its event loop is stopped.
+    """
 
     def __init__(self, host: Host, profile: Profile, loop: asyncio.AbstractEventLoop) -> None:
         self.host = host
@@ -71,7 +74,7 @@ class Visit:
         self._pipelines: list[Pipeline] = []
 
     def pipeline(self, profile: Profile, trace: Trace) -> Pipeline:
-        """A new one, with no cookie and no open connection."""
+        """Makes a fresh pipeline, with no cookies and no open connection."""
         self._pipelines.append(Pipeline(profile, self._extractor, trace=trace))
         return self._pipelines[-1]
 
@@ -80,7 +83,7 @@ class Visit:
         return self._read_robots(pipeline)
 
     def read(self, pipeline: Pipeline, address: str) -> Reading:
-        """As a full crawl reads it: robots.txt if that is due, then fetch, then extract."""
+        """Reads the address as a full crawl does: robots.txt if due, then fetch and extract."""
         self._check_allowed(address)
         is_due = must_read(self.host.robots_read_at, None, db_clock.now())
         if pipeline.profile.obey_robots_txt and is_due and (failure := self._read_robots(pipeline)):
@@ -138,7 +141,7 @@ def _pace(host: Host, profile: Profile) -> HostPace:
 
 @contextmanager
 def visiting(address: str, profile: Profile) -> Iterator[Visit]:
-    """A visit to the host of an address. It raises NotNow, and so do the visit's methods."""
+    """Opens a visit to the address's host. This and the visit's methods raise NotNow."""
     with _leased(connector_of(profile).slot(address), profile) as host, asyncio.Runner() as runner:
         visit = Visit(host, profile, runner.get_loop())
         try:
@@ -149,7 +152,10 @@ def visiting(address: str, profile: Profile) -> Iterator[Visit]:
 
 @contextmanager
 def _leased(origin: str, profile: Profile) -> Iterator[Host]:
-    """What the block learns of the host is saved. One without a pace needs no lease."""
+    """Leases the host for the block, and then saves its statistics and robots.txt.
+
+    A source that is not paced, such as a folder, needs no lease.
+    """
     if not profile.traits.is_paced:
         yield Host(origin=origin)
         return
@@ -169,7 +175,7 @@ def _leased(origin: str, profile: Profile) -> Iterator[Host]:
 
 
 def _borrow(host: Host, token: str) -> Host:
-    """Asks the turn that has the host to let go, which it does once its requests have ended."""
+    """Leases the host. A turn that holds it is asked to let go when its requests have ended."""
     row, until = Host.objects.filter(pk=host.pk), time.monotonic() + settings.BORROW_SECONDS
     if not (ours := checkpoint.take_hosts([host.pk], token, db_clock.now())):
         row.update(wanted_until=db_clock.now() + timedelta(seconds=settings.BORROW_SECONDS))

@@ -1,4 +1,4 @@
-"""What a job is doing, as a sentence with its reason."""
+"""A job's status: what it is doing or waiting for, as a sentence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,8 @@ from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import window_at
 from jobs.store import frontier, leases
 
-# A continuous job is behind once a check is late by both.
+# A continuous job is shown as behind once a check is late both by this time and by this fraction of
+# the job's minimum interval.
 _LATE = timedelta(seconds=5)
 _LATE_SHARE_OF_MINIMUM = 0.1
 _QUIET = timedelta(seconds=15)
@@ -27,7 +28,7 @@ _QUIET = timedelta(seconds=15)
 
 @dataclass(frozen=True)
 class Status:
-    """`live`: it is changing. `expecting`: it will at some time, by itself."""
+    """`live`: the status is changing now. `expecting`: it will change later by itself."""
 
     text: str
     tone: str
@@ -68,7 +69,7 @@ def _is_quiet(job: Job, now: datetime) -> bool:
 
 
 def _needs_a_worker(job: Job, sentence: Sentence, now: datetime) -> bool:
-    """The `crawl` command is its own worker."""
+    """Whether the job waits for a worker. A job that the `crawl` command runs never does."""
     is_attended = job.crawl and job.crawl.attended_until and job.crawl.attended_until > now
     is_ending = job.state in (JobState.PAUSING, JobState.STOPPING)
     is_overdue = sentence.until is not None and sentence.until < now - _QUIET
@@ -76,7 +77,7 @@ def _needs_a_worker(job: Job, sentence: Sentence, now: datetime) -> bool:
 
 
 def _of_quiet(jobs: Sequence[Job], now: datetime) -> dict[Job, Sentence]:
-    """For jobs that have had work due, and saved nothing, for a while."""
+    """What jobs are waiting for that have had work due for a while, but have saved nothing."""
     by_id, told = {job.pk: job for job in jobs}, {}
     due = frontier.open_queues().filter(job__among=by_id, due_at__lte=now, waits_for="")
     for queue in due.select_related("host").order_by("turn", "id") if jobs else ():

@@ -1,7 +1,7 @@
-"""Finding the jobs that have work which nothing holds back, and still make no progress.
+"""Stall detection: finding jobs that are free to work, and still make no progress.
 
-A job that waits for a quota, the pace, a failing host or its next check has nothing due, and one
-that waits for its window, or is paused, is not running. Neither is ever stalled.
+A job that waits for a quota, the pace, a failing host or its next check has nothing due. A job that
+is paused or outside its run window is not running. Neither counts as stalled.
 """
 
 from collections.abc import Collection, Iterator
@@ -17,7 +17,7 @@ from jobs.policy.politeness.rate_limit import LONGEST_DELAY
 from jobs.store import frontier, leases
 
 PATIENCE = timedelta(minutes=2)
-# While workers get on with other jobs, this one may only be in line.
+# While workers are busy with other jobs, a job may just be in line, so it gets longer.
 _PATIENCE_IN_LINE = timedelta(minutes=10)
 # A turn that holds the host may be waiting out its delay between two requests of one document.
 _PATIENCE_WITH_A_TURN = _PATIENCE_IN_LINE + timedelta(seconds=LONGEST_DELAY)
@@ -29,7 +29,7 @@ class Stall(NamedTuple):
 
 
 def stalled(now: datetime, job_ids: Collection[int] | None = None) -> list[Stall]:
-    """Of all jobs, or of these. The longest comes first."""
+    """The stalled jobs among `job_ids`, or among all jobs. The longest stall comes first."""
     jobs = Job.objects.filter(state__in=[JobState.RUNNING, JobState.PAUSING, JobState.STOPPING])
     jobs = jobs if job_ids is None else jobs.filter(id__among=job_ids)
     waits = [*_for_a_step(jobs, now), *_for_a_fetch(jobs, now)]
@@ -47,7 +47,7 @@ def stalled(now: datetime, job_ids: Collection[int] | None = None) -> list[Stall
 
 
 class _Wait(NamedTuple):
-    """`since`: when the work fell due, if that is known. `is_held`: a living turn has its host."""
+    """`since`: when the work fell due, if known. `is_held`: a live turn holds the host."""
 
     job_id: int
     since: datetime | None
@@ -55,7 +55,7 @@ class _Wait(NamedTuple):
 
 
 def _for_a_step(jobs: QuerySet[Job], now: datetime) -> Iterator[_Wait]:
-    """A pause or a stop to complete, a chore, hop counts, or the end of the crawl."""
+    """Jobs that wait for `advance`: to pause or stop, do a chore, count hops or end a crawl."""
     queues = HostQueue.objects.filter(job=OuterRef("pk"), due_at__isnull=False)
     needy = jobs.filter(
         ~Q(state=JobState.RUNNING)
@@ -68,7 +68,7 @@ def _for_a_step(jobs: QuerySet[Job], now: datetime) -> Iterator[_Wait]:
 
 
 def _for_a_fetch(jobs: QuerySet[Job], now: datetime) -> Iterator[_Wait]:
-    """A job whose host is answering other jobs only waits its turn there."""
+    """Jobs with overdue fetches, except those in line at a host that is serving other jobs."""
     answering = HostQueue.objects.filter(served_at__gt=now - PATIENCE).values("host")
     due = frontier.open_queues().filter(job__in=jobs, due_at__lt=now - PATIENCE)
     held = set(leases.held(Host, now).values_list("pk", flat=True))

@@ -35,7 +35,7 @@ _TRIAL_SECONDS = 15
 
 @dataclass
 class FetchReport(Trace):
-    """`works`: the document would be indexed. `links`: each with what the scope says of it."""
+    """`works`: the document would be indexed. `links`: each with the scope's verdict on it."""
 
     address: str = ""
     works: bool = False
@@ -50,9 +50,9 @@ class FetchReport(Trace):
 
 
 def fetch_now(profile: Profile, address: str, stored: Document | None = None) -> FetchReport:
-    """`stored`: the job's document for the address, which the judge compares the result with.
+    """Fetches one address. The judge compares the result with `stored`, the job's document.
 
-    Unless the source follows links, give only a start address or one that a listing has named.
+    For a source that follows no links, pass only a start address or one that a listing has named.
     """
     report = FetchReport(address=address)
     try:
@@ -69,7 +69,7 @@ def fetch_now(profile: Profile, address: str, stored: Document | None = None) ->
 
 
 def trial(profile: Profile, starts: list[str]) -> list[FetchReport]:
-    """Breadth first, within the scope and the hop limits."""
+    """Fetches a source's first few pages, breadth first, within the scope and hop limits."""
     scope, deadline = profile.scope, time.monotonic() + _TRIAL_SECONDS
     line: dict[str, Distances] = dict.fromkeys(starts[:PAGES], START)
     seen, reports = set(), list[FetchReport]()

@@ -1,4 +1,4 @@
-"""What keeps a crawl from an address to which nothing in scope links."""
+"""For Explain: why a crawl has not reached an address to which nothing in scope links."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,14 +18,14 @@ _MOST_ABOVE = 30
 
 
 class Hindrance(NamedTuple):
-    """`setting`: the one of the source that would change it."""
+    """A reason, and the name of the source's setting that would remove it."""
 
     text: str
     setting: str = ""
 
 
 def in_listings(place: AddressMatch, profile: Profile) -> Hindrance | None:
-    """The first thing in the way, from its start folder down. It fetches nothing."""
+    """The first obstacle between the start folder and the address. Nothing is fetched."""
     way = _way_down(place.address, profile)
     known = {document.address: document for document in _known(place, profile, way[:-1])}
     for depth, address in enumerate(way):
@@ -38,7 +38,7 @@ def in_listings(place: AddressMatch, profile: Profile) -> Hindrance | None:
 
 
 def _way_down(address: str, profile: Profile) -> list[str]:
-    """From the nearest start folder to the address. Empty if it is under none."""
+    """The folders from the nearest start folder down, and then the address. Empty if none."""
     way = [address]
     while way[-1] not in profile.start_addresses:
         if (parent := parent_of(way[-1])) == way[-1]:
@@ -63,7 +63,7 @@ def _in_the_way(
 
 
 def in_links(place: AddressMatch, profile: Profile) -> Hindrance | None:
-    """Links on pages that are not read are not known, so this can only tell what may hide it."""
+    """A guess at what hides the address. The links on unread pages are unknown."""
     limits = profile.hop_limits
     for page, relation in _likely_holders(place, profile):
         if page.verdict == Action.EXCLUDE:
@@ -84,7 +84,7 @@ def in_links(place: AddressMatch, profile: Profile) -> Hindrance | None:
 
 
 def _likely_holders(place: AddressMatch, profile: Profile) -> Iterator[tuple[Document, str]]:
-    """The pages that used to link to it, then those above it, the nearest first."""
+    """The pages that used to link to the address, then its parent paths, the nearest first."""
     if place.document:
         for link in link_reports.links_into(place.document).filter(lost_at=None)[:_MOST_ABOVE]:
             yield link.parent, "linked to it"

@@ -16,7 +16,7 @@ from jobs.policy.common.job_states import JobState
 
 
 class Wait(NamedTuple):
-    """`at` is a time that follows the text, and `path` the screen of what it waits for."""
+    """A reason to wait. `at` follows the text, and `path` is the screen that shows the cause."""
 
     text: str
     path: str = ""

@@ -1,1 +1,1 @@
-"""What a result does to a stored document and its links."""
+"""What a fetch result does to a stored document and its links."""

@@ -1,7 +1,7 @@
-"""Which spelling of its address a document is fetched by.
+"""Choosing which spelling of its address a document is fetched by.
 
-The shortest that pages link to is used, and another is tried before a 404 is believed: a session
-id, or a path's case, may go out of date while the page lives on.
+The shortest spelling that pages link to is used. Another is tried before a 404 is believed, because
+a session id or a path's letter case may go out of date while the page still exists.
 """
 
 from collections.abc import Mapping
@@ -15,14 +15,15 @@ _MAY_BE_THE_SPELLING = (Answer.GONE, Answer.DISALLOWED)
 
 
 def notice(work: UnitOfWork, linked: Mapping[int, str]) -> None:
-    """`linked`: by document id, a spelling that differs from the stored one."""
+    """Adopts or remembers the other spellings that links use. `linked` is by document id."""
     identity, hosts = work.profile.scope.identity, []
     for document in work.load(Document.objects.filter(id__among=linked)):
         spelling = linked[document.pk]
         is_better = len(spelling) < len(document.address) or document.answer in _MAY_BE_THE_SPELLING
         if identity.key(document.address) != document.key:  # the source's rules have changed
             _switch(work, document, spelling, fallback="")
-        elif is_better and not document.tries:  # once a crawl, or two spellings could alternate
+        # Switch only once in a crawl, or two spellings could alternate for ever.
+        elif is_better and not document.tries:
             _switch(work, document, spelling, fallback=document.address)
         else:
             document.other_spelling = spelling
@@ -32,7 +33,7 @@ def notice(work: UnitOfWork, linked: Mapping[int, str]) -> None:
 
 
 def try_the_other(work: UnitOfWork, document: Document, answer: Answer) -> bool:
-    """True if the document is due again, by another spelling."""
+    """After a 404 or a refusal, makes the document due by its other spelling. True if it did."""
     other = document.other_spelling
     if not other or answer not in _MAY_BE_THE_SPELLING:
         return False

@@ -1,4 +1,4 @@
-"""Choosing the canonical page: of pages that name each other, the one that is indexed."""
+"""Choosing the canonical page: which of the pages joined by rel=canonical is indexed."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from jobs.policy.scope.chains import Chain, T
 
 
 def choose_canonicals(work: UnitOfWork, pages: Sequence[Document]) -> None:
-    """Marks the pages that another stands for, and indexes those that none does."""
+    """Marks a page as a duplicate if its canonical page can be indexed, or else indexes it."""
     chain_from = chains_from(work, pages, lambda d: d.points_to if d.in_scope else None)
     for page in pages:
         if is_unread(chain := chain_from(page)):
@@ -30,7 +30,7 @@ def choose_canonicals(work: UnitOfWork, pages: Sequence[Document]) -> None:
 def chosen(
     chain: Chain[T], indexable: Callable[[T], bool], address: Callable[[T], str]
 ) -> T | None:
-    """The last indexable page of a canonical chain; of a cycle, the lowest address."""
+    """The last indexable page of a canonical chain. In a cycle, the lowest address wins."""
     if candidates := [member for member in chain.cycle if indexable(member)]:
         return min(candidates, key=address)
     return next((member for member in reversed(chain.members) if indexable(member)), None)

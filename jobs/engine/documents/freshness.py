@@ -1,4 +1,4 @@
-"""A document's change history, and the next check that follows from it."""
+"""Recrawl timing: a document's change history, and when it is checked next."""
 
 from datetime import timedelta
 
@@ -19,7 +19,7 @@ from jobs.policy.scheduling.recrawl import Intervals, NextCheck
 
 
 def history_of(document: Document, job: Job) -> ChangeHistory | None:
-    """A reindex forgets every history at a stroke, by its time on the job."""
+    """The document's change history, or None if it has none from after the last reindex."""
     first, last = document.first_checked_at, document.checked_at
     if first is None or last is None or (job.reindexed_at and first < job.reindexed_at):
         return None
@@ -32,7 +32,7 @@ def recent_checks(document: Document, job: Job) -> list[Check]:
 
 
 def version_of(document: Document) -> object:
-    """Differs after a check if that found another version."""
+    """A value to compare before and after a check, to see whether the document changed."""
     if target := document.new_redirect:
         return Answer.REDIRECT, target
     if document.answer == Answer.REDIRECT:
@@ -44,7 +44,10 @@ def version_of(document: Document) -> object:
 
 
 def note_check(work: UnitOfWork, document: Document, finding: Finding) -> Finding:
-    """Adds it to the history, and plans the next. The first good check is told apart."""
+    """Adds a check to the document's history, and plans the next check.
+
+    Returns the finding, which becomes FIRST for the first successful check.
+    """
     if history_of(document, work.job) is None:
         if document.first_checked_at:
             forget(document)
@@ -57,7 +60,7 @@ def note_check(work: UnitOfWork, document: Document, finding: Finding) -> Findin
 
 
 def revoke_check(work: UnitOfWork, document: Document) -> None:
-    """What the last check took for an answer has turned out to be a failure."""
+    """Rewrites the last check as failed, since its answer turned out to be an error."""
     *earlier, last = checks_in(document.recent_checks) or [Check(work.now, Finding.FAILED)]
     document.versions -= last.finding in (Finding.FIRST, Finding.CHANGED)
     if not document.versions:
@@ -74,7 +77,7 @@ def forget(document: Document) -> None:
 
 
 def has_expired(item: Document, work: UnitOfWork) -> bool:
-    """Whether it is a feed's item that is past the expiry of a continuous job."""
+    """Whether the document is a feed item that is older than a continuous job's expiry."""
     expiry = work.profile.intervals and work.profile.intervals.expiry
     return bool(expiry and item.published_at and item.published_at + expiry <= work.now)
 
@@ -104,12 +107,12 @@ def next_check(document: Document, job: Job, intervals: Intervals, profile: Prof
         planned = recrawl.next_check(
             history, intervals, bounds, _allotted(document, job, intervals)
         )
-    # Where a start address redirects to is at depth 0 too.
+    # Depth 0 covers the start addresses and the pages that they redirect to.
     return recrawl.reseeded(planned, intervals, last) if document.depth == 0 else planned
 
 
 def _is_as_listed(document: Document) -> bool:
-    """Whether it is a file that its folder's listing would show any change of."""
+    """Whether the document is a file whose changes would show in its folder's listing."""
     is_settled = bool(document.etag) or document.answer == Answer.GONE
     is_file = not document.address.endswith("/")
     return is_file and is_settled and document.etag == document.listed_stamp

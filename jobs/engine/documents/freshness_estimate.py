@@ -1,4 +1,4 @@
-"""Estimating a continuous job's freshness from a sample, and planning how it spends its budget."""
+"""Estimating a continuous job's freshness from a sample, and planning its budget of checks."""
 
 import contextlib
 import time
@@ -17,14 +17,14 @@ from jobs.policy.scheduling.change_rates import gaps_in
 from jobs.store import documents
 
 SAMPLE = 1000
-_REST = 30  # times as long as it took
-# When the number of documents has moved by this share, all get new next checks.
+_REST = 30  # the rest between two surveys, as a multiple of the time that one takes
+# When the number of documents has changed by this fraction, every next check is planned again.
 _DRIFT = 0.25
 _LONGEST_REST = timedelta(hours=1)
 
 
 def take(job: Job, now: datetime) -> None:
-    """If one is due. It reads without the job's lock."""
+    """Takes a survey of the job if one is due. The sample is read without the job's lock."""
     terms, last = job.intervals.terms, freshness.survey_of(job)
     if terms is None or job.crawl is None or job.crawl.full_pass or (last and last.due_at > now):
         return
@@ -56,7 +56,7 @@ def take(job: Job, now: datetime) -> None:
 
 
 def _sample(job: Job, found: QuerySet[Document], is_fixed: bool) -> list[check_budget.SampledPage]:
-    """Keys are hashes, so the lowest are a fair sample, and mostly the same one each time."""
+    """Samples the lowest keys. Keys are hashes, so the sample is fair and changes little."""
     sample = list(found.order_by("key")[:SAMPLE])
     stands_for = found.count() / SAMPLE if len(sample) == SAMPLE else 1
     return [

@@ -1,16 +1,16 @@
-"""Keeping hop counts exact as links come and go.
+"""Hop counts: keeping each document's distances from the start exact as links come and go.
 
-A link that has lowered a distance of its target is a *support*. The supports alone prove every
-stored distance, so losing any other link changes nothing. The queue has four steps, and the
-earliest that has work goes first:
+A link *offers* its target the distances of its parent plus one hop. A link whose offer has lowered
+a distance is a *support*. The supports alone prove every stored distance, so losing any other link
+changes nothing. Documents wait in a queue for one of four steps, and the earliest step goes first:
 
-CHECK    It lost a support. If parents older than itself give it the same distances, they become
-         its supports and that is all. Being older, they cannot owe it anything.
-RESET    Its distances are taken away, and those of everything that it supports.
-RECOVER  It gets what its remaining parents in scope offer.
-SPREAD   Its distances fell or it came into scope, so it makes offers to its children.
+CHECK    The document lost a support. Parents that got their distances before it did cannot depend
+         on it. If they offer the same distances, their links become its supports.
+RESET    Otherwise the document loses its distances, and so does everything that it supports.
+RECOVER  The document takes the best offers of its remaining parents in scope.
+SPREAD   The document's distances fell or it came into scope, so it makes offers to its children.
 
-Nothing recovers before every reset is done, which is why a cycle cannot hold itself in scope.
+Nothing recovers before every reset is done, which is why a cycle cannot keep itself in scope.
 """
 
 from collections.abc import Collection
@@ -24,7 +24,7 @@ STEP_SIZE = 2500
 
 
 def step(work: UnitOfWork) -> bool:
-    """Does one bounded step. False if the queue is empty."""
+    """Processes one batch of the hop count queue. False if the queue is empty."""
     if (taken := graph.dequeue(work.job.pk, STEP_SIZE)) is None:
         return False
     kind, ids = taken
@@ -39,7 +39,7 @@ def step(work: UnitOfWork) -> bool:
 
 
 def lower(work: UnitOfWork, offers: Offers) -> None:
-    """Takes every offer that lowers a distance, and admits what comes within the limits."""
+    """Applies the offers that lower a distance, and brings documents within limits into scope."""
     if not offers:
         return
     stamp, limits = work.stamp(), work.profile.hop_limits

@@ -1,4 +1,4 @@
-"""From the links that pages hold to link rows and admitted documents."""
+"""Link discovery: storing the links found on pages, and adding the documents they lead to."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ from jobs.store.links import LinkSet
 
 
 class Outlinks(NamedTuple):
-    """All that one document now leads to."""
+    """All the addresses that one document now links or redirects to."""
 
     parent: Document
     addresses: Sequence[str] = ()
@@ -36,10 +36,10 @@ class Outlinks(NamedTuple):
 
 
 def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
-    """The document ids of addresses, adding the new ones.
+    """Returns the document id of each address, and adds documents for the new addresses.
 
-    Each address comes with the number of redirects in a row that led to it. Past the source's
-    limit on documents, new addresses are left out.
+    `addresses` gives, for each, how many redirects in a row led to it. Once the source has reached
+    its limit on documents, new addresses are left out.
     """
     scope, job = work.profile.scope, work.job
     keys = {address: scope.identity.key(address) for address in addresses}
@@ -69,7 +69,7 @@ def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
 def _revisit(
     work: UnitOfWork, linked: Mapping[KnownAddress, str], in_a_row: Mapping[str, int]
 ) -> None:
-    """A known document may now be spelled otherwise, or be reached by fewer redirects."""
+    """Updates known documents that are now linked by another spelling or by fewer redirects."""
     if respelled := {k.id: address for k, address in linked.items() if address != k.address}:
         address_variants.notice(work, respelled)
     nearer = {k.id: in_a_row[a] for k, a in linked.items() if in_a_row[a] < k.redirects_in_a_row}
@@ -79,12 +79,13 @@ def _revisit(
 
 
 def relink(work: UnitOfWork, pages: Sequence[Outlinks]) -> dict[str, int]:
-    """Replaces each page's links as one unit, and admits what they lead to. Returns their ids.
+    """Replaces each page's links, adds their targets, and returns the targets' ids.
 
-    Those from robots.txt need a call of their own.
+    Links that come from robots.txt must be passed in a separate call.
     """
     addresses: dict[str, int] = {}
-    # Links go last: an address that a page links to is at the head of any chain of redirects.
+    # Plain links are handled last, so that an address that a page links to counts as the head of a
+    # chain of redirects, even if a redirect leads to it too.
     for parent, targets, kind, *_ in sorted(pages, key=lambda page: page.kind != LinkKind.REDIRECT):
         in_a_row = parent.redirects_in_a_row + 1 if kind == LinkKind.REDIRECT else 0
         addresses |= dict.fromkeys(targets, in_a_row)
@@ -101,7 +102,8 @@ def relink(work: UnitOfWork, pages: Sequence[Outlinks]) -> dict[str, int]:
         edges = {(pk, kind_value, server != here) for pk, server in found if pk != parent.pk}
         sets[parent.pk] = LinkSet(edges, complete, _known_ids(work, left_out))
         if len(found) < len(targets):
-            # Its next fetch must download it again, in case there is room by then.
+            # Some targets were over the limit on documents. The next fetch downloads the page
+            # again, in case there is room for them by then.
             parent.links_fingerprint = parent.generation = None
 
     if work.profile.store_links:
@@ -119,7 +121,10 @@ def _known_ids(work: UnitOfWork, addresses: Sequence[str]) -> set[int]:
 
 
 def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
-    """A sitemap is read wherever it lies. What it lists is judged like any address."""
+    """Marks documents as sitemaps, which are read even outside the source's servers or folder.
+
+    The addresses that a sitemap lists must still pass the scope.
+    """
     rows = []
     for document in Document.objects.filter(id__among=ids, is_sitemap=False) if ids else ():
         action, reason, _ = work.profile.scope.judge(document.address, is_sitemap=True)
@@ -132,7 +137,7 @@ def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
 
 
 def _unstored_offers(parents: Sequence[Document], sets: Mapping[int, LinkSet]) -> graph.Offers:
-    """Without stored links there are no limits, so any one parent's offer will do."""
+    """Offers for a job that stores no links. It has no hop limits, so any parent will do."""
     offers: graph.Offers = defaultdict(list)
     unplaced = graph.unplaced({child for page in sets.values() for child, _, _ in page.edges})
     for parent in parents:

@@ -1,6 +1,6 @@
-"""What sitemaps, feeds and folders say of the documents that they list, besides linking to them.
+"""Applying sitemaps, feeds and folder listings: their dates, changed files and missing files.
 
-It writes by the set, so the batch's own documents must have been flushed.
+This module updates rows in bulk, so flush the batch's own documents before calling it.
 """
 
 import uuid
@@ -32,7 +32,7 @@ NOT_IN_ITS_FOLDER = "It is no longer in its folder."
 
 
 def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, int]) -> None:
-    """`listings` are by document id. One that has gone is given as empty."""
+    """Applies listings, given by document id. Pass a listing that has gone as an empty one."""
     for kind in {listing.kind for listing in listings.values()}:
         of_kind = {pk: listing for pk, listing in listings.items() if listing.kind == kind}
         entries = {
@@ -74,7 +74,7 @@ def _apply_dates(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
 
 
 def stop_trusting(work: UnitOfWork, sitemap_ids: Sequence[int], but: set[int]) -> None:
-    """A document that its sitemap no longer dates must not be skipped for that date."""
+    """Forgets the dates that these sitemaps no longer give, so that no check is skipped."""
     dated = links.children(sitemap_ids).filter(listed_at__isnull=False, published_at=None)
     if not (ids := set(dated.values_list("id", flat=True)) - but):
         return
@@ -87,7 +87,7 @@ def stop_trusting(work: UnitOfWork, sitemap_ids: Sequence[int], but: set[int]) -
 
 
 def _date_items(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
-    """An item with no date counts from when it was first listed."""
+    """Dates feed items, and applies the expiry. An undated item counts from its first listing."""
     items = work.load(Document.objects.filter(id__among=entries))
     for item in items:
         given = entries[item.pk].published_at
@@ -103,7 +103,7 @@ def _date_items(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
 
 
 def date_redirected_items(pages: Sequence[Outlinks], ids: Mapping[str, int]) -> None:
-    """What an item redirects to is the item, and expires with it."""
+    """Gives a feed item's date to the page that it redirects to, so that the page expires too."""
     dates = {
         ids[addresses[0]]: parent.published_at
         for parent, addresses, kind, *_ in pages
@@ -129,7 +129,10 @@ def _apply_stamps(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
 
 
 def _mark_missing(work: UnitOfWork, ids: set[int]) -> None:
-    """What a complete listing omits has gone. A subfolder is fetched, so that its files go too."""
+    """Marks as gone the documents that a complete listing no longer names.
+
+    A missing subfolder is also made due, so that its files are found to be gone as well.
+    """
     if not ids:
         return
     connector, offline, folders = connector_of(work.profile), set(), []
@@ -151,7 +154,8 @@ def _mark_missing(work: UnitOfWork, ids: set[int]) -> None:
 def _keep_linked(offline: set[int]) -> None:
     """Keeps folders that may only be offline, such as a mount point that an automounter deleted.
 
-    Each fails until its allowance has run out, and its parent is listed anew in every crawl.
+    Such a folder fails until its failure allowance runs out. Its parent's validator is cleared, so
+    that the parent is listed again in every crawl.
     """
     if offline:
         to_them = Link.objects.filter(child__among=offline)
@@ -178,7 +182,7 @@ def _make_due(work: UnitOfWork, ids: Sequence[int]) -> None:
 
 
 def choose_setting(work: UnitOfWork) -> None:
-    """Once all start addresses have turned out to be feeds, the source crawls their items."""
+    """Switches the crawl setting to "feed" once all start addresses turn out to be feeds."""
     job = work.job
     starts = documents.of_job(job.pk).filter(
         Q(is_start=True) | Q(is_sitemap=False), depth=0, in_scope=True

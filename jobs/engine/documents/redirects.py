@@ -1,4 +1,4 @@
-"""What the end of a crawl decides about redirects and canonical addresses."""
+"""Settling new redirects in a sweep: accept them, or fail loops and those to login pages."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,7 +29,10 @@ def redirect_target(document: Document) -> int | None:
 def chains_from(
     work: UnitOfWork, firsts: Sequence[Document], key_after: KeyOf
 ) -> Callable[[Document], Chain[Document]]:
-    """Loads all that the chains pass through, one query for each step of the longest."""
+    """Returns a function that gives the redirect or canonical chain from one of `firsts`.
+
+    All chains are loaded together, with one query for each step of the longest.
+    """
     known: dict[int | None, Document] = {document.key: document for document in firsts}
     ends = firsts
     while keys := {key for end in ends if (key := key_after(end)) is not None and key not in known}:
@@ -39,12 +42,12 @@ def chains_from(
 
 
 def settle_redirects(work: UnitOfWork, redirects: Sequence[Document]) -> None:
-    """A new redirect is evidence only if it leads somewhere. Otherwise the document has failed."""
+    """Accepts each new redirect that ends somewhere sound. Otherwise its document has failed."""
     chain_from = chains_from(work, redirects, redirect_target)
     refused: dict[int, int | None] = {}
     given_up = []
     detours: list[replaced_versions.Detour] = []
-    woken: list[Document] = []  # their next checks have come nearer
+    woken: list[Document] = []  # documents that are now due sooner than their host queues know
     for document in redirects:
         chain, key = chain_from(document), document.new_redirect
         if is_unread(chain):
@@ -92,7 +95,7 @@ def _is_outdated(work: UnitOfWork, target: Document, redirect: Document) -> bool
 
 
 def _try_again(work: UnitOfWork, chain: Chain[Document]) -> None:
-    """A site may send a visitor round once to set a cookie."""
+    """Fetches a redirect loop again, since a site may redirect in a circle to set a cookie."""
     for member in chain.members:
         member.due_at, member.tries = work.now, member.tries + 1
     frontier.wake_queues(work.job.pk, [member.host_id for member in chain.members], work.now)
@@ -105,7 +108,7 @@ def _objection(document: Document, chain: Chain[Document]) -> str:
     if redirect_target(end) is not None:
         return f"It redirects to an address past the limit of {settings.LIMITS.documents:,}."
     if document.answer not in (*READABLE, Answer.REDIRECT):
-        return ""  # there is nothing to lose, and the target reports its own failure
+        return ""  # no text is at stake, and the target reports its own failure
     if not end.in_scope:
         is_login = looks_like_login(end.address)
         return f"It redirects to what looks like a login page: {end.address}" if is_login else ""

@@ -1,4 +1,4 @@
-"""Taking documents out of the index, and what an administrator does about held removals."""
+"""Removing documents from the index: applying the brake, holding, expiring and approving."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -17,14 +17,15 @@ from jobs.store import documents
 
 
 def brakes(work: UnitOfWork, crawl: Crawl, count: int) -> bool:
-    """Whether to hold that many removals. The job keeps the reason."""
+    """Whether the brake holds `count` removals. If so, the reason is stored on the job."""
     job = work.job
     if crawl.allow_removals or not count:
         return False
     before, recent = job.indexed, 0
     if job.continuous:
         recent = sliding_window.total(job.tallies.get("removed", []), job.intervals.cycle, work.now)
-    elif crawl.added:  # an edit may have removed some of them since
+    # Count the added documents again, since an edit may have removed some of them.
+    elif crawl.added:
         work.flush()
         added = documents.of_job(job.pk).filter(counted_in=crawl, outcome=Outcome.ADDED)
         before -= added.filter(indexed=True).count()
@@ -37,31 +38,34 @@ def brakes(work: UnitOfWork, crawl: Crawl, count: int) -> bool:
 
 
 def count_anew(work: UnitOfWork) -> None:
-    """A person has agreed to removals, so the brake forgets those before."""
+    """Resets the brake's memory of earlier removals, once a person has approved them."""
     work.job.tallies.pop("removed", None)
     work.job.highs = []
 
 
 def begin(work: UnitOfWork, kind: RemovalKind) -> Removal:
-    """The caller records it in the history within the same transaction, which signs it."""
+    """Creates a `Removal`. Record the action in the history in the same transaction.
+
+    The history then calls `sign`, which stores who asked for the removal.
+    """
     return work.job.removals.create(kind=kind, asked_at=work.now)
 
 
 def sign(source_id: int, who: str, through: str, differences: Sequence[Sequence[str]]) -> None:
-    """Says who made the edit or the approval that has just begun a removal, if one has."""
+    """Stores who made the edit or approval on the source's removals that lack a name."""
     unsigned = Removal.objects.filter(job__source=source_id, who="")
     unsigned.update(who=who, through=through, differences=differences)
 
 
 def remove(work: UnitOfWork, found: Sequence[Document], by: Removal | None = None) -> None:
-    """They are booked on the crawl under way, unless an edit or an approval removes them."""
+    """Removes documents, and counts them under `by` or else under the running crawl."""
     _take_out(work, found, by)
     if found and not work.job.indexed:
         work.job.was_emptied = True
 
 
 def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = None) -> None:
-    """A page that only gave way to another keeps its text, since the choice may change."""
+    """Unindexes documents. Readable pages keep their text, since they may be indexed again."""
     for document in found:
         reason = document.reason(work.profile.hop_limits)
         if by:
@@ -75,7 +79,7 @@ def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = 
 
 
 def hold(work: UnitOfWork, found: Sequence[Document]) -> None:
-    """Each crawl books them, and a continuous one only once."""
+    """Holds removals for approval. Each crawl counts them, but a continuous one only once."""
     for document in found:
         if not (document.held and work.crawl and work.crawl.is_continuous):
             work.count(document, Outcome.HELD, document.reason(work.profile.hop_limits))
@@ -88,7 +92,7 @@ def mark_held(work: UnitOfWork, document: Document) -> None:
 
 
 def expire(work: UnitOfWork, found: Sequence[Document], after: timedelta) -> None:
-    """Their links stay in force: each of the pages that they lead to has a time of its own."""
+    """Expires documents. Their links stay, since each linked page expires on its own date."""
     for document in found:
         since = "its date in the feed" if document.published_at else "its fetch"
         reason = f"It expired {exactly(after)} after {since}."
@@ -102,9 +106,10 @@ def expire(work: UnitOfWork, found: Sequence[Document], after: timedelta) -> Non
 
 
 def approve(job_id: int, causes: Collection[str], shown: int, now: datetime) -> None:
-    """Has a worker remove the documents that are held for these of `store.removals.CAUSES`.
+    """Has a worker remove the documents held for `causes`, from `store.removals.CAUSES`.
 
-    `shown`: the census's `held_stamp` as the person saw it. Whatever was held later stays held.
+    `shown` is the census's `held_stamp` at the time when the person looked. Documents that were
+    held after that stay held.
     """
     with working_on(job_id, now) as work:
         earlier = work.chore_details(ChoreKind.REMOVE_HELD).get("approvals", [])

@@ -1,8 +1,8 @@
-"""Keeping a document's last good version, and giving it back.
+"""Keeping a document's last good version, and restoring it if the new one was an error page.
 
-A true change applies at once, so an answer is saved before the others can show that it was a
-failure. The version that it replaced is kept until the crawl ends or, in a continuous one, until
-every other document has been checked.
+A real change must apply at once, so an answer is saved before other documents' answers can show
+that it was a failure. The replaced version is kept until the crawl ends or, in a continuous crawl,
+until every other document has been checked.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -56,7 +56,7 @@ def keep(versions: Sequence[ReplacedVersion], texts: Mapping[int, Page]) -> None
 
 
 class Detour(NamedTuple):
-    """A document that has become a temporary redirect, and where that ends."""
+    """A document that has become a temporary redirect, and the last document of its chain."""
 
     version: ReplacedVersion
     end: Document
@@ -72,12 +72,12 @@ def keep_redirected(detours: Sequence[Detour]) -> None:
 
 
 def of_texts(job_id: int) -> QuerySet[ReplacedVersion]:
-    """Those that gave way to a text, and whose documents still have one."""
+    """The versions that a new text replaced, where the document is still a page."""
     return _of_job(job_id).filter(target="", document__answer=Answer.PAGE)
 
 
 def of_redirects(job_id: int) -> QuerySet[ReplacedVersion]:
-    """Those that gave way to a temporary redirect, and whose documents still redirect."""
+    """The versions that a temporary redirect replaced, where the document still redirects."""
     return _of_job(job_id).exclude(target="").filter(document__answer=Answer.REDIRECT)
 
 
@@ -86,7 +86,7 @@ def _of_job(job_id: int) -> QuerySet[ReplacedVersion]:
 
 
 def changes_of(versions: Sequence[ReplacedVersion]) -> dict[int, TextChange]:
-    """By document: from each version to the text that is stored now."""
+    """By document id, the change from each replaced version to the text stored now."""
     ids = [version.pk for version in versions]
     texts = documents.read_texts([version.pk for version in versions if not version.target])
     addresses = dict(Document.objects.filter(id__among=ids).values_list("id", "address"))
@@ -101,7 +101,7 @@ def _page(version: ReplacedVersion) -> Page | None:
 
 
 def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGroup) -> None:
-    """Their documents fail in this group, and get back their texts and their links."""
+    """Restores these versions' texts and links, and counts the documents as failed in `group`."""
     work.flush()
     before = {version.pk: version for version in versions}
     found = work.load(Document.objects.filter(id__among=before))
@@ -123,14 +123,15 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
     documents.delete_texts(before)
     documents.write_texts({v.pk: page for v in versions if (page := _page(v))})
     ReplacedVersion.objects.filter(document__among=before).delete()
-    if work.profile.intervals:  # their next checks have come nearer
+    # A failed document is rechecked sooner, so its host queue must be woken.
+    if work.profile.intervals:
         frontier.wake_queues(work.job.pk, [document.host_id for document in found], work.now)
     group.size += len(found)
     group.save(update_fields=["size"])
 
 
 def restore_links(work: UnitOfWork, targets: Mapping[int, int | None]) -> None:
-    """Each document gets back the links that it had, and loses its redirect to the given key."""
+    """Restores each document's old links, and cuts its redirect. `targets`: target key by id."""
     if targets:
         redirects = Link.objects.filter(parent__among=targets, kind=LinkKind.REDIRECT)
         rows = redirects.values_list("id", "parent_id", "child__key")
@@ -138,7 +139,10 @@ def restore_links(work: UnitOfWork, targets: Mapping[int, int | None]) -> None:
 
 
 def _take_back(work: UnitOfWork, parent_ids: Collection[int], new_links: Sequence[int]) -> None:
-    """What only those links brought into the index goes at once, and is no case for the brake."""
+    """Cuts `new_links`, and restores the links that the parents had lost.
+
+    Documents that only the new links led to leave the index at once, without the brake.
+    """
     children = list(Link.objects.filter(id__among=new_links).values_list("child", flat=True))
     graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(new_links))
     links.restore(parent_ids)

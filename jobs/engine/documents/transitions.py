@@ -1,4 +1,4 @@
-"""The changes to one document that several verbs share."""
+"""A document's changes of state: answered, recovered, failed, given up and forgotten."""
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness
@@ -8,8 +8,9 @@ from jobs.policy.content.results import Answer, Validators
 
 
 def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) -> None:
-    """The document was read, whatever it turned out to be."""
-    if document.held and document.answer != answer:  # no approval of its old cause covers it
+    """Records that the document was read, whatever the answer was."""
+    # An approval that was given for the old cause must not cover the new one.
+    if document.held and document.answer != answer:
         document.held_stamp = work.stamp()
     document.answer, document.answer_reason = answer.value, reason
     document.generation = work.job.generation
@@ -31,15 +32,16 @@ def keep_validators(document: Document, validators: Validators) -> None:
 
 
 def distrust(document: Document) -> None:
-    """Its next fetch downloads it, and compares its links with the stored ones."""
+    """Clears the validators, so that the next fetch downloads the document and its links."""
     keep_validators(document, Validators())
     document.links_fingerprint = None
 
 
 def failed(work: UnitOfWork, document: Document, reason: str, group_id: int | None = None) -> bool:
-    """Counts it as failed in this crawl. True if that used up its allowance.
+    """Counts the document as failed in this crawl. True if that used up its failure allowance.
 
-    In a continuous crawl each check stands for a crawl, and the first failure of a row is booked.
+    In a continuous crawl each check counts as a crawl, and only the first failure in a row is
+    logged.
     """
     crawl = work.crawl
     assert crawl
@@ -62,7 +64,7 @@ def failed(work: UnitOfWork, document: Document, reason: str, group_id: int | No
 
 
 def forget(work: UnitOfWork, document: Document) -> None:
-    """Should it come back into scope, it is fetched like a new address."""
+    """Clears what was fetched, so that the document is like new if it returns to the scope."""
     distrust(document)
     document.answer, document.answer_reason, document.duplicate = Answer.NONE.value, "", False
     document.generation = document.fingerprint = document.size = document.milliseconds = None

@@ -1,5 +1,6 @@
-"""What a turn writes. Each write renews the lease first, so a turn that has lost a host writes
-nothing for it.
+"""A turn's database writes: results, host state and queue state.
+
+Each write renews the lease first, so a turn that has lost a host writes nothing for that host.
 """
 
 import contextlib
@@ -34,7 +35,7 @@ Sitemaps = Mapping[int, Sequence[str] | None]
 
 
 def save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: datetime) -> set[int]:
-    """Saves one job's results in one transaction. Returns the hosts that are no longer ours."""
+    """Saves one job's results in one transaction. Returns the hosts whose lease was lost."""
     hosts = {queue.host.pk for queue in results}
     with contextlib.suppress(Job.DoesNotExist):
         try:
@@ -72,7 +73,8 @@ def _save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: da
             _keep_cookies(work, valid)
             work.flush()
         if valid and is_current:
-            # So that the turn goes on with what the batch admitted. Long work is `advance`'s.
+            # A few steps of hop counting bring the batch's new links into scope, so that the turn
+            # can go on with them. Longer work is left to `advance`.
             all(hop_counts.step(work) for _ in range(_PROPAGATION_STEPS))
         return ours
 
@@ -86,7 +88,8 @@ def _keep_cookies(work: UnitOfWork, queues: Sequence[JobQueue]) -> None:
 def take_hosts(ids: Iterable[int], token: str, now: datetime) -> list[Host]:
     hosts = leases.take(Host, ids, token, now)
     for host in hosts:
-        if host.lease_token:  # its last holder died, perhaps just after a request
+        # The last holder died, perhaps just after a request, so wait one full delay.
+        if host.lease_token:
             host.last_request_at = now
     return hosts
 
@@ -101,7 +104,7 @@ def claim(queues: Sequence[frontier.Ready], token: str, now: datetime) -> set[in
 
 
 def renew(slots: Sequence[HostSlot], token: str, now: datetime) -> set[int]:
-    """Writes what the slots know of their hosts. Returns the hosts that are still ours."""
+    """Renews the slots' leases and saves their hosts. Returns the ids of those still leased."""
     if not slots:
         return set()
     with_robots = [slot.host for slot in slots if slot.take_robots_change()]
@@ -115,7 +118,10 @@ def renew(slots: Sequence[HostSlot], token: str, now: datetime) -> set[int]:
 def write_hosts(
     hosts: Sequence[Host], with_robots: Sequence[Host], token: str, now: datetime
 ) -> set[int]:
-    """`with_robots`: those of them whose robots.txt was read. Returns those that are still ours."""
+    """Saves the hosts whose lease is still held, and returns their ids.
+
+    `with_robots` lists the hosts whose robots.txt has just been read, and must be saved too.
+    """
     with transaction.atomic():
         ours = leases.renew(Host, [host.pk for host in hosts], token, now)
         for rows, names in ((hosts, _HOST_STATE), (with_robots, _ROBOTS_STATE)):
@@ -138,9 +144,9 @@ def retire(
     token: str,
     now: datetime,
 ) -> None:
-    """Notes when each queue's queue is next due, and lets go of the slots' hosts."""
+    """Stores when each queue is next due, and releases the leases of the slots' hosts."""
     for job_id in sorted({queue.job.pk for queue in queues}):
-        # Under the job's lock, so that no batch adds a document between looking and writing.
+        # The job's lock keeps another batch from adding a due document between our read and write.
         with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now) as work:
             of_job = [q for q in queues if q.crawl.pk == work.job.crawl_id]
             ours = leases.renew(Host, [queue.host.pk for queue in of_job], token, now)
@@ -159,7 +165,7 @@ def _rested(queue: JobQueue, used_up: Mapping[int, UsedUp], now: datetime) -> Ho
 def _next_due(
     queue: JobQueue, used_up: Mapping[int, UsedUp]
 ) -> tuple[datetime | None, UsedUp | None]:
-    """With the quota that the first document waits for, if it does."""
+    """When the queue's first document can be fetched, and the quota it waits for, if any."""
     times = [
         (max(due, used_up[key].until), used_up[key] if used_up[key].until > due else None)
         for key, due in frontier.next_held_up(queue.crawl, queue.host.pk, used_up)

@@ -1,7 +1,7 @@
-"""A turn: one worker's short, leased stretch of fetching.
+"""The fetch loop. A turn is one worker's short stretch of fetching from the hosts it leases.
 
-The event loop runs only between the turn's database steps, in the same thread. So there is no
-second connection to look after, and no thread for SQLite to trade the interpreter's lock with.
+The event loop runs only between the turn's database steps, in the same thread. So the turn needs no
+second database connection, and SQLite does not compete with another thread for the GIL.
 """
 
 import asyncio
@@ -32,10 +32,12 @@ from jobs.models import Host, HostQueue, Job
 from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock, frontier, host_counts, leases
 
-# Taking up a job costs a transaction, and those at work must not wait for hundreds of them.
+# Taking up a job costs a transaction. This limit for each cycle keeps hundreds of new jobs from
+# delaying the jobs that are already being fetched.
 _MOST_NEW_JOBS = 32
 CYCLE_SECONDS = 0.5
-# A request that falls due during a save is late. Among many hosts, short saves make fewer so.
+# A request that falls due during a save is late. With many hosts, shorter cycles keep saves short,
+# so that fewer requests are late.
 _MANY_HOSTS, _SHORT_CYCLE_SECONDS = 32, 0.1
 _GATHER_SECONDS = 0.02
 _RENEW_SECONDS = min(2.0, leases.LENGTH.total_seconds() / 5)
@@ -48,7 +50,7 @@ def run_turn(
 ) -> bool:
     """Fetches for all running jobs, or for one. False if there was nothing to lease.
 
-    `go_on` is asked between batches. If it says no, the turn saves what it has and ends at once.
+    `go_on` is called between batches. If it returns False, the turn saves what it has and ends.
     """
     clock_steps.correct_stored_times()
     with asyncio.Runner() as runner, _rare_collections():
@@ -63,12 +65,15 @@ def run_turn(
 
 
 class _ClockSetBack(Exception):
-    """The times that the turn holds are wrong. It ends as if killed, so its documents stay due."""
+    """The clock was set back. The turn ends without saving, so its documents stay due."""
 
 
 @contextlib.contextmanager
 def _rare_collections() -> Iterator[None]:
-    """A batch makes many objects and few cycles. Collecting as often as usual costs a tenth."""
+    """Runs the garbage collector less often, which saves about a tenth of a turn's time.
+
+    A batch makes many objects, but few reference cycles.
+    """
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
     try:
@@ -111,7 +116,10 @@ class _Turn:
         self._follow_rulebook(db_clock.now())
 
     def close(self) -> None:
-        """After an error the leases are left to be taken over, which waits one delay."""
+        """Frees the turn's resources. Leases that an error left behind are abandoned.
+
+        The next holder of such a host waits one delay before its first request.
+        """
         self._cancel(list(self._queues()))
         self._loop.run_until_complete(self._extractor.close())
         for pipeline in self._pipelines.values():
@@ -121,7 +129,7 @@ class _Turn:
             leases.abandon(Host, self._slots, self._token, db_clock.now())
 
     def _time(self) -> datetime:
-        """Raises _ClockSetBack."""
+        """The database's time. Raises _ClockSetBack if it is earlier than the last reading."""
         db_clock.synchronise(connection)
         before, self._latest_time = self._latest_time, db_clock.now()
         if before - self._latest_time > clock_steps.LEAST_STEP:
@@ -131,7 +139,11 @@ class _Turn:
 
     @property
     def _is_open(self) -> bool:
-        """A request that must wait out a long delay keeps the worker, so others may use it too."""
+        """Whether the turn may still start new fetches.
+
+        It may until its time is up, and also while a request is waiting out a long delay. That
+        request occupies the worker anyway, so other hosts may as well use it.
+        """
         return time.monotonic() < self._closes_at or any(
             slot.throttle.waits_until > db_clock.now() + LONGEST_WAIT
             for slot in self._slots.values()
@@ -174,7 +186,7 @@ class _Turn:
             slot.fill()
 
     def _follow_rulebook(self, now: datetime) -> None:
-        """After an edit, each host is let go once its requests have ended, and is taken up anew."""
+        """After a rulebook edit, releases each host when its requests end, to be leased again."""
         if (current := rulebook.current()).revision != self._rulebook.revision:
             self._rulebook = current
             self._reservations.follow(current.quotas, now)
@@ -189,7 +201,7 @@ class _Turn:
             slot.set_counts(counts[slot.host.pk])
 
     def _drop_outdated(self) -> None:
-        """Lets go of jobs that were paused, stopped or edited. An edited one is taken up anew."""
+        """Drops the queues of paused, stopped or edited jobs. An edited job is taken up again."""
         running = Job.objects.filter(
             pk__in={q.job.pk for q in self._queues()}, state=JobState.RUNNING
         )
@@ -236,7 +248,7 @@ class _Turn:
         self._read_paces([host.pk for host in hosts])
 
     def _read_paces(self, host_ids: Collection[int]) -> None:
-        """The jobs that wait in line for a host count too."""
+        """Reads each host's paces, including those of the jobs that are waiting in line."""
         for host_id, paces in paces_at_work(host_ids).items() if host_ids else ():
             self._slots[host_id].set_paces(paces)
 
@@ -246,7 +258,7 @@ class _Turn:
             slot.join(JobQueue(row, slot.host, crawl, self._pipeline(row.job)))
 
     def _pipeline(self, job: Job) -> Pipeline:
-        """One for all the job's hosts, which queue its cookies and its login."""
+        """The job's pipeline. All its hosts use the same one, to share cookies and the login."""
         key = (job.revision, job.crawl_id)
         if key not in self._pipelines:
             self._pipelines[key] = Pipeline(profile_of(job), self._extractor, job.cookies)
@@ -264,7 +276,7 @@ class _Turn:
             queue.add(found, may_have_more=len(found) == most)
 
     def _seconds_to_wait(self, now: datetime) -> float | None:
-        """None ends the turn: nothing is under way, and nothing falls due soon."""
+        """How long to run the event loop. None ends the turn, as nothing runs or is due soon."""
         if self._looks_again:
             return _GATHER_SECONDS
         if self._slots:
@@ -306,7 +318,7 @@ class _Turn:
             del self._slots[host_id]
 
     def _cancel(self, queues: Sequence[JobQueue]) -> None:
-        """Their documents stay due."""
+        """Cancels the queues' fetches. Their documents stay due in the database."""
         tasks = [task for queue in queues for task in queue.tasks]
         for queue in queues:
             queue.cancel()
@@ -325,9 +337,9 @@ class _Turn:
         checkpoint.retire(queues, empty, self._reservations.used_up, self._token, now)
 
     def _waits_of(self, slot: HostSlot, now: datetime) -> set[datetime | None]:
-        """The ends of the waits that hold for every job on the host.
+        """The times at which the waits end that apply to every job on the host.
 
-        Retry-After is not among them, since each job has its own patience with that.
+        Retry-After is left out, because each job decides for itself how long to wait for that.
         """
         host, used_up = slot.host, self._reservations.used_up.values()
         quotas = {quota.until for quota in used_up if quota.line.pattern.covers(host.origin)}

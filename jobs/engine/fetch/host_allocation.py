@@ -1,4 +1,4 @@
-"""How many hosts one worker's turn takes, so that all workers get their part."""
+"""Dividing the due hosts among workers: which hosts one worker's turn leases."""
 
 import math
 import time
@@ -14,12 +14,12 @@ from jobs.store import frontier
 from jobs.store.frontier import Ready
 
 MOST_HOSTS = 256
-# A host beyond its part that no other worker has taken by then is taken anyway.
+# A turn leaves the hosts beyond its fair part to other workers for this long, and then takes them.
 _LEFT_SECONDS = 1.5
 
 
 class HostAllocator:
-    """`call_another` wakes another worker. Without it, the turn queues with nobody."""
+    """`call_another` wakes another worker. Without it, the turn assumes that it is alone."""
 
     def __init__(self, call_another: Callable[[], object] | None, now: datetime) -> None:
         self._call_another = call_another
@@ -30,7 +30,7 @@ class HostAllocator:
     def choose(
         self, ready: Sequence[Ready], slots: Collection[HostSlot], book: Rulebook
     ) -> set[int]:
-        """The hosts to lease, of queues on hosts that it does not have yet."""
+        """Picks the hosts to lease. `ready` holds due queues on hosts that the turn lacks."""
         room = settings.WORKER_CONNECTIONS - sum(slot.connections for slot in slots)
         part, chosen = self._part() if ready else 0, set[int]()
         left, now = {}, time.monotonic()

@@ -1,7 +1,7 @@
 """Fetching from one leased host, for every job that has work on it. It never uses the database.
 
-The slot owns the host's connections and its robots.txt. It sends each document down its job's
-pipeline, and tells the job's queue what came of it.
+The slot owns the host's connections and its robots.txt. It sends each document through its job's
+pipeline, and reports the outcome to the job's queue.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ from jobs.policy.politeness.robots import Robots, must_read
 from jobs.store import db_clock
 from jobs.store.frontier import DueDocument
 
-# A quota with fewer fetches an hour than this for each connection gets one connection.
+# If a quota allows fewer fetches an hour than this per connection, only one connection is used.
 _SCARCE = 10
 
 
@@ -65,7 +65,7 @@ class HostSlot:
 
     @property
     def sitemaps(self) -> list[str] | None:
-        """Those that its robots.txt names, or None if that has not been read."""
+        """The sitemaps that the host's robots.txt names, or None if it has not been read."""
         if self._sitemaps is None and self.host.robots_read_at:
             self._sitemaps = self._robots.sitemaps(self.host.origin)
         return self._sitemaps
@@ -76,12 +76,12 @@ class HostSlot:
         return changed
 
     def set_paces(self, paces: Sequence[Pace]) -> None:
-        """Those of all jobs that have work on the host. The slowest holds."""
+        """Sets the paces of all jobs that have work on the host. The slowest applies."""
         self._paces = paces
         self.throttle.set_pace(self._pace())
 
     def set_counts(self, counts: Mapping[str, int]) -> None:
-        """The counts of the host's documents, which a host rule may compute its pace from."""
+        """Sets the host's document counts, from which a host rule may compute the pace."""
         self._counts = counts
         self.throttle.set_pace(self._pace())
 
@@ -89,7 +89,7 @@ class HostSlot:
         return host_pace(self._paces, self.rule, self._robots, self.host.statistics(self._counts))
 
     def outdate(self) -> None:
-        """It starts nothing new: the rulebook has changed, or a person wants the host."""
+        """Stops new fetches, because the rulebook has changed or a person needs the host."""
         self.is_outdated = True
 
     def join(self, queue: JobQueue) -> None:
@@ -100,14 +100,15 @@ class HostSlot:
 
     def leave(self, queue: JobQueue) -> None:
         self.queues.remove(queue)
-        if self.is_outdated:  # its wait followed from the old rules
+        if self.is_outdated:  # the queue's wait was worked out under the old rules
             queue.forget_wait()
 
     def fill(self) -> None:
-        """Starts fetches until the connections are in use, sharing them out by priority."""
+        """Starts fetches until all connections are in use, taking the jobs by priority."""
         connections = self.connections
         while len(self._connected) < connections and not self._reading_robots:
-            # A slot with nothing under way goes on, or a fast host could keep it waiting for ever.
+            # Pause while saving or extraction is behind. A slot with no fetch under way still
+            # starts one, or a fast host could keep it waiting for ever.
             is_behind = self._results.is_full or self._extractor.is_behind
             if is_behind and any(queue.tasks for queue in self.queues):
                 return
@@ -127,7 +128,10 @@ class HostSlot:
             task.add_done_callback(partial(self._done, queue, self._reading_robots))
 
     def _is_scarce(self, document: DueDocument, connections: int) -> bool:
-        """Documents that need two requests each could spend a small quota on their first ones."""
+        """Whether the document's quota is too small for fetches in parallel.
+
+        If documents need two requests each, their first requests could use up such a quota.
+        """
         lines = self._reservations.quotas.matching(document.address)
         return any(line.per_hour and line.per_hour < _SCARCE * connections for line in lines)
 

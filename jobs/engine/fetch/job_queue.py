@@ -1,7 +1,7 @@
-"""One job's documents on one host during a turn, and how long the job waits for a failing host.
+"""One job's queue on one host during a turn, and suspending or giving up a failing host.
 
-A `JobQueue` owns its `HostQueue` row and its list of due documents. Others read them, and change
-them only through its methods.
+A `JobQueue` owns its `HostQueue` row and its list of due documents. Other code reads them, and
+changes them only through its methods.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ class JobQueue:
         self.crawl = crawl
         self.pipeline = pipeline
         self.due: deque[DueDocument] = deque()
-        self.unsaved: set[int] = set()  # the ids of the documents that are loaded, and not saved
+        self.unsaved: set[int] = set()  # ids of the loaded documents that are not saved yet
         self.tasks: set[asyncio.Task[None]] = set()
         self.postponed_until: datetime | None = None
         self._held_up: dict[int, int] = {}  # by document id, the key of a quota that is used up
@@ -43,11 +43,11 @@ class JobQueue:
         self._may_start = allowed
 
     def look_again(self) -> None:
-        """More of the job's documents may have become due on this host."""
+        """Notes that more of the job's documents may have become due on this host."""
         self._may_have_more = True
 
     def room(self, most: int) -> int:
-        """How many documents to load so that it holds `most`. None while it has enough."""
+        """How many documents to load so that the queue holds `most`, or 0 if it needs none."""
         runs_low = self._may_have_more and len(self.due) <= most // 2
         is_wanted = self._may_start and not self.postponed_until and (runs_low or not self.due)
         return most - len(self.due) if is_wanted else 0
@@ -59,7 +59,7 @@ class JobQueue:
 
     @property
     def is_closed(self) -> bool:
-        """Whether it will make no further request in this turn."""
+        """Whether the queue will make no further request in this turn."""
         return self.row.given_up or not self._may_start
 
     @property
@@ -68,7 +68,11 @@ class JobQueue:
         return self._may_start and bool(self.due) and not is_held
 
     def take_next(self) -> DueDocument:
-        """A probe asks for something far from what has just failed, in case only that is broken."""
+        """The next document to fetch.
+
+        A probe of a failing host takes the least tried document from the far end of the queue, in
+        case only the documents that have just failed are broken.
+        """
         if not self.is_probing:
             return self.due.popleft()
         document = min(reversed(self.due), key=lambda d: (d.tries, d.failed_crawls))
@@ -79,7 +83,7 @@ class JobQueue:
         self.due.appendleft(document)
 
     def hold_up(self, document: DueDocument, quota_key: int) -> None:
-        """Sets a document aside that a quota on a part of the host has refused."""
+        """Sets a document aside because a quota on a part of the host is used up."""
         self._held_up[document.id] = quota_key
 
     def take_held_up(self) -> dict[int, int]:
@@ -95,7 +99,7 @@ class JobQueue:
         task.add_done_callback(self.tasks.discard)
 
     def cancel(self) -> None:
-        """Its documents stay due in the database."""
+        """Cancels the queue's fetches. The documents stay due in the database."""
         self.due.clear()
         for task in self.tasks:
             task.cancel()
@@ -104,7 +108,7 @@ class JobQueue:
 
     @property
     def spent(self) -> float:
-        """What it has had of the host, with the fetches under way and the one it would start."""
+        """The job's use of the host, weighted by priority, with running fetches and the next."""
         return self.row.spent + priority.cost(self.job.priority, len(self.tasks) + 1)
 
     def rejoin(self, most_spent: float) -> None:
@@ -120,7 +124,8 @@ class JobQueue:
         if wait.cause == WaitCause.LEASE:
             self._may_start = False
             return
-        if wait.cause == WaitCause.RULE:  # it uses up no patience with the host
+        # our own rules cause this wait, so it does not count towards giving the host up
+        if wait.cause == WaitCause.RULE:
             self.row.suspended_at = None
         elif wait.cause == WaitCause.RETRY_AFTER:
             self.row.suspended_at = since = self.row.suspended_at or now
@@ -138,7 +143,10 @@ class JobQueue:
             self.postponed_until, self.row.waits_for = until, waits_for
 
     def rest(self, due: datetime | None, quota: UsedUp | None) -> None:
-        """Ends its part in the turn. Its next document is `due`, and may wait for `quota`."""
+        """Ends the queue's part in the turn, and notes on its row when it is next due.
+
+        `due` is the time of its next document, and `quota` is what that document waits for.
+        """
         row = self.row
         if due and self.postponed_until and self.postponed_until > due:
             due = self.postponed_until
@@ -146,7 +154,7 @@ class JobQueue:
             row.waits_for, row.waits_in_part = quota.waits_for if quota else "", bool(quota)
         row.due_at, row.turn = due, ""
         if row.given_up and self.crawl.is_continuous:
-            # No next crawl will give the host another chance, so its next due document probes it.
+            # A continuous crawl has no next crawl to retry the host, so the next due document does.
             row.given_up, row.suspended_at, row.probes = False, None, 0
 
     # A failing host is suspended, probed with one request at a time, and at last given up.

@@ -1,7 +1,7 @@
-"""The way from an address to a result: fetch, then extract. It never uses the database.
+"""The pipeline from an address to a result: fetch, then extract. It never uses the database.
 
-The crawl, “Fetch now”, a new source's trial and “Test connection” all go this way. The crawl then
-has the result judged and saved, in `save`.
+The crawl, “Fetch now”, a new source's trial and “Test connection” all use it. The crawl then judges
+and saves the result in `engine.fetch.save`.
 """
 
 import asyncio
@@ -44,7 +44,7 @@ _LONGEST_REASON = 1000
 
 
 class Pipeline:
-    """One source's open connector, with the checks around it that hold for every kind."""
+    """One source's open connector, wrapped in the checks that apply to every kind of source."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Pipeline:
             return self._failure(error, host.origin)
 
     async def fetch(self, address: str, known: Validators, robots: Robots, gate: Gate) -> Fetched:
-        """Raises Postponed. Whatever else goes wrong is a result, so that the turn goes on."""
+        """Fetches one address. Raises Postponed, and returns any other error as a result."""
         profile = self.profile
         if profile.obey_robots_txt and not robots.allows(address, profile.reading.token):
             return Absent(Answer.DISALLOWED, "The site’s robots.txt forbids crawling it.")
@@ -80,7 +80,7 @@ class Pipeline:
             return Absent(Answer.DISALLOWED, "It belongs to another kind of source.")
         try:
             self._open()
-            # Where there is a pace to wait for, the gate limits each request instead.
+            # A paced fetch may wait long between requests, so the gate times each request instead.
             async with asyncio.timeout(None if profile.traits.is_paced else last_resort_seconds()):
                 return self._checked(await self._connector.fetch(address, known, gate))
         except Exception as error:
@@ -116,13 +116,13 @@ class Pipeline:
                 self._failure(error, self._connector.label)
 
     def _open(self) -> None:
-        """Not before the first request, so that an error fails documents and not the turn."""
+        """Opens the connector on first use, so that an error fails documents and not the turn."""
         if not self._is_open:
             self._connector.open(self._context)
             self._is_open = True
 
     def _checked(self, fetched: Fetched) -> Fetched:
-        """Holds what a connector returns to the limits and to the connector's own traits."""
+        """Checks a connector's result against the limits and the connector's declared traits."""
         limits, traits = settings.LIMITS, self.profile.traits
         if isinstance(fetched, Download):
             if len(fetched.content.body) <= limits.body_bytes:

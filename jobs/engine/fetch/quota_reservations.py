@@ -1,8 +1,8 @@
-"""A turn's right to fetch from sites with quotas.
+"""Enforcing hourly quotas during a turn, by reserving fetches before they are made.
 
-A request starts only on a charge that is committed. To spare a transaction for each, a turn
-reserves several fetches for a few seconds, and gives back what it has not used. Slots only count
-down; the turn does the reading and writing, in `keep_up`.
+A request starts only when its charge is committed to the database. To avoid a transaction for each
+request, a turn reserves several fetches for a few seconds, and gives back those it has not used.
+Requests only count reservations down in memory. The turn uses the database in `keep_up`.
 """
 
 import asyncio
@@ -57,12 +57,15 @@ class QuotaReservations:
         self._needs_attention = needs_attention
 
     def obstacle(self, lines: Sequence[Line]) -> UsedUp | None:
-        """Of these quotas, the one that is used up for longest."""
+        """Of these quotas, the used-up one that comes free last, or None if all have room."""
         found = (self.used_up[line.key] for line in lines if line.key in self.used_up)
         return max(found, key=lambda used_up: used_up.until, default=None)
 
     async def has(self, lines: Sequence[Line]) -> bool:
-        """True at once, or False when the turn has had time to reserve what is lacking."""
+        """True if every quota has a fetch reserved.
+
+        Otherwise it waits for the turn to try reserving, and returns False. Then ask again.
+        """
         now = db_clock.now()
         keys = (line.key for line in lines)
         lacking = [k for k in keys if k not in self._latest or not self._latest[k].is_open(now)]
@@ -78,7 +81,7 @@ class QuotaReservations:
 
     @contextmanager
     def using(self, lines: Sequence[Line]) -> Iterator[None]:
-        """Around one request, right after `has` was true."""
+        """Spends a reserved fetch on one request. Enter it right after `has` returned True."""
         reservations = [self._latest[line.key] for line in lines]
         for reservation in reservations:
             reservation.used += 1
@@ -91,7 +94,7 @@ class QuotaReservations:
                 reservation.last_used_at = db_clock.now()
 
     def keep_up(self, now: datetime) -> bool:
-        """Settles, and reserves what slots have asked for. True if a quota is free again."""
+        """Settles finished reservations, and makes those asked for. True if a quota came free."""
         done = [r for r in self._unsettled if not (r.is_open(now) or r.under_way)]
         self._settle(done)
         before = set(self.used_up)
@@ -101,17 +104,17 @@ class QuotaReservations:
         return not before <= self.used_up.keys()
 
     def follow(self, quotas: QuotaIndex, now: datetime) -> None:
-        """What was reserved under the old quotas starts no more requests."""
+        """Switches to edited quotas. Reservations made under the old ones start no request."""
         self.quotas, self.used_up = quotas, {}
         for reservation in self._unsettled:
             reservation.closes_at = now
 
     def forget(self) -> None:
-        """What was reserved stays charged in full, as after a kill."""
+        """Drops the reservations unsettled. They stay charged in full, as after a crash."""
         self._unsettled.clear()
 
     def close(self) -> None:
-        """Call it when no request is under way."""
+        """Gives back the unused fetches. Call it only when no request is under way."""
         self._settle(list(self._unsettled))
         self._latest.clear()
 
@@ -123,7 +126,7 @@ class QuotaReservations:
             self._unsettled.remove(reservation)
 
     def _reserve(self, now: datetime) -> set[int]:
-        """Returns the keys of the quotas that had no room."""
+        """Reserves fetches for the waiting requests. Returns the keys of quotas with no room."""
         demands = {}
         for key, waiting in self._waiting.items():
             last = self._latest[key].used if key in self._latest else 0
@@ -145,5 +148,5 @@ class QuotaReservations:
             line = self.quotas.by_key[key]
             until = free_at(line.per_hour or 0, recent[key], now) or NEVER
             if line.per_hour and any(charge.at > now for charge in recent[key]):
-                until = min(until, now + _RESERVED_FOR)  # its holder may give some back
+                until = min(until, now + _RESERVED_FOR)  # an open reservation may give fetches back
             self.used_up[key] = UsedUp(line, until)

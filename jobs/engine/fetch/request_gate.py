@@ -1,6 +1,7 @@
-"""What the requests for one document or one robots.txt must wait for: the pace and the quotas.
+"""The gate that makes each request wait for the host's pace and for the quotas.
 
-A gate changes nothing in the job's queue. Where a wait is too long, it raises `Postponed`.
+One gate serves all requests for one document or one robots.txt. It changes nothing in the job's
+queue. If a wait is too long, it raises `Postponed`.
 """
 
 import asyncio
@@ -71,7 +72,7 @@ class RequestGate:
         return self._reservations.quotas.matching(address) if self._is_document else ()
 
     async def _wait(self, address: str) -> Sequence[Line]:
-        """Returns the quotas that have a fetch reserved for the request."""
+        """Waits until the request may start. Returns the quotas that it will be charged to."""
         while True:
             now, lines = db_clock.now(), self._lines(address)
             start = self._throttle.next_start(now)
@@ -82,7 +83,7 @@ class RequestGate:
                 return lines
 
     def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
-        """Raises unless it is worth waiting for `start`, and for the quota that is used up."""
+        """Raises if the wait for `start`, or for the used-up quota, is too long."""
         raise NotImplementedError
 
     def _admit(self) -> None:
@@ -90,7 +91,11 @@ class RequestGate:
 
 
 class CrawlGate(RequestGate):
-    """A document's later requests wait out any pace, or they would never be made."""
+    """The gate of a crawl. It postpones a document whose first request would wait long.
+
+    The document's later requests wait out any pace. If they were postponed, the document would
+    start over each time and never finish.
+    """
 
     def __init__(
         self,
@@ -106,7 +111,8 @@ class CrawlGate(RequestGate):
         if used_up and self._is_first:
             raise OverQuota(used_up)
         if used_up and used_up.until - start > LONGEST_WAIT:
-            # Starting over would spend each fetch that comes free on the first request again.
+            # Fail rather than postpone. A postponed document starts over, and would spend every
+            # fetch that comes free on its first request.
             raise RequestRefused(Failed(f"It needed another request, past {used_up.waits_for}."))
         if not (self._is_first or start == self._throttle.host.retry_after):
             return

@@ -1,4 +1,4 @@
-"""Timing answers on an event loop that stands still whenever its turn uses the database."""
+"""Measuring response times on an event loop that stops whenever the turn uses the database."""
 
 import time
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ class ResponseTimer:
         self._stopped_at = time.monotonic()
 
     def milliseconds_since(self, start: float) -> int | None:
-        """None if the answer may have lain unread for more than a tenth of that time."""
+        """The response time, or None if a stop of the loop may have added over a tenth to it."""
         now = time.monotonic()
         was_waiting = start < self._resumed_at and now - self._resumed_at < _CATCHING_UP_SECONDS
         if was_waiting and self._resumed_at - self._stopped_at > _TOLERANCE * (now - start):

@@ -1,11 +1,12 @@
-"""Where results wait until the turn saves them."""
+"""The buffer in which fetch results wait until the turn saves them as a batch."""
 
 import asyncio
 
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.policy.content.results import Read, Result
 
-# Saving this many takes about as long as the extraction process has work waiting in its pipe.
+# A batch of this many pages takes about as long to save as the extraction process needs for the
+# work in its pipe, so that process is not left idle.
 MOST_READ = 100
 MOST_RESULTS = 400
 MOST_CHARACTERS = 8_000_000

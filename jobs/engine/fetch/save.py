@@ -44,10 +44,10 @@ def save_results(
     is_current: bool = True,
     sitemaps: Mapping[int, Sequence[str] | None] = MappingProxyType({}),
 ) -> None:
-    """`results`: by document id. The number of statements does not grow with the batch.
+    """Saves `results`, given by document id, in a fixed number of SQL statements.
 
-    `is_current`: the job has not been revised since they were fetched. `sitemaps`: by host id,
-    those that its robots.txt names.
+    `is_current` says that the job has not been edited since the fetches. `sitemaps` gives, by host
+    id, the sitemaps that the host's robots.txt names.
     """
     assert work.crawl
     sweep_timing.after_saving(work)
@@ -86,7 +86,7 @@ class _Batch:
         self.has_a_start = False
 
     def name_sitemaps(self, start: Document, sitemaps: Sequence[str] | None) -> None:
-        """Those of its host's robots.txt, or None if that could not be read."""
+        """Links a start page to the sitemaps in its robots.txt. None: that was not read."""
         self.has_a_start = True
         profile = self.work.profile
         if profile.hop_limits.depth is not None or not profile.obey_robots_txt:
@@ -210,7 +210,7 @@ class _Batch:
         self._place(document, changed, resend=respelled or not (current and was_page))
 
     def _place(self, document: Document, changed: bool, resend: bool) -> None:
-        """Sends a page to the outputs. Taking one out is left to a sweep."""
+        """Queues a new or changed page for the outputs. Removals are left to a sweep."""
         if document.indexed:
             if document.answer == Answer.PAGE and (changed or resend):
                 self.work.index(document)
@@ -229,7 +229,10 @@ class _Batch:
         self.work.count(document, Outcome.ADDED)
 
     def _index_those_with_no_canonical_in_scope(self) -> None:
-        """The others wait for a sweep, when their canonical pages are known."""
+        """Indexes the deferred pages whose canonical page is out of scope.
+
+        The other deferred pages wait for a sweep, when their canonical pages have been read.
+        """
         if keys := {document.points_to for document in self.deferred}:
             found = documents.of_job(self.work.job.pk).filter(key__among=keys, in_scope=True)
             in_scope = set(found.values_list("key", flat=True))
@@ -259,7 +262,7 @@ class _Batch:
             self._link(Outlinks(document), known=False)
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:
-        """`known`: the stored fingerprint can be trusted to tell that nothing changed."""
+        """Queues the links for saving. With `known`, an unchanged fingerprint skips them."""
         document, addresses, kind, _, left_out = outlinks
         fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}")
         if not (known and fingerprint == document.links_fingerprint):

@@ -1,7 +1,7 @@
-"""Keeping the requests to one host apart, and learning from its answers.
+"""Politeness for one host: the delay between requests, slowing down, and Retry-After.
 
-The throttle owns the host's pace and statistics. They live on the host's row, so that they hold
-across turns and restarts.
+The throttle owns the host's pace and statistics. They are stored on the host's row, so that they
+last across turns and restarts.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ class Throttle:
         return ends_at if ends_at > now else None
 
     def count_document(self, now: datetime) -> None:
-        """A round begins with the first document after the last round's end."""
+        """Counts a document in the host's round. The first after a round's end starts the next."""
         host = self.host
         if self.pace.per_round.value is None:
             return
@@ -72,7 +72,7 @@ class Throttle:
         return RequestTicket(self, self._turnstile, self._timer, is_to_host)
 
     async def sleep(self, until: datetime, now: datetime) -> None:
-        """It ends early if it is nudged, and after a second at the latest."""
+        """Sleeps until `until`, but for a second at most. `nudge` ends the sleep early."""
         self.waits_until = until
         seconds = min((until - now).total_seconds(), _LOOK_AGAIN_SECONDS)
         timer = asyncio.get_running_loop().call_later(seconds, self.nudge)
@@ -102,9 +102,10 @@ class RequestTicket:
         self._sent_at = self._slowdown_at_start = 0.0
 
     def check_lease(self) -> None:
-        """A process that wakes from a freeze may have lost the host to another.
+        """Raises Postponed unless the host's lease is safely held.
 
-        With more of its lease left than it was given, the clock was set back: see `clock_steps`.
+        A process that was frozen may have lost the host to another. If more of the lease is left
+        than was granted, the clock was set back: see `engine.lifecycle.clock_steps`.
         """
         until, now = self._host.lease_until, db_clock.now()
         if until and not _LEASE_MARGIN <= until - now <= _LONGEST_LEASE:
@@ -113,8 +114,8 @@ class RequestTicket:
     def start(self) -> None:
         self._host.last_request_at, self._sent_at = db_clock.now(), time.monotonic()
         self._slowdown_at_start = self._host.slowdown
-        # A delay counts from when a request is on the wire. Connecting, or saving a batch, may come
-        # between, and would otherwise bring two requests closer than the delay.
+        # With a delay, the next request waits until this one is on the wire (see `sent`).
+        # Connecting or saving a batch can hold this one up, and the two would then be too close.
         if not self._throttle.gap:
             self.close()
 
@@ -136,7 +137,8 @@ class RequestTicket:
         if took is not None:
             host.response_times.append(took)
             del host.response_times[:-RECENT]
-        # Requests that were under way together say the same thing, and count once.
+        # Requests that were under way together met the same overload, so only one slows the host
+        # down.
         if host.slowdown <= self._slowdown_at_start:
             host.slowdown = slowdown_after(status, host.slowdown)
         if retry_at and (host.retry_after is None or retry_at > host.retry_after):
@@ -149,9 +151,9 @@ class RequestTicket:
             self._host.connection_failures += failure.breakdown not in (Breakdown.DNS, None)
 
     def _count(self) -> bool:
-        """False if the request tells nothing about the host."""
+        """Counts the request once. False if already counted, or if it went to another host."""
         counts, self.is_counted = self._is_to_host and not self.is_counted, True
         self._host.requests += counts
-        if self._turnstile:  # nobody has said when it was sent, so the delay counts from its end
+        if self._turnstile:  # `sent` was never called, so the delay counts from the request's end
             self._host.last_request_at = db_clock.now()
         return counts

@@ -1,4 +1,4 @@
-"""Why a request cannot be made now, as a value that the one who asked decides what to do with."""
+"""The causes for which a request must wait, and the exceptions that postpone its document."""
 
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -8,19 +8,19 @@ from django.conf import settings
 
 from jobs.engine.fetch.quota_reservations import UsedUp
 
-# A host that must wait longer than this is let go, and holds no worker meanwhile.
+# A host that must wait longer than this is released, so that it does not occupy a worker.
 LONGEST_WAIT = timedelta(seconds=2)
 
 
 def last_resort_seconds() -> float:
-    """When a request is cut off, unless the connector has ended it with a reason of its own."""
+    """The timeout of last resort: a second after the connector's own, which has a better reason."""
     return settings.LIMITS.fetch_seconds + 1
 
 
 class WaitCause(Enum):
     PACE = auto()  # the delay between requests, or a login that is being checked
     RULE = auto()  # a pause, a round or a quota: no fault of the host's
-    RETRY_AFTER = auto()  # the host has asked for it
+    RETRY_AFTER = auto()  # the server sent Retry-After
     LEASE = auto()  # the worker may have lost the host to another
 
 
@@ -33,9 +33,10 @@ class Wait(NamedTuple):
 
 
 class Postponed(BaseException):
-    """The request was not made, and its document stays due. Without `wait`, nothing is new.
+    """The request was not made, and its document stays due.
 
-    Like a cancellation it is no Exception, so a connector's error handling lets it through.
+    `wait` is None if the queue already knows why. Like a cancellation, this is not an Exception, so
+    that a connector's error handling lets it through.
     """
 
     def __init__(self, wait: Wait | None = None) -> None:

@@ -1,4 +1,4 @@
-"""How long a job's crawls take, and what that means for a schedule."""
+"""Estimating how long a job's crawls take, and warning of schedules that they would overrun."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,10 @@ def estimate(job: Job, kind: str) -> Estimate | None:
 
 
 def estimates(jobs: Sequence[Job]) -> dict[tuple[int, str], Estimate]:
-    """By job and kind: from its last crawl, unless its documents and pace now need longer."""
+    """Estimates by job id and kind of crawl.
+
+    Each is the length of the last such crawl, or what the documents and pace need if longer.
+    """
     kinds = (CrawlKind.FULL, CrawlKind.INCREMENTAL)
     found = {(pk, str(kind)): one for pk, one in _from_pace(jobs).items() for kind in kinds}
     finished = Crawl.objects.filter(job__in=jobs, kind__in=kinds, ending=Crawl.Ending.FINISHED)
@@ -44,7 +47,7 @@ def estimates(jobs: Sequence[Job]) -> dict[tuple[int, str], Estimate]:
 
 
 def _from_pace(jobs: Sequence[Job]) -> dict[int, Estimate]:
-    """Hosts are crawled side by side, so the slowest of the largest decides."""
+    """Estimates from the pace. Hosts are crawled side by side, so the slowest one decides."""
     in_scope = reduce(add, map(F, COUNTS))
     place = Window(RowNumber(), partition_by="job", order_by=[in_scope.desc(), "host"])
     ranked = HostCount.objects.filter(job__in=jobs).annotate(in_scope=in_scope, place=place)
@@ -64,7 +67,8 @@ def _from_pace(jobs: Sequence[Job]) -> dict[int, Estimate]:
             pace = host_pace([pace_of(job.source)], rule, Robots(host.robots_txt), known)
             yield from overrun.at_pace(row.in_scope, pace)
             under_quota.update(dict.fromkeys(book.quotas.covering(host.origin), row.in_scope))
-        # Of a quota on a part of a site, only its count over all jobs is known.
+        # For a quota on a part of a site, only the matches of all jobs together are known. This
+        # job's own number of documents caps that count.
         own = sum(row.in_scope for row in rows[job.pk])
         for line in lines.get(job.pk, ()):
             yield overrun.under_quota(under_quota[line] or min(matches.get(line.key, 0), own), line)
@@ -74,7 +78,7 @@ def _from_pace(jobs: Sequence[Job]) -> dict[int, Estimate]:
 
 
 def warning(schedule: Schedule, now: datetime) -> str:
-    """For a schedule as it is being edited, beside the job's other schedules."""
+    """A warning for a schedule that is being edited, given the job's other schedules, or ""."""
     job = schedule.job
     others = job.schedules.filter(kind=ScheduleKind.WINDOW).exclude(pk=schedule.pk)
     windows = [other.window for other in others]

@@ -1,4 +1,4 @@
-"""What an edit of a content source would cost, for an administrator to confirm."""
+"""Previewing what an edit of a content source would cost, for an administrator to confirm."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -16,7 +16,7 @@ from jobs.store import links
 
 
 class Preview(NamedTuple):
-    """`forecast`: if the scope changes. Its answer may still be under way."""
+    """`forecast` is set if the scope changes. A worker may still be computing its answer."""
 
     costs: list[str]
     forecast: Forecast | None
@@ -29,7 +29,7 @@ class Preview(NamedTuple):
 
 
 def preview(source: ContentSource, edit: Callable[[], object], now: datetime) -> Preview:
-    """Makes the edit and takes it back."""
+    """Makes the edit in a transaction, notes its effects, and rolls it back."""
     with transaction.atomic():
         job = Job.objects.get(source=source)
         before = read_profile(job)
@@ -53,7 +53,7 @@ def preview(source: ContentSource, edit: Callable[[], object], now: datetime) ->
 def _of_crawls(job: Job, before: Profile, after: Profile) -> list[str]:
     cause = full_crawl_cause(before, after)
     if not (job.crawl and control.is_replaced_by_edits(job.state, job.crawl)):
-        # One that is needed anyway costs nothing more.
+        # If a full crawl is already due, the edit adds no cost.
         if not cause or job.full_crawl_cause:
             return []
         return [

@@ -21,7 +21,7 @@ _REASON = "It was excluded by hand."
 
 
 def pattern_for(address: str, identity: Identity) -> str:
-    """It matches that address alone or, if that is very long, all that start like it."""
+    """A crawl rule pattern for exactly this address. A very long one is matched by its start."""
     spelling = Identity(identity.dropped_parameters).of(address)
     if len(spelling) < LONGEST_PATTERN and not re.search(r"[*$]|^\w+://\[", spelling):
         return f"{spelling}$"
@@ -30,7 +30,7 @@ def pattern_for(address: str, identity: Identity) -> str:
 
 
 def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
-    """Each gets a crawl rule, ahead of the others. Raises NotNow."""
+    """Unindexes the documents, and puts an exclude rule for each first. Raises NotNow."""
     with sources.editing(source, now) as work:
         chosen = work.load(Document.objects.filter(job=work.job, id__among=ids).order_by("id"))
         present = set(source.rules.filter(action=Action.EXCLUDE).values_list("pattern", flat=True))
@@ -45,7 +45,7 @@ def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
         )
         removal = removals.begin(work, RemovalKind.EXCLUSION)
         for document in chosen:
-            # So that a fetch under way cannot put it back before the new scope is applied.
+            # Set at once, so that a running fetch cannot index it again before the rescope.
             document.verdict, document.verdict_reason = Action.EXCLUDE.value, _REASON
             if document.indexed:
                 work.count_removed(document, removal, _REASON)
