@@ -85,7 +85,7 @@ class Changes(BaseModel):
     addresses: list[schemas.Text] = Field(max_length=1000)
 
 
-class Heeded(BaseModel):
+class ChangeReceipt(BaseModel):
     address: str
     source: int | None
     checks: int = Field(description="How many documents are checked for it.")
@@ -209,7 +209,7 @@ def explain_address(
 
 @routes.post(
     "/changes",
-    response=answers(list[Heeded], 202),
+    response=answers(list[ChangeReceipt], 202),
     openapi_extra=example(addresses=["https://intranet.example.com/news/1"]),
 )
 def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
@@ -218,7 +218,7 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     They are checked ahead of all else, within the pace, the quotas and the run windows.
     """
     addresses = [_address(typed, f"addresses[{n}]") for n, typed in enumerate(changes.addresses)]
-    heeded, by_job = [], defaultdict(set)
+    receipts, by_job = [], defaultdict(set)
     asked: dict[Job, list[str]] = defaultdict(list)
     for address in addresses:
         places = address_lookup.find(address)
@@ -227,14 +227,16 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []
             source = place.job.source_id
-            heeded.append(Heeded(address=address, source=source, checks=len(ids), message=message))
+            receipts.append(
+                ChangeReceipt(address=address, source=source, checks=len(ids), message=message)
+            )
         if not places:
             message = explain.why_unknown(address)
-            heeded.append(Heeded(address=address, source=None, checks=0, message=message))
+            receipts.append(ChangeReceipt(address=address, source=None, checks=0, message=message))
     for job, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:
                 check_now.check_documents(job.pk, sorted(chosen), db_clock.now())
                 history.note_checks(actor_of(request), job.source, "Check now", asked[job])
     tasks.wake()
-    return Status(202, heeded)
+    return Status(202, receipts)

@@ -27,7 +27,7 @@ from jobs.config import history, schemas
 from jobs.config import outputs as settings_of
 from jobs.config.values import fields_of, masked
 from jobs.engine.delivery import audits
-from jobs.engine.delivery.output_status import standings
+from jobs.engine.delivery.output_status import statuses
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Difference, Output
@@ -110,7 +110,7 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             last_error=output.error,
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_ in standings(rows, db_clock.now())
+        for output, _, status, backlog, refused, rate, *_ in statuses(rows, db_clock.now())
     ]
 
 

@@ -48,8 +48,8 @@ class PlacedRule(schemas.HostRuleKeys, total=False):
 
 
 def _quotas(rows: list[Quota]) -> list[ShownQuota]:
-    standings = quotas.usages(rows, db_clock.now())
-    return [ShownQuota(**vars(row.quota), **row._asdict()) for row in standings]
+    usages = quotas.usages(rows, db_clock.now())
+    return [ShownQuota(**vars(row.quota), **row._asdict()) for row in usages]
 
 
 def _save_quota(request: HttpRequest, quota: Quota | None, given: QuotaSettings) -> ShownQuota:

@@ -1,4 +1,4 @@
-"""Sending a message through apprise: to mail, Slack, Teams, a webhook and many others."""
+"""Sending an alert through apprise: to mail, Slack, Teams, a webhook and many others."""
 
 import errno
 import re
@@ -20,12 +20,12 @@ _refusals: ContextVar[list[str] | None] = ContextVar("refusals", default=None)
 
 
 def service_of(url: str) -> str:
-    """Raises ValueError, which never shows the address."""
+    """The name of the URL's service. Raises ValueError, whose message never holds the URL."""
     return str(_messenger(url).service_name)
 
 
 def send(url: str, title: str, text: str, is_good: bool) -> str:
-    """Why it could not be sent, with no part of the address, or ""."""
+    """Sends a message. Returns "", or the reason for failing with the URL's secrets masked."""
     import apprise
 
     _guard_connections()
@@ -46,7 +46,7 @@ def send(url: str, title: str, text: str, is_good: bool) -> str:
 
 
 def _messenger(url: str) -> Any:
-    import apprise  # it takes a third of a second, and few processes need it
+    import apprise  # imported late: it takes a third of a second, and few processes need it
 
     if re.search(r"(?i)[?&;]\s*(template|keyfile|pgp\w*)\s*=", unquote(url)):
         raise ValueError("An address that has apprise read a file, such as a template, is refused.")
@@ -61,7 +61,10 @@ def _messenger(url: str) -> Any:
 
 @cache
 def _guard_connections() -> None:
-    """apprise makes its connections in many ways, and Python reports each before it is made."""
+    """Applies the address guard to apprise's connections.
+
+    apprise connects in many ways, so an audit hook is the one place that sees them all.
+    """
 
     def guard(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "socket.connect" or (refusals := _refusals.get()) is None:
@@ -78,7 +81,10 @@ def _guard_connections() -> None:
 
 @cache
 def _trust_as_crawls_do() -> None:
-    """apprise takes no TLS context, and most of its own know only certifi's list of CAs."""
+    """Makes apprise trust the system's CAs, as crawls do.
+
+    apprise accepts no TLS context, and most of the contexts that it makes know only certifi's CAs.
+    """
     wrap = ssl.SSLContext.wrap_socket
 
     def wrap_socket(context: ssl.SSLContext, *arguments: Any, **options: Any) -> ssl.SSLSocket:

@@ -35,7 +35,7 @@ class CallResponse:
 
     @cached_property
     def json(self) -> Any:
-        """None if it is not."""
+        """The body parsed as JSON, or None if it is not JSON."""
         try:
             return json.loads(self.body)
         except (ValueError, RecursionError):
@@ -47,12 +47,12 @@ class CallResponse:
         if "html" in self.headers.get("Content-Type", ""):
             text = LexborHTMLParser(text).text(separator=" ")
         text = one_line(text)
-        # Never the start of a word alone: that of a secret would not be recognised.
+        # Cut between words, because half of a secret would not be recognised and masked.
         return text[:300].rstrip(_WORD) + "…" if text[300:] else text or self.phrase
 
 
 class Caller:
-    """Keeps its connection between calls, which may come from one thread after another."""
+    """A client that keeps its connection. Any thread may call it, but only one at a time."""
 
     def __init__(
         self, authority: str, proxy: str = "", proxy_user: str = "", proxy_password: str = ""
@@ -65,7 +65,7 @@ class Caller:
     def call(
         self, method: str, address: str, body: bytes | None, headers: dict[str, str], seconds: float
     ) -> CallResponse | Failed:
-        """It follows no redirect. Raises TimeoutError."""
+        """Makes one request, and follows no redirect. Raises TimeoutError."""
         address = address if address.count("/") > 2 else f"{address}/"
         try:
             return self._loop.run_until_complete(

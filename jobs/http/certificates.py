@@ -1,4 +1,4 @@
-"""Reading certificates, and the files that people have them in."""
+"""Reading CA and client certificates from PEM, DER and PKCS #12 files."""
 
 import hashlib
 import ssl
@@ -12,7 +12,7 @@ from jobs.http.tls import context
 
 
 def read_authority(file: bytes) -> str:
-    """From PEM or DER. Raises ValueError."""
+    """The CA certificates of a PEM or DER file, as PEM. Raises ValueError."""
     try:
         is_pem = b"-----BEGIN" in file
         found = (
@@ -28,7 +28,7 @@ def read_authority(file: bytes) -> str:
 
 
 def read_identity(file: bytes, passphrase: str) -> str:
-    """A certificate with its key, from PEM or PKCS #12. Raises ValueError."""
+    """A client certificate and its key, from PEM or PKCS #12, as PEM. Raises ValueError."""
     password = passphrase.encode() or None
     try:
         if b"-----BEGIN" in file:
@@ -51,9 +51,10 @@ def read_identity(file: bytes, passphrase: str) -> str:
 
 
 def end_point_hash(der: bytes) -> bytes:
-    """RFC 5929, section 4.1: by the hash of its signature, and by SHA-256 in place of a weak one.
+    """The certificate's hash for channel binding (RFC 5929, section 4.1).
 
-    For a signature without a hash it defines none, and SHA-256 is the best guess.
+    It uses the hash function of the certificate's signature, or SHA-256 in place of a weak one. For
+    a signature without a hash function the RFC defines none, and SHA-256 is the best guess.
     """
     try:
         used = x509.load_der_x509_certificate(der).signature_hash_algorithm

@@ -1,4 +1,4 @@
-"""The HTTP client of one content source: guarded, bounded, and with its cookies."""
+"""A content source's HTTP client, with the address guard, size and time limits, and cookies."""
 
 import asyncio
 import contextlib
@@ -43,10 +43,11 @@ class Response:
 
 
 class Request(NamedTuple):
-    """With `cut_at`, a long body is cut, not refused. With `form`, it is a POST.
+    """A GET request, or a POST if `form` is given.
 
-    Requests on one `channel` share one connection. `purpose` is for a person who tests a login.
-    With `is_anonymous`, the site's cookies are neither sent nor kept.
+    With `cut_at`, a long body is cut short instead of refused. Requests on one `channel` share one
+    connection. `purpose` is shown to a person who tests a login. With `is_anonymous`, the site's
+    cookies are neither sent nor kept.
     """
 
     address: str
@@ -71,10 +72,10 @@ Send = Callable[[Request], Awaitable[Response | Failed]]
 
 
 class WireWatcher(Protocol):
-    """Is told of the moments just before and just after a request is written."""
+    """Callbacks for the moments just before and just after a request is written."""
 
     def check_lease(self) -> None:
-        """It may raise, and then the request is not written."""
+        """Is called before the request is written, and raises to prevent that."""
 
     def sent(self) -> None: ...
 
@@ -133,7 +134,10 @@ class Client:
             return failure_of(error, origin_of(address))
 
     async def fingerprint_of(self, address: str) -> str:
-        """Of the server's certificate, or "". No request is sent, since none matches this pin."""
+        """The fingerprint of the server's certificate, or "".
+
+        It connects with a pin that matches no certificate, so no request is ever sent.
+        """
         try:
             async with asyncio.timeout(self.limits.fetch_seconds):
                 await self._start(Request(address, {}, bool), "00" * 32)
@@ -177,7 +181,10 @@ class Client:
         )
 
     def _jar(self, with_credentials: bool) -> Jar:
-        """Cookies ignore scheme and port, so those of a login are kept apart from all others."""
+        """The cookie jar for requests with or without credentials.
+
+        Cookies ignore scheme and port, so one jar could leak a login's cookies to another origin.
+        """
         if with_credentials not in self._jars:
             are_for = self._access.credentials.are_for
             self._jars[with_credentials] = Jar(
@@ -190,7 +197,11 @@ class Client:
     def _session(
         self, named: bool, jar: Jar | None, pin: str, channel: int
     ) -> aiohttp.ClientSession:
-        """The guard sees only IP addresses, so named hosts and the rest get a session each."""
+        """The session for these options.
+
+        Hosts that the source names get their own sessions, because the address guard treats them
+        differently and sees only IP addresses.
+        """
         if (key := (named, id(jar), pin, channel)) not in self._sessions:
             self._sessions[key] = session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(
@@ -209,7 +220,8 @@ class Client:
                 request_class=_FencedRequest,
                 response_class=_ChannelResponse if channel else _ReportingResponse,
             )
-            # After a hang-up aiohttp would ask again by itself, past the pace and the quotas.
+            # After a hang-up aiohttp would repeat the request by itself, outside the pace and
+            # quotas.
             session._retry_connection = False
         return self._sessions[key]
 
@@ -222,7 +234,10 @@ class _FencedRequest(aiohttp.ClientRequest):
 
 
 class _ReportingResponse(aiohttp.ClientResponse):
-    """aiohttp starts a response once its request is on the wire. Its tracing costs far more."""
+    """Reports when the request is on the wire, which is when aiohttp calls `start`.
+
+    aiohttp's tracing could report that too, but is much slower.
+    """
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
         if watcher := _watcher.get():
@@ -242,7 +257,10 @@ def proxy_url(address: str, user: str, password: str) -> URL:
 
 
 async def guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> None:
-    """A proxy makes the connection, so this goes by what the name means here, if anything."""
+    """Applies the address guard to a request that goes through a proxy.
+
+    The proxy makes the connection, so the guard checks what the name resolves to on this machine.
+    """
     with contextlib.suppress(socket.gaierror):
         for *_, (ip, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, None):
             if reason := refusal(str(ip), named, allowed):
@@ -250,7 +268,10 @@ async def guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> No
 
 
 def guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:
-    """Guards the address connected to. A resolver would never see an IP address typed as such."""
+    """Makes a socket if the address guard allows the target's IP address.
+
+    The check is here and not in a resolver, which never sees an address typed as an IP address.
+    """
     family, kind, protocol, _, (ip, *_) = target
     if reason := refusal(ip, named, allowed):
         raise OSError(errno.EACCES, REFUSED + reason)

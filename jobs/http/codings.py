@@ -1,7 +1,7 @@
-"""Reading an answer's body, whole and decoded, or not at all.
+"""Reading a response's body, and decompressing it: gzip, deflate, Brotli and zstd.
 
-aiohttp's own decoding takes half a stream for a whole one, and knows no stacked codings.
-urllib3's takes half a stream too, and `gzip` refuses the newline that many scripts print last.
+A truncated stream must be an error. aiohttp and urllib3 accept one as if it were whole, aiohttp
+knows no stacked codings, and `gzip` refuses the newline that many scripts print last.
 """
 
 import sys
@@ -24,12 +24,13 @@ _MOST_CODINGS = 5
 _MOST_STREAMS = 20_000
 _SLICE = 2**15
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-# Any other unknown name is a mistake such as "UTF-8", which browsers pass over too.
+# Real codings that we cannot decode. Any other unknown name is a server's mistake, such as "UTF-8",
+# and is ignored as browsers ignore it.
 _NOT_DECODED = {"compress", "aes128gcm", "dcb", "dcz", "exi", "pack200-gzip"}
 
 
 class Undecodable(Exception):
-    """The message says why."""
+    """A body cannot be decoded. The message gives the reason."""
 
 
 class _Stream(Protocol):
@@ -54,7 +55,7 @@ async def read_body(answer: aiohttp.ClientResponse, most: int) -> tuple[bytes, b
 
 
 def decode(body: bytes, codings: str, most: int) -> tuple[bytes, bool]:
-    """`most` holds between stacked codings too, which is what stops a compression bomb."""
+    """Undoes the codings. `most` limits every layer, which stops a compression bomb."""
     names = [name.strip().removeprefix("x-") for name in codings.lower().split(",")]
     if unknown := _NOT_DECODED.intersection(names):
         raise Undecodable(f"The body could not be decoded: the coding {min(unknown)} is not read.")
@@ -76,7 +77,7 @@ def decode(body: bytes, codings: str, most: int) -> tuple[bytes, bool]:
 def _streams(
     new: Callable[[], _Stream], magic: bytes, data: bytes, most: int
 ) -> tuple[bytes, bool]:
-    """Whatever follows the last stream and does not start with `magic` is padding."""
+    """Decodes concatenated streams. Trailing bytes that do not start with `magic` are ignored."""
     parts: list[bytes] = []
     room, at, view = most + 1, 0, memoryview(data)
     for _ in range(_MOST_STREAMS):

@@ -12,7 +12,7 @@ from jobs.policy.addresses.urls import origin_of, path_of
 Cookies = dict[str, list[str]]
 """For each cookie: the address that set it, the Set-Cookie header, and when that was."""
 
-# The two entries that are no cookies: see `form_login` and `login_proof`.
+# The keys of two stored entries that are not cookies: see `auth.form_login` and `auth.login_proof`.
 LOGIN, PROOF = "login", "proof"
 
 _MOST_STORED = 300
@@ -31,7 +31,7 @@ def to_store(address: str, headers: Iterable[str]) -> Cookies:
 
 
 def most_needed(cookies: Cookies) -> Cookies:
-    """Those for the whole site stay before those for a folder, and new ones before old ones."""
+    """Trims the cookies to the limit, keeping site-wide ones first and then the newest."""
     if len(cookies) <= _MOST_STORED:
         return cookies
 
@@ -45,7 +45,7 @@ def most_needed(cookies: Cookies) -> Cookies:
 
 
 def for_a_full_crawl(cookies: Cookies) -> Cookies:
-    """It starts with none, but must not try a password again that may be wrong."""
+    """Drops all cookies. The login's proof stays, so that a wrong password is not tried again."""
     return {name: entry for name, entry in cookies.items() if name == PROOF}
 
 
@@ -66,7 +66,7 @@ class Jar(aiohttp.CookieJar):
             self.update_cookies_from_headers([header], URL(cookie[0], encoded=True))
 
     def update_cookies_from_headers(self, headers: Sequence[str], response_url: URL) -> None:
-        """aiohttp takes second 0 of 1970, the usual date of a deletion, for no date."""
+        """Makes a cookie that expires in 1970 a deletion. aiohttp reads time 0 as "no date"."""
         headers = [
             f"{header}; Max-Age=0"
             if _EXPIRES_IN_1970.search(header) and not _MAX_AGE.search(header)

@@ -36,7 +36,8 @@ def failure_of(error: Exception, origin: str) -> Failed:
         return replace(broken(reason), final=True, hopeless=True)
     if isinstance(error, aiohttp.ClientProxyConnectionError):
         return broken(f"The proxy {error.host}:{error.port} is unreachable.")
-    if isinstance(error, aiohttp.ClientHttpProxyError):  # its text may hold the proxy's password
+    # the error's text may hold the proxy's password
+    if isinstance(error, aiohttp.ClientHttpProxyError):
         failure = broken(f"The proxy answered {error.status} to a request for {origin}.")
         return replace(failure, refused=error.status == 407)
     if isinstance(error, aiohttp.ClientSSLError):

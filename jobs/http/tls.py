@@ -1,4 +1,4 @@
-"""What a secure connection trusts, and shows of itself."""
+"""TLS contexts: which CAs are trusted, certificate pinning, and client certificates."""
 
 import ssl
 import tempfile
@@ -20,12 +20,15 @@ def context(authority: str, certificate: str, is_pinned: bool) -> ssl.SSLContext
         with tempfile.TemporaryDirectory() as folder:  # ssl loads a key only from a file
             (file := Path(folder) / "client.pem").write_text(certificate)
             made.load_cert_chain(file)
-        made.post_handshake_auth = True  # how TLS 1.3 asks for it on a part of a site
+        made.post_handshake_auth = True  # TLS 1.3 asks this way when only part of a site needs it
     return made
 
 
 def trust_the_system(made: ssl.SSLContext) -> None:
-    """Alike on every Python: from 3.13 on it is strict, which home-made CAs seldom pass."""
+    """Trusts the system's CAs, in the same way on every version of Python.
+
+    From 3.13 on, Python's default is a strict check that home-made CAs often fail.
+    """
     made.load_default_certs()
     made.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     made.verify_flags &= ~ssl.VERIFY_X509_STRICT

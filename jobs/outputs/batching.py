@@ -1,9 +1,9 @@
-"""Making a batch for an output, and getting it there in as many parts as it takes.
+"""Packing a batch for an output, and splitting a failed batch to find the document at fault.
 
-A failure is a document's own only if the output takes others in the same request, or if the
-document fails twice and the output takes others after each time. Otherwise it is the output's, and
-nothing is set aside. When no other document is left to show which it is, a witness is sent: a
-document that the output already holds.
+A failure is blamed on a document only if the output accepts others in the same request, or if the
+document fails twice and the output accepts others after each failure. Otherwise the output is at
+fault, and no document is set aside. When no other document is left to tell the two cases apart, a
+*witness* is sent: a document that the output already holds.
 """
 
 import json
@@ -15,10 +15,10 @@ from typing import NamedTuple
 from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender, TooLarge
 from jobs.store.deliveries import Item
 
-# What an output's protocol adds to each document, at most.
+# The most bytes that an output's protocol adds to each document.
 _WRAPPING = 120
-# After this many refusals in a row, the witness is sent before any more are looked for.
-_MOST_DOUBTS = 25
+# After this many refusals in a row, the witness is sent to see whether the output works at all.
+_MOST_UNEXPLAINED = 25
 # Once documents have failed this often, a Retry-After may be about them and not about the output.
 _MOST_RESTS = 3
 
@@ -28,7 +28,7 @@ def size_of(changes: Sequence[Change]) -> int:
 
 
 def pack(sender: Sender, items: Iterable[Item], most_bytes: float) -> list[Change]:
-    """As many as fit. One that is too large by itself goes alone."""
+    """Encodes as many items as fit in `most_bytes`. An item that is too large goes alone."""
     changes: list[Change] = []
     size = 0
     for item in items:
@@ -45,9 +45,9 @@ def pack(sender: Sender, items: Iterable[Item], most_bytes: float) -> list[Chang
 class Receipt:
     """What became of a batch.
 
-    `problems`: by key, those that are the documents' own. `failures`: by key, in how many requests
-    each has failed. `accepted_bytes`: what batches should keep to from now on. `stop`: why some
-    are unsent.
+    `problems` holds, by key, the errors that are the documents' own fault. `failures` counts each
+    key's failed requests. `accepted_bytes` is a new size limit for batches. `stop` is the error
+    that left some documents unsent.
     """
 
     taken: list[Change] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Receipt:
     stop: Exception | None = None
 
 
-class _Doubt(NamedTuple):
+class _UnexplainedFailure(NamedTuple):
     """A failure that may be the document's or the output's."""
 
     change: Change
@@ -65,10 +65,9 @@ class _Doubt(NamedTuple):
 
 
 class Shipment:
-    """One batch on its way.
+    """Sends one batch, and halves the parts that fail until the failing documents are found.
 
-    Once `has_time` says no, it stops looking for the document that makes the output fail.
-    `was_well`: the output took the last batch.
+    The search stops once `has_time` returns False. `was_well`: the output accepted the last batch.
     """
 
     def __init__(
@@ -84,15 +83,15 @@ class Shipment:
         self._only_removes = all(change.body is None for change in changes)
         self._receipt = Receipt()
         self._parts = [list(changes)]
-        self._doubts: list[_Doubt] = []
-        # The keys of those that have failed once, after which the output took others.
+        self._unexplained: list[_UnexplainedFailure] = []
+        # The keys of documents that have failed once, after which the output accepted others.
         self._suspects: set[str] = set()
-        # A failure other than a refusal, since the output last took a document.
+        # The last error other than a refusal, until the output accepts a document again.
         self._outage: Exception | None = None
 
     def send(self) -> Receipt:
-        while self._receipt.stop is None and (self._parts or self._doubts):
-            if self._parts and not self._outage and len(self._doubts) < _MOST_DOUBTS:
+        while self._receipt.stop is None and (self._parts or self._unexplained):
+            if self._parts and not self._outage and len(self._unexplained) < _MOST_UNEXPLAINED:
                 self._send_part(self._parts.pop())
             else:
                 self._test_output()
@@ -132,7 +131,11 @@ class Shipment:
     def _failed(
         self, part: list[Change], error: Exception, took_others: bool, is_alone: bool = True
     ) -> None:
-        """The first time, the output is left alone for a while, unless it took the rest."""
+        """Handles an error that is not a refusal, by stopping or by splitting the part.
+
+        A first failure stops the batch so that the output can rest, unless the output accepted the
+        other documents in the request.
+        """
         receipt = self._receipt
         earlier = min(change.item.failures + receipt.failures[change.key] for change in part)
         is_partial = took_others and not isinstance(error, Busy)
@@ -146,30 +149,31 @@ class Shipment:
             receipt.stop = error
 
     def _narrow_down(self, part: list[Change], problem: Exception, is_alone: bool = True) -> None:
-        """Without `is_alone`, the request held other documents, which may be why these failed."""
+        """Splits a failed part. A single document becomes a suspect only if it was sent alone."""
         self._receipt.failures.update(change.key for change in part)
         if len(part) == 1 and is_alone:
-            self._doubts.append(_Doubt(part[0], problem))
+            self._unexplained.append(_UnexplainedFailure(part[0], problem))
         else:
             self._parts += filter(None, [part[len(part) // 2 :], part[: len(part) // 2]])
 
     def _works(self) -> None:
         suspects = self._suspects
-        self._receipt.problems |= {c.key: why for c, why in self._doubts if c.key in suspects}
-        # The output may have recovered only just now.
-        if again := [change for change, _ in self._doubts if change.key not in suspects]:
+        self._receipt.problems |= {c.key: why for c, why in self._unexplained if c.key in suspects}
+        # The output may have recovered only just now, so a document that failed once is sent again.
+        if again := [change for change, _ in self._unexplained if change.key not in suspects]:
             self._parts.append(again)
             suspects.update(change.key for change in again)
-        self._doubts, self._outage = [], None
+        self._unexplained, self._outage = [], None
 
     def _test_output(self) -> None:
         cause = self._outage or Down(
-            f"It takes no document at all, so none is set aside. {self._doubts[-1].problem}"
+            f"It takes no document at all, so none is set aside. {self._unexplained[-1].problem}"
         )
         if self._witness:
             is_well = self._takes(self._witness)
         elif waiting := [change for part in self._parts for change in part]:
-            # The output holds nothing yet, so the document most likely to be taken stands in.
+            # The output holds nothing yet, so the document most likely to be accepted is the
+            # witness.
             self._witness = first = min(waiting, key=_risk)
             if is_well := self._takes(first):
                 self._receipt.taken.append(first)

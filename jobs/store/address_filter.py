@@ -10,7 +10,7 @@ from jobs.policy.addresses.urls import AddressError, name_of, origin_of, server_
 
 
 def holding(typed: str, *fields: str) -> Q:
-    """One of the fields holds it: escaped or not, in either case, composed or decomposed."""
+    """A filter for rows where a field contains `typed`, in any escaping, case or Unicode form."""
     found = Q()
     if not typed:
         return found
@@ -23,7 +23,10 @@ def holding(typed: str, *fields: str) -> Q:
 
 
 def hosts_named(typed: str) -> list[int]:
-    """A host's own origin means that host alone. Else a scheme or port left out may be any."""
+    """The ids of the hosts that `typed` means.
+
+    An exact origin means only that host. Otherwise a missing scheme or port matches any.
+    """
     try:
         origin = origin_of(typed_address(typed))
     except AddressError:

@@ -1,4 +1,4 @@
-"""Writing many rows in one statement. How that is done differs by database, and only here."""
+"""Bulk inserts and updates, with the SQL for both SQLite and PostgreSQL."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -72,7 +72,7 @@ def insert(
 
 
 def load(table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
-    """The fastest way in for new rows of plain values."""
+    """Inserts new rows of plain values in the fastest way, which is COPY on PostgreSQL."""
     if not rows:
         return
     into = f"{table} ({', '.join(columns)})"
@@ -89,7 +89,7 @@ def load(table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
 
 
 def insert_fanned(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row ends in a list of integers, and stands for one row for each of them."""
+    """Inserts rows whose last value is a list of integers, as one row for each integer."""
     fields = _fields(model, names)
     if not is_sqlite():
         flat = [(*row[:-1], number) for row in rows for number in row[-1]]
@@ -103,7 +103,7 @@ def insert_fanned(model: type[models.Model], names: Sequence[str], rows: Sequenc
 
 
 def update(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row holds the values for `names`, then the primary key."""
+    """Updates rows. Each holds the values for `names`, and then the primary key."""
     if not rows:
         return
     fields = _fields(model, [*names, model._meta.pk.name])
@@ -122,7 +122,7 @@ def update(model: type[models.Model], names: Sequence[str], rows: Sequence[Row])
 
 
 def values(rows: Iterable[models.Model], names: Sequence[str]) -> list[Row]:
-    """What `update` takes, from model instances."""
+    """Turns model instances into rows for `update`."""
     return list(map(attrgetter(*names, "pk"), rows))
 
 
@@ -141,7 +141,7 @@ def _many(sql: str, rows: Sequence[Row]) -> None:
 
 
 def _unnest(fields: Sequence[Any]) -> str:
-    """Each column travels as JSON, which Python writes many times faster than psycopg an array."""
+    """SQL that turns one JSON array a column into rows. JSON is far faster than psycopg arrays."""
     arrays = (
         f"ARRAY(SELECT json_array_elements_text(%s))::{field.cast_db_type(connection)}[]"
         for field in fields

@@ -1,6 +1,6 @@
-"""Whether any of some queries has a row, for a question that is asked every second.
+"""A fast check whether any of several queries has a row, for the tick to run every second.
 
-Building a query costs the ORM many times what running it does, so they are built once.
+Building a query costs the ORM many times more than running it, so the SQL is built only once.
 """
 
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from jobs.store import bulk
 
 Queries = Callable[[datetime], Iterable[QuerySet[Any]]]
-"""They may compare with the time that they are given, but with none worked out from it."""
+"""Builds queries for a time. They may use that time as it is, but no time derived from it."""
 
 _STAND_IN = datetime(1999, 9, 9, tzinfo=UTC)
 

@@ -1,4 +1,4 @@
-"""Counts that read all of a job's documents, so they are for workers. Pages show `Job.census`."""
+"""The census: counts over all of a job's documents. Workers store them in `Job.census`."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ def of_documents(job_id: int) -> dict[str, Any]:
     states = dict(_by("state", everything))
     errors = _by("error", everything.filter(state=State.FAILED)).order_by("-n", "error")
     return {
-        # One of the two changes whenever an address comes or goes.
+        # The count and the highest id. One of them changes whenever an address comes or goes.
         "addresses": [sum(states.values()), everything.aggregate(last=Max("id"))["last"]],
         "errors": list(errors[:3]),
         "states": {state: states.get(state, 0) for state in State.values},
@@ -29,13 +29,13 @@ def of_documents(job_id: int) -> dict[str, Any]:
 
 
 def held_up(job_id: int, now: datetime) -> dict[int, int]:
-    """The due documents that have been passed over, by the key of their quota."""
+    """By quota key, how many due documents were passed over because that quota was used up."""
     due = documents.of_job(job_id).filter(host_counts.is_due(now), in_scope=True)
     return dict(_by("quota_key", due.exclude(quota_key=0)))
 
 
 def of_rechecks(job_id: int, now: datetime) -> dict[str, Any]:
-    """Times are timestamps. `hours`: the start of each coming hour with checks, and how many."""
+    """The planned rechecks, with times as timestamps. `hours` counts them by coming hour."""
     planned = frontier.rechecks(job_id)
     first = planned.aggregate(first=Min("next_check_at"))["first"]
     return {
@@ -46,7 +46,7 @@ def of_rechecks(job_id: int, now: datetime) -> dict[str, Any]:
 
 
 def of_last_checks(job_id: int, are_listed: bool, now: datetime) -> list[tuple[float, int]]:
-    """The indexed documents, by the hour of their last check or, if that is long ago, the day."""
+    """Counts the indexed documents by the hour of their last check, or by day for old checks."""
     everything = documents.of_job(job_id)
     indexed = everything.filter(indexed=True, checked_at__isnull=False)
     if are_listed:  # a file is as fresh as the listing of its folder

@@ -1,4 +1,4 @@
-"""The fetches that count against quotas."""
+"""Quota charges: the stored count of fetches against each hourly quota."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -34,7 +34,7 @@ def recent(keys: Collection[int], now: datetime) -> dict[int, list[Charge]]:
 
 
 def reserve(demands: Mapping[int, QuotaDemand], at: datetime, now: datetime) -> list[QuotaCharge]:
-    """Charges each quota that has room, by key. It is committed on return."""
+    """Charges each quota in `demands` that has room. The charges are committed on return."""
     with transaction.atomic():
         quotas = Quota.objects.select_for_update(no_key=True).filter(key__among=demands)
         limits = list(quotas.order_by("id").values_list("key", "per_hour"))
@@ -48,14 +48,14 @@ def reserve(demands: Mapping[int, QuotaDemand], at: datetime, now: datetime) -> 
 
 
 def settle(charges: Collection[QuotaCharge]) -> None:
-    """Writes what was really used of them, and when."""
+    """Corrects reserved charges to the fetches that were really made, and their time."""
     if charges:
         with transaction.atomic():
             bulk.update(QuotaCharge, ["at", "fetches"], bulk.values(charges, ["at", "fetches"]))
 
 
 def hand_down(old_key: int, new_key: int, now: datetime) -> None:
-    """The new quota gets a copy of the old one's hour, unless its own is fuller."""
+    """Copies the last hour's charges to a quota's successor, unless that has more already."""
     spent = used([old_key, new_key], now)
     if spent.get(old_key, 0) > spent.get(new_key, 0):
         _of([new_key], now).delete()

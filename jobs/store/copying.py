@@ -20,7 +20,7 @@ _ROWS, _LONG_ROWS = 5000, 200
 
 @contextlib.contextmanager
 def drafted(file: Path) -> Iterator[Path]:
-    """An empty file for its owner alone, which gets this name only once it is whole."""
+    """Yields a private temporary file, which is renamed to `file` only if the block succeeds."""
     handle, name = tempfile.mkstemp(".draft", f".{file.name}.", file.parent)
     try:
         yield Path(name)
@@ -34,7 +34,7 @@ def drafted(file: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def opened(file: Path) -> Iterator[str]:
-    """An SQLite file as one more of Django's databases. Gives its alias."""
+    """Opens an SQLite file as an extra Django database, and yields its alias."""
     own = {"ENGINE": "django.db.backends.sqlite3", "NAME": file}
     connections.settings[_ALIAS] = connections.configure_settings({"default": own})["default"]
     try:
@@ -45,7 +45,7 @@ def opened(file: Path) -> Iterator[str]:
 
 
 def snapshot(file: Path) -> None:
-    """Of the default SQLite database, as it stands at one moment. Writers go on meanwhile."""
+    """Writes a consistent copy of the default SQLite database, without blocking writers."""
     with connection.cursor() as cursor:
         cursor.execute("VACUUM INTO %s", [str(file)])
 
@@ -58,10 +58,10 @@ def damage(using: str = DEFAULT_DB_ALIAS) -> str:
 
 
 def copy(source: str, target: str) -> None:
-    """Replaces all of one database's rows with another's, which has the same migrations.
+    """Replaces all rows of `target` with those of `source`. Both need the same migrations.
 
-    Each kind of database stores the words of the built-in search in its own way. So between two
-    kinds they are left out, and every document is put into that output's backlog.
+    SQLite and PostgreSQL store the built-in search's index differently. So a copy between the two
+    leaves the index out, and puts every document into the backlog of the built-in search.
     """
     ours, theirs = connections[source], connections[target]
     if ours.vendor == theirs.vendor == "sqlite":
@@ -74,7 +74,7 @@ def copy(source: str, target: str) -> None:
         if ours.vendor == "postgresql":
             ours.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         for database in (ours, theirs):
-            if database.vendor == "postgresql":  # it waits while the other works
+            if database.vendor == "postgresql":  # each side is idle while the other works
                 database.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         tables = [*(model._meta.db_table for model in models), "jobs_searchwords"]
         for statement in theirs.ops.sql_flush(no_style(), tables):

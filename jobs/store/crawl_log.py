@@ -1,4 +1,4 @@
-"""The crawl log, and its sums by the hour."""
+"""Reading the crawl log, and keeping each job's hourly activity counts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ MOST_COMPARED = 5000
 
 
 class LogFilter(NamedTuple):
-    """`part`: of the address or the reason."""
+    """What the log can be filtered by. `part` is text to find in the address or the reason."""
 
     job: int | None = None
     crawl: int | None = None
@@ -39,12 +39,12 @@ class LogFilter(NamedTuple):
 
 
 def _of_deleted_sources() -> Q:
-    """A source is hidden at once, and a worker gets to its rows later."""
+    """Rows of sources that are being deleted. They are hidden until a worker removes them."""
     return Q(job__in=Job.objects.filter(state=JobState.DELETING))
 
 
 def newest(chosen: LogFilter, before: int | None, most: int) -> QuerySet[LogEntry]:
-    """Each outcome is read by itself, so that four indexes serve every filter."""
+    """The newest matching entries. One query for each outcome lets four indexes serve all."""
     ids: list[int] = []
     for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
         found = chosen.entries(outcome)
@@ -56,9 +56,9 @@ def newest(chosen: LogFilter, before: int | None, most: int) -> QuerySet[LogEntr
 def commonest_errors(
     chosen: LogFilter, most: int, since: datetime | None = None
 ) -> tuple[list[tuple[str, int]], int]:
-    """Among the latest failures, with the number of those."""
+    """The commonest reasons among the latest failures, and how many failures were compared."""
     latest = chosen.entries(Outcome.FAILED).values_list("reason", "at")[:MOST_COMPARED]
-    # The log has no index by time, so the database would read every older failure.
+    # `since` is applied here. The log has no index by time, so SQL would read every older failure.
     reasons = [reason for reason, at in latest if since is None or at >= since]
     return Counter(reasons).most_common(most), len(reasons)
 

@@ -11,7 +11,7 @@ _SAMPLES, _LONGEST_SAMPLE = 3, 200
 
 
 def note(job_id: int, found: Iterable[Crawled]) -> None:
-    """Call it under the job's lock."""
+    """Records the properties' names and sample values. Call it under the job's lock."""
     known = dict(CrawledProperty.objects.filter(job_id=job_id).values_list("name", "samples"))
     changed = set()
     for crawled in found:

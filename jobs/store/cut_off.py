@@ -1,4 +1,4 @@
-"""What would leave the scope if a page's lost links were cut. It only reads."""
+"""Counting the documents that would leave the scope if a page's lost links were cut."""
 
 from collections import defaultdict
 from heapq import heapify, heappop, heappush
@@ -14,7 +14,7 @@ _STAYS = Q(lost_at=None) | Q(kind=LinkKind.ITEM)
 
 
 def count_below(page_id: int, most_depth: int | None) -> int:
-    """Indexed documents, of the first few thousand that owe their distances to those links."""
+    """How many indexed documents depend on the page's lost links. Looks at 2,000 at most."""
     supported = Link.objects.filter(_STAYS, child=OuterRef("child"), supports=True)
     lost = Link.objects.filter(~_STAYS, ~Exists(supported), parent=page_id, child__is_start=False)
     edge = set(lost.values_list("child", flat=True))
@@ -32,7 +32,9 @@ def count_below(page_id: int, most_depth: int | None) -> int:
 def _still_reached(below: set[int], unfollowed: set[int], most_depth: int | None) -> set[int]:
     into = Link.objects.filter(_STAYS, child__among=below, parent__in_scope=True)
     from_outside = into.exclude(parent__among=below)
-    if unfollowed:  # a page that is no nearer than those may lie below them
+    # The search was cut short. A parent as deep as the unvisited documents may itself depend on the
+    # lost links, so only nearer parents count.
+    if unfollowed:
         nearest = Document.objects.filter(id__among=unfollowed).aggregate(depth=Min("depth"))
         from_outside = from_outside.filter(parent__depth__lt=nearest["depth"] or 0)
     offers = from_outside.values_list("child", "kind").annotate(depth=Min("parent__depth"))

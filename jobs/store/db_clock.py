@@ -12,7 +12,7 @@ from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 from django.utils import timezone
 
-# Unlike `time.monotonic`, Linux's counts the time for which the machine has slept.
+# Unlike `time.monotonic`, CLOCK_BOOTTIME keeps counting while the machine is suspended.
 _STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _LEAST_STEP_SECONDS = 0.5
 
@@ -38,13 +38,16 @@ def offset() -> float:
 
 
 def _booted_at() -> float:
-    """By this machine's clock, so it moves when that is set."""
+    """The boot time by this machine's clock. It changes only when that clock is set."""
     return time.time() - time.clock_gettime(_STEADY_CLOCK)
 
 
 @receiver(connection_created)
 def synchronise(connection: Any, **_: object) -> None:
-    """It moves only as far as the answer proves it wrong, so a slow answer does no harm."""
+    """Measures the offset from PostgreSQL's clock.
+
+    The offset moves only as far as the answer proves it wrong, so a slow answer does no harm.
+    """
     global _measured
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:

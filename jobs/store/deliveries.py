@@ -1,4 +1,4 @@
-"""The outbox: what each output lacks."""
+"""The outbox: the deliveries that each output has yet to receive, with retries and refusals."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,8 @@ from jobs.models import ContentSource, Delivery, Document, Output
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
 
-# PostgreSQL hands over a whole result, since a cursor would not survive PgBouncer.
+# Texts are read in groups, since PostgreSQL sends a whole result at once. A server-side cursor
+# would not work through PgBouncer.
 _TEXTS_AT_ONCE = 100
 
 
@@ -43,12 +44,12 @@ def output_key(source: UUID, document_key: int) -> str:
 
 
 def new_version() -> int:
-    """The time in microseconds, so that it still rises after a removal, or a restored backup."""
+    """A version is the time in microseconds, so it rises even after a removal or a restore."""
     return round(db_clock.now().timestamp() * 10**6)
 
 
 def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:
-    """`documents`: ids by output key."""
+    """Queues documents for these outputs. `documents` maps output keys to document ids."""
     version = new_version()
     bulk.insert(
         Delivery,
@@ -62,7 +63,7 @@ def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:
 
 
 def withdraw(keys: Collection[str], output_ids: Collection[int] | None = None) -> None:
-    """From these outputs, or from all."""
+    """Queues the removal of these keys from the given outputs, or from all outputs."""
     if keys:
         outputs = Output.objects.values("id") if output_ids is None else output_ids
         held = Delivery.objects.filter(output__in=outputs, key__in=keys, document__isnull=False)
@@ -76,9 +77,9 @@ def _renew(rows: QuerySet[Delivery], above: int = 0, **changes: None) -> None:
 
 
 def send_again(output_id: int, keys: Collection[str], above: int = 0) -> None:
-    """Whatever the output holds under these keys is replaced by what it should hold, if anything.
+    """Queues each key again: its document if the output should hold one, or else its removal.
 
-    A row that a batch is writing at this moment is about to be sent anyway.
+    A row that a batch has locked is skipped, since it is about to be sent anyway.
     """
     with transaction.atomic():
         rows = of_output(output_id).filter(key__in=keys).select_for_update(skip_locked=True)
@@ -111,17 +112,17 @@ def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
 
 
 def pending(output_id: int, most: int, but: Collection[int] = ()) -> Iterator[Item]:
-    """Those that have never failed, so that no document can hold up the ones behind it."""
+    """The backlog's items that have never failed. Failed ones go apart, so as to block none."""
     return items(backlog(output_id).filter(failures=0).exclude(id__among=but).order_by("id")[:most])
 
 
 def failed(output_id: int, most: int) -> QuerySet[Delivery]:
-    """The rest of the backlog, in the order in which it is tried again."""
+    """The backlog's deliveries that have failed before, in the order of their retries."""
     return backlog(output_id).filter(failures__gt=0).order_by("failures", "id")[:most]
 
 
 def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
-    """The version is read before the text, so a text is never older than its version."""
+    """Loads the deliveries' texts. Versions are read first, so no text is older than its own."""
     columns = ("version", "key", "document_id", "failures", "postponements")
     rows: list[Any] = list(deliveries.values(*columns, delivery_id=F("id")))
     yield from (Item(**row) for row in rows if row["document_id"] is None)
@@ -142,10 +143,10 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
 
 
 def still_current(items: Sequence[Item]) -> list[Item]:
-    """Those that no newer version has overtaken. They stay so until the transaction ends.
+    """The items that have no newer version. Their rows stay locked until the transaction ends.
 
-    A row that a batch is writing at this moment is about to be overtaken, so it is skipped
-    rather than waited for, which could deadlock.
+    A row that a batch has locked is about to get a newer version. It is skipped, because waiting
+    for it could deadlock.
     """
     rows = Delivery.objects.filter(id__among=[item.delivery_id for item in items], pending=True)
     versions = dict(rows.select_for_update(skip_locked=True).values_list("id", "version"))
@@ -169,7 +170,7 @@ def count_failures(items: Sequence[Item], by_key: Mapping[str, int]) -> None:
 
 @transaction.atomic
 def set_aside(refusals: Sequence[tuple[Item, str, datetime | None]]) -> None:
-    """Each with its reason, and the time of its next try, if it is to have one."""
+    """Takes refused items out of the backlog, each with its reason and any time for a retry."""
     current = {item.key for item in still_current([item for item, *_ in refusals])}
     rows = [
         (False, why, retry_at, item.postponements + 1, item.delivery_id)
@@ -188,7 +189,7 @@ def next_retry(output_id: int) -> datetime | None:
 
 
 def take_back(rows: QuerySet[Delivery]) -> None:
-    """Returns postponed rows to the backlog. One that a batch is writing gets there anyway."""
+    """Returns postponed rows to the backlog. A locked row is skipped: its batch returns it."""
     if rows.exists():
         with transaction.atomic():
             ids = list(rows.select_for_update(skip_locked=True).values_list("id", flat=True))

@@ -47,7 +47,7 @@ def of_job(job_id: int) -> QuerySet[Document]:
 
 
 def chunk(documents: QuerySet[Document], after: int, size: int) -> QuerySet[Document]:
-    """Long lists are read in keyed chunks: a long read would keep SQLite's log from shrinking."""
+    """The next `size` documents by id. One long read would keep SQLite's WAL from shrinking."""
     return documents.filter(id__gt=after).order_by("id")[:size]
 
 
@@ -58,7 +58,7 @@ class Chunk(NamedTuple):
 
 
 def next_chunk(job_id: int, found: QuerySet[Document], after: int, size: int) -> Chunk:
-    """It looks at a bounded number of the job's documents, so one before the end may be empty."""
+    """The next ids from `found`. The scan is bounded, so a chunk before the end may be empty."""
     ahead = of_job(job_id).filter(id__gt=after).order_by("id").values_list("id", flat=True)
     edge = next(iter(ahead[_LOOK_AHEAD * size - 1 : _LOOK_AHEAD * size]), None)
     within = found if edge is None else found.filter(id__lte=edge)
@@ -85,7 +85,7 @@ def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
 
 
 def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:
-    """Adds them, due and as yet out of scope."""
+    """Inserts new documents. They are due, but out of scope until hop counting reaches them."""
     hosts = _host_ids({document.slot for document in documents})
     bulk.insert(
         Document,
@@ -113,14 +113,14 @@ def _host_ids(origins: Collection[str]) -> dict[str, int]:
 
     if len(ids := known()) == len(origins):
         return ids
-    # In one order everywhere, so that two jobs that add the same hosts cannot deadlock.
+    # Sorted, so that two jobs that add the same hosts cannot deadlock.
     missing = [Host(origin=origin) for origin in sorted(origins) if origin not in ids]
     Host.objects.bulk_create(missing, ignore_conflicts=True)
     return known()
 
 
 class Tracker:
-    """Hands out each document once, and writes back the columns that were changed."""
+    """An identity map: one instance for each document, whose changed columns `flush` writes."""
 
     def __init__(self) -> None:
         self._loaded: dict[int, tuple[Document, dict[str, Any]]] = {}
@@ -155,7 +155,7 @@ def write_texts(pages: Mapping[int, Page]) -> None:
 
 
 def read_texts(ids: Collection[int]) -> dict[int, Page]:
-    """As `write_texts` takes them."""
+    """The stored texts by document id, in the form that `write_texts` takes."""
     rows = DocumentText.objects.filter(document__among=ids) if ids else ()
     return {r.pk: Page(r.title, r.text, r.link_text or "", r.properties, r.is_closed) for r in rows}
 

@@ -1,7 +1,7 @@
-"""What is due: the documents of each host, and the hosts of each job.
+"""The crawl frontier: which documents are due on each host, and which host queues are due.
 
-A document with a `due_at` was asked for: it is new, to be tried again, or part of a pass. In a
-continuous crawl, every other waits for its recheck.
+A document has a `due_at` if it is new, is to be retried, or belongs to a pass over all documents.
+In a continuous crawl, every other document waits for its `next_check_at`.
 """
 
 import random
@@ -23,14 +23,14 @@ from jobs.policy.content.results import Validators
 from jobs.policy.politeness.priority import claim
 from jobs.store import bulk, leases
 
-# Of the jobs that share a host, a turn serves so many at a time, and the others wait in line.
+# A turn serves at most this many jobs on one host at a time. The others wait in line.
 MOST_JOBS_A_HOST = 8
 _MOST_CANDIDATES = 1200
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class DueDocument(NamedTuple):
-    """A due document, as much of it as a fetch needs."""
+    """The columns of a due document that a fetch needs."""
 
     id: int
     address: str
@@ -41,7 +41,7 @@ class DueDocument(NamedTuple):
 
 
 class Ready(NamedTuple):
-    """A due queue, as much of it as choosing among them needs."""
+    """The columns of a due host queue that a turn needs to choose among queues."""
 
     id: int
     job_id: int
@@ -53,7 +53,7 @@ class Ready(NamedTuple):
 
 
 def at_once(crawl: Crawl) -> datetime:
-    """The `due_at` of "check now", which comes before any other and tells which crawl it is for."""
+    """The `due_at` for "check now". It sorts before all others, and encodes the crawl's id."""
     return _LONG_AGO + timedelta(microseconds=crawl.pk)
 
 
@@ -72,7 +72,7 @@ def rechecks(job_id: int) -> QuerySet[Document]:
 
 
 def asked_of(crawl: Crawl) -> QuerySet[Document]:
-    """A partial crawl leaves alone what earlier crawls did not get to."""
+    """The due documents of this crawl. A partial crawl skips what earlier crawls left due."""
     due = due_documents(crawl.job_id)
     if crawl.kind == CrawlKind.PARTIAL:
         return due.filter(Q(due_at=at_once(crawl)) | Q(due_at__gte=crawl.started_at))
@@ -80,13 +80,13 @@ def asked_of(crawl: Crawl) -> QuerySet[Document]:
 
 
 def add_to(crawl: Crawl, ids: Collection[int], now: datetime) -> None:
-    """Documents that have come into scope are new to a partial crawl, even if long known."""
+    """Makes documents that have just come into scope part of a running partial crawl."""
     if ids and crawl.kind == CrawlKind.PARTIAL:
         Document.objects.filter(id__among=ids, due_at__lt=crawl.started_at).update(due_at=now)
 
 
 def _lines(crawl: Crawl) -> dict[str, QuerySet[Document]]:
-    """The documents that wait, by the column that orders them."""
+    """The crawl's lines of waiting documents, by the name of the column that orders each."""
     lines = {"due_at": asked_of(crawl)}
     return lines | {"next_check_at": rechecks(crawl.job_id)} if crawl.is_continuous else lines
 
@@ -100,9 +100,13 @@ def due_on_host(
     most: int,
     now: datetime,
 ) -> list[DueDocument]:
-    """The most overdue first. New addresses and rechecks alternate, so neither can starve."""
+    """The next documents to fetch from a host, the most overdue first.
+
+    New addresses and rechecks alternate, so that neither starves. Documents in `taken` and those
+    held up by a quota in `used_up` are skipped.
+    """
     adapt = connection.ops.adapt_datetimefield_value
-    # What `_lines` says, in SQL: the ORM would take 2 ms for each of a turn's hundreds of hosts.
+    # This repeats `_lines` in raw SQL, as the ORM would take 2 ms for each of hundreds of hosts.
     asked: tuple[str, list[Any]] = ("due_at IS NOT NULL", [])
     if crawl.kind == CrawlKind.PARTIAL:
         since = [adapt(at_once(crawl)), adapt(crawl.started_at)]
@@ -121,13 +125,13 @@ def due_on_host(
             *(crawl.job_id, host_id, adapt(now), bulk.numbers(taken), bulk.numbers(used_up), most),
         )
         lines.append(_as_documents(rows, generation))
-    random.shuffle(lines)  # a slow host is let go after one request
+    random.shuffle(lines)  # a slow host gets one request a turn, so neither line may always lead
     mixed = [document for row in zip_longest(*lines) for document in row if document]
     return sorted(mixed, key=lambda document: not document.at_once)[:most]
 
 
 def _as_documents(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
-    """Validators count only while the generation under which they were read is current."""
+    """Builds the documents. Validators from an earlier generation are dropped."""
     return [
         DueDocument(
             pk,
@@ -142,7 +146,7 @@ def _as_documents(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueD
 
 
 def next_due(crawl: Crawl, host_id: int, used_up: Collection[int]) -> datetime | None:
-    """Of the documents that no quota with these keys holds up."""
+    """When the host's next document is due, apart from those that `used_up` quotas hold up."""
     free = ~Q(quota_key__among=used_up) if used_up else Q()
     firsts = (
         line.filter(free, host_id=host_id).order_by(column).values_list(column, flat=True).first()
@@ -166,12 +170,12 @@ def next_held_up(
 
 
 def hold_up(keys: Mapping[int, int]) -> None:
-    """`keys`: for each document's id, that of the quota which has no fetch left for it."""
+    """Marks documents as waiting for a quota. `keys` maps document ids to quota keys."""
     bulk.update(Document, ["quota_key"], [(key, pk) for pk, key in keys.items()])
 
 
 def caught_up_to(crawl: Crawl, now: datetime) -> datetime:
-    """Every check that was due before this moment has been made."""
+    """The time before which every due check has been made."""
     firsts = {
         column: Min(
             Subquery(line.filter(host=OuterRef("host")).order_by(column).values(column)[:1])
@@ -184,7 +188,7 @@ def caught_up_to(crawl: Crawl, now: datetime) -> datetime:
 
 
 def wake_queues(job_id: int, host_ids: Iterable[int], now: datetime) -> None:
-    """Tells turns that the job may have something due on these hosts, unless they must wait."""
+    """Makes the job's queues on these hosts due now, except those whose whole host must wait."""
     bulk.insert(
         HostQueue,
         ["job", "host", "due_at"],
@@ -214,7 +218,7 @@ def _ready(job_id: int | None, token: str, now: datetime) -> QuerySet[HostQueue]
     return (
         open_queues(job_id)
         .filter(due_at__lte=now)
-        .exclude(job__clock_due_at__lte=now)  # its window may have closed
+        .exclude(job__clock_due_at__lte=now)  # the job's run window may have closed
         .exclude(host__wanted_until__gt=now)
         .exclude(host__in=leases.held(Host, now).exclude(lease_token=token))
     )
@@ -227,7 +231,7 @@ def has_ready_queues(now: datetime) -> bool:
 def ready_queues(
     job_id: int | None, token: str, served: Collection[HostQueue], now: datetime
 ) -> list[Ready]:
-    """Those that the turn with this token may serve beside `served`, by their claim."""
+    """The queues that this turn may serve besides `served`, by priority and time waited."""
     places = Counter(queue.host_id for queue in served)
     full = [host_id for host_id, taken in places.items() if taken >= MOST_JOBS_A_HOST]
     line = (F("host"), F("job__priority"))
@@ -253,9 +257,9 @@ def ready_queues(
 
 
 def postpone_line(host_id: int, until: datetime, waits_for: str, token: str, now: datetime) -> None:
-    """Has the jobs in line for a host wait with it, which spares each of them a turn to learn that.
+    """Postpones all jobs in line for a host that must wait, so that none needs a turn to learn it.
 
-    It passes over a queue that is locked, or that has its own trouble with the host.
+    A queue is skipped if it is locked, or if it has a problem of its own with the host.
     """
     due = open_queues().filter(host_id=host_id, due_at__lte=now)
     in_line = due.filter(problem="", suspended_at=None).exclude(turn=token)
@@ -272,13 +276,13 @@ def next_queue_due(job_id: int | None, now: datetime) -> datetime | None:
 
 
 def first_due(job_ids: Collection[int]) -> dict[int, datetime]:
-    """For each job, when a turn should next look at it."""
+    """By job id, when the job's first host queue is due."""
     queues = HostQueue.objects.filter(job__in=job_ids, due_at__isnull=False)
     return dict(queues.values_list("job").annotate(first=Min("due_at")))
 
 
 def waits(job_ids: Collection[int]) -> dict[int, HostQueue]:
-    """For each job whose every host is making it wait, the wait that ends first."""
+    """For each job whose hosts are all waiting, the queue whose wait ends first."""
     active = HostQueue.objects.filter(job=OuterRef("job"), due_at__isnull=False, waits_for="")
     waiting = HostQueue.objects.filter(~Exists(active), job__in=job_ids, due_at__isnull=False)
     return {queue.job_id: queue for queue in waiting.order_by("-due_at")}

@@ -1,7 +1,7 @@
-"""The words of the built-in search: FTS5 on SQLite, a tsvector with GIN on PostgreSQL.
+"""The built-in search's full-text index: FTS5 on SQLite, a tsvector with GIN on PostgreSQL.
 
-Both are given words that `policy.search.tokens` has folded, in the table `jobs_searchwords`,
-whose key is the id of a `SearchEntry`.
+Both are given words that `policy.search.tokens` has folded, in the table `jobs_searchwords`, whose
+key is the id of a `SearchEntry`.
 """
 
 from collections.abc import Collection, Mapping
@@ -15,15 +15,15 @@ from jobs.policy.search.query import Query, Term
 from jobs.policy.search.tokens import spaced
 from jobs.store import bulk
 
-# Of more matches than this, SQLite ranks the last so many to be indexed, and as many of those with
-# a wanted word in their title.
+# If a query has more matches than this, SQLite ranks only this many of the newest matches, and this
+# many of the newest that have a wanted word in their title.
 MOST_RANKED = 20_000
 # A tsvector holds 1 MB and 16,383 positions.
 _POSITIONS = 16_000
 _VECTOR_BYTES = 700_000
 
 Columns = tuple[str, str]
-"""A document's words as a database takes them. They are worked out before any lock is taken."""
+"""A document's words in the form that the database stores. They are prepared before any lock."""
 
 
 class Sqlite:
@@ -42,7 +42,7 @@ class Sqlite:
         return {pk for (pk,) in bulk.query(sql, bulk.numbers(entry_ids))}
 
     def mend(self) -> bool:
-        """True if the index did not fit its text, and was made anew. Writers wait meanwhile."""
+        """Checks the index, and rebuilds it if it is damaged. True if it was. Blocks writers."""
         command = "INSERT INTO jobs_searchwords (jobs_searchwords) VALUES (%s)"
         try:
             with transaction.atomic():
@@ -80,7 +80,7 @@ class Sqlite:
             *parameters[1:],
         )
         older = [pk for (pk,) in titled if pk <= edge[0][0]]
-        # The plus keeps SQLite from searching once for each of them.
+        # The unary plus keeps SQLite from running the search once for each id.
         return (
             f"jobs_searchwords.rowid >= %s AND (+jobs_searchwords.rowid > %s OR "
             f"{bulk.among('+jobs_searchwords.rowid')})",
@@ -88,7 +88,7 @@ class Sqlite:
         )
 
     def passing(self, test: str, is_number: bool) -> str:
-        """A condition for one of `policy.search.filters.Filter`. It takes the key and the value."""
+        """The SQL condition for a `PropertyFilter`. Its parameters are the key and the value."""
         value = "json_extract(e.filters, '$.' || %s)"
         return f"instr({value}, %s) > 0" if test == "has" else f"{value} {test} %s"
 
@@ -98,8 +98,11 @@ def _phrase(term: Term) -> str:
 
 
 class Postgres:
-    """The vector finds documents that hold the words. Phrases are then checked in the folded text,
-    because a vector forgets the positions in a long document."""
+    """The tsvector finds the documents that hold the words.
+
+    Phrases are then checked in the folded text, because a tsvector drops the positions in a long
+    document.
+    """
 
     def columns(self, title: str, text: str) -> Columns:
         of_title, of_text = spaced(title).split(), spaced(text).split()

@@ -34,7 +34,7 @@ _LOWERS = (
     f"(c.depth IS NULL OR c.depth > {_DEPTH} OR c.redirects > {_REDIRECTS} "
     f"OR c.server_hops > {_SERVER_HOPS})"
 )
-# CROSS JOIN fixes SQLite's join order, so that a step costs what its documents' links cost.
+# CROSS JOIN fixes SQLite's join order, so that a step reads only its own documents' links.
 _OUTWARDS = "FROM jobs_document p CROSS JOIN jobs_link l CROSS JOIN jobs_document c"
 _INWARDS = "FROM jobs_document c CROSS JOIN jobs_link l CROSS JOIN jobs_document p"
 _JOINED = "WHERE l.parent_id = p.id AND l.child_id = c.id AND p.in_scope"
@@ -51,7 +51,7 @@ def offers_to(child_ids: Collection[int]) -> Offers:
 
 
 def independent_offers_to(child_ids: Collection[int]) -> Offers:
-    """The links into these documents from parents that cannot owe them anything."""
+    """The offers from parents that got their distances first, so cannot depend on the child."""
     older = "p.last_stamp < c.first_stamp"
     return _offers(f"{_INWARDS} {_JOINED} AND {bulk.among('c.id')} AND {older}", child_ids)
 
@@ -90,7 +90,7 @@ def write_places(rows: Sequence[tuple[int, int, int, bool, int, int, int]]) -> N
 
 
 def clear_places(ids: Collection[int]) -> list[int]:
-    """Takes their distances away. A start address keeps its own. Returns those cleared."""
+    """Clears the documents' distances, except for start addresses. Returns the ids cleared."""
     rows = bulk.query(
         "UPDATE jobs_document SET depth = NULL, redirects = NULL, server_hops = NULL, "
         "first_stamp = NULL, last_stamp = NULL, in_scope = FALSE "
@@ -130,7 +130,7 @@ def enqueue_by_depth(job_id: int, step: Step, documents: Iterable[tuple[int, int
 
 
 def dequeue(job_id: int, most: int) -> tuple[Step, list[int]] | None:
-    """Takes documents that wait for the earliest step, all of one depth."""
+    """Takes up to `most` documents of the earliest step and lowest depth off the queue."""
     head = Propagation.objects.filter(job_id=job_id).order_by("step", "depth")
     if (first := head.values_list("step", "depth").first()) is None:
         return None
@@ -146,7 +146,7 @@ def dequeue(job_id: int, most: int) -> tuple[Step, list[int]] | None:
 
 
 def jobs_with_a_queue() -> list[int]:
-    """Hops from job to job in the index, so a long queue costs no more than a short one."""
+    """The jobs with queued hop count work. It skips through the index, one probe for each job."""
     rows = bulk.query(
         "WITH RECURSIVE queued (id) AS (SELECT min(job_id) FROM jobs_propagation UNION ALL "
         "SELECT (SELECT min(job_id) FROM jobs_propagation WHERE job_id > queued.id) "

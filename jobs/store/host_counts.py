@@ -1,4 +1,4 @@
-"""The counts of each host's documents, which a job's census keeps."""
+"""Each host's document counts, which a job's census updates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -30,7 +30,7 @@ def is_due(now: datetime) -> Q:
 
 
 def count(job_id: int, now: datetime) -> dict[int, Counter[str]]:
-    """By host. It reads all of the job's documents."""
+    """Counts the job's documents in scope, by host id. This reads all of them."""
     rows = (
         documents.of_job(job_id)
         .filter(in_scope=True)
@@ -48,7 +48,7 @@ def count(job_id: int, now: datetime) -> dict[int, Counter[str]]:
 
 
 def write(job_id: int, counts: Mapping[int, Counter[str]]) -> None:
-    """Only what differs. Call it under the job's lock."""
+    """Writes the counts that have changed. Call it under the job's lock."""
     stored = HostCount.objects.filter(job_id=job_id)
     before = {host: row for host, *row in stored.values_list("host", *COLUMNS)}
     after = {host: [found[column] for column in COLUMNS] for host, found in counts.items()}
@@ -64,7 +64,7 @@ def write(job_id: int, counts: Mapping[int, Counter[str]]) -> None:
 
 
 def of_hosts(host_ids: Collection[int]) -> dict[int, dict[str, int]]:
-    """Over all jobs. A host without documents gives an empty mapping."""
+    """By host id, the counts summed over all jobs. A host without documents has none."""
     counts: dict[int, dict[str, int]] = defaultdict(dict)
     if host_ids:
         rows = HostCount.objects.filter(host__among=host_ids).values_list("host")

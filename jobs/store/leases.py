@@ -28,7 +28,10 @@ def new_token() -> str:
 
 @cache
 def machine() -> str:
-    """Names a set of processes that can see each other. Containers may share a host name."""
+    """An id for the processes that can see each other's pids.
+
+    The host name alone is not enough, since containers may share one.
+    """
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{socket.gethostname()} {boot} {Path('/proc/self/ns/pid').readlink()}"
@@ -43,7 +46,7 @@ def is_free(row: Leased, now: datetime) -> bool:
 
 
 def held(model: type[L], now: datetime) -> QuerySet[L]:
-    """The rows that are not free. It asks once after each holder, however many rows that has."""
+    """The rows with a live lease. Each holder's process is checked once, not once a row."""
     leased = model._default_manager.filter(lease_until__gt=now)
     holders = leased.filter(lease_machine=machine()).values_list("lease_pid", flat=True).distinct()
     dead = [pid for pid in holders if not _is_alive(pid)]
@@ -51,12 +54,15 @@ def held(model: type[L], now: datetime) -> QuerySet[L]:
 
 
 def has_died(on_machine: str, pid: int | None) -> bool:
-    """That can be known only of a process on this machine."""
+    """Whether the process is known to be dead, which is possible only on this machine."""
     return on_machine == machine() and not _is_alive(pid)
 
 
 def take(model: type[L], ids: Iterable[int], token: str, now: datetime) -> list[L]:
-    """Leases those that are free. The rows still show the holder before, if it never let go."""
+    """Leases the free rows among `ids`, and returns them.
+
+    If an earlier holder never released a row, the returned instance still has that holder's token.
+    """
     with transaction.atomic():
         rows = model._default_manager.select_for_update(skip_locked=True, no_key=True)
         taken = [row for row in rows.filter(pk__in=ids) if is_free(row, now)]
@@ -72,7 +78,10 @@ def take(model: type[L], ids: Iterable[int], token: str, now: datetime) -> list[
 
 
 def renew(model: type[Leased], ids: Iterable[int], token: str, now: datetime) -> set[int]:
-    """The fence: which of them are still ours. They stay so until the transaction ends."""
+    """Extends the leases still held under `token`, and returns their ids.
+
+    The rows stay locked until the transaction ends, so no other process can take them meanwhile.
+    """
     ours = model._default_manager.filter(pk__in=ids, lease_token=token)
     ours.update(lease_until=now + LENGTH)
     return set(ours.values_list("pk", flat=True))
@@ -83,7 +92,7 @@ def release(model: type[Leased], ids: Iterable[int], token: str) -> None:
 
 
 def abandon(model: type[Leased], ids: Iterable[int], token: str, now: datetime) -> None:
-    """Frees them as if their holder had died."""
+    """Ends the leases as if their holder had died, so that the next holder sees a takeover."""
     model._default_manager.filter(pk__in=ids, lease_token=token).update(lease_until=now)
 
 

@@ -24,9 +24,10 @@ class Hop(NamedTuple):
 
 
 def shortest_path(document: Document) -> list[Hop]:
-    """From a start address, by fewest links. Of a very long path, only its end.
+    """The path with the fewest links from a start address. A very long one is cut to its end.
 
-    It follows supports backwards, breadth first because redirects can form a cycle at no cost.
+    It follows supports backwards. The search is breadth first, because redirects add no depth and
+    can form a cycle.
     """
     onward: dict[int, Link | None] = {document.pk: None}
     level = [document]
@@ -59,7 +60,7 @@ def links_out_of(document: Document) -> QuerySet[Link]:
 
 def broken(job_id: int) -> QuerySet[Document]:
     """Addresses in scope that are missing or failing."""
-    # By themselves, or SQLite would read all of the job's documents to have them in order.
+    # A separate subquery, or SQLite would read all of the job's documents to get them in order.
     suspects = documents.of_job(job_id).filter(state__in=[State.GONE, State.FAILED, State.HELD])
     is_broken = Q(in_scope=True) & (Q(answer=Answer.GONE) | Q(failed_crawls__gt=0))
     return Document.objects.filter(~Q(state=State.HELD) | is_broken, pk__in=suspects.values("pk"))
@@ -70,7 +71,7 @@ def _held() -> QuerySet[Link]:
 
 
 def holding_addresses(child_id: int, most: int) -> Iterator[list[str]]:
-    """Those of all the pages in scope that link to a document, so many at a time."""
+    """The addresses of all pages in scope that link to a document, `most` at a time."""
     links = _held().filter(child=child_id).order_by("parent_id")
     rows, last = links.values_list("parent_id", "parent__address"), 0
     while found := dict(rows.filter(parent_id__gt=last)[:most]):

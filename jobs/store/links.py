@@ -1,4 +1,4 @@
-"""A job's stored links."""
+"""A job's stored links: replacing a page's links, marking lost ones and cutting them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -19,9 +19,9 @@ Edge = tuple[int, int, bool]
 
 
 class LinkSet(NamedTuple):
-    """What a page links to. Unless `complete`, nothing can be said of any other link.
+    """What a page links to. Unless the set is `complete`, no stored link counts as lost.
 
-    `left_out`: the ids of what it links to past the limit. Those links are neither added nor lost.
+    `left_out` holds the ids of targets past the limit on links. Those are neither added nor lost.
     """
 
     edges: set[Edge]
@@ -32,9 +32,9 @@ class LinkSet(NamedTuple):
 def replace(
     pages: Mapping[int, LinkSet], lost_at: datetime | None, of_robots: bool = False
 ) -> None:
-    """Writes the differences. A lost link is at most marked: `cut` takes it out of force.
+    """Stores each page's links. A lost link is only marked, and counts until `cut` deletes it.
 
-    The links that robots.txt gives a page, and the page's own, are each replaced as a unit.
+    A page's own links and those that robots.txt gives it are separate sets: see `of_robots`.
     """
     if not pages:
         return
@@ -66,7 +66,7 @@ def replace(
 
 
 def restore(parent_ids: Collection[int]) -> None:
-    """Takes the marks back, since what seemed to be a new version of the page was a failure."""
+    """Unmarks the pages' lost links, because their new versions turned out to be failures."""
     if parent_ids:
         marked = Link.objects.filter(parent__among=parent_ids, lost_at__isnull=False)
         marked.exclude(kind=LinkKind.ROBOTS).update(lost_at=None)
@@ -82,22 +82,23 @@ def counts(parent_ids: Collection[int], lost_since: datetime | None = None) -> C
 
 
 def newest_id() -> int:
-    """Any link that is stored later has a higher one."""
+    """The highest link id. Any link that is stored later has a higher one."""
     return Link.objects.aggregate(id=Max("id"))["id"] or 0
 
 
 def newer(newest_ids: Mapping[int, int]) -> list[int]:
-    """The links that each of these pages has gained since that id was the newest."""
+    """The links that pages have gained. `newest_ids` gives an earlier `newest_id` by page id."""
     own = Link.objects.filter(parent__among=newest_ids).exclude(kind=LinkKind.ROBOTS)
     return [pk for pk, parent in own.values_list("id", "parent") if pk > newest_ids[parent]]
 
 
 def lost(job_id: int, of_held_too: bool = False) -> QuerySet[Link]:
-    """Those that may be cut. An item that has scrolled off its feed stays until it is over.
+    """The lost links that may be cut.
 
-    A document whose removal is held keeps its links.
+    An item that has scrolled off its feed stays linked until it is gone, expired or given up. A
+    document whose removal is held keeps its links, unless `of_held_too`.
     """
-    # Not joins, or SQLite would start from the job's documents, of which there are far more.
+    # Subqueries, because with joins SQLite would start from the job's far more numerous documents.
     of_job = Document.objects.filter(pk=OuterRef("parent"), job_id=job_id)
     if not of_held_too:
         of_job = of_job.filter(held=False)
@@ -107,13 +108,13 @@ def lost(job_id: int, of_held_too: bool = False) -> QuerySet[Link]:
 
 
 def children(parent_ids: Collection[int]) -> QuerySet[Document]:
-    """What they link to, but for what robots.txt names."""
+    """The documents that these pages link to, except the sitemaps that robots.txt names."""
     own = Link.objects.filter(parent__among=parent_ids).exclude(kind=LinkKind.ROBOTS)
     return Document.objects.filter(pk__in=own.values("child"))
 
 
 def ends(parent_ids: Collection[int]) -> dict[tuple[int, bool], list[int]]:
-    """What they link to, by the link's kind and whether it changes server."""
+    """The ids that these pages link to, by the link's kind and whether it changes server."""
     found = defaultdict(list)
     own = Link.objects.filter(parent__among=parent_ids)
     for kind, changes_server, child in own.values_list(

@@ -20,7 +20,7 @@ class RemovalCause(NamedTuple):
     condition: Q
 
 
-# The first that holds is a document's cause.
+# A document's cause is the first whose condition it meets.
 CAUSES = {
     "excluded": RemovalCause(
         "Excluded by a crawl rule or the crawl settings", Q(verdict=Action.EXCLUDE)
@@ -40,7 +40,7 @@ CAUSES = {
 }
 _CAUSE = Case(*(When(cause.condition, then=Value(name)) for name, cause in CAUSES.items()))
 BELONGS = Q(in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE, duplicate=False)
-# Another page, which has yet to be read, may still link to these.
+# Documents that are out of scope only for lack of a link, which an unread page may supply.
 MAY_RETURN = Q(in_scope=False) & ~Q(verdict=Action.EXCLUDE)
 
 
@@ -53,7 +53,7 @@ def held_for(job_id: int, causes: Collection[str]) -> QuerySet[Document]:
 
 
 def approved(job_id: int, shown: Mapping[str, int]) -> QuerySet[Document]:
-    """`shown`: for each cause, the last `held_stamp` that an approval covers."""
+    """The held documents that an approval covers. `shown`: the last `held_stamp` by cause."""
     covered = (Q(cause=cause, held_stamp__lte=stamp) for cause, stamp in shown.items())
     return held(job_id).alias(cause=_CAUSE).filter(reduce(or_, covered))
 

@@ -1,4 +1,4 @@
-"""Writing to the built-in search, and asking it."""
+"""The built-in search: indexing documents, and running queries."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class Results(NamedTuple):
 
 
 def has_lost_some(job: Job) -> bool:
-    """Whether it holds fewer of the job's documents than it has confirmed. Needs the job's lock."""
+    """Whether the search lacks documents that were delivered to it. Needs the job's lock."""
     built_in = list(job.outputs.filter(kind=BUILT_IN))
     if not built_in or job.chores.filter(kind=ChoreKind.OUTPUTS).exists():
         return False
@@ -100,7 +100,7 @@ def find(
     most: int,
     filters: Sequence[PropertyFilter] = (),
 ) -> Results:
-    """A source that is being deleted is left out at once, before its removals are delivered."""
+    """Runs a query. A source that is being deleted is hidden before its removals arrive."""
     jobs = Job.objects.exclude(state=JobState.DELETING)
     if source_id is not None:
         jobs = jobs.filter(source_id=source_id)

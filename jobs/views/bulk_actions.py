@@ -1,4 +1,4 @@
-"""What can be done with the rows that are ticked in any list of documents or log entries."""
+"""Bulk actions, Retry and Exclude, on the ticked rows of a list of documents or log entries."""
 
 from collections import defaultdict
 

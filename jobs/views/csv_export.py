@@ -1,4 +1,4 @@
-"""Any list as CSV, in which crawled text stays text."""
+"""Exporting any list as CSV, escaped so that no spreadsheet runs crawled text as a formula."""
 
 import csv
 import io
@@ -39,7 +39,7 @@ def as_csv(
         return text.getvalue()
 
     def content() -> Iterator[str]:
-        yield "\ufeff" + written([header])  # without the mark, Excel misreads UTF-8
+        yield "\ufeff" + written([header])  # without a byte order mark, Excel misreads UTF-8
         yield from map(written, chunks)
 
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}

@@ -1,4 +1,4 @@
-"""Recording what a screen changes, and noticing that the screen was out of date."""
+"""Recording a screen's changes in the history, and detecting conflicting edits."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,9 +14,10 @@ from jobs.views.shared import number_in
 
 
 class EditLock:
-    """An editor's hold on some keys of a subject, or on all. parts/edition.html shows it.
+    """Optimistic locking for an editor of some or all keys of a subject.
 
-    Once its `conflicts` have been shown, the form carries the new version, and may overwrite them.
+    parts/edition.html puts the version in the form and shows the `conflicts`. Once they have been
+    shown, the form carries the new version, so saving again overwrites the other edit.
     """
 
     def __init__(
@@ -31,12 +32,12 @@ class EditLock:
 
     @property
     def is_own_conflict(self) -> bool:
-        """As after Back, or in a second tab."""
+        """Whether the same person made the conflicting edits, as after Back or in a second tab."""
         return {(e.who, e.through) for e in self.conflicts} == {actor_of(self._request)}
 
     @contextmanager
     def saving(self) -> Iterator[history.Record]:
-        """Raises NotNow if there are conflicts, and SavedMeanwhile."""
+        """Records the block's edit. Raises NotNow on a conflict, and SavedMeanwhile on a race."""
         if self.conflicts:
             raise NotNow(f"{self.conflicts[-1].who} has changed this since you opened the page.")
         with recording(self._request, self._subject) as record:
@@ -46,7 +47,10 @@ class EditLock:
 
 
 def exceeds_what_was_shown(request: HttpRequest, documents: int) -> bool:
-    """Of a dialog that counts what it removes. parts/removal_count.html carries the count."""
+    """Whether more documents would be removed than the confirmation dialog showed.
+
+    parts/removal_count.html sends the count that was shown.
+    """
     shown = number_in(request.POST.get("shown", ""))
     return shown is not None and documents > shown
 

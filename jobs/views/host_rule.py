@@ -78,8 +78,8 @@ def _preview(row: HostRule, example: ExampleForm) -> dict[str, Any]:
     context = {
         "rule": rule,
         "results": [
-            (standing.host, standing.pace_under(rule), rule_for(earlier, standing.host.origin))
-            for standing in hosts.statuses(found[:_MOST_HOSTS], db_clock.now())
+            (status.host, status.pace_under(rule), rule_for(earlier, status.host.origin))
+            for status in hosts.statuses(found[:_MOST_HOSTS], db_clock.now())
         ],
         "has_more": len(found) > _MOST_HOSTS,
     }

@@ -27,7 +27,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
     status = status_of(job, now)
     outputs = list(job.outputs.all())
     sending = deliveries.is_behind(job.pk, outputs)
-    groups = failure_groups.in_doubt().filter(job=job).defer("before").order_by("-size", "id")
+    groups = failure_groups.suspected().filter(job=job).defer("before").order_by("-size", "id")
     context = {
         "job": job,
         "tab": "job",

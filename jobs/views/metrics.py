@@ -12,7 +12,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from prometheus_client.registry import Collector
 
 from jobs.engine.core import workers
-from jobs.engine.delivery.output_status import standings
+from jobs.engine.delivery.output_status import statuses
 from jobs.engine.manage import outputs
 from jobs.models import Alert, Crawl, Host, Worker
 from jobs.models.crawl import CrawlKind
@@ -97,7 +97,7 @@ def _of_jobs() -> Iterator[Metric]:
 
 
 def _of_outputs(now: datetime) -> Iterator[Metric]:
-    rows = {(str(row.output),): row for row in standings(list(outputs.living()), now)}
+    rows = {(str(row.output),): row for row in statuses(list(outputs.living()), now)}
     up: Samples = {name: not row.output.trouble for name, row in rows.items()}
     yield _family("output_up", "0 while it fails.", "output", up)
     yield _family(

@@ -7,8 +7,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.engine.delivery import audits, output_secrets
-from jobs.engine.delivery.output_status import MOST_COUNTED, standing, standings
+from jobs.engine.delivery import audits, output_secrets, output_status
 from jobs.engine.diagnostics.job_status import statuses
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Output
@@ -40,7 +39,7 @@ _ACTIONS = {
 
 
 def output_list(request: HttpRequest) -> HttpResponse:
-    rows = standings(list(outputs.living()), db_clock.now())
+    rows = output_status.statuses(list(outputs.living()), db_clock.now())
     addable = {name: kind.label for name, kind in kinds().items() if not kind.uses_database}
     context = {"rows": rows, "kinds": addable}
     return render_live(request, "outputs", context, any(row.live for row in rows), expecting=True)
@@ -50,13 +49,13 @@ def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
     output, now = get_object_or_404(outputs.living(), pk=output_id), db_clock.now()
     if request.method == "POST":
         return _act(request, output)
-    kind, row = kind_named(output.kind), standing(output, now)
+    kind, row = kind_named(output.kind), output_status.status_of(output, now)
     page = page_of(request, living_jobs().filter(outputs=output))
     sources = list(zip(page.rows, statuses(page.rows, now), strict=True))
     context = {
         "output": output,
         "row": row,
-        "most_counted": MOST_COUNTED,
+        "most_counted": output_status.MOST_COUNTED,
         "can_audit": kind.can_audit(),
         "audits": first_of(output.audits.all(), _MOST_AUDITS),
         "page": page,

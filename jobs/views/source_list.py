@@ -16,7 +16,9 @@ from jobs.views.shared import PAGE_SIZE, render_live
 
 def source_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.select_related("source", "crawl", "last_crawl").order_by("source__name")
-    jobs = jobs.annotate(has_doubts=Exists(failure_groups.in_doubt().filter(job=OuterRef("pk"))))
+    jobs = jobs.annotate(
+        has_suspected_failures=Exists(failure_groups.suspected().filter(job=OuterRef("pk")))
+    )
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = list(zip(page, statuses(list(page), db_clock.now()), strict=True))
     context = {

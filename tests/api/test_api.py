@@ -80,8 +80,8 @@ def test_a_cms_reports_an_edited_a_deleted_and_a_new_page(api, crawled):
     crawler.site.pages |= {"/": home, "/1": html("edited"), "/2": error(404), "/new": html("new")}
     crawler.site.requests.clear()
     addresses = [*map(crawler.address, ("/1", "/2", "/new")), "elsewhere.test"]
-    heeded = api("POST", "/changes", {"addresses": addresses}, 202)
-    assert [one["checks"] for one in heeded] == [1, 1, 1, 0]
+    receipts = api("POST", "/changes", {"addresses": addresses}, 202)
+    assert [one["checks"] for one in receipts] == [1, 1, 1, 0]
     crawler.work()
     assert (crawler.index(), crawler.text("/1")) == ({"/", "/1", "/3", "/new"}, "This is edited.")
     assert "/3" not in crawler.site.asked()

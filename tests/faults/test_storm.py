@@ -21,7 +21,7 @@ from tests.site import fan
 pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 DELAY, QUOTA = 0.04, 25
-STANDING = """
+READ_STATE = """
 import json
 from jobs.engine.diagnostics import concerns
 from jobs.store import db_clock
@@ -148,24 +148,24 @@ def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, ser
             for d in map(json.loads, source["truth"].splitlines())
         )
         assert len(truth) > 3 * 15
-        documents, standing = sorted([url, title] for _, url, title in truth), {}
+        documents, observed = sorted([url, title] for _, url, title in truth), {}
 
         def has_settled():
             rig.look_after()
-            standing.update(json.loads(installation.shell(STANDING + START_AGAIN)))
-            standing["copy"] = sorted([b["url"], b["title"]] for b in copy.bodies().values())
-            standing["index"] = index_of(installation)
-            is_whole = sorted(standing["search"]) == standing["copy"] == documents
-            return is_whole and standing["index"] == truth and not standing["concerns"]
+            observed.update(json.loads(installation.shell(READ_STATE + START_AGAIN)))
+            observed["copy"] = sorted([b["url"], b["title"]] for b in copy.bodies().values())
+            observed["index"] = index_of(installation)
+            is_whole = sorted(observed["search"]) == observed["copy"] == documents
+            return is_whole and observed["index"] == truth and not observed["concerns"]
 
         with contextlib.suppress(AssertionError):
             eventually(has_settled, 150)
         print(f"Settled {time.time() - stale:.0f} s after the last fault.")
 
-    assert (standing["index"], standing["concerns"]) == (truth, [])
-    assert sorted(standing["search"]) == standing["copy"] == documents
-    assert [address for address in standing["removed"] if "/passing/" not in address] == []
-    assert set(standing["states"].values()) <= {"running", "idle"}
+    assert (observed["index"], observed["concerns"]) == (truth, [])
+    assert sorted(observed["search"]) == observed["copy"] == documents
+    assert [address for address in observed["removed"] if "/passing/" not in address] == []
+    assert set(observed["states"].values()) <= {"running", "idle"}
     assert 0 < len(capped.asked()) <= QUOTA
     assert min(site.closest() for site in sites) >= DELAY
     assert capped.closest() >= 0.5

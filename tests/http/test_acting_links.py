@@ -41,7 +41,7 @@ def test_they_are_left_out_and_explained_until_a_rule_includes_them(crawler_of, 
     assert DELETE not in crawler.site.asked()
 
 
-def test_trying_an_address_by_hand_does_not_act_either(crawler_of):
+def test_fetch_now_and_the_connection_test_do_not_act_either(crawler_of):
     crawler = wiki(crawler_of)
     assert "link that acts" in try_connection(crawler.job, crawler.address("/go")).verdict
     assert "link that acts" in fetch_now(profile_of(crawler.job), crawler.address(DELETE)).verdict

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from jobs.engine.delivery import audits
 from jobs.engine.delivery.dispatcher import deliver
-from jobs.engine.delivery.output_status import standing
+from jobs.engine.delivery.output_status import status_of
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs, sources
 from jobs.models import Output
@@ -50,7 +50,7 @@ def test_it_is_filled_from_stored_text_and_follows_every_change(place, crawled):
     crawler.crawl({"/1": html("edited", "/new"), "/new": html("new"), "/2": error(404)})
     assert place.held() == stored()
     assert place.held()[crawler.address("/1")][0] == "edited"
-    assert standing(place.state(), timezone.now()).status.tone == "good"
+    assert status_of(place.state(), timezone.now()).status.tone == "good"
 
     sources.delete(crawler.source, timezone.now())
     crawler.settle()
@@ -140,7 +140,7 @@ def test_an_audit_names_exactly_what_was_done_behind_our_back(place, crawled):
         ("missing", deleted),
         ("stale", altered),
     ]
-    assert standing(place.state(), timezone.now()).status.tone == "trouble"
+    assert status_of(place.state(), timezone.now()).status.tone == "trouble"
     assert deleted not in place.bodies()
 
     crawler.site.requests.clear()
@@ -178,7 +178,7 @@ def test_a_vanished_index_is_noticed(place, crawled, clock, repairs):
     found = place.output.audits.get()
     assert (found.cause, found.missing) == (audits.EMPTIED, 4)
     assert place.held() == (stored() if repairs else {})
-    tone = standing(place.state(), timezone.now()).status.tone
+    tone = status_of(place.state(), timezone.now()).status.tone
     assert tone == ("good" if repairs else "trouble")
 
 

@@ -1,4 +1,4 @@
-"""What systems and programs keep for themselves in a folder, and a crawl leaves out."""
+"""The system files and folders that a crawl skips: recycle bins, snapshots, lock files."""
 
 import re
 from collections.abc import Container
@@ -9,7 +9,7 @@ from jobs.policy.common.text import one_line
 
 _RECYCLE_BINS = (
     r"\$recycle\.bin|recycler",  # Windows
-    r"(?-i:RECYCLED)",  # Windows on FAT. In other letters it is too ordinary a word.
+    r"(?-i:RECYCLED)",  # Windows on FAT. Capitals only, as it is an ordinary word.
     r"\.trash(es|-\d+)?|network trash folder",  # macOS, Linux desktops, AFP shares
     r"\.recycle|\.recycle[._ -]?bin|\.deleted",  # Samba, TrueNAS, OpenMediaVault, Unraid
     r"#recycle|#synorecycle",  # Synology, Asustor, TerraMaster, Ugreen
@@ -43,7 +43,7 @@ _LOCKS_AND_FORKS = (b"~$", b".~lock.", b"._")
 
 
 def is_clutter(path: bytes) -> bool:
-    """Judges the last name of a path. A folder's path ends in a slash."""
+    """Whether the last name in the path is clutter. A folder's path must end in a slash."""
     name = path.rstrip(b"/").rpartition(b"/")[2]
     known = _FOLDER.search(path) if path.endswith(b"/") else _FILE.fullmatch(name)
     return bool(known) or name.startswith(_LOCKS_AND_FORKS)

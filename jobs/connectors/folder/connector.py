@@ -18,7 +18,7 @@ from jobs.policy.judging.judge import StoredDocument
 
 
 class OpenAs(Text):
-    """It is stored as the start of an address, and shown as it was typed."""
+    """The “Address that people open” field, stored as an address prefix and shown as typed."""
 
     def prepare_value(self, value: Any) -> Any:
         return paths.as_typed(value) if value else value
@@ -48,7 +48,7 @@ class FolderConnector(Connector):
 
     @classmethod
     def read_address(cls, typed: str) -> str:
-        """A UNC path counts too, since it may be what people open a file by."""
+        """Reads a typed path. A UNC path is accepted, since search results may show one."""
         if typed.strip().startswith("\\\\"):
             return paths.typed_open_as(typed).removesuffix("/")
         path = paths.typed_path(typed)
@@ -80,7 +80,7 @@ class FolderConnector(Connector):
         ]
 
     def slot(self, address: str) -> str:
-        """The mount that the address is on, so that a slow share holds up no other."""
+        """The mount point above the address, so that a slow share delays no other mount."""
         return next(m for m in self._mounts if address.startswith(m)).removesuffix("/")
 
     @cached_property
@@ -105,7 +105,7 @@ class FolderConnector(Connector):
 
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
         if clutter.name_left_out(address, self.context.profile.start_addresses):
-            return files.MISSING  # no listing names it, so it goes like a deleted file
+            return files.MISSING  # listings omit it, so it leaves the index like a deleted file
         return await files.read_address(address, known, settings.HOME, self.context.limits)
 
 

@@ -1,4 +1,4 @@
-"""Reading a folder or a file. It follows no symbolic link, so it neither loops nor strays."""
+"""Listing a folder or reading a file. Symbolic links are not followed, so no crawl escapes."""
 
 import asyncio
 import os
@@ -39,7 +39,7 @@ _REPLACED = Failed("It was replaced while it was being read.")
 
 
 def start_address(path: bytes, home: Path) -> str:
-    """For a path that a person typed. Raises AddressError."""
+    """The start address for a typed path, which must be a folder. Raises AddressError."""
     try:
         real = Path(os.fsdecode(path)).expanduser().resolve(strict=True)
         os.scandir(real).close()
@@ -88,7 +88,7 @@ def _resolved(home: Path) -> Path:
 
 
 def _stamp(status: os.stat_result) -> str:
-    """A file that is moved into place may be as large and as old as the last. Its ctime tells."""
+    """A file's validator. The ctime reveals a replacement with the same size and mtime."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
@@ -106,7 +106,7 @@ def _list(address: str, path: Path, known: Validators) -> Read | NotModified | F
             elif entry.is_file(follow_symlinks=False) and not is_clutter(entry.path):
                 try:
                     found.append((entry.name, _stamp(entry.stat(follow_symlinks=False))))
-                except OSError:  # reading it will tell why
+                except OSError:  # fetching the file will report the error
                     found.append((entry.name, "?"))
     if place_of(path) != place:
         return _REPLACED
@@ -137,7 +137,7 @@ def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
         limit = f"{limits.body_mb:g} MB ({variable('body_mb')})"
         return Failed(f"The file is larger than {limit}.", final=True)
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        # Or a folder on the way was swapped for a link since the path was checked.
+        # The file, or a folder above it, may have been swapped for a link since the check.
         if not os.path.samestat(status, os.fstat(file.fileno())) or path.resolve() != path:
             return _REPLACED
         facts = (("content-length", str(status.st_size)), ("last-modified", _date(status.st_mtime)))

@@ -1,4 +1,4 @@
-"""Telling a folder that was emptied from one whose file system was unmounted."""
+"""Detecting a lost mount: telling a folder that was emptied from one that was unmounted."""
 
 import json
 from dataclasses import astuple, dataclass
@@ -9,10 +9,10 @@ from jobs.policy.judging.judge import StoredDocument
 
 @dataclass(frozen=True)
 class MountPlace:
-    """Where a file or a folder was read. It is stored in place of a web page's Last-Modified.
+    """The mount that a file or folder was read on, stored in the Last-Modified validator.
 
-    `mount_point`: the nearest one at or above it. `own_device`: its parent is on another device.
-    `names`: a digest of the names that a folder lists.
+    `mount_point` is the nearest one at or above it. `own_device` says that its parent is on another
+    device. `names` is a digest of the names in a folder.
     """
 
     mount_point: str
@@ -34,18 +34,18 @@ EMPTIED = (
 def stored_place(address: str, known: Validators) -> MountPlace | None:
     if known.last_modified:
         return MountPlace(*json.loads(known.last_modified))
-    # Release 0.1.0 stored only this much.
+    # Release 0.1.0 only marked a mount point, with a prefix in its etag.
     return MountPlace(address, own_device=True) if known.etag.startswith("mounted ") else None
 
 
 def was_a_mount_point(address: str, known: Validators) -> bool:
-    """Of a folder. A single file that was mounted goes like any other."""
+    """Whether the address was a mounted folder. A mounted single file does not count."""
     place = stored_place(address, known)
     return place is not None and place.mount_point == address and address.endswith("/")
 
 
 def why_unmounted(before: StoredDocument, result: Result) -> str:
-    """Why the result may show only what lies under a mount point, or ""."""
+    """Why the result may come from an unmounted file system, or "" if it can be believed."""
     match result:
         case Read(page=page, validators=found) if page.fingerprint != before.fingerprint:
             is_empty = page.listing is not None and not page.listing.entries

@@ -1,4 +1,4 @@
-"""Which mount a path is on."""
+"""Finding the mount point that a path is on."""
 
 import os
 from pathlib import Path
@@ -10,13 +10,13 @@ from jobs.connectors.folder.paths import address_of
 
 
 def innermost_first() -> list[str]:
-    """The address of each mount point. It asks no file system, since one of them may hang."""
+    """The mount points' addresses, longest first. No file system is touched, as one may hang."""
     points = {os.fsencode(mount.mountpoint) for mount in psutil.disk_partitions(all=True)} | {b"/"}
     return sorted((address_of(p.rstrip(b"/") + b"/") for p in points), key=len, reverse=True)
 
 
 def place_of(path: Path) -> MountPlace:
-    """Raises OSError."""
+    """The mount point, device and inode of a path. Raises OSError."""
     status, mount = path.lstat(), _mount_of(path)
     top = next((above for above in reversed(path.parents) if _mount_of(above) == mount), path)
     address = address_of(os.fsencode(top).rstrip(b"/") + (b"/" if top.is_dir() else b""))
@@ -24,7 +24,7 @@ def place_of(path: Path) -> MountPlace:
 
 
 def _mount_of(path: Path) -> int:
-    """A bind mount may share its parent's device, so Linux is asked for the mount's own id."""
+    """The id of the path's mount. The device is not enough, as a bind mount may share it."""
     if hasattr(os, "O_PATH"):
         handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
         try:

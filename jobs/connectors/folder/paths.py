@@ -1,4 +1,4 @@
-"""Paths as addresses, and the addresses that people open them by. A folder's ends in a slash."""
+"""Converting between paths, `file:` addresses and UNC paths. A folder's address ends in "/"."""
 
 import re
 from urllib.parse import quote, unquote_to_bytes
@@ -38,7 +38,7 @@ def _trimmed(text: str) -> str:
 
 
 def typed_open_as(text: str) -> str:
-    """A UNC path or a web address, as the start of an address. Raises AddressError."""
+    """Turns a UNC path or a web address into an address prefix. Raises AddressError."""
     if unc := re.fullmatch(r"(?:\\\\|(?i:file:|smb:)?//)([^\\/]+)[\\/]+(.+)", text.strip()):
         if re.search(":.*@", unc[1]):
             raise AddressError("An address may not hold a user name or password.")

@@ -1,4 +1,7 @@
-"""Threads for a file system, which may hang. Unlike an executor's, nothing waits for their end."""
+"""Daemon threads for file system calls, which may hang.
+
+A ThreadPoolExecutor would wait for a hung call when the process exits.
+"""
 
 import threading
 from collections.abc import Callable
@@ -6,7 +9,8 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-# On a fast disk, threads would mostly trade the interpreter's lock. They overlap on a slow one.
+# On a fast disk, parallel calls would only compete for the GIL. So a call waits briefly for this
+# lock, and calls overlap only when the disk is slow.
 _one_at_a_time = threading.Lock()
 _SLOW_SECONDS = 0.02
 

@@ -1,4 +1,4 @@
-"""What a web server's answers mean."""
+"""Turning HTTP responses into results: a download, not modified, redirected, gone or failed."""
 
 from datetime import UTC, datetime
 from http import HTTPStatus

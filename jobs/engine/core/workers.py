@@ -101,4 +101,4 @@ def statuses(now: datetime) -> list[WorkerStatus]:
         for w in Worker.objects.all()
     ]
     others = [WorkerStatus(None, pid, True, rows) for (_, pid), rows in held.items()]
-    return sorted(known + others, key=lambda standing: not standing.is_alive)
+    return sorted(known + others, key=lambda status: not status.is_alive)

@@ -35,11 +35,11 @@ class OutputStatus(NamedTuple):
     live: bool
 
 
-def standing(output: Output, now: datetime) -> OutputStatus:
-    return standings([output], now)[0]
+def status_of(output: Output, now: datetime) -> OutputStatus:
+    return statuses([output], now)[0]
 
 
-def standings(outputs: Sequence[Output], now: datetime) -> list[OutputStatus]:
+def statuses(outputs: Sequence[Output], now: datetime) -> list[OutputStatus]:
     own = Delivery.objects.filter(output=OuterRef("pk"))
     found = Output.objects.filter(id__among=[output.pk for output in outputs]).values(
         "pk",

@@ -54,7 +54,7 @@ def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     """All concerns, the gravest first. Without `has_server`, NEED_A_SERVER's are left out."""
     of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
     found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
-    found += [*_emptied(now), *_doubted()]
+    found += [*_emptied(now), *_suspected_failures()]
     found += [*_lesser(), *_of_channels()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
 
@@ -123,8 +123,8 @@ def _emptied(now: datetime) -> Iterator[Concern]:
         yield _of_job("empty", job, f"{job} has no documents left", why, "trouble", now)
 
 
-def _doubted() -> Iterator[Concern]:
-    for job in _jobs().filter(Exists(failure_groups.in_doubt().filter(job=OuterRef("pk")))):
+def _suspected_failures() -> Iterator[Concern]:
+    for job in _jobs().filter(Exists(failure_groups.suspected().filter(job=OuterRef("pk")))):
         title, told = f"{job} gives answers that look like errors", "Its documents keep their text."
         yield _of_job("doubted", job, title, told, "waiting", None)
 

@@ -80,15 +80,15 @@ class _Tester:
         if isinstance(page := self._read(self._logged_in), _Unread):
             test.verdict = page.reason
             return
-        read, doubt = f"{page.address} gave {len(page.body):,} bytes.", ""
+        read, no_proof = f"{page.address} gave {len(page.body):,} bytes.", ""
         if given and not (given.method == Method.FORM and given.success_text):
             try:
-                doubt = self._why_no_proof(page)
+                no_proof = self._why_no_proof(page)
             except NotNow as error:
-                doubt = f"It could not be compared with a visit without the login. {error}"
-        if doubt:
+                no_proof = f"It could not be compared with a visit without the login. {error}"
+        if no_proof:
             test.is_undecided = True
-            test.verdict = f"Nothing shows whether the login is right. {read} {doubt}"
+            test.verdict = f"Nothing shows whether the login is right. {read} {no_proof}"
         else:
             test.works, test.verdict = True, f"It works: {read}"
 

@@ -222,8 +222,8 @@ class _Walk:
         )
 
     def _quotas(self) -> Iterator[ExplainStep]:
-        standings = quotas.of_address(self.address, self.now)
-        for quota, used, _, is_free, free_at in standings:
+        usages = quotas.of_address(self.address, self.now)
+        for quota, used, _, is_free, free_at in usages:
             setting = reverse("quota_edit", args=[quota.pk])
             told = (
                 f"The quota of {quota.site} has {used:,} of {quota.per_hour or 0:,} fetches used."
@@ -236,7 +236,7 @@ class _Walk:
                 yield ExplainStep(
                     "Quota", WAITS, told + " The next is free" * bool(free_at), setting, free_at
                 )
-        if not standings:
+        if not usages:
             yield ExplainStep("Quota", PASSED, "No quota matches it.")
 
     def _answer(self, document: Document) -> ExplainStep:

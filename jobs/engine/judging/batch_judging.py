@@ -104,8 +104,10 @@ class BatchJudge:
         match judge.judge(case, self._evidence.source, self._work.now):
             case SuspectedFailure(cause, reason) if cause in judge.UNGROUPED:
                 return Failed(reason, final=cause != FailureCause.MISSING)
-            case SuspectedFailure(_, reason, group) as doubt:
-                pk = self._group_ids[document.pk] = group.id if group else self._open(doubt, case)
+            case SuspectedFailure(_, reason, group) as suspicion:
+                pk = self._group_ids[document.pk] = (
+                    group.id if group else self._open(suspicion, case)
+                )
                 self._joined[pk] += document.failure_group_id != pk
                 return Failed(reason, final=True)
             case Confirmed(group):
@@ -123,11 +125,11 @@ class BatchJudge:
     def group_id(self, document: Document) -> int | None:
         return self._group_ids.get(document.pk)
 
-    def _open(self, doubt: SuspectedFailure, case: Case) -> int:
+    def _open(self, suspicion: SuspectedFailure, case: Case) -> int:
         """The id of the unaccepted failure group with this cause, which is created if need be."""
-        if (cause := doubt.cause) not in self._open_groups:
+        if (cause := suspicion.cause) not in self._open_groups:
             group = self._work.job.failure_groups.filter(cause=cause, accepted=False).first()
-            group = group or failure_groups.begin(self._work, cause, doubt.reason, case.change)
+            group = group or failure_groups.begin(self._work, cause, suspicion.reason, case.change)
             self._open_groups[cause] = group.pk
         return self._open_groups[cause]
 

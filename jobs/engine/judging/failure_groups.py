@@ -33,7 +33,7 @@ def _stored(version: Version) -> dict[str, str]:
     return {name: getattr(version, name)[:MOST_CHARACTERS] for name in names}
 
 
-def in_doubt() -> QuerySet[FailureGroup]:
+def suspected() -> QuerySet[FailureGroup]:
     return FailureGroup.objects.filter(accepted=False, size__gt=0)
 
 

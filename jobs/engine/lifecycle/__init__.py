@@ -1,1 +1,1 @@
-"""Starting, pausing and stopping jobs, by hand or by schedule."""
+"""Starting, pausing and stopping jobs, manually or by schedule."""

@@ -1,4 +1,4 @@
-"""Editing host rules, pausing a host, and telling how hosts stand."""
+"""Editing host rules, pausing a host, and reporting each host's status and pace."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def save_rule(rule: HostRule, now: datetime) -> None:
 
 
 def place_of(rule: HostRule) -> int:
-    """Where it stands or, if it is new, will stand."""
+    """The rule's index in the list of host rules, or the index that a new rule will get."""
     rules = list(HostRule.objects.all())
     if rule in rules:
         return rules.index(rule)
@@ -44,7 +44,7 @@ def place_of(rule: HostRule) -> int:
 
 
 def hidden_rules(edited: HostRule | None = None) -> dict[int | None, str]:
-    """By id, why a rule never applies. `edited` counts as if it were saved."""
+    """By rule id, why an earlier rule keeps it from ever applying. `edited` counts as saved."""
     rules = list(HostRule.objects.all())
     if edited:
         rules = [rule for rule in rules if rule != edited]
@@ -78,7 +78,7 @@ def move_rule(rule: HostRule, places: int, now: datetime) -> None:
 
 
 def put_in_order(listed: Sequence[HostRule], now: datetime) -> None:
-    """They take each other's places, and the other rules keep theirs."""
+    """Reorders the listed rules among their own positions. The other rules do not move."""
     rules, following = list(HostRule.objects.all()), iter(listed)
     if (ordered := [next(following) if rule in listed else rule for rule in rules]) != rules:
         with rulebook.changing(now):
@@ -91,7 +91,10 @@ def set_paused(host: Host, paused: bool, now: datetime) -> None:
 
 
 def drop_old_robots(host: Host, now: datetime) -> None:
-    """Raises NotNow. robots.txt is read again before the host's next document."""
+    """Drops the old robots.txt rules that were kept for the host. Raises NotNow.
+
+    robots.txt is then read again before the host's next document.
+    """
     with rulebook.changing(now):
         old = Host.objects.filter(pk=host.pk, robots_kept_since__isnull=False)
         if not old.update(robots_txt="", robots_kept_since=None, robots_read_at=None):
@@ -99,13 +102,13 @@ def drop_old_robots(host: Host, now: datetime) -> None:
 
 
 def crawled() -> QuerySet[Host]:
-    """The other hosts are only linked to."""
+    """The hosts that have documents in scope or are paused, and not those only linked to."""
     has_documents = Exists(HostCount.objects.filter(host=OuterRef("pk")))
     return Host.objects.filter(has_documents | Q(paused=True))
 
 
 class HostStatus(NamedTuple):
-    """`paces`: of the jobs at work on the host or, if there is none, of all that crawl it."""
+    """`paces` are those of the jobs at work on the host or, if none is, of all its jobs."""
 
     host: Host
     statistics: Statistics
@@ -130,7 +133,7 @@ def statuses(hosts: Sequence[Host], now: datetime) -> list[HostStatus]:
     for queue in frontier.open_queues().filter(host__among=ids).order_by("due_at"):
         queues[queue.host_id].append(queue)
 
-    def standing(host: Host) -> HostStatus:
+    def status_of(host: Host) -> HostStatus:
         at_work = {queue.job_id for queue in queues[host.pk]}
         deciding = [job for job in jobs[host.pk] if job.pk in at_work] or jobs[host.pk]
         paces, robots = [pace_of(job.source) for job in deciding], Robots(host.robots_txt)
@@ -139,7 +142,7 @@ def statuses(hosts: Sequence[Host], now: datetime) -> list[HostStatus]:
         status = _status(host, queues[host.pk], now)
         return HostStatus(host, known, jobs[host.pk], paces, robots, status, pace)
 
-    return [standing(host) for host in hosts]
+    return [status_of(host) for host in hosts]
 
 
 def _status(host: Host, queues: Sequence[HostQueue], now: datetime) -> Sentence:

@@ -41,12 +41,12 @@ def needs_refill(before: Output, after: Output) -> bool:
 
 @transaction.atomic
 def save(output: Output, now: datetime) -> bool:
-    """It is tried at once. True if it now needs every document again, which it then gets."""
+    """Saves the output and ends its back-off. True if every document is now sent again."""
     before = Output.objects.filter(pk=output.pk).first() if output.pk else None
     if refills := before is not None and needs_refill(before, output):
         for job in jobs_of(output):
             reindex.resend(job.pk, now, output.pk)
-        # What an audit found in the old place must not be repaired in the new one.
+        # An audit of the old destination must not lead to repairs in the new one.
         void = output.audits.exclude(phase=AuditPhase.ENDED, repairs=True).filter(error="")
         void.update(phase=AuditPhase.ENDED, ended_at=now, error="The output was changed since.")
     state: dict[str, object] = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
@@ -63,7 +63,10 @@ def save(output: Output, now: datetime) -> bool:
 
 
 def check_folder(typed: str) -> None:
-    """For what comes from a screen or the API. Whoever has a shell can write anywhere anyway."""
+    """Raises ValidationError unless an output's folder is under an allowed root.
+
+    Only screens and the API need this check. A person with a shell can write anywhere anyway.
+    """
     roots = [folder.usual_root(), *settings.OUTPUT_ROOTS]
     with contextlib.suppress(OSError, RuntimeError, ValueError):
         if any(folder.path_for(typed).resolve().is_relative_to(r.resolve()) for r in roots):
@@ -81,7 +84,7 @@ class Test(NamedTuple):
 
 
 def try_connection(output: Output, role: Role = Role.ADMINISTRATOR) -> Test:
-    """It need not be saved, and nothing is written to it. `role`: of who reads the result."""
+    """Tests an output, saved or not, without writing to it. `role` limits the details shown."""
     try:
         with contextlib.closing(senders.sender_for(output)) as sender:
             notes = [output_secrets.without_secrets(note, output) for note in sender.check()]
@@ -92,7 +95,7 @@ def try_connection(output: Output, role: Role = Role.ADMINISTRATOR) -> Test:
 
 
 def try_now(outputs: QuerySet[Output], now: datetime) -> None:
-    """Cuts short their back-off and that of their documents, and brings spot checks forward."""
+    """Ends the back-off of the outputs and their documents, and makes spot checks due now."""
     for pk in outputs.values_list("pk", flat=True):
         deliveries.take_back(deliveries.postponed(pk))
     outputs.exclude(retry_at=None).update(retry_at=None)
@@ -110,7 +113,10 @@ def resend_refused(output: Output) -> int:
 
 @transaction.atomic
 def delete(output: Output, now: datetime) -> None:
-    """The output keeps its documents. An output worker deletes its rows here. Raises NotNow."""
+    """Marks the output as deleted. Raises NotNow.
+
+    The remote index keeps its documents. An output worker later deletes our own rows.
+    """
     if output.is_built_in:
         raise NotNow("The built-in search cannot be deleted. Take it off the sources instead.")
     for job in jobs_of(output):

@@ -1,4 +1,4 @@
-"""Editing quotas, and telling how they stand."""
+"""Editing hourly quotas, counting the addresses they match, and reporting their usage."""
 
 import time
 from collections import Counter
@@ -16,7 +16,7 @@ from jobs.policy.politeness.quotas import HOUR, Line, free_at
 from jobs.store import bulk, census, charges, db_clock, documents
 
 _ADDRESSES_A_STEP = 5000
-# A count reads every address, so the rest between two grows with their number.
+# Counting matches reads every address, so the rest between two counts grows with their number.
 _ADDRESSES_FOR_A_SECONDS_REST = 5000
 _MOST_HOSTS = 1000
 _MOST_TOLD = 5
@@ -35,7 +35,7 @@ class QuotaChanges(NamedTuple):
 
 
 def changes_for(lines: Sequence[Line], replace: bool) -> QuotaChanges:
-    """With `replace`, the quotas that the lines leave out are removed."""
+    """What saving `lines` would change. With `replace`, quotas not among them are removed."""
     stored = {quota.key: quota.line for quota in Quota.objects.all()}
     added = [line for line in lines if line.key not in stored]
     pairs = [(stored.pop(line.key), line) for line in lines if line.key in stored]
@@ -44,7 +44,10 @@ def changes_for(lines: Sequence[Line], replace: bool) -> QuotaChanges:
 
 
 def save_list(lines: Sequence[Line], replace: bool, now: datetime) -> QuotaChanges:
-    """A line that takes the place of another for its server takes over the hour's count."""
+    """Saves a list of quotas.
+
+    A new line that replaces another for the same server inherits the last hour's fetches.
+    """
     with rulebook.changing(now) as state:
         changes = changes_for(lines, replace)
         ids = dict(Quota.objects.select_for_update(no_key=True).values_list("key", "id"))
@@ -66,7 +69,7 @@ def save_list(lines: Sequence[Line], replace: bool, now: datetime) -> QuotaChang
 
 
 def save(line: Line, now: datetime, instead_of: Quota | None = None) -> None:
-    """A quota whose site is rewritten takes its hour's count along."""
+    """Saves one quota. If its site was edited, it keeps the fetches of the last hour."""
     with rulebook.changing(now) as state:
         if instead_of and instead_of.key != line.key:
             Quota.objects.filter(pk=instead_of.pk).delete()
@@ -92,7 +95,7 @@ def _count_anew(state: RulebookState) -> None:
 
 
 def addresses_changed(now: datetime) -> None:
-    """Has the matches counted again after a rest. Never call it under a job's lock."""
+    """Schedules a new count of the quotas' matches. Never call this under a job's lock."""
     state = RulebookState.objects.filter(count_due_at=None)
     if rulebook.current().quotas.by_key and (seen := state.first()):
         known = Job.objects.aggregate(all=Sum("known"))["all"] or 0
@@ -102,12 +105,12 @@ def addresses_changed(now: datetime) -> None:
 
 
 def counting() -> QuerySet[RulebookState]:
-    """The rulebook, while its lines have been edited and their matches are yet to be counted."""
+    """The rulebook's row, if quotas were edited and their matches are not counted yet."""
     return RulebookState.objects.filter(count_cursor__isnull=False, counted_at=None)
 
 
 def to_count(now: datetime) -> QuerySet[RulebookState]:
-    """The rulebook, while a count of its lines' matches is under way or due."""
+    """The rulebook's row, if a count of the quotas' matches is under way or due."""
     return RulebookState.objects.filter(Q(count_cursor__isnull=False) | Q(count_due_at__lte=now))
 
 
@@ -125,14 +128,14 @@ def _count_some() -> bool:
         return False
     if (cursor := seen.count_cursor) is None:
         to_count(now).filter(count_cursor=None).update(count_cursor=(cursor := 0))
-    if not cursor:  # what comes or goes from here on asks for another count
+    if not cursor:  # A count begins. Addresses that come or go from now on will schedule another.
         RulebookState.objects.filter(count_cursor=0).update(count_due_at=None)
     index, everything = rulebook.current().quotas, Document.objects.all()
     chunk = documents.chunk(everything, cursor, _ADDRESSES_A_STEP if index.by_key else 0)
     rows = list(chunk.values_list("id", "address"))
     sums = Counter(line.key for _, address in rows for line in index.matching(address))
     sums.update(dict(seen.count_sums) if cursor else {})
-    # Another counter, or an edit, may have come between.
+    # The filter matches nothing if another process has counted on, or the quotas were edited.
     state = RulebookState.objects.filter(revision=seen.revision, count_cursor=cursor)
     if len(rows) == _ADDRESSES_A_STEP:
         state.update(count_cursor=rows[-1][0], count_sums=list(sums.items()))
@@ -148,14 +151,17 @@ def _count_some() -> bool:
 
 
 def _count_waiting_anew(now: datetime) -> None:
-    """A job that is paused or held up takes no census by itself, and would miss a new line."""
+    """Asks for a census of each crawling job, to count what waits for the new quotas.
+
+    A job that is paused or waiting would take no census by itself.
+    """
     uncounted = Job.objects.filter(census_due_at=None).exclude(crawl=None)
     for pk in list(uncounted.values_list("pk", flat=True)):
         uncounted.filter(pk=pk).update(census_due_at=now)
 
 
 def waiting_in(job_id: int, hosts: Mapping[int, Counter[str]], now: datetime) -> dict[int, int]:
-    """For a census: the job's due documents by quota. `hosts` are its counts by host."""
+    """For a census: how many due documents fall under each quota. `hosts`: counts by host."""
     if not (index := rulebook.current().quotas).by_key:
         return {}
     waiting: Counter[int] = Counter()
@@ -176,7 +182,7 @@ class QuotaUsage(NamedTuple):
 
     @property
     def known(self) -> int:
-        """Those that wait are known, even if they came after the last count."""
+        """The addresses under the quota, including waiting ones that the last count missed."""
         return max(self.quota.matches, self.waiting)
 
 

@@ -1,7 +1,7 @@
-"""Which documents would leave a job's scope after an edit, and which known addresses would enter.
+"""Previewing a scope change: which documents would leave, and which addresses would enter.
 
-It grows the new scope from the start addresses along the stored links, in memory, and writes
-nothing of it. A small job's is worked out at once, and a large one's by a worker.
+The new scope is grown in memory, from the start addresses along the stored links. No document is
+changed. A small job's preview is computed at once, and a large job's by a worker.
 """
 
 import contextlib
@@ -30,7 +30,7 @@ _ABANDONED = timedelta(minutes=1)
 
 
 class Outlook(NamedTuple):
-    """`may_return`: some leave for lack of links, which pages yet to be read may hold."""
+    """`may_return`: some documents leave for lack of links, which unread pages may supply."""
 
     leaving: int
     entering: int
@@ -133,7 +133,8 @@ def _outlook(job: Job, question: dict[str, Any], tell: Callable[[int], None]) ->
                 admissible.add(pk)
             if action == Action.FOLLOW:
                 followed.add(pk)
-            # Where links were not stored, what has its distances keeps them.
+            # If some links were not stored, every document that has distances is assumed to stay
+            # reachable.
             if scope.is_start(key) or (job.links_partial and depth is not None and not is_start):
                 starts.add(pk)
         tell(0)
@@ -157,7 +158,10 @@ def _outlook(job: Job, question: dict[str, Any], tell: Callable[[int], None]) ->
 def _grown(
     starts: set[int], admissible: set[int], limits: HopLimits, tell: Callable[[int], None]
 ) -> set[int]:
-    """A distance without a limit is left at 0, so that most documents are looked at once."""
+    """The ids that can be reached from `starts` within the hop limits.
+
+    A distance that has no limit is kept at 0, so that most documents are visited only once.
+    """
     counts = [limit is not None for limit in astuple(limits)]
     least, lowered, in_scope = dict.fromkeys(starts, START), set(starts), set[int]()
     while lowered:

@@ -1,1 +1,1 @@
-"""What the Celery tasks and the `crawl` command drive."""
+"""The entry points that the Celery tasks and the `crawl` command call to move jobs on."""

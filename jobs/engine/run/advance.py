@@ -1,4 +1,4 @@
-"""Everything that a job needs besides fetching, in the order in which it must happen."""
+"""Advancing a job between fetches: state changes, chores, hop counts, sweeps and the census."""
 
 import contextlib
 import logging
@@ -22,14 +22,14 @@ from jobs.store import census, db_clock, frontier, host_counts, removals
 
 logger = logging.getLogger(__name__)
 
-# What one job gets before the next has its go.
+# How long one job is advanced before the next job gets its time.
 _SLICE_SECONDS = 0.25
-# A census of a big job takes a while, so it rests this many times as long as it took.
+# A census of a big job is slow, so the next one waits this many times as long as the last took.
 _CENSUS_REST = 40
 
 
 def advance_all(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
-    """Goes round the jobs that need it, for about that long. True if more is to do at once."""
+    """Advances the jobs in rotation for about `seconds`. True if work is left."""
     deadline = time.monotonic() + seconds
     line = deque(tick.jobs_to_advance(db_clock.now()))
     while line and go_on():
@@ -47,7 +47,7 @@ def advance_all(seconds: float, go_on: Callable[[], bool] = lambda: True) -> boo
 
 
 def advance(job_id: int, seconds: float) -> bool:
-    """Does steps for about that long. True if there is more to do at once."""
+    """Advances one job for about `seconds`. True if work is left."""
     deadline = time.monotonic() + seconds
     while (more := step(job_id, db_clock.now())) and time.monotonic() < deadline:
         pass
@@ -73,7 +73,7 @@ def _step(work: UnitOfWork) -> bool:
     chore = job.chores.first()
     goes_on = job.state in (JobState.RUNNING, JobState.WAITING)
     if chore and chore.kind == ChoreKind.SWEEP and not goes_on:
-        chore.delete()  # resuming asks for another
+        chore.delete()  # resuming the job asks for a new sweep
     elif chore and chore.kind <= ChoreKind.QUEUE:
         chores.step(work, chore)
     elif hop_counts.step(work):
@@ -92,10 +92,10 @@ def _step(work: UnitOfWork) -> bool:
 
 
 def take_census(job_id: int, now: datetime) -> None:
-    """Counts the job's documents for the screens, if that is due. It counts without the lock."""
+    """Counts the job's documents for the screens if that is due, without locking the job."""
     job = Job.objects.filter(pk=job_id)
     if (last := job.values("census_due_at", "census__addresses", "source__kind").first()) is None:
-        quotas.addresses_changed(now)  # it has just been deleted
+        quotas.addresses_changed(now)  # the job has just been deleted
         return
     if last["census_due_at"] is None or last["census_due_at"] > now:
         return

@@ -1,6 +1,7 @@
-"""Work over a whole job, one chunk to a transaction, so that it survives any interruption.
+"""Chores: work over a whole job, such as seeding, rescoping, queueing or deleting it.
 
-Each chore does one step, and returns whether there is more to do.
+A chore does one chunk in each transaction, so that it survives any interruption. Each function here
+does one chunk, and returns whether there is more to do.
 """
 
 from collections.abc import Callable
@@ -39,7 +40,7 @@ def step(work: UnitOfWork, chore: Chore) -> None:
 
 
 def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tuple[list[int], bool]:
-    """Some ids, perhaps none, and whether more may follow."""
+    """The next chunk of ids from `found`, which may be empty, and whether more may follow."""
     ids, chore.cursor, more = documents.next_chunk(work.job.pk, found, chore.cursor, CHUNK)
     chore.done += len(ids)
     return ids, more
@@ -85,7 +86,7 @@ def _seed(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _rescope(work: UnitOfWork, chore: Chore) -> bool:
-    """Judges every address again, and lets hop counting follow the changes."""
+    """Applies the scope to every address again, and queues the hop counts that this affects."""
     scope, limits = work.profile.scope, work.profile.hop_limits
     ids, more = _next_ids(work, chore, _all(work))
     chunk = work.load(_rows(ids))
@@ -102,7 +103,7 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
         elif document.in_scope and not in_scope:
             left.append(document.pk)
         document.in_scope = in_scope
-    # A distance that fell may have done so thanks to an earlier one that the limits now refuse.
+    # A distance that was lowered may rest on a path that the new limits refuse, so it is checked.
     lowered = [d.pk for d in chunk if d.first_stamp != d.last_stamp and not work.job.links_partial]
     job_id = work.job.pk
     graph.enqueue(job_id, Step.CHECK, graph.supported_by(left).union(lowered))
@@ -114,7 +115,7 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _outputs(work: UnitOfWork, chore: Chore) -> bool:
-    """Fills some outputs from stored text, and empties others."""
+    """Sends the stored texts to some outputs, and withdraws the documents from others."""
     ids, more = _next_ids(work, chore, _all(work).filter(indexed=True))
     keyed = {work.output_key(key): pk for pk, key in _rows(ids).values_list("id", "key")}
     deliveries.put(chore.details["send"], keyed)
@@ -123,7 +124,7 @@ def _outputs(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _reschedule(work: UnitOfWork, chore: Chore) -> bool:
-    """Plans every next check again. What would no longer have expired is fetched again."""
+    """Plans every next check again, and refetches documents that a longer expiry brings back."""
     ids, more = _next_ids(work, chore, _all(work))
     chunk, expiry = work.load(_rows(ids)), work.job.expiry
     for document in chunk:
@@ -158,7 +159,7 @@ def _queue(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _needs_no_check(work: UnitOfWork, crawl: Crawl) -> Q:
-    """A listing makes one of these due if it has changed."""
+    """The documents that the crawl can skip. A listing makes them due if they have changed."""
     if crawl.is_continuous and work.job.expiry:
         return Q(answer=Answer.EXPIRED, published_at__lte=work.now - work.job.expiry)
     if crawl.kind != CrawlKind.INCREMENTAL:
@@ -177,7 +178,11 @@ def _release(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _remove_confirmed(work: UnitOfWork, chore: Chore) -> bool:
-    """If fewer would stay than was said, the removals wait for a crawl and its brake."""
+    """Removes the documents that a confirmed edit has put out of scope.
+
+    If that would remove more documents than the preview showed, nothing is removed at once. The
+    removals wait for the end of the next crawl, where the brake applies.
+    """
     left = _all(work).filter(Q(in_scope=False) | Q(verdict=Action.FOLLOW), indexed=True, held=False)
     if not chore.cursor and work.job.indexed - left.count() < chore.details["staying"]:
         return False
@@ -185,7 +190,7 @@ def _remove_confirmed(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _remove_held(work: UnitOfWork, chore: Chore) -> bool:
-    """One approval after the other, so a document goes by the first that covered it."""
+    """Applies approvals in order, so a removal counts under the first one that covers it."""
     first, *others = chore.details["approvals"]
     if _remove(work, chore, stored.approved(work.job.pk, first["shown"]), first["removal"]):
         return True
@@ -197,7 +202,8 @@ def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_i
     ids, more = _next_ids(work, chore, found)
     removals.remove(work, work.load(_rows(ids).order_by("id")), Removal.objects.get(pk=removal_id))
     removals.count_anew(work)
-    if work.unfinished:  # the links that they kept are now lost
+    # the removed documents' links are no longer protected, so the sweep must see them
+    if work.unfinished:
         sweep_timing.start_over(work)
     return more
 

@@ -1,4 +1,4 @@
-"""Running one crawl in this process, with the same verbs that workers use."""
+"""Running one crawl in this process, for the `crawl` command, with the workers' own code."""
 
 import contextlib
 import time
@@ -21,20 +21,20 @@ from jobs.store import db_clock, deliveries, frontier
 _IDLE_SECONDS = 0.05
 _STRETCH_SECONDS = 0.5
 _TEND_SECONDS = 0.5
-# An output that only asks for less is waited for, through half a minute of back-off.
+# An output that only says it is busy counts as down after seven tries, or about half a minute.
 _IS_DOWN = Q(retry_at__isnull=False) & (~Q(trouble=Trouble.BUSY) | Q(failures__gte=7))
 
 
 def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Crawl:
-    """Works until the crawl has ended or is paused, or `go_on` says no, which pauses it.
+    """Works until the crawl ends or is paused. If `go_on` returns False, it pauses the crawl.
 
-    Workers may serve the job meanwhile. Returns the crawl as it then stands or, if an edit
-    replaced it, its successor.
+    Workers may serve the job meanwhile. Returns the crawl as it then stands or, if an edit replaced
+    it, its successor.
     """
     job, tended_at = Job.objects.filter(pk=crawl.job_id), time.monotonic()
 
     def deliver_some(with_built_in: bool) -> bool:
-        """The built-in search needs this process's time, and the others mostly wait."""
+        """Delivers for a moment. The built-in search is optional, as it uses this process's CPU."""
         dispatch.take_on(Q(jobs=crawl.job_id) & (Q() if with_built_in else ~Q(kind=BUILT_IN)))
         deadline = time.monotonic() + _STRETCH_SECONDS
         while (has_moved := dispatch.step(0)) and time.monotonic() < deadline:
@@ -47,7 +47,8 @@ def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Cr
         if time.monotonic() - tended_at > _TEND_SECONDS:
             control.attend(crawl.job_id, db_clock.now())
             keep_time(db_clock.now(), crawl.job_id)
-            if crawl.is_continuous:  # it has no end for these to wait for
+            # a continuous crawl never stops fetching, so it must advance meanwhile
+            if crawl.is_continuous:
                 advance(crawl.job_id, _STRETCH_SECONDS)
             deliver_some(with_built_in=crawl.is_continuous)
             tended_at = time.monotonic()
@@ -74,7 +75,7 @@ def _as_it_stands(crawl: Crawl) -> Crawl:
 
 
 def _seconds_to_rest(crawl: Crawl, state: str | None) -> float:
-    """A crawl that may be idle for hours looks around less often."""
+    """How long to sleep when idle. A crawl that may be idle for hours polls less often."""
     if not (crawl.is_continuous or state == JobState.WAITING):
         return _IDLE_SECONDS
     now = db_clock.now()
@@ -83,7 +84,7 @@ def _seconds_to_rest(crawl: Crawl, state: str | None) -> float:
 
 
 def catch_up(job_id: int, go_on: Callable[[], bool], dispatch: Dispatch) -> None:
-    """Returns when the outputs have what they lack of this job, or are known to be down."""
+    """Delivers this job's backlog, until each output has received it or is known to be down."""
     may_be_back = outputs.living().filter(jobs=job_id, trouble=Trouble.DOWN)
     outputs.try_now(may_be_back, db_clock.now())
     while go_on():

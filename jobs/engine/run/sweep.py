@@ -1,7 +1,8 @@
-"""A sweep: the phases that apply what a crawl has found, each in resumable chunks.
+"""The sweep that ends a crawl: settle redirects, cut lost links, brake, remove and finish.
 
-A phase runs only while the hop counts are right. At the end of a crawl nothing is due either. In a
-continuous crawl, batches are saved between the chunks.
+Each phase works in resumable chunks, and returns the next phase, or None to be called again. A
+phase runs only while the hop counts are up to date. An ordinary crawl sweeps when nothing is due
+any more. A continuous crawl sweeps while it fetches, so batches are saved between the chunks.
 """
 
 from collections.abc import Callable
@@ -39,18 +40,18 @@ def step(work: UnitOfWork) -> bool:
 
 
 def _next_chunk(work: UnitOfWork, crawl: Crawl, found: QuerySet[Document]) -> list[Document] | None:
-    """None at the end. A chunk before that may be empty."""
+    """The next chunk of `found`, or None at the end. An earlier chunk may be empty."""
     ids, crawl.cursor, more = documents.next_chunk(work.job.pk, found, crawl.cursor, CHUNK)
     return work.load(Document.objects.filter(id__among=ids).order_by("id")) if ids or more else None
 
 
 def _has_read_all(crawl: Crawl) -> bool:
-    """If not, a page that it has yet to read may link to what seems unreachable."""
+    """Whether every page has been read. If not, an unread page may link to any document."""
     return crawl.kind != CrawlKind.PARTIAL and not (crawl.is_continuous and crawl.full_pass)
 
 
 def _leaving(work: UnitOfWork, crawl: Crawl) -> Q:
-    """Of the indexed documents, those to remove or hold."""
+    """A filter for the indexed documents that should be removed or held."""
     leaving = ~stored.BELONGS if _has_read_all(crawl) else ~stored.BELONGS & ~stored.MAY_RETURN
     if crawl.is_continuous and not crawl.allow_removals:
         leaving &= ~Q(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
@@ -79,7 +80,7 @@ def _judge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """If the brake holds the pages that the site has withdrawn, their links must not be cut."""
+    """Holds withdrawn pages early if the brake will hold them, so that their links stay uncut."""
     withdrawn = _all(work).filter(indexed=True).exclude(answer=Answer.PAGE)
     if not crawl.cursor:
         theirs = Exists(withdrawn.filter(pk=OuterRef("parent")))
@@ -94,7 +95,7 @@ def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _recount(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """Once every link is stored again, distances that rested on unstored ones are found anew."""
+    """Recomputes all hop counts once a job that stored no links has stored them all again."""
     if not _has_read_all(crawl):
         return CrawlPhase.EXPIRE
     if not work.job.links_partial:
@@ -110,9 +111,10 @@ def _recount(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def cut_lost_links(work: UnitOfWork) -> bool:
-    """Takes a chunk of lost links out of force. False if there were none.
+    """Deletes a chunk of the links that pages have lost. False if there were none.
 
-    A continuous crawl keeps each until every page has had its turn to show the link in a new place.
+    A continuous crawl keeps a lost link until every page has been checked again, because the link
+    may only have moved to another page.
     """
     lost = links.lost(work.job.pk, of_held_too=bool(work.crawl and work.crawl.allow_removals))
     if work.crawl and work.crawl.is_continuous and lost.exists():
@@ -128,7 +130,7 @@ def _cut_links(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _expiring(work: UnitOfWork) -> QuerySet[Any]:
-    """With the time that each counts from, as `since`."""
+    """The documents that can expire, with the time that their age counts from as `since`."""
     may_expire = Q(published_at__isnull=False) & ~Q(answer=Answer.EXPIRED)
     if work.job.min_interval is None:
         may_expire |= Q(answer=Answer.PAGE, due_at=None, failed_crawls=0)
@@ -156,7 +158,7 @@ def _canonicals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _brake(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """Counts the removals, and releases the held documents that have returned."""
+    """Counts the removals for the brake, and releases held documents that have returned."""
     if not crawl.cursor:
         crawl.removals = 0
     doubtful = _all(work).filter(_leaving(work, crawl) | Q(held=True), indexed=True)
@@ -186,10 +188,10 @@ def _hold(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _remove(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """What the brake has held once stays held, however few are left."""
+    """Removes documents. Those that the brake held earlier stay held, however few they are."""
     if (chunk := _next_leaving(work, crawl)) is None:
         return CrawlPhase.FORGET
-    # No more than the brake has counted: any found since then wait for the next sweep.
+    # Remove no more than the brake has counted. Any found since then wait for the next sweep.
     chunk = chunk[: crawl.removals]
     crawl.removals -= len(chunk)
     going = [d for d in chunk if crawl.allow_removals or not d.held]
@@ -203,7 +205,10 @@ def _remove(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """While removals are held, the pages that led to them may be needed again."""
+    """Deletes the texts and links of documents that have left the index.
+
+    This is skipped while removals are held, since the pages that led to those may be needed again.
+    """
     if not _has_read_all(crawl) or stored.held(work.job.pk).exists():
         return CrawlPhase.RESEND
     has_text = Exists(DocumentText.objects.filter(document=OuterRef("pk")))
@@ -233,13 +238,14 @@ def _purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _resend(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """A full pass sends everything: what it could not read goes out from its stored text."""
+    """Ends a full pass by sending the stored text of each document that it could not read."""
     if not crawl.full_pass or frontier.due_documents(work.job.pk).exists():
         return CrawlPhase.CLOSE
     was_sent = Q(answer=Answer.PAGE, generation=work.job.generation)
     if (chunk := _next_chunk(work, crawl, _all(work).filter(~was_sent, indexed=True))) is None:
         crawl.full_pass, work.job.emptied_outputs = False, []
-        # What had to wait for the pass comes at once, as the next pass may be waiting too.
+        # A continuous crawl sweeps again at once, to do what had to wait for the pass to end.
+        # Another full pass may be about to start.
         return CrawlPhase.FETCH if crawl.is_continuous else CrawlPhase.CLOSE
     for document in chunk:
         work.index(document)
@@ -259,7 +265,8 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         work.job.was_emptied = False
     if crawl.kind != CrawlKind.PARTIAL:
         crawl.unreadable, crawl.diagnosis = crawl_problems.diagnosis(work)
-    # A person who waits for a source that has never worked should hear so, not wait for ever.
+    # A continuous crawl of a source that has never worked ends if a person is waiting for it, so
+    # that they see the failure.
     is_hopeless = crawl.unreadable and not crawl.patient and not (work.job.indexed or crawl.added)
     if crawl.is_continuous and not (is_hopeless and allows(work.job.state, Event.FINISH)):
         crawl.phase, crawl.cursor = CrawlPhase.FETCH, 0
@@ -283,7 +290,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _finds_search_damaged(work: UnitOfWork, crawl: Crawl) -> bool:
-    """A repair that did not help is not repeated at once."""
+    """Whether the built-in search has lost documents. False soon after a repair was tried."""
     repairs = crawl.cause == control.DAMAGED
     is_recent = work.now < crawl.started_at + work.job.intervals.cycle
     if crawl.full_pass or (repairs and is_recent):
@@ -293,10 +300,10 @@ def _finds_search_damaged(work: UnitOfWork, crawl: Crawl) -> bool:
 
 
 def _next_deadline(work: UnitOfWork, crawl: Crawl) -> datetime | None:
-    """When time alone next gives a sweep something to do."""
+    """When a lost link, an expiry or a judgement next needs a sweep, even without a fetch."""
     job, deadlines = work.job, [sweep_judging.next_deadline(work, crawl)]
     if work.profile.hop_mode == HopMode.ACCURATE:
-        # An older link waits for an overdue check, and saving that asks for a sweep.
+        # A link lost earlier is waiting for an overdue check. Saving that check asks for a sweep.
         lost = links.lost(job.pk).filter(
             lost_at__gte=(crawl.swept_at or work.now) - job.intervals.cycle
         )

@@ -1,4 +1,4 @@
-"""Finding out, from the database alone, who needs waking."""
+"""The tick: finding out from the database alone which workers' queues have work."""
 
 import random
 from datetime import datetime
@@ -36,7 +36,7 @@ def wake_ups(now: datetime) -> WakeUps:
 
 
 def _signs_of_work(now: datetime) -> list[QuerySet[Any]]:
-    """While all of these are empty, nobody needs waking."""
+    """Queries for any kind of work. While all are empty, no worker needs waking."""
     return [
         *_signs_for_advance(now),
         frontier.open_queues().filter(due_at__lte=now),
@@ -52,7 +52,10 @@ def _signs_for_advance(now: datetime) -> list[QuerySet[Any]]:
 
 
 def jobs_to_advance(now: datetime) -> list[int]:
-    """A worker may have time for only the first, so chance, by priority, gives the order."""
+    """The jobs that need advancing, in a random order weighted by priority.
+
+    A worker may have time for only the first few, and a fixed order would starve the others.
+    """
     first, *others = (
         Job.objects.filter(condition).values_list("pk", "priority")
         for condition in (*_needs_advancing(now), Q(id__among=graph.jobs_with_a_queue()))
@@ -62,9 +65,9 @@ def jobs_to_advance(now: datetime) -> list[int]:
 
 
 def _needs_advancing(now: datetime) -> list[Q]:
-    """Each condition has an index of its own, so idle jobs cost nothing."""
+    """The conditions under which a job needs advancing. Each is indexed, so idle jobs are free."""
     queues = HostQueue.objects.filter(job=OuterRef("pk"), due_at__isnull=False)
-    # What `sweep.begin` would answer: a continuous job gets a while to catch up first.
+    # This mirrors `sweep_timing.begin`: a continuous job gets some time to catch up before a sweep.
     has_had_its_while = (
         ~Exists(queues.filter(due_at__lte=now))
         | Q(sweep_due_at__lte=Value(now) - sweep_timing.LONGEST_DELAY)

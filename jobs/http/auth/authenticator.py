@@ -1,4 +1,4 @@
-"""Adding a source's credentials to the requests that they are for, and to no others."""
+"""Adding a source's credentials to its own origins' requests, and noticing a refused login."""
 
 import asyncio
 from functools import partial
@@ -33,12 +33,16 @@ def _login_for(client: Client, is_trial: bool) -> _Login:
 
 
 def _got_past_the_login(answer: Response | Failed) -> bool:
-    """A server that is silent, busy or broken may not have looked at the password."""
+    """Whether the answer shows an accepted login. A busy or broken server may not have checked."""
     return isinstance(answer, Response) and answer.status < 500 and answer.status not in (401, 429)
 
 
 class Authenticator:
-    """While `is_in_doubt`, no new document may be asked for, so that no account gets locked."""
+    """Sends requests with the source's login.
+
+    While `is_in_doubt`, the password may be wrong. No new document may be requested then, so that
+    repeated failures do not lock the account.
+    """
 
     def __init__(self, client: Client, is_trial: bool = False) -> None:
         self.client = client
@@ -48,8 +52,8 @@ class Authenticator:
         cookies = "; ".join(f"{name}={value}" for name, value in credentials.cookies.items())
         self._headers = {**credentials.headers, **({"Cookie": cookies} if cookies else {})}
         self._alone = asyncio.Lock()
-        self._accepted: dict[str, str] = {}  # an address that they have read, for some folders
-        self._proof = ""  # one that also cannot be read without
+        self._accepted: dict[str, str] = {}  # by folder, an address that the credentials have read
+        self._proof = ""  # an address that is known to need the credentials
 
     def around(self, send: Send) -> Send:
         if self._credentials:
@@ -91,7 +95,10 @@ class Authenticator:
         )
 
     def for_robots(self, send: Send) -> Send:
-        """A robots.txt behind the login counts too. If it is refused, a document will tell."""
+        """Wraps `send` for robots.txt, which gets the credentials only if it asks for them.
+
+        A refusal here does not pause the job. The first document will show a wrong password.
+        """
 
         async def send_again_if_asked(request: Request) -> Response | Failed:
             answer, credentials = await send(request), self._credentials
@@ -109,7 +116,7 @@ class Authenticator:
         return await self._login.ask(with_headers, request)
 
     async def _judge(self, send: Send, address: str, refusal: Response) -> Failed:
-        """A 401 is about one document only if the credentials still open another."""
+        """Decides whether a 401 fails one document or the login, by trying another address."""
         if self.is_in_doubt:
             return Failed("The server answered 401 Unauthorized.")
         self.is_in_doubt = True

@@ -15,9 +15,10 @@ from jobs.policy.content.results import Failed
 from jobs.policy.logins.login_pages import looks_like_login, same_page
 
 _MOST_STEPS = 15
-# A site that shows a public page to a visitor who is not logged in gives no sign of an expiry.
+# A login older than this is repeated. Its expiry may give no sign, since a site may simply show its
+# public pages to a visitor who is logged out.
 _TRUSTED_SECONDS = 15 * 60
-# 401 and 403 are as often about one document.
+# This soon after a login, a 401 or 403 is taken to be about one document, and not an expiry.
 _RECENT_SECONDS = 60
 _FORM_TYPE = "application/x-www-form-urlencoded"
 _TICKETS = {"SAMLRequest", "SAMLResponse", "wresult", "id_token", "code", "ticket"}
@@ -29,7 +30,11 @@ _NO_PROOF = (
 
 @dataclass
 class _Memory:
-    """Stored with the cookies, for the next turn. `opened`: an address that a login has read."""
+    """What the next turn must know of the login. It is stored with the cookies.
+
+    `fruitless_at` is when a new login last failed to help, and `opened` is an address that a login
+    has read.
+    """
 
     logged_in_at: float = 0
     fruitless_at: float = 0
@@ -40,7 +45,7 @@ class _Memory:
 
 class FormLogin:
     def __init__(self, client: Client, is_trial: bool) -> None:
-        """A trial logs in once and keeps nothing, so it needs no proof for a next time."""
+        """`is_trial`: a test logs in only once, so it needs no proof before a next login."""
         self._client = client
         self._credentials = client.profile.access.credentials
         self._lock = asyncio.Lock()
@@ -65,13 +70,14 @@ class FormLogin:
             answer = await send(request._replace(purpose="with the login"))
             if isinstance(answer, Failed):
                 return answer
-            if seen != self._attempts or self._lock.locked():  # it may have gone out logged out
+            # Another request logged in meanwhile, so this one may have been sent while logged out.
+            if seen != self._attempts or self._lock.locked():
                 is_needed = False
                 continue
             is_logged_out = self._is_logged_out(request.address, answer)
             is_shut = bool(known.opened) if is_logged_out else answer.status in (401, 403)
-            if is_shut and (doubt := await self._doubt(send, request.address, answer)):
-                return doubt
+            if is_shut and (verdict := await self._check_login(send, request.address, answer)):
+                return verdict
             if not is_logged_out:
                 await self._got_in(send, request.address, answer, is_fresh)
                 return self._refusal or answer
@@ -85,14 +91,21 @@ class FormLogin:
             if is_fresh or not self._known.opened:
                 self._known.opened = address
                 self._remember()
-        # Other answers wait too: what everybody is shown must not replace what the login read.
+        # All answers wait for the first check, so that a page's public version cannot replace the
+        # version that an earlier login read.
         async with self._first_check:
             if not (self._has_sought_proof or self._proof.is_checked):
                 self._has_sought_proof = True
                 await self._seek_proof(send)
 
-    async def _doubt(self, send: Send, address: str, answer: Response) -> Response | Failed | None:
-        """None if the login has worked. Until the document's next try, another may prove that."""
+    async def _check_login(
+        self, send: Send, address: str, answer: Response
+    ) -> Response | Failed | None:
+        """Checks the login after a page refused it. Returns None if the login is proven.
+
+        An unproven login fails only this document at first. Another page may prove the login before
+        the document is tried again.
+        """
         if failure := await self._seek_proof(send) or self._refusal:
             return failure
         if not self._proof.is_lacking:
@@ -121,7 +134,10 @@ class FormLogin:
         self._client.new_cookies[LOGIN] = [json.dumps(asdict(self._known))]
 
     async def _is_worth_another_try(self, send: Send) -> bool:
-        """After a login that did not help, only if what it had opened is shut too."""
+        """Whether to log in again.
+
+        If a recent login did not help, it is repeated only when a page that it opened is shut too.
+        """
         if time.time() - self._known.fruitless_at > _TRUSTED_SECONDS:
             return True
         answer = await send(_visit(self._known.opened, "to see whether the login has expired"))
@@ -173,7 +189,7 @@ class FormLogin:
         return failure
 
     async def _walk(self, send: Send) -> Failed | None:
-        """From the login page through redirects and forms. The password is sent once."""
+        """Follows the login's redirects and forms from the login page. Sends the password once."""
         credentials, has_sent = self._credentials, False
         request = _visit(credentials.login_page, "to get the login form")
         for _ in range(_MOST_STEPS):
@@ -208,7 +224,8 @@ class FormLogin:
             elif not has_sent:
                 return _wrong(f"{_plain(address)} answered {status_of(answer)} with no login form.")
             else:
-                # Its parameters may hold a ticket, which must not be used twice.
+                # The landing page is fetched again as a proof, but not if it has parameters: they
+                # may hold a ticket that must not be used twice.
                 is_page = request.form is None and address == _plain(address)
                 self._landing = address if is_page else ""
                 return self._verdict(request, answer, form)
@@ -223,7 +240,7 @@ class FormLogin:
     def _verdict(
         self, request: Request, answer: Response, form: login_forms.Form | None
     ) -> Failed | None:
-        """A login that worked may well lead to a page that is missing."""
+        """Judges the login's last answer. A 404 passes, as a good login may land on one."""
         if form and f"{form.user} {form.password}" == self._known.fields:
             return _wrong("the form came back, so the user name or the password was refused.")
         if answer.status in (401, 403, 500) or (request.form and answer.status >= 400):
@@ -242,5 +259,5 @@ def _wrong(cause: str) -> Failed:
 
 
 def _plain(address: str) -> str:
-    """A login's parameters may hold a ticket."""
+    """The address without its parameters, which may hold a secret ticket."""
     return address.partition("?")[0].partition(";")[0]

@@ -1,4 +1,4 @@
-"""The logins that travel in the Authorization header. Each `ask` gives the server's last word."""
+"""Basic, Bearer, Digest and NTLM logins. Each `ask` returns the handshake's last response."""
 
 import base64
 import hashlib
@@ -24,7 +24,7 @@ def is_challenge(answer: Response | Failed) -> bool:
 
 
 def challenges(response: Response, scheme: str) -> list[list[str]]:
-    """For each time that the scheme is offered, the token or the parameters after its name."""
+    """The token or parameters of each challenge for this scheme in WWW-Authenticate."""
     found: list[tuple[str, list[str]]] = []
     for header in response.headers.getall("WWW-Authenticate", ()):
         for part in parse_http_list(header):
@@ -36,7 +36,7 @@ def challenges(response: Response, scheme: str) -> list[list[str]]:
 
 
 class Plain:
-    """Sent unasked, since many servers show a public page rather than ask."""
+    """Basic or Bearer, sent with every request, since many servers never ask for a login."""
 
     def __init__(self, credentials: Credentials) -> None:
         pair = base64.b64encode(f"{credentials.user}:{credentials.secret}".encode()).decode()
@@ -49,7 +49,7 @@ class Plain:
 
 
 class Digest:
-    """RFC 7616. aiohttp's own would repeat a request past the pace and the quotas."""
+    """Digest (RFC 7616). aiohttp's version would repeat requests outside pace and quotas."""
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
@@ -110,7 +110,7 @@ def _strongest(offers: list[list[str]]) -> dict[str, str] | None:
 
 
 class Windows:
-    """NTLM logs a connection in, so each request has a connection to itself: a channel."""
+    """NTLM. It authenticates a connection, so each request uses a channel of its own."""
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
@@ -138,7 +138,7 @@ class Windows:
     async def _shake_hands(
         self, send: Send, request: Request, scheme: str, offer: Response
     ) -> Response | Failed:
-        import spnego  # few sources need it
+        import spnego  # imported late, since few sources need it
         from spnego.channel_bindings import GssChannelBindings
         from spnego.exceptions import SpnegoError
 

@@ -35,7 +35,7 @@ class Form(NamedTuple):
 
 
 def login_form(answer: Response, address: str, user_field: str) -> Form | None:
-    """The first with exactly one password. One with more makes an account, or changes it."""
+    """The first form with exactly one password field. Forms with more sign up or change one."""
     if _HAS_PASSWORD.search(answer.body, 0, MOST_BYTES):
         charset, page = _parse(answer)
         for node in page.css("form"):
@@ -45,7 +45,7 @@ def login_form(answer: Response, address: str, user_field: str) -> Form | None:
 
 
 def step_form(answer: Response, address: str, user_field: str) -> Form | None:
-    """A page's only form, if it asks for the user alone, or only passes a ticket on."""
+    """The form of a login's intermediate step, which asks for the user or passes a ticket on."""
     charset, page = _parse(answer)
     nodes = page.css("form[method=post i]")
     if len(nodes) == 1 and len(nodes[0].css(_TEXT)) <= 1 and not nodes[0].css(_PASSWORD):

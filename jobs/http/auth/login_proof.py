@@ -1,7 +1,7 @@
-"""Telling whether a form login has worked, where no text that shows success is given.
+"""Proving that a form login has worked, when the source gives no text that shows success.
 
-A public page opens after a wrong password too. The proof is a page that shows the login something
-which it does not show a visitor without cookies.
+A public page opens after a wrong password too. The proof is a page that shows something to the
+logged-in visitor which it does not show to a visitor without cookies.
 """
 
 import asyncio
@@ -24,16 +24,16 @@ _MOST_ADDRESSES = 12
 
 @dataclass
 class _Record:
-    """Stored with the cookies. Unlike them, it outlasts the start of a full crawl."""
+    """The state of the proof. It is stored with the cookies, but a full crawl keeps it."""
 
-    credentials: str  # a hash of those that it is about
-    proof: str = ""  # the address that proved a login last
+    credentials: str  # a hash of the credentials that this record is about
+    proof: str = ""  # the address that last proved a login
     status: int = 0  # what that address then answered without the login
-    logins: int = 0  # since then
-    is_checked: bool = False  # the last login showed nothing more, though it was fresh
-    guesses: list[str] = field(default_factory=list)  # addresses that may yet prove it
-    opened: list[str] = field(default_factory=list)  # more of those, which it has read
-    shut: list[str] = field(default_factory=list)  # addresses that it could not read
+    logins: int = 0  # logins since the last proof
+    is_checked: bool = False  # the last login was checked while fresh, and no proof was found
+    guesses: list[str] = field(default_factory=list)  # addresses that may still prove the login
+    opened: list[str] = field(default_factory=list)  # more candidates, which the login has read
+    shut: list[str] = field(default_factory=list)  # addresses that the login could not read
 
 
 class _NoAnswer(Exception):
@@ -46,7 +46,7 @@ class LoginProof:
         self._client = client
         self._is_logged_out = is_logged_out
         self._lock = asyncio.Lock()
-        self._statuses: dict[str, int] = {}  # without the login
+        self._statuses: dict[str, int] = {}  # by address, the status without the login
         given = client.profile.access.credentials
         typed = [given.user, given.secret, given.login_page, given.user_field, given.success_text]
         ours = hashlib.sha256(json.dumps(typed).encode()).hexdigest()
@@ -67,11 +67,11 @@ class LoginProof:
 
     @property
     def is_lost(self) -> bool:
-        """The page that proved the logins before is as it was, and does not prove this one."""
+        """Whether the page that proved earlier logins is unchanged, but fails to prove this one."""
         return self.is_checked and self._statuses.get(self._record.proof) == self._record.status
 
     def expect(self, landing: str) -> None:
-        """After a login, which has led to `landing`."""
+        """Notes a new login, which ended at `landing`, and lists the pages that may prove it."""
         old, profile = self._record, self._client.profile
         starts = filter(profile.access.credentials.are_for, profile.start_addresses)
         guesses = dict.fromkeys(filter(None, [old.proof, landing, min(starts, default="")]))
@@ -81,12 +81,15 @@ class LoginProof:
         self._store()
 
     def settle(self, proof: str = "") -> None:
-        """With the proof, or because the job pauses: whoever resumes it asks for another try."""
+        """Ends the search, with a proof or because the job pauses. Resuming allows a new try."""
         self._record = _Record(self._record.credentials, proof, self._statuses.get(proof, 0))
         self._store()
 
     def note_opened(self, address: str) -> None:
-        """It keeps a few from each folder, since sites are mostly private by the folder."""
+        """Remembers an address that may prove the login.
+
+        A few are kept from each folder, since sites are mostly private folder by folder.
+        """
         opened = self._record.opened
         if self.is_lacking and address not in opened:
             opened.append(address)
@@ -96,7 +99,7 @@ class LoginProof:
             self._store()
 
     def was_shut_before(self, address: str) -> bool:
-        """And notes that it is shut now."""
+        """Records that the login could not read the address. True if that has happened before."""
         shut = self._record.shut
         if address in shut:
             return True
@@ -106,7 +109,10 @@ class LoginProof:
         return False
 
     async def seek(self, send: Send, is_fresh: bool) -> Failed | None:
-        """A failure leaves the question open. `is_fresh`: the login should not have expired yet."""
+        """Tries the candidates for a proof. A failure is returned if the site does not answer.
+
+        `is_fresh` says that the login is too recent to have expired.
+        """
         async with self._lock:
             record = self._record
             while record is self._record and (left := record.guesses + record.opened):
@@ -135,7 +141,8 @@ class LoginProof:
                 return False
             is_gone = own.status == 404
             return without.status != 404 if is_gone else not self._is_shut(address, own)
-        # What is new twice is no token, no quote of the day and no notice of the wrong password.
+        # Extra words count only if they show twice with the login and never without it. That rules
+        # out tokens, a quote of the day and a one-time notice of a wrong password.
         more = await self._words(send, address) - page_text.words(without)
         if more and without.status == 200:
             more &= await self._words(send, address)
@@ -156,7 +163,7 @@ class LoginProof:
         return page_text.words(answer) if answer and answer.status == 200 else set()
 
     async def _look(self, send: Send, address: str, is_anonymous: bool = False) -> Response | None:
-        """None if it can never be read. Raises _NoAnswer."""
+        """Fetches the address. None if it fails for good. Raises _NoAnswer if it may work later."""
         purpose = f"{'without' if is_anonymous else 'with'} the login, to see whether it has worked"
         request = Request(address, {}, _is_text, login_forms.MOST_BYTES, purpose=purpose)
         answer = await send(request._replace(is_anonymous=is_anonymous))

@@ -1,4 +1,4 @@
-"""What a person would read on a page that a login meets, whatever its charset."""
+"""The visible text and words of a page, for checking whether a login has worked."""
 
 import re
 
@@ -14,7 +14,10 @@ _MARKUP = re.compile(r"""</?\w|\w=["']|&#?\w+;""")
 
 
 def holds(answer: Response, text: str) -> bool:
-    """Spaces and the style of quotes do not count. Markup is sought in the page's source too."""
+    """Whether the page shows `text`, ignoring spaces and the style of quotes.
+
+    If `text` looks like markup, the page's source is searched too.
+    """
     source = _source(answer)
     is_text = media_type(answer.headers.get("Content-Type", "")) == "text/plain"
     places = [_text(LexborHTMLParser(source))]
@@ -23,12 +26,12 @@ def holds(answer: Response, text: str) -> bool:
 
 
 def words(answer: Response) -> set[str]:
-    """Of its text and its links. Numbers are left out, as they tell times and counts."""
+    """The words of a page's text and links, without numbers, which are often times or counts."""
     return set(re.findall(r"[^\W\d_]+", _text_and_links(_source(answer))))
 
 
 def plain_words(markup: str) -> set[str]:
-    """Of its text and its links, less all that hold a digit and so may be a session's token."""
+    """The words of a page's text and links, except those with a digit, which may be tokens."""
     return {word for word in re.findall(r"\w+", _text_and_links(markup)) if word.isalpha()}
 
 

@@ -99,7 +99,7 @@ def _jobs() -> Findings:
 
 
 def _outputs() -> Findings:
-    for row in output_status.standings(list(outputs.living()), db_clock.now()):
+    for row in output_status.statuses(list(outputs.living()), db_clock.now()):
         test = outputs.try_connection(row.output)
         told = f"{row.status.text}. Backlog: {row.backlog:,}." if test.works else test.verdict
         yield test.works and row.status.tone != "trouble", f"{row.output}: {told}"

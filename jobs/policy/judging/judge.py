@@ -143,17 +143,17 @@ class Confirmed:
 
 def judge(case: Case, source: SourceFacts, now: datetime) -> SuspectedFailure | Confirmed | None:
     """None: nothing speaks against the answer so far."""
-    if (doubt := _suspect_failure(case, source)) is None:
+    if (suspicion := _suspect_failure(case, source)) is None:
         return None
     known = case.known
-    own = known.group if known.group and known.group.cause == doubt.cause else None
-    if (group := doubt.group or own) is None:
-        return doubt
+    own = known.group if known.group and known.group.cause == suspicion.cause else None
+    if (group := suspicion.group or own) is None:
+        return suspicion
     stood = now - known.doubted_since if group == own and known.doubted_since else timedelta()
     patience = patience_with(group, source.indexed)
     if group.accepted or (patience and stood >= patience):
         return Confirmed(group)
-    return SuspectedFailure(doubt.cause, doubt.reason, group)
+    return SuspectedFailure(suspicion.cause, suspicion.reason, group)
 
 
 def patience_with(group: Group, indexed: int) -> timedelta | None:

@@ -19,7 +19,7 @@ from tests.site import Answer, error, fan, html, moved, robots
 pytestmark = pytest.mark.usefixtures("clock")
 
 
-def standing():
+def host_status():
     return hosts.statuses([Host.objects.get()], timezone.now())[0]
 
 
@@ -78,8 +78,8 @@ def test_a_long_delay_holds_no_turn_and_outlives_it(crawler_of, clock):
         crawler.work()
         made.append(len(crawler.site.asked()))
     assert made == [0, 0, 1, 1, 2]
-    assert standing().pace.delay[:2] == (60, "the Crawl-delay in robots.txt")
-    assert standing().status.text == f"Waiting for the pace of {crawler.site.origin}"
+    assert host_status().pace.delay[:2] == (60, "the Crawl-delay in robots.txt")
+    assert host_status().status.text == f"Waiting for the pace of {crawler.site.origin}"
 
 
 def test_a_host_goes_on_while_another_keeps_extraction_behind(crawler_of, monkeypatch):
@@ -136,23 +136,23 @@ def test_statistics_go_by_the_latest_answers_that_could_be_timed(crawled, monkey
     monkeypatch.setattr(ResponseTimer, "milliseconds_since", lambda *_: next(times))
     monkeypatch.setattr("jobs.engine.fetch.throttle.RECENT", 3)
     crawled(fan(3), connections=1)
-    variables = standing().statistics.variables
+    variables = host_status().statistics.variables
     assert [variables[f"{name}._rs_"] for name in ("min", "avg", "max")] == [100, 300, 600]
 
 
 def test_an_answer_that_lay_unread_while_a_batch_was_saved_is_not_timed(monkeypatch):
-    stopwatch, now = ResponseTimer(), 0.0
+    timer, now = ResponseTimer(), 0.0
     monkeypatch.setattr(
         "jobs.engine.fetch.response_timer.time", type("Clock", (), {"monotonic": lambda: now})
     )
-    with stopwatch.loop_running():
+    with timer.loop_running():
         now = 10.0
     now = 10.2
-    with stopwatch.loop_running():
-        assert stopwatch.milliseconds_since(9.9) is None
-        assert stopwatch.milliseconds_since(5.2) == 5000
+    with timer.loop_running():
+        assert timer.milliseconds_since(9.9) is None
+        assert timer.milliseconds_since(5.2) == 5000
         now = 10.3
-        assert stopwatch.milliseconds_since(9.9) == 400
+        assert timer.milliseconds_since(9.9) == 400
 
 
 def test_robots_txt_is_read_again_at_once(crawled):

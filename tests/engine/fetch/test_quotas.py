@@ -30,7 +30,7 @@ def capped(crawler_of):
     return start
 
 
-def standing(site_part=""):
+def usage(site_part=""):
     return quotas.usages([Quota.objects.get(site__contains=site_part)], timezone.now())[0]
 
 
@@ -87,7 +87,7 @@ def test_a_part_of_a_site_at_its_quota_does_not_hold_up_the_rest(capped, clock):
     assert crawler.status.text.endswith("/slow/")
     clock.skip(minutes=1)
     take_census(crawler.job_id, timezone.now())
-    assert standing("slow")[1:4] == (4, 26, False)
+    assert usage("slow")[1:4] == (4, 26, False)
     assert quotas.usages([Quota.objects.get(per_hour=1000)], timezone.now())[0].used == 35
 
     check_now.check_document(crawler.document("/fast/3"), timezone.now())
@@ -117,7 +117,7 @@ def test_retries_redirects_and_hang_ups_are_all_charged(capped):
     pages |= {"/mute": Answer(status=0)}
     crawler = capped({"/": html("home", *pages), **pages}, "#1000")
     assert crawler.job.state == "idle"
-    assert standing().used == len(crawler.site.asked()) == 1 + 3 + 1 + 2 + 6
+    assert usage().used == len(crawler.site.asked()) == 1 + 3 + 1 + 2 + 6
 
 
 def test_a_document_that_needs_two_requests_gets_through_a_quota_of_one(capped, clock):
@@ -143,7 +143,7 @@ def test_a_quota_that_is_added_reaches_a_turn_under_way(crawler_of):
 
     crawler.fetch_until(cap_it_midway)
 
-    assert standing().used == 3
+    assert usage().used == 3
     assert len(crawler.site.asked()) - before[0] in (3, 4), "one may have been on the wire"
 
 
@@ -153,7 +153,7 @@ def test_the_count_outlives_rewriting_and_retyping_a_line(capped):
     set_quotas(f"{crawler.site.origin}#3")
     quotas.save(line_for("127.0.0.1", 4), timezone.now(), instead_of=Quota.objects.get())
     crawler.work()
-    assert len(crawler.site.asked()) == standing().used == 4
+    assert len(crawler.site.asked()) == usage().used == 4
 
 
 def test_a_quota_of_nothing_makes_addresses_wait_until_it_is_lifted(capped):
