@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from w3lib.encoding import html_to_unicode
-
 from jobs.connectors.trace import Trace
 from jobs.engine.core import rulebook
 from jobs.engine.core.profiles import profile_of
@@ -15,6 +13,7 @@ from jobs.engine.manage import hosts
 from jobs.http.auth import login_forms, page_text
 from jobs.models import Host, Job
 from jobs.policy.addresses.urls import origin_of
+from jobs.policy.common.decoding import decode
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.results import Absent, Content, Failed, Read, Redirected
 from jobs.policy.logins.credentials import Method
@@ -158,5 +157,5 @@ class _Tester:
 def _words(page: Content) -> set[str]:
     if page.file_type not in TEXT_TYPES:
         return set()
-    markup = html_to_unicode(page.content_type, page.body[: login_forms.MOST_BYTES])[1]
+    markup = decode(page.body[: login_forms.MOST_BYTES], page.content_type).text
     return page_text.plain_words(markup)
