@@ -36,7 +36,7 @@ def failure_of(error: Exception, origin: str) -> Failed:
         return replace(broken(reason), final=True, hopeless=True)
     if isinstance(error, aiohttp.ClientProxyConnectionError):
         return broken(f"The proxy {error.host}:{error.port} is unreachable.")
-    # the error's text may hold the proxy's password
+    # The error's text may hold the proxy's password.
     if isinstance(error, aiohttp.ClientHttpProxyError):
         failure = broken(f"The proxy answered {error.status} to a request for {origin}.")
         return replace(failure, refused=error.status == 407)

@@ -26,9 +26,9 @@ class Diagnosis(NamedTuple):
 def diagnosis(work: UnitOfWork) -> Diagnosis:
     """The crawl's problems. A start address that is still waiting to be read is not one."""
     starts = documents.of_job(work.job.pk).filter(is_start=True)
-    doubtful = work.load(keyset.after(starts.exclude(_WAS_READ), 0)[:_MOST_EXAMINED])
-    chain_from = chains_from(work, doubtful, redirect_target)
-    found = [_problem(work, start, chain_from(start).members[-1]) for start in doubtful]
+    unread = work.load(keyset.after(starts.exclude(_WAS_READ), 0)[:_MOST_EXAMINED])
+    chain_from = chains_from(work, unread, redirect_target)
+    found = [_problem(work, start, chain_from(start).members[-1]) for start in unread]
     problems = [problem for problem in found if problem]
     if len(problems) > _MOST_TOLD:
         problems[_MOST_TOLD:] = ["More start addresses could not be read: see the documents."]

@@ -124,7 +124,7 @@ class JobQueue:
         if wait.cause == WaitCause.LEASE:
             self._may_start = False
             return
-        # our own rules cause this wait, so it does not count towards giving the host up
+        # Our own rules cause this wait, so it does not count towards giving the host up.
         if wait.cause == WaitCause.RULE:
             self.row.suspended_at = None
         elif wait.cause == WaitCause.RETRY_AFTER:

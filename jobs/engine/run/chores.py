@@ -202,7 +202,7 @@ def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_i
     ids, more = _next_ids(work, chore, found)
     removals.remove(work, work.load(_rows(ids).order_by("id")), Removal.objects.get(pk=removal_id))
     removals.count_anew(work)
-    # the removed documents' links are no longer protected, so the sweep must see them
+    # The links that the removed documents kept in force can now be cut.
     if work.unfinished:
         sweep_timing.start_over(work)
     return more

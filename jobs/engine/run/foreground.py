@@ -47,7 +47,7 @@ def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Cr
         if time.monotonic() - tended_at > _TEND_SECONDS:
             control.attend(crawl.job_id, db_clock.now())
             keep_time(db_clock.now(), crawl.job_id)
-            # a continuous crawl never stops fetching, so it must advance meanwhile
+            # A continuous crawl never stops fetching, so it must advance meanwhile.
             if crawl.is_continuous:
                 advance(crawl.job_id, _STRETCH_SECONDS)
             deliver_some(with_built_in=crawl.is_continuous)

@@ -161,8 +161,8 @@ def _brake(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     """Counts the removals for the brake, and releases held documents that have returned."""
     if not crawl.cursor:
         crawl.removals = 0
-    doubtful = _all(work).filter(_leaving(work, crawl) | Q(held=True), indexed=True)
-    if (chunk := _next_chunk(work, crawl, doubtful)) is None:
+    candidates = _all(work).filter(_leaving(work, crawl) | Q(held=True), indexed=True)
+    if (chunk := _next_chunk(work, crawl, candidates)) is None:
         return (
             CrawlPhase.HOLD if removals.brakes(work, crawl, crawl.removals) else CrawlPhase.REMOVE
         )
