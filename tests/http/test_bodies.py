@@ -9,7 +9,7 @@ import brotli
 import pytest
 
 from jobs.http.calls import Caller
-from jobs.http.codings import Undecodable, decode, zstd
+from jobs.http.codings import Undecodable, decompress, zstd
 from tests.crawler import counts
 from tests.site import Answer, fan, html
 
@@ -57,10 +57,10 @@ def test_a_body_that_ends_early_is_a_failure_however_it_is_framed(crawler_of, co
 @EACH_CODING
 def test_no_part_of_a_stream_passes_for_the_whole(coding, pack):
     whole = pack(PAGE[:400])
-    assert decode(whole, coding, 400) == (PAGE[:400], False)
+    assert decompress(whole, coding, 400) == (PAGE[:400], False)
     for length in range(len(whole)):
         with pytest.raises(Undecodable):
-            decode(whole[:length], coding, 400)
+            decompress(whole[:length], coding, 400)
 
 
 @EACH_CODING
@@ -68,7 +68,7 @@ def test_a_bomb_is_not_unpacked_past_the_limit(coding, pack):
     bomb = pack(bytes(20_000_000))
     tracemalloc.start()
     try:
-        body, is_cut = decode(bomb, coding, 100_000)
+        body, is_cut = decompress(bomb, coding, 100_000)
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
@@ -78,10 +78,10 @@ def test_a_bomb_is_not_unpacked_past_the_limit(coding, pack):
 @pytest.mark.parametrize(("coding", "pack"), [CODINGS[0], CODINGS[5]])
 def test_streams_in_a_row_are_one_body_and_padding_is_none_of_it(coding, pack):
     first, second = pack(PAGE * 9), pack(b"the rest")
-    assert decode(first + second + b"\0\r\n", coding, 10**6)[0] == PAGE * 9 + b"the rest"
+    assert decompress(first + second + b"\0\r\n", coding, 10**6)[0] == PAGE * 9 + b"the rest"
     for length in range(1, len(second)):
         with pytest.raises(Undecodable, match="ends early"):
-            decode(first + second[:length], coding, 10**6)
+            decompress(first + second[:length], coding, 10**6)
 
 
 @pytest.mark.parametrize(
@@ -99,11 +99,11 @@ def test_streams_in_a_row_are_one_body_and_padding_is_none_of_it(coding, pack):
 )
 def test_what_cannot_be_decoded_says_why(body, coding, cause):
     with pytest.raises(Undecodable, match=cause):
-        decode(body, coding, 10**6)
+        decompress(body, coding, 10**6)
 
 
 def test_a_charset_that_a_server_names_as_a_coding_does_no_harm():
-    assert decode(PAGE, "UTF-8", 10**6)[0] == PAGE
+    assert decompress(PAGE, "UTF-8", 10**6)[0] == PAGE
 
 
 def test_codings_on_lines_of_their_own_and_of_the_transfer(crawled):
