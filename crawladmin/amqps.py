@@ -5,7 +5,7 @@ from typing import Any
 from kombu.transport import pyamqp
 
 
-class Transport(pyamqp.SSLTransport):
+class NameCheckingTransport(pyamqp.SSLTransport):
     """kombu fills `server_hostname` in only once, though a cluster's servers are tried in turn."""
 
     def establish_connection(self) -> Any:

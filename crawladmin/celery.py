@@ -9,7 +9,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawladmin.settings")
 # They would load every screen and the API into each worker.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
-TRANSPORT_ALIASES["amqps"] = "crawladmin.amqps:Transport"
+TRANSPORT_ALIASES["amqps"] = "crawladmin.amqps:NameCheckingTransport"
 
 app = Celery("crawladmin", include=["jobs.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -189,7 +189,7 @@ def list_audits(
 def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> Any:
     """Or returns the one under way."""
     audit = audits.ask(output := _output(output_id), audits.ASKED, repair, db_clock.now())
-    history.note(actor_of(request), output, "Audit" + " and repair" * repair)
+    history.note(actor_of(request), output, "Audit and repair" if repair else "Audit")
     tasks.wake()
     return Status(202, vars(audit))
 

@@ -42,7 +42,7 @@ def _of_lists(old: list[Any], new: list[Any]) -> tuple[str, str]:
 
 
 def _some(items: list[str]) -> str:
-    more = [f"and {len(items) - _MOST_ITEMS:,} more"] * (len(items) > _MOST_ITEMS)
+    more = [f"and {len(items) - _MOST_ITEMS:,} more"] if len(items) > _MOST_ITEMS else []
     return "; ".join(items[:_MOST_ITEMS] + more)
 
 

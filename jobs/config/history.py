@@ -24,18 +24,21 @@ from jobs.models import (
     ContentSource,
     HistoryEntry,
     HostRule,
+    Invitation,
     Job,
     Output,
     Quota,
     Retention,
+    Token,
 )
+from jobs.models.history import EditKind
 from jobs.policy.addresses.identity import digest
 from jobs.policy.common.roles import Role
 from jobs.store import db_clock
 
 _MOST_DIFFERENCES = 200
-_OF_PEOPLE = ("user", "token", "invitation")
-_WITH_GUARDED_SETTINGS = ("output", "alert channel")
+_OF_PEOPLE = (User, Token, Invitation)
+_WITH_GUARDED_SETTINGS = (Output, AlertChannel)
 
 
 class Actor(NamedTuple):
@@ -58,7 +61,7 @@ def _quotas() -> Values:
 def _host_rules() -> Values:
     rules: Values = {}
     for rule in HostRule.objects.all():
-        name = rule.pattern + f" (rule {len(rules) + 1})" * (rule.pattern in rules)
+        name = f"{rule.pattern} (rule {len(rules) + 1})" if rule.pattern in rules else rule.pattern
         rules[name] = host_rules.describe(rule)
     return rules | {"order": list(rules) if len(rules) > 1 else []}
 
@@ -103,7 +106,7 @@ def _describe(subject: Any) -> Values | None:
 class Record:
     """Filled in when the block ends."""
 
-    action: str = ""
+    edit: EditKind | None = None
     differences: list[ChangedValue] = field(default_factory=list)
 
 
@@ -117,8 +120,9 @@ def recording(actor: Actor, subject: Subject) -> Iterator[Record]:
         after = _describe(subject)
         record.differences = list(differences.between(before or {}, after or {}))
         if record.differences:
-            record.action = "Added" if before is None else "Deleted" if after is None else "Changed"
-            note(actor, subject, record.action, record.differences, pk)
+            of_existing = EditKind.DELETED if after is None else EditKind.CHANGED
+            record.edit = EditKind.ADDED if before is None else of_existing
+            note(actor, subject, record.edit, record.differences, pk)
         elif isinstance(subject, ContentSource):
             removals.sign(subject.pk, actor.who, actor.through, [])
 
@@ -137,7 +141,11 @@ def _lock(subject: Subject) -> None:
 
 
 def note(
-    actor: Actor, subject: Any, action: str, found: Collection[ChangedValue] = (), pk: Any = None
+    actor: Actor,
+    subject: Any,
+    action: str | EditKind,
+    found: Collection[ChangedValue] = (),
+    pk: Any = None,
 ) -> None:
     is_list = isinstance(subject, type)
     name = _LISTS[subject][0] if is_list else str(subject)
@@ -150,8 +158,14 @@ def note(
 
 
 def _write(
-    actor: Actor, kind: str, pk: int | None, name: str, action: str, found: list[ChangedValue]
+    actor: Actor,
+    kind: str,
+    pk: int | None,
+    name: str,
+    action: str | EditKind,
+    found: list[ChangedValue],
 ) -> None:
+    edit, action = (action.value, action.label) if isinstance(action, EditKind) else ("", action)
     HistoryEntry.objects.create(
         at=db_clock.now(),
         **actor._asdict(),
@@ -159,6 +173,7 @@ def _write(
         subject_id=pk,
         subject=name,
         action=action,
+        edit=edit,
         differences=found,
     )
     told = f"{action}: {name}, by {actor.who} ({actor.through})"
@@ -176,11 +191,15 @@ def note_checks(actor: Actor, source: ContentSource, action: str, addresses: Ite
 
 def open_to(role: Role, entries: QuerySet[HistoryEntry]) -> QuerySet[HistoryEntry]:
     """Whatever shows entries takes them from here, and their differences from `shown_to`."""
-    return entries if role == Role.ADMINISTRATOR else entries.exclude(kind__in=_OF_PEOPLE)
+    return (
+        entries
+        if role == Role.ADMINISTRATOR
+        else entries.exclude(kind__in=[kind_of(model) for model in _OF_PEOPLE])
+    )
 
 
 def shown_to(role: Role, entry: HistoryEntry) -> list[Any]:
-    is_withheld = entry.kind in _WITH_GUARDED_SETTINGS and not role.sees_settings
+    is_withheld = entry.kind in map(kind_of, _WITH_GUARDED_SETTINGS) and not role.sees_settings
     return [] if is_withheld else entry.differences
 
 
@@ -192,7 +211,7 @@ def of(subject: Any) -> QuerySet[HistoryEntry]:
 
 def version_of(subject: Any) -> int:
     """An editor carries this, to find out on saving what has happened since it was opened."""
-    edits = of(subject).filter(action__in=["Added", "Changed"]).order_by("-id")
+    edits = of(subject).filter(edit__in=[EditKind.ADDED, EditKind.CHANGED]).order_by("-id")
     return edits.values_list("id", flat=True).first() or 0
 
 
@@ -200,7 +219,7 @@ def since(
     subject: Subject, version: int, keys: Collection[str] | None = None
 ) -> list[HistoryEntry]:
     """The later edits of any of these keys or, with None, of any at all."""
-    later = of(subject).filter(action="Changed", id__gt=version).order_by("id")
+    later = of(subject).filter(edit=EditKind.CHANGED, id__gt=version).order_by("id")
     return [entry for entry in later if keys is None or _may_touch(entry, keys)]
 
 

@@ -190,7 +190,19 @@ _KEYS = {
     "properties": PropertyKeys,
     "login": LoginKeys,
 }
+# Our wording for each type of pydantic's errors. The names in braces come from its context.
 _TOLD = {
+    "value_error": "{error}",
+    "literal_error": "It must be {expected}.",
+    "enum": "It must be {expected}.",
+    "greater_than": "It must be greater than {gt}.",
+    "greater_than_equal": "It must be greater than or equal to {ge}.",
+    "less_than": "It must be less than {lt}.",
+    "less_than_equal": "It must be less than or equal to {le}.",
+    "finite_number": "It must be a finite number.",
+    "int_from_float": "Give a whole number.",
+    "uuid_type": "Give a UUID.",
+    "uuid_parsing": "Give a UUID.",
     "missing": "It is needed.",
     "string_pattern_mismatch": "It is empty, or not of the form that is needed.",
     "string_type": "Give text.",
@@ -219,11 +231,13 @@ def problem(error: Any, path: Path, schema: Any = None) -> Problem:
     if error["type"] == "extra_forbidden":
         keys = getattr(_KEYS.get(str(path[0])) if path[1:] else schema, "__annotations__", ())
         return Problem(path, unknown_key(str(path[-1]), list(keys)))
-    told = error["msg"].removeprefix("Value error, ").replace("Input should be", "It must be")
-    return Problem(path, _TOLD.get(error["type"], f"{told.rstrip('.')}."))
+    wording = _TOLD.get(error["type"])
+    told = wording.format_map(error.get("ctx", {})) if wording else error["msg"]
+    return Problem(path, f"{told.rstrip('.')}.")
 
 
 def unknown_key(key: str, known: list[str]) -> str:
     close = get_close_matches(key, known, 1, 0.5)
-    hint = f" Did you mean {close[0]}?" if close else f" Use: {', '.join(known)}." * bool(known)
+    listed = f" Use: {', '.join(known)}." if known else ""
+    hint = f" Did you mean {close[0]}?" if close else listed
     return f"The key is not known.{hint}"

@@ -81,17 +81,23 @@ def _parsed(text: str) -> yaml.Node | None:
         return yaml.compose(text, yaml.SafeLoader)  # the C loader crashes on deep nesting
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " A value that starts with * needs quotes." * (
-            "alias" in str(error.context) + str(error.problem)
-        )
-        hint += " Indent with spaces." * ("\\t" in str(error.problem))
-        hint += " Within { } or [ ], ${NAME} needs quotes." * ("got '{'" in str(error.problem))
-        hint += " It has a non-breaking space." * (
-            "\xa0" in "".join(text.split("\n")[line - 2 : line])
-        )
+        hint = _hint(text, error, line)
         raise ListError(f"Line {line}: this is not YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise ListError("It is not a YAML file.") from None
+
+
+def _hint(text: str, error: yaml.MarkedYAMLError, line: int) -> str:
+    """Advice on common slips, which are recognised by the characters where the parser stopped."""
+    stop = error.problem_mark.index if error.problem_mark else 0
+    start = error.context_mark.index if error.context_mark else stop
+    slips = {
+        " A value that starts with * needs quotes.": text.startswith("*", start),
+        " Indent with spaces.": text.startswith("\t", stop),
+        " Within { } or [ ], ${NAME} needs quotes.": text.endswith("${", 0, stop + 1),
+        " It has a non-breaking space.": "\xa0" in "".join(text.split("\n")[line - 2 : line]),
+    }
+    return "".join(advice for advice, applies in slips.items() if applies)
 
 
 def _pairs(node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:

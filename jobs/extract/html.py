@@ -7,12 +7,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from jobs.extract import crawled
 from jobs.policy.addresses.urls import resolve, resolve_all
 from jobs.policy.common.text import one_line, paragraphs
-from jobs.policy.content.results import ExtractOptions, Page
+from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_logout_text, looks_like_login
 from jobs.policy.politeness.robots import directives
-
-LOGIN_PAGE = "It is a login page."
-NEEDS_JAVASCRIPT = "The page is empty without JavaScript, which a crawl does not run."
 
 _BREAK = "\u2029"
 # These may stand inside a word. Any other element separates words.
@@ -82,9 +79,9 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
     if (passwords and is_short) or (
         passwords == 1 and (reading.has_login or looks_like_login(address))
     ):
-        page.obstacle = LOGIN_PAGE
+        page.obstacle = Obstacle.LOGIN_PAGE
     elif is_short and scripted and not references and _is_placeholder(page.text):
-        page.obstacle = NEEDS_JAVASCRIPT
+        page.obstacle = Obstacle.NEEDS_JAVASCRIPT
     return page
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -18,7 +17,7 @@ from yarl import URL
 from jobs.http import tls
 from jobs.http.codings import MOST_HEADERS, read_body
 from jobs.http.cookies import LOGIN, PROOF, Cookies, Jar, to_store
-from jobs.http.errors import NETWORK_ERRORS, REFUSED, broken, failure_of
+from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
 from jobs.policy.addresses.ip_guard import Network, refusal
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.limits import Limits, variable
@@ -233,12 +232,12 @@ async def guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> No
     with contextlib.suppress(socket.gaierror):
         for *_, (ip, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, None):
             if reason := refusal(str(ip), named, allowed):
-                raise OSError(errno.EACCES, REFUSED + reason)
+                raise GuardRefusal(reason)
 
 
 def guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:
     """Guards the address connected to. A resolver would never see an IP address typed as such."""
     family, kind, protocol, _, (ip, *_) = target
     if reason := refusal(ip, named, allowed):
-        raise OSError(errno.EACCES, REFUSED + reason)
+        raise GuardRefusal(reason)
     return socket.socket(family, kind, protocol)

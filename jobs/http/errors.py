@@ -9,31 +9,53 @@ from aiohttp.http_exceptions import HttpProcessingError
 
 from jobs.http.codings import Undecodable
 from jobs.policy.common.text import one_line
-from jobs.policy.content.results import Breakdown, Failed
+from jobs.policy.content.results import Breakdown, ErrorCause, Failed
 
-REFUSED = "Refused by the address guard: "
 NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError, Undecodable)
+
+
+class GuardRefusal(OSError):
+    """The address guard forbids a connection. `reason` names the IP address and says why.
+
+    Every instance has the same text. When a name has several IP addresses and all fail, aiohttp
+    passes on one of their errors only if all texts are equal, and otherwise a plain OSError.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(errno.EACCES, "Refused by the address guard")
+        self.reason = reason
 
 
 def broken(reason: str, breakdown: Breakdown = Breakdown.CONNECTION) -> Failed:
     return Failed(reason, of_host=True, breakdown=breakdown)
 
 
+def _untrusted(origin: str, why: str) -> Failed:
+    failure = broken(f"The certificate of {origin} is not trusted: {why}.")
+    return replace(failure, final=True, hopeless=True, cause=ErrorCause.UNTRUSTED_CERTIFICATE)
+
+
+def _lacks_client_certificate(error: BaseException | None) -> bool:
+    """aiohttp raises an error of its own from OpenSSL's, which has the code of the TLS alert."""
+    if isinstance(error, ssl.SSLError):
+        return getattr(error, "reason", None) == "TLSV13_ALERT_CERTIFICATE_REQUIRED"
+    return error is not None and _lacks_client_certificate(error.__cause__)
+
+
 def failure_of(error: Exception, origin: str) -> Failed:
     detail = one_line(str(error))
     if isinstance(error, Undecodable):
         return Failed(detail)
-    if REFUSED in detail:
-        reason = detail[detail.index(REFUSED) :].split(", [Errno")[0]
+    underlying = error.__cause__ if isinstance(error, aiohttp.ClientConnectorError) else error
+    if isinstance(underlying, GuardRefusal):
+        reason = f"{underlying.strerror}: {underlying.reason}"
         return Failed(reason, final=True, of_host=True, hopeless=True)
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = error.certificate_error
         why = cause.verify_message if isinstance(cause, ssl.SSLCertVerificationError) else cause
-        reason = f"The certificate of {origin} is not trusted: {one_line(str(why)).rstrip('.')}."
-        return replace(broken(reason), final=True, hopeless=True)
+        return _untrusted(origin, one_line(str(why)).rstrip("."))
     if isinstance(error, aiohttp.ServerFingerprintMismatch):
-        reason = f"The certificate of {origin} is not trusted: it is not the one that you chose."
-        return replace(broken(reason), final=True, hopeless=True)
+        return _untrusted(origin, "it is not the one that you chose")
     if isinstance(error, aiohttp.ClientProxyConnectionError):
         return broken(f"The proxy {error.host}:{error.port} is unreachable.")
     if isinstance(error, aiohttp.ClientHttpProxyError):  # its text may hold the proxy's password
@@ -49,7 +71,7 @@ def failure_of(error: Exception, origin: str) -> Failed:
         said = "it refused the connection" if error.errno == errno.ECONNREFUSED else error.strerror
         hint = " Does it only speak http://?" if error.port == 443 else ""
         return broken(f"{origin} is unreachable: {said or detail}.{hint}")
-    if "CERTIFICATE_REQUIRED" in detail:
+    if _lacks_client_certificate(error):
         return broken(f"{origin} asks for a client certificate.")
     if isinstance(error, aiohttp.ClientPayloadError):
         return broken("The body broke off.")

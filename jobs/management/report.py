@@ -54,8 +54,8 @@ def _waits(job_id: int) -> list[str]:
 def in_words(status: Sentence | Status) -> str:
     if status.until is None:
         return status.text
-    joint = " " if status.then == "until" else "; "
-    return f"{status.text}{joint}{status.then} {status.until.astimezone():%Y-%m-%d %X}"
+    then = f"; {status.then}" if status.then else " until"
+    return f"{status.text}{then} {status.until.astimezone():%Y-%m-%d %X}"
 
 
 def warnings(crawl: Crawl) -> list[str]:

@@ -52,6 +52,9 @@ class Crawl(models.Model):
     job = models.ForeignKey("Job", models.CASCADE, related_name="crawls")
     kind = models.CharField(max_length=12, choices=CrawlKind)
     cause = models.TextField("why it is full", blank=True)
+    repairs_search = models.BooleanField(
+        db_default=False, help_text="The built-in search lacked documents when it began."
+    )
     started_by = models.TextField(blank=True, help_text="The schedule. Empty: a person.")
     full_pass = models.BooleanField(default=False, help_text="It has yet to read everything.")
     ignores_windows = models.BooleanField(default=False)

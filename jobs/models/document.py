@@ -6,7 +6,7 @@ from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import is_file
-from jobs.policy.content.results import LISTINGS, Answer
+from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
 
@@ -45,6 +45,7 @@ class Document(models.Model):
     last_stamp = models.BigIntegerField(null=True)
     is_start = models.BooleanField("start address", db_default=False)
     verdict = models.CharField(max_length=10, choices=choices_of(Action))
+    is_trap = models.BooleanField("suspected trap", db_default=False)
 
     # The current crawl. A document out of scope stays due, so admitting it writes nothing more.
     due_at = models.DateTimeField(null=True)
@@ -72,6 +73,10 @@ class Document(models.Model):
     answer = models.CharField(
         max_length=12, choices=choices_of(Answer), db_default=Answer.NONE.value
     )
+    # Which obstacle it met last. This means something only while `answer` is OBSTACLE.
+    obstacle = models.CharField(
+        max_length=24, choices=choices_of(Obstacle), blank=True, db_default=""
+    )
     checked_at = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(null=True)
     generation = models.PositiveIntegerField(null=True)
@@ -89,6 +94,9 @@ class Document(models.Model):
 
     failed_crawls = models.PositiveIntegerField("failed crawls in a row", db_default=0)
     failing_since = models.DateTimeField(null=True)
+    error_cause = models.CharField(
+        max_length=24, choices=choices_of(ErrorCause), blank=True, db_default=""
+    )
     # If its last answer came without an error, and was judged a failure.
     failure_group = models.ForeignKey(
         "FailureGroup",
@@ -186,6 +194,13 @@ class Document(models.Model):
     def indexable(self) -> bool:
         """Whether it belongs in the index, unless a canonical page stands for it."""
         return self.in_scope and self.answer == Answer.PAGE and self.verdict == Action.INCLUDE
+
+    @property
+    def lacks_login(self) -> bool:
+        """Whether its last fetch failed for want of a working login, or gave a login page."""
+        if self.error:
+            return self.error_cause == ErrorCause.LOGIN
+        return self.answer == Answer.OBSTACLE and self.obstacle == Obstacle.LOGIN_PAGE
 
     def reason(self, limits: HopLimits) -> str:
         """Why it is in its state."""

@@ -1,6 +1,12 @@
 from django.db import models
 
 
+class EditKind(models.TextChoices):
+    ADDED = "added"
+    CHANGED = "changed"
+    DELETED = "deleted"
+
+
 class HistoryEntry(models.Model):
     """What someone changed or did. See `config.history`. It outlives its subject and its person."""
 
@@ -11,6 +17,8 @@ class HistoryEntry(models.Model):
     subject_id = models.BigIntegerField(null=True)
     subject = models.TextField()
     action = models.TextField()
+    # Empty for an action that is no edit, such as starting a crawl.
+    edit = models.CharField(max_length=10, choices=EditKind, blank=True, db_default="")
     # Each is a key, its old value and its new one, as text.
     differences = models.JSONField(default=list)
 

@@ -158,7 +158,8 @@ class Meilisearch(HttpSender):
             time.sleep(min(0.01 + waited / 10, 1))
         if task["status"] != "succeeded":
             reason = self.reason(task.get("error")) or f"Its task was {task['status']}."
-            raise Refused(reason) if reason.startswith(_OF_A_DOCUMENT) else Down(reason)
+            code = str(dig(task, "error", "code"))
+            raise Refused(reason) if code.startswith(_OF_A_DOCUMENT) else Down(reason)
 
     def reason(self, error: Any) -> str:
         return f"{dig(error, 'code')}: {error['message']}" if dig(error, "message") else ""

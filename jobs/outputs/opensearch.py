@@ -28,10 +28,18 @@ if TYPE_CHECKING:
 _PAGE = 1000
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 _MAPPINGS = {"keyword": _KEYWORD, "list": _KEYWORD, "number": {"type": "double"}}
-# These come with a single document's result, and are no fault of that document.
-_OF_THE_INDEX = re.compile(
-    "cluster_block|index_closed|index_not_found|invalid_index_name|security_exception|"
-    r"pipeline with id .* does not exist|no write index|op_type of create|routing_missing"
+# These types of error come with a single document's result, and are no fault of that document.
+_OF_THE_INDEX = {
+    "cluster_block_exception",
+    "index_closed_exception",
+    "index_not_found_exception",
+    "invalid_index_name_exception",
+    "routing_missing_exception",
+    "security_exception",
+}
+# Nor are these, which the server tells from other illegal arguments only by its wording.
+_WORDS_OF_THE_INDEX = re.compile(
+    "pipeline with id .* does not exist|no write index|op_type of create"
 )
 
 
@@ -196,12 +204,14 @@ class OpenSearch(HttpSender):
         if not reason:
             is_done = status < 300 or (status == 404 and change.body is None)
             return None if is_done else Down(f"{self.label} answered {status} for a document.")
-        if change.body is None and reason.startswith("index_not_found"):
+        error_type = dig(result, "error", "type")
+        if change.body is None and error_type == "index_not_found_exception":
             return None
         if status == 409 and (held := re.search(r"current version \[(\d+)\]", reason)):
             return Overtaken(int(held[1]))
         # A reason may quote the document, so only its start is searched.
-        if status >= 500 or status in (401, 403, 404, 408) or _OF_THE_INDEX.search(reason[:120]):
+        is_of_the_index = error_type in _OF_THE_INDEX or _WORDS_OF_THE_INDEX.search(reason[:120])
+        if status >= 500 or status in (401, 403, 404, 408) or is_of_the_index:
             return Down(reason)
         return Busy(reason) if status == 429 else Refused(reason)
 

@@ -96,12 +96,23 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
             "address",
             "verdict",
             "verdict_reason",
+            "is_trap",
             "redirects_in_a_row",
             "due_at",
         ],
         [
-            (job_id, hosts[origin_of(address)], key, address, action.value, reason, in_a_row, now)
-            for key, address, (action, reason, _), in_a_row in documents
+            (
+                job_id,
+                hosts[origin_of(address)],
+                key,
+                address,
+                action.value,
+                reason,
+                is_trap,
+                in_a_row,
+                now,
+            )
+            for key, address, (action, reason, _, is_trap), in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from jobs.config import history
 from jobs.engine.system import accounts
 from jobs.models import Invitation, Token
+from jobs.models.history import EditKind
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
@@ -99,7 +100,7 @@ def token_list(request: HttpRequest) -> HttpResponse:
     form = TokenForm(request.POST or None, instance=Token(user_id=request.user.pk))
     if form.is_valid():
         secret = accounts.issue(form.instance, db_clock.now())
-        note(request, form.instance, "Added")
+        note(request, form.instance, EditKind.ADDED)
         form = TokenForm()
     page = page_of(request, tokens, newest_first=True)
     return render(

@@ -13,7 +13,6 @@ from django.template.defaultfilters import filesizeformat
 from jobs.engine.diagnostics import wait_reasons
 from jobs.models import Document, Job
 from jobs.models.document import State
-from jobs.policy.scope.crawl_rules import TRAP
 from jobs.store import db_clock, documents, host_counts, link_reports
 from jobs.store.address_filter import holding
 from jobs.store.link_reports import Holders
@@ -72,7 +71,8 @@ REPORTS = {
         "No address is waiting to be fetched.",
         _waiting,
         lambda job, found: [
-            ReportRow(*w) for w in wait_reasons.reasons(job, found, db_clock.now())
+            ReportRow(f"{w.text} {w.then}".strip(), w.path, w.at)
+            for w in wait_reasons.reasons(job, found, db_clock.now())
         ],
     ),
     "slowest": Report(
@@ -95,9 +95,7 @@ REPORTS = {
         "Suspected traps",
         "Why it is skipped",
         "No address looks like one of an endless series.",
-        lambda job: documents.of_job(job.pk).filter(
-            state=State.OUT_OF_SCOPE, verdict_reason__startswith=TRAP
-        ),
+        lambda job: documents.of_job(job.pk).filter(state=State.OUT_OF_SCOPE, is_trap=True),
         _reasons,
     ),
 }

@@ -3,9 +3,8 @@ import random
 import pytest
 
 from jobs.extract.content import Content, extract
-from jobs.extract.html import LOGIN_PAGE, NEEDS_JAVASCRIPT
 from jobs.policy.common.limits import Limits
-from jobs.policy.content.results import ExtractOptions
+from jobs.policy.content.results import ExtractOptions, Obstacle
 
 
 def read(body, content_type="text/html", limits=None, **reading):
@@ -105,15 +104,15 @@ def test_a_stray_nul_is_dropped():
 @pytest.mark.parametrize(
     ("markup", "obstacle"),
     [
-        ("<form>Sign in<input type=PASSWORD></form>", LOGIN_PAGE),
-        ("<header><input type=password></header>News", ""),
-        ("<input type=password>" + "How to change it. " * 50, ""),
+        ("<form>Sign in<input type=PASSWORD></form>", Obstacle.LOGIN_PAGE),
+        ("<header><input type=password></header>News", None),
+        ("<input type=password>" + "How to change it. " * 50, None),
         (
             "<div id=app></div><script src=a.js></script><noscript>Enable it</noscript>",
-            NEEDS_JAVASCRIPT,
+            Obstacle.NEEDS_JAVASCRIPT,
         ),
-        ("<div>Loading…</div><script></script>", NEEDS_JAVASCRIPT),
-        ("<p>Short<script></script>", ""),
+        ("<div>Loading…</div><script></script>", Obstacle.NEEDS_JAVASCRIPT),
+        ("<p>Short<script></script>", None),
     ],
 )
 def test_login_pages_and_empty_shells_are_recognised(markup, obstacle):

@@ -12,6 +12,7 @@ from jobs.policy.content.results import (
     Answer,
     Content,
     Download,
+    ErrorCause,
     Failed,
     NotModified,
     Redirected,
@@ -84,9 +85,14 @@ def _meaning(address: str, response: Response, profile: Profile) -> Download | A
         refused = bool(profile.access.proxy)
         return Failed(f"The proxy answered {status_of(response)}.", final=refused, refused=refused)
     if status == HTTPStatus.UNAUTHORIZED:
-        return Failed(f"It needs a login: the server answered {status_of(response)}.")
+        return Failed(
+            f"It needs a login: the server answered {status_of(response)}.", cause=ErrorCause.LOGIN
+        )
     if status == HTTPStatus.FORBIDDEN:
-        return Failed(f"The server answered {status_of(response)}. It may need a login.")
+        return Failed(
+            f"The server answered {status_of(response)}. It may need a login.",
+            cause=ErrorCause.LOGIN,
+        )
     if not _is_content(response):
         overloaded = status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
         return Failed(f"The server answered {status_of(response)}.", of_host=overloaded)

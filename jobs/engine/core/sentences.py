@@ -8,7 +8,11 @@ from jobs.policy.politeness.rate_limit import NEVER
 
 
 class Sentence(NamedTuple):
-    """`tone` is one of calm, good, busy, waiting and trouble. `then` comes before `until`."""
+    """`tone` is one of calm, good, busy, waiting and trouble.
+
+    `then` says what happens at the time `until`, as in "next try". Without `then`, the status
+    simply lasts until that time.
+    """
 
     text: str
     tone: str
@@ -18,5 +22,5 @@ class Sentence(NamedTuple):
 
 def of_wait(queue: HostQueue) -> Sentence:
     until = None if queue.due_at == NEVER else queue.due_at
-    then = "next try" if queue.problem else "until"
+    then = "next try" if queue.problem else ""
     return Sentence(f"Waiting for {queue.waits_for}", "waiting", then, until)

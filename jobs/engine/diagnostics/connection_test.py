@@ -27,6 +27,7 @@ from jobs.policy.content.results import (
     Absent,
     Content,
     Download,
+    ErrorCause,
     ExtractOptions,
     Failed,
     Redirected,
@@ -112,7 +113,7 @@ def noting(test: ConnectionTest, visit: Visit, purpose: str = "") -> Send:
         test.headers = (
             [] if isinstance(answer, Failed) else list(map(_shown, answer.headers.items()))
         )
-        if isinstance(answer, Failed) and "is not trusted" in answer.reason:
+        if isinstance(answer, Failed) and answer.cause == ErrorCause.UNTRUSTED_CERTIFICATE:
             test.origin = origin_of(request.address)
             test.fingerprint = await visit.client.fingerprint_of(request.address)
         return answer
@@ -210,7 +211,7 @@ async def _read(test: ConnectionTest, address: str, visit: Visit, send: Send) ->
                         _markup(content), address, set(), ExtractOptions()
                     ).obstacle
                 ):
-                    return _Unread(obstacle, True)
+                    return _Unread(obstacle.reason, True)
                 return content
             case Failed(reason, refused=True):
                 return _Unread(reason, True)

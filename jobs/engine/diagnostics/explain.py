@@ -1,12 +1,12 @@
 """Why an address is in the index or is not: each step on its way there, with its verdict."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.urls import reverse
+from django.urls import resolve, reverse
 
 from jobs.engine.core import address_lookup
 from jobs.engine.core.address_lookup import AddressMatch
@@ -18,7 +18,7 @@ from jobs.models import Delivery, Document, DocumentText, Host, Job
 from jobs.policy.addresses.urls import is_file, origin_of
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
-from jobs.policy.content.results import LISTINGS, READABLE, Answer
+from jobs.policy.content.results import LISTINGS, READABLE, Answer, Obstacle
 from jobs.policy.politeness.quotas import disallowed
 from jobs.policy.politeness.robots import Robots
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
@@ -27,23 +27,32 @@ from jobs.store.deliveries import output_key
 from jobs.store.link_reports import Hop
 
 PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
+# What a link to each of these routes says. A link to any other says "Open".
+_LINK_TEXTS = {
+    "explain": "Explain that",
+    **dict.fromkeys(("source_edit", "source_login", "quota_edit"), "Change the setting"),
+}
 
 
 class ExplainStep(NamedTuple):
-    """`setting`: the path of the screen that would change it. `at`: a time that follows `text`."""
+    """One step on a document's way into the index.
+
+    `setting`: the path of the screen that would change the verdict. `at`: a time shown after
+    `text`, and `then` the words that lead up to it. `shows_path`: the links that lead to the
+    document are shown with this step.
+    """
 
     name: str
     verdict: str
     text: str
     setting: str = ""
     at: datetime | None = None
+    then: str = ""
+    shows_path: bool = False
 
     @property
     def link_text(self) -> str:
-        is_editor = re.search(r"#|/login/$|/quotas/", self.setting)
-        return (
-            "Explain that" if "?" in self.setting else "Change the setting" if is_editor else "Open"
-        )
+        return _LINK_TEXTS.get(resolve(urlsplit(self.setting).path).view_name, "Open")
 
 
 class Explanation(NamedTuple):
@@ -73,10 +82,8 @@ class Explanation(NamedTuple):
     @property
     def summary(self) -> str:
         why = self.obstacle.text if self.obstacle else ""
-        if self.obstacle and self.obstacle.at:  # its last sentence ends in that time
-            why = why[: why.rfind(". ") + 1]
         if self.is_indexed:
-            return "It is indexed." + f" But: {why}" * bool(why)
+            return f"It is indexed. But: {why}" if why else "It is indexed."
         return f"It is not indexed. {why}".strip()
 
 
@@ -114,7 +121,7 @@ class _Walk:
         if document and document.address != self.address:
             told = f"It is one document with {document.address}"
             yield ExplainStep("Address", INFO, told, self._setting("dropped_parameters"))
-        yield from (self._scope(), self._hops())
+        yield from (self._scope(), self._hops()._replace(shows_path=True))
         if not self.profile.folder:
             yield self._robots()
             yield from self._quotas()
@@ -135,7 +142,7 @@ class _Walk:
 
     def _scope(self) -> ExplainStep:
         is_sitemap = bool(self.document and self.document.is_sitemap)
-        action, reason, setting = self.profile.scope.judge(self.address, is_sitemap)
+        action, reason, setting, _ = self.profile.scope.judge(self.address, is_sitemap)
         told = reason or "No crawl rule decides it, and the crawl settings let it in."
         verdict = PASSED if action == Action.INCLUDE else REFUSED
         return ExplainStep("Scope", verdict, told, self._setting(setting))
@@ -219,9 +226,8 @@ class _Walk:
             elif is_free:
                 yield ExplainStep("Quota", PASSED, told, setting)
             else:
-                yield ExplainStep(
-                    "Quota", WAITS, told + " The next is free" * bool(free_at), setting, free_at
-                )
+                then = "The next is free" if free_at else ""
+                yield ExplainStep("Quota", WAITS, told, setting, free_at, then)
         if not standings:
             yield ExplainStep("Quota", PASSED, "No quota matches it.")
 
@@ -229,18 +235,24 @@ class _Walk:
         name, host = "Last answer", self.host.get_absolute_url() if self.host else ""
         if document.error:
             stays = document.indexed and document.answer != Answer.GIVEN_UP
-            setting = self._setting("login") if "login" in document.error else host
+            setting = self._setting("login") if document.lacks_login else host
             setting = (
                 self._setting("failure_crawls") if document.answer == Answer.GIVEN_UP else setting
             )
-            told = document.error + " A failure removes nothing, so it keeps its text." * stays
+            kept = " A failure removes nothing, so it keeps its text." if stays else ""
+            told = document.error + kept
             return ExplainStep(name, WAITS if stays else REFUSED, told, setting)
         if document.answer in (Answer.GONE, Answer.DISALLOWED):
             return ExplainStep(name, REFUSED, document.answer_reason)
         if document.answer == Answer.NONE and document.new_redirect is None:
             wait = wait_reasons.reasons(self.job, [document], self.now)[0]
             return ExplainStep(
-                name, WAITS, f"It has not been fetched yet. {wait.text}", wait.path, wait.at
+                name,
+                WAITS,
+                f"It has not been fetched yet. {wait.text}",
+                wait.path,
+                wait.at,
+                wait.then,
             )
         return ExplainStep(name, PASSED, "It answered", at=document.checked_at)
 
@@ -265,7 +277,7 @@ class _Walk:
         settings_by_answer = {
             Answer.NOINDEX: "obey_robots_tags",
             Answer.OTHER_TYPE: "file_types",
-            Answer.OBSTACLE: "login" if "login" in document.answer_reason.lower() else "",
+            Answer.OBSTACLE: "login" if document.obstacle == Obstacle.LOGIN_PAGE else "",
             Answer.EXPIRED: "expiry",
         }
         if (setting := settings_by_answer.get(Answer(document.answer))) is not None:
@@ -310,7 +322,7 @@ class _Walk:
                     name, REFUSED, f"“{output}” was reset. Resend brings it back.", page
                 )
             elif delivery is None or delivery.pending:
-                down = f" That output is down: {output.error}" * bool(output.trouble)
+                down = f" That output is down: {output.error}" if output.trouble else ""
                 yield ExplainStep(name, WAITS, f"It waits to be sent to “{output}”.{down}", page)
             else:
                 yield ExplainStep(
@@ -327,7 +339,7 @@ class _Walk:
             )
         if document.due_at or (job.continuous and (document.next_check_at or self.now) < self.now):
             wait = wait_reasons.reasons(job, [document], self.now)[0]
-            return ExplainStep(name, INFO, wait.text, wait.path, wait.at)
+            return ExplainStep(name, INFO, wait.text, wait.path, wait.at, wait.then)
         if job.continuous:
             at, why = freshness.next_check(document, job, job.intervals, job.source.trust_dates)
             return ExplainStep(

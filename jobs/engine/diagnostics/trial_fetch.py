@@ -124,7 +124,8 @@ async def _judge(fetched: Fetched, profile: Profile, answer: Download | Result |
             fetched.link_kind = KINDS[listing.kind][1]
         case Page() as page:
             own = profile.scope.judge(fetched.address)
-            objection = page.obstacle or "It is marked noindex." * page.noindex
+            objection = "It is marked noindex." if page.noindex else ""
+            objection = page.obstacle.reason if page.obstacle else objection
             objection = objection or own.reason * (own.action != Action.INCLUDE)
             fetched.page, fetched.works, links = page, not objection, page.links
             fetched.verdict = objection or f"It can be indexed. {page.note}".strip()

@@ -16,11 +16,15 @@ from jobs.policy.common.job_states import JobState
 
 
 class Wait(NamedTuple):
-    """`at` is a time that follows the text, and `path` the screen of what it waits for."""
+    """Why a document waits. `path` is the screen of what it waits for.
+
+    `at` is a time shown after `text`, and `then` the words that lead up to it.
+    """
 
     text: str
     path: str = ""
     at: datetime | None = None
+    then: str = ""
 
 
 def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[Wait]:
@@ -46,14 +50,12 @@ def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[Wait
         if host.paused:
             return Wait(f"Its host, {host}, is paused.", host.get_absolute_url())
         if full := next((used_up[key] for key in keys[document.pk] if key in used_up), None):
-            told = Sentence(
-                f"Waiting for the quota of {full.quota.site}", "", "until", full.free_at
-            )
+            told = Sentence(f"Waiting for the quota of {full.quota.site}", "", until=full.free_at)
             return _told(told, reverse("quota_edit", args=[full.quota.pk]))
         if queue and queue.waits_for and not queue.waits_in_part:
             return _told(of_wait(queue), host.get_absolute_url())
         if document.tries and document.due_at:
-            return Wait(f"Try {document.tries} has failed. The next is", "", document.due_at)
+            return Wait(f"Try {document.tries} has failed.", "", document.due_at, "The next is")
         return Wait(f"It is in line for {host}.", host.get_absolute_url())
 
     return [reason(document) for document in documents]
@@ -62,5 +64,5 @@ def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[Wait
 def _told(sentence: Sentence, path: str) -> Wait:
     if sentence.until is None:
         return Wait(f"{sentence.text}.", path)
-    then = "It goes on" if sentence.then == "until" else sentence.then.capitalize()
-    return Wait(f"{sentence.text}. {then}", path, sentence.until)
+    then = sentence.then.capitalize() or "It goes on"
+    return Wait(f"{sentence.text}.", path, sentence.until, then)

@@ -118,13 +118,13 @@ def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
     """A sitemap is read wherever it lies. What it lists is judged like any address."""
     rows = []
     for document in Document.objects.filter(id__among=ids, is_sitemap=False) if ids else ():
-        action, reason, _ = work.profile.scope.judge(document.address, is_sitemap=True)
+        action, reason, _, is_trap = work.profile.scope.judge(document.address, is_sitemap=True)
         in_scope = action != Action.EXCLUDE and work.profile.hop_limits.admit(document.distances)
-        rows.append((True, action.value, reason, in_scope, document.pk))
+        rows.append((True, action.value, reason, is_trap, in_scope, document.pk))
         if in_scope and not document.in_scope:
             graph.enqueue_by_depth(work.job.pk, Step.SPREAD, [(document.pk, document.depth or 0)])
             frontier.wake_queues(work.job.pk, [document.host_id], work.now)
-    bulk.update(Document, ["is_sitemap", "verdict", "verdict_reason", "in_scope"], rows)
+    bulk.update(Document, ["is_sitemap", "verdict", "verdict_reason", "is_trap", "in_scope"], rows)
 
 
 def _unstored_offers(parents: Sequence[Document], sets: Mapping[int, LinkSet]) -> graph.Offers:

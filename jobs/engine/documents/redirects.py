@@ -9,7 +9,7 @@ from jobs.engine.documents import freshness, replaced_versions, transitions
 from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.models import Document
 from jobs.policy.common.backoff import TRIES
-from jobs.policy.content.results import LISTINGS, READABLE, Answer
+from jobs.policy.content.results import LISTINGS, READABLE, Answer, ErrorCause, Failed
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.scope.chains import Chain, follow
 from jobs.store import documents, frontier
@@ -98,22 +98,26 @@ def _try_again(work: UnitOfWork, chain: Chain[Document]) -> None:
     frontier.wake_queues(work.job.pk, [member.host_id for member in chain.members], work.now)
 
 
-def _objection(document: Document, chain: Chain[Document]) -> str:
+def _objection(document: Document, chain: Chain[Document]) -> Failed | None:
     end = chain.members[-1]
     if chain.cycle:
-        return f"Redirect loop: it leads back to {chain.cycle[0].address}"
+        return Failed(f"Redirect loop: it leads back to {chain.cycle[0].address}")
     if redirect_target(end) is not None:
-        return f"It redirects to an address past the limit of {settings.LIMITS.documents:,}."
+        return Failed(
+            f"It redirects to an address past the limit of {settings.LIMITS.documents:,}."
+        )
     if document.answer not in (*READABLE, Answer.REDIRECT):
-        return ""  # there is nothing to lose, and the target reports its own failure
+        return None  # there is nothing to lose, and the target reports its own failure
     if not end.in_scope:
-        is_login = looks_like_login(end.address)
-        return f"It redirects to what looks like a login page: {end.address}" if is_login else ""
+        reason = f"It redirects to what looks like a login page: {end.address}"
+        return Failed(reason, cause=ErrorCause.LOGIN) if looks_like_login(end.address) else None
     if end.failed_crawls or end.answer == Answer.OBSTACLE:
-        return f"It redirects to {end.address}, which failed: {end.error or end.answer_reason}"
+        reason = f"It redirects to {end.address}, which failed: {end.error or end.answer_reason}"
+        cause = ErrorCause.LOGIN if end.lacks_login else ErrorCause(end.error_cause)
+        return Failed(reason, cause=cause)
     if document.answer in LISTINGS and end.answer not in (*LISTINGS, Answer.GONE):
-        return f"It was a {document.answer}, and redirects to something else: {end.address}"
-    return ""
+        return Failed(f"It was a {document.answer}, and redirects to something else: {end.address}")
+    return None
 
 
 def _is_temporary(chain: Chain[Document]) -> bool:

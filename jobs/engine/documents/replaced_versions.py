@@ -15,7 +15,7 @@ from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, transitions
 from jobs.models import Document, FailureGroup, Link, ReplacedVersion
 from jobs.models.crawl import Outcome
-from jobs.policy.content.results import Answer, Page
+from jobs.policy.content.results import Answer, Failed, Page
 from jobs.policy.judging.judge import place_key
 from jobs.policy.judging.text_comparison import TextChange, Version
 from jobs.policy.scope.hops import LinkKind
@@ -118,7 +118,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
         elif document.indexed:
             work.unindex(document)
         transitions.distrust(document)
-        transitions.failed(work, document, group.reason, group.pk)
+        transitions.failed(work, document, Failed(group.reason), group.pk)
         freshness.revoke_check(work, document)
     documents.delete_texts(before)
     documents.write_texts({v.pk: page for v in versions if (page := _page(v))})

@@ -4,7 +4,7 @@ from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness
 from jobs.models import Document
 from jobs.models.crawl import Outcome
-from jobs.policy.content.results import Answer, Validators
+from jobs.policy.content.results import Answer, ErrorCause, Failed, Validators
 
 
 def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) -> None:
@@ -22,6 +22,7 @@ def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) 
 
 def recovered(document: Document) -> None:
     document.failed_crawls, document.failing_since, document.error = 0, None, ""
+    document.error_cause = ErrorCause.OTHER.value
     document.failure_group_id = document.doubted_since = None
 
 
@@ -36,19 +37,21 @@ def distrust(document: Document) -> None:
     document.links_fingerprint = None
 
 
-def failed(work: UnitOfWork, document: Document, reason: str, group_id: int | None = None) -> bool:
+def failed(
+    work: UnitOfWork, document: Document, failure: Failed, group_id: int | None = None
+) -> bool:
     """Counts it as failed in this crawl. True if that used up its allowance.
 
     In a continuous crawl each check stands for a crawl, and the first failure of a row is booked.
     """
-    crawl = work.crawl
+    crawl, reason = work.crawl, failure.reason
     assert crawl
     is_booked = (document.counted_in_id, document.outcome) == (crawl.pk, Outcome.FAILED)
     if not (crawl.is_continuous and is_booked and document.failed_crawls):
         work.count(document, Outcome.FAILED, reason)
     document.failed_crawls += crawl.is_continuous or not is_booked
     document.failing_since = since = document.failing_since or work.now
-    document.error = reason
+    document.error, document.error_cause = reason, failure.cause.value
     if group_id != document.failure_group_id:
         document.failure_group_id, document.doubted_since = group_id, work.now if group_id else None
     if not work.profile.allowance.used_up(document.failed_crawls, since, work.now):

@@ -192,7 +192,8 @@ class _Batch:
             document.address = read.address
 
         if page.obstacle:
-            transitions.answered(self.work, document, Answer.OBSTACLE, page.obstacle)
+            transitions.answered(self.work, document, Answer.OBSTACLE, page.obstacle.reason)
+            document.obstacle = page.obstacle.value
         elif page.noindex:
             transitions.answered(self.work, document, Answer.NOINDEX, "It is marked noindex.")
         else:
@@ -253,7 +254,7 @@ class _Batch:
             document.due_at = next_try(document.tries, settings.RETRY_WAIT_SECONDS, self.work.now)
         if document.due_at:
             self.retried_hosts.add(document.host_id)
-        elif transitions.failed(self.work, document, failure.reason, self.judge.group_id(document)):
+        elif transitions.failed(self.work, document, failure, self.judge.group_id(document)):
             self._link(Outlinks(document), known=False)
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:

@@ -64,7 +64,7 @@ class BatchJudge:
             case SuspectedFailure(_, reason, group) as doubt:
                 pk = self._group_ids[document.pk] = group.id if group else self._open(doubt, case)
                 self._joined[pk] += document.failure_group_id != pk
-                return Failed(reason, final=True)
+                return Failed(reason, final=True, cause=doubt.error_cause)
             case Confirmed(group):
                 document.failure_group_id = group.id  # until the answer is recorded
                 if isinstance(result, Read) and not group.accepted:

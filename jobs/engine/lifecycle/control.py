@@ -176,7 +176,8 @@ def start_partial_crawl(work: UnitOfWork) -> None:
 
 def _begin_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Crawl:
     job = work.job
-    cause = job.full_crawl_cause or full_because or (DAMAGED if search.has_lost_some(job) else "")
+    repairs_search = search.has_lost_some(job)
+    cause = job.full_crawl_cause or full_because or (DAMAGED if repairs_search else "")
     if cause:
         job.generation += 1
         job.full_crawl_cause, job.cookies = "", for_a_full_crawl(job.cookies)
@@ -185,7 +186,8 @@ def _begin_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Cra
     goes_on = job.continuous and not once
     kind = CrawlKind.CONTINUOUS if goes_on else CrawlKind.FULL if cause else CrawlKind.INCREMENTAL
     work.add_chore(ChoreKind.QUEUE if cause or not goes_on else ChoreKind.RESCHEDULE)
-    return _begin(work, Crawl(kind=kind, cause=cause, full_pass=bool(cause)))
+    crawl = Crawl(kind=kind, cause=cause, full_pass=bool(cause), repairs_search=repairs_search)
+    return _begin(work, crawl)
 
 
 def _begin(work: UnitOfWork, crawl: Crawl) -> Crawl:

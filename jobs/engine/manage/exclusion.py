@@ -47,6 +47,7 @@ def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
         for document in chosen:
             # So that a fetch under way cannot put it back before the new scope is applied.
             document.verdict, document.verdict_reason = Action.EXCLUDE.value, _REASON
+            document.is_trap = False
             if document.indexed:
                 work.count_removed(document, removal, _REASON)
                 work.unindex(document)

@@ -147,11 +147,11 @@ def _status(host: Host, queues: Sequence[HostQueue], now: datetime) -> Sentence:
     if host.paused:
         return Sentence("Paused", "waiting")
     if host.retry_after and host.retry_after > now:
-        return Sentence("Waiting, as its Retry-After asks,", "waiting", "until", host.retry_after)
+        return Sentence("Waiting, as its Retry-After asks,", "waiting", until=host.retry_after)
     if not queues:
         return Sentence("Idle", "calm")
     if queues[0].waits_for:
         return of_wait(queues[0])
     if (due := queues[0].due_at) and due > now:
-        return Sentence("Nothing is due", "good", "until", due)
+        return Sentence("Nothing is due", "good", until=due)
     return Sentence("Being crawled", "busy")

@@ -91,8 +91,8 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
     chunk = work.load(_rows(ids))
     entered, left, unstarted = [], [], []
     for document in chunk:
-        action, document.verdict_reason, _ = scope.judge(document.address, document.is_sitemap)
-        document.verdict = action.value
+        action, reason, _, is_trap = scope.judge(document.address, document.is_sitemap)
+        document.verdict, document.verdict_reason, document.is_trap = action.value, reason, is_trap
         if document.is_start and not scope.is_start(document.key):
             document.is_start = False
             unstarted.append(document.pk)

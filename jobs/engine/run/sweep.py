@@ -284,9 +284,8 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 def _finds_search_damaged(work: UnitOfWork, crawl: Crawl) -> bool:
     """A repair that did not help is not repeated at once."""
-    repairs = crawl.cause == control.DAMAGED
     is_recent = work.now < crawl.started_at + work.job.intervals.cycle
-    if crawl.full_pass or (repairs and is_recent):
+    if crawl.full_pass or (crawl.repairs_search and is_recent):
         return False
     work.flush()
     return search.has_lost_some(work.job)

@@ -46,7 +46,7 @@ def read_document(
             body, content_type if file_type in _DECLARE_A_CHARSET else limits
         )
     except UnreadableFile as error:
-        return by_name(str(error))
+        return by_name(error.why)
     except OverLimit as error:
         return Failed(str(error), final=True)
     except (MemoryError, KeyboardInterrupt, SystemExit):

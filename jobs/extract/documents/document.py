@@ -6,9 +6,17 @@ from typing import NamedTuple
 from jobs.extract.documents.metadata import Fields, clean
 from jobs.policy.common.text import paragraphs
 
-LOCKED = "It needs a password to open"
-DAMAGED = "It is damaged"
-NO_TEXT = "It is empty or holds only images"
+
+class WhyNoText(NamedTuple):
+    """`reason` is the first half of a note. `is_damaged`: the file may hold text after all."""
+
+    reason: str
+    is_damaged: bool = True
+
+
+LOCKED = WhyNoText("It needs a password to open", is_damaged=False)
+DAMAGED = WhyNoText("It is damaged")
+NO_TEXT = WhyNoText("It is empty or holds only images", is_damaged=False)
 
 
 class ParsedFile(NamedTuple):
@@ -21,17 +29,18 @@ class ParsedFile(NamedTuple):
 
 
 class UnreadableFile(Exception):
-    """The file is indexed by its name. The message is the first half of the note."""
+    """The file is indexed by its name."""
+
+    def __init__(self, why: WhyNoText) -> None:
+        self.why = why
 
 
 class OverLimit(Exception):
     """The file passes a limit. The message is the reason."""
 
 
-def by_name(cause: str) -> ParsedFile:
-    return ParsedFile(
-        "", {}, f"{cause}, so it is indexed by its name.", cause not in (LOCKED, NO_TEXT)
-    )
+def by_name(why: WhyNoText) -> ParsedFile:
+    return ParsedFile("", {}, f"{why.reason}, so it is indexed by its name.", why.is_damaged)
 
 
 def document(parts: Iterable[str], fields: Fields = ()) -> ParsedFile:

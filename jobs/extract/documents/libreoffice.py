@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jobs.extract.documents import ole
-from jobs.extract.documents.document import LOCKED, OverLimit, ParsedFile, UnreadableFile
+from jobs.extract.documents.document import LOCKED, OverLimit, ParsedFile, UnreadableFile, WhyNoText
 from jobs.extract.documents.ooxml import read_docx, read_pptx
 from jobs.policy.common.limits import Limits, variable
 
@@ -58,7 +58,9 @@ def _convert(body: bytes, import_filter: str, target: str, limits: Limits) -> by
         raise UnreadableFile(LOCKED)
     program = shutil.which("soffice") or shutil.which(_ON_MACOS)
     if not program:
-        raise UnreadableFile("LibreOffice is needed to read this old format and is not installed")
+        raise UnreadableFile(
+            WhyNoText("LibreOffice is needed to read this old format and is not installed")
+        )
     with TemporaryDirectory(prefix="crawladmin-convert-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / "file").write_bytes(body)
@@ -68,7 +70,7 @@ def _convert(body: bytes, import_filter: str, target: str, limits: Limits) -> by
         command += ["--headless", f"--infilter={import_filter}", "--convert-to", target, "file"]
         _run(command, folder, limits.extract_seconds * _SHARE_OF_THE_TIME)
         if not (converted := folder / f"file.{target}").exists():
-            raise UnreadableFile("LibreOffice could not open it")
+            raise UnreadableFile(WhyNoText("LibreOffice could not open it"))
         return converted.read_bytes()
 
 

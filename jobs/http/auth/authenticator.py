@@ -9,7 +9,7 @@ from jobs.http.auth.form_login import FormLogin
 from jobs.http.auth.header_logins import is_challenge
 from jobs.http.client import Client, Request, Response, Send
 from jobs.policy.addresses.urls import folder_of, origin_of
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Method
 
 _MOST_FOLDERS = 10
@@ -58,7 +58,7 @@ class Authenticator:
 
     async def _send(self, send: Send, request: Request) -> Response | Failed:
         if problem := self.client.profile.access.problem:
-            return Failed(problem, final=True, refused=True)
+            return Failed(problem, final=True, refused=True, cause=ErrorCause.LOGIN)
         if not self._credentials.are_for(request.address):
             return await send(request)
         if not self._accepted:
@@ -75,7 +75,7 @@ class Authenticator:
             if answer.status == 403 and self._has_lost_the_start(request):
                 self.is_in_doubt = True
                 reason = f"{request.address} refused the credentials with 403."
-                return Failed(reason, final=True, refused=True)
+                return Failed(reason, final=True, refused=True, cause=ErrorCause.LOGIN)
             folder = folder_of(request.address)
             has_room = folder in self._accepted or len(self._accepted) < _MOST_FOLDERS
             if has_room and _got_past_the_login(answer):
@@ -113,19 +113,24 @@ class Authenticator:
     async def _judge(self, send: Send, address: str, refusal: Response) -> Failed:
         """A 401 is about one document only if the credentials still open another."""
         if self.is_in_doubt:
-            return Failed("The server answered 401 Unauthorized.")
+            return Failed("The server answered 401 Unauthorized.", cause=ErrorCause.LOGIN)
         self.is_in_doubt = True
         if await self._open_another(send, address):
             self.is_in_doubt = False
             return Failed(
-                "The login works, but may not read this: the server answered 401.", final=True
+                "The login works, but may not read this: the server answered 401.",
+                final=True,
+                cause=ErrorCause.LOGIN,
             )
         offers = {
             offer.split(" ")[0][:20] for offer in refusal.headers.getall("WWW-Authenticate", ())
         }
         asks = f" It asks for: {', '.join(sorted(filter(str.isalnum, offers)))}." if offers else ""
         return Failed(
-            f"{address} refused the credentials with 401.{asks}", final=True, refused=True
+            f"{address} refused the credentials with 401.{asks}",
+            final=True,
+            refused=True,
+            cause=ErrorCause.LOGIN,
         )
 
     async def _open_another(self, send: Send, refused: str) -> bool:

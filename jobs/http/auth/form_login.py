@@ -11,7 +11,7 @@ from jobs.http.client import Client, Request, Response, Send
 from jobs.http.cookies import LOGIN
 from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
 from jobs.policy.addresses.urls import origin_of
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.login_pages import looks_like_login, same_page
 
 _MOST_STEPS = 15
@@ -101,7 +101,10 @@ class FormLogin:
             return self._refuse(_wrong(_NO_PROOF))
         if answer.status in (401, 403):
             return answer
-        return Failed("It leads to the login page, and nothing shows yet that the login worked.")
+        return Failed(
+            "It leads to the login page, and nothing shows yet that the login worked.",
+            cause=ErrorCause.LOGIN,
+        )
 
     async def _seek_proof(self, send: Send) -> Failed | None:
         failure = await self._proof.seek(send, is_fresh=self._age < _TRUSTED_SECONDS)
@@ -133,7 +136,9 @@ class FormLogin:
         if is_fresh:
             self._known.fruitless_at = time.time()
             self._remember()
-        return Failed("It leads to the login page even after a new login.", final=True)
+        return Failed(
+            "It leads to the login page even after a new login.", final=True, cause=ErrorCause.LOGIN
+        )
 
     def _is_logged_out(self, address: str, answer: Response) -> bool:
         if answer.status in REDIRECTS:
@@ -188,7 +193,9 @@ class FormLogin:
             # After the password, a 500 may be the site's way to refuse it.
             if answer.status in BUSY or (answer.status >= 500 and not has_sent):
                 return Failed(
-                    f"The login at {_plain(address)} answered {status_of(answer)}.", of_host=True
+                    f"The login at {_plain(address)} answered {status_of(answer)}.",
+                    of_host=True,
+                    cause=ErrorCause.LOGIN,
                 )
             if answer.status in REDIRECTS:
                 if isinstance(
@@ -238,7 +245,9 @@ def _visit(address: str, purpose: str) -> Request:
 
 
 def _wrong(cause: str) -> Failed:
-    return Failed(f"The login does not work: {cause}", final=True, refused=True)
+    return Failed(
+        f"The login does not work: {cause}", final=True, refused=True, cause=ErrorCause.LOGIN
+    )
 
 
 def _plain(address: str) -> str:

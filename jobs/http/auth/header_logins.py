@@ -10,7 +10,7 @@ from urllib.request import parse_http_list
 from jobs.http.certificates import end_point_hash
 from jobs.http.client import Request, Response, Send
 from jobs.policy.addresses.urls import origin_of
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Credentials, Method
 
 _HASHES = {"SHA-512-256": "sha512_256", "SHA-256": "sha256", "MD5": "md5"}
@@ -167,5 +167,5 @@ class Windows:
         try:
             proof = context.step(base64.b64decode(tokens[0][0]))
         except (SpnegoError, ValueError):
-            return Failed("The server’s NTLM challenge cannot be read.")
+            return Failed("The server’s NTLM challenge cannot be read.", cause=ErrorCause.LOGIN)
         return await send(carrying(proof, "with the NTLM answer"))

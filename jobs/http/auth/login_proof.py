@@ -16,7 +16,7 @@ from jobs.http.client import Client, Request, Response, Send
 from jobs.http.cookies import PROOF
 from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
 from jobs.policy.addresses.urls import path_of
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import ErrorCause, Failed
 
 _MOST_UNCHECKED_LOGINS = 3
 _MOST_ADDRESSES = 12
@@ -166,7 +166,7 @@ class LoginProof:
             raise _NoAnswer(answer)
         if answer.status in BUSY:
             reason = f"The check of the login was answered with {status_of(answer)}."
-            raise _NoAnswer(Failed(reason, of_host=True))
+            raise _NoAnswer(Failed(reason, of_host=True, cause=ErrorCause.LOGIN))
         return answer
 
     def _store(self) -> None:

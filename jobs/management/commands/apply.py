@@ -12,6 +12,7 @@ from jobs.config.yaml_file import File
 from jobs.engine.manage import quotas
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
+from jobs.models.history import EditKind
 from jobs.policy.imports.quota_list import ListError, decoded
 from jobs.policy.politeness.quotas import Line
 from jobs.store import db_clock
@@ -49,8 +50,10 @@ class Command(BaseCommand):
 
     def _tell(self, step: installation.AppliedChange, is_dry: bool) -> None:
         record = step.record
-        self.stdout.write(f"{step.subject}: {record.action.lower() or 'unchanged'}")
-        for key, old, new in record.differences if record.action == "Changed" or is_dry else ():
+        self.stdout.write(f"{step.subject}: {record.edit or 'unchanged'}")
+        for key, old, new in (
+            record.differences if record.edit == EditKind.CHANGED or is_dry else ()
+        ):
             for sign, value in (("-", old), ("+", new)):
                 if value:
                     self.stdout.write(f"  {sign} {key}: {value}")

@@ -36,13 +36,13 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         checks = {"Database": _database, "Broker": _broker, "Disk": _disk}
         of_the_tables = {"Workers": _workers, "Jobs": _jobs, "Outputs": _outputs, "Search": _search}
-        troubled = set()
+        troubled: set[object] = set()
         for name, check in (checks | of_the_tables).items():
-            if name in of_the_tables and "Database" in troubled:
+            if name in of_the_tables and _database in troubled:
                 break
             for is_well, told in check():
                 self.stdout.write(f"{'ok' if is_well else 'PROBLEM':<9}{name}: {one_line(told)}")
-                troubled |= set() if is_well else {name}
+                troubled |= set() if is_well else {check}
         if troubled:
             sys.exit(1)
 

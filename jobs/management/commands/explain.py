@@ -31,11 +31,11 @@ class Command(BaseCommand):
             self.stdout.write(f"It is not indexed. {explain.why_unknown(address)}")
         for found in explanations:
             self.stdout.write(one_line(readable(f"{found.job}: {found.summary}")))
-            for name, verdict, text, setting, at in found.steps:
+            for name, verdict, text, setting, at, then, _ in found.steps:
+                text = f"{text} {then}" if then else text
                 when = f" {at.astimezone():%Y-%m-%d %X}" if at else ""
-                where = f" See {settings.PUBLIC_ORIGIN}{setting}" * bool(
-                    setting and verdict == explain.REFUSED
-                )
+                is_linked = setting and verdict == explain.REFUSED
+                where = f" See {settings.PUBLIC_ORIGIN}{setting}" if is_linked else ""
                 self.stdout.write(
                     f"  {verdict:<8}" + one_line(f"{name}: {readable(text)}{when}{where}")
                 )

@@ -7,6 +7,7 @@ from jobs.config import history
 from jobs.engine.system import accounts
 from jobs.management.names import WRONG_CALL
 from jobs.models import Token
+from jobs.models.history import EditKind
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock
 
@@ -27,7 +28,7 @@ class Command(BaseCommand):
         if not options["revoke"]:
             token = Token(name=name, read_only=options["read_only"])
             self.stdout.write(accounts.issue(token, now))
-            history.note(actor, token, "Added")
+            history.note(actor, token, EditKind.ADDED)
             return
         if not (tokens := list(Token.objects.filter(name=name, revoked_at=None))):
             raise CommandError(f"No valid token is named “{name}”.", returncode=WRONG_CALL)

@@ -31,6 +31,31 @@ LISTINGS = (Answer.SITEMAP, Answer.FEED, Answer.FOLDER)
 READABLE = (Answer.PAGE, Answer.NOINDEX, *LISTINGS)
 
 
+class ErrorCause(StrEnum):
+    """What a failure is about, for code that must tell failures apart. Documents store it."""
+
+    OTHER = ""
+    LOGIN = "login"  # a login is needed, or the source's login does not work
+    UNTRUSTED_CERTIFICATE = "untrusted_certificate"
+
+
+class Obstacle(StrEnum):
+    """What a server may show in place of a page's content."""
+
+    LOGIN_PAGE = "login_page"
+    NEEDS_JAVASCRIPT = "needs_javascript"
+
+    @property
+    def reason(self) -> str:
+        if self == Obstacle.LOGIN_PAGE:
+            return "It is a login page."
+        return "The page is empty without JavaScript, which a crawl does not run."
+
+    @property
+    def error_cause(self) -> ErrorCause:
+        return ErrorCause.LOGIN if self == Obstacle.LOGIN_PAGE else ErrorCause.OTHER
+
+
 @dataclass(frozen=True)
 class ExtractOptions:
     """How a source wants its documents read."""
@@ -65,7 +90,7 @@ class Page:
     canonical: str | None = None
     refresh: str | None = None
     noindex: bool = False
-    obstacle: str = ""
+    obstacle: Obstacle | None = None
     is_damaged: bool = False
     note: str = ""
     listing: Listing | None = None
@@ -147,10 +172,12 @@ class Breakdown(StrEnum):
 
 @dataclass(frozen=True)
 class Failed:
-    """No evidence either way.
+    """The document could not be read, which says nothing about whether it still exists.
 
-    `final`: another try would end alike. `of_host`: the host may be down. `hopeless`: every
-    request to the host would end alike. `refused`: the credentials are wrong.
+    `reason` is a sentence for people, and `cause` a value for code.
+    `final`: another try would end the same way. `of_host`: the host may be down.
+    `hopeless`: every request to the host would end the same way.
+    `refused`: the credentials are wrong, so the job pauses.
     """
 
     reason: str
@@ -159,6 +186,7 @@ class Failed:
     hopeless: bool = False
     breakdown: Breakdown | None = None
     refused: bool = False
+    cause: ErrorCause = ErrorCause.OTHER
 
 
 Result = Read | NotModified | Redirected | Absent | Missing | Failed

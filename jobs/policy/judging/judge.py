@@ -7,7 +7,7 @@ too, is decided by `wording.group_samples`, `is_a_detour` and `is_a_broken_hub`.
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -20,6 +20,7 @@ from jobs.policy.content.results import (
     READABLE,
     Absent,
     Answer,
+    ErrorCause,
     Missing,
     Page,
     Read,
@@ -131,6 +132,7 @@ class SuspectedFailure:
     cause: FailureCause
     reason: str
     group: Group | None = None
+    error_cause: ErrorCause = ErrorCause.OTHER
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def judge(case: Case, source: SourceFacts, now: datetime) -> SuspectedFailure | 
     patience = patience_with(group, source.indexed)
     if group.accepted or (patience and stood >= patience):
         return Confirmed(group)
-    return SuspectedFailure(doubt.cause, doubt.reason, group)
+    return replace(doubt, group=group)
 
 
 def patience_with(group: Group, indexed: int) -> timedelta | None:
@@ -175,7 +177,9 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
         case Read(page=page) if page.listing:
             return None
         case Read(page=page) if page.obstacle and known.answer in (*READABLE, Answer.REDIRECT):
-            return SuspectedFailure(FailureCause.OBSTACLE, page.obstacle)
+            return SuspectedFailure(
+                FailureCause.OBSTACLE, page.obstacle.reason, error_cause=page.obstacle.error_cause
+            )
         case Read() | Absent(Answer.OTHER_TYPE) if was_a_listing:
             return no_listing
         case Read(page=page) if page.noindex:

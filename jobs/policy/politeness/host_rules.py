@@ -97,6 +97,7 @@ class HostPace(NamedTuple):
     delay: Setting[float]
     per_round: Setting[int | None]
     round: timedelta
+    follows_crawl_delay: bool
 
 
 def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
@@ -117,9 +118,10 @@ def host_pace(
         if rule.connections:
             connections = Setting(rule.connections, str(rule))
         delay, per_round = _delay(rule, delay, known), _per_round(rule, per_round, known)
-    if crawl_delay > delay.value:
+    if follows_crawl_delay := crawl_delay > delay.value:
         delay = Setting(crawl_delay, "the Crawl-delay in robots.txt", delay.problem)
-    return HostPace(connections, delay, per_round, rule.round if rule else DEFAULT_ROUND)
+    round_length = rule.round if rule else DEFAULT_ROUND
+    return HostPace(connections, delay, per_round, round_length, follows_crawl_delay)
 
 
 def _delay(rule: PaceRule, plain: Setting[float], known: Statistics) -> Setting[float]:

@@ -86,6 +86,16 @@ def read_zone(text: str) -> str:
     raise CalendarError(f"There is no time zone “{text.strip()[:60]}”. {hint}")
 
 
+def _lacks_only_its_day(expression: str, now: datetime) -> bool:
+    """Whether a refused cron expression names the 30th or 31st, and would do with the 1st."""
+    minute, hour, day, month, weekday = expression.split()
+    try:
+        CronSim(f"{minute} {hour} 1 {month} {weekday}", now.replace(tzinfo=None))
+    except CronSimError:
+        return False
+    return day in ("30", "31")
+
+
 def read_cron(text: str, now: datetime) -> str:
     expression = " ".join(text.split())
     expression = _CRON_NAMES.get(expression.lower(), expression)
@@ -94,7 +104,7 @@ def read_cron(text: str, now: datetime) -> str:
     try:
         next(CronSim(expression, now.replace(tzinfo=None)))
     except CronSimError as error:
-        if "day-of-month" in str(error) and expression.split()[2] in ("30", "31"):
+        if _lacks_only_its_day(expression, now):
             raise CalendarError("Its months have no such day, so it can never run.") from None
         ranges = "A range must rise (write 22-23,0-2 or 6,0), and “any” is *."
         raise CalendarError(f"{error}. {_CRON_HINT} {ranges}") from None

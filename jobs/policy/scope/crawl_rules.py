@@ -21,7 +21,6 @@ from jobs.policy.scope.acting_links import act_in
 from jobs.policy.scope.file_types import FILE_TYPES, type_by_ending, unwanted_ending
 
 MOST_REPEATS = 3
-TRAP = "Suspected trap"
 
 
 class CrawlSetting(StrEnum):
@@ -45,11 +44,16 @@ class ScopeRule:
 
 
 class Verdict(NamedTuple):
-    """`setting`: the one of the source that decides."""
+    """What a crawl does with an address, and why.
+
+    `setting` names the source's setting that decides. `is_trap`: the address is excluded because
+    it looks like one of an endless series.
+    """
 
     action: Action
     reason: str = ""
     setting: str = ""
+    is_trap: bool = False
 
 
 class Scope:
@@ -99,7 +103,7 @@ class Scope:
         verdict = by_rules or self._by_setting(address)
         objection = None if verdict.action == Action.EXCLUDE else self._objection(address)
         if objection and not self.is_start(self.identity.key(address)):
-            verdict = Verdict(Action.EXCLUDE, *objection)
+            verdict = objection
         if (is_sitemap or verdict.action != Action.EXCLUDE) and (acts := self.acts(address)):
             return Verdict(Action.EXCLUDE, acts, "rules")
         if is_sitemap and verdict.action == Action.EXCLUDE:
@@ -134,21 +138,23 @@ class Scope:
         """The spelling to request: a parameter that the source drops may be the one that acts."""
         return self._spelling.of(address) if self.acts(address) else address
 
-    def _objection(self, address: str) -> tuple[str, str] | None:
+    def _objection(self, address: str) -> Verdict | None:
         if ending := unwanted_ending(address, self.file_types):
             why = (
                 "is not among the source’s file types"
                 if type_by_ending(address)
                 else "cannot be read"
             )
-            return f"The file type .{ending} {why}.", "file_types" * bool(type_by_ending(address))
+            setting = "file_types" if type_by_ending(address) else ""
+            return Verdict(Action.EXCLUDE, f"The file type .{ending} {why}.", setting)
         if is_file(address):
             return None
         if self.login_page is not None and is_logout_address(address):
-            return "It would log the crawl out.", "login"
+            return Verdict(Action.EXCLUDE, "It would log the crawl out.", "login")
         if self.login_page and same_page(address, self.login_page):
-            return "It is the login page.", "login"
-        return (trap, "addresses") if (trap := trap_in(address)) else None
+            return Verdict(Action.EXCLUDE, "It is the login page.", "login")
+        trap = trap_in(address)
+        return Verdict(Action.EXCLUDE, trap, "addresses", is_trap=True) if trap else None
 
     def _by_rules(self, address: str) -> Verdict | None:
         for number, rule in enumerate(self.rules, 1):
@@ -203,5 +209,5 @@ def trap_in(address: str) -> str:
         if len(parts) > MOST_REPEATS:
             part, count = Counter(parts).most_common(1)[0]
             if count > MOST_REPEATS:
-                return f"{TRAP}: the {what} “{part[:60]}” occurs {count} times."
+                return f"Suspected trap: the {what} “{part[:60]}” occurs {count} times."
     return ""
