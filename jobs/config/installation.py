@@ -84,9 +84,8 @@ def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
         for section in (*_NAMED, "host_rules"):
             run.apply(section, file.entries.get(section, []))
             if problems := run.problems:  # later ones might only follow from these
-                more = [f"And {len(problems) - _MOST_PROBLEMS:,} more."] * (
-                    len(problems) > _MOST_PROBLEMS
-                )
+                left = len(problems) - _MOST_PROBLEMS
+                more = [f"And {left:,} more."] if left > 0 else []
                 raise ListError(*map(file.told, problems[:_MOST_PROBLEMS]), *more)
         changes = quotas.changes_for(file.quotas, replace=False)
         if any(changes):

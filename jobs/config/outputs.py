@@ -59,4 +59,4 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
     if needed := [name for name in data["forget"] if own[name].required]:
         raise invalid(needed[0], "It is needed.")
     check(OutputForm(data, output, is_trusted))
-    return ["Every document is sent to it again."] * outputs.save(output, now)
+    return ["Every document is sent to it again."] if outputs.save(output, now) else []

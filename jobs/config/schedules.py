@@ -34,7 +34,7 @@ def _all_of(schedule: Schedule) -> Values:
 def _used(values: Values) -> set[str]:
     is_window = values["kind"] == ScheduleKind.WINDOW
     used = used_fields(values["frequency"], bool(values["repeat_every"]) and not is_window)
-    return used | {"kind", "frequency", "zone", "first_day", *["end"] * is_window}
+    return used | {"kind", "frequency", "zone", "first_day"} | ({"end"} if is_window else set())
 
 
 def fill(schedule: Schedule, given: Given) -> None:

@@ -63,9 +63,12 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             shown = field.shown(self._stored[name]) if isinstance(field, Secret) else ""
             told = f"Stored: {shown} Type" if shown else "Stored. Type"
             field.widget.attrs["placeholder"] = f"{told} to replace."
-        unused = ["field_names"] * output.is_built_in + ["authority"] * (not self.kind.uses_tls)
-        for name in unused + ["audit_every", "repairs"] * (not self.kind.can_audit()):
-            del self.fields[name]
+        if output.is_built_in:
+            del self.fields["field_names"]
+        if not self.kind.uses_tls:
+            del self.fields["authority"]
+        if not self.kind.can_audit():
+            del self.fields["audit_every"], self.fields["repairs"]
 
     @property
     def kind_label(self) -> str:

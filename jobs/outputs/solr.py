@@ -136,6 +136,7 @@ class Solr(HttpSender):
         return {error["id"]: Refused(error["message"]) for error in errors}
 
     def failure(self, answer: "CallResponse", refusing: Collection[int]) -> Exception:
+        # Solr gives an unknown update chain the same status and code as a bad document.
         is_of_the_chain = "UpdateRequestProcessorChain" in self.reason(answer.json)[:60]
         return super().failure(answer, () if is_of_the_chain else refusing)
 

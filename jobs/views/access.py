@@ -37,7 +37,8 @@ def role_of(request: Any) -> Role:
 
 def actor_of(request: Any) -> Actor:
     if token := getattr(request, "token", None):
-        return Actor(f"the token “{token}”" + f" of {token.user}" * bool(token.user), "API")
+        owner = f" of {token.user}" if token.user else ""
+        return Actor(f"the token “{token}”{owner}", "API")
     is_admin = request.resolver_match.namespace == "admin"
     return Actor(str(request.user), "Django admin" if is_admin else "screen")
 

@@ -57,9 +57,8 @@ def _edit(request: HttpRequest, job: Job, edition: EditLock, edit: Callable[[], 
         edit()
     tasks.wake()
     has_changed = work.job.generation != job.generation and job.last_crawl_id
-    messages.info(
-        request, "Saved." + " The credentials changed, so a full crawl is due." * bool(has_changed)
-    )
+    follows = " The credentials changed, so a full crawl is due." if has_changed else ""
+    messages.info(request, f"Saved.{follows}")
 
 
 def _trust(request: HttpRequest, job: Job, edition: EditLock) -> None:

@@ -1,7 +1,9 @@
 """What crawls, outputs and alerts trust, and when a client certificate is shown."""
 
 import contextlib
+import socket
 import ssl
+import threading
 
 import pytest
 import trustme
@@ -100,3 +102,24 @@ def test_a_client_certificate_is_shown_when_asked_for_after_the_handshake(
     set_login(crawler.source, {"certificate": own, "authority_file": authority.file.read_bytes()})
     assert crawler.crawl().added == 1
     assert crawler.text("/") == "This is for ada@example.test."
+
+
+def test_a_server_s_demand_for_a_client_certificate_is_named(authority):
+    serving = authority.serving
+    serving.minimum_version, serving.verify_mode = ssl.TLSVersion.TLSv1_3, ssl.CERT_REQUIRED
+
+    def refuse(listener):
+        """It waits for the client to hang up, since a reset could overtake the TLS alert."""
+        with listener.accept()[0] as plain:
+            with contextlib.suppress(ssl.SSLError):
+                serving.wrap_socket(plain.dup(), server_side=True)
+            with contextlib.suppress(OSError):
+                while plain.recv(4096):
+                    pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse, args=[listener], daemon=True).start()
+        address = f"https://localhost:{listener.getsockname()[1]}/"
+        with contextlib.closing(Caller(authority.file.read_text())) as caller:
+            failure = caller.call("GET", address, None, {}, 30)
+    assert "asks for a client certificate" in failure.reason

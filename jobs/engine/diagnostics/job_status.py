@@ -152,9 +152,9 @@ def _continuing(job: Job, crawl: Crawl, due: datetime | None, now: datetime) -> 
         _LATE, (job.min_interval or _LATE) * _LATE_SHARE_OF_MINIMUM
     ):
         overdue = rechecks["overdue"]
-        checks = f"{overdue:,} check{'s' * (overdue != 1)}"
+        checks = f"{overdue:,} check{'' if overdue == 1 else 's'}"
         return Sentence(f"Continuous, {roughly(late)} behind with {checks} overdue", "waiting")
-    return Sentence(f"Crawling (continuous{', full pass' * crawl.full_pass})", "busy")
+    return Sentence(f"Crawling (continuous{', full pass' if crawl.full_pass else ''})", "busy")
 
 
 def _at_rest(job: Job) -> Sentence:

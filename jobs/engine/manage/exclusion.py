@@ -26,7 +26,7 @@ def pattern_for(address: str, identity: Identity) -> str:
     if len(spelling) < LONGEST_PATTERN and not re.search(r"[*$]|^\w+://\[", spelling):
         return f"{spelling}$"
     cut = spelling[: LONGEST_PATTERN // 2 - 10]
-    return f"regex:^{re2.escape(cut)}" + "$" * (cut == spelling)
+    return f"regex:^{re2.escape(cut)}" + ("$" if cut == spelling else "")
 
 
 def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:

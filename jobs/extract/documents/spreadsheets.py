@@ -35,6 +35,7 @@ def read_xls(body: bytes, limits: Limits) -> ParsedFile:
         # Its warnings would otherwise go to standard output, which carries the helper's answers.
         book = xlrd.open_workbook(file_contents=body, ragged_rows=True, logfile=StringIO())
     except xlrd.XLRDError as error:
+        # xlrd has one class of error and no codes, so only its wording shows a password.
         raise UnreadableFile(LOCKED if "encrypted" in str(error) else DAMAGED) from None
     rows = (
         row(_shown(_xls_value(cell, book.datemode)) for cell in cells)

@@ -70,9 +70,9 @@ class Command(BaseCommand):
         states = {line.key: "added" for line in changes.added}
         states |= {new.key: f"changed from {old}" for old, new in changes.changed}
         for line in lines:
-            told = f"{line}{' (disallowed)' * (line.per_hour is None)}: "
+            told = f"{line}{' (disallowed)' if line.per_hour is None else ''}: "
             told += states.get(line.key, "unchanged")
             if (count := matches.get(line.key)) is not None:
                 told += f"; matches {count:,} known address{pluralize(count, 'es')}"
             self.stdout.write(told)
-        self.stdout.write(f"Quotas{', in a dry run' * is_dry}: {changes}.")
+        self.stdout.write(f"Quotas{', in a dry run' if is_dry else ''}: {changes}.")

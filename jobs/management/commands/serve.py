@@ -39,7 +39,7 @@ class Command(BaseCommand):
         ip, tls = _free_address(host, port), _tls_files(options["certificate"], options["key"])
         names = own_names() if not ip_address(ip).is_loopback else []
         shown = bracketed(socket.gethostname() if ip_address(ip).is_unspecified else host)
-        origin = settings.PUBLIC_ORIGIN or f"http{'s' * bool(tls)}://{shown}:{port}"
+        origin = settings.PUBLIC_ORIGIN or f"{'https' if tls else 'http'}://{shown}:{port}"
         # Wake-ups from an earlier run are of no worth, however many it has left.
         shutil.rmtree(settings.HOME / "broker", ignore_errors=True)
         with SampleServer(settings.HOME) as sample:
@@ -50,7 +50,7 @@ class Command(BaseCommand):
             {
                 "CRAWLADMIN_HOME": str(settings.HOME),
                 "_CRAWLADMIN_NAMES": " ".join([*names, bracketed(host)]),
-                "_CRAWLADMIN_TLS": "yes" * bool(tls),
+                "_CRAWLADMIN_TLS": "yes" if tls else "",
             },
             settings.HANG_SECONDS,
             settings.LOGGING,

@@ -81,6 +81,27 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "needs_login"),
+    [
+        (html("x"), error(401), True),
+        (html("x"), LOGIN, True),
+        (html("x"), moved("/form"), True),
+        (html("x"), SHELL, False),
+        (html("x"), moved("/login-statistics"), False),
+    ],
+)
+def test_a_failure_links_to_the_login_by_its_cause(crawled, before, after, needs_login):
+    pages = {"/": html("home", "/x"), "/x": before, "/form": LOGIN, "/login-statistics": error(400)}
+    crawler = crawled(pages)
+    crawler.crawl({"/x": after})
+    step = why(crawler, "/x").obstacle
+    assert step.name == "Last answer"
+    assert step.link_text == ("Change the setting" if needs_login else "Open")
+    crawler.crawl({"/x": before})
+    assert not why(crawler, "/x").document.error_cause
+
+
 def why(crawler, path):
     (found,) = explain(crawler.address(path), crawler.source.pk, timezone.now())
     return found
