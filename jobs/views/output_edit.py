@@ -56,7 +56,7 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
                 _join(request, output, [job for job in jobs if job.pk in ticked])
         tasks.wake()
         again = " Every document is sent again. What was written elsewhere stays there."
-        messages.success(request, "Saved." + again * refills)
+        messages.success(request, f"Saved.{again}" if refills else "Saved.")
         return redirect(output)
     page = "tested" if is_htmx(request) and form.is_bound else "edit"
     return render(request, f"output/{page}.html", context)

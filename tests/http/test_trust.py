@@ -119,7 +119,7 @@ def test_a_server_s_demand_for_a_client_certificate_is_named(authority):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=refuse, args=[listener], daemon=True).start()
-        address = f"https://localhost:{listener.getsockname()[1]}/"
+        address = f"https://127.0.0.1:{listener.getsockname()[1]}/"
         with contextlib.closing(Caller(authority.file.read_text())) as caller:
             failure = caller.call("GET", address, None, {}, 30)
     assert "asks for a client certificate" in failure.reason
