@@ -1,4 +1,7 @@
-"""Paths as addresses, and the addresses that people open them by. A folder's ends in a slash."""
+"""Turning paths into `file:` addresses, and those into the addresses that people open.
+
+The address of a folder ends in a slash.
+"""
 
 import posixpath
 import re
@@ -36,7 +39,10 @@ def common_folder(addresses: Sequence[str]) -> str:
 
 
 def typed_open_as(text: str) -> str:
-    """A UNC path or a web address, as the start of an address. Raises AddressError."""
+    """Reads the "address that people open", a UNC path or a web address. Raises AddressError.
+
+    The result is the prefix that takes the folder's place in each file's address.
+    """
     if unc := re.fullmatch(r"(?:\\\\|(?i:file:|smb:)?//)([^\\/]+)[\\/]+(.+)", text.strip()):
         if re.search(":.*@", unc[1]):
             raise AddressError("An address may not hold a user name or password.")
@@ -56,7 +62,7 @@ def as_typed(address: str) -> str:
 
 
 def opened_as(address: str, folder: str, open_as: str) -> str:
-    """The address that outputs get."""
+    """The address that outputs get for a file: `open_as` takes the place of `folder`."""
     return (
         open_as + address.removeprefix(folder)
         if open_as and address.startswith(folder)

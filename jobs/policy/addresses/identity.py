@@ -11,7 +11,7 @@ _PATH_PARAMETER = re.compile(r";([^/;=]+)=[^/;]*")
 
 @dataclass(frozen=True)
 class Identity:
-    """Which spellings of an address are one document."""
+    """A source's rules for treating several spellings of an address as one document."""
 
     dropped_parameters: tuple[str, ...] = ()
     ignore_path_case: bool = False

@@ -1,8 +1,9 @@
-"""From a typed part of an address to a regular expression that finds it in stored ones.
+"""Turns a typed part of an address into a regular expression that finds it in stored addresses.
 
-Those are escaped, and neither database can decode them. So the expression lists the ways in which
-each character may be stored. It is written in what Python and PostgreSQL share, and spells out both
-cases, so that no locale matters and no text can match in two ways.
+Stored addresses are percent-encoded, and neither database can decode them. So the expression lists
+the ways in which each character may be stored. It uses only the syntax that Python and PostgreSQL
+share. It spells out upper and lower case, so that no locale matters and no text can match in two
+ways.
 """
 
 import re
@@ -19,21 +20,27 @@ _ESCAPE = re.compile(f"%{_HEX}")
 _ESCAPED_SLASH = re.compile("%(?=2f)", re.IGNORECASE)
 _UNIT = re.compile(r"\s+|ss(?![\u0300-\u036f])|.[\u0300-\u036f]*", re.DOTALL)
 _PARTS = re.compile(r"(\w*:?//)?([^/]*)(.*)", re.DOTALL)
-# What else a character stands for, besides its own cases and compositions.
+# Other spellings that a typed character matches, besides its cases and Unicode forms.
 _ALIKE = {"ss": ["ß", "ẞ"], "σ": ["ς"], "i̇": ["i"], "ı": ["i"], "\\": ["/"]}
 _ALIKE[" "] = ["\xa0", "\u202f", "\u3000"]
 _LONGEST_HINT = 50
 
 
 class Sought(NamedTuple):
-    """A text that `expression` matches holds one of `hints`, which are quicker to look for."""
+    """One search. Every address that `expression` matches contains one of the plain `hints`.
+
+    The hints are quicker to look for, so they can rule addresses out first.
+    """
 
     expression: str
     hints: list[str]
 
 
 def readings(typed: str, international_names: Iterable[str]) -> list[Sought]:
-    """`international_names`: the known servers whose names have an `xn--` label."""
+    """One search for each way to read the typed text: decoded, as typed, or as a server's name.
+
+    `international_names`: the known servers whose names have an `xn--` label.
+    """
     decoded = unquote(_ESCAPED_SLASH.sub("%25", typed))
     found = [_reading(text) for text in dict.fromkeys([decoded, typed])]
     if _ESCAPE.search(typed):  # perhaps half a character, or one that is not UTF-8
@@ -47,7 +54,7 @@ def readings(typed: str, international_names: Iterable[str]) -> list[Sought]:
 
 
 def _names(part: str, is_start: bool, is_end: bool, known: Iterable[str]) -> list[str]:
-    """The stored names that hold the part once they are decoded."""
+    """The stored server names that contain `part` once they are decoded from punycode."""
     if not part:
         return []
     start, end = "^" if is_start else "", "$" if is_end else ""
@@ -73,7 +80,8 @@ def _reading(text: str) -> Sought:
     longest = max(letters, key=len, default="")[:_LONGEST_HINT]
     rare = next((unit for unit in units if not unit.isascii()), units[0])
     is_telling = len(longest) > 2 or (longest and rare.isascii())
-    # The look-behind is slow, and only a hexadecimal digit can be taken from an escape.
+    # The guard keeps a match from starting inside an escape such as %2F. It is slow, so it is used
+    # only if the text starts with a hexadecimal digit.
     guard = _OUTSIDE_AN_ESCAPE if re.match(_HEX, units[0]) else ""
     return Sought(guard + _spelled(text), [longest] if is_telling else _spellings(rare))
 
@@ -99,7 +107,10 @@ def _any_spelling(unit: str) -> str:
 
 
 def _spellings(unit: str) -> list[str]:
-    """Its cases and compositions, plain and escaped. ASCII letters are given in lower case."""
+    """Each case and Unicode form of a character, both plain and percent-encoded.
+
+    ASCII letters are given in lower case.
+    """
     cases = {unit, unit.upper(), unit.title(), *_ALIKE.get(unit, ())}
     forms = {unicodedata.normalize("NFC", case) for case in cases}
     forms |= {unicodedata.normalize("NFD", case) for case in cases}

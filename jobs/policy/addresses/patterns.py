@@ -14,7 +14,7 @@ LONGEST_PATTERN = 2000
 MOST_RULES = 1000
 
 _SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
-# Not *.txt or *.min.js, which are meant for files.
+# Recognises a pattern for subdomains, but not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(
     r"(?i)\*\.[^*]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.]+"
 )
@@ -28,7 +28,11 @@ class PatternError(ValueError):
 
 @dataclass(frozen=True)
 class Pattern:
-    """`spelling` is the text less what makes no difference. `path` is that of a prefix."""
+    """A parsed pattern.
+
+    `spelling` is `text` in a normal form, which is the same for patterns that mean the same. `path`
+    is the path part of a prefix pattern.
+    """
 
     text: str
     expression: Any = field(compare=False)
@@ -43,12 +47,12 @@ class Pattern:
         return self.expression.search(address if self.is_regex else unquote(address)) is not None
 
     def covers(self, origin: str) -> bool:
-        """Whether it matches every address of the host."""
+        """Whether the pattern matches every address of the host."""
         sees_the_end = re.search(r"\$|\\[zB]", self.text)
         return not sees_the_end and self.matches(f"{origin}/")
 
     def names(self, server: str) -> bool:
-        """Whether the administrator spelled this server, or its domain, out."""
+        """Whether the pattern names this server or its domain outright, without a wildcard."""
         if self.domain:
             return f".{name_of(server)}".endswith(f".{self.domain}")
         return self.server in (server, name_of(server))
@@ -68,10 +72,11 @@ def parse_pattern(text: str, match_case: bool = False) -> Pattern:
 
 
 def regex_advice(text: str) -> str:
-    """For a regular expression that lacks its `regex:`. Otherwise it is empty."""
+    """Advice if the text looks like a regular expression that lacks its `regex:`, or ""."""
     if not _MEANT_AS_REGEX.search(text):
         return ""
-    # Nutch puts a sign before one, and Yioop slashes around it. Ours sees the whole address.
+    # Nutch puts + or - before a regular expression, and Yioop puts slashes around it. Here it is
+    # matched against the whole address, so a leading ^/ must skip the server.
     bare = text[1:-1] if text[0] == text[-1] == "/" else text.lstrip("+-")
     whole = re.sub(r"^\^/", "^[a-z]+://[^/]*/", bare)
     return f"“{text}” is read as plain text. For a regular expression, write regex:{whole}"

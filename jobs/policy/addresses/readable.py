@@ -1,4 +1,4 @@
-"""Addresses as people read them. Links, and all that programs read, take the exact ones."""
+"""Decoding addresses for people to read. Links and programs always get the exact address."""
 
 import re
 import unicodedata
@@ -8,7 +8,8 @@ from ada_url import idna_to_ascii, idna_to_unicode
 
 from jobs.policy.addresses.urls import FILE_ORIGIN
 
-# A regular expression sees the escapes, so one that is quoted in a sentence keeps them.
+# Finds the addresses in a sentence. A quoted `regex:` pattern is left as it is, because it is
+# matched against the encoded address.
 _ADDRESS = re.compile(
     r"(?<!regex:)(?<!\^)\b(?P<origin>(?:https?|file)://[^/\s]*)(?P<rest>\S*)"
     r"|(?<!\S)(?P<name>(?:[a-z0-9*-]+\.)*xn--[a-z0-9.:-]+)"
@@ -16,7 +17,7 @@ _ADDRESS = re.compile(
 _LABEL = re.compile(r"(?<![a-z0-9_-])xn--[a-z0-9-]+")
 _ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
 _UNSEEN_SPACES = re.compile(r" {2,}| \Z")
-# Letters and marks that show nothing, and signs that pass for an address's own punctuation.
+# Characters that stay encoded: invisible ones, and those that look like an address's punctuation.
 _MISLEADING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\ufffd"
     "\U000e0100-\U000e01ef\u0337\u0338\u2044\u2215\u2216\u2571\u29f5\u29f8\u29f9／＼？＃％]"
@@ -25,7 +26,10 @@ _LIKE_LATIN = frozenset("асԁеһіјӏорԛѕԝхуοικνρυ-0123456789")
 
 
 def readable(text: str) -> str:
-    """An address, or a sentence with some, decoded as far as that is safe. A file's is its path."""
+    """Decodes an address, or each address in a sentence, as far as that is safe.
+
+    A file's address is shown as its path.
+    """
     if "%" not in text and "xn--" not in text and FILE_ORIGIN not in text:
         return text
     return _ADDRESS.sub(_address, text)
@@ -42,7 +46,10 @@ def _address(found: re.Match[str]) -> str:
 
 
 def _decoded(text: str, kept: str) -> str:
-    """`kept` matches the ASCII characters that mean something else without their escape."""
+    """Decodes percent escapes, except for the ASCII characters that `kept` matches.
+
+    Those would mean something else without their escape.
+    """
 
     def shown(character: str) -> str:
         is_kept = re.match(kept, character) if character.isascii() else _MISLEADING.match(character)
@@ -60,7 +67,7 @@ def _bytes(character: str) -> bytes:
 
 
 def _label(found: re.Match[str]) -> str:
-    """One that could pass for a name in Latin letters stays as it is."""
+    """Decodes one punycode label of a name, unless the result could pass for Latin letters."""
     label = idna_to_unicode(found[0])
     scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in label}
     is_mixed = len(scripts & {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE"}) > 1

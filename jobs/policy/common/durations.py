@@ -73,7 +73,10 @@ def exactly(length: timedelta) -> str:
 
 
 def roughly(length: timedelta) -> str:
-    """In its largest unit and, while that counts less than ten, the next: 1 h 5 min, 12 min."""
+    """A length in its largest unit, as in "12 min".
+
+    Below ten of that unit, the next smaller one is added, as in "1 h 5 min".
+    """
     parts = []
     for count, name in _counts(length):
         if count:

@@ -8,15 +8,15 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 MASK = "…"
 
-# A shorter value would be found in every other word.
+# Shorter values are not masked, since they would be found in every other word.
 _SHORTEST = 3
-# So many characters in a row are no accident, even if the rest was cut off or escaped.
+# This many characters of a secret in a row are masked, even if the rest was cut off or escaped.
 _RUN = 12
 _CREDENTIALS = re.compile(r"(?<=//)[^/\s]+@")
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Also takes the user name and password out of any address in it."""
+    """Masks the secrets in a text, and the user name and password of any address in it."""
     spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
     runs = {one[n : n + _RUN] for one in spellings for n in range(len(one) - _RUN + 1)}
     hidden = {n + k for n in range(len(text)) if text[n : n + _RUN] in runs for k in range(_RUN)}
@@ -30,12 +30,15 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
 
 
 def secrets_in(part: str) -> list[str]:
-    """A part of an address, with each of its segments and values. Any of them may be the key."""
+    """A part of an address, and each of its segments and values, since any may be the secret."""
     return [part, *re.split(r"[?&;][^?&;=/]*=|[/?&;:@,]", part)]
 
 
 def without_settings(text: str, labels: Mapping[str, str]) -> str:
-    """`labels`: by value, the name of the setting, which takes its place in brackets."""
+    """Replaces each setting's value in a text with the setting's name in brackets.
+
+    `labels` maps each value to that name.
+    """
     found = {
         spelling: label
         for value, label in labels.items()
@@ -51,7 +54,10 @@ def without_settings(text: str, labels: Mapping[str, str]) -> str:
 
 
 def _parts_of_address(value: str) -> list[str]:
-    """Its origin, its name with the port and without, and its path, unless that is like /solr."""
+    """The parts of an address that a server may repeat: its origin, name and path.
+
+    The name is given with and without the port. A path as short as /solr is left out.
+    """
     if not (address := re.match(r"(https?://((\[.*?\]|[^/:]+)(?::\d+)?))/?(.*)", value)):
         return []
     *names, path = address.groups()
@@ -66,6 +72,6 @@ def _spellings(secret: str) -> set[str]:
 
 
 def _as_a_word(text: str) -> str:
-    """An escape such as %2F ends a word too."""
+    """A regular expression for the text as a whole word, which may follow an escape like %2F."""
     start = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2}))" if text[0].isalnum() else ""
     return start + re.escape(text) + (r"(?![A-Za-z0-9])" if text[-1].isalnum() else "")

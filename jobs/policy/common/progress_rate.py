@@ -8,7 +8,10 @@ Samples = list[list[float]]
 
 
 def sampled(samples: Samples, count: int, now: datetime) -> Samples:
-    """The samples with the newest count, at most one a second, and one from before the window."""
+    """Adds the newest count to the samples, and drops those that are no longer needed.
+
+    About one a second is kept, and one from before the window, so that the whole window is covered.
+    """
     moment = now.timestamp()
     if len(samples) > 1 and samples[-1][0] - samples[-2][0] < 1:
         samples = samples[:-1]

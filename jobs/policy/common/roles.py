@@ -14,7 +14,7 @@ class Role(IntEnum):
 
     @property
     def sees_settings(self) -> bool:
-        """Those of outputs and alert channels. Nobody sees a secret."""
+        """Whether the role sees the settings of outputs and alert channels. None sees secrets."""
         return self == Role.ADMINISTRATOR
 
 

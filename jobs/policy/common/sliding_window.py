@@ -9,7 +9,10 @@ Tally = list[list[float]]
 
 
 def counted(tally: Tally, count: int, window: timedelta, now: datetime) -> Tally:
-    """An event leaves the tally between one window and a twenty-fourth more after it happened."""
+    """Adds `count` events to the tally, and drops those that have left the window.
+
+    Events are kept in buckets, so one may stay up to a twenty-fourth of the window too long.
+    """
     kept = _within(tally, window, now)
     if kept and now.timestamp() < kept[-1][0]:
         return [*kept[:-1], [kept[-1][0], kept[-1][1] + count]]

@@ -10,7 +10,7 @@ _LINE = re.compile(r"([a-z][a-z0-9_]*)\s*[=:]\s*([\w@][\w@-]*(?:\.[\w@-]+)*)?")
 
 
 def read_field_names(text: str) -> dict[str, str]:
-    """An `ours = theirs` a line. Raises ValueError, which names the line."""
+    """Reads one `our name = the output's name` a line. Raises ValueError, which names the line."""
     names: dict[str, str] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line:
@@ -27,7 +27,7 @@ def read_field_names(text: str) -> dict[str, str]:
 
 
 def clash(names: dict[str, str]) -> str:
-    """Why these names, by ours, cannot all be used, or ""."""
+    """Why two fields would get the same name, or "". `names` maps our names to the output's."""
     ours_by_theirs: dict[str, str] = {}
     for ours, theirs in names.items():
         if theirs and (other := ours_by_theirs.setdefault(theirs, ours)) != ours:

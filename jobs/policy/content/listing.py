@@ -14,7 +14,11 @@ class ListingKind(StrEnum):
 
 
 class Entry(NamedTuple):
-    """Only an item of a feed has `published_at`, and only a file has a `stamp`."""
+    """One listed address.
+
+    Only a feed's item has `published_at`. Only a file has a `stamp`, which holds its size and
+    times.
+    """
 
     address: str
     changed_at: datetime | None = None

@@ -32,7 +32,8 @@ def _default(name: str, crawled: str, kind: PropertyType = PropertyType.TEXT) ->
     return PropertyMapping(name, kind.value, tuple(crawled.split()))
 
 
-# A date of the file system or of Last-Modified would make every touch of a file a change.
+# No default uses the file system's date or Last-Modified. Otherwise merely touching a file would
+# count as a change.
 DEFAULT_MAPPINGS = (
     _default("title", "html:title html:h1 og:title file:title file:name"),
     _default("description", "meta:description og:description file:description file:subject"),
@@ -54,7 +55,10 @@ def with_defaults(own: Iterable[PropertyMapping]) -> tuple[PropertyMapping, ...]
 
 
 def managed(crawled: Crawled, mappings: Sequence[PropertyMapping]) -> tuple[Properties, list[str]]:
-    """Each takes the first value that fits its type. With it, why any were left empty."""
+    """The managed properties of a document, and the reasons why any were left empty.
+
+    Each property takes the first crawled value that fits its type.
+    """
     values, reasons = {}, []
     for name, kind, preferred in mappings:
         reason = ""
@@ -82,7 +86,7 @@ def _typed(found: list[str], kind: str) -> object:
 
 
 def named_selectors(text: str) -> tuple[tuple[str, str], ...]:
-    """A `name = selector` a line. Raises ValueError, which names the line."""
+    """Reads one `name = selector` a line. Raises ValueError, which names the line."""
     pairs = []
     for number, line in enumerate(text.splitlines(), 1):
         if found := re.fullmatch(r"\s*([\w-]+)\s*=\s*(\S.*?)\s*", line):

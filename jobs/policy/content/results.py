@@ -1,4 +1,4 @@
-"""What looking at one address can come to."""
+"""The results that fetching one address can have."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -74,8 +74,9 @@ class ExtractOptions:
 class Page:
     """What extraction found in one document.
 
-    `link_text` is the part of `text` that stands in links. `links_left_out` are past the limit.
-    `is_closed`: its markup has a closing tag for the whole, which a page that was cut off lacks.
+    `link_text` is the part of `text` that stands in links. `links_left_out` are the links past the
+    limit for one page. `is_closed`: the markup has its final closing tag, which a page that was cut
+    off lacks.
     """
 
     title: str = ""
@@ -105,7 +106,11 @@ class Validators:
 
 @dataclass(frozen=True)
 class Content:
-    """`file_type` is the declared one, or "". The names of `headers` are in lower case."""
+    """The bytes of a document, with what the server said about them.
+
+    `file_type` is the type that the server or the file's ending declares, or "". The names in
+    `headers` are in lower case.
+    """
 
     address: str
     file_type: str
@@ -128,7 +133,7 @@ class Download:
 
 @dataclass(frozen=True)
 class Read:
-    """`address` is the spelling that answered."""
+    """The document was fetched and extracted. `address` is the spelling that answered."""
 
     address: str
     page: Page
@@ -159,7 +164,10 @@ class Absent:
 
 @dataclass(frozen=True)
 class Missing:
-    """There is nothing at a path. A mount may have gone, so only its folder's listing can tell."""
+    """There is nothing at a path.
+
+    The file may have been deleted, or its share unmounted. Only a listing of its folder can tell.
+    """
 
 
 class Breakdown(StrEnum):

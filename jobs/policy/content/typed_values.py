@@ -1,4 +1,4 @@
-"""Dates and numbers, as documents write them. What could be read two ways is not guessed."""
+"""Reading dates and numbers as documents write them. An ambiguous one is refused, not guessed."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[�
 _ISO = re.compile(r"(?i)\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)(?:[T _].*|[-+]\d\d:\d\d)?")
 _NUMERIC_DAY = re.compile(r"\b(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|$))")
 _BOUND = re.compile(r"^(?:before|after|until|till|since|from|by|circa|around)\b|\bb\.?ce?\b|[~〜]")
-# After a date: a dash or the like, then a number that is no time of day.
+# Shows that a date starts a range: a dash or the like, then a number that is no time of day.
 _GOES_ON = re.compile(
     r"[ ,]*(?:[-—/&+]|to|and|through|bis) ?\d+(?!\d|[:.]\d\d(?![./\d])|:| ?(?:[ap]\.?m|h|uhr)\b)"
 )
@@ -48,7 +48,7 @@ _GROUPED = {
 
 
 class UnreadableValue(ValueError):
-    """The message completes a sentence that begins with the text."""
+    """The message follows the value in a sentence, as in: “abc” is not a number."""
 
 
 def read_date(text: str) -> str:
@@ -72,7 +72,7 @@ def read_date(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """With ASCII digits for those of any script. Unlike NFKC, it keeps 5² from becoming 52."""
+    """Replaces the digits of any script with ASCII ones. Unlike NFKC, it does not make 5² 52."""
 
     def plain(character: str) -> str:
         if unicodedata.decomposition(character).startswith("<wide>"):
@@ -93,7 +93,7 @@ def _is_a_span(text: str) -> bool:
 
 
 def _month(word: str) -> int:
-    """0 if it is none."""
+    """The number of the month whose name starts with `word`, or 0."""
     return next((n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(word)), 0)
 
 
@@ -123,7 +123,7 @@ def _day(text: str) -> date:
 
 
 def read_number(text: str) -> int | float:
-    """A currency sign may stand beside it. A single point is a decimal point."""
+    """Reads a number, which may have a currency sign. A single point is a decimal point."""
     plain = _NO_CENTS.sub("00", _plain(text).lower())
     if len(plain) > _LONGEST or not (found := _NUMBER.fullmatch(plain)):
         raise UnreadableValue("is not a number")

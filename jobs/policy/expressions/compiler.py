@@ -1,5 +1,7 @@
-"""From an expression's text to a program. The parser builds it from the leaves up, so no text can
-exhaust Python's stack."""
+"""Compiles an expression's text into a program.
+
+The parser works from the leaves up, without recursion, so no text can exhaust Python's stack.
+"""
 
 import difflib
 import html
@@ -24,8 +26,12 @@ _CLOSERS = {"RPAR": "A “)” is missing.", "RBRACE": "A “}” is missing."}
 
 
 class _Code(NamedTuple):
-    """`ends`: nothing after it can run. `has_bare_value`: nothing may follow it, since JEXL would
-    go on after such a value."""
+    """The instructions for one part of an expression.
+
+    `ends`: no statement after this part can ever run. `has_bare_value`: the part has a value
+    without `return`. No statement may follow such a part, because JEXL would ignore the value and
+    go on.
+    """
 
     steps: list[Instruction]
     at: Position

@@ -1,4 +1,7 @@
-"""The syntax. It also takes what an XML file, a shell or a word processor makes of the text."""
+"""The syntax of expressions.
+
+It also accepts the forms that the text takes in an XML file, a shell or a word processor.
+"""
 
 import re
 
@@ -68,7 +71,7 @@ _WRAPPERS += [(quote[0], quote[-1]) for quote in ('"', "'", "`", "“”", "‘�
 
 
 def unwrapped(text: str) -> str:
-    """Quotes and tags around the whole become spaces, so that positions stay as they were typed."""
+    """Replaces quotes and tags around the whole text with spaces, so errors keep their columns."""
     text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", " ")
     for opening, closing in _WRAPPERS:
         inner = text.strip()

@@ -87,7 +87,7 @@ def run(program: Program, variables: Mapping[str, float | None], table: Mapping[
             case Do.SKIP_UNLESS:
                 following += 0 if stack.pop() else argument
             case Do.RETURN:
-                # Rounding twice keeps a half that floats missed by a hair.
+                # Rounding to nine places first makes 2.4999999999999996, a float's 2.5, round up.
                 return math.floor(round(_number(stack.pop(), at), 9) + 0.5)
             case Do.FAIL:
                 raise ExpressionError(argument, at)

@@ -1,4 +1,4 @@
-"""When removals wait for a person."""
+"""The brake: when so many documents would be removed that a person must approve it first."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ MEMORY = timedelta(days=7)
 _BUCKET_SECONDS = 3600
 
 Highs = list[list[float]]
-"""Falling counts of indexed documents, each after the last time that it stood."""
+"""The recent peaks of a job's indexed documents, as [last time reached, count], highest first."""
 
 
 class BrakeCause(StrEnum):
@@ -22,7 +22,11 @@ class BrakeCause(StrEnum):
 
 @dataclass(frozen=True)
 class Removals:
-    """`count` of the `indexed` documents would go, and leave `staying`, which includes new ones."""
+    """`count` of the `indexed` documents would be removed.
+
+    `staying` is how many would then be indexed, including new ones. `high` is the most that were
+    indexed within `MEMORY`.
+    """
 
     count: int
     indexed: int
@@ -54,7 +58,7 @@ def _is_many(count: int, total: int) -> bool:
 
 
 def noted(highs: Highs, count: int, now: datetime) -> Highs:
-    """With the count that stands now. One for each hour is enough."""
+    """Adds the present count to the peaks, and drops old ones. At most one an hour is kept."""
     time = now.timestamp()
     kept = [[at, high] for at, high in highs if at > time - MEMORY.total_seconds() and high > count]
     is_same_hour = kept and kept[-1][0] // _BUCKET_SECONDS == time // _BUCKET_SECONDS
@@ -66,5 +70,5 @@ def highest(highs: Highs) -> int:
 
 
 def lowered(highs: Highs, count: int) -> Highs:
-    """As if these documents had never been there."""
+    """Lowers each peak by `count`, as if that many documents had never been indexed."""
     return [[at, high - count] for at, high in highs]

@@ -1,4 +1,4 @@
-"""When failing ends in removal."""
+"""How long a document may keep failing before it is removed."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 @dataclass(frozen=True)
 class Allowance:
-    """A failing document stays until it has used up both."""
+    """A failing document stays until it has failed both this many crawls and this many days."""
 
     crawls: int = 10
     days: int = 10

@@ -1,8 +1,9 @@
-"""Judging an answer by what is known of its document and of the others.
+"""Deciding whether an answer that came without an error is really a failure.
 
 Status 200 proves nothing: proxies, firewalls and broken applications send their errors with it.
-`judge` decides what one answer shows by itself. What shows only later, when others have answered
-too, is decided by `wording.group_samples`, `is_a_detour` and `is_a_broken_hub`.
+`judge` decides what one answer shows by itself. Some failures show only later, when other documents
+have answered too. Those are found by `text_comparison.group_samples`, `is_a_detour` and
+`is_a_broken_hub`.
 """
 
 import re
@@ -39,7 +40,8 @@ SMALL_SHARE = 1 / 5
 # A text that ends this much earlier, within a sentence, was cut off rather than edited.
 _CUT_CHARACTERS = 100
 _SENTENCE_ENDS = tuple(".!?:…。！？\"'”’»)")
-# The way back as a parameter, or an id or a time anywhere, may differ in redirects to one place.
+# The parts that may differ between redirects to one place: a parameter with the address to return
+# to, and any id or time.
 _VARIES = re.compile(r"(?i)(?<==)[^&]*(?:/|%2f)[^&]*|(?<=[/=])(?=[\w.:-]*\d)[\w:-]{10,}(?=$|[/?&])")
 
 
@@ -65,13 +67,16 @@ class FailureCause(StrEnum):
 SHARED_ANSWERS = (FailureCause.ALIKE, FailureCause.DETOUR)
 # With these causes there is no answer that anyone could accept, so they form no group.
 UNGROUPED = (FailureCause.MISSING, FailureCause.REDIRECTS_IN_A_ROW)
-# An owner may have meant these.
+# The site's owner may have made these changes on purpose.
 _MAY_BE_MEANT = (FailureCause.EMPTY, FailureCause.CUT_OFF, FailureCause.WEB_PAGE)
 
 
 @dataclass(frozen=True)
 class Group:
-    """Documents that fail for one cause. `target`: where its sample redirects to, if it does."""
+    """Documents that fail for one cause.
+
+    `sample` is the change of one of them. `target` is where that one redirects to, if it does.
+    """
 
     id: int
     cause: FailureCause
@@ -86,7 +91,10 @@ class Group:
 
 
 class StoredDocument(NamedTuple):
-    """A document as it stood before the answer. It has failed in `group` since `doubted_since`."""
+    """A document as it was stored before the answer.
+
+    If it is failing, `group` is its failure group, and `doubted_since` the time when it joined.
+    """
 
     address: str
     answer: Answer = Answer.NONE
@@ -104,7 +112,11 @@ class StoredDocument(NamedTuple):
 
 @dataclass(frozen=True)
 class SourceFacts:
-    """`groups`: those with a shared answer. `key_of` gives an address's identity."""
+    """What the judge needs to know of the whole source.
+
+    `groups`: its failure groups whose cause is in `SHARED_ANSWERS`. `key_of` gives the key that all
+    spellings of an address share.
+    """
 
     indexed: int
     groups: Sequence[Group] = ()
@@ -127,7 +139,7 @@ class Case:
 
 @dataclass(frozen=True)
 class SuspectedFailure:
-    """The answer is a failure. `group` is the known one that it belongs to."""
+    """The answer counts as a failure. `group` is the existing group that it belongs to, if any."""
 
     cause: FailureCause
     reason: str
@@ -137,13 +149,13 @@ class SuspectedFailure:
 
 @dataclass(frozen=True)
 class Confirmed:
-    """It looks like a failure, but has stood for long enough, or was accepted."""
+    """The answer looks like a failure, but counts as real: it has lasted, or was accepted."""
 
     group: Group
 
 
 def judge(case: Case, source: SourceFacts, now: datetime) -> SuspectedFailure | Confirmed | None:
-    """None: nothing speaks against the answer so far."""
+    """Judges one answer. None means that nothing speaks against it so far."""
     if (doubt := _suspect_failure(case, source)) is None:
         return None
     known = case.known
@@ -158,7 +170,7 @@ def judge(case: Case, source: SourceFacts, now: datetime) -> SuspectedFailure | 
 
 
 def patience_with(group: Group, indexed: int) -> timedelta | None:
-    """How long the same answer takes to become real, if it ever does."""
+    """How long a group's answer must last to count as real. None: until a person accepts it."""
     if group.cause == FailureCause.BROKEN_HUB or (group.cause in _MAY_BE_MEANT and group.size == 1):
         return HOUR
     is_small = group.size < SMALL_SHARE * indexed
@@ -285,7 +297,11 @@ def _is_cut_off(before: str, after: str, lost_its_end: bool) -> bool:
 
 
 def place_key(address: str, there: Version | None, before: Version) -> int:
-    """Equal for redirects that end in one place. `there`: what it says, if it was read."""
+    """A key that is equal for redirects that end in one place.
+
+    `there` is the text at `address`, where the redirect ends, if it was read. `before` is the text
+    that the redirecting document had.
+    """
     if there is None:
         return digest(_place(address))
     has_moved = before.text and not TextChange(address, before, there).may_be_an_error
@@ -293,7 +309,7 @@ def place_key(address: str, there: Version | None, before: Version) -> int:
 
 
 def is_a_detour(newly_redirected: int) -> bool:
-    """Of the documents that were read before, and now redirect to one place for the time being."""
+    """Whether so many known documents now redirect temporarily to one place that it is a fault."""
     return newly_redirected >= GROUP
 
 
@@ -302,12 +318,16 @@ def loses_most_links(had: int, lost: int) -> bool:
 
 
 def is_a_broken_hub(cut_off: int) -> bool:
-    """Of a page that lost most of its links with its title and text, or redirects for a time."""
+    """Whether a page's change would cut off so many documents that it counts as a failure.
+
+    It is asked of a page that lost most of its links along with its title and text, or that now
+    redirects temporarily.
+    """
     return cut_off >= HUB_DOCUMENTS
 
 
 def group_reason(cause: FailureCause, title: str, target: str) -> str:
-    """For the causes that show only when others have answered too."""
+    """The sentence for a cause that shows only when other documents have answered too."""
     page = f"“{title[:100] or 'untitled'}”"
     if cause == FailureCause.ALIKE:
         return (

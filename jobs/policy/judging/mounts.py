@@ -10,8 +10,8 @@ from jobs.policy.content.results import Validators
 class MountPlace:
     """Where a file or a folder was read. It is stored in place of a web page's Last-Modified.
 
-    `mount_point`: the nearest one at or above it. `own_device`: its parent is on another device.
-    `names`: a digest of the names that a folder lists.
+    `mount_point`: the nearest mount point at or above the path. `own_device`: the path's parent is
+    on another device. `names`: a digest of the names that a folder lists.
     """
 
     mount_point: str
@@ -33,12 +33,12 @@ EMPTIED = (
 def stored_place(address: str, known: Validators) -> MountPlace | None:
     if known.last_modified:
         return MountPlace(*json.loads(known.last_modified))
-    # Release 0.1.0 stored only this much.
+    # Release 0.1.0 stored only whether the folder was a mount point, as a prefix of the ETag.
     return MountPlace(address, own_device=True) if known.etag.startswith("mounted ") else None
 
 
 def was_a_mount_point(address: str, known: Validators) -> bool:
-    """Of a folder. A single file that was mounted goes like any other."""
+    """Whether a folder was a mount point. A mounted single file is removed like any other file."""
     place = stored_place(address, known)
     return place is not None and place.mount_point == address and address.endswith("/")
 
@@ -46,7 +46,7 @@ def was_a_mount_point(address: str, known: Validators) -> bool:
 def doubt(
     address: str, known: Validators, found: Validators, is_start: bool, is_empty_folder: bool
 ) -> str:
-    """Why a file or a folder that has changed may be only what lay under a mount, if it may."""
+    """Why a changed file or folder may only show that its share was unmounted, or ""."""
     before, now = stored_place(address, known), stored_place(address, found)
     if before and now:
         # Two workers may reach the same folder through different mounts.

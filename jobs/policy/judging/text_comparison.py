@@ -16,12 +16,12 @@ from jobs.policy.addresses.identity import digest
 GROUP = 3
 # A change is compared with this many that came just before it, and with those that share its key.
 NEIGHBOURS = 16
-# No error page is longer, and this much of a text tells what it was about.
+# No error page is longer than this, and this much of a text is enough to compare it.
 MOST_CHARACTERS = 100_000
 
 # Two texts are much alike if at most this share of their words is in only one of them.
 _APART = 1 / 4
-# However much else they share, this many words of their own make two texts unlike.
+# Two texts are unlike if this many words are in only one of them, whatever else they share.
 _TELLING_WORDS = 4
 # A text has lost its own words if it keeps at most this share of them.
 _KEPT = 1 / 3
@@ -36,7 +36,7 @@ _PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 _PIECE = re.compile(rf"[^\s{_UNSPACED}]{{1,200}}")
 _TOKEN = re.compile(r"\w+(?:[-.:+]\w+)*")
 _LETTERS = re.compile(r"[^\W\d_]+")
-# It has a digit, or its letters are random: hexadecimal, in mixed case, or unpronounceable.
+# An id has a digit, or random letters: hexadecimal, in mixed case, or unpronounceable.
 _ID = re.compile(r"\d|^[a-fA-F]{8,}$|[a-z][A-Z]+[a-z]+[A-Z]|(?i:[b-df-hj-np-tv-xz]{5})")
 
 
@@ -54,7 +54,7 @@ def _words_of_piece(piece: str) -> tuple[str, ...]:
 
 
 def _names(text: str) -> frozenset[str]:
-    """Its runs of letters, also those within ids."""
+    """The runs of letters in a text, including those within ids."""
     return frozenset(_LETTERS.findall(text.casefold()) + _PAIR.findall(text))
 
 
@@ -72,7 +72,7 @@ class Version:
         return frozenset(counts) - {word for word in linked if counts[word] <= linked[word]}
 
     def key(self, address: str) -> int:
-        """Equal for copies of one page."""
+        """A hash that is equal for copies of one page at different addresses."""
         words = self.words - _names(f"{unquote(address)} {self.title}")
         return digest(repr([sorted(words), sorted(self.title_words(address))]))
 
@@ -81,13 +81,13 @@ class Version:
 
     @cached_property
     def all_words(self) -> frozenset[str]:
-        """With those of its title and links, which are all that a mere list has."""
+        """The words of the text, the title and the links. A page that is a list has no others."""
         return frozenset(_words(f"{self.title} {self.text}"))
 
 
 @dataclass(frozen=True)
 class TextChange:
-    """`before` is empty if the document had no text."""
+    """One document's text before and after a fetch. `before` is empty if it had no text."""
 
     address: str
     before: Version
@@ -99,7 +99,10 @@ class TextChange:
 
     @cached_property
     def key(self) -> int:
-        """Mostly equal for changes that end alike. Short words would too often be in a title."""
+        """A hash that is usually equal for changes that end in the same page.
+
+        Short words are left out, because they are too often part of a title.
+        """
         if new_title := self.after.title_words(self.address) - _names(self.before.title):
             return digest(repr(sorted(new_title)))
         words = self.after.words - self.names
@@ -115,7 +118,10 @@ class TextChange:
 
     @cached_property
     def may_be_an_error(self) -> bool:
-        """An edit that only adds words, or changes figures and ids, is none."""
+        """Whether the new text could be an error page.
+
+        An edit that only adds words, or only changes figures and ids, is not one.
+        """
         before, after = self.before, self.after
         if len(after.text) > MOST_CHARACTERS:
             return False
@@ -129,7 +135,7 @@ class TextChange:
 
     @cached_property
     def loses_most(self) -> bool:
-        """Of all its words, with those of its title and links."""
+        """Whether half or more of all words are lost, counting those of the title and links."""
         return _keeps_little(self.before.all_words, self.after.all_words)
 
     @cached_property
@@ -139,7 +145,7 @@ class TextChange:
             return False
         if before <= after:  # an error's title may add to the site's name
             return self.is_rewritten if self.before.words else self.loses_most
-        # Most of its words may be the site's template, which an error page keeps.
+        # Most of a page's words may come from the site's template, which an error page keeps.
         return self.is_rewritten or self.loses_most or len(self.lost | self.gained) > 1
 
 
@@ -151,7 +157,10 @@ def _differ_only_in_ids(before: str, after: str) -> bool:
 
 
 def _is_a_new_id(was: str, now: str) -> bool:
-    """Random letters may look like a word. They were an id if one as long takes their place."""
+    """Whether `now` is an id that has replaced another id.
+
+    Random letters may look like a word, so `was` also counts as an id if it is as long as `now`.
+    """
     is_as_long = len(was) == len(now) >= _SHORTEST_RANDOM_ID
     return not any(_words(now)) and (is_as_long or not any(_words(was)))
 
@@ -161,7 +170,7 @@ def _keeps_little(before: frozenset[str], after: frozenset[str]) -> bool:
 
 
 def end_alike(one: TextChange, other: TextChange) -> bool:
-    """Both now say much the same, and neither has kept or gained words of its own."""
+    """Whether both documents now say much the same, with hardly any words of their own."""
     if _stay_far_apart(one, other):
         return False
     names = one.names | other.names
@@ -173,20 +182,20 @@ def end_alike(one: TextChange, other: TextChange) -> bool:
         own = change.after.words - shared - names
         telling = change.before.words - twin.before.words - names
         kept = len(own & telling)
-        # New words of its own, in place of the old ones, show that it was rewritten.
+        # A page that keeps its old words, or has new ones of its own, is no shared error page.
         if telling and max(kept, len(own) - varying) > _KEPT * len(telling):
             return False
         gained += len(own - change.before.words)
-        # Beside one new message, what little it has kept is likely a menu or a breadcrumb.
+        # If both show the same new message, the few words kept are likely a menu, and weigh less.
         weight = kept / len(telling) if kept and len(message - names) > 1 else 1
         apart += len(own) - kept + weight * kept
-    # Within a long template, pages that were each rewritten look alike too.
+    # Within a long template, rewritten pages look alike too, so the words gained are limited.
     most_gained = max(len(message) / 2, 2 * _VARYING_WORDS) if message else 0
     return gained <= most_gained and apart <= _APART * (len(shared) + apart)
 
 
 def _stay_far_apart(one: TextChange, other: TextChange) -> bool:
-    """Spares most pairs the whole comparison, since they keep or gain many words of their own."""
+    """A quick test that rules most pairs out: they keep or gain many words of their own."""
     slack = len(one.names) + len(other.names) + 2 * _VARYING_WORDS
     gained = len(one.gained) + len(other.gained)
     if len(one.gained - other.after.words) > gained / 3 + slack:
@@ -202,17 +211,21 @@ def _share_a_new_title(one: TextChange, other: TextChange) -> bool:
 
 
 def joins(change: TextChange, sample: TextChange) -> bool:
-    """Whether it answers as the sample of a known group does."""
+    """Whether a document now gives the same answer as the sample of a known failure group."""
     if not (change.may_be_an_error and end_alike(change, sample)):
         return False
-    # A page that has never held more than the site's template, a title and links is alike too.
+    # A page with nothing but the site's template, a title and links looks like the sample too. So
+    # it must also have lost words, or gained the sample's message or title.
     message = sample.after.words - sample.before.words
     says_it = message & (change.after.words - change.before.words)
     return bool(change.lost or says_it or _share_a_new_title(change, sample))
 
 
 def were_unlike(one: TextChange, other: TextChange) -> bool:
-    """Pages that only their titles told apart count too, if they lose them with their texts."""
+    """Whether two documents differed before their changes.
+
+    Pages that differed only in their titles count too, if both have lost title and text.
+    """
     has_lost_title = one.before.title != other.before.title and _share_a_new_title(one, other)
     if has_lost_title and one.loses_most and other.loses_most:
         return True
@@ -232,7 +245,10 @@ def _has_lost_words(change: TextChange) -> bool:
 def group_samples(
     earlier: Sequence[TextChange], changes: Sequence[TextChange]
 ) -> Iterator[TextChange]:
-    """Of `changes`, one for each set of three documents that were unlike and end alike."""
+    """Finds new failure groups: three documents that used to differ and now say the same.
+
+    Yields one of `changes` for each group, as its sample.
+    """
     recent: deque[TextChange] = deque(maxlen=NEIGHBOURS)
     by_key: dict[int, deque[TextChange]] = defaultdict(lambda: deque(maxlen=NEIGHBOURS))
     for change in filter(_has_lost_words, earlier):

@@ -1,4 +1,4 @@
-"""How a source gets in: its credentials, whom they are for, and what it trusts."""
+"""A source's credentials, the servers that they are sent to, and the certificates it trusts."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Method(StrEnum):
 
 @dataclass(frozen=True)
 class Credentials:
-    """They go only to `origins`. `secret` is the password or the token."""
+    """A source's login, which is sent only to `origins`. `secret` is the password or token."""
 
     method: Method = Method.NONE
     origins: frozenset[str] = frozenset()
@@ -36,13 +36,20 @@ class Credentials:
         return self.method != Method.NONE or bool(self.headers or self.cookies or self.certificate)
 
     def less_the_login(self) -> "Credentials":
-        """Headers, cookies and a certificate are the login only where there is no other."""
+        """These credentials without the login, to see what a stranger is shown.
+
+        Headers, cookies and a certificate are dropped only if there is no login method, since then
+        they are the login.
+        """
         if self.method == Method.NONE:
             return Credentials(origins=self.origins)
         return replace(self, method=Method.NONE)
 
     def are_for(self, address: str) -> bool:
-        """What is for http is for https on the usual ports too, and never the other way."""
+        """Whether the credentials may be sent to this address.
+
+        Those for http also hold for https on the default port, but never the other way round.
+        """
         origin = origin_of(address)
         return origin in self.origins or (
             origin.startswith("https:")
@@ -53,7 +60,11 @@ class Credentials:
 
 @dataclass(frozen=True)
 class Access:
-    """`trusted`: SHA-256 fingerprints by origin. `problem`: why the secrets cannot be used."""
+    """All that a source needs to reach its servers.
+
+    `trusted`: the SHA-256 fingerprints of accepted certificates, by origin. `problem`: why the
+    stored secrets cannot be used, if they cannot.
+    """
 
     credentials: Credentials = field(default_factory=Credentials)
     authority: str = ""
@@ -69,7 +80,10 @@ class Access:
 
 
 def read_pairs(text: str, sign: str) -> dict[str, str]:
-    """Headers with `:`, or cookies with `=`. Raises ValueError, which never shows a value."""
+    """Reads headers if `sign` is `:`, or cookies if it is `=`.
+
+    Raises ValueError, whose message never shows a value.
+    """
     pairs = {}
     parts = re.split(
         r"[\r\n]+" if sign == ":" else r"[;\r\n]+",

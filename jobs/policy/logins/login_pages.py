@@ -20,7 +20,7 @@ _LOGIN = re.compile(
 
 
 def looks_like_login(address: str) -> bool:
-    """By the address alone."""
+    """Whether an address looks like that of a login page."""
     return _LOGIN.search(address.partition("?")[0]) is not None
 
 
@@ -33,7 +33,7 @@ def is_logout_text(text: str) -> bool:
 
 
 def same_page(address: str, page: str) -> bool:
-    """Whatever parameters it has besides the page's own, such as where to go next."""
+    """Whether `address` leads to `page`. Extra parameters, like where to go next, are ignored."""
 
     def place(of: str) -> tuple[str, str]:
         return server_of(of), path_of(of).partition(";")[0].rstrip("/").lower()

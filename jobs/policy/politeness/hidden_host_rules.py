@@ -1,6 +1,7 @@
-"""Which host rules an earlier one hides, and where a new rule has to stand in order to apply.
+"""Which host rules are hidden by an earlier rule, and where a new rule must stand to apply.
 
-Patterns are compared by made-up hosts, which have nothing in common but what the pattern asks for.
+Two patterns are compared by making up hosts that match one, and trying the other on them. The
+made-up hosts have nothing in common but what the pattern asks for.
 """
 
 import re
@@ -15,7 +16,10 @@ _REPEAT = re.compile(r"(?<!\\)(?:\.|\\w|\[[^]]*\])[*+]")
 
 
 def hiders(patterns: Sequence[Pattern]) -> list[int | None]:
-    """For each, the position of an earlier one that takes its hosts, if none is left to it."""
+    """For each pattern, the position of an earlier one that hides it, or None.
+
+    A pattern is hidden if earlier ones match all of its hosts.
+    """
     everything, found = PatternSet(patterns), list[int | None]()
 
     def taker(roots: list[str], before: int) -> int | None:
@@ -31,9 +35,10 @@ def hiders(patterns: Sequence[Pattern]) -> list[int | None]:
 
 
 def place_among(patterns: Sequence[Pattern], new: Pattern) -> int:
-    """Before any that would take its hosts, and after those that it would hide.
+    """The position for a new rule: before any that would hide it, after those it would hide.
 
-    Between the two, a wildcard or a regular expression comes first, as it may share hosts with any.
+    Within that range, a wildcard or a regular expression goes as early as it can, because it may
+    share hosts with any other rule.
     """
     examples = _examples(new)
 
@@ -51,7 +56,7 @@ def _hides(first: Pattern, second: Pattern) -> bool:
 
 
 def _examples(pattern: Pattern) -> list[str]:
-    """Roots of hosts that it matches. There are none for an intricate regular expression."""
+    """Made-up root addresses that the pattern matches. An intricate regex gets none."""
     roots = (
         f"{scheme}://{shape.replace('*', filler)}/"
         for scheme in ("http", "https")
@@ -62,7 +67,7 @@ def _examples(pattern: Pattern) -> list[str]:
 
 
 def _shapes(pattern: Pattern) -> list[str]:
-    """The names that it matches, with `*` for any text."""
+    """The server names that the pattern matches, with `*` for any text."""
     if pattern.server:
         return [pattern.server]
     if pattern.spelling.startswith("domain:"):

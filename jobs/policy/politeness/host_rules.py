@@ -1,4 +1,4 @@
-"""Host rules, and the pace that is in force on a host once everyone has had their say."""
+"""Host rules, and how they combine with the sources' settings and robots.txt into a host's pace."""
 
 import math
 import re
@@ -49,7 +49,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class PaceRule:
-    """What it leaves empty stays as the content sources have it."""
+    """A host rule. For each field that it leaves empty, the content sources' setting holds."""
 
     number: int
     pattern: Pattern
@@ -64,7 +64,10 @@ class PaceRule:
         return f"host rule {self.number} ({self.pattern.text})"
 
     def completed(self) -> "PaceRule":
-        """Nutch's keys stand in for what is empty. An expression may read the delay as ms."""
+        """The rule with its empty fields filled from Nutch's keys in its table.
+
+        With a delay expression, the table's delay is not used, as it may be meant in milliseconds.
+        """
         table, delay = self.table, self.delay
         if delay is None and DELAY in table and not self.delay_program:
             delay = min(table[DELAY], LONGEST_DELAY)
@@ -85,7 +88,10 @@ class PaceRule:
 
 
 class Setting(NamedTuple, Generic[T]):
-    """`source`: where the value comes from. `problem`: why an expression did not give it."""
+    """One value of a host's pace.
+
+    `source` says where the value comes from. `problem` says why the rule's expression gave none.
+    """
 
     value: T
     source: str
@@ -109,7 +115,7 @@ def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
 def host_pace(
     paces: Sequence[Pace], rule: PaceRule | None, robots: Robots, known: Statistics
 ) -> HostPace:
-    """`paces`: those of the sources at work on the host, of which the slowest holds."""
+    """The pace in force on a host. Of `paces`, those of the sources there, the slowest holds."""
     connections = min(Setting(pace.connections, pace.source) for pace in paces or [Pace()])
     delay = max(Setting(pace.delay, pace.source) for pace in paces or [Pace()])
     crawl_delay = max((robots.crawl_delay(pace.token) for pace in paces if pace.token), default=0)
@@ -149,7 +155,7 @@ def _per_round(
 
 
 def _computed(program: Program, rule: PaceRule, known: Statistics, least: int) -> int | str:
-    """The result, or why there is none."""
+    """The expression's result, or a sentence that says why it has none."""
     try:
         result = run(program, known.variables, rule.table)
     except ExpressionError as error:
@@ -183,7 +189,7 @@ def host_pattern(text: str) -> Pattern:
 
 
 def read_table(text: str) -> dict[str, float]:
-    """A `key = number` a line. Raises ValueError, which names the line."""
+    """Reads one `key = number` a line. Raises ValueError, which names the line."""
     table: dict[str, float] = {}
     for number, line in enumerate(text.splitlines(), 1):
         if not (line := line.partition("#")[0].replace("\ufeff", "").strip()):

@@ -1,4 +1,4 @@
-"""What is known of a host, and the names that expressions know it by."""
+"""A host's statistics, and the variables by which expressions read them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 # Percentiles are exact for this many of the latest answers.
 RECENT = 200
 
-# A host's documents in scope: each is in one of these. By column, with its variable.
+# Each of a host's documents in scope is in one of these counts. The key is the count's database
+# column, and the value its variable in expressions.
 COUNTS = {
     "unfetched": "unfetched",
     "fetched": "fetched",

@@ -31,7 +31,7 @@ def _seconds(digits: str) -> timedelta:
 
 
 def _moment(value: str, headers: Mapping[str, str], now: datetime) -> datetime | None:
-    """A date of the server's, on our clock: the two may disagree."""
+    """Converts a date from the server's clock to ours. None if it is unreadable or has passed."""
     if not value or (moment := _date(value)) is None:
         return None
     ahead = moment - (_date(headers.get("Date", "")) or now)

@@ -6,7 +6,7 @@ from math import inf
 
 
 class Priority(IntEnum):
-    """The value is a job's share against the others'."""
+    """The value is a weight: a job gets turns and requests in proportion to it."""
 
     LOW = 1
     NORMAL = 3
@@ -14,7 +14,7 @@ class Priority(IntEnum):
 
 
 def claim(priority: int, served_at: datetime | None, now: datetime) -> float:
-    """The highest claim is served next. It grows with waiting, so every job's time comes."""
+    """A job's claim to the next turn. The highest wins, and it grows while the job waits."""
     return inf if served_at is None else priority * (now - served_at).total_seconds()
 
 
@@ -24,5 +24,8 @@ def cost(priority: int, requests: int = 1) -> float:
 
 
 def rejoining(spent: float, most_spent: float) -> float:
-    """A job cannot save up for the time that it had no work on the host."""
+    """What a job counts as having spent when it returns to a host.
+
+    It is brought close to the busiest job, so that an idle time earns it no long run of requests.
+    """
     return max(spent, most_spent - cost(Priority.LOW))

@@ -14,15 +14,17 @@ from jobs.policy.addresses.urls import is_file, name_of, origin_of, server_of
 HOUR = timedelta(hours=1)
 MOST_PER_HOUR = 1_000_000_000
 
-# Compiling a pattern costs far more than loading its line, so it waits for an address nearby.
+# Compiling a pattern costs far more than loading its quota, so it is put off until an address might
+# match it.
 _pattern_of = lru_cache(maxsize=20_000)(parse_pattern)
 
 
 class Line(NamedTuple):
-    """One quota. With no `per_hour`, the site is disallowed.
+    """One line of the list of quotas. With no `per_hour`, the site is disallowed.
 
-    `key` is the same for every spelling of the site. Whatever it matches is on the server or domain
-    `name`, if there is one, and has a path that starts with `folder`.
+    `key` is the same for every spelling of the site. `name` and `folder` narrow the search: every
+    matching address is on the server or domain `name`, if that is set, and has a path that starts
+    with `folder`.
     """
 
     site: str
@@ -49,7 +51,7 @@ def line_for(site: str, per_hour: int | None) -> Line:
 
 
 class QuotaIndex:
-    """Finds an address's lines at a cost that hardly grows with their number."""
+    """Finds the quotas that match an address, at a cost that hardly grows with their number."""
 
     def __init__(self, lines: Iterable[Line]) -> None:
         self.by_key = {line.key: line for line in lines}
@@ -78,11 +80,11 @@ class QuotaIndex:
         return found
 
     def covering(self, origin: str) -> list[Line]:
-        """Those that match every address of the host."""
+        """The quotas that match every address of the host."""
         return [line for line in self.matching(f"{origin}/") if line.pattern.covers(origin)]
 
     def touching(self, origins: Iterable[str]) -> list[Line]:
-        """Those that name one of the hosts, and those that may match on any."""
+        """The quotas that name one of the hosts, and those that may match on any host."""
         found = {line for line in self._anywhere if not line.pattern.domain}
         for origin in origins:
             found.update(self.matching(f"{origin}/"))
@@ -111,7 +113,7 @@ def disallowed(lines: Iterable[Line]) -> str:
 
 
 class Charge(NamedTuple):
-    """`fetches` requests, none of which reaches the site after `at`."""
+    """A number of requests that count against a quota. All of them reach the site by `at`."""
 
     at: datetime
     fetches: int
@@ -127,5 +129,9 @@ def free_at(per_hour: int, charges: Iterable[Charge], now: datetime) -> datetime
 
 
 def to_reserve(free: int, waiting: int, wanted: int) -> int:
-    """Those that wait come first. Fetches reserved ahead are lost if the worker is killed."""
+    """How many of a quota's `free` fetches a worker reserves.
+
+    It takes enough for the requests that are `waiting`. It reserves ahead only up to a tenth of
+    what is free, because reserved fetches are lost if the worker is killed.
+    """
     return max(0, min(free, max(waiting, min(wanted, free // 10))))

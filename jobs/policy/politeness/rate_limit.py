@@ -13,13 +13,14 @@ FAILURES_TO_SUSPEND = 10
 QUICK_PROBES = 3
 QUICK_PATIENCE = timedelta(seconds=60)
 
-# 429 says "too fast", so it may slow a host far down. 503 is as often one broken page.
+# The most seconds that each status adds to a host's delay. 429 means "too fast", so it may add
+# many. 503 often means only that one page is broken.
 _LONGEST_SLOWDOWN = {429: 30.0, 503: 2.0}
 
 
 @dataclass(frozen=True)
 class Pace:
-    """A content source's. `token` is its name in robots.txt, if it obeys that."""
+    """The pace that a source asks for. `token` is its name in robots.txt, if it obeys that."""
 
     connections: int = DEFAULT_CONNECTIONS
     delay: float = DEFAULT_DELAY
@@ -38,7 +39,10 @@ def slowdown_after(status: int, slowdown: float) -> float:
 
 @dataclass(frozen=True)
 class Patience:
-    """How long a suspended host is probed. Quick: a person is waiting, or it never answered."""
+    """How long a host that is down is tried again before it is given up.
+
+    `quick` gives up within seconds. It is for when a person waits, or the host has never answered.
+    """
 
     longest: timedelta
     quick: bool = False

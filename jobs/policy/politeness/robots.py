@@ -55,14 +55,17 @@ class RobotsResponse:
 
 @dataclass(frozen=True)
 class InForce:
-    """A host's rules. With `kept_since` they are old: it has given no real file since then."""
+    """The robots.txt that holds for a host.
+
+    `kept_since` is set if `text` is an old copy: since then the host has sent no real robots.txt.
+    """
 
     text: str = ""
     kept_since: datetime | None = None
 
 
 def in_force(known: InForce, reply: RobotsResponse, now: datetime) -> InForce | None:
-    """None: the host is failing, and nothing may be fetched from it."""
+    """The rules that hold after this reply. None: the host is failing, so nothing is fetched."""
     if reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return None
     if reply.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
@@ -76,7 +79,7 @@ def in_force(known: InForce, reply: RobotsResponse, now: datetime) -> InForce | 
 
 
 def _is_a_robots_file(text: str) -> bool:
-    """Rather than an error page. Its media type is often wrong, so the content decides."""
+    """Whether the text is a robots.txt and not an error page. Media types are often wrong."""
     lines = [line for line in text.splitlines() if line.partition("#")[0].strip()]
     if lines and lines[0].lstrip().startswith("<"):  # it may quote the request's User-Agent
         return any(map(_AGENT.match, lines)) and any(map(_RULE.match, lines))
@@ -89,7 +92,11 @@ def _has_directives(text: str) -> bool:
 
 
 class Robots:
-    """A group applies if its name, less any version, is the token. Protego would take a prefix."""
+    """A parsed robots.txt.
+
+    A group applies if its User-agent, without any version, equals the crawler's token. Protego
+    alone would also accept a prefix of the token.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -108,9 +115,9 @@ class Robots:
         return self._rules.can_fetch(address, self._group(token))
 
     def deciding_line(self, address: str, token: str) -> tuple[int, str] | None:
-        """The number and text of the rule that decides, if one does.
+        """The line number and text of the rule that decides, if one does.
 
-        Protego does not tell. So each rule is tried alone as a ban, in the place where it stands.
+        Protego does not report it. So each rule is tried alone, as a Disallow in its own group.
         """
         lines = self._text.splitlines()
         rules = {n: found for n, line in enumerate(lines) if (found := _RULE.match(line))}

@@ -73,7 +73,7 @@ class Span(NamedTuple):
 
 @cache
 def zone_names() -> dict[str, str]:
-    """By their lower case."""
+    """The names of all time zones, keyed by their lower case."""
     return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
 
 
@@ -114,7 +114,7 @@ def read_cron(text: str, now: datetime) -> str:
 
 
 def runs_after(recurrence: Recurrence, moment: datetime) -> Iterator[datetime]:
-    """In UTC, in order, and each once."""
+    """The times of the runs after `moment`: in UTC, in order, and each only once."""
     for wall in _walls_after(recurrence, _wall(moment, recurrence.zone)):
         if (run := _placed(wall, recurrence.zone)) > moment:
             yield (moment := run)
@@ -125,7 +125,7 @@ def next_run(recurrence: Recurrence, moment: datetime) -> datetime | None:
 
 
 def spans_after(window: Window, moment: datetime) -> Iterator[Span]:
-    """Those that end after the moment, in order. The first may have begun before it."""
+    """The window's open times that end after `moment`, in order. The first may have begun."""
     zone = window.opens.zone
     for opens in _walls_after(window.opens, _wall(moment, zone) - DAY):
         closes = datetime.combine(opens, window.end)
@@ -136,9 +136,10 @@ def spans_after(window: Window, moment: datetime) -> Iterator[Span]:
 
 
 def first_day_from(rule: Recurrence | Window, now: datetime) -> date:
-    """The first day of a schedule that holds from now on: today, in its own zone.
+    """The first day of a schedule that holds from now on: today, in the schedule's zone.
 
-    It is yesterday if that day's window or repeats still last, and no count of days hangs on it.
+    It is yesterday if yesterday's window or repeats are still going on, unless the schedule counts
+    days or weeks from its first day.
     """
     recurrence = rule.opens if isinstance(rule, Window) else rule
     today = now.astimezone(recurrence.zone).date()
@@ -224,7 +225,7 @@ def _wall(moment: datetime, zone: ZoneInfo) -> datetime:
 def _placed(wall: datetime, zone: ZoneInfo) -> datetime:
     """The first moment at which the zone's clock shows this time, or has jumped past it."""
     moment = wall.replace(tzinfo=zone, fold=0).astimezone(UTC)
-    # Within a gap, that is too late by up to the gap's length.
+    # For a time that a clock change skips, `moment` is too late by up to the length of the gap.
     while _wall(moment - MINUTE, zone) >= wall and _wall(moment, zone) != wall:
         moment -= MINUTE
     return moment

@@ -1,9 +1,9 @@
-"""How often a document changes, from checks that only tell whether it has.
+"""Estimating how often a document changes, from checks that only tell whether it has.
 
-Changes are taken to come at random, at one of a few rates. A check that finds none after the time t
-has the chance exp(-rate * t), and one that finds any number of them the rest. That allows for the
-changes that were missed in between. What is expected before any check is learnt from the
-document's neighbours. Times are in days.
+Changes are assumed to come at random, at one of a few rates. After the time t, a check finds no
+change with the probability exp(-rate * t), and otherwise finds one or more. This allows for changes
+that were missed between checks. The prior, which is what to expect before any check, is learnt from
+the documents in the same folder. Times are in days.
 """
 
 import math
@@ -29,7 +29,7 @@ _MOST_FOLDERS = 200
 
 
 class Gap(NamedTuple):
-    """Between two good checks."""
+    """The time between two successful checks, and whether the document changed in it."""
 
     days: float
     has_changed: bool
@@ -44,7 +44,7 @@ def gaps_in(checks: Sequence[Check]) -> list[Gap]:
 
 
 def rates_for(shortest: float, longest: float) -> list[float]:
-    """From never to faster than the shortest interval can follow."""
+    """The rates to consider: from never, up to faster than the shortest interval can follow."""
     steps = math.ceil(math.log(100 * longest / shortest, _STEP))
     return [0.0, *(4 / shortest / _STEP**n for n in range(steps, -1, -1))]
 
@@ -70,15 +70,15 @@ def belief(rates: Sequence[float], expected: Weights, likelihood: Weights) -> Be
 
 
 def typical_rate(found: Belief) -> float:
-    """The median."""
+    """The median of the rates that the document may have."""
     below = 0.0
     return next(rate for rate, chance in found if (below := below + chance) >= 0.5)
 
 
 def learn(documents: Sequence[tuple[str, Weights]], size: int) -> dict[str, list[float]]:
-    """What to expect in the whole job, under "", and in each folder that has enough documents.
+    """The prior for the whole job, under "", and for each folder that has enough documents.
 
-    `documents`: addresses with their likelihoods.
+    `documents`: each address, with the likelihood of its checks at each rate.
     """
     members = defaultdict(list)
     for address, likelihood in documents:
@@ -115,7 +115,7 @@ def _posterior(expected: Weights, likelihood: Weights) -> list[float]:
 
 
 def _fitted(above: Weights, members: Sequence[Weights], rounds: int) -> list[float]:
-    """Expectation maximisation, held towards what is expected above."""
+    """Fits a folder's prior by expectation maximisation, pulled towards the prior `above` it."""
     fitted = list(above)
     for _ in range(rounds):
         chances = [_posterior(fitted, likelihood) for likelihood in members]

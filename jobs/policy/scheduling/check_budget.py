@@ -58,7 +58,7 @@ class CheckValue:
 
 
 def price_for(demands: Sequence[CheckValue], checks: float) -> float:
-    """The lowest at which they take no more checks a day than these, if there is one."""
+    """The lowest price, if there is one, at which the pages need at most `checks` a day."""
     low, high = 1e-18, 1e6
     for _ in range(26):
         price = math.sqrt(low * high)
@@ -69,7 +69,7 @@ def price_for(demands: Sequence[CheckValue], checks: float) -> float:
 
 @dataclass(frozen=True)
 class Terms:
-    """The administrator's part. Without `checks`, another rule sets the intervals."""
+    """The budget's settings. Without `checks`, there is no budget, and `recrawl` sets intervals."""
 
     checks: int | None
     minimum: timedelta
@@ -85,14 +85,18 @@ class Terms:
 
 
 class BudgetPlan(NamedTuple):
-    """All that it takes to give any of a job's documents its interval."""
+    """The price of a check and the priors of the rates, which give any document its interval."""
 
     price: float
     expected: Mapping[str, Weights]
 
 
 class SampledPage(NamedTuple):
-    """`interval` is the one that it has now, and `is_fixed` that no plan can change that."""
+    """A page in a sample of a job's pages.
+
+    `interval` is its present interval. `is_fixed`: no plan can change that interval. `stands_for`:
+    how many of the job's pages it represents.
+    """
 
     address: str
     gaps: Sequence[Gap]
@@ -107,7 +111,7 @@ class Point(NamedTuple):
 
 
 class BudgetSample:
-    """Of a sample of a job's pages. Those that are not fixed all stand for as many."""
+    """Plans a budget from a sample of pages. All that are not fixed must have equal weight."""
 
     def __init__(self, pages: Sequence[SampledPage], terms: Terms) -> None:
         self._terms, self._pages = terms, pages
@@ -129,7 +133,7 @@ class BudgetSample:
         return self._point(page.interval for page in self._pages)
 
     def curve(self) -> list[Point]:
-        """From the fewest checks that the intervals allow to three times the present ones."""
+        """Freshness for a range of budgets: from the least possible to three times the present."""
         least, present = self._at(math.inf).checks, self.present.checks
         span, last = max(3 * present - least, 0), _CURVE_POINTS - 1
         wanted = [least + span * (n / last) ** 2 for n in range(_CURVE_POINTS)]
@@ -165,7 +169,10 @@ class Allotment(NamedTuple):
 def allot(
     page: SampledPage, terms: Terms, plan: BudgetPlan | None, documents: int, lot: float
 ) -> Allotment:
-    """`lot`, from 0 to 1, spreads out the first rechecks of pages that were found together."""
+    """A page's interval under the budget, with the reason.
+
+    `lot`, from 0 to 1, spreads out the first rechecks of pages that were found together.
+    """
     (shortest, longest), checks = terms.range, terms.checks or 1
     reason = f"its share of {checks:,} checks a day"
     if plan is None:

@@ -35,7 +35,10 @@ class ChangeHistory:
 
 
 def with_check(recent: str, check: Check) -> str:
-    """A document's last checks are one short text: for each, a capital and the time in hex."""
+    """Appends a check to `recent`, the short text that holds a document's last checks.
+
+    Each check is a capital letter for its finding, followed by its time in hexadecimal.
+    """
     entry = f"{check.finding}{int(check.at.timestamp()):09x}"
     return (recent + entry)[-RECENT * len(entry) :]
 

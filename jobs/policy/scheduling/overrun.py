@@ -90,7 +90,7 @@ def _too_long(
 
 def window_warning(windows: Sequence[Window], estimate: Estimate | None, now: datetime) -> str:
     spans = open_spans(windows, now, now + _HORIZON)
-    # The first and the last may be cut short by the stretch examined.
+    # The first and the last span may be cut short by the ends of the period that is examined.
     whole = [end - start for start, end in spans if now < start and end < now + _HORIZON]
     if estimate is None or not whole or estimate.length <= min(whole):
         return ""

@@ -40,7 +40,7 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Bounds:
-    """What the source says of a document: not to ask before, and not to wait past."""
+    """What the site says about a document's next check: not before `lower`, not after `upper`."""
 
     lower: datetime | None = None
     upper: datetime | None = None
@@ -52,7 +52,7 @@ class NextCheck(NamedTuple):
 
 
 def interval_errors(intervals: Intervals) -> dict[str, str]:
-    """By the name of the interval at fault."""
+    """What is wrong with the intervals, as a message for the name of each one at fault."""
     errors, minimum = {}, intervals.minimum
     if minimum and intervals.maximum and intervals.maximum < minimum:
         errors["maximum"] = (

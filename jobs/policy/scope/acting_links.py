@@ -1,6 +1,7 @@
-"""Links that act when they are requested, known by the address alone.
+"""Recognising links that change something when requested, such as "delete", by their address.
 
-A verb counts only where an application puts its commands, and never where it puts a title.
+A verb counts only in the parts of an address where applications put commands, and never where they
+put a page's title.
 """
 
 import re
@@ -13,7 +14,7 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# These are commands wherever a title cannot stand, also with a noun joined on: "deletepage".
+# These verbs count as commands anywhere but in a title, also with a noun joined on: "deletepage".
 _SURE = (
     "delete undelete destroy remove erase purge rename unwatch unsubscribe unprotect unpublish "
     "unlock unblock unfollow rollback revert loeschen löschen supprimer eliminar verwijderen"
@@ -24,7 +25,7 @@ _VERBS = _set(
     "markpatrolled activate deactivate enable disable reset cancel upvote downvote unvote unstar "
     "unlike unflag unpin unarchive ban unban revoke clone duplicate merge spam despam unspam"
 )
-# These also name things to look at, so they count only beside the id of what they would act on.
+# These verbs can also name a page to look at, so they count only beside the id of an object.
 _DOUBTFUL = _set(
     "close resolve block vote star like follow flag pin copy submit update add create "
     "hide clear drop accept decline join leave send transition monitor bookmark favorite"
@@ -115,7 +116,7 @@ def _parameter_acts(name: str, value: str, has_object: bool) -> bool:
 
 
 def _is_command(name: str, has_object: bool) -> bool:
-    """Such as "delete", "DeletePage", "article.trash" or "bug_monitor_add"."""
+    """Whether a name is a command, like "DeletePage", "article.trash" or "bug_monitor_add"."""
     words = [word.lower() for word in _WORD.findall(name)]
     return not _LOOKING.intersection(words[:1]) and any(
         word in _VERBS or _JOINED.fullmatch(word) or (has_object and word in _DOUBTFUL)

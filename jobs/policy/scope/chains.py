@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class Chain(NamedTuple, Generic[T]):
-    """`members` in order from the first; `cycle` is their tail that leads back into itself."""
+    """`members` are in order. If the chain ends in a loop, `cycle` holds the members in it."""
 
     members: list[T]
     cycle: list[T]

@@ -1,4 +1,4 @@
-"""What systems and programs keep for themselves in a folder, and a crawl leaves out."""
+"""Files and folders that a crawl leaves out, such as recycle bins, snapshots and lock files."""
 
 import re
 from collections.abc import Container
@@ -48,7 +48,7 @@ def is_clutter(path: bytes) -> bool:
 
 
 def is_left_out(address: str, start_addresses: Container[str]) -> bool:
-    """Whether it is clutter, or lies in some. A start folder is read wherever it lies."""
+    """Whether a path is clutter, or lies inside clutter. A start folder is always read."""
     while address not in start_addresses and (path := path_from(address)) != b"/":
         if is_clutter(path):
             return True

@@ -85,16 +85,17 @@ class Scope:
         return key in self._starts
 
     def names(self, address: str) -> bool:
-        """Whether an administrator named this address's server, which may then be private."""
+        """Whether an administrator named this address's server. If so, it may have a private IP."""
         server = server_of(address)
         return server in self._folders or any(
             rule.action != Action.EXCLUDE and rule.pattern.names(server) for rule in self.rules
         )
 
     def judge(self, address: str, is_sitemap: bool = False) -> Verdict:
-        """By what all spellings share, so that it does not matter which was seen first.
+        """The verdict on an address. It is the same for all spellings of the address.
 
-        `is_sitemap`: robots.txt or a sitemap index names it, so only a crawl rule keeps it out.
+        `is_sitemap`: robots.txt or a sitemap index names the address as a sitemap, so only a crawl
+        rule keeps it out.
         """
         address = self._spelling.of(address)
         by_rules = self._by_rules(address)
@@ -124,7 +125,10 @@ class Scope:
         )
 
     def _asks_for(self, rule: ScopeRule, address: str) -> bool:
-        """A rule that takes in a whole server or start folder was not written with this in mind."""
+        """Whether the rule includes a link that acts on purpose.
+
+        A rule that includes a whole server or start folder was not written with such links in mind.
+        """
         if rule.action != Action.INCLUDE or not rule.pattern.matches(address):
             return False
         folders = self._folders_above(address) & self._folders.get(server_of(address), set())
@@ -135,7 +139,7 @@ class Scope:
         return {path[: end + 1] for end, character in enumerate(path) if character == "/"}
 
     def without_act(self, address: str) -> str:
-        """The spelling to request: a parameter that the source drops may be the one that acts."""
+        """The spelling to request. A link that acts loses the parameters that the source drops."""
         return self._spelling.of(address) if self.acts(address) else address
 
     def _objection(self, address: str) -> Verdict | None:

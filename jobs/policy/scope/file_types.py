@@ -50,8 +50,8 @@ _NO_DOCUMENTS = (
     "application/javascript",
 )
 
-# Endings that are worth no request. Those that also end page names (.js, .sh, .md) are left to
-# the Content-Type.
+# Addresses with these endings are never requested. Endings that the names of pages can also have
+# (.js, .sh, .md) are not listed, so for those the Content-Type decides.
 _NEVER_READ = """
     7z apk avi avif bmp bz2 deb dmg eot epub exe flac gif gz ico iso jar jpeg jpg m4a m4v mkv mov
     mp3 mp4 mpeg mpg msi odp ogg otf png rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff
@@ -79,7 +79,7 @@ def unwanted_ending(address: str, wanted: Collection[str]) -> str:
 
 
 def is_file_name(name: str) -> bool:
-    """Whether it ends as files do, and as servers hardly ever do."""
+    """Whether a name has an ending that files have, and the names of servers hardly ever do."""
     _, dot, ending = name.lower().rpartition(".")
     return bool(dot) and (ending in _BY_ENDING or ending in _ENDINGS or ending in _OTHER_ENDINGS)
 
@@ -103,7 +103,7 @@ def type_by_ending(address: str) -> str:
 
 
 def may_be_wanted(content_type: str, address: str, wanted: Collection[str]) -> bool:
-    """Whether to download it and look. Any text may be a sitemap or a feed."""
+    """Whether a response is worth downloading. Any text may be a sitemap or a feed."""
     declared = declared_type(content_type, address)
     if declared in wanted and declared == type_by_ending(address):
         return True

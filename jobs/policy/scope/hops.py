@@ -26,7 +26,10 @@ DEEPER = (LinkKind.LINK, LinkKind.ITEM)
 
 
 class Distances(NamedTuple):
-    """From the start addresses; each is the least over all paths, found independently."""
+    """How far a document is from the start addresses.
+
+    Each distance is the least over all paths, so the three may come from different paths.
+    """
 
     depth: int
     redirects: int
@@ -51,7 +54,7 @@ class Offer(NamedTuple):
 
 
 def lowest(known: Distances | None, offers: Iterable[Offer]) -> tuple[Distances | None, set[int]]:
-    """The least of each distance, and the links that beat `known` to give it."""
+    """The least of each distance, and the ids of the links that improved on `known`."""
     best = list(known) if known else None
     givers: list[int | None] = [None, None, None]
     for link_id, offered in offers:
@@ -81,7 +84,7 @@ class HopLimits:
         return self.refusal(distances)[0]
 
     def refusal(self, distances: Distances | None) -> tuple[str, str]:
-        """The objection, and the setting that it comes from."""
+        """Why a document at these distances is out of scope, and the setting that decides it."""
         if distances is None:
             return "No page in scope links to it.", "addresses"
         depth, redirects, server_hops = distances

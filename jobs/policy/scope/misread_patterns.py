@@ -18,7 +18,7 @@ _SCRIPT = re.compile(r"[^.]+\.(?:do|action|cgi|js[fp]|cfm|as[hm]x)")
 
 
 def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
-    """Why it would miss what it seems to name in a source with these start addresses, or ""."""
+    """Why a pattern would miss what it seems to name, given these start addresses, or ""."""
     text = pattern.text
     if pattern.is_regex or pattern.spelling.startswith("domain:"):
         return ""

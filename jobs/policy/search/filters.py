@@ -37,9 +37,10 @@ class PropertyFilter(NamedTuple):
 
 
 def comparable(properties: Properties) -> dict[str, str | float]:
-    """A key tells its value's type, so a property whose type has changed is never misread.
+    """A document's properties, in the form in which filters compare them.
 
-    These are stored, so a change to them needs a migration.
+    Each key includes its value's type, so a property whose type has changed is never misread. The
+    result is stored, so a change to its form needs a migration.
     """
     values: dict[str, str | float] = {}
     for name, value in properties.items():
@@ -58,7 +59,10 @@ def comparable(properties: Properties) -> dict[str, str | float]:
 
 
 def filter_for(name: str, kind: str, test: str, typed: str) -> PropertyFilter:
-    """Text must hold the words in that order, and a list that item. Raises Unreadable."""
+    """The filter for a typed value. Raises UnreadableValue.
+
+    A text must hold the typed words in that order, and a list must hold that item.
+    """
     if kind == PropertyType.NUMBER:
         return PropertyFilter(f"{name}__number", test, float(read_number(typed)))
     if kind == PropertyType.DATE:

@@ -25,7 +25,7 @@ class Term:
 
     @property
     def needle(self) -> str:
-        """What to look for in folded words that are joined, and enclosed, by single spaces."""
+        """The substring that finds this term among folded words with spaces on both sides."""
         return " " + " ".join(self.words) + ("" if self.prefix else " ")
 
 

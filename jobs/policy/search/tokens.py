@@ -82,7 +82,10 @@ def words(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """`words` with white space between them. Most texts need not be taken apart for that."""
+    """The text's `words`, separated by white space.
+
+    If no word can be too long, the folded text is returned without being split, which is faster.
+    """
     folded, half = fold(text), LONGEST_WORD // 2
     if all(" " in folded[at : at + half] for at in range(0, len(folded) - half + 1, half)):
         return folded
