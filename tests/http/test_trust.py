@@ -118,7 +118,8 @@ def test_a_server_s_demand_for_a_client_certificate_is_named(authority):
                     pass
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=refuse, args=[listener], daemon=True).start()
+        for _ in range(2):  # aiohttp tries a GET once more
+            threading.Thread(target=refuse, args=[listener], daemon=True).start()
         address = f"https://127.0.0.1:{listener.getsockname()[1]}/"
         with contextlib.closing(Caller(authority.file.read_text())) as caller:
             failure = caller.call("GET", address, None, {}, 30)
