@@ -59,7 +59,7 @@ def _read_the_sentences(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("jobs", "0011_secret_addresses_and_inviters")]
+    dependencies = [("jobs", "0012_connectors")]
 
     operations = [
         _add(

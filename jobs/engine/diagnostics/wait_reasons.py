@@ -15,7 +15,7 @@ from jobs.models.crawl import CrawlKind
 from jobs.policy.common.job_states import JobState
 
 
-class Wait(NamedTuple):
+class WaitReason(NamedTuple):
     """Why a document waits. `path` is the screen of what it waits for.
 
     `at` is a time shown after `text`, and `then` the words that lead up to it.
@@ -27,10 +27,10 @@ class Wait(NamedTuple):
     then: str = ""
 
 
-def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[Wait]:
+def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[WaitReason]:
     page, status = job.source.get_absolute_url(), status_of(job, now)
     if job.crawl is None or job.crawl.kind == CrawlKind.PARTIAL:
-        return [Wait("It waits for the next crawl.", page)] * len(documents)
+        return [WaitReason("It waits for the next crawl.", page)] * len(documents)
     if job.state != JobState.RUNNING or status.tone == "trouble":
         return [
             _told(Sentence(f"The job’s status: {status.text}", "", status.then, status.until), page)
@@ -45,24 +45,26 @@ def reasons(job: Job, documents: Sequence[Document], now: datetime) -> list[Wait
     matched = list(Quota.objects.filter(key__among={key for some in keys.values() for key in some}))
     used_up = {s.quota.key: s for s in quotas.usages(matched, now) if not s.is_free}
 
-    def reason(document: Document) -> Wait:
+    def reason(document: Document) -> WaitReason:
         host, queue = hosts[document.host_id], queues.get(document.host_id)
         if host.paused:
-            return Wait(f"Its host, {host}, is paused.", host.get_absolute_url())
+            return WaitReason(f"Its host, {host}, is paused.", host.get_absolute_url())
         if full := next((used_up[key] for key in keys[document.pk] if key in used_up), None):
             told = Sentence(f"Waiting for the quota of {full.quota.site}", "", until=full.free_at)
             return _told(told, reverse("quota_edit", args=[full.quota.pk]))
         if queue and queue.waits_for and not queue.waits_in_part:
             return _told(of_wait(queue), host.get_absolute_url())
         if document.tries and document.due_at:
-            return Wait(f"Try {document.tries} has failed.", "", document.due_at, "The next is")
-        return Wait(f"It is in line for {host}.", host.get_absolute_url())
+            return WaitReason(
+                f"Try {document.tries} has failed.", "", document.due_at, "The next is"
+            )
+        return WaitReason(f"It is in line for {host}.", host.get_absolute_url())
 
     return [reason(document) for document in documents]
 
 
-def _told(sentence: Sentence, path: str) -> Wait:
+def _told(sentence: Sentence, path: str) -> WaitReason:
     if sentence.until is None:
-        return Wait(f"{sentence.text}.", path)
+        return WaitReason(f"{sentence.text}.", path)
     then = sentence.then.capitalize() or "It goes on"
-    return Wait(f"{sentence.text}.", path, sentence.until, then)
+    return WaitReason(f"{sentence.text}.", path, sentence.until, then)

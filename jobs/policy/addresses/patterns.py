@@ -8,12 +8,13 @@ from urllib.parse import unquote
 
 import re2
 
-from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_address
+from jobs.policy.addresses.urls import AddressError, is_web, name_of, server_of, typed_address
 
 LONGEST_PATTERN = 2000
 MOST_RULES = 1000
 
-_SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
+_SCHEME = re.compile(r"(?:[a-z][a-z0-9+.-]*|\*)://", re.IGNORECASE)
+_ANY_SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
 # Recognises a pattern for subdomains, but not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(
     r"(?i)\*\.[^*]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.]+"
@@ -30,8 +31,9 @@ class PatternError(ValueError):
 class Pattern:
     """A parsed pattern.
 
-    `spelling` is `text` in a normal form, which is the same for patterns that mean the same. `path`
-    is the path part of a prefix pattern.
+    `spelling` is `text` in a normal form, which is the same for patterns that mean the same.
+    `path` is the path part of a prefix pattern.
+    `scheme` is set if the pattern is for one kind of source from another package, such as notes://.
     """
 
     text: str
@@ -42,6 +44,7 @@ class Pattern:
     domain: str = ""
     path: str = ""
     spelling: str = ""
+    scheme: str = ""
 
     def matches(self, address: str) -> bool:
         return self.expression.search(address if self.is_regex else unquote(address)) is not None
@@ -71,6 +74,15 @@ def parse_pattern(text: str, match_case: bool = False) -> Pattern:
     return _prefix(text, match_case)
 
 
+def parse_site(text: str) -> Pattern:
+    """For quotas and host rules, which go by the server whatever its scheme is."""
+    if (pattern := parse_pattern(text)).scheme:
+        raise PatternError(
+            f"“{pattern.text}” does not start with a server. Leave out {pattern.scheme}://"
+        )
+    return pattern
+
+
 def regex_advice(text: str) -> str:
     """Advice if the text looks like a regular expression that lacks its `regex:`, or ""."""
     if not _MEANT_AS_REGEX.search(text):
@@ -86,7 +98,7 @@ def _domain(text: str, name: str) -> Pattern:
     domain = _server(name)
     if not domain or "/" in name or domain != name_of(domain):
         raise PatternError(f"“{name}” is not a domain. Write it like domain:example.com.")
-    expression = rf"^https?://(?:[^/]*\.)?{re2.escape(domain)}(?::\d+)?/"
+    expression = rf"^[^:/]+://(?:[^/]*\.)?{re2.escape(domain)}(?::\d+)?/"
     compiled = _compile(expression, match_case=False)
     return Pattern(text, compiled, domain=domain, spelling=f"domain:{domain}")
 
@@ -107,7 +119,7 @@ def _prefix(text: str, match_case: bool) -> Pattern:
         tail = tail if slash else "/"
     elif "*" in host:
         head = _wildcards(unquote(host))
-    elif server := _server(scheme[0] + host if scheme and scheme[0] != "*://" else host):
+    elif server := _server(scheme[0] + host if scheme and is_web(text.lower()) else host):
         head = re2.escape(server) + (r"(?::\d+)?" if server == name_of(server) else "")
         tail = tail if slash else f"/{end}"
     else:
@@ -116,11 +128,12 @@ def _prefix(text: str, match_case: bool) -> Pattern:
             or f"“{text}” does not start with a server, a / or a *. "
             f"To match it anywhere in an address, write *{text}"
         )
-    expression = _compile(rf"^(?:https?|file)://(?:www\.)?{head}{tail}", match_case)
+    only = scheme[0].lower()[:-3] if scheme and not _ANY_SCHEME.match(text) else ""
+    expression = _compile(rf"^{re2.escape(only) or '[^:/]+'}://(?:www\.)?{head}{tail}", match_case)
     path = slash + path if end else (slash + path).rstrip("*")
     spelling = (server or host) + ("" if server and path == "/" else path) + end
     spelling = spelling if match_case else spelling.lower()
-    return Pattern(text, expression, match_case, False, server, domain, path, spelling)
+    return Pattern(text, expression, match_case, False, server, domain, path, spelling, only)
 
 
 def _server(text: str) -> str:

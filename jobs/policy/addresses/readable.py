@@ -6,12 +6,12 @@ from urllib.parse import quote, unquote
 
 from ada_url import idna_to_ascii, idna_to_unicode
 
-from jobs.policy.addresses.urls import FILE_ORIGIN
+_FILE = "file://"
 
 # Finds the addresses in a sentence. A quoted `regex:` pattern is left as it is, because it is
 # matched against the encoded address.
 _ADDRESS = re.compile(
-    r"(?<!regex:)(?<!\^)\b(?P<origin>(?:https?|file)://[^/\s]*)(?P<rest>\S*)"
+    r"(?<!regex:)(?<!\^)\b(?P<origin>[a-z][a-z0-9+]{0,30}://[^/\s]*)(?P<rest>\S*)"
     r"|(?<!\S)(?P<name>(?:[a-z0-9*-]+\.)*xn--[a-z0-9.:-]+)"
 )
 _LABEL = re.compile(r"(?<![a-z0-9_-])xn--[a-z0-9-]+")
@@ -30,7 +30,7 @@ def readable(text: str) -> str:
 
     A file's address is shown as its path.
     """
-    if "%" not in text and "xn--" not in text and FILE_ORIGIN not in text:
+    if "%" not in text and "xn--" not in text and _FILE not in text:
         return text
     return _ADDRESS.sub(_address, text)
 
@@ -39,9 +39,9 @@ def _address(found: re.Match[str]) -> str:
     origin, rest = found["origin"], found["rest"]
     if found["name"]:
         return _LABEL.sub(_label, found["name"])
-    if not origin.startswith(FILE_ORIGIN):
+    if not origin.startswith(_FILE):
         return _LABEL.sub(_label, origin) + _decoded(rest, kept=r'[^ "<>]')
-    path = _decoded(origin.removeprefix(FILE_ORIGIN) + rest, kept=r"[/\\]")
+    path = _decoded(origin.removeprefix(_FILE) + rest, kept=r"[/\\]")
     return path if path.startswith("/") else "\\\\" + path.replace("/", "\\")
 
 

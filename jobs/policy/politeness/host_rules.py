@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Generic, NamedTuple, TypeVar
 
-from jobs.policy.addresses.patterns import Pattern, PatternError, parse_pattern
-from jobs.policy.addresses.urls import FILE_ORIGIN
+from jobs.policy.addresses.patterns import Pattern, PatternError, parse_site
 from jobs.policy.expressions.machine import Do, ExpressionError, Program, run
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.rate_limit import LONGEST_DELAY, MOST_CONNECTIONS, Pace
@@ -107,8 +106,6 @@ class HostPace(NamedTuple):
 
 
 def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
-    if origin == FILE_ORIGIN:
-        return None
     return next((rule for rule in rules if rule.pattern.matches(f"{origin}/")), None)
 
 
@@ -179,7 +176,7 @@ def unread_keys(rule: PaceRule) -> list[str]:
 
 def host_pattern(text: str) -> Pattern:
     """Raises PatternError."""
-    pattern = parse_pattern(text)
+    pattern = parse_site(text)
     if pattern.path.strip("/"):
         raise PatternError(
             f"A host rule holds for whole hosts, so leave out “{pattern.path[:60]}”. A quota can "
