@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand
 from jobs.management.names import source_named
 from jobs.models import Job
 from jobs.policy.common.job_states import JobState
-from jobs.store import documents
+from jobs.store import documents, keyset
 
 CHUNK = 200
 
@@ -38,10 +38,9 @@ class Command(BaseCommand):
 
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
     connector = job.source.connector
-    indexed, last = documents.of_job(job.pk).filter(indexed=True), 0
+    indexed = documents.of_job(job.pk).filter(indexed=True)
     columns = ("id", "address", "content__title", "content__text", "content__properties")
-    while rows := list(documents.chunk(indexed, last, CHUNK).values_list(*columns)):
-        last = rows[-1][0]
+    for rows in keyset.value_chunks(indexed, columns, CHUNK):
         for _, url, title, text, properties in rows:
             yield {
                 "url": connector.display_address(url),
