@@ -1,4 +1,4 @@
-"""What systems and programs keep for themselves in a folder, and a crawl leaves out."""
+"""Files and folders that a crawl leaves out, such as recycle bins, snapshots and lock files."""
 
 import re
 from collections.abc import Container

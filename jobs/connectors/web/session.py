@@ -16,7 +16,7 @@ from jobs.http.cookies import Cookies
 from jobs.http.statuses import status_of
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.text import one_line
-from jobs.policy.content.results import Breakdown
+from jobs.policy.content.results import Breakdown, ErrorCause
 from jobs.policy.politeness.robots import InForce
 
 
@@ -82,7 +82,7 @@ class WebSession:
             trace.status, trace.headers = answer.status, list(map(_shown, answer.headers.items()))
             return
         trace.status, trace.headers = None, []
-        if "is not trusted" in answer.reason:
+        if answer.cause == ErrorCause.UNTRUSTED_CERTIFICATE:
             trace.origin = origin_of(request.address)
             trace.fingerprint = await self.client.fingerprint_of(request.address)
 

@@ -27,6 +27,7 @@ from jobs.policy.content.results import (
     Absent,
     Answer,
     Download,
+    ErrorCause,
     Failed,
     Missing,
     Read,
@@ -75,7 +76,7 @@ class Pipeline:
         if profile.obey_robots_txt and not robots.allows(address, profile.reading.token):
             return Absent(Answer.DISALLOWED, "The site’s robots.txt forbids crawling it.")
         if problem := profile.access.problem:
-            return Failed(problem, final=True, refused=True)
+            return Failed(problem, final=True, refused=True, cause=ErrorCause.LOGIN)
         if self._prefixes and not address.startswith(self._prefixes):
             return Absent(Answer.DISALLOWED, "It belongs to another kind of source.")
         try:

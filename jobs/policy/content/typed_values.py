@@ -1,4 +1,4 @@
-"""Numbers as documents write them. What could be read two ways is not guessed."""
+"""Reading numbers as documents write them. An ambiguous one is refused, not guessed."""
 
 import math
 import re
@@ -45,7 +45,7 @@ def plain_characters(text: str) -> str:
 
 
 def read_number(text: str) -> int | float:
-    """A currency sign may stand beside it. A single point is a decimal point."""
+    """Reads a number, which may have a currency sign. A single point is a decimal point."""
     plain = _NO_CENTS.sub("00", plain_characters(text).lower())
     if len(plain) > _LONGEST or not (found := _NUMBER.fullmatch(plain)):
         raise UnreadableValue("is not a number")
