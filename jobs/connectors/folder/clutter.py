@@ -1,4 +1,4 @@
-"""The system files and folders that a crawl skips: recycle bins, snapshots, lock files."""
+"""Files and folders that a crawl leaves out, such as recycle bins, snapshots and lock files."""
 
 import re
 from collections.abc import Container

@@ -11,8 +11,8 @@ from jobs.policy.judging.judge import StoredDocument
 class MountPlace:
     """The mount that a file or folder was read on, stored in the Last-Modified validator.
 
-    `mount_point` is the nearest one at or above it. `own_device` says that its parent is on another
-    device. `names` is a digest of the names in a folder.
+    `mount_point`: the nearest mount point at or above the path. `own_device`: the path's parent is
+    on another device. `names`: a digest of the names that a folder lists.
     """
 
     mount_point: str
@@ -34,12 +34,12 @@ EMPTIED = (
 def stored_place(address: str, known: Validators) -> MountPlace | None:
     if known.last_modified:
         return MountPlace(*json.loads(known.last_modified))
-    # Release 0.1.0 only marked a mount point, with a prefix in its etag.
+    # Release 0.1.0 stored only whether the folder was a mount point, as a prefix of the ETag.
     return MountPlace(address, own_device=True) if known.etag.startswith("mounted ") else None
 
 
 def was_a_mount_point(address: str, known: Validators) -> bool:
-    """Whether the address was a mounted folder. A mounted single file does not count."""
+    """Whether a folder was a mount point. A mounted single file is removed like any other file."""
     place = stored_place(address, known)
     return place is not None and place.mount_point == address and address.endswith("/")
 

@@ -1,4 +1,7 @@
-"""Converting between paths, `file:` addresses and UNC paths. A folder's address ends in "/"."""
+"""Turning paths into `file:` addresses, and those into the addresses that people open.
+
+The address of a folder ends in a slash.
+"""
 
 import re
 from urllib.parse import quote, unquote_to_bytes
@@ -38,7 +41,10 @@ def _trimmed(text: str) -> str:
 
 
 def typed_open_as(text: str) -> str:
-    """Turns a UNC path or a web address into an address prefix. Raises AddressError."""
+    """Reads the "address that people open", a UNC path or a web address. Raises AddressError.
+
+    The result is the prefix that takes the folder's place in each file's address.
+    """
     if unc := re.fullmatch(r"(?:\\\\|(?i:file:|smb:)?//)([^\\/]+)[\\/]+(.+)", text.strip()):
         if re.search(":.*@", unc[1]):
             raise AddressError("An address may not hold a user name or password.")

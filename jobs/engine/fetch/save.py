@@ -197,6 +197,8 @@ class _Batch:
             document.address = read.address
 
         answer, reason = page.answer()
+        if page.obstacle:
+            document.obstacle = page.obstacle.value
         if answer == Answer.PAGE and document.duplicate:
             reason = document.answer_reason
         transitions.answered(self.work, document, answer, reason)
@@ -258,7 +260,7 @@ class _Batch:
             document.due_at = next_try(document.tries, settings.RETRY_WAIT_SECONDS, self.work.now)
         if document.due_at:
             self.retried_hosts.add(document.host_id)
-        elif transitions.failed(self.work, document, failure.reason, self.judge.group_id(document)):
+        elif transitions.failed(self.work, document, failure, self.judge.group_id(document)):
             self._link(Outlinks(document), known=False)
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:

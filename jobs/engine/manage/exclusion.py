@@ -26,7 +26,7 @@ def pattern_for(address: str, identity: Identity) -> str:
     if len(spelling) < LONGEST_PATTERN and not re.search(r"[*$]|^\w+://\[", spelling):
         return f"{spelling}$"
     cut = spelling[: LONGEST_PATTERN // 2 - 10]
-    return f"regex:^{re2.escape(cut)}" + "$" * (cut == spelling)
+    return f"regex:^{re2.escape(cut)}" + ("$" if cut == spelling else "")
 
 
 def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
@@ -47,6 +47,7 @@ def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
         for document in chosen:
             # Set at once, so that a running fetch cannot index it again before the rescope.
             document.verdict, document.verdict_reason = Action.EXCLUDE.value, _REASON
+            document.is_trap = False
             if document.indexed:
                 work.count_removed(document, removal, _REASON)
                 work.unindex(document)

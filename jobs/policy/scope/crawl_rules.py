@@ -20,7 +20,6 @@ from jobs.policy.scope.acting_links import act_in
 from jobs.policy.scope.file_types import FILE_TYPES, type_by_ending, unwanted_ending
 
 MOST_REPEATS = 3
-TRAP = "Suspected trap"
 
 
 class CrawlSetting(StrEnum):
@@ -44,11 +43,16 @@ class ScopeRule:
 
 
 class Verdict(NamedTuple):
-    """`setting`: the one of the source that decides."""
+    """What a crawl does with an address, and why.
+
+    `setting` names the source's setting that decides. `is_trap`: the address is excluded because
+    it looks like one of an endless series.
+    """
 
     action: Action
     reason: str = ""
     setting: str = ""
+    is_trap: bool = False
 
 
 class Scope:
@@ -82,16 +86,17 @@ class Scope:
         return key in self._starts
 
     def names(self, address: str) -> bool:
-        """Whether an administrator named this address's server, which may then be private."""
+        """Whether an administrator named this address's server. If so, it may have a private IP."""
         server = server_of(address)
         return server in self._folders or any(
             rule.action != Action.EXCLUDE and rule.pattern.names(server) for rule in self.rules
         )
 
     def judge(self, address: str, is_sitemap: bool = False) -> Verdict:
-        """By what all spellings share, so that it does not matter which was seen first.
+        """The verdict on an address. It is the same for all spellings of the address.
 
-        `is_sitemap`: robots.txt or a sitemap index names it, so only a crawl rule keeps it out.
+        `is_sitemap`: robots.txt or a sitemap index names the address as a sitemap, so only a crawl
+        rule keeps it out.
         """
         address = self._spelling.of(address)
         by_rules = self._by_rules(address)
@@ -100,7 +105,7 @@ class Scope:
         verdict = by_rules or self._by_setting(address)
         objection = None if verdict.action == Action.EXCLUDE else self._objection(address)
         if objection and not self.is_start(self.identity.key(address)):
-            verdict = Verdict(Action.EXCLUDE, *objection)
+            verdict = objection
         if (is_sitemap or verdict.action != Action.EXCLUDE) and (acts := self.acts(address)):
             return Verdict(Action.EXCLUDE, acts, "rules")
         if is_sitemap and verdict.action == Action.EXCLUDE:
@@ -121,7 +126,10 @@ class Scope:
         )
 
     def _asks_for(self, rule: ScopeRule, address: str) -> bool:
-        """A rule that takes in a whole server or start folder was not written with this in mind."""
+        """Whether the rule includes a link that acts on purpose.
+
+        A rule that includes a whole server or start folder was not written with such links in mind.
+        """
         if rule.action != Action.INCLUDE or not rule.pattern.matches(address):
             return False
         folders = self._folders_above(address) & self._folders.get(server_of(address), set())
@@ -132,24 +140,26 @@ class Scope:
         return {path[: end + 1] for end, character in enumerate(path) if character == "/"}
 
     def without_act(self, address: str) -> str:
-        """The spelling to request: a parameter that the source drops may be the one that acts."""
+        """The spelling to request. A link that acts loses the parameters that the source drops."""
         return self._spelling.of(address) if self.acts(address) else address
 
-    def _objection(self, address: str) -> tuple[str, str] | None:
+    def _objection(self, address: str) -> Verdict | None:
         if ending := unwanted_ending(address, self.file_types):
             why = (
                 "is not among the source’s file types"
                 if type_by_ending(address)
                 else "cannot be read"
             )
-            return f"The file type .{ending} {why}.", "file_types" * bool(type_by_ending(address))
+            setting = "file_types" if type_by_ending(address) else ""
+            return Verdict(Action.EXCLUDE, f"The file type .{ending} {why}.", setting)
         if not self.follows_links:
             return None
         if self.login_page is not None and is_logout_address(address):
-            return "It would log the crawl out.", "login"
+            return Verdict(Action.EXCLUDE, "It would log the crawl out.", "login")
         if self.login_page and same_page(address, self.login_page):
-            return "It is the login page.", "login"
-        return (trap, "addresses") if (trap := trap_in(address)) else None
+            return Verdict(Action.EXCLUDE, "It is the login page.", "login")
+        trap = trap_in(address)
+        return Verdict(Action.EXCLUDE, trap, "addresses", is_trap=True) if trap else None
 
     def _by_rules(self, address: str) -> Verdict | None:
         for number, rule in enumerate(self.rules, 1):
@@ -204,5 +214,5 @@ def trap_in(address: str) -> str:
         if len(parts) > MOST_REPEATS:
             part, count = Counter(parts).most_common(1)[0]
             if count > MOST_REPEATS:
-                return f"{TRAP}: the {what} “{part[:60]}” occurs {count} times."
+                return f"Suspected trap: the {what} “{part[:60]}” occurs {count} times."
     return ""
