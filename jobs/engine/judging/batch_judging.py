@@ -109,7 +109,7 @@ class BatchJudge:
                     group.id if group else self._open(suspicion, case)
                 )
                 self._joined[pk] += document.failure_group_id != pk
-                return Failed(reason, final=True, cause=doubt.error_cause)
+                return Failed(reason, final=True, cause=suspicion.error_cause)
             case Confirmed(group):
                 document.failure_group_id = group.id  # until the answer is recorded
                 if isinstance(result, Read) and not group.accepted:
