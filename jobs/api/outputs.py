@@ -27,7 +27,7 @@ from jobs.config import history, schemas
 from jobs.config import outputs as settings_of
 from jobs.config.values import fields_of, masked
 from jobs.engine.delivery import audits
-from jobs.engine.delivery.output_status import standings
+from jobs.engine.delivery.output_status import statuses
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Difference, Output
@@ -110,7 +110,7 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             last_error=output.error,
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_ in standings(rows, db_clock.now())
+        for output, _, status, backlog, refused, rate, *_ in statuses(rows, db_clock.now())
     ]
 
 
@@ -189,7 +189,7 @@ def list_audits(
 def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> Any:
     """Or returns the one under way."""
     audit = audits.ask(output := _output(output_id), audits.ASKED, repair, db_clock.now())
-    history.note(actor_of(request), output, "Audit" + " and repair" * repair)
+    history.note(actor_of(request), output, "Audit and repair" if repair else "Audit")
     tasks.wake()
     return Status(202, vars(audit))
 

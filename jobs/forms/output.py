@@ -76,9 +76,12 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         self.fields |= copy.deepcopy(dict(self.kind.settings))
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
         stored_secrets.offer_to_keep(self, self._stored)
-        unused = ["field_names"] * output.is_built_in + ["authority"] * (not self.kind.uses_tls)
-        for name in unused + ["audit_every", "repairs"] * (not self.kind.can_audit()):
-            del self.fields[name]
+        if output.is_built_in:
+            del self.fields["field_names"]
+        if not self.kind.uses_tls:
+            del self.fields["authority"]
+        if not self.kind.can_audit():
+            del self.fields["audit_every"], self.fields["repairs"]
 
     @property
     def kind_label(self) -> str:

@@ -83,7 +83,7 @@ def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
 
 
 def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:
-    """Adds them, due and as yet out of scope."""
+    """Inserts new documents. They are due, but out of scope until hop counting reaches them."""
     hosts = _host_ids({document.slot for document in documents})
     bulk.insert(
         Document,
@@ -94,12 +94,13 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
             "address",
             "verdict",
             "verdict_reason",
+            "is_trap",
             "redirects_in_a_row",
             "due_at",
         ],
         [
-            (job_id, hosts[slot], key, address, action.value, reason, in_a_row, now)
-            for key, address, (action, reason, _), slot, in_a_row in documents
+            (job_id, hosts[slot], key, address, action.value, reason, is_trap, in_a_row, now)
+            for key, address, (action, reason, _, is_trap), slot, in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])
@@ -111,14 +112,14 @@ def _host_ids(origins: Collection[str]) -> dict[str, int]:
 
     if len(ids := known()) == len(origins):
         return ids
-    # In one order everywhere, so that two jobs that add the same hosts cannot deadlock.
+    # Sorted, so that two jobs that add the same hosts cannot deadlock.
     missing = [Host(origin=origin) for origin in sorted(origins) if origin not in ids]
     Host.objects.bulk_create(missing, ignore_conflicts=True)
     return known()
 
 
 class Tracker:
-    """Hands out each document once, and writes back the columns that were changed."""
+    """An identity map: one instance for each document, whose changed columns `flush` writes."""
 
     def __init__(self) -> None:
         self._loaded: dict[int, tuple[Document, dict[str, Any]]] = {}
@@ -153,7 +154,7 @@ def write_texts(pages: Mapping[int, Page]) -> None:
 
 
 def read_texts(ids: Collection[int]) -> dict[int, Page]:
-    """As `write_texts` takes them."""
+    """The stored texts by document id, in the form that `write_texts` takes."""
     rows = DocumentText.objects.filter(document__among=ids) if ids else ()
     return {r.pk: Page(r.title, r.text, r.link_text or "", r.properties, r.is_closed) for r in rows}
 

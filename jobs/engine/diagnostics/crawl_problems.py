@@ -1,4 +1,4 @@
-"""Saying what keeps a crawl from doing its job, above all at its start addresses."""
+"""Diagnosing a crawl: start addresses that cannot be read, or why nothing is indexed."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -24,11 +24,11 @@ class Diagnosis(NamedTuple):
 
 
 def diagnosis(work: UnitOfWork) -> Diagnosis:
-    """A start address that a continuous crawl has yet to read is no problem."""
+    """The crawl's problems. A start address that is still waiting to be read is not one."""
     starts = documents.of_job(work.job.pk).filter(is_start=True)
-    doubtful = work.load(keyset.after(starts.exclude(_WAS_READ), 0)[:_MOST_EXAMINED])
-    chain_from = chains_from(work, doubtful, redirect_target)
-    found = [_problem(work, start, chain_from(start).members[-1]) for start in doubtful]
+    unread = work.load(keyset.after(starts.exclude(_WAS_READ), 0)[:_MOST_EXAMINED])
+    chain_from = chains_from(work, unread, redirect_target)
+    found = [_problem(work, start, chain_from(start).members[-1]) for start in unread]
     problems = [problem for problem in found if problem]
     if len(problems) > _MOST_TOLD:
         problems[_MOST_TOLD:] = ["More start addresses could not be read: see the documents."]
@@ -43,7 +43,10 @@ def diagnosis(work: UnitOfWork) -> Diagnosis:
 
 
 def _commonest_obstacle(work: UnitOfWork) -> str:
-    """Listings and redirects only lead to documents, so they explain nothing."""
+    """The commonest reason why the job's documents are not indexed.
+
+    Listings and redirects are left out, since they are never indexed anyway.
+    """
     work.flush()
     others = documents.of_job(work.job.pk).exclude(answer__in=[*LISTINGS, Answer.REDIRECT])
     found = list(keyset.after(others.filter(in_scope=True), 0)[:_MOST_EXAMINED])

@@ -1,4 +1,4 @@
-"""Adding a source's credentials to the requests that they are for, and to no others."""
+"""Adding a source's credentials to its own origins' requests, and noticing a refused login."""
 
 import asyncio
 from functools import partial
@@ -9,7 +9,7 @@ from jobs.http.auth.form_login import FormLogin
 from jobs.http.auth.header_logins import is_challenge
 from jobs.http.client import Client, Request, Response, Send
 from jobs.policy.addresses.urls import folder_of, origin_of
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Method
 
 _MOST_FOLDERS = 10
@@ -33,12 +33,16 @@ def _login_for(client: Client, is_trial: bool) -> _Login:
 
 
 def _got_past_the_login(answer: Response | Failed) -> bool:
-    """A server that is silent, busy or broken may not have looked at the password."""
+    """Whether the answer shows an accepted login. A busy or broken server may not have checked."""
     return isinstance(answer, Response) and answer.status < 500 and answer.status not in (401, 429)
 
 
 class Authenticator:
-    """While `is_in_doubt`, no new document may be asked for, so that no account gets locked."""
+    """Sends requests with the source's login.
+
+    While `is_in_doubt`, the password may be wrong. No new document may be requested then, so that
+    repeated failures do not lock the account.
+    """
 
     def __init__(self, client: Client, is_trial: bool = False) -> None:
         self.client = client
@@ -48,8 +52,8 @@ class Authenticator:
         cookies = "; ".join(f"{name}={value}" for name, value in credentials.cookies.items())
         self._headers = {**credentials.headers, **({"Cookie": cookies} if cookies else {})}
         self._alone = asyncio.Lock()
-        self._accepted: dict[str, str] = {}  # an address that they have read, for some folders
-        self._proof = ""  # one that also cannot be read without
+        self._accepted: dict[str, str] = {}  # by folder, an address that the credentials have read
+        self._proof = ""  # an address that is known to need the credentials
 
     def around(self, send: Send) -> Send:
         if self._credentials:
@@ -73,7 +77,7 @@ class Authenticator:
             if answer.status == 403 and self._has_lost_the_start(request):
                 self.is_in_doubt = True
                 reason = f"{request.address} refused the credentials with 403."
-                return Failed(reason, final=True, refused=True)
+                return Failed(reason, final=True, refused=True, cause=ErrorCause.LOGIN)
             folder = folder_of(request.address)
             has_room = folder in self._accepted or len(self._accepted) < _MOST_FOLDERS
             if has_room and _got_past_the_login(answer):
@@ -91,7 +95,10 @@ class Authenticator:
         )
 
     def for_robots(self, send: Send) -> Send:
-        """A robots.txt behind the login counts too. If it is refused, a document will tell."""
+        """Wraps `send` for robots.txt, which gets the credentials only if it asks for them.
+
+        A refusal here does not pause the job. The first document will show a wrong password.
+        """
 
         async def send_again_if_asked(request: Request) -> Response | Failed:
             answer, credentials = await send(request), self._credentials
@@ -109,21 +116,26 @@ class Authenticator:
         return await self._login.ask(with_headers, request)
 
     async def _judge(self, send: Send, address: str, refusal: Response) -> Failed:
-        """A 401 is about one document only if the credentials still open another."""
+        """Decides whether a 401 fails one document or the login, by trying another address."""
         if self.is_in_doubt:
-            return Failed("The server answered 401 Unauthorized.")
+            return Failed("The server answered 401 Unauthorized.", cause=ErrorCause.LOGIN)
         self.is_in_doubt = True
         if await self._open_another(send, address):
             self.is_in_doubt = False
             return Failed(
-                "The login works, but may not read this: the server answered 401.", final=True
+                "The login works, but may not read this: the server answered 401.",
+                final=True,
+                cause=ErrorCause.LOGIN,
             )
         offers = {
             offer.split(" ")[0][:20] for offer in refusal.headers.getall("WWW-Authenticate", ())
         }
         asks = f" It asks for: {', '.join(sorted(filter(str.isalnum, offers)))}." if offers else ""
         return Failed(
-            f"{address} refused the credentials with 401.{asks}", final=True, refused=True
+            f"{address} refused the credentials with 401.{asks}",
+            final=True,
+            refused=True,
+            cause=ErrorCause.LOGIN,
         )
 
     async def _open_another(self, send: Send, refused: str) -> bool:

@@ -12,6 +12,7 @@ from jobs.config.yaml_file import File
 from jobs.engine.manage import quotas
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
+from jobs.models.history import EditKind
 from jobs.policy.common.decoding import decode
 from jobs.policy.imports.quota_list import ListError
 from jobs.policy.politeness.quotas import Line
@@ -49,8 +50,10 @@ class Command(BaseCommand):
 
     def _tell(self, step: installation.AppliedChange, is_dry: bool) -> None:
         record = step.record
-        self.stdout.write(f"{step.subject}: {record.action.lower() or 'unchanged'}")
-        for key, old, new in record.differences if record.action == "Changed" or is_dry else ():
+        self.stdout.write(f"{step.subject}: {record.edit or 'unchanged'}")
+        for key, old, new in (
+            record.differences if record.edit == EditKind.CHANGED or is_dry else ()
+        ):
             for sign, value in (("-", old), ("+", new)):
                 if value:
                     self.stdout.write(f"  {sign} {key}: {value}")
@@ -67,9 +70,9 @@ class Command(BaseCommand):
         states = {line.key: "added" for line in changes.added}
         states |= {new.key: f"changed from {old}" for old, new in changes.changed}
         for line in lines:
-            told = f"{line}{' (disallowed)' * (line.per_hour is None)}: "
+            told = f"{line}{' (disallowed)' if line.per_hour is None else ''}: "
             told += states.get(line.key, "unchanged")
             if (count := matches.get(line.key)) is not None:
                 told += f"; matches {count:,} known address{pluralize(count, 'es')}"
             self.stdout.write(told)
-        self.stdout.write(f"Quotas{', in a dry run' * is_dry}: {changes}.")
+        self.stdout.write(f"Quotas{', in a dry run' if is_dry else ''}: {changes}.")

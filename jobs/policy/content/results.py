@@ -1,4 +1,4 @@
-"""What looking at one address can come to."""
+"""The results that fetching one address can have."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -31,6 +31,31 @@ LISTINGS = (Answer.SITEMAP, Answer.FEED, Answer.FOLDER)
 READABLE = (Answer.PAGE, Answer.NOINDEX, *LISTINGS)
 
 
+class ErrorCause(StrEnum):
+    """What a failure is about, for code that must tell failures apart. Documents store it."""
+
+    OTHER = ""
+    LOGIN = "login"  # a login is needed, or the source's login does not work
+    UNTRUSTED_CERTIFICATE = "untrusted_certificate"
+
+
+class Obstacle(StrEnum):
+    """What a server may show in place of a page's content."""
+
+    LOGIN_PAGE = "login_page"
+    NEEDS_JAVASCRIPT = "needs_javascript"
+
+    @property
+    def reason(self) -> str:
+        if self == Obstacle.LOGIN_PAGE:
+            return "It is a login page."
+        return "The page is empty without JavaScript, which a crawl does not run."
+
+    @property
+    def error_cause(self) -> ErrorCause:
+        return ErrorCause.LOGIN if self == Obstacle.LOGIN_PAGE else ErrorCause.OTHER
+
+
 @dataclass(frozen=True)
 class ExtractOptions:
     """How a source wants its documents read."""
@@ -50,8 +75,9 @@ class ExtractOptions:
 class Page:
     """What extraction found in one document.
 
-    `link_text` is the part of `text` that stands in links. `links_left_out` are past the limit.
-    `is_closed`: its markup has a closing tag for the whole, which a page that was cut off lacks.
+    `link_text` is the part of `text` that stands in links. `links_left_out` are the links past the
+    limit for one page. `is_closed`: the markup has its final closing tag, which a page that was cut
+    off lacks.
     """
 
     title: str = ""
@@ -66,7 +92,7 @@ class Page:
     canonical: str | None = None
     refresh: str | None = None
     noindex: bool = False
-    obstacle: str = ""
+    obstacle: Obstacle | None = None
     is_damaged: bool = False
     note: str = ""
     listing: Listing | None = None
@@ -74,7 +100,7 @@ class Page:
     def answer(self) -> tuple[Answer, str]:
         """What a document that is no listing has turned out to be, with the reason or a note."""
         if self.obstacle:
-            return Answer.OBSTACLE, self.obstacle
+            return Answer.OBSTACLE, self.obstacle.reason
         if self.noindex:
             return Answer.NOINDEX, "It is marked noindex."
         return Answer.PAGE, self.note
@@ -89,7 +115,11 @@ class Validators:
 
 @dataclass(frozen=True)
 class Content:
-    """`file_type` is the declared one, or "". The names of `headers` are in lower case."""
+    """The bytes of a document, with what the server said about them.
+
+    `file_type` is the type that the server or the file's ending declares, or "". The names in
+    `headers` are in lower case.
+    """
 
     address: str
     file_type: str
@@ -112,7 +142,7 @@ class Download:
 
 @dataclass(frozen=True)
 class Read:
-    """`address` is the spelling that answered."""
+    """The document was fetched and extracted. `address` is the spelling that answered."""
 
     address: str
     page: Page
@@ -158,10 +188,12 @@ class Breakdown(StrEnum):
 
 @dataclass(frozen=True)
 class Failed:
-    """No evidence either way.
+    """The document could not be read, which says nothing about whether it still exists.
 
-    `final`: another try would end alike. `of_host`: the host may be down. `hopeless`: every
-    request to the host would end alike. `refused`: the credentials are wrong.
+    `reason` is a sentence for people, and `cause` a value for code.
+    `final`: another try would end the same way. `of_host`: the host may be down.
+    `hopeless`: every request to the host would end the same way.
+    `refused`: the credentials are wrong, so the job pauses.
     """
 
     reason: str
@@ -170,6 +202,7 @@ class Failed:
     hopeless: bool = False
     breakdown: Breakdown | None = None
     refused: bool = False
+    cause: ErrorCause = ErrorCause.OTHER
 
 
 Result = Read | NotModified | Redirected | Absent | Missing | Failed

@@ -1,4 +1,4 @@
-"""Host rules, and the pace that is in force on a host once everyone has had their say."""
+"""Host rules, and how they combine with the sources' settings and robots.txt into a host's pace."""
 
 import math
 import re
@@ -48,7 +48,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class PaceRule:
-    """What it leaves empty stays as the content sources have it."""
+    """A host rule. For each field that it leaves empty, the content sources' setting holds."""
 
     number: int
     pattern: Pattern
@@ -63,7 +63,10 @@ class PaceRule:
         return f"host rule {self.number} ({self.pattern.text})"
 
     def completed(self) -> "PaceRule":
-        """Nutch's keys stand in for what is empty. An expression may read the delay as ms."""
+        """The rule with its empty fields filled from Nutch's keys in its table.
+
+        With a delay expression, the table's delay is not used, as it may be meant in milliseconds.
+        """
         table, delay = self.table, self.delay
         if delay is None and DELAY in table and not self.delay_program:
             delay = min(table[DELAY], LONGEST_DELAY)
@@ -84,7 +87,10 @@ class PaceRule:
 
 
 class Setting(NamedTuple, Generic[T]):
-    """`source`: where the value comes from. `problem`: why an expression did not give it."""
+    """One value of a host's pace.
+
+    `source` says where the value comes from. `problem` says why the rule's expression gave none.
+    """
 
     value: T
     source: str
@@ -96,6 +102,7 @@ class HostPace(NamedTuple):
     delay: Setting[float]
     per_round: Setting[int | None]
     round: timedelta
+    follows_crawl_delay: bool
 
 
 def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
@@ -105,7 +112,7 @@ def rule_for(rules: Iterable[PaceRule], origin: str) -> PaceRule | None:
 def host_pace(
     paces: Sequence[Pace], rule: PaceRule | None, robots: Robots, known: Statistics
 ) -> HostPace:
-    """`paces`: those of the sources at work on the host, of which the slowest holds."""
+    """The pace in force on a host. Of `paces`, those of the sources there, the slowest holds."""
     connections = min(Setting(pace.connections, pace.source) for pace in paces or [Pace()])
     delay = max(Setting(pace.delay, pace.source) for pace in paces or [Pace()])
     crawl_delay = max((robots.crawl_delay(pace.token) for pace in paces if pace.token), default=0)
@@ -114,9 +121,10 @@ def host_pace(
         if rule.connections:
             connections = Setting(rule.connections, str(rule))
         delay, per_round = _delay(rule, delay, known), _per_round(rule, per_round, known)
-    if crawl_delay > delay.value:
+    if follows_crawl_delay := crawl_delay > delay.value:
         delay = Setting(crawl_delay, "the Crawl-delay in robots.txt", delay.problem)
-    return HostPace(connections, delay, per_round, rule.round if rule else DEFAULT_ROUND)
+    round_length = rule.round if rule else DEFAULT_ROUND
+    return HostPace(connections, delay, per_round, round_length, follows_crawl_delay)
 
 
 def _delay(rule: PaceRule, plain: Setting[float], known: Statistics) -> Setting[float]:
@@ -144,7 +152,7 @@ def _per_round(
 
 
 def _computed(program: Program, rule: PaceRule, known: Statistics, least: int) -> int | str:
-    """The result, or why there is none."""
+    """The expression's result, or a sentence that says why it has none."""
     try:
         result = run(program, known.variables, rule.table)
     except ExpressionError as error:
@@ -178,7 +186,7 @@ def host_pattern(text: str) -> Pattern:
 
 
 def read_table(text: str) -> dict[str, float]:
-    """A `key = number` a line. Raises ValueError, which names the line."""
+    """Reads one `key = number` a line. Raises ValueError, which names the line."""
     table: dict[str, float] = {}
     for number, line in enumerate(text.splitlines(), 1):
         if not (line := line.partition("#")[0].replace("\ufeff", "").strip()):

@@ -76,7 +76,7 @@ def test_crawl_settings(setting, address, action):
 
 def test_the_first_matching_rule_decides_and_is_named():
     judged = scope(rules=[("follow", "*/tags/*"), ("exclude", "*/tags/old")]).judge
-    assert judged("http://a.test/tags/old") == (
+    assert judged("http://a.test/tags/old")[:3] == (
         "follow",
         "Crawl rule 1 (*/tags/*) follows its links without indexing it.",
         "rules",
