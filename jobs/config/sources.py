@@ -29,7 +29,7 @@ RELATED = ["start_addresses", "rules", "properties", "login", "job__outputs", "j
 def describe(source: ContentSource) -> Values:
     job, login = source.job, getattr(source, "login", None)
     described = logins.describe(login) if login else None
-    values = {
+    values: Values = {
         "name": source.name,
         "uuid": str(source.uuid),
         "kind": source.kind,

@@ -15,7 +15,7 @@ from django import forms
 from jobs.policy.common.traits import Traits
 
 
-class Offer(NamedTuple):
+class Placement(NamedTuple):
     # The part of the form that the setting folds away in. With none, a template places it.
     section: str = ""
     # Forms offer the setting only to kinds with this trait: see `trait_names`.
@@ -34,34 +34,34 @@ _REMOVAL = "Hop counts and removal"
 _INCREMENTAL = "Incremental crawls and outputs"
 
 COMMON_SETTINGS = {
-    "name": Offer(),
-    "crawl_setting": Offer(trait="follows_links"),
-    "max_depth": Offer(option="--depth"),
-    "max_server_hops": Offer(trait="follows_links", option="--server-hops"),
-    "subfolders": Offer(trait="has_subfolders"),
-    "connections": Offer(_PACE, option="--connections"),
-    "delay": Offer(_PACE, "is_paced", "--delay"),
-    "priority": Offer(_PACE),
-    "file_types": Offer(_TEXT),
-    "content_selector": Offer(_TEXT),
-    "ignore_selector": Offer(_TEXT),
-    "property_selectors": Offer(),
-    "obey_robots_tags": Offer(ROBOTS_SECTION),
-    "dropped_parameters": Offer(_IDENTITY, "follows_links"),
-    "ignore_path_case": Offer(_IDENTITY, "follows_links"),
-    "max_redirects": Offer(_REMOVAL, "follows_links"),
-    "hop_mode": Offer(_REMOVAL, "follows_links"),
-    "store_links": Offer(_REMOVAL, "follows_links"),
-    "failure_crawls": Offer(_REMOVAL),
-    "failure_days": Offer(_REMOVAL),
-    "trust_dates": Offer(_INCREMENTAL, "follows_links"),
-    "continuous": Offer(option="--continuous"),
-    "min_interval": Offer(option="--min-interval", unit="minutes"),
-    "max_interval": Offer(option="--max-interval", unit="days"),
-    "checks_a_day": Offer(option="--checks-a-day"),
-    "reseed_interval": Offer(unit="minutes"),
-    "expiry": Offer(unit="days"),
-    "outputs": Offer(_INCREMENTAL, option="--output"),
+    "name": Placement(),
+    "crawl_setting": Placement(trait="follows_links"),
+    "max_depth": Placement(option="--depth"),
+    "max_server_hops": Placement(trait="follows_links", option="--server-hops"),
+    "subfolders": Placement(trait="has_subfolders"),
+    "connections": Placement(_PACE, option="--connections"),
+    "delay": Placement(_PACE, "is_paced", "--delay"),
+    "priority": Placement(_PACE),
+    "file_types": Placement(_TEXT),
+    "content_selector": Placement(_TEXT),
+    "ignore_selector": Placement(_TEXT),
+    "property_selectors": Placement(),
+    "obey_robots_tags": Placement(ROBOTS_SECTION),
+    "dropped_parameters": Placement(_IDENTITY, "follows_links"),
+    "ignore_path_case": Placement(_IDENTITY, "follows_links"),
+    "max_redirects": Placement(_REMOVAL, "follows_links"),
+    "hop_mode": Placement(_REMOVAL, "follows_links"),
+    "store_links": Placement(_REMOVAL, "follows_links"),
+    "failure_crawls": Placement(_REMOVAL),
+    "failure_days": Placement(_REMOVAL),
+    "trust_dates": Placement(_INCREMENTAL, "follows_links"),
+    "continuous": Placement(option="--continuous"),
+    "min_interval": Placement(option="--min-interval", unit="minutes"),
+    "max_interval": Placement(option="--max-interval", unit="days"),
+    "checks_a_day": Placement(option="--checks-a-day"),
+    "reseed_interval": Placement(unit="minutes"),
+    "expiry": Placement(unit="days"),
+    "outputs": Placement(_INCREMENTAL, option="--output"),
 }
 # A source's other keys in YAML. Each has a module of its own in `jobs.config`, or is no setting.
 OTHER_KEYS = ("uuid", "kind", "start_addresses", "rules", "schedules", "properties", "login")

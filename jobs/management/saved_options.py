@@ -19,7 +19,7 @@ from jobs.policy.common.durations import DurationError, parse_duration
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.store import db_clock
 
-_OPTIONS = {key: offer.option for key, offer in COMMON_SETTINGS.items() if offer.option}
+_OPTIONS = {key: place.option for key, place in COMMON_SETTINGS.items() if place.option}
 _OPTIONS["user_agent"] = "--user-agent"  # the same as --set user_agent=TEXT
 _INTERVALS = {key for key in JOB_KEYS if key in _OPTIONS} - {"continuous", "outputs"}
 

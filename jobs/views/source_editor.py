@@ -78,7 +78,7 @@ class ScreenSourceForm(SourceForm, forms.Form):
     @property
     def traits(self) -> str:
         """For the stylesheet, which hides each part of the page that needs another trait."""
-        offered = {offer.trait for key, offer in COMMON_SETTINGS.items() if self.offers(key)}
+        offered = {place.trait for key, place in COMMON_SETTINGS.items() if self.offers(key)}
         return " ".join(sorted({*trait_names(self.kind.traits), *offered} - {""}))
 
     @property
@@ -139,12 +139,12 @@ class SourceEditor:
 
     @property
     def sections(self) -> list[FormSection]:
-        titles = dict.fromkeys(offer.section for offer in COMMON_SETTINGS.values() if offer.section)
+        titles = dict.fromkeys(place.section for place in COMMON_SETTINGS.values() if place.section)
         return [self._section(title) for title in titles]
 
     def _section(self, title: str) -> FormSection:
-        offers = COMMON_SETTINGS.items()
-        fields = [(self.form[key], offer.trait) for key, offer in offers if offer.section == title]
+        places = COMMON_SETTINGS.items()
+        fields = [(self.form[key], place.trait) for key, place in places if place.section == title]
         own = self.form.folded_fields if title == ROBOTS_SECTION else []
         has_errors = any(field.errors for field in (*own, *(field for field, _ in fields)))
         return FormSection(title, fields, title == ROBOTS_SECTION, has_errors)

@@ -58,6 +58,14 @@ def _as_with_connectors(rows):
         source["kind"], source["settings"] = ("folder", folder) if source["root"] else ("web", web)
 
 
+def _without_the_folder_key(dump):
+    """0.1.0 dumped an empty `open_as` for web sources too."""
+    for source in dump["sources"]:
+        if source["start_addresses"][0].startswith("http"):
+            assert source.pop("open_as", "") == ""
+    return dump
+
+
 @pytest.mark.parametrize("file", sorted(HERE.glob("*.sqlite3.gz")), ids=lambda file: file.name)
 def test_it_opens_whole(file, installation):
     stored = json.loads(gzip.decompress((HERE / file.name.replace("sqlite3", "json")).read_bytes()))
@@ -75,7 +83,8 @@ def test_it_opens_whole(file, installation):
     assert all(stored["rows"].values()), "a kind of row is lacking"
     assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
     assert is_within(stored["export"], installation.export())
-    assert is_within(*map(yaml.safe_load, (stored["dump"], installation.run("dump").stdout)))
+    dumped = yaml.safe_load(installation.run("dump").stdout)
+    assert is_within(_without_the_folder_key(yaml.safe_load(stored["dump"])), dumped)
     assert installation.shell(USE).strip() == SECRET
 
 

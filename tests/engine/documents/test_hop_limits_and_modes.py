@@ -1,8 +1,9 @@
 from ipaddress import ip_network
 
 import pytest
-from django.core.exceptions import ValidationError
 
+from jobs.config.source_validation import validate
+from jobs.config.values import Invalid
 from jobs.models import Link
 from tests.site import chain, error, html, moved
 
@@ -102,5 +103,5 @@ def test_storing_links_again_removes_nothing_while_a_pages_links_are_unknown(cra
     "fields", [{"hop_mode": "accurate"}, {"hop_mode": "keep_forever", "max_depth": 2}]
 )
 def test_links_must_be_stored_for_limits_and_for_removal(crawler_of, fields):
-    with pytest.raises(ValidationError, match="only with “keep forever”"):
-        crawler_of({}, store_links=False, **fields)
+    with pytest.raises(Invalid, match="only with “keep forever”"):
+        validate(crawler_of({}).source, {"store_links": False, **fields})

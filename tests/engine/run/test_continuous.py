@@ -1,9 +1,10 @@
 from datetime import timedelta
 
 import pytest
-from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from jobs.config.source_validation import validate
+from jobs.config.values import Invalid
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.lifecycle import check_now, control
 from jobs.engine.run import tick
@@ -184,6 +185,6 @@ def test_switching_the_mode_ends_with_one_last_crawl(continuous):
 
 def test_a_maximum_below_the_minimum_is_refused(crawler_of):
     crawler = crawler_of(fan(1))
-    with pytest.raises(ValidationError, match=r"maximum interval \(30 min\) is below the minimum"):
-        crawler.edit(max_interval=HOUR / 2)
+    with pytest.raises(Invalid, match=r"maximum interval \(30 min\) is below the minimum"):
+        validate(crawler.source, {"max_interval": HOUR / 2})
     assert crawler.job.max_interval == 7 * DAY
