@@ -8,7 +8,7 @@ from jobs.extract import crawled
 from jobs.policy.addresses.urls import resolve, resolve_all
 from jobs.policy.common.text import one_line, paragraphs
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
-from jobs.policy.logins.login_pages import is_logout_text, looks_like_login
+from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
 
 _BREAK = "\u2029"
@@ -75,10 +75,7 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
     page.text = paragraphs(_BREAK.join(_text(root, "<!--" in markup) for root in roots), _BREAK)
     is_short = len(page.text) < _SHORT
-    # A crawl that should be logged in is not asked for a password beside real content.
-    if (passwords and is_short) or (
-        passwords == 1 and (reading.has_login or looks_like_login(address))
-    ):
+    if is_login_page(address, passwords, is_short, reading.has_login):
         page.obstacle = Obstacle.LOGIN_PAGE
     elif is_short and scripted and not references and _is_placeholder(page.text):
         page.obstacle = Obstacle.NEEDS_JAVASCRIPT

@@ -19,6 +19,17 @@ _LOGIN = re.compile(
 )
 
 
+def is_login_page(address: str, password_fields: int, is_short: bool, has_login: bool) -> bool:
+    """Whether a fetched page asks for a login in place of its content.
+
+    `is_short`: the page has little text. `has_login`: the source has credentials, and a crawl that
+    should be logged in is not asked for a password beside real content.
+    """
+    if password_fields and is_short:
+        return True
+    return password_fields == 1 and (has_login or looks_like_login(address))
+
+
 def looks_like_login(address: str) -> bool:
     """Whether an address looks like that of a login page."""
     return _LOGIN.search(address.partition("?")[0]) is not None
