@@ -1,0 +1,116 @@
+"""Connectors from other packages: the one in notes/, and the example of docs/connectors.md."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from django.utils import timezone
+
+from jobs.connectors import kinds
+from jobs.models import Host
+from tests.connectors.contract import DOCUMENTS, ConnectorContract, Source
+from tests.connectors.notes_server import TOKEN, NotesService, Shelf, install, install_notes
+from tests.site import prose
+
+MANUAL = Path(__file__).parents[2] / "docs" / "connectors.md"
+
+
+@pytest.fixture
+def site_packages(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    kinds.cache_clear()
+    yield tmp_path
+    kinds.cache_clear()
+
+
+@pytest.fixture
+def place(db, site_packages):
+    install_notes(site_packages)
+    with NotesService() as service:
+        yield service
+
+
+class TestNotes(ConnectorContract):
+    pass
+
+
+def test_a_wrong_token_pauses_the_job(place):
+    (source := Source(place, DOCUMENTS, connections=1)).crawl()
+    place.token = "another"
+    place.requests.clear()
+    source.start()
+    source.work()
+    assert source.job.state == "paused"
+    assert len(place.requests) == 1
+    assert source.texts() == DOCUMENTS
+
+
+def test_a_listing_whose_second_page_fails_removes_nothing(place):
+    (source := Source(place, DOCUMENTS)).edit(page_size=1)
+    source.crawl()
+    place.later_pages_fail = True
+    crawl = source.crawl()
+    assert crawl.counts["failed"] and not (crawl.counts["removed"] or crawl.counts["held"])
+    assert source.texts() == DOCUMENTS
+
+
+def test_a_busy_service_is_left_alone_for_as_long_as_it_asks(place, clock):
+    (source := Source(place, DOCUMENTS, connections=1)).crawl()
+    place.put("a.txt", prose(4))
+    place.retry_after = 600
+    place.requests.clear()
+    source.start()
+    source.work()
+    assert Host.objects.get().slowdown > 0
+    place.retry_after = None
+    clock.skip(minutes=9)
+    source.work()
+    assert len(place.requests) == 1
+    clock.skip(minutes=2)
+    Host.objects.update(slowdown=0)
+    source.work()
+    assert source.texts() == DOCUMENTS | {"a.txt": prose(4)}
+
+
+def test_only_a_new_token_makes_a_full_crawl_due(place):
+    (source := Source(place, DOCUMENTS)).crawl()
+    source.edit(page_size=1)
+    source.crawl()
+    assert place.downloads == []
+    place.token = "another"
+    source.edit(token="another")
+    source.crawl()
+    assert sorted(place.downloads) == sorted(DOCUMENTS)
+
+
+class CabinetServer(Shelf):
+    scheme = "cabinet"
+    settings = {"token": TOKEN}
+
+    def answer(self, request):
+        if request.headers["X-Token"] != TOKEN:
+            return 401, {}, {}
+        _, resource, path = unquote(request.path).split("/", 2)
+        if resource == "list":
+            children = self.children(path)
+            files = {name: revision for name, revision in children.items() if revision}
+            found = {"files": files, "folders": sorted(children.keys() - files.keys())}
+            return (200, found, {}) if children else (404, {}, {})
+        self.downloads.append(path)
+        if path not in self.documents:
+            return 404, {}, {}
+        revision, text = self.documents[path]
+        return 200, text, {"X-Version": revision}
+
+
+@pytest.mark.slow
+class TestTheManualsExample(ConnectorContract):
+    @pytest.fixture
+    def place(self, site_packages):
+        blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
+        (site_packages / "my_package.py").write_text(blocks["python"])
+        install(site_packages, blocks["toml"])
+        with CabinetServer() as server:
+            yield server
