@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
-from jobs.connectors import DEFAULT_KIND, kind_named
+from jobs.connectors import DEFAULT_KIND, kind_named, kinds
 from jobs.connectors.base import Connector, Traits
 from jobs.extract.html import selector_error
 from jobs.policy.addresses.identity import Identity
@@ -163,6 +163,11 @@ class ContentSource(models.Model):
     @property
     def traits(self) -> Traits:
         return kind_named(self.kind).traits
+
+    @property
+    def is_installed(self) -> bool:
+        """False once the package that provides the source's kind has been removed."""
+        return self.kind in kinds()
 
     @property
     def displayed_root(self) -> str:

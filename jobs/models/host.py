@@ -4,6 +4,7 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 
+from jobs.connectors import kind_for
 from jobs.models.fields import Leased
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.robots import InForce
@@ -43,6 +44,12 @@ class Host(Leased):
 
     def get_absolute_url(self) -> str:
         return reverse("host", args=[self.pk])
+
+    @property
+    def has_robots_txt(self) -> bool:
+        kind, scheme = kind_for(self.origin), self.origin.partition(":")[0]
+        # The scheme of a kind that is not installed falls to the web connector.
+        return scheme in kind.schemes and kind.traits.has_robots_txt
 
     @property
     def robots(self) -> InForce:

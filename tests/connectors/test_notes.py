@@ -1,17 +1,17 @@
 """Connectors from other packages: the one in notes/, and the example of docs/connectors.md."""
 
 import re
-from datetime import timedelta
+import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-from django.utils import timezone
 
 from jobs.connectors import kinds
 from jobs.models import Host
 from tests.connectors.contract import DOCUMENTS, ConnectorContract, Source
 from tests.connectors.notes_server import TOKEN, NotesService, Shelf, install, install_notes
+from tests.installation import source_form
 from tests.site import prose
 
 MANUAL = Path(__file__).parents[2] / "docs" / "connectors.md"
@@ -36,7 +36,7 @@ class TestNotes(ConnectorContract):
     pass
 
 
-def test_a_wrong_token_pauses_the_job(place):
+def test_a_wrong_token_pauses_the_job(place, visit):
     (source := Source(place, DOCUMENTS, connections=1)).crawl()
     place.token = "another"
     place.requests.clear()
@@ -45,6 +45,31 @@ def test_a_wrong_token_pauses_the_job(place):
     assert source.job.state == "paused"
     assert len(place.requests) == 1
     assert source.texts() == DOCUMENTS
+    link = visit(f"/sources/{source.source.pk}/").tree.css_first(".notice.trouble a")
+    assert link.attrs["href"] == f"/sources/{source.source.pk}/edit/"
+
+
+def test_a_job_whose_package_is_gone_says_what_to_do(place, site_packages, visit):
+    (source := Source(place, DOCUMENTS)).crawl()
+    shutil.rmtree(next(site_packages.glob("*.dist-info")))
+    kinds.cache_clear()
+    source.start()
+    source.work()
+    notice = visit(f"/sources/{source.source.pk}/").text(".notice.trouble")
+    assert notice.endswith("Install the package and restart crawladmin, then resume the job.")
+    assert source.job.indexed == len(DOCUMENTS)
+
+
+def test_the_screens_promise_no_robots_txt(place, visit):
+    Source(place, DOCUMENTS).crawl()
+    assert visit("/hosts/").text("[data-label='robots.txt']") == "–"
+    assert "robots.txt" not in visit(Host.objects.get().get_absolute_url()).text()
+
+
+def test_a_trial_names_what_has_no_title_by_its_address(place, visit):
+    place.put("Rota", prose(1))
+    form = source_form(place.start, trial=1, shown_kind="notes", **place.settings)
+    assert visit("/sources/new/", **form).text("#trial h3") == f"{place.start} Rota"
 
 
 def test_a_listing_whose_second_page_fails_removes_nothing(place):

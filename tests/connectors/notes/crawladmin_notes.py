@@ -5,7 +5,6 @@ from urllib.parse import unquote, urlsplit
 
 import aiohttp
 from django import forms
-from django.utils import timezone
 
 from jobs.connectors.base import Connector, Failed, Missing, NotModified, Traits, download, listing
 from jobs.fields import Secret
@@ -81,7 +80,7 @@ class Notes(Connector):
                         return Missing()
                     case 429:
                         wait = timedelta(seconds=int(reply.headers["Retry-After"]))
-                        ticket.answered(429, timezone.now() + wait)
+                        ticket.answered(429, self.context.now() + wait)
                 return Failed(f"The notes service answered {reply.status}.", of_host=True)
         except aiohttp.ClientError:
             return Failed(f"{parts.netloc} cannot be reached.", of_host=True)
