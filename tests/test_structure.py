@@ -33,11 +33,6 @@ ONLY_WORDS = {
     ),
     ("jobs/outputs/solr.py", "UpdateRequestProcessorChain"),
 }
-# These still read a line's number out of a form's message.
-LINE_NUMBERS = {
-    ("jobs/config/sources.py", r"Line (\d+): (.*)"),
-    ("jobs/management/saved_options.py", "Line "),
-}
 
 
 @cache
@@ -140,7 +135,7 @@ def test_no_code_tests_the_words_of_a_message():
     found = {
         (path, words) for path, tree in modules().items() for words in words_tested(tree, elsewhere)
     }
-    assert found - LINE_NUMBERS == ONLY_WORDS
+    assert found == ONLY_WORDS
 
 
 @pytest.mark.parametrize(
