@@ -8,7 +8,7 @@ import re
 from functools import cache
 from importlib.metadata import entry_points
 
-from jobs.connectors.base import Connector, Gate
+from jobs.connectors.base import Connector, Gate, Traits
 from jobs.connectors.common_settings import check_own_settings
 from jobs.connectors.folder.connector import FolderConnector
 from jobs.connectors.folder.paths import looks_like_a_path
@@ -43,6 +43,8 @@ def _checked(name: str, kind: object, others: dict[str, type[Connector]]) -> typ
         raise TypeError("it is not a subclass of Connector")
     if lacking := [a for a in ("label", "schemes", "example", "traits") if not hasattr(kind, a)]:
         raise TypeError(f"it does not set {', '.join(lacking)}")
+    if not isinstance(kind.traits, Traits):
+        raise TypeError("its traits must be a Traits")
     if not (isinstance(kind.schemes, tuple) and kind.schemes):
         raise TypeError('its schemes must be a tuple, such as ("notes",)')
     if not all(map(_SCHEME.fullmatch, kind.schemes)):

@@ -3,6 +3,7 @@
 A connector turns an address into bytes or into a listing. It never uses the database.
 """
 
+import re
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -11,11 +12,12 @@ from typing import Any, ClassVar, Protocol
 from urllib.parse import quote
 
 from django import forms
+from django.conf import settings
 
 from jobs.connectors.trace import Trace
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import AddressError, typed_with_scheme
-from jobs.policy.common.limits import Limits
+from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
+from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.traits import Traits
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import (
@@ -56,6 +58,9 @@ __all__ = [
     "listing",
 ]
 
+# JSON can hold these lone surrogates. The remaining ones stand for bytes that are not UTF-8.
+_HALF_A_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+
 Fetched = Download | Result
 """What `Connector.fetch` returns."""
 
@@ -66,7 +71,7 @@ def download(address: str, body: bytes, stamp: str = "", content_type: str = "")
     `stamp` is any text that changes when the document does. The next fetch gets it as `known.etag`.
     """
     content = Content(address, declared_type(content_type, address), body, content_type)
-    return Download(content, Validators(stamp))
+    return Download(content, Validators(_storable(stamp)))
 
 
 def listing(address: str, files: Mapping[str, str], folders: Iterable[str] = ()) -> Read:
@@ -74,17 +79,32 @@ def listing(address: str, files: Mapping[str, str], folders: Iterable[str] = ())
 
     The address of each is the folder's with the name added, escaped. A subfolder's ends in a slash.
     """
-    entries = [Entry(address + _segment(name), stamp=stamp) for name, stamp in files.items()]
+    if not address.endswith("/"):
+        raise ValueError("Only a folder has a listing, and a folder’s address ends in a slash.")
+    entries = [Entry(address + _segment(name), stamp=_storable(files[name])) for name in files]
     entries += [Entry(f"{address}{_segment(name)}/") for name in folders]
     entries.sort(key=lambda entry: entry.address)
-    page = Page(listing=Listing(ListingKind.FOLDER, entries), fingerprint=digest(repr(entries)))
-    return Read(address, page)
+    longest = settings.LIMITS.address_length
+    found = Listing(ListingKind.FOLDER, [e for e in entries if len(e.address) <= longest])
+    if too_long := len(entries) - len(found.entries):
+        found.note = (
+            f"Addresses left out for being longer than {longest:,} characters "
+            f"({variable('address_length')}): {too_long:,}."
+        )
+    return Read(address, Page(listing=found, fingerprint=digest(repr(entries))))
+
+
+def _storable(stamp: object) -> str:
+    """A stamp as text that every database can hold. JSON often gives a number or null instead."""
+    text = "" if stamp is None else str(stamp)
+    return text if text.isprintable() else ascii(text)
 
 
 def _segment(name: str) -> str:
     if name in ("", ".", ".."):
         raise ValueError(f"A listing cannot hold the name “{name}”.")
-    return quote(name, safe="", errors="surrogateescape")
+    errors = "surrogatepass" if _HALF_A_CHARACTER.search(name) else "surrogateescape"
+    return quote(name, safe="", errors=errors)
 
 
 def gone(reason: str) -> Absent:
@@ -112,6 +132,7 @@ class Ticket(Protocol):
     def answered(self, status: int = 200, retry_at: datetime | None = None) -> int | None:
         """With 429 or 503 the host is slowed down, and is left alone until `retry_at`.
 
+        `retry_at` must have a time zone.
         Returns the milliseconds that the answer took, if they could be measured.
         """
 
@@ -181,7 +202,7 @@ class Connector:
     @classmethod
     def read_address(cls, typed: str) -> str:
         """The address that a person means, spelled as it is stored. Raises AddressError."""
-        return typed_with_scheme(typed)
+        return typed_link(typed) if cls.traits.follows_links else typed_with_scheme(typed)
 
     @classmethod
     def start_address(cls, typed: str) -> str:

@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
-from jobs.connectors import DEFAULT_KIND, kind_named
+from jobs.connectors import DEFAULT_KIND, guarded, kind_named
 from jobs.connectors.base import Connector, Traits
 from jobs.extract.html import selector_error
 from jobs.policy.addresses.identity import Identity
@@ -166,7 +166,7 @@ class ContentSource(models.Model):
 
     @property
     def displayed_root(self) -> str:
-        return self.root and self.connector.display_address(self.root)
+        return self.root and guarded.display_address(self.connector, self.root)
 
     @property
     def setting(self) -> CrawlSetting:

@@ -4,6 +4,7 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 
+from jobs.connectors import kind_for
 from jobs.models.fields import Leased
 from jobs.policy.politeness.host_statistics import Statistics
 from jobs.policy.politeness.robots import InForce
@@ -43,6 +44,10 @@ class Host(Leased):
 
     def get_absolute_url(self) -> str:
         return reverse("host", args=[self.pk])
+
+    @property
+    def has_robots_txt(self) -> bool:
+        return kind_for(f"{self.origin}/").traits.has_robots_txt
 
     @property
     def robots(self) -> InForce:

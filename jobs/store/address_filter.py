@@ -4,9 +4,10 @@ import re
 
 from django.db.models import Q
 
+from jobs.connectors import kind_for
 from jobs.models import Host
 from jobs.policy.addresses.partial_match import readings
-from jobs.policy.addresses.urls import AddressError, name_of, origin_of, server_of, typed_address
+from jobs.policy.addresses.urls import AddressError, name_of, origin_of, server_of
 
 
 def holding(typed: str, *fields: str) -> Q:
@@ -28,10 +29,11 @@ def hosts_named(typed: str) -> list[int]:
     An exact origin means only that host. Otherwise a missing scheme or port matches any.
     """
     try:
-        origin = origin_of(typed_address(typed))
+        origin = origin_of(kind_for(typed).read_address(typed))
     except AddressError:
         return []
-    name = name_of(server_of(f"{origin}/"))
+    if not (name := name_of(server_of(f"{origin}/"))):
+        return []
     known = dict(Host.objects.filter(origin__contains=name).values_list("origin", "id"))
     scheme = origin.partition("/")[0] if "://" in typed else ""
     if scheme and origin in known:

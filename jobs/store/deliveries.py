@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import F, Min, Q, QuerySet
 from django.db.models.functions import Greatest
 
+from jobs.connectors import guarded
 from jobs.models import ContentSource, Delivery, Document, Output
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
@@ -138,7 +139,7 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
         some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
         for pk, job_id, address, source_id, *content in some.iterator(chunk_size=20):
             stored = dict(zip(("title", "text", "properties", "source"), content, strict=True))
-            opened = connectors[source_id].display_address(address)
+            opened = guarded.display_address(connectors[source_id], address)
             yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from jobs import tasks
+from jobs.connectors import guarded
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
@@ -33,7 +34,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
     limits = job.source.hop_limits
     content = DocumentText.objects.filter(document=document).first()
     key = output_key(job.source.uuid, document.key)
-    opened = job.source.connector.display_address(document.address)
+    opened = guarded.display_address(job.source.connector, document.address)
     context = {
         "job": job,
         "web_address": opened if is_web(opened) else "",

@@ -83,7 +83,7 @@ class ConnectorContract:
         connector = source.job.source.connector
         for document in Document.objects.all():
             assert kind.read_address(document.address) == document.address
-            assert document.address.startswith(document.host.origin + "/")
+            assert document.host.origin == connector.slot(document.address)
             shown = connector.display_address(document.address)
             assert connector.stored_address(shown) == document.address
 

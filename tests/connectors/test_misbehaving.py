@@ -1,16 +1,28 @@
 """A connector from another package cannot harm the index, the secrets or the other sources."""
 
 import asyncio
+import logging
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
+from django.urls import reverse
 
 from jobs import connectors
-from jobs.connectors.base import AddressError, Connector, Failed, Traits, download, listing
+from jobs.connectors.base import (
+    AddressError,
+    Connector,
+    Failed,
+    NotModified,
+    Traits,
+    download,
+    listing,
+)
 from jobs.engine.fetch import pipeline, request_gate
 from jobs.fields import Secret
+from jobs.models import Host
 from jobs.policy.common.job_states import JobState
-from tests.crawler import Crawler, set_quotas
+from tests.crawler import Crawler, counts, set_quotas
 
 TOKEN = "a-token-that-must-not-show"
 
@@ -32,17 +44,6 @@ class Toy(Connector):
 
     async def read(self, address):
         return download(address, b"Some text.")
-
-
-@pytest.fixture
-def install(monkeypatch):
-    def install(**kinds):
-        entries = [SimpleNamespace(name=n, load=lambda k=k: k) for n, k in kinds.items()]
-        monkeypatch.setattr(connectors, "entry_points", lambda group: entries)
-        connectors.kinds.cache_clear()
-
-    yield install
-    connectors.kinds.cache_clear()
 
 
 @pytest.fixture
@@ -74,8 +75,41 @@ async def returns_too_much(self, address):
     return download(address, b"x " * 1000)
 
 
+async def says_not_modified_without_a_stamp(self, address):
+    return NotModified()
+
+
+async def names_another_address(self, address):
+    return download("http://b/a.txt", b"Some text.")
+
+
+async def lists_a_file(self, address):
+    return listing(address, {"c.txt": ""})
+
+
+async def gives_no_reason(self, address):
+    return Failed("")
+
+
+async def awaits_a_cancelled_task(self, address):
+    (task := asyncio.create_task(asyncio.sleep(1))).cancel()
+    await task
+
+
 @pytest.mark.parametrize(
-    "read", [raises, tells_the_secret, returns_nothing, hangs, returns_too_much]
+    "read",
+    [
+        raises,
+        tells_the_secret,
+        returns_nothing,
+        hangs,
+        returns_too_much,
+        says_not_modified_without_a_stamp,
+        names_another_address,
+        lists_a_file,
+        gives_no_reason,
+        awaits_a_cancelled_task,
+    ],
 )
 def test_a_fault_fails_the_document_and_shows_no_secret(toy, read, monkeypatch, limit, caplog):
     limit(body_mb=0.001)
@@ -86,6 +120,91 @@ def test_a_fault_fails_the_document_and_shows_no_secret(toy, read, monkeypatch, 
     assert toy.text("/a.txt") == "Some text." and toy.index() == {"/a.txt", "/b.txt"}
     assert ("RuntimeError" in caplog.text) == (read is raises)
     assert TOKEN not in toy.document("/a.txt").error + caplog.text
+    assert toy.document("/a.txt").error
+
+
+def test_a_fetch_that_hangs_between_requests_times_out(toy, monkeypatch):
+    async def fetch(self, address, known, gate):
+        async with gate.request(address):
+            pass
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Toy, "fetch", fetch)
+    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.01)
+    assert toy.crawl().counts["failed"] == 3
+
+
+def test_waiting_for_the_pace_is_no_part_of_the_timeout(toy, monkeypatch):
+    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.05)
+    monkeypatch.setattr(Toy, "files", {})
+    monkeypatch.setattr(pipeline.Pipeline, "_failure", lambda *given: pytest.fail("It timed out."))
+    toy.edit(delay=0.1)
+    assert not toy.crawl().counts["failed"]
+
+
+@pytest.mark.parametrize("retry_at", [30, datetime.fromisoformat("2999-01-01")])
+def test_a_retry_time_without_a_zone_fails_the_document(toy, monkeypatch, retry_at):
+    async def fetch(self, address, known, gate):
+        async with gate.request(address) as ticket:
+            ticket.answered(200, retry_at)
+            return Failed("It is busy.")
+
+    monkeypatch.setattr(Toy, "fetch", fetch)
+    assert toy.crawl().counts["failed"] == 3
+    assert Host.objects.get().retry_after is None
+
+
+def test_a_wait_inside_a_task_group_is_still_a_wait(toy, monkeypatch):
+    fetch = Toy.fetch
+
+    async def in_a_group(*arguments):
+        async with asyncio.TaskGroup() as group:
+            task = group.create_task(fetch(*arguments))
+        return task.result()
+
+    monkeypatch.setattr(Toy, "fetch", in_a_group)
+    set_quotas("box#1")
+    toy.start()
+    toy.work()
+    assert toy.job.queues.get().waits_for == "the quota of box"
+
+
+@pytest.mark.parametrize("method", ["slot", "display_address", "stored_address"])
+@pytest.mark.parametrize("fault", ["raises", "returns nothing"])
+def test_a_fault_in_an_address_method_stops_nothing(toy, method, fault, monkeypatch, visit, caplog):
+    def broken(self, address):
+        if fault == "raises":
+            raise KeyError(self.values["token"])
+
+    monkeypatch.setattr(Toy, method, broken)
+    monkeypatch.setattr(Toy, "files", Toy.files | {"c.txt": ""})
+    monkeypatch.setattr(logging.getLogger("jobs"), "propagate", True)
+    toy.crawl()
+    assert toy.index() == {"/a.txt", "/b.txt", "/c.txt"}
+    explained = visit(reverse("explain", query={"address": "toy://box/c.txt"}))
+    assert "It is indexed." in explained.text()
+    assert method in caplog.text and TOKEN not in caplog.text
+
+
+def test_odd_names_and_stamps(toy, monkeypatch):
+    stamps = {"\0.txt": 3, "\ud83d.txt": "\0", "b\udce4.txt": "\ud83d", "a/b.txt": None}
+    by_address = {listing("toy://box/", {n: ""}).page.listing.entries[0].address: n for n in stamps}
+
+    async def read(self, address):
+        return download(address, b"Some text.", stamps[by_address[address]])
+
+    monkeypatch.setattr(Toy, "files", stamps)
+    monkeypatch.setattr(Toy, "read", read)
+    assert counts(toy.crawl()) == {"added": 4, "removed": 2}
+    assert toy.crawl().checked == 2  # the folder, and the file without a stamp
+
+
+def test_a_listing_leaves_out_an_address_that_is_too_long(toy, monkeypatch, limit):
+    limit(address_length=100)
+    monkeypatch.setattr(Toy, "files", Toy.files | {f"{'x' * 100}.txt": ""})
+    toy.crawl()
+    assert toy.index() == {"/a.txt", "/b.txt"}
+    assert "CRAWLADMIN_MAX_ADDRESS_LENGTH" in toy.document("/").answer_reason
 
 
 def test_one_that_cannot_be_opened_fails_its_documents(toy, monkeypatch):
@@ -138,6 +257,7 @@ def test_once_uninstalled_its_job_pauses_and_keeps_its_documents(toy, install, v
         type("Thief", (Toy,), {"schemes": ("https",)}),
         type("Twin", (Toy,), {}),
         type("NoTuple", (Toy,), {"schemes": "other"}),
+        type("NoTraits", (Toy,), {"schemes": ("other",), "traits": {"is_paced": True}}),
         type("Capitals", (Toy,), {"schemes": ("Other://",)}),
     ],
     ids=lambda kind: kind.__name__,

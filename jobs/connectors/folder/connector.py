@@ -81,7 +81,8 @@ class FolderConnector(Connector):
 
     def slot(self, address: str) -> str:
         """The mount point above the address, so that a slow share delays no other mount."""
-        return next(m for m in self._mounts if address.startswith(m)).removesuffix("/")
+        mount = next((m for m in self._mounts if address.startswith(m)), "")
+        return mount.removesuffix("/") or super().slot(address)  # a typed UNC path is on no mount
 
     @cached_property
     def _mounts(self) -> list[str]:

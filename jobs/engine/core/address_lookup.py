@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 
-from jobs.connectors import kind_for
+from jobs.connectors import guarded, kind_for
 from jobs.engine.core.profiles import profile_of
 from jobs.models import CrawlRule, Document, HostCount, Job, StartAddress
 from jobs.policy.addresses.urls import (
@@ -84,7 +84,7 @@ def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
     jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
     jobs = jobs.filter(source_id=source_id) if source_id else jobs
     found = [
-        AddressMatch(job, job.source.connector.stored_address(address), None)
+        AddressMatch(job, guarded.stored_address(job.source.connector, address), None)
         for job in jobs.order_by("source__name")
     ]
     known = _documents(found)

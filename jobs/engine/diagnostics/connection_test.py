@@ -32,7 +32,8 @@ def read_robots_again(host: Host, now: datetime) -> Failed | None:
     """
     with rulebook.changing(now):
         Host.objects.filter(pk=host.pk).update(robots_read_at=None)
-    if not (jobs := hosts.statuses([host], now)[0].jobs):
+    (status,) = hosts.statuses([host], now)
+    if not (jobs := [job for job in status.jobs if job.source.traits.has_robots_txt]):
         raise NotNow("No job crawls this host.")
     profile = profile_of(jobs[0])
     with visiting(f"{host.origin}/", profile) as visit:

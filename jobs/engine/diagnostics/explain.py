@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.urls import resolve, reverse
 
-from jobs.connectors import kind_name_for
+from jobs.connectors import guarded, kind_name_for
 from jobs.engine.core import address_lookup
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
@@ -72,10 +72,12 @@ class Explanation(NamedTuple):
         """Whether “Fetch now” may read the address.
 
         A file is read only if a listing has named it, since a typed path might leave the folder.
+        Only a kind with a login keeps its secrets from the servers that the source does not name.
         """
-        if not (self.job.source.traits.follows_links and _is_of_kind(self.address, self.job)):
+        traits, scope = self.job.source.traits, profile_of(self.job).scope
+        is_safe = traits.follows_links and (traits.has_login or scope.names(self.address))
+        if not (is_safe and _is_of_kind(self.address, self.job)):
             return bool(self.document and self.document.in_scope)
-        scope = profile_of(self.job).scope
         return not scope.acts(scope.without_act(self.address))
 
     @property
@@ -123,7 +125,7 @@ class _Walk:
         self.job, self.address, self.document = place
         self.profile, self.now = profile_of(self.job), now
         is_own = _is_of_kind(self.address, self.job)
-        slot = self.job.source.connector.slot(self.address) if is_own else ""
+        slot = guarded.slot(self.job.source.connector, self.address) if is_own else ""
         self.host = Host.objects.filter(origin=slot).first()
 
     def steps(self) -> Iterator[ExplainStep]:

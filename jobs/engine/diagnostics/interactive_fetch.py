@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from django.conf import settings
 from django.db import transaction
 
-from jobs.connectors import connector_of
+from jobs.connectors import connector_of, guarded
 from jobs.connectors.trace import Trace
 from jobs.engine.core import rulebook
 from jobs.engine.fetch import checkpoint
@@ -142,7 +142,8 @@ def _pace(host: Host, profile: Profile) -> HostPace:
 @contextmanager
 def visiting(address: str, profile: Profile) -> Iterator[Visit]:
     """Opens a visit to the address's host. This and the visit's methods raise NotNow."""
-    with _leased(connector_of(profile).slot(address), profile) as host, asyncio.Runner() as runner:
+    slot = guarded.slot(connector_of(profile), address)
+    with _leased(slot, profile) as host, asyncio.Runner() as runner:
         visit = Visit(host, profile, runner.get_loop())
         try:
             yield visit

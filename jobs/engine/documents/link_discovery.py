@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
 
-from jobs.connectors import connector_of
+from jobs.connectors import connector_of, guarded
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import address_variants, hop_counts
 from jobs.models import Document
@@ -57,7 +58,7 @@ def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
             f"The source has reached {settings.LIMITS.documents:,} known addresses "
             f"({variable('documents')}), so new ones were left out."
         )
-    slot_of = connector_of(work.profile).slot
+    slot_of = partial(guarded.slot, connector_of(work.profile))
     if new := [
         NewDocument(k, a, scope.judge(a), slot_of(a), addresses[a]) for k, a in unknown[:room]
     ]:

@@ -7,21 +7,21 @@ and saves the result in `engine.fetch.save`.
 import asyncio
 import logging
 import traceback
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
 
-from jobs.connectors import connector_of
-from jobs.connectors.base import Context, Fetched, Gate, RequestRefused
+from jobs.connectors import connector_of, guarded
+from jobs.connectors.base import Context, Fetched, Gate, RequestRefused, Ticket
 from jobs.connectors.trace import Trace
-from jobs.engine.fetch.waits import last_resort_seconds
+from jobs.engine.fetch.waits import Postponed, last_resort_seconds
 from jobs.extract.extractor import Extractor
-from jobs.fields import Secret
 from jobs.models import Host
+from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.limits import variable
-from jobs.policy.common.masking import without_secrets
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import (
     Absent,
@@ -30,6 +30,7 @@ from jobs.policy.content.results import (
     ErrorCause,
     Failed,
     Missing,
+    NotModified,
     Read,
     Redirected,
     Result,
@@ -42,6 +43,36 @@ from jobs.store import db_clock
 logger = logging.getLogger(__name__)
 
 _LONGEST_REASON = 1000
+
+
+class _TimedGate:
+    """A gate that stops a fetch's timeout during each request, and starts it afresh afterwards.
+
+    The pace may make a request wait for long, and the real gate times the request itself.
+    """
+
+    def __init__(self, gate: Gate, timeout: asyncio.Timeout) -> None:
+        self._gate, self._timeout = gate, timeout
+        self._requests = 0
+
+    @property
+    def can_repeat_soon(self) -> bool:
+        return self._gate.can_repeat_soon
+
+    @asynccontextmanager
+    async def request(self, address: str) -> AsyncIterator[Ticket]:
+        self._count(1)
+        try:
+            async with self._gate.request(address) as ticket:
+                yield ticket
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        self._requests += change
+        deadline = asyncio.get_running_loop().time() + last_resort_seconds()
+        with suppress(RuntimeError):  # the fetch has ended, and left a request behind
+            self._timeout.reschedule(None if self._requests else deadline)
 
 
 class Pipeline:
@@ -58,8 +89,6 @@ class Pipeline:
         self._connector = connector = connector_of(profile)
         self._extractor = extractor
         self._prefixes = tuple(f"{scheme}://" for scheme in connector.schemes)
-        secret = (name for name, field in connector.settings.items() if isinstance(field, Secret))
-        self._secrets = [value for name in secret if (value := connector.values[name])]
         self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace)
         self._is_open = False
 
@@ -81,11 +110,23 @@ class Pipeline:
             return Absent(Answer.DISALLOWED, "It belongs to another kind of source.")
         try:
             self._open()
-            # A paced fetch may wait long between requests, so the gate times each request instead.
-            async with asyncio.timeout(None if profile.traits.is_paced else last_resort_seconds()):
-                return self._checked(await self._connector.fetch(address, known, gate))
+            return self._checked(await self._fetch(address, known, gate), address, known)
+        except BaseExceptionGroup as group:  # from a task group in the connector
+            if postponed := next((e for e in group.exceptions if isinstance(e, Postponed)), None):
+                raise postponed from None
+            return self._failure(group, address)
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return self._failure(error, address)  # it awaited something that was cancelled
         except Exception as error:
             return self._failure(error, address)
+
+    async def _fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
+        if self.profile.traits.has_login:  # it may wait long for another document's login
+            return await self._connector.fetch(address, known, gate)
+        async with asyncio.timeout(last_resort_seconds()) as timeout:
+            return await self._connector.fetch(address, known, _TimedGate(gate, timeout))
 
     async def extract(self, download: Download) -> Result:
         content, identity = download.content, self.profile.scope.identity
@@ -122,37 +163,44 @@ class Pipeline:
             self._connector.open(self._context)
             self._is_open = True
 
-    def _checked(self, fetched: Fetched) -> Fetched:
+    def _checked(self, fetched: Fetched, address: str, known: Validators) -> Fetched:
         """Checks a connector's result against the limits and the connector's declared traits."""
         limits, traits = settings.LIMITS, self.profile.traits
+        if isinstance(fetched, Download | Read):
+            named = fetched.address if isinstance(fetched, Read) else fetched.content.address
+            identity = self.profile.scope.identity
+            if named != address and identity.of(named) != identity.of(address):
+                raise ValueError("The result must have the address that fetch was given.")
+        if isinstance(fetched, NotModified) and not (known.etag or known.last_modified):
+            raise ValueError("NotModified is no answer while known.etag is empty.")
         if isinstance(fetched, Download):
             if len(fetched.content.body) <= limits.body_bytes:
                 return fetched
             limit = f"{limits.body_mb:g} MB ({variable('body_mb')})"
             return Failed(f"The file is larger than {limit}.", final=True)
         if isinstance(fetched, Failed | Absent | Missing):
-            return replace(fetched, reason=self._safe(fetched.reason)[:_LONGEST_REASON])
+            reason = one_line(guarded.masked(self._connector, fetched.reason))[:_LONGEST_REASON]
+            return replace(fetched, reason=reason or "The connector gave no reason.")
         if isinstance(fetched, Read) and fetched.page.listing and not traits.lists_completely:
             fetched.page.listing.complete = False
-        if isinstance(fetched, Redirected) and not traits.follows_links:
-            raise TypeError("Only a kind that follows links may return Redirected.")
+        if isinstance(fetched, Redirected):
+            if not traits.follows_links:
+                raise TypeError("Only a kind that follows links may return Redirected.")
+            target = resolve(address, fetched.target)
+            if not target or len(target) > limits.address_length:
+                return Failed("It redirects to an address that cannot be crawled.", final=True)
+            return replace(fetched, target=target)
         if not isinstance(fetched, Result):
             raise TypeError(f"fetch returned a {type(fetched).__name__}, which is no result.")
         return fetched
 
-    def _failure(self, error: Exception, address: str) -> Failed:
+    def _failure(self, error: BaseException, address: str) -> Failed:
         if isinstance(error, RequestRefused):
             return error.failure
         if isinstance(error, TimeoutError):
             limit = f"{settings.LIMITS.fetch_seconds:g} s ({variable('fetch_seconds')})"
             return Failed(f"It gave no answer in {limit}.", of_host=True)
-        details = "".join(traceback.format_exception(error))
-        logger.error("Reading %a failed unexpectedly.\n%s", address, self._masked(details))
+        details = guarded.masked(self._connector, "".join(traceback.format_exception(error)))
+        logger.error("Reading %a failed unexpectedly.\n%s", address, details)
         name = type(error).__name__
         return Failed(f"Reading it ended in an unexpected {name}; see the server’s log.")
-
-    def _safe(self, reason: str) -> str:
-        return one_line(self._masked(reason))
-
-    def _masked(self, text: str) -> str:
-        return without_secrets(text, self._secrets) if self._secrets else text

@@ -130,6 +130,8 @@ class RequestTicket:
             self._turnstile = None
 
     def answered(self, status: int = 200, retry_at: datetime | None = None) -> int | None:
+        if retry_at is not None and retry_at.utcoffset() is None:
+            raise ValueError("retry_at must be a datetime with a time zone.")
         host, took = self._host, self._timer.milliseconds_since(self._sent_at)
         if not self._count():
             return took

@@ -10,7 +10,7 @@ from itertools import islice
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from jobs.connectors import connector_of, kind_name_for, kinds
+from jobs.connectors import connector_of, guarded, kind_name_for, kinds
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork, changing, working_on
 from jobs.engine.documents import removals
@@ -156,7 +156,8 @@ def _display_differs(before: Profile, after: Profile) -> bool:
     starts = islice(before.start_addresses & after.start_addresses, _MOST_COMPARED)
     samples = [*starts, *filter(None, [before.root, after.root])]
     return before.kind == after.kind and any(
-        old.display_address(address) != new.display_address(address) for address in samples
+        guarded.display_address(old, address) != guarded.display_address(new, address)
+        for address in samples
     )
 
 

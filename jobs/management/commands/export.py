@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from jobs.connectors import guarded
 from jobs.management.names import source_named
 from jobs.models import Job
 from jobs.policy.common.job_states import JobState
@@ -43,7 +44,7 @@ def _indexed(job: Job) -> Iterator[dict[str, Any]]:
     for rows in keyset.value_chunks(indexed, columns, CHUNK):
         for _, url, title, text, properties in rows:
             yield {
-                "url": connector.display_address(url),
+                "url": guarded.display_address(connector, url),
                 "title": title,
                 "text": text,
                 "properties": properties,

@@ -82,6 +82,15 @@ def typed_with_scheme(text: str) -> str:
     return f"{scheme.lower()}://{server.lower()}{path}{quote(query, safe=punctuation)}"
 
 
+def typed_link(text: str) -> str:
+    """Like `typed_with_scheme`, but escaped as a link to the address is, which is less."""
+    origin = origin_of(typed_with_scheme(text))
+    rest = text.strip().strip("\ufeff\u200b").strip()[len(origin) :]
+    if not (address := resolve(f"{origin}/", f"{origin}/{rest.removeprefix('/')}")):
+        raise AddressError(f"“{text}” is not an address: check its host name and port.")
+    return address
+
+
 def typed_on(start: str, text: str) -> str:
     """Like `typed_address`, but a path such as /home lies on the host of `start`."""
     is_path = re.match(r"\s*/(?!/)", text)
