@@ -43,6 +43,8 @@ def _checked(name: str, kind: object, others: dict[str, type[Connector]]) -> typ
         raise TypeError("it is not a subclass of Connector")
     if lacking := [a for a in ("label", "schemes", "example", "traits") if not hasattr(kind, a)]:
         raise TypeError(f"it does not set {', '.join(lacking)}")
+    if kind.__init__ is not Connector.__init__:
+        raise TypeError("it has its own __init__. Set things up in open instead")
     if not isinstance(kind.traits, Traits):
         raise TypeError("its traits must be a Traits")
     if not (isinstance(kind.schemes, tuple) and kind.schemes):

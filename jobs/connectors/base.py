@@ -17,8 +17,8 @@ from django.conf import settings
 from jobs.connectors.trace import Trace
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
+from jobs.policy.common.connector_traits import Traits
 from jobs.policy.common.limits import Limits, variable
-from jobs.policy.common.traits import Traits
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import (
     Absent,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from django import forms
 
-from jobs.policy.common.traits import Traits
+from jobs.policy.common.connector_traits import Traits
 
 
 class Placement(NamedTuple):

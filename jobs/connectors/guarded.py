@@ -30,11 +30,14 @@ def stored_address(connector: Connector, displayed: str) -> str:
     return _ask(connector, "stored_address", displayed, lambda found: found.count("/") > 2)
 
 
+def secrets(connector: Connector) -> list[str]:
+    names = (name for name, field in connector.settings.items() if isinstance(field, Secret))
+    return [value for name in names if (value := connector.values[name])]
+
+
 def masked(connector: Connector, text: str) -> str:
     """The text without the connector's secrets."""
-    names = (name for name, field in connector.settings.items() if isinstance(field, Secret))
-    secrets = [value for name in names if (value := connector.values[name])]
-    return without_secrets(text, secrets) if secrets else text
+    return without_secrets(text, found) if (found := secrets(connector)) else text
 
 
 def _ask(connector: Connector, method: str, address: str, is_valid: Callable[[str], bool]) -> str:

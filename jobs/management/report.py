@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from jobs.engine.core.sentences import Sentence, of_wait
+from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.diagnostics.job_status import Status
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome

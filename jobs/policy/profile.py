@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from jobs.policy.common.traits import Traits
+from jobs.policy.common.connector_traits import Traits
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
 from jobs.policy.logins.credentials import Access

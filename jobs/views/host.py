@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from jobs import tasks
 from jobs.engine.core import rulebook
-from jobs.engine.core.sentences import of_wait
+from jobs.engine.core.status_sentences import of_wait
 from jobs.engine.manage import hosts, quotas
 from jobs.models import Host, Quota
 from jobs.policy.common.job_states import NotNow

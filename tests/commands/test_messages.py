@@ -3,6 +3,7 @@
 import pytest
 
 from jobs.config import schemas, yaml_file
+from jobs.config.source_schema import source_keys
 from jobs.config.values import Invalid
 from jobs.policy.imports.quota_list import ListError
 
@@ -35,5 +36,5 @@ def test_a_common_slip_in_yaml_gets_advice(text, ending):
 )
 def test_a_value_of_the_wrong_type_is_told_what_it_must_be(given, message):
     with pytest.raises(Invalid) as raised:
-        schemas.read(schemas.SourceKeys, given)
+        schemas.read(source_keys(), given)
     assert [problem.message for problem in raised.value.problems] == [message]

@@ -256,6 +256,7 @@ def test_once_uninstalled_its_job_pauses_and_keeps_its_documents(toy, install, v
         type("Bare", (Connector,), {}),
         type("Thief", (Toy,), {"schemes": ("https",)}),
         type("Twin", (Toy,), {}),
+        type("OwnInit", (Toy,), {"schemes": ("other",), "__init__": lambda *_: None}),
         type("NoTuple", (Toy,), {"schemes": "other"}),
         type("NoTraits", (Toy,), {"schemes": ("other",), "traits": {"is_paced": True}}),
         type("Capitals", (Toy,), {"schemes": ("Other://",)}),

@@ -10,6 +10,7 @@ from jobs.connectors.base import Connector, Missing, Redirected, Traits, downloa
 from jobs.engine.core.address_lookup import read_address
 from jobs.engine.diagnostics.connection_test import read_robots_again
 from jobs.engine.diagnostics.explain import explain
+from jobs.fields import Secret
 from jobs.models import Host
 from jobs.store.address_filter import hosts_named
 from tests.connectors.folder.test_folders import write
@@ -73,6 +74,15 @@ def test_links_and_redirects_are_followed_in_a_scheme_of_its_own(wiki):
 def test_fetch_now_takes_its_secrets_to_no_server_that_the_source_does_not_name(wiki):
     assert explained("wiki://main/Unlinked", wiki.source).can_be_fetched
     assert not explained("wiki://stranger/Home", wiki.source).can_be_fetched
+
+
+@pytest.mark.parametrize("token", ["", "a secret"])
+def test_a_link_takes_no_secret_to_another_server(db, install, monkeypatch, token):
+    monkeypatch.setattr(Wiki, "settings", {"token": Secret("Token")})
+    monkeypatch.setattr(Wiki, "links", ("wiki://stranger/Page",))
+    install(wiki=Wiki)
+    wiki = crawled("wiki://main", "/Home", crawl_setting="custom", max_server_hops=1, token=token)
+    assert ("wiki://stranger/Page" in wiki.index()) == (not token)
 
 
 def test_its_host_has_rules_and_no_robots_txt(wiki, visit):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Subquery
 
-from jobs.engine.core.sentences import Sentence
+from jobs.engine.core.status_sentences import Sentence
 from jobs.models import Audit, Chore, Delivery, Job, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.job import ChoreKind

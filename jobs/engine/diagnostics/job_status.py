@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.db.models import prefetch_related_objects
 
 from jobs.engine.core import workers
-from jobs.engine.core.sentences import Sentence, of_wait
+from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.diagnostics import stalls
 from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.models import Crawl, HostQueue, Job

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from jobs.engine.core import rulebook
-from jobs.engine.core.sentences import Sentence, of_wait
+from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.manage import quotas
 from jobs.models import Document, Host, HostQueue, Job, Quota

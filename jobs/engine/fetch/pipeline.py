@@ -90,6 +90,8 @@ class Pipeline:
         self._extractor = extractor
         self._prefixes = tuple(f"{scheme}://" for scheme in connector.schemes)
         self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace)
+        # A link may lead to any server, and a connector gives its secrets to all that it asks.
+        self._guards_secrets = bool(guarded.secrets(connector))
         self._is_open = False
 
     async def read_robots(self, host: Host, gate: Gate) -> InForce | Failed:
@@ -108,6 +110,9 @@ class Pipeline:
             return Failed(problem, final=True, refused=True, cause=ErrorCause.LOGIN)
         if self._prefixes and not address.startswith(self._prefixes):
             return Absent(Answer.DISALLOWED, "It belongs to another kind of source.")
+        if self._guards_secrets and not profile.scope.names(address):
+            told = "The source has secrets, and no start address or include rule names this server."
+            return Absent(Answer.DISALLOWED, told)
         try:
             self._open()
             return self._checked(await self._fetch(address, known, gate), address, known)

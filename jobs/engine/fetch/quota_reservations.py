@@ -18,7 +18,7 @@ from django.conf import settings
 from jobs.models import QuotaCharge
 from jobs.policy.politeness.quotas import Line, QuotaIndex, free_at
 from jobs.policy.politeness.rate_limit import NEVER
-from jobs.store import charges, db_clock
+from jobs.store import db_clock, quota_charges
 
 _RESERVED_FOR = timedelta(seconds=5)
 _FIRST_RESERVATION = 16
@@ -119,7 +119,7 @@ class QuotaReservations:
         self._latest.clear()
 
     def _settle(self, done: list[_Reservation]) -> None:
-        charges.settle(
+        quota_charges.settle(
             [QuotaCharge(pk=r.charge.pk, at=r.last_used_at, fetches=r.used) for r in done]
         )
         for reservation in done:
@@ -130,10 +130,10 @@ class QuotaReservations:
         demands = {}
         for key, waiting in self._waiting.items():
             last = self._latest[key].used if key in self._latest else 0
-            demands[key] = charges.QuotaDemand(waiting, max(_FIRST_RESERVATION, 4 * last))
+            demands[key] = quota_charges.QuotaDemand(waiting, max(_FIRST_RESERVATION, 4 * last))
         closes_at = now + _RESERVED_FOR
         latest_arrival = closes_at + timedelta(seconds=settings.LIMITS.fetch_seconds)
-        for charge in charges.reserve(demands, latest_arrival, now):
+        for charge in quota_charges.reserve(demands, latest_arrival, now):
             self._latest[charge.key] = reservation = _Reservation(charge, closes_at, now)
             self._unsettled.append(reservation)
             del demands[charge.key]
@@ -143,7 +143,7 @@ class QuotaReservations:
         return set(demands)
 
     def _look_at(self, keys: set[int], now: datetime) -> None:
-        recent = charges.recent(keys, now) if keys else {}
+        recent = quota_charges.recent(keys, now) if keys else {}
         for key in keys & self.quotas.by_key.keys():
             line = self.quotas.by_key[key]
             until = free_at(line.per_hour or 0, recent[key], now) or NEVER

@@ -20,7 +20,7 @@ from jobs.models import Crawl, Document, FailureGroup, ReplacedVersion
 from jobs.policy.content.results import READABLE
 from jobs.policy.judging import judge
 from jobs.policy.judging.judge import FailureCause
-from jobs.store import cut_off, documents, links
+from jobs.store import documents, links, unreachable_counts
 
 CHUNK = 200
 
@@ -132,7 +132,9 @@ def is_a_broken_hub(work: UnitOfWork, version: ReplacedVersion) -> bool:
         lost = links.counts([version.pk], lost_since=version.replaced_at)[version.pk]
         if not judge.loses_most_links(version.links, lost):
             return False
-    return judge.is_a_broken_hub(cut_off.count_below(version.pk, work.profile.hop_limits.depth))
+    return judge.is_a_broken_hub(
+        unreachable_counts.count_below(version.pk, work.profile.hop_limits.depth)
+    )
 
 
 def _begin(

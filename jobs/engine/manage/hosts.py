@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from jobs.engine.core import rulebook
 from jobs.engine.core.profiles import pace_of
-from jobs.engine.core.sentences import Sentence, of_wait
+from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.models import Host, HostCount, HostQueue, HostRule, Job
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.politeness.hidden_host_rules import hiders, place_among

@@ -13,7 +13,7 @@ from jobs.engine.core import rulebook
 from jobs.models import Document, Host, Job, Quota, QuotaCharge, RulebookState
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.politeness.quotas import HOUR, Line, free_at
-from jobs.store import bulk, census, charges, db_clock, keyset
+from jobs.store import bulk, census, db_clock, keyset, quota_charges
 
 _ADDRESSES_A_STEP = 5000
 # Counting matches reads every address, so the rest between two counts grows with their number.
@@ -57,13 +57,13 @@ def save_list(lines: Sequence[Line], replace: bool, now: datetime) -> QuotaChang
         )
         bulk.insert(Quota, [*Line._fields, "matches"], [(*line, 0) for line in changes.added])
         QuotaCharge.objects.filter(at__lte=now - HOUR).delete()
-        used = charges.used([line.key for line in changes.removed], now)
+        used = quota_charges.used([line.key for line in changes.removed], now)
         busiest = {
             old.name: old for old in sorted(changes.removed, key=lambda old: used.get(old.key, 0))
         }
         for line in changes.added:
             if (old := busiest.get(line.name)) and line.name and used.get(old.key):
-                charges.hand_down(old.key, line.key, now)
+                quota_charges.hand_down(old.key, line.key, now)
         _count_anew(state)
     return changes
 
@@ -73,7 +73,7 @@ def save(line: Line, now: datetime, instead_of: Quota | None = None) -> None:
     with rulebook.changing(now) as state:
         if instead_of and instead_of.key != line.key:
             Quota.objects.filter(pk=instead_of.pk).delete()
-            charges.hand_down(instead_of.key, line.key, now)
+            quota_charges.hand_down(instead_of.key, line.key, now)
         Quota.objects.update_or_create(key=line.key, defaults=line._asdict())
         _count_anew(state)
 
@@ -189,9 +189,9 @@ class QuotaUsage(NamedTuple):
 def usages(quotas: Sequence[Quota], now: datetime) -> list[QuotaUsage]:
     if not quotas:
         return []
-    used = charges.used([quota.key for quota in quotas], now)
+    used = quota_charges.used([quota.key for quota in quotas], now)
     full = {q.key for q in quotas if used.get(q.key, 0) >= (q.per_hour or 0)}
-    recent = charges.recent(full, now)
+    recent = quota_charges.recent(full, now)
     waiting: Counter[int] = Counter()
     crawling = Job.objects.exclude(crawl=None).values_list(F("census__quotas"), flat=True)
     for pairs in crawling:

@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
+from jobs.engine.diagnostics.explain_steps import REFUSED
 from jobs.management.names import WRONG_CALL, source_named
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import AddressError
@@ -34,7 +35,7 @@ class Command(BaseCommand):
             for name, verdict, text, setting, at, then, _ in found.steps:
                 text = f"{text} {then}" if then else text
                 when = f" {at.astimezone():%Y-%m-%d %X}" if at else ""
-                is_linked = setting and verdict == explain.REFUSED
+                is_linked = setting and verdict == REFUSED
                 where = f" See {settings.PUBLIC_ORIGIN}{setting}" if is_linked else ""
                 self.stdout.write(
                     f"  {verdict:<8}" + one_line(f"{name}: {readable(text)}{when}{where}")

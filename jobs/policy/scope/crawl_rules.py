@@ -16,7 +16,7 @@ from jobs.policy.addresses.urls import (
     without_needless_escapes,
 )
 from jobs.policy.logins.login_pages import is_logout_address, same_page
-from jobs.policy.scope.acting_links import act_in
+from jobs.policy.scope.action_links import act_in
 from jobs.policy.scope.file_types import FILE_TYPES, type_by_ending, unwanted_ending
 
 MOST_REPEATS = 3

@@ -1,4 +1,4 @@
-"""In real crawls. Which addresses act is in policy/test_acting_links."""
+"""In real crawls. Which addresses act is in policy/scope/test_action_links."""
 
 from django.urls import reverse
 from django.utils import timezone

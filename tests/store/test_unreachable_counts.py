@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.models import Link
-from jobs.store import cut_off
+from jobs.store import unreachable_counts
 from tests.site import html
 
 
@@ -27,7 +27,7 @@ def test_it_counts_what_a_plain_search_no_longer_reaches(crawled, most_depth):
     for path in before:
         page = crawler.document(path)
         Link.objects.filter(parent=page).update(lost_at=timezone.now())
-        counted[path] = cut_off.count_below(page.pk, most_depth)
+        counted[path] = unreachable_counts.count_below(page.pk, most_depth)
         expected[path] = len(before - reached(graph | {path: []}, most_depth))
         Link.objects.update(lost_at=None)
     assert counted == expected

@@ -2,7 +2,7 @@ import pytest
 
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.scope.acting_links import act_in
+from jobs.policy.scope.action_links import act_in
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule
 
 ACTING = """
