@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from django import forms
 
-from jobs.policy.common.traits import Traits
+from jobs.policy.common.connector_traits import Traits
 
 
 class Placement(NamedTuple):
@@ -48,9 +48,9 @@ COMMON_SETTINGS = {
     "property_selectors": Placement(),
     "obey_robots_tags": Placement(ROBOTS_SECTION),
     "dropped_parameters": Placement(_IDENTITY, "follows_links"),
-    "ignore_path_case": Placement(_IDENTITY, "follows_links"),
+    "ignore_path_case": Placement(_IDENTITY),
     "max_redirects": Placement(_REMOVAL, "follows_links"),
-    "hop_mode": Placement(_REMOVAL, "follows_links"),
+    "hop_mode": Placement(_REMOVAL),
     "store_links": Placement(_REMOVAL, "follows_links"),
     "failure_crawls": Placement(_REMOVAL),
     "failure_days": Placement(_REMOVAL),

@@ -47,9 +47,7 @@ class Host(Leased):
 
     @property
     def has_robots_txt(self) -> bool:
-        kind, scheme = kind_for(self.origin), self.origin.partition(":")[0]
-        # The scheme of a kind that is not installed falls to the web connector.
-        return scheme in kind.schemes and kind.traits.has_robots_txt
+        return kind_for(f"{self.origin}/").traits.has_robots_txt
 
     @property
     def robots(self) -> InForce:

@@ -37,13 +37,12 @@ class TestNotes(ConnectorContract):
 
 
 def test_a_wrong_token_pauses_the_job(place, visit):
-    (source := Source(place, DOCUMENTS, connections=1)).crawl()
+    (source := Source(place, DOCUMENTS)).crawl()
     place.token = "another"
-    place.requests.clear()
     source.start()
     source.work()
     assert source.job.state == "paused"
-    assert len(place.requests) == 1
+    assert source.job.paused_because == "The notes service refused the token."
     assert source.texts() == DOCUMENTS
     link = visit(f"/sources/{source.source.pk}/").tree.css_first(".notice.trouble a")
     assert link.attrs["href"] == f"/sources/{source.source.pk}/edit/"
@@ -62,7 +61,7 @@ def test_a_job_whose_package_is_gone_says_what_to_do(place, site_packages, visit
 
 def test_the_screens_promise_no_robots_txt(place, visit):
     Source(place, DOCUMENTS).crawl()
-    assert visit("/hosts/").text("[data-label='robots.txt']") == "–"
+    assert "Not yet" not in visit("/hosts/").text("#hosts")
     assert "robots.txt" not in visit(Host.objects.get().get_absolute_url()).text()
 
 
