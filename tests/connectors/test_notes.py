@@ -44,8 +44,8 @@ def test_a_wrong_token_pauses_the_job(place, visit):
     assert source.job.state == "paused"
     assert source.job.paused_because == "The notes service refused the token."
     assert source.texts() == DOCUMENTS
-    link = visit(f"/sources/{source.source.pk}/").tree.css_first(".notice.trouble a")
-    assert link.attrs["href"] == f"/sources/{source.source.pk}/edit/"
+    page = f"/sources/{source.source.pk}/"
+    assert visit(page).text(f".notice a[href='{page}edit/']") == "Correct the settings"
 
 
 def test_a_job_whose_package_is_gone_says_what_to_do(place, site_packages, visit):
