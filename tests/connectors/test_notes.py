@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -136,5 +137,8 @@ class TestTheManualsExample(ConnectorContract):
         blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
         (site_packages / "my_package.py").write_text(blocks["python"])
         install(site_packages, blocks["toml"])
+        # The manual's example of an output has the same module name.
+        sys.modules.pop("my_package", None)
         with CabinetServer() as server:
             yield server
+        sys.modules.pop("my_package", None)
