@@ -22,6 +22,7 @@ from jobs.engine.fetch import pipeline, request_gate
 from jobs.fields import Secret
 from jobs.models import Host
 from jobs.policy.common.job_states import JobState
+from tests.commands.test_doctor import problems
 from tests.crawler import Crawler, counts, set_quotas
 
 TOKEN = "a-token-that-must-not-show"
@@ -247,6 +248,25 @@ def test_once_uninstalled_its_job_pauses_and_keeps_its_documents(toy, install, v
     toy.crawl()
     assert toy.job.state == JobState.PAUSED and toy.index() == {"/a.txt", "/b.txt"}
     assert toy.job.paused_because in visit(toy.source.get_absolute_url()).text()
+    assert (
+        "It is indexed" in visit(f"/explain/?address=toy://box/a.txt&source={toy.source.pk}").text()
+    )
+    assert [problem for problem in problems() if problem.startswith("Jobs: box")]
+
+
+@pytest.mark.parametrize("is_paced", [True, False])
+def test_after_a_refusal_of_its_credentials_it_is_asked_no_more(toy, monkeypatch, is_paced):
+    asked = []
+
+    async def refusing(self, address, known, gate):
+        asked.append(address)
+        return Failed("The token is wrong.", final=True, refused=True)
+
+    monkeypatch.setattr(Toy, "traits", Traits(lists_completely=True, is_paced=is_paced))
+    monkeypatch.setattr(Toy, "fetch", refusing)
+    toy.edit(connections=1)
+    toy.crawl(full=True)
+    assert (len(asked), toy.job.state) == (1, JobState.PAUSED)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def place(db, site_packages):
         yield service
 
 
+@pytest.mark.slow
 class TestNotes(ConnectorContract):
     pass
 

@@ -18,6 +18,7 @@ from jobs.policy.addresses.urls import (
     origin_of,
     resolve,
     server_of,
+    typed_with_scheme,
 )
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
@@ -47,6 +48,8 @@ def read_address(typed: str, source_id: int | None = None) -> str:
         limit = f"{most:,} characters ({variable('address_length')})"
         raise AddressError(f"The address is longer than {limit}, so it is never crawled.")
     job = Job.objects.filter(source_id=source_id).first() if source_id else None
+    if job and not job.source.is_installed:
+        return typed_with_scheme(typed)
     if job and (within := _within(job, typed.strip())):
         known = (_documents([AddressMatch(job, one, None)]).get(job.pk) for one in within)
         found = sorted(filter(None, known), key=lambda one: (not one.indexed, not one.in_scope))

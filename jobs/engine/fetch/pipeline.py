@@ -17,7 +17,7 @@ from django.conf import settings
 from jobs.connectors import connector_of, guarded
 from jobs.connectors.base import Context, Fetched, Gate, RequestRefused, Ticket
 from jobs.connectors.trace import Trace
-from jobs.engine.fetch.waits import Postponed, last_resort_seconds
+from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait
 from jobs.extract.extractor import Extractor
 from jobs.models import Host
 from jobs.policy.addresses.urls import resolve
@@ -92,6 +92,8 @@ class Pipeline:
         self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace)
         # A link may lead to any server, and a connector gives its secrets to all that it asks.
         self._guards_secrets = bool(guarded.secrets(connector))
+        # Until that result is saved and pauses the job, more requests could lock the account.
+        self._was_refused = False
         self._is_open = False
 
     async def read_robots(self, host: Host, gate: Gate) -> InForce | Failed:
@@ -113,9 +115,13 @@ class Pipeline:
         if self._guards_secrets and not profile.scope.names(address):
             told = "The source has secrets, and no start address or include rule names this server."
             return Absent(Answer.DISALLOWED, told)
+        if self._was_refused:
+            raise Postponed(login_wait(db_clock.now()))
         try:
             self._open()
-            return self._checked(await self._fetch(address, known, gate), address, known)
+            fetched = self._checked(await self._fetch(address, known, gate), address, known)
+            self._was_refused |= isinstance(fetched, Failed) and fetched.refused
+            return fetched
         except BaseExceptionGroup as group:  # from a task group in the connector
             if postponed := next((e for e in group.exceptions if isinstance(e, Postponed)), None):
                 raise postponed from None
@@ -153,7 +159,7 @@ class Pipeline:
 
     @property
     def login_is_in_doubt(self) -> bool:
-        return self._is_open and self._connector.login_is_in_doubt
+        return self._was_refused or (self._is_open and self._connector.login_is_in_doubt)
 
     async def close(self) -> None:
         if self._is_open:

@@ -20,6 +20,7 @@ from jobs.engine.fetch.waits import (
     Wait,
     WaitCause,
     last_resort_seconds,
+    login_wait,
 )
 from jobs.policy.content.results import Failed
 from jobs.policy.politeness.quotas import Line, disallowed
@@ -126,7 +127,7 @@ class CrawlGate(RequestGate):
         if host.paused:
             return Wait(WaitCause.RULE, NEVER, f"{host.origin}, which is paused")
         if self._is_first and self._queue.pipeline.login_is_in_doubt:
-            return Wait(WaitCause.PACE, now + LONGEST_WAIT, "its login")
+            return login_wait(now)
         if self._is_document and self._is_first and (at := self._throttle.next_round(now)):
             return Wait(WaitCause.RULE, at, f"the next round of {host.origin}")
         if start - now <= LONGEST_WAIT:

@@ -32,6 +32,11 @@ class Wait(NamedTuple):
     waits_for: str = ""
 
 
+def login_wait(now: datetime) -> Wait:
+    """For a source whose credentials have been refused, or are being checked."""
+    return Wait(WaitCause.PACE, now + LONGEST_WAIT, "its login")
+
+
 class Postponed(BaseException):
     """The request was not made, and its document stays due.
 

@@ -11,10 +11,11 @@ from django.db import DatabaseError, connection
 
 from crawladmin import preflight, wake_ups
 from crawladmin.celery import app
+from jobs.connectors import kinds
 from jobs.engine.core import workers
 from jobs.engine.delivery import output_status
 from jobs.engine.diagnostics import concerns
-from jobs.engine.manage import outputs
+from jobs.engine.manage import outputs, sources
 from jobs.engine.system import restoring
 from jobs.policy.common.text import one_line
 from jobs.store import bulk, copying, db_clock
@@ -96,6 +97,8 @@ def _jobs() -> Findings:
         yield False, f"{stalls.title}. {stalls.text}"
     else:
         yield True, "None is stalled."
+    for source in sources.living().exclude(kind__in=kinds()):
+        yield False, f"{source}: the package of its kind, {source.kind}, is not installed."
 
 
 def _outputs() -> Findings:
