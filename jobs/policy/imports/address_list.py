@@ -59,15 +59,43 @@ def _header_and_body(lines: list[_Line]) -> tuple[_Line | None, list[_Line]]:
     """Of the lines above the first address, one may be a header. Those above it are titles."""
     first = next((i for i, (_, line) in enumerate(lines) if _has_address(line)), len(lines))
     above = [_pieces(line) for _, line in lines[:first]]
+    other = _header_in_other_words(lines[:first]) if first < len(lines) else None
     if named := [i for i, pieces in enumerate(above) if any(map(_HEADING.fullmatch, pieces))]:
         at = max(named, key=lambda i: ("url" in map(str.lower, above[i]), i))
+        if other is not None and other > at and _is_title(lines[at][1]):  # such as "Links"
+            at = at if _has_short_host(lines[other][1]) else other
         return lines[at], lines[at + 1 :]
     if first == len(lines):
         return None, lines
-    if above and sum(map(bool, above[-1])) > 1:  # a header in other words, such as "Seite;Titel"
+    if other is not None:
+        return lines[other], lines[other + 1 :]
+    if above and sum(map(bool, above[-1])) > 1:  # perhaps a header such as "Seite; Titel"
         return lines[first - 1], lines[first:]
     hosts = (i for i in range(first) if _SHORT_HOST.fullmatch(lines[i][1].strip()))
     return None, lines[next(hosts, first) :]
+
+
+def _header_in_other_words(above: list[_Line]) -> int | None:
+    """The index of a header such as "Seite;Titel" among the lines above the first address.
+
+    Rows whose address is a short host, such as "intranet;Start", may stand below the header.
+    """
+    found = None
+    for index, (_, line) in reversed(list(enumerate(above))):
+        if not _is_title(line):
+            found = index
+        if not _has_short_host(line):
+            break
+    return found
+
+
+def _has_short_host(line: str) -> bool:
+    return any(_SHORT_HOST.fullmatch(piece) and not piece.isdigit() for piece in _pieces(line))
+
+
+def _is_title(line: str) -> bool:
+    """A title has one cell, or the spacing of a sentence, as in "Sites, March"."""
+    return sum(map(bool, _pieces(line))) < 2 or bool(re.search("[|;,] ", line))
 
 
 def _pieces(line: str) -> list[str]:
@@ -106,9 +134,10 @@ def _header_separator(header: _Line | None, body: list[_Line]) -> str | None:
     """None for a header of one cell, and for a title such as "Sites, March"."""
     if not header or not (separator := _sniff([header])):
         return None
-    if "url" in _pieces(header[1].lower()):
+    if "url" in (names := _pieces(header[1].lower())):
         return separator
-    fits = sum(separator in line for _, line in body) * 2 > len(body)
+    is_named = any(_HEADING.fullmatch(name) or name.endswith("_url") for name in names)
+    fits = is_named or sum(separator in line for _, line in body) * 2 > len(body)
     return separator if fits and f"{separator} " not in header[1] else None
 
 

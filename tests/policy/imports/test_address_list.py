@@ -43,6 +43,13 @@ A, B, C = "https://a.example/x", "b.example/y", "https://c.example/p,q;r|s"
         (f"Address,Website\n1 High St,{B}", {2: B}),
         (f"{A},,1\n{B},,2\nTotal,,3", {1: A, 2: B}),
         (f"Home,{A}\nLinks,{B}", {1: A, 2: B}),
+        (f"Address,Note\n{A}\n{B},old\n{A}", {2: A, 3: B, 4: A}),
+        (f"site_url\tnote\n{A}\n{B}\told\n{A}", {2: A, 3: B, 4: A}),
+        (f"Seite;Titel\nintranet;Start\nwiki\n{A};Neues", {2: "intranet", 3: "wiki", 4: A}),
+        (f"Title,Page\nHome,intranet\nNews,{A}", {2: "intranet", 3: A}),
+        (f"Sites, 2024\nseite;titel\n{A};Start", {3: A}),
+        (f"Links\nintranet,Home page\n{A},About us", {2: "intranet", 3: A}),
+        (f"Links\n\nPage,Title\n{A},Home\n{B},About", {4: A, 5: B}),
     ],
 )
 def test_addresses_and_their_lines(text, expected):
