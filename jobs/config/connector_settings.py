@@ -37,7 +37,10 @@ def describe(source: ContentSource) -> Values:
     if kind is UninstalledConnector:
         hidden = {name: SecretValue(secret) for name, secret in secrets.items()}
         return dict(sorted((source.settings | hidden).items()))
-    return kind_settings.describe(kind.settings, source.settings, secrets)
+    values = kind_settings.describe(kind.settings, source.settings, secrets)
+    # A field may store its text in another form than the one that people type.
+    texts = {name: value for name, value in values.items() if isinstance(value, str)}
+    return values | {name: kind.settings[name].prepare_value(text) for name, text in texts.items()}
 
 
 def clean(

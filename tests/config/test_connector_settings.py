@@ -176,3 +176,12 @@ def test_a_source_whose_kind_is_not_installed_loses_nothing(doors, install, api)
         doors.api(space="other")
     assert (stored(), described()["kind"], described()["token"]) == (before, "binder", "(stored)")
     api("DELETE", f"/sources/{added['id']}", status=204)
+
+
+@pytest.mark.parametrize("typed", ["\\\\files\\my share\\Bücher\\", "https://files.test/a%20b/"])
+def test_a_setting_is_described_as_a_person_types_it(doors, tmp_path, settings, typed):
+    (folder := tmp_path.resolve() / "share").mkdir()
+    settings.FILE_ROOTS = [folder]
+    assert doors.add(str(folder), open_as=typed)["open_as"] == typed
+    assert typed in (dump := run("dump"))
+    assert f"“{ContentSource.objects.get().name}”: unchanged" in doors.apply(dump)
