@@ -54,6 +54,9 @@ def _common_type(key: str) -> Any:
     elif column.choices:
         words = PriorityField.WORDS if isinstance(field, PriorityField) else dict(column.choices)
         found = Word[Literal[tuple(words)]]  # type: ignore[misc]
+    elif isinstance(field, forms.IntegerField):
+        # Only null lifts a limit. Empty text, which a template may leave by mistake, is refused.
+        found = float if isinstance(field, forms.FloatField) else int
     else:
         return schemas.type_of(field)
     return found | None if column.null else found

@@ -78,7 +78,9 @@ def _reading(field: forms.Field) -> dict[str, Any]:
         return {"type": interval, "metavar": "TIME|none"}
     if isinstance(field, forms.FloatField):
         return {"type": float, "metavar": "SECONDS"}
-    return {"type": number, "metavar": "N" if field.required else "N|none"}
+    if field.required:
+        return {"type": int, "metavar": "N"}
+    return {"type": number, "metavar": "N|none"}
 
 
 def save(source: ContentSource, addresses: list[str], options: dict[str, Any]) -> list[str]:

@@ -113,3 +113,18 @@ def test_one_header_or_cookie_cannot_become_two(doors, table):
 def test_a_file_may_give_the_addresses_as_a_block_of_text(doors):
     doors.apply("sources:\n- name: Two\n  start_addresses: |\n    a.test\n    b.test\n")
     assert described()["start_addresses"] == ["https://a.test/", "https://b.test/"]
+
+
+@pytest.mark.parametrize("key", ["max_depth", "max_server_hops"])
+def test_empty_text_does_not_lift_a_limit(doors, key):
+    doors.add("a.test", crawl_setting="custom", max_depth=2, max_server_hops=2)
+    for edit in (doors.yaml, doors.api):
+        with pytest.raises(Refused, match=f"{key}.*Give a whole number"):
+            edit(**{key: ""})
+    assert described()[key] == 2
+
+
+def test_crawl_takes_none_only_for_an_option_that_may_be_empty(doors):
+    doors.add("a.test")
+    with pytest.raises(Refused, match="--connections: invalid int value: 'none'"):
+        doors.crawl(connections=None)
