@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from jobs.models import Quota
 from jobs.policy.addresses.patterns import PatternError
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import UTF_8, decode
 from jobs.policy.imports.quota_list import ListError, numbered, read_list, read_site
 from jobs.policy.politeness.quotas import MOST_PER_HOUR, Line
 
@@ -83,7 +83,7 @@ class QuotaListForm(forms.Form):
             return
         if file.size > LARGEST_FILE_MB * 2**20:
             raise ValidationError(f"The file is larger than {LARGEST_FILE_MB} MB.")
-        if "\x00" in (text := decode(file.read()).text):
+        if "\x00" in (text := decode(file.read(), UTF_8).text):
             raise ValidationError("That is not a text file. Save the list as plain text, in UTF-8.")
         self.data = {"text": text}
         self.cleaned_data["text"] = text

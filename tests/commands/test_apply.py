@@ -30,6 +30,21 @@ def test_a_file_reads_the_same_however_it_is_written(apply, text, encoding):
     assert stored() == ["a.test#7", "domain:b.test"]
 
 
+@pytest.mark.parametrize("comment", ["für Müller".encode("cp1252"), b"<meta charset=koi8-r>"])
+def test_a_comment_does_not_change_how_the_values_are_read(tmp_path, comment):
+    (file := tmp_path / "file.yaml").write_bytes(
+        b"# " + comment + "\nquotas: [a.test/bücher/]".encode()
+    )
+    run("apply", str(file))
+    assert stored() == ["a.test/bücher/"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "cp850"])
+def test_the_encoding_of_a_value_is_not_guessed(apply, encoding):
+    with pytest.raises(CommandError, match=r"Line 2: sources\[0\].name: .* as UTF-8"):
+        apply("sources:\n- {name: Bücher, start_addresses: [a.test]}", encoding=encoding)
+
+
 def test_it_says_what_changes_and_matches_and_deletes_nothing(apply, crawled):
     site = crawled(fan(3)).site.origin[7:]
     set_quotas("kept.test#1", f"{site}#1")

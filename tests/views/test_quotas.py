@@ -104,6 +104,15 @@ def test_an_upload_takes_the_place_of_the_list_once_deletions_are_confirmed(visi
     assert stored() == ["new.test#2"]
 
 
+def test_the_encoding_of_an_uploaded_site_is_not_guessed(visit):
+    file = SimpleUploadedFile("sites.txt", "a.test/żółw/#1".encode("cp1250"))
+    assert "Save the list as UTF-8" in visit("/quotas/list/", file=file).text("#id_text_errors")
+
+    data = "# für Müller\n".encode("cp1252") + "a.test/bücher/#1".encode()
+    visit("/quotas/list/", file=SimpleUploadedFile("sites.txt", data))
+    assert stored() == ["a.test/bücher/#1"]
+
+
 def test_a_bad_list_is_kept_on_the_page_and_nothing_is_saved(visit):
     file = SimpleUploadedFile("sites.txt", b"a.test#1\nb.test#<b>\n")
     page = visit("/quotas/list/", text="", file=file)

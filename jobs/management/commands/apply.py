@@ -13,7 +13,7 @@ from jobs.engine.manage import quotas
 from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
 from jobs.models.history import EditKind
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import UTF_8, decode
 from jobs.policy.imports.quota_list import ListError
 from jobs.policy.politeness.quotas import Line
 from jobs.store import db_clock
@@ -34,7 +34,7 @@ class Command(BaseCommand):
         name, is_dry = options["file"], options["dry_run"]
         try:
             data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-            file = File(decode(data).text)
+            file = File(decode(data, UTF_8).text)
             applied = installation.apply(file, history.shell("apply"), is_dry, db_clock.now())
         except OSError as error:
             raise CommandError(f"{name}: {error.strerror}.", returncode=WRONG_CALL) from None

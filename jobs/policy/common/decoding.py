@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
+UTF_8 = "text/plain; charset=utf-8"
+"""The `content_type` for a file whose encoding must not be guessed. A byte order mark wins."""
+
 
 class Decoded(NamedTuple):
     encoding: str

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from protego import Protego
 
 from jobs.policy.addresses.urls import resolve
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import UTF_8, decode
 
 KEPT_FOR = timedelta(hours=24)
 OLD_RULES_FOR = timedelta(days=30)
@@ -33,7 +33,7 @@ def product_token(user_agent: str) -> str:
 
 def robots_text(body: bytes) -> str:
     """RFC 9309 fixes the encoding as UTF-8, whatever charset the server names."""
-    text = decode(body, "text/plain; charset=utf-8").text
+    text = decode(body, UTF_8).text
     # Unreadable bytes at the start would hide the first line, and with it a whole group of rules.
     return text.lstrip("\ufffd").replace("\x00", "")
 

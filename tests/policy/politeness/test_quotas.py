@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import UTF_8, decode
 from jobs.policy.imports.quota_list import ListError, numbered, read_list
 from jobs.policy.politeness.quotas import HOUR, Charge, QuotaIndex, free_at, line_for, to_reserve
 
@@ -22,9 +22,9 @@ def read(text):
     [
         PLAIN.replace("\n", "\r\n").encode(),
         PLAIN.replace("\n", "\r").encode(),
-        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
+        *(PLAIN.encode(name) for name in ("utf-8-sig", "utf-16")),
         PLAIN.replace("\n", "\n\n  \n  # site#5\n").encode(),
-        f"# für Müller\n{PLAIN}".encode("cp1252"),
+        "# für Müller\n".encode("cp1252") + PLAIN.encode(),
         PLAIN.replace("#", " \t#\xa0").encode(),
         PLAIN.upper().encode(),
         PLAIN.replace("example.com#", "https://www.example.com/#").encode(),
@@ -34,7 +34,7 @@ def read(text):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(file):
-    assert read(decode(file).text) == PLAIN.split()
+    assert read(decode(file, UTF_8).text) == PLAIN.split()
 
 
 @pytest.mark.parametrize(
