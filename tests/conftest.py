@@ -3,6 +3,7 @@ import io
 import os
 import subprocess
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
@@ -14,6 +15,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from jobs import connectors
 from tests.crawler import Crawler
 from tests.furnished import furnish
 from tests.installation import Installation
@@ -202,3 +204,16 @@ def visit(admin_client):
         return Screen(send(path, fields, follow=True) if fields else send(path))
 
     return visit
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Makes these connectors, given by name, the only ones from other packages."""
+
+    def install(**kinds):
+        entries = [SimpleNamespace(name=n, load=lambda k=k: k) for n, k in kinds.items()]
+        monkeypatch.setattr(connectors, "entry_points", lambda group: entries)
+        connectors.kinds.cache_clear()
+
+    yield install
+    connectors.kinds.cache_clear()

@@ -1,12 +1,10 @@
 """The five ways to set up a source. Each takes values by their YAML keys, as its user would."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError
 
-from jobs import connectors
 from jobs.config import sources
 from jobs.config.values import masked
 from jobs.management.commands import crawl
@@ -30,18 +28,9 @@ class Refused(Exception):
     pass
 
 
-@pytest.fixture
-def install(monkeypatch):
-    """Puts these kinds, and no others, beside the built-in ones."""
-
-    def install(**kinds):
-        entries = [SimpleNamespace(name=n, load=lambda k=k: k) for n, k in kinds.items()]
-        monkeypatch.setattr(connectors, "entry_points", lambda group: entries)
-        connectors.kinds.cache_clear()
-
+@pytest.fixture(autouse=True)
+def binder(install):
     install(binder=Binder)
-    yield install
-    connectors.kinds.cache_clear()
 
 
 def described():
