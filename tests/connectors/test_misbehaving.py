@@ -18,7 +18,7 @@ from jobs.connectors.base import (
     download,
     listing,
 )
-from jobs.engine.fetch import pipeline, request_gate
+from jobs.engine.fetch import pipeline
 from jobs.fields import Secret
 from jobs.models import Host
 from jobs.policy.common.job_states import JobState
@@ -115,7 +115,7 @@ async def awaits_a_cancelled_task(self, address):
 def test_a_fault_fails_the_document_and_shows_no_secret(toy, read, monkeypatch, limit, caplog):
     limit(body_mb=0.001)
     monkeypatch.setattr(Toy, "read", read)
-    monkeypatch.setattr(request_gate, "last_resort_seconds", lambda: 0.01)
+    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.01)
     monkeypatch.setattr(pipeline.logger, "propagate", True)
     assert toy.crawl().counts["failed"] == 2
     assert toy.text("/a.txt") == "Some text." and toy.index() == {"/a.txt", "/b.txt"}

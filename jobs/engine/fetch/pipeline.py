@@ -46,14 +46,14 @@ _LONGEST_REASON = 1000
 
 
 class _TimedGate:
-    """A gate that stops a fetch's timeout during each request, and starts it afresh afterwards.
+    """A gate that stops a fetch's timeout while the fetch only waits for the pace or a quota.
 
-    The pace may make a request wait for long, and the real gate times the request itself.
+    The timeout starts afresh whenever a request begins or ends.
     """
 
     def __init__(self, gate: Gate, timeout: asyncio.Timeout) -> None:
         self._gate, self._timeout = gate, timeout
-        self._requests = 0
+        self._asked = self._admitted = 0
 
     @property
     def can_repeat_soon(self) -> bool:
@@ -61,18 +61,24 @@ class _TimedGate:
 
     @asynccontextmanager
     async def request(self, address: str) -> AsyncIterator[Ticket]:
-        self._count(1)
+        self._count(asked=1)
         try:
             async with self._gate.request(address) as ticket:
-                yield ticket
+                self._count(admitted=1)
+                try:
+                    yield ticket
+                finally:
+                    self._admitted -= 1
         finally:
-            self._count(-1)
+            self._count(asked=-1)
 
-    def _count(self, change: int) -> None:
-        self._requests += change
+    def _count(self, asked: int = 0, admitted: int = 0) -> None:
+        self._asked += asked
+        self._admitted += admitted
+        only_waits = self._asked and not self._admitted
         deadline = asyncio.get_running_loop().time() + last_resort_seconds()
-        with suppress(RuntimeError):  # the fetch has ended, and left a request behind
-            self._timeout.reschedule(None if self._requests else deadline)
+        with suppress(RuntimeError):  # the fetch has timed out or ended
+            self._timeout.reschedule(None if only_waits else deadline)
 
 
 class Pipeline:
@@ -134,7 +140,8 @@ class Pipeline:
             return self._failure(error, address)
 
     async def _fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
-        if self.profile.traits.has_login:  # it may wait long for another document's login
+        # The HTTP client times its own requests, and may wait long for another document's login.
+        if self.profile.traits.has_login:
             return await self._connector.fetch(address, known, gate)
         async with asyncio.timeout(last_resort_seconds()) as timeout:
             return await self._connector.fetch(address, known, _TimedGate(gate, timeout))

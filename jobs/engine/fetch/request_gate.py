@@ -4,7 +4,6 @@ One gate serves all requests for one document or one robots.txt. It changes noth
 queue. If a wait is too long, it raises `Postponed`.
 """
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -19,7 +18,6 @@ from jobs.engine.fetch.waits import (
     Postponed,
     Wait,
     WaitCause,
-    last_resort_seconds,
     login_wait,
 )
 from jobs.policy.content.results import Failed
@@ -59,8 +57,7 @@ class RequestGate:
             with self._reservations.using(lines):
                 ticket.start()
                 try:
-                    async with asyncio.timeout(last_resort_seconds()):
-                        yield ticket
+                    yield ticket
                 except Exception:
                     ticket.failed(Failed(""))
                     raise
