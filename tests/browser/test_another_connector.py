@@ -26,6 +26,7 @@ def test_a_kind_from_another_package_works_on_the_screens(installation, page, no
     page.get_by_label("Start addresses").fill(f"{notes.start}Handbook")
     page.get_by_label("Access token").fill(TOKEN)
     press(page, "Save and crawl")
+    expect(page.locator("#history")).to_contain_text("Finished")
     expect(page.locator("#summary")).to_contain_text("up to date")
     job_page = page.url
 
