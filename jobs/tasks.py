@@ -2,7 +2,6 @@
 
 import logging
 import socket
-from functools import partial
 
 from celery import Task, signals
 from celery.worker import state
@@ -87,12 +86,16 @@ def tick() -> None:
 
 @app.task(base=WakeUp)
 def turn() -> None:
-    from jobs.engine.fetch.fetch_worker import (
-        run_turn,  # only processes that fetch need the HTTP client
-    )
+    # Imported here, since only the processes that fetch need the HTTP client.
+    from jobs.engine.fetch.fetch_worker import open_turn
 
     scope_preview.work_out_next(_go_on)
-    if run_turn(go_on=_go_on, call_another=partial(wake_ups.send, "turn")):
+    with open_turn(has_peers=True) as this_turn:
+        while _go_on() and this_turn.plan():
+            if this_turn.allocator.take_need_for_peer():
+                wake_ups.send("turn")
+            this_turn.fetch()
+    if this_turn.has_leased:
         wake()
 
 

@@ -1,6 +1,7 @@
 """A content source, driven in the test's own process through the engine's verbs."""
 
 import time
+from contextlib import closing
 from datetime import date
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -9,7 +10,7 @@ from django.utils import timezone
 from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.documents import removals
-from jobs.engine.fetch.fetch_worker import run_turn
+from jobs.engine.fetch.fetch_worker import open_turn
 from jobs.engine.lifecycle import control, schedules
 from jobs.engine.manage import hosts, quotas, sources
 from jobs.engine.run import advance, foreground
@@ -40,6 +41,30 @@ def within(seconds):
         return True
 
     return go_on
+
+
+def run_turn(job_id=None, go_on=lambda: True):
+    """One turn, cut short once `go_on` returns False. False if there was nothing to lease."""
+    with open_turn(job_id) as turn:
+        while go_on() and turn.plan():
+            turn.fetch()
+    return turn.has_leased
+
+
+def run_crawl(crawl, go_on, dispatch):
+    """As the `crawl` command does, pausing once `go_on` returns False."""
+    run = foreground.ForegroundCrawl(crawl, dispatch)
+    with closing(run.steps()) as steps:
+        for _ in steps:
+            if not go_on():
+                run.pause()
+    return run.crawl
+
+
+def catch_up(job_id, dispatch):
+    go_on = within(60)
+    for _ in foreground.catching_up(job_id, dispatch):
+        go_on()
 
 
 def configure(source, rules=None, starts=None, staying=None, now=None, **fields):
@@ -90,8 +115,8 @@ class Crawler:
         self.site.requests.clear()
         crawl = control.take_over(self.job_id, timezone.now(), full, allow_removals)
         with Dispatch() as dispatch:
-            crawl = foreground.run_crawl(crawl, within(60), dispatch)
-            foreground.catch_up(self.job_id, within(60), dispatch)
+            crawl = run_crawl(crawl, within(60), dispatch)
+            catch_up(self.job_id, dispatch)
         self.settle()
         return crawl
 
@@ -124,7 +149,7 @@ class Crawler:
         """Does all that waits, but for fetching."""
         assert not advance.advance(self.job_id, 60)
         with Dispatch() as dispatch:
-            foreground.catch_up(self.job_id, within(60), dispatch)
+            catch_up(self.job_id, dispatch)
 
     def approve(self, *causes):
         removals.approve(self.job_id, causes or CAUSES, self.job.held_stamp, timezone.now())

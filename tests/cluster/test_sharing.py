@@ -7,21 +7,17 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from crawladmin import wake_ups
+from jobs import tasks
 from jobs.engine.core import workers
-from jobs.engine.fetch.fetch_worker import run_turn
+from jobs.engine.fetch.fetch_worker import open_turn
 from jobs.models import Host, Worker
 from jobs.store import db_clock, leases
 from tests.site import chain, fan, html
 
 
-def hosts_of_a_turn(crawler, **options):
-    def go_on():
-        held.append(Host.objects.filter(lease_until__isnull=False).count())
-        return len(held) < 2
-
-    held = []
-    run_turn(go_on=go_on, **options)
-    return held[-1]
+def leased_hosts():
+    return Host.objects.filter(lease_until__isnull=False).count()
 
 
 @pytest.fixture
@@ -34,14 +30,21 @@ def six_hosts(crawler_of, serve_site):
 
 def test_a_worker_keeps_to_its_connections(six_hosts, settings):
     settings.WORKER_CONNECTIONS = 9
-    assert hosts_of_a_turn(six_hosts) == 2
+    with open_turn() as turn:
+        turn.plan()
+        assert leased_hosts() == 2
+    assert leased_hosts() == 0
 
 
-def test_a_worker_takes_its_part_and_calls_another(six_hosts):
-    now, calls = timezone.now(), []
+def test_a_worker_takes_its_part_and_wakes_another_once(six_hosts, monkeypatch):
+    now, woken = timezone.now(), []
     for pid in range(3):
         Worker.objects.create(pid=pid, queues=["fetch"], started_at=now, seen_at=now)
-    assert (hosts_of_a_turn(six_hosts, call_another=lambda: calls.append(1)), calls) == (2, [1])
+    monkeypatch.setattr(tasks, "_go_on", iter([True, True, False]).__next__)
+    monkeypatch.setattr(tasks, "wake", lambda: None)
+    monkeypatch.setattr(wake_ups, "send", lambda task: woken.append((task, leased_hosts())))
+    tasks.turn.run()
+    assert woken == [("turn", 2)]
 
 
 def test_a_turn_that_wakes_after_its_lease_sends_no_request(crawler_of, clock):

@@ -7,8 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from jobs.engine.fetch.fetch_worker import Turn
 from jobs.engine.manage import sources
-from jobs.engine.run import foreground
 from jobs.models import ContentSource, Job, SearchEntry
 from tests.site import chain, error, fan, html
 
@@ -62,7 +62,7 @@ def test_a_source_deleted_in_mid_crawl_is_reported(serve_site, monkeypatch):
     def delete_it(*_):
         sources.delete(ContentSource.objects.get(), timezone.now())
 
-    monkeypatch.setattr(foreground, "run_turn", delete_it)
+    monkeypatch.setattr(Turn, "fetch", delete_it)
     with pytest.raises(CommandError, match="was deleted during the crawl"):
         crawl(serve_site(chain(2)).origin)
 

@@ -2,17 +2,16 @@ from django.utils import timezone
 
 from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.lifecycle import control
-from jobs.engine.run import foreground
 from jobs.engine.system import first_run
 from jobs.sample.server import SampleServer, publish_next_edition, running_address
-from tests.crawler import configure, counts, within
+from tests.crawler import configure, counts, run_crawl, within
 
 
 def test_each_edition_gives_an_incremental_crawl_something_to_find(db, tmp_path):
     def crawl():
         started = control.take_over(source.job.pk, timezone.now(), False, False)
         with Dispatch() as dispatch:
-            return counts(foreground.run_crawl(started, within(60), dispatch))
+            return counts(run_crawl(started, within(60), dispatch))
 
     with SampleServer(tmp_path):
         source = first_run.try_sample(running_address(tmp_path), timezone.now())

@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import gc
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -43,25 +43,22 @@ _GATHER_SECONDS = 0.02
 _RENEW_SECONDS = min(2.0, leases.LENGTH.total_seconds() / 5)
 
 
-def run_turn(
-    job_id: int | None = None,
-    go_on: Callable[[], bool] = lambda: True,
-    call_another: Callable[[], object] | None = None,
-) -> bool:
-    """Fetches for all running jobs, or for one. False if there was nothing to lease.
+@contextlib.contextmanager
+def open_turn(job_id: int | None = None, has_peers: bool = False) -> Iterator["Turn"]:
+    """A turn for all running jobs, or for one. The caller runs `while turn.plan(): turn.fetch()`.
 
-    `go_on` is called between batches. If it returns False, the turn saves what it has and ends.
+    The block may be left after any `fetch`. The turn then saves what it has and frees its hosts.
     """
     clock_steps.correct_stored_times()
     with asyncio.Runner() as runner, _rare_collections():
-        turn = _Turn(job_id, runner.get_loop(), HostAllocator(call_another, db_clock.now()))
+        turn = Turn(job_id, runner.get_loop(), HostAllocator(has_peers, db_clock.now()))
         try:
-            turn.run(go_on)
+            yield turn
+            turn.finish()
         except _ClockSetBack:
             clock_steps.correct_stored_times()
         finally:
             turn.close()
-    return turn.has_leased
 
 
 class _ClockSetBack(Exception):
@@ -82,19 +79,20 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-class _Turn:
+class Turn:
     def __init__(
         self, job_id: int | None, loop: asyncio.AbstractEventLoop, allocator: HostAllocator
     ) -> None:
         self.has_leased = False
+        self.allocator = allocator
         self._job_id = job_id
         self._loop = loop
-        self._allocator = allocator
         self._token = leases.new_token()
         self._closes_at = time.monotonic() + settings.TURN_SECONDS
         self._renewed_at = time.monotonic()
         self._latest_time = db_clock.now()
         self._looks_again = False
+        self._cycle_seconds: float | None = None
         self._slots: dict[int, HostSlot] = {}
         self._pipelines: dict[tuple[UUID, int | None], Pipeline] = {}
         self._results = ResultBuffer()
@@ -103,15 +101,20 @@ class _Turn:
         self._rulebook = rulebook.current()
         self._reservations = QuotaReservations(self._rulebook.quotas, self._results.needs_attention)
 
-    def run(self, go_on: Callable[[], bool]) -> None:
-        while go_on():
-            self._plan(self._time())
-            if (seconds := self._seconds_to_wait(db_clock.now())) is None:
-                break
-            with self._timer.loop_running():
-                self._loop.run_until_complete(self._gather(seconds))
-            self._time()
-            self._save()
+    def plan(self) -> bool:
+        """Leases hosts and starts their fetches. False if the turn has nothing left to do."""
+        self._plan(self._time())
+        self._cycle_seconds = self._seconds_to_wait(db_clock.now())
+        return self._cycle_seconds is not None
+
+    def fetch(self) -> None:
+        """Lets the fetches run for one cycle, and saves their results as a batch."""
+        with self._timer.loop_running():
+            self._loop.run_until_complete(self._gather(self._cycle_seconds or 0))
+        self._time()
+        self._save()
+
+    def finish(self) -> None:
         self._drop(list(self._queues()))
         self._follow_rulebook(db_clock.now())
 
@@ -233,7 +236,7 @@ class _Turn:
         served = [queue.row for queue in self._queues()]
         ready = frontier.ready_queues(self._job_id, self._token, served, now)
         free = [queue for queue in ready if queue.host_id not in self._slots]
-        hosts = self._allocator.choose(free, self._slots.values(), self._rulebook)
+        hosts = self.allocator.choose(free, self._slots.values(), self._rulebook)
         hosts |= {pk for pk, slot in self._slots.items() if not slot.is_outdated}
         return [queue for queue in ready if queue.host_id in hosts]
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from django.conf import settings
@@ -19,12 +19,11 @@ _LEFT_SECONDS = 1.5
 
 
 class HostAllocator:
-    """`call_another` wakes another worker. Without it, the turn assumes that it is alone."""
+    """Without `has_peers`, the turn assumes that no other worker would take a host."""
 
-    def __init__(self, call_another: Callable[[], object] | None, now: datetime) -> None:
-        self._call_another = call_another
-        self._workers = max(workers.serving("fetch", now), 1) if call_another else 1
-        self._has_called = False
+    def __init__(self, has_peers: bool, now: datetime) -> None:
+        self._workers = max(workers.serving("fetch", now), 1) if has_peers else 1
+        self._has_asked = False
         self._left_since: dict[int, float] = {}
 
     def choose(
@@ -47,10 +46,13 @@ class HostAllocator:
                 chosen.add(queue.host_id)
                 room -= needed
         self._left_since = left
-        if left and self._call_another and self._workers > 1 and not self._has_called:
-            self._has_called = True
-            self._call_another()
         return chosen
+
+    def take_need_for_peer(self) -> bool:
+        """Whether hosts were left for another worker, which should be woken. True once a turn."""
+        is_needed = bool(self._left_since) and self._workers > 1 and not self._has_asked
+        self._has_asked |= is_needed
+        return is_needed
 
     def _part(self) -> float:
         if self._workers == 1:

@@ -2,12 +2,12 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Generator, Iterator
 
 from django.db.models import Q
 
 from jobs.engine.delivery.dispatcher import Dispatch
-from jobs.engine.fetch.fetch_worker import run_turn
+from jobs.engine.fetch.fetch_worker import open_turn
 from jobs.engine.lifecycle import control
 from jobs.engine.lifecycle.schedules import keep_time
 from jobs.engine.manage import outputs
@@ -25,48 +25,76 @@ _TEND_SECONDS = 0.5
 _IS_DOWN = Q(retry_at__isnull=False) & (~Q(trouble=Trouble.BUSY) | Q(failures__gte=7))
 
 
-def run_crawl(crawl: Crawl, go_on: Callable[[], bool], dispatch: Dispatch) -> Crawl:
-    """Works until the crawl ends or is paused. If `go_on` returns False, it pauses the crawl.
+class ForegroundCrawl:
+    """Works on a crawl until it ends or is paused. Workers may serve the job meanwhile.
 
-    Workers may serve the job meanwhile. Returns the crawl as it then stands or, if an edit replaced
-    it, its successor.
+    After the last step, `crawl` is up to date. If an edit replaced the crawl, it is the successor.
     """
-    job, tended_at = Job.objects.filter(pk=crawl.job_id), time.monotonic()
 
-    def deliver_some(with_built_in: bool) -> bool:
+    def __init__(self, crawl: Crawl, dispatch: Dispatch) -> None:
+        self.crawl = crawl
+        self._job_id = crawl.job_id
+        self._dispatch = dispatch
+        self._is_pausing = False
+        self._tended_at = time.monotonic()
+
+    def pause(self) -> None:
+        """Makes the remaining steps save what has been fetched, and pause the crawl."""
+        self._is_pausing = True
+
+    def steps(self) -> Generator[None]:
+        """Yields before each short piece of work, so that the caller can report or `pause`."""
+        job_id = self._job_id
+        outputs.try_now(Output.objects.filter(jobs=job_id), db_clock.now())
+        yield
+        while not self._is_pausing:
+            self._keep_time()
+            busy = advance(job_id, _STRETCH_SECONDS)
+            state = Job.objects.filter(pk=job_id).values_list("state", flat=True).first()
+            self.crawl = _as_it_stands(self.crawl)
+            if self.crawl.ending or state in (None, JobState.PAUSED, JobState.DELETING):
+                return
+            if not (busy or (yield from self._turn()) or self._deliver(with_built_in=True)):
+                time.sleep(_seconds_to_rest(self.crawl, state))
+            yield
+        with contextlib.suppress(NotNow, Job.DoesNotExist):
+            control.send(job_id, Event.PAUSE, db_clock.now(), _as_it_stands(self.crawl).pk)
+        self.crawl = _as_it_stands(self.crawl)
+
+    def _turn(self) -> Generator[None, None, bool]:
+        """Yields between the batches of one turn. Returns False if there was nothing to lease."""
+        with open_turn(self._job_id) as turn:
+            while True:
+                self._tend()
+                yield
+                if self._is_pausing or not turn.plan():
+                    break
+                turn.fetch()
+        return turn.has_leased
+
+    def _tend(self) -> None:
+        """Does between two batches what the other queues' workers would do beside a turn."""
+        take_census(self._job_id, db_clock.now())
+        if time.monotonic() - self._tended_at > _TEND_SECONDS:
+            self._keep_time()
+            # A continuous crawl never stops fetching, so it must advance meanwhile.
+            if self.crawl.is_continuous:
+                advance(self._job_id, _STRETCH_SECONDS)
+            self._deliver(with_built_in=self.crawl.is_continuous)
+            self._tended_at = time.monotonic()
+
+    def _keep_time(self) -> None:
+        control.attend(self._job_id, db_clock.now())
+        keep_time(db_clock.now(), self._job_id)
+
+    def _deliver(self, with_built_in: bool) -> bool:
         """Delivers for a moment. The built-in search is optional, as it uses this process's CPU."""
-        dispatch.take_on(Q(jobs=crawl.job_id) & (Q() if with_built_in else ~Q(kind=BUILT_IN)))
+        kinds = Q() if with_built_in else ~Q(kind=BUILT_IN)
+        self._dispatch.take_on(Q(jobs=self._job_id) & kinds)
         deadline = time.monotonic() + _STRETCH_SECONDS
-        while (has_moved := dispatch.step(0)) and time.monotonic() < deadline:
+        while (has_moved := self._dispatch.step(0)) and time.monotonic() < deadline:
             pass
         return has_moved
-
-    def go_on_fetching() -> bool:
-        nonlocal tended_at
-        take_census(crawl.job_id, db_clock.now())
-        if time.monotonic() - tended_at > _TEND_SECONDS:
-            control.attend(crawl.job_id, db_clock.now())
-            keep_time(db_clock.now(), crawl.job_id)
-            # A continuous crawl never stops fetching, so it must advance meanwhile.
-            if crawl.is_continuous:
-                advance(crawl.job_id, _STRETCH_SECONDS)
-            deliver_some(with_built_in=crawl.is_continuous)
-            tended_at = time.monotonic()
-        return go_on()
-
-    outputs.try_now(Output.objects.filter(jobs=crawl.job_id), db_clock.now())
-    while go_on():
-        control.attend(crawl.job_id, db_clock.now())
-        keep_time(db_clock.now(), crawl.job_id)
-        busy = advance(crawl.job_id, _STRETCH_SECONDS)
-        state, crawl = job.values_list("state", flat=True).first(), _as_it_stands(crawl)
-        if crawl.ending or state in (None, JobState.PAUSED, JobState.DELETING):
-            return crawl
-        if not (busy or run_turn(crawl.job_id, go_on_fetching) or deliver_some(True)):
-            time.sleep(_seconds_to_rest(crawl, state))
-    with contextlib.suppress(NotNow, Job.DoesNotExist):
-        control.send(crawl.job_id, Event.PAUSE, db_clock.now(), _as_it_stands(crawl).pk)
-    return _as_it_stands(crawl)
 
 
 def _as_it_stands(crawl: Crawl) -> Crawl:
@@ -83,11 +111,15 @@ def _seconds_to_rest(crawl: Crawl, state: str | None) -> float:
     return min((due - now).total_seconds(), _TEND_SECONDS) if due else _TEND_SECONDS
 
 
-def catch_up(job_id: int, go_on: Callable[[], bool], dispatch: Dispatch) -> None:
-    """Delivers this job's backlog, until each output has received it or is known to be down."""
+def catching_up(job_id: int, dispatch: Dispatch) -> Iterator[None]:
+    """Delivers this job's backlog, until each output has received it or is known to be down.
+
+    Yields before each step, where the caller may stop.
+    """
     may_be_back = outputs.living().filter(jobs=job_id, trouble=Trouble.DOWN)
     outputs.try_now(may_be_back, db_clock.now())
-    while go_on():
+    while True:
+        yield
         up = list(outputs.living().exclude(_IS_DOWN))
         waited_for = [output.pk for output in up if _has_work_for(job_id, output)]
         if not (waited_for or dispatch.serves([output.pk for output in up])):

@@ -118,14 +118,6 @@ def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
         nonlocal interrupts
         interrupts += 1
 
-    def go_on(tolerated: int, until: float) -> bool:
-        bar.update()
-        return interrupts <= tolerated and time.monotonic() < until
-
-    def go_on_crawling() -> bool:
-        indexer.start_if_behind()
-        return go_on(0, deadline)
-
     before = {
         number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
     }
@@ -135,9 +127,18 @@ def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
             contextlib.closing(Indexer(crawl.job_id)) as indexer,
             Dispatch() as dispatch,
         ):
-            crawl = foreground.run_crawl(crawl, go_on_crawling, dispatch)
-            foreground.catch_up(crawl.job_id, lambda: go_on(1, math.inf), dispatch)
+            run = foreground.ForegroundCrawl(crawl, dispatch)
+            with contextlib.closing(run.steps()) as steps:
+                for _ in steps:
+                    indexer.start_if_behind()
+                    bar.update()
+                    if interrupts or time.monotonic() >= deadline:
+                        run.pause()
+            for _ in foreground.catching_up(crawl.job_id, dispatch):
+                bar.update()
+                if interrupts > 1:
+                    break
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-    return crawl
+    return run.crawl

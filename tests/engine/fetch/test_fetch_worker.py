@@ -12,12 +12,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
-from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.fetch.save import save_results
 from jobs.models import Document, Host, HostQueue
 from jobs.policy.content.results import Page, Read
 from jobs.store import frontier, leases
-from tests.crawler import Crawler, counts, within
+from tests.crawler import Crawler, counts, run_turn, within
 from tests.site import chain, error, fan, html, moved, robots
 
 

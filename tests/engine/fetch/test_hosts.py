@@ -5,7 +5,6 @@ import pytest
 from django.utils import timezone
 
 from jobs.engine.diagnostics.connection_test import read_robots_again
-from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.fetch.response_timer import ResponseTimer
 from jobs.engine.manage import hosts
 from jobs.engine.run import tick
@@ -13,7 +12,7 @@ from jobs.extract.extractor import Extractor
 from jobs.models import Host
 from jobs.policy.common.job_states import NotNow
 from jobs.store import leases
-from tests.crawler import add_rule, within
+from tests.crawler import add_rule, run_turn, within
 from tests.site import Answer, error, fan, html, moved, robots
 
 pytestmark = pytest.mark.usefixtures("clock")

@@ -9,13 +9,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobs.engine.fetch import fetch_worker
-from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.lifecycle import control
 from jobs.engine.run import advance, tick
 from jobs.models import Chore, HostQueue, Job
 from jobs.models.job import ChoreKind
 from jobs.store import frontier
-from tests.crawler import Crawler, add_rule, set_quotas, within
+from tests.crawler import Crawler, add_rule, run_turn, set_quotas, within
 from tests.site import chain, fan, html
 
 pytestmark = pytest.mark.slow

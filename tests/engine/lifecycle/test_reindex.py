@@ -6,13 +6,12 @@ from django.utils import timezone
 
 from jobs.engine.delivery.dispatcher import deliver
 from jobs.engine.documents import freshness
-from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.lifecycle import check_now, control, reindex
 from jobs.engine.run import advance
 from jobs.models import Delivery, Output, SearchEntry
 from jobs.policy.common.job_states import Event
 from jobs.policy.scheduling.check_history import Finding
-from tests.crawler import counts, within
+from tests.crawler import counts, run_turn, within
 from tests.site import error, fan, html
 
 ALL = {"/", "/1", "/2", "/3"}

@@ -7,13 +7,12 @@ from django.utils import timezone
 
 from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.fetch import checkpoint
-from jobs.engine.fetch.fetch_worker import run_turn
 from jobs.engine.lifecycle import check_now, control, schedules
-from jobs.engine.run import advance, foreground
+from jobs.engine.run import advance
 from jobs.models import SearchEntry
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import Event
-from tests.crawler import within
+from tests.crawler import run_crawl, run_turn, within
 from tests.site import error, fan, html, moved
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -156,7 +155,7 @@ def test_a_command_that_skips_the_brake_does_so_for_as_long_as_it_runs(continuou
     clock.skip(hours=1)
     go_on = within(30)
 
-    foreground.run_crawl(crawl, lambda: go_on() and crawler.job.indexed > 1, Dispatch())
+    run_crawl(crawl, lambda: go_on() and crawler.job.indexed > 1, Dispatch())
 
     assert crawler.job.crawl.removed == 40
 
@@ -167,6 +166,6 @@ def test_interrupting_the_command_does_not_pause_a_later_crawl(crawled):
     control.send(crawler.job_id, Event.STOP, timezone.now())
     control.start(crawler.job_id, timezone.now())
 
-    foreground.run_crawl(mine, lambda: False, Dispatch())
+    run_crawl(mine, lambda: False, Dispatch())
 
     assert crawler.job.state == "running"
