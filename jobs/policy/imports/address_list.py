@@ -14,6 +14,7 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 20, 500  # csv.Sniffer is slow on much tex
 _SAMPLE_ROWS = 2000
 
 _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
+_SENTENCE = re.compile("[|;,] ")
 _EXCEL_HINT = re.compile(rf'\s*"?sep=([{_SEPARATORS}])"?[\s,;|]*', re.IGNORECASE)
 _BLANK_OR_COMMENT = re.compile(r'[\s,;|"]*|\s*#.*|\s*"#[^"]*"[\s,;|"]*')
 _HOST = (
@@ -29,7 +30,8 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 # One word in lower case, such as "intranet", is a host unless it is a usual name for a column.
-_SHORT_HOST = re.compile(r"(?!(?:site|page|domain|host|seed|path|folder|location)s?$)[a-z0-9-]+")
+_COLUMN_NAME = re.compile(r"(?:site|page|domain|host|seed|path|folder|location)s?", re.IGNORECASE)
+_SHORT_HOST = re.compile(rf"(?!{_COLUMN_NAME.pattern}$)(?!\d+$)[a-z0-9-]+")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
 _Line = tuple[int, str]
@@ -49,6 +51,8 @@ def address_lines(text: str) -> list[_Line]:
         return []
     separator = hint[1] if hint else _header_separator(header, body)
     if not separator and not (header and _pieces(header[1].lower()) == ["url"]):
+        if header and _has_short_host(header[1]) and not _has_heading(header[1]):
+            body.insert(0, header)  # it is no header, and may be a row
         header, separator = None, _body_separator(body)
     if separator:
         return _from_table(lines[(header or body[0])[0] - 1 :], separator, bool(header))
@@ -60,19 +64,29 @@ def _header_and_body(lines: list[_Line]) -> tuple[_Line | None, list[_Line]]:
     first = next((i for i, (_, line) in enumerate(lines) if _has_address(line)), len(lines))
     above = [_pieces(line) for _, line in lines[:first]]
     other = _header_in_other_words(lines[:first]) if first < len(lines) else None
-    if named := [i for i, pieces in enumerate(above) if any(map(_HEADING.fullmatch, pieces))]:
+    if named := [i for i in range(first) if _has_heading(lines[i][1])]:
         at = max(named, key=lambda i: ("url" in map(str.lower, above[i]), i))
         if other is not None and other > at and _is_title(lines[at][1]):  # such as "Links"
             at = at if _has_short_host(lines[other][1]) else other
         return lines[at], lines[at + 1 :]
     if first == len(lines):
-        return None, lines
+        return _header_above_short_hosts(lines)
     if other is not None:
         return lines[other], lines[other + 1 :]
     if above and sum(map(bool, above[-1])) > 1:  # perhaps a header such as "Seite; Titel"
         return lines[first - 1], lines[first:]
-    hosts = (i for i in range(first) if _SHORT_HOST.fullmatch(lines[i][1].strip()))
+    hosts = (i for i in range(first) if _has_short_host(lines[i][1]))
     return None, lines[next(hosts, first) :]
+
+
+def _header_above_short_hosts(lines: list[_Line]) -> tuple[_Line | None, list[_Line]]:
+    """If every host is one word, only a usual name for a column tells a header from a row."""
+    for index, (_, line) in enumerate(lines):
+        if any(map(_COLUMN_NAME.fullmatch, _pieces(line))) and not _SENTENCE.search(line):
+            return lines[index], lines[index + 1 :]
+        if _has_short_host(line):
+            break
+    return None, lines
 
 
 def _header_in_other_words(above: list[_Line]) -> int | None:
@@ -89,13 +103,17 @@ def _header_in_other_words(above: list[_Line]) -> int | None:
     return found
 
 
+def _has_heading(line: str) -> bool:
+    return any(map(_HEADING.fullmatch, _pieces(line)))
+
+
 def _has_short_host(line: str) -> bool:
-    return any(_SHORT_HOST.fullmatch(piece) and not piece.isdigit() for piece in _pieces(line))
+    return any(map(_SHORT_HOST.fullmatch, _pieces(line)))
 
 
 def _is_title(line: str) -> bool:
     """A title has one cell, or the spacing of a sentence, as in "Sites, March"."""
-    return sum(map(bool, _pieces(line))) < 2 or bool(re.search("[|;,] ", line))
+    return sum(map(bool, _pieces(line))) < 2 or bool(_SENTENCE.search(line))
 
 
 def _pieces(line: str) -> list[str]:
@@ -189,6 +207,11 @@ def _from_table(lines: list[_Line], separator: str, has_header: bool) -> list[_L
     names = rows.pop(0)[1] if has_header else []
     sample = [cells for _, cells in rows[:_SAMPLE_ROWS]]
     column = _column(names, sample, lines[0][0])
+    if _may_be_a_row(names, column, sample):
+        raise ListError(
+            f"Line {lines[0][0]}: it is unclear whether “{names[column]}” is a server or the name "
+            f"of a column. Write “http://{names[column]}/” for a server, or “url” for the column."
+        )
     width = len(names) or mode(map(len, sample))
     found = []
     for number, cells in rows:
@@ -206,6 +229,19 @@ def _from_table(lines: list[_Line], separator: str, has_header: bool) -> list[_L
     return found
 
 
+def _may_be_a_row(names: list[str], column: int, rows: list[list[str]]) -> bool:
+    """Whether a header, such as "intranet;Start", may be a row whose host is one word.
+
+    A header all in lower case, above addresses that are written in full, is taken as one.
+    """
+    name = names[column] if column < len(names) else ""
+    if not _SHORT_HOST.fullmatch(name) or _HEADING.fullmatch(name):
+        return False
+    addresses = [row[column] for row in rows if column < len(row) and row[column]]
+    are_in_full = all("://" in address or address.startswith("/") for address in addresses)
+    return not (are_in_full and all(name.islower() for name in names if name))
+
+
 def _column(names: list[str], rows: list[list[str]], line_number: int) -> int:
     """The column named "url", or else the one that holds addresses."""
     counts = Counter(i for row in rows for i, cell in enumerate(row) if _ADDRESS.fullmatch(cell))
@@ -216,8 +252,14 @@ def _column(names: list[str], rows: list[list[str]], line_number: int) -> int:
         or [i for i in named if counts[i]]  # an "Address" may be a street's
         or full
         or named
-        or [0]
+        or [i for i, name in enumerate(names) if _COLUMN_NAME.fullmatch(name)][:1]
+        or sorted({i for row in rows for i, cell in enumerate(row) if cell})
     )
+    if len(columns) != 1 and not (counts or named):
+        raise ListError(
+            f"Line {line_number}: it is unclear which column holds the addresses. Name it “url” "
+            "in a header row."
+        )
     if len(columns) > 1:
         raise ListError(
             f"Line {line_number}: columns {columns[0] + 1} and {columns[1] + 1} both hold "
