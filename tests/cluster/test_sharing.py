@@ -31,7 +31,8 @@ def six_hosts(crawler_of, serve_site):
 def test_a_worker_keeps_to_its_connections(six_hosts, settings):
     settings.WORKER_CONNECTIONS = 9
     with open_turn() as turn:
-        turn.plan()
+        assert turn.plan()
+        turn.fetch()
         assert leased_hosts() == 2
     assert leased_hosts() == 0
 

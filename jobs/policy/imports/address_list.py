@@ -29,8 +29,8 @@ _HEADING = re.compile(
     r"(?:(?:start|seed|page|web|site)[ _-]?)?(?:ur[li]s?|address(?:es)?|links?)|loc|web ?sites?",
     re.IGNORECASE,
 )
-# One word in lower case, such as "intranet", is a host unless it is a usual name for a column.
 _COLUMN_NAME = re.compile(r"(?:site|page|domain|host|seed|path|folder|location)s?", re.IGNORECASE)
+# One word in lower case, such as "intranet", is a host unless it is a usual name for a column.
 _SHORT_HOST = re.compile(rf"(?!{_COLUMN_NAME.pattern}$)(?!\d+$)[a-z0-9-]+")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
