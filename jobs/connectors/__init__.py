@@ -64,7 +64,7 @@ class UninstalledConnector(Connector):
     label = "Not installed"
     schemes = ()
     example = ""
-    traits = FolderConnector.traits
+    traits = Traits(lists_completely=True, has_permissions=True)  # so that none are lifted
     PROBLEM = "The package that provides this kind of source is not installed."
 
     @classmethod

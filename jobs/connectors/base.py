@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from types import MappingProxyType
 from typing import Any, ClassVar, Protocol
 from urllib.parse import quote
 
@@ -15,6 +16,7 @@ from django import forms
 from django.conf import settings
 
 from jobs.connectors.trace import Trace
+from jobs.policy.access.rules import AccessRule
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
 from jobs.policy.common.connector_traits import Traits
@@ -65,24 +67,40 @@ Fetched = Download | Result
 """What `Connector.fetch` returns."""
 
 
-def download(address: str, body: bytes, stamp: str = "", content_type: str = "") -> Download:
+def download(
+    address: str,
+    body: bytes,
+    stamp: str = "",
+    content_type: str = "",
+    rule: AccessRule | None = None,
+) -> Download:
     """A document's bytes. Without `content_type`, the ending of its name gives its file type.
 
     `stamp` is any text that changes when the document does. The next fetch gets it as `known.etag`.
+    `rule` says who may open it, for a kind with the trait `has_permissions`.
     """
     content = Content(address, declared_type(content_type, address), body, content_type)
-    return Download(content, Validators(_storable(stamp)))
+    return Download(content, Validators(_storable(stamp)), rule=rule)
 
 
-def listing(address: str, files: Mapping[str, str], folders: Iterable[str] = ()) -> Read:
+def listing(
+    address: str,
+    files: Mapping[str, str],
+    folders: Iterable[str] = (),
+    rules: Mapping[str, AccessRule] = MappingProxyType({}),
+) -> Read:
     """All that the folder at `address` holds: each file's name with its stamp, and the subfolders.
 
     The address of each is the folder's with the name added, escaped. A subfolder's ends in a slash.
+    `rules` says by name who may open each file and subfolder, and under "." the folder itself.
     """
     if not address.endswith("/"):
         raise ValueError("Only a folder has a listing, and a folder’s address ends in a slash.")
-    entries = [Entry(address + _segment(name), stamp=_storable(files[name])) for name in files]
-    entries += [Entry(f"{address}{_segment(name)}/") for name in folders]
+    entries = [
+        Entry(address + _segment(name), stamp=_storable(files[name]), rule=rules.get(name))
+        for name in files
+    ]
+    entries += [Entry(f"{address}{_segment(name)}/", rule=rules.get(name)) for name in folders]
     entries.sort(key=lambda entry: entry.address)
     longest = settings.LIMITS.address_length
     found = Listing(ListingKind.FOLDER, [e for e in entries if len(e.address) <= longest])
@@ -91,7 +109,9 @@ def listing(address: str, files: Mapping[str, str], folders: Iterable[str] = ())
             f"Addresses left out for being longer than {longest:,} characters "
             f"({variable('address_length')}): {too_long:,}."
         )
-    return Read(address, Page(listing=found, fingerprint=digest(repr(entries))))
+    summary = [(entry.address, entry.stamp, entry.rule and entry.rule.id) for entry in entries]
+    page = Page(listing=found, fingerprint=digest(repr(summary)))
+    return Read(address, page, rule=rules.get("."))
 
 
 def _storable(stamp: object) -> str:

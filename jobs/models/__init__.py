@@ -4,6 +4,7 @@ Keys between the big ones have no constraint and no index of their own: the engi
 rows itself, in chunks and in order, and each table has the compound indexes that it needs.
 """
 
+from jobs.models.access import StoredAccessRule
 from jobs.models.activity import Activity
 from jobs.models.alert import Alert, AlertChannel, Notice
 from jobs.models.audit import Audit, Difference
@@ -75,6 +76,7 @@ __all__ = [
     "ScheduleEntry",
     "SearchEntry",
     "StartAddress",
+    "StoredAccessRule",
     "Submission",
     "Survey",
     "Token",

@@ -9,6 +9,7 @@ from django.urls import reverse
 from jobs.connectors import DEFAULT_KIND, guarded, kind_named, kinds
 from jobs.connectors.base import Connector, Traits
 from jobs.extract.html import selector_error
+from jobs.policy.access.audience import Audience, SourceAudience, in_force
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, PatternError, parse_pattern
 from jobs.policy.addresses.urls import DEFAULT_DROPPED_PARAMETERS
@@ -67,6 +68,22 @@ class ContentSource(models.Model):
     sealed_secrets = models.TextField(blank=True, editable=False)
     # By secret, the environment variable that `apply` read it from.
     variables = models.JSONField(default=dict, editable=False)
+
+    # Empty until an administrator chooses: see `audience_in_force`.
+    audience = models.CharField(
+        "who may find its documents",
+        max_length=15,
+        blank=True,
+        default="",
+        choices=[
+            (Audience.PERMISSIONS.value, "Whoever can open each document at its source"),
+            (Audience.EVERYONE.value, "Everyone who may search"),
+            (Audience.CHOSEN.value, "Chosen groups and people"),
+            (Audience.ADMINISTRATORS.value, "Administrators only"),
+        ],
+    )
+    # The chosen groups and people, as identities: see `policy.access.identities`.
+    readers = models.JSONField(default=list, blank=True)
 
     crawl_setting = models.CharField(
         "crawl settings",
@@ -163,6 +180,16 @@ class ContentSource(models.Model):
     @property
     def traits(self) -> Traits:
         return kind_named(self.kind).traits
+
+    @property
+    def has_credentials(self) -> bool:
+        login = getattr(self, "login", None)
+        return bool(self.sealed_secrets or (login and login.has_credentials))
+
+    @property
+    def audience_in_force(self) -> SourceAudience:
+        has_permissions = self.traits.has_permissions
+        return in_force(self.audience, self.readers, has_permissions, self.has_credentials)
 
     @property
     def is_installed(self) -> bool:

@@ -27,6 +27,7 @@ class CrawlPhase(models.IntegerChoices):
     REDIRECTS = 1, "Checking redirects"
     JUDGE = 13, "Judging lost links and redirects"
     HOLD_WITHDRAWN = 14, "Holding withdrawn pages"
+    REFUSALS = 15, "Withholding refused documents"
     RECOUNT = 2, "Counting hops anew"
     CUT_LINKS = 3, "Applying lost links"
     EXPIRE = 4, "Removing expired documents"

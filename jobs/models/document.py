@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
+from jobs.policy.access.rules import UNREAD
 from jobs.policy.addresses.readable import readable
 from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
 from jobs.policy.scope.crawl_rules import Action
@@ -106,6 +107,9 @@ class Document(models.Model):
         related_name="+",
     )
     doubted_since = models.DateTimeField(null=True)
+
+    # A `StoredAccessRule`, or another id of `policy.access.rules`. `UnitOfWork.restrict` sets it.
+    rule_id = models.BigIntegerField("access rule", db_default=UNREAD)
 
     indexed = models.BooleanField(db_default=False)
     duplicate = models.BooleanField(db_default=False, help_text="A canonical page stands for it.")

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from jobs.models.fields import choices_of
+from jobs.policy.access.rules import UNREAD
 from jobs.policy.judging.judge import FailureCause, Group
 from jobs.policy.judging.text_comparison import TextChange, Version
 
@@ -65,6 +66,7 @@ class ReplacedVersion(models.Model):
     points_to = models.BigIntegerField(null=True)
     indexed = models.BooleanField()
     held = models.BooleanField(default=False)
+    rule_id = models.BigIntegerField(db_default=UNREAD)
     content = models.JSONField(null=True)
 
     class Meta:

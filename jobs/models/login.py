@@ -50,6 +50,14 @@ class Login(models.Model):
         starts = self.source.start_addresses.values_list("address", flat=True)
         self.origins = sorted(set(map(origin_of, starts)))
 
+    @property
+    def has_credentials(self) -> bool:
+        """Whether sites may show more than a stranger sees. Secrets that cannot be read count."""
+        secrets = unsealed(self.sealed_secrets)
+        if self.method != Method.NONE or secrets is None:
+            return True
+        return any(map(secrets.get, ("headers", "cookies", "certificate")))
+
     def access(self) -> Access:
         secrets = unsealed(self.sealed_secrets)
         problem, secrets = OTHER_KEY if secrets is None else "", secrets or {}

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.models.fields import Leased
+from jobs.policy.access.rules import UNREAD
 
 BUILT_IN = "search"
 
@@ -105,6 +106,8 @@ class SearchEntry(models.Model):
     job_id = models.BigIntegerField(db_index=True)
     document_id = models.BigIntegerField()
     version = models.BigIntegerField()
+    # The document's rule when these words were delivered.
+    rule_id = models.BigIntegerField("access rule", db_default=UNREAD)
     address = models.TextField()
     title = models.TextField(blank=True)
     # Its managed properties, as `policy.search.filters` compares them.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from jobs.policy.access.audience import SourceAudience
 from jobs.policy.common.connector_traits import Traits
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
@@ -37,6 +38,7 @@ class Profile:
     trust_dates: bool
     pace: Pace
     allowance: Allowance
+    audience: SourceAudience
     intervals: Intervals | None = None  # of a continuous job
     access: Access = field(default_factory=Access)
 

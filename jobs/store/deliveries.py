@@ -13,6 +13,8 @@ from django.db.models.functions import Greatest
 
 from jobs.connectors import guarded
 from jobs.models import ContentSource, Delivery, Document, Output
+from jobs.policy.access.audience import ADMINISTRATORS_KEY
+from jobs.policy.access.rules import UNREAD
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
 
@@ -35,6 +37,9 @@ class Item:
     text: str = ""
     properties: Properties = field(default_factory=dict)
     source: str = ""
+    # The document's own rule, and what outputs get of it under its source's audience.
+    rule_id: int = UNREAD
+    access: str = ADMINISTRATORS_KEY
     failures: int = 0
     postponements: int = 0
 
@@ -129,17 +134,20 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     yield from (Item(**row) for row in rows if row["document_id"] is None)
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
     texts = Document.objects.filter(content__isnull=False).values_list(
-        *("id", "job_id", "address", "job__source"),
+        *("id", "job_id", "address", "rule_id", "job__source"),
         *("content__title", "content__text", "content__properties", "job__source__name"),
     )
     ids = list(by_document)
     jobs = Document.objects.filter(id__among=ids).values("job")
-    connectors = {s.pk: s.connector for s in ContentSource.objects.filter(job__in=jobs)}
+    sources = ContentSource.objects.filter(job__in=jobs).select_related("login")
+    connectors = {source.pk: source.connector for source in sources}
+    audiences = {source.pk: source.audience_in_force for source in sources}
     for start in range(0, len(ids), _TEXTS_AT_ONCE):
         some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
-        for pk, job_id, address, source_id, *content in some.iterator(chunk_size=20):
+        for pk, job_id, address, rule_id, source_id, *content in some.iterator(chunk_size=20):
             stored = dict(zip(("title", "text", "properties", "source"), content, strict=True))
             opened = guarded.display_address(connectors[source_id], address)
+            stored |= {"rule_id": rule_id, "access": audiences[source_id].access_key(rule_id)}
             yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)
 
 

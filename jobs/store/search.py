@@ -1,6 +1,6 @@
 """The built-in search: indexing documents, and running queries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ from django.db import transaction
 from jobs.models import DocumentText, Job, SearchEntry
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
+from jobs.policy.access.rules import REFUSED
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState
@@ -18,6 +19,7 @@ from jobs.policy.search.query import Query
 from jobs.policy.search.snippets import Piece, highlight, snippet
 from jobs.store import bulk, deliveries, fulltext
 from jobs.store.deliveries import Item
+from jobs.store.visibility import Visibility
 
 MOST_HITS = 1000
 
@@ -76,13 +78,14 @@ def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> No
     wanted = [item for item in items if item.document_id is not None]
     bulk.insert(
         SearchEntry,
-        ["key", "job_id", "document_id", "version", "address", "title", "filters"],
+        ["key", "job_id", "document_id", "version", "rule_id", "address", "title", "filters"],
         [
             (
                 i.key,
                 i.job_id,
                 i.document_id,
                 i.version,
+                i.rule_id,
                 i.address,
                 i.title,
                 comparable({**i.properties, "title": i.title}),
@@ -93,7 +96,14 @@ def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> No
     fulltext.index().write({pk: words[key] for key, pk in entries.values_list("key", "id")})
 
 
+def withhold(keys: Collection[str]) -> None:
+    """Hides these entries from all but administrators, until their next delivery."""
+    if keys:
+        SearchEntry.objects.filter(key__in=keys).update(rule_id=REFUSED)
+
+
 def find(
+    visible: Visibility,
     query: Query,
     source_id: int | None,
     offset: int,
@@ -111,6 +121,8 @@ def find(
         parameters += [key, value]
     matching += f" AND {bulk.among('e.job_id')}"
     parameters.append(bulk.numbers(sources))
+    condition, more = visible.sql("e")
+    matching, parameters = f"{matching} AND {condition}", [*parameters, *more]
 
     ((total,),) = bulk.query(
         f"SELECT count(*) FROM (SELECT 1 {matching} LIMIT {MOST_HITS + 1}) AS some_hits",

@@ -13,10 +13,11 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
-from jobs.engine.system import accounts
+from jobs.engine.system import accounts, readers
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
 from jobs.store import db_clock
+from jobs.store.visibility import Visibility
 
 View = Callable[..., Any]
 READING = ("GET", "HEAD", "OPTIONS")
@@ -33,6 +34,14 @@ def role_of(request: Any) -> Role:
         token = getattr(request, "token", None)
         request.role = accounts.role_of_token(token) if token else accounts.role_of(request.user)
     return request.role
+
+
+def visible_to(request: Any) -> Visibility:
+    if not hasattr(request, "visibility"):
+        token, now = getattr(request, "token", None), db_clock.now()
+        reader = readers.of_token(token, now) if token else readers.of_user(request.user, now)
+        request.visibility = Visibility(reader)
+    return request.visibility
 
 
 def actor_of(request: Any) -> Actor:

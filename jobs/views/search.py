@@ -14,6 +14,8 @@ from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
+from jobs.store.visibility import Visibility
+from jobs.views.access import visible_to
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import number_parameter, text_parameter
 
@@ -37,7 +39,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
     if text or is_filtered:
         try:
             query = parse_query(text) if text else Query(())
-            context |= _page(query, source_id, filters_in(boxes), number)
+            context |= _page(visible_to(request), query, source_id, filters_in(boxes), number)
         except QueryError as error:
             context["problem"] = str(error)
     fragment = request.headers.get("HX-Target") == "results"
@@ -45,11 +47,16 @@ def search_page(request: HttpRequest) -> HttpResponse:
 
 
 def _page(
-    query: Query, source_id: int | None, filters: Sequence[PropertyFilter], number: int
+    visible: Visibility,
+    query: Query,
+    source_id: int | None,
+    filters: Sequence[PropertyFilter],
+    number: int,
 ) -> dict[str, Any]:
     """Past the end, the last one."""
-    results = search.find(query, source_id, (number - 1) * HITS_A_PAGE, HITS_A_PAGE, filters)
+    offset = (number - 1) * HITS_A_PAGE
+    results = search.find(visible, query, source_id, offset, HITS_A_PAGE, filters)
     last = math.ceil(min(results.total, search.MOST_HITS) / HITS_A_PAGE)
     if 0 < last < number:
-        return _page(query, source_id, filters, last)
+        return _page(visible, query, source_id, filters, last)
     return {"results": results, "previous": number - 1, "next": number < last and number + 1}

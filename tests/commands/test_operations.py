@@ -16,7 +16,8 @@ SECRET = "print(Login.objects.get().access().credentials.secret)"
 HITS = """
 from jobs.policy.search.query import parse_query
 from jobs.store import search
-print(search.find(parse_query("leaf"), None, 0, 1).total)
+from jobs.store.visibility import EVERYTHING
+print(search.find(EVERYTHING, parse_query("leaf"), None, 0, 1).total)
 """
 
 

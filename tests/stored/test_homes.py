@@ -92,8 +92,10 @@ FILTERS = """
 from jobs.policy.search.filters import filter_for
 from jobs.policy.search.query import Query
 from jobs.store.search import find
+from jobs.store.visibility import EVERYTHING
 for typed in ("C++", "C#", "C"):
-    print(find(Query(()), None, 0, 9, [filter_for("author", "text", "has", typed)]).total)
+    filters = [filter_for("author", "text", "has", typed)]
+    print(find(EVERYTHING, Query(()), None, 0, 9, filters).total)
 """
 
 

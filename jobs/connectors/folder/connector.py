@@ -34,7 +34,7 @@ class FolderConnector(Connector):
     label = "Folder"
     schemes = ("file",)
     example = "/srv/share"
-    traits = Traits(lists_completely=True)
+    traits = Traits(lists_completely=True, has_permissions=True)
     settings = {
         "open_as": OpenAs(
             "Address that people open",
@@ -73,8 +73,6 @@ class FolderConnector(Connector):
         roots = " or ".join(map(str, settings.FILE_ROOTS))
         allowed = f"A folder must lie under {roots}." if roots else "No folder is allowed yet."
         return [
-            "File permissions are not carried into search. Whatever crawladmin can read there, "
-            "everyone who can search will find.",
             f"{allowed} To add a root, list it in CRAWLADMIN_FILE_ROOTS, as in /srv/share:/mnt, "
             "and restart crawladmin.",
         ]

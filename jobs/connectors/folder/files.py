@@ -5,7 +5,7 @@ import os
 import stat
 from dataclasses import replace
 from email.utils import formatdate
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import quote
@@ -15,6 +15,9 @@ from jobs.connectors.folder.clutter import is_clutter
 from jobs.connectors.folder.lost_mounts import stored_place
 from jobs.connectors.folder.mount_points import place_of
 from jobs.connectors.folder.paths import address_of, path_from
+from jobs.connectors.folder.rights import FoundRights, Way
+from jobs.policy.access.posix import Rights
+from jobs.policy.access.rules import AccessRule, unreadable
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.listing import Entry, Listing, ListingKind
@@ -23,6 +26,7 @@ from jobs.policy.content.results import (
     Answer,
     Content,
     Download,
+    ErrorCause,
     Failed,
     Missing,
     NotModified,
@@ -76,10 +80,10 @@ def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
         )
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
+    except PermissionError as error:
+        return Failed(f"It cannot be read: {error.strerror}.", final=True, cause=ErrorCause.DENIED)
     except OSError as error:
-        return Failed(
-            f"It cannot be read: {error.strerror}.", final=isinstance(error, PermissionError)
-        )
+        return Failed(f"It cannot be read: {error.strerror}.")
 
 
 @cache
@@ -87,9 +91,25 @@ def _resolved(home: Path) -> Path:
     return home.resolve()
 
 
-def _stamp(status: os.stat_result) -> str:
-    """A file's validator. The ctime reveals a replacement with the same size and mtime."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def _stamp(status: os.stat_result, found: FoundRights) -> str:
+    times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{status.st_size} {times} {status.st_ino} {_digest_of_rights(found.rights)}"
+
+
+@lru_cache(maxsize=4096)
+def _digest_of_rights(rights: Rights) -> str:
+    return _digest(tuple(rights)).hex()
+
+
+def _has_the_same_content(before: str, now: str) -> bool:
+    """Compares two stamps. The ctime reveals a replacement with the same size and mtime.
+
+    A change of rights moves the ctime too, so then the inode has to reveal it.
+    """
+    old, new = before.split(), now.split()
+    if old[:3] == new[:3]:
+        return True
+    return old[:2] == new[:2] and old[3:4] == new[3:4] and old[4:] != new[4:]
 
 
 def _digest(entries: object) -> bytes:
@@ -97,39 +117,49 @@ def _digest(entries: object) -> bytes:
 
 
 def _list(address: str, path: Path, known: Validators) -> Read | NotModified | Failed:
-    found, place = [], place_of(path)
+    found, place, way = [], place_of(path), Way(path)
     with os.scandir(os.fsencode(path)) as entries:
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if not is_clutter(entry.path + b"/"):
-                    found.append((entry.name + b"/", ""))
-            elif entry.is_file(follow_symlinks=False) and not is_clutter(entry.path):
-                try:
-                    found.append((entry.name, _stamp(entry.stat(follow_symlinks=False))))
-                except OSError:  # fetching the file will report the error
-                    found.append((entry.name, "?"))
+            slash = b"/" if entry.is_dir(follow_symlinks=False) else b""
+            is_listed = slash or entry.is_file(follow_symlinks=False)
+            if is_listed and not is_clutter(entry.path + slash):
+                found.append((entry.name + slash, *_stamp_and_rule(entry, bool(slash), way)))
     if place_of(path) != place:
         return _REPLACED
-    found.sort()
-    summary, names = _digest(found), _digest([name for name, _ in found])
+    found.sort(key=lambda entry: entry[0])
+    summary = _digest([(name, stamp, rule.id) for name, stamp, rule in found])
+    names, own = _digest([name for name, *_ in found]), way.to_itself()
     validators = replace(place, names=names.hex()).validators(summary.hex())
     before = stored_place(address, known)
     if validators.etag == known.etag and before and before.mount_point == place.mount_point:
-        return NotModified()
-    listed = [Entry(address + quote(name), stamp=stamp) for name, stamp in found]
+        return NotModified(rule=own)
+    listed = [Entry(address + quote(name), stamp=stamp, rule=rule) for name, stamp, rule in found]
     fingerprint = int.from_bytes(summary, signed=True)
     return Read(
         address,
         Page(listing=Listing(ListingKind.FOLDER, listed), fingerprint=fingerprint),
         validators,
+        rule=own,
     )
+
+
+def _stamp_and_rule(entry: os.DirEntry[bytes], is_folder: bool, way: Way) -> tuple[str, AccessRule]:
+    try:
+        status = entry.stat(follow_symlinks=False)
+    except OSError as error:  # fetching it will report the error
+        return "" if is_folder else "?", unreadable(f"Its mode cannot be read: {error.strerror}.")
+    found = way.rights_of(entry.path, status)
+    return ("", way.to_folder(found)) if is_folder else (_stamp(status, found), way.to_file(found))
 
 
 def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
     if not stat.S_ISREG((status := path.lstat()).st_mode):
         return MISSING
-    if (stamp := _stamp(status)) == known.etag:
-        return NotModified()
+    way = Way(path.parent)
+    found = way.rights_of(os.fsencode(path), status)
+    stamp, rule = _stamp(status, found), way.to_file(found)
+    if _has_the_same_content(known.etag, stamp):
+        return NotModified(stamp=stamp, rule=rule)
     validators, file_type = place_of(path).validators(stamp), type_by_ending(address)
     if status.st_size > limits.body_bytes:
         if not file_type:
@@ -141,9 +171,8 @@ def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
         if not os.path.samestat(status, os.fstat(file.fileno())) or path.resolve() != path:
             return _REPLACED
         facts = (("content-length", str(status.st_size)), ("last-modified", _date(status.st_mtime)))
-        return Download(
-            Content(address, file_type, file.read(status.st_size), "", facts), validators
-        )
+        content = Content(address, file_type, file.read(status.st_size), "", facts)
+        return Download(content, validators, rule=rule)
 
 
 def _date(seconds: float) -> str:

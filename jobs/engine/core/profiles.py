@@ -115,6 +115,7 @@ def read_profile(job: Job) -> Profile:
         trust_dates=source.trust_dates,
         pace=pace_of(source),
         allowance=Allowance(source.failure_crawls, source.failure_days),
+        audience=source.audience_in_force,
         intervals=job.intervals if job.continuous else None,
         access=access,
     )

@@ -14,10 +14,11 @@ from jobs.engine.core.profiles import profile_of
 from jobs.models import Chore, Crawl, Document, Job, LogEntry, Removal
 from jobs.models.crawl import Outcome
 from jobs.models.job import ChoreKind
+from jobs.policy.access.rules import AccessRule
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.sliding_window import counted
 from jobs.policy.profile import Profile
-from jobs.store import bulk, crawl_log, deliveries, documents
+from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, search
 
 _LOG_COLUMNS = ["crawl", "removal", "job", "host", "at", "outcome", "address", "reason"]
 _CHANGES = (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED)
@@ -38,6 +39,8 @@ class UnitOfWork:
         self._activity: Counter[str] = Counter()
         self._sent: dict[str, int] = {}
         self._withdrawn: set[str] = set()
+        self._rules: dict[int, AccessRule] = {}
+        self._restricted: set[str] = set()
         self._watch(job)
         # `job.crawl` is None once the crawl has ended, so a finished crawl's counts never change.
         self.crawl = job.crawl
@@ -135,9 +138,26 @@ class UnitOfWork:
         document.indexed = True
         self._sent[self.output_key(document.key)] = document.pk
 
+    def restrict(self, document: Document, rule: AccessRule | int) -> None:
+        """Gives the document a rule, or an id such as REFUSED, and sends it again if it is indexed.
+
+        The built-in search withholds it meanwhile, so that no backlog delays a loss of access.
+        """
+        rule_id = rule if isinstance(rule, int) else rule.id
+        if rule_id == document.rule_id:
+            return
+        document.rule_id = rule_id
+        if isinstance(rule, AccessRule):
+            self._rules[rule_id] = rule
+        if document.indexed:
+            self.index(document)
+            self._restricted.add(self.output_key(document.key))
+
     def withhold(self, ids: Collection[int]) -> None:
         """Cancels the deliveries that `index` has queued for these ids since the last flush."""
-        self._sent = {key: pk for key, pk in self._sent.items() if pk not in ids}
+        self._sent = {
+            key: pk for key, pk in self._sent.items() if pk not in ids or key in self._restricted
+        }
 
     def unindex(self, document: Document) -> None:
         self.job.indexed -= document.indexed
@@ -151,12 +171,15 @@ class UnitOfWork:
             self.job.census_due_at = max(self.now, rested)
 
     def flush(self) -> None:
+        access_rules.save(self._rules.values())
         self._documents.flush()
         bulk.insert(LogEntry, _LOG_COLUMNS, self._log)
         if self._sent:
             deliveries.put(self.output_ids, self._sent)
         deliveries.withdraw(self._withdrawn)
+        search.withhold(self._restricted)
         self._log, self._sent, self._withdrawn = [], {}, set()
+        self._rules, self._restricted = {}, set()
         for row, before in self._rows:
             now = _values(row)
             if changes := {name: value for name, value in now.items() if value != before[name]}:

@@ -11,7 +11,7 @@ from django.db.models import Q
 from jobs.connectors import connector_of
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import freshness, removals, transitions
+from jobs.engine.documents import freshness, permissions, removals, transitions
 from jobs.engine.documents.link_discovery import Outlinks
 from jobs.models import ContentSource, Document, Link
 from jobs.models.job import ChoreKind
@@ -43,6 +43,9 @@ def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, i
         }
         whole = [pk for pk, listing in of_kind.items() if listing.complete]
         if kind == ListingKind.FOLDER:
+            relisted = permissions.listed(work, entries)
+            work.flush()
+            _make_due(work, relisted)
             _apply_stamps(work, entries)
             _mark_missing(
                 work, set(links.children(whole).values_list("id", flat=True)) - entries.keys()

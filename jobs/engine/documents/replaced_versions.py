@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import freshness, transitions
+from jobs.engine.documents import freshness, permissions, transitions
 from jobs.models import Document, FailureGroup, Link, ReplacedVersion
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer, Failed, Page
@@ -39,6 +39,7 @@ def version_of(document: Document, now: datetime, **successor: Any) -> ReplacedV
         points_to=document.points_to,
         indexed=document.indexed,
         held=document.held,
+        rule_id=document.rule_id,
         **successor,
     )
 
@@ -117,6 +118,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
             document.held = version.held
         elif document.indexed:
             work.unindex(document)
+        permissions.restored(work, document, version.rule_id)
         transitions.distrust(document)
         transitions.failed(work, document, Failed(group.reason), group.pk)
         freshness.revoke_check(work, document)

@@ -158,8 +158,8 @@ class Pipeline:
             return page
         if page.refresh and identity.of(page.refresh) != identity.of(content.address):
             return Redirected(page.refresh)
-        size = len(content.body)
-        return Read(content.address, page, download.validators, size, download.milliseconds)
+        size, took = len(content.body), download.milliseconds
+        return Read(content.address, page, download.validators, size, took, download.rule)
 
     def take_new_cookies(self) -> dict[str, Any]:
         return self._connector.take_new_cookies() if self._is_open else {}

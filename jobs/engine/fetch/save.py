@@ -8,7 +8,14 @@ from types import MappingProxyType
 from django.conf import settings
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import address_variants, freshness, listings, removals, transitions
+from jobs.engine.documents import (
+    address_variants,
+    freshness,
+    listings,
+    permissions,
+    removals,
+    transitions,
+)
 from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.engine.judging.batch_judging import BatchJudge
 from jobs.engine.lifecycle import control, sweep_timing
@@ -22,6 +29,7 @@ from jobs.policy.content.properties import Crawled
 from jobs.policy.content.results import (
     Absent,
     Answer,
+    ErrorCause,
     Failed,
     Missing,
     NotModified,
@@ -84,6 +92,8 @@ class _Batch:
         self.crawled: list[Crawled] = []
         self.of_robots: list[Outlinks] = []
         self.has_a_start = False
+        self.denied: list[Document] = []
+        self.refusing_hosts: set[int] = set()
 
     def name_sitemaps(self, start: Document, sitemaps: Sequence[str] | None) -> None:
         """Links a start page to the sitemaps in its robots.txt. None: that was not read."""
@@ -116,6 +126,7 @@ class _Batch:
     def _apply(self, document: Document, result: Result) -> None:
         was = document.answer
         if isinstance(result, Read):
+            permissions.read(self.work, document, result.rule)
             document.size = result.size
             if result.milliseconds is not None:
                 document.milliseconds = result.milliseconds
@@ -126,8 +137,9 @@ class _Batch:
                 self._listed(document, read, listing)
             case Read() as read:
                 self._read(document, read)
-            case NotModified(fresh_until):
-                document.fresh_until = fresh_until
+            case NotModified(fresh_until, stamp, rule):
+                document.fresh_until, document.etag = fresh_until, stamp or document.etag
+                permissions.unchanged(self.work, document, rule)
                 transitions.recovered(document)
                 self._place(document, changed=False, resend=False)
             case Redirected(target, for_good):
@@ -160,7 +172,11 @@ class _Batch:
             crawled_properties.note(work.job.pk, self.crawled)
         self._index_those_with_no_canonical_in_scope()
         frontier.wake_queues(work.job.pk, self.retried_hosts, work.now)
+        permissions.withhold(work, self.denied)
         self.judge.review()
+        if self.refusing_hosts and work.profile.intervals:
+            work.flush()
+            permissions.ask_neighbours(work, self.refusing_hosts)
         if self.listings or self.missing or self.has_a_start:
             work.flush()
             listings.apply(work, self.listings, ids)
@@ -256,12 +272,16 @@ class _Batch:
         document.tries += 1
         if failure.refused:
             control.pause_because(self.work, failure.reason)
+        if failure.cause == ErrorCause.DENIED:
+            self.denied.append(document)
         if not failure.final:
             document.due_at = next_try(document.tries, settings.RETRY_WAIT_SECONDS, self.work.now)
         if document.due_at:
             self.retried_hosts.add(document.host_id)
         elif transitions.failed(self.work, document, failure, self.judge.group_id(document)):
             self._link(Outlinks(document), known=False)
+        if document.lacks_login and document.indexed and document.failed_crawls == 1:
+            self.refusing_hosts.add(document.host_id)
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:
         """Queues the links for saving. With `known`, an unchanged fingerprint skips them."""

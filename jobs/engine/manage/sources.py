@@ -19,6 +19,7 @@ from jobs.models import ContentSource, Job, Output, StartAddress
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.models.removal import RemovalKind
+from jobs.policy.access.audience import Audience
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import common_folder
 from jobs.policy.common.job_states import Event, JobState
@@ -108,11 +109,11 @@ def editing(
         name_before = names.get()
         yield work
         work.reload()
-        work.profile = after = read_profile(work.job)
+        work.profile = after = _without_widening(source, work.job, before)
         work.job.revision = uuid.uuid4()
         if (outputs := _output_ids(work.job)) != outputs_before:
             reindex.update_outputs(work, outputs - outputs_before, outputs_before - outputs)
-        if names.get() != name_before:  # their documents carry it
+        if names.get() != name_before or after.audience != before.audience:  # documents carry both
             named = work.job.outputs.exclude(kind=BUILT_IN).values_list("id", flat=True)
             if resent := set(named) - set(work.job.emptied_outputs):
                 reindex.update_outputs(work, send=resent)
@@ -120,6 +121,20 @@ def editing(
         if staying is not None:
             removal = removals.begin(work, RemovalKind.EDIT)
             work.add_chore(ChoreKind.REMOVE_CONFIRMED, staying=staying, removal=removal.pk)
+
+
+def _without_widening(source: ContentSource, job: Job, before: Profile) -> Profile:
+    """The profile after an edit. Only an administrator's choice opens a source to everyone.
+
+    The default would do so once a login is removed, while the texts that it gave are still stored.
+    """
+    after = read_profile(job)
+    is_opened = after.audience.kind == Audience.EVERYONE != before.audience.kind
+    unchosen = ContentSource.objects.filter(pk=source.pk, audience="")
+    if is_opened and job.indexed and unchosen.update(audience=Audience.ADMINISTRATORS):
+        source.audience = Audience.ADMINISTRATORS.value
+        return read_profile(job)
+    return after
 
 
 def _output_ids(job: Job) -> set[int]:

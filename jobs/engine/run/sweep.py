@@ -14,7 +14,14 @@ from django.db.models.functions import Coalesce
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.diagnostics import crawl_problems
-from jobs.engine.documents import canonicals, listings, redirects, removals, transitions
+from jobs.engine.documents import (
+    canonicals,
+    listings,
+    permissions,
+    redirects,
+    removals,
+    transitions,
+)
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
 from jobs.models import Crawl, Document, DocumentText, Link, ReplacedVersion
@@ -64,7 +71,7 @@ def _all(work: UnitOfWork) -> QuerySet[Document]:
 
 def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     crawl.swept_at = work.now
-    return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.RECOUNT
+    return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.REFUSALS
 
 
 def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
@@ -86,11 +93,18 @@ def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         theirs = Exists(withdrawn.filter(pk=OuterRef("parent")))
         would_be_cut = not crawl.is_continuous and links.lost(work.job.pk).filter(theirs).exists()
         if not (would_be_cut and removals.brakes(work, crawl, withdrawn.count())):
-            return CrawlPhase.RECOUNT
+            return CrawlPhase.REFUSALS
     if (chunk := _next_chunk(work, crawl, withdrawn.filter(held=False))) is None:
-        return CrawlPhase.RECOUNT
+        return CrawlPhase.REFUSALS
     for document in chunk:
         removals.mark_held(work, document)
+    return None
+
+
+def _refusals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
+    if (chunk := _next_chunk(work, crawl, permissions.refused_alone(work, crawl))) is None:
+        return CrawlPhase.RECOUNT
+    permissions.withhold(work, chunk)
     return None
 
 
@@ -319,6 +333,7 @@ _PHASES: dict[CrawlPhase, Callable[[UnitOfWork, Crawl], CrawlPhase | None]] = {
     CrawlPhase.REDIRECTS: _redirects,
     CrawlPhase.JUDGE: _judge,
     CrawlPhase.HOLD_WITHDRAWN: _hold_withdrawn,
+    CrawlPhase.REFUSALS: _refusals,
     CrawlPhase.RECOUNT: _recount,
     CrawlPhase.CUT_LINKS: _cut_links,
     CrawlPhase.EXPIRE: _expire,

@@ -19,3 +19,5 @@ class Traits(NamedTuple):
     has_login: bool = False
     # Each server may have a robots.txt, which the connector reads.
     has_robots_txt: bool = False
+    # Listings and downloads say who may open each document, and by default only they may find it.
+    has_permissions: bool = False

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from jobs.policy.access.rules import AccessRule
+
 
 class ListingKind(StrEnum):
     SITEMAP = "sitemap"
@@ -17,13 +19,14 @@ class Entry(NamedTuple):
     """One listed address.
 
     Only a feed's item has `published_at`. Only a file has a `stamp`, which holds its size and
-    times.
+    times. `rule` says who may open it, if its kind of source has permissions.
     """
 
     address: str
     changed_at: datetime | None = None
     published_at: datetime | None = None
     stamp: str = ""
+    rule: AccessRule | None = None
 
 
 @dataclass

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from jobs.policy.access.rules import AccessRule
 from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
 from jobs.policy.scope.file_types import FILE_TYPES
@@ -36,6 +37,7 @@ class ErrorCause(StrEnum):
 
     OTHER = ""
     LOGIN = "login"  # a login is needed, or the source's login does not work
+    DENIED = "denied"  # the server works, and this document's permissions keep the crawl out
     UNTRUSTED_CERTIFICATE = "untrusted_certificate"
 
 
@@ -133,11 +135,12 @@ class Content:
 
 @dataclass(frozen=True)
 class Download:
-    """Bytes that have yet to be extracted."""
+    """Bytes that have yet to be extracted. `rule` says who may open them."""
 
     content: Content
     validators: Validators
     milliseconds: int | None = None
+    rule: AccessRule | None = None
 
 
 @dataclass(frozen=True)
@@ -149,11 +152,16 @@ class Read:
     validators: Validators = Validators()
     size: int | None = None
     milliseconds: int | None = None
+    rule: AccessRule | None = None
 
 
 @dataclass(frozen=True)
 class NotModified:
+    """The content is as it was. `stamp` and `rule` may be new, as after a change of rights."""
+
     fresh_until: datetime | None = None
+    stamp: str = ""
+    rule: AccessRule | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Who may find a document: identities, access rules and audiences."""

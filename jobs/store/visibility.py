@@ -1,0 +1,76 @@
+"""Which documents one reader may see. Every screen, route and search trims through this module."""
+
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+
+from jobs.models import ContentSource
+from jobs.policy.access.audience import SourceAudience
+from jobs.policy.access.identities import ADMINISTRATOR, Reader
+from jobs.policy.access.rules import REFUSED
+from jobs.store import access_rules, bulk
+
+
+def audiences() -> dict[int, SourceAudience]:
+    """The audience in force, by job id."""
+    sources = ContentSource.objects.select_related("login", "job").only(
+        *("kind", "audience", "readers", "sealed_secrets", "job__id"),
+        *("login__method", "login__sealed_secrets"),
+    )
+    return {source.job.pk: source.audience_in_force for source in sources.filter(job__isnull=False)}
+
+
+class Visibility:
+    """Make one for each request. It reads the database only when it is asked something."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+
+    @cached_property
+    def _audiences(self) -> dict[int, SourceAudience]:
+        return audiences()
+
+    @cached_property
+    def whole_jobs(self) -> frozenset[int]:
+        """The jobs whose audience the reader is in. Only their refused documents are withheld."""
+        rules = ((pk, audience.rule) for pk, audience in self._audiences.items())
+        return frozenset(pk for pk, rule in rules if rule and rule.admits(self.reader.identities))
+
+    @cached_property
+    def ruled_jobs(self) -> frozenset[int]:
+        """The jobs in which each document's own rule decides."""
+        return frozenset(pk for pk, audience in self._audiences.items() if audience.rule is None)
+
+    @cached_property
+    def rule_ids(self) -> frozenset[int]:
+        return access_rules.passed_by(self.reader.identities) if self.ruled_jobs else frozenset()
+
+    def allows(self, job_id: int, rule_id: int) -> bool:
+        if self.reader.sees_everything:
+            return True
+        if job_id in self.ruled_jobs:
+            return rule_id in self.rule_ids
+        return job_id in self.whole_jobs and rule_id != REFUSED
+
+    def condition(self, document: str = "") -> Q:
+        """A filter for documents or, given a relation's name such as "child", for other rows."""
+        if self.reader.sees_everything:
+            return Q()
+        job, rule = (f"{document}__{name}".lstrip("_") for name in ("job_id", "rule_id"))
+        whole = Q((f"{job}__among", self.whole_jobs)) & ~Q((rule, REFUSED))
+        return whole | Q((f"{job}__among", self.ruled_jobs), (f"{rule}__among", self.rule_ids))
+
+    def sql(self, table: str) -> tuple[str, list[Any]]:
+        """The same filter, with its parameters, for a table that has `job_id` and `rule_id`."""
+        if self.reader.sees_everything:
+            return "TRUE", []
+        job, rule = f"{table}.job_id", f"{table}.rule_id"
+        return (
+            f"(({bulk.among(job)} AND {rule} != {REFUSED}) "
+            f"OR ({bulk.among(job)} AND {bulk.among(rule)}))",
+            [bulk.numbers(ids) for ids in (self.whole_jobs, self.ruled_jobs, self.rule_ids)],
+        )
+
+
+EVERYTHING = Visibility(ADMINISTRATOR)
