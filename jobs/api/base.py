@@ -4,14 +4,19 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from ninja import Path, Query, Router
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
+from jobs.config.values import invalid
+from jobs.engine.system import readers
 from jobs.policy.common.roles import Role, refusal
-from jobs.store import keyset
-from jobs.views.access import READING, role_of
+from jobs.policy.common.text import one_line
+from jobs.store import db_clock, keyset
+from jobs.store.visibility import Visibility
+from jobs.views.access import READING, role_of, visible_to
 from jobs.views.shared import LARGEST_ID
 
 T = TypeVar("T")
@@ -21,6 +26,14 @@ Cursor = Annotated[
     str, Query(pattern=r"^[0-9]{0,18}$", description="The `next` of the page before.")
 ]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+As = Annotated[
+    str | None,
+    Query(
+        alias="as",
+        description="Answer for someone else: a person's user name, a directory account, or "
+        "`unix:ACCOUNT`. An unknown or empty name is an error.",
+    ),
+]
 USUAL_LIMIT = 100
 
 
@@ -40,6 +53,17 @@ class BearerToken(HttpBearer):
 
 def router(tag: str, to_write: Role = Role.ADMINISTRATOR) -> Router:
     return Router(auth=BearerToken(to_write), tags=[tag])
+
+
+def visible_as(request: HttpRequest, name: str | None) -> Visibility:
+    if name is None:
+        return visible_to(request)
+    if role_of(request) != Role.ADMINISTRATOR:
+        raise HttpError(403, "Only an administrator may search as someone else.")
+    try:
+        return Visibility(readers.named(one_line(name), db_clock.now()))
+    except readers.UnknownName as error:
+        raise invalid("as", str(error)) from None
 
 
 class FieldProblem(BaseModel):

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Body, Query, Status
-from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from jobs import tasks
 from jobs.api.base import (
     USUAL_LIMIT,
+    As,
     Cursor,
     Filter,
     Id,
@@ -24,13 +24,13 @@ from jobs.api.base import (
     example,
     page,
     router,
+    visible_as,
 )
 from jobs.config import history, schemas
 from jobs.config.values import invalid
 from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
 from jobs.engine.lifecycle import check_now
-from jobs.engine.system import readers
 from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
 from jobs.policy.addresses.urls import AddressError
@@ -40,8 +40,7 @@ from jobs.policy.search.query import Query as SearchQuery
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
-from jobs.store.visibility import Visibility
-from jobs.views.access import actor_of, role_of, visible_to
+from jobs.views.access import actor_of
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import job_or_404
 
@@ -151,13 +150,13 @@ def search_documents(
     source: Filter = None,
     cursor: Cursor = "",
     limit: Annotated[int, Query(ge=1, le=100)] = 10,
-    name: Annotated[str | None, Query(alias="as")] = None,
+    name: As = None,
 ) -> Any:
     """In the built-in search. Words, "a phrase", prefix* and -without.
 
     `NAME.has`, `NAME.from` and `NAME.to` filter by a managed property, with or without words.
     """
-    boxes, visible = boxes_of(request), _visible_as(request, name)
+    boxes, visible = boxes_of(request), visible_as(request, name)
     known = {box.parameter for row in boxes.values() for box in row}
     if unknown := [name for name in request.GET if "." in name and name not in known]:
         raise invalid(one_line(unknown[0]), f"The filters are: {', '.join(sorted(known))}.")
@@ -180,17 +179,6 @@ def search_documents(
     ]
     more = offset + limit < min(found.total, search.MOST_HITS)
     return Hits(items=hits, next=str(offset + limit) if more else None, total=found.total)
-
-
-def _visible_as(request: HttpRequest, name: str | None) -> Visibility:
-    if name is None:
-        return visible_to(request)
-    if role_of(request) != Role.ADMINISTRATOR:
-        raise HttpError(403, "Only an administrator may search as someone else.")
-    try:
-        return Visibility(readers.named(one_line(name), db_clock.now()))
-    except readers.UnknownName as error:
-        raise invalid("as", str(error)) from None
 
 
 def _address(typed: str, key: str, source_id: int | None = None) -> str:
