@@ -41,7 +41,7 @@ from jobs.views import (
 from jobs.views.access import guarded, with_token
 
 _S, _O = "sources/<int:source_id>/", "outputs/<int:output_id>/"
-VIEWER, OPERATOR, ADMINISTRATOR = Role
+SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
 
 
 def _screens(to_see: Role, to_act: Role, *routes: tuple[Any, ...]) -> list[URLPattern]:
@@ -52,6 +52,13 @@ def _screens(to_see: Role, to_act: Role, *routes: tuple[Any, ...]) -> list[URLPa
 
 
 urlpatterns = [
+    *_screens(
+        SEARCHER,
+        SEARCHER,
+        ("search", "search/", search.search_page),
+        ("password", "password/", accounts.Password.as_view()),
+        ("logout", "logout/", LogoutView.as_view()),
+    ),
     *_screens(
         VIEWER,
         VIEWER,
@@ -70,13 +77,10 @@ urlpatterns = [
         ("outputs", "outputs/", output.output_list),
         ("refused", _O + "refused/", output.refused_list),
         ("audit", "outputs/audits/<int:audit_id>/", output.audit_page),
-        ("search", "search/", search.search_page),
         ("workers", "system/", system.worker_list),
         ("alerts", "system/alerts/", alerts.alert_list),
         ("history", "system/history/", system.history_page),
         ("tokens", "system/tokens/", people.token_list),
-        ("password", "password/", accounts.Password.as_view()),
-        ("logout", "logout/", LogoutView.as_view()),
     ),
     *_screens(
         VIEWER,

@@ -33,7 +33,7 @@ class Invitation(models.Model):
     """It holds only while its maker may invite."""
 
     name = models.CharField("for whom", max_length=150)
-    role = models.PositiveSmallIntegerField(choices=choices_of(Role), default=Role.VIEWER.value)
+    role = models.PositiveSmallIntegerField(choices=choices_of(Role), default=Role.SEARCHER.value)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     expires_at = models.DateTimeField()
     made_by = models.ForeignKey(

@@ -23,7 +23,7 @@ from tests.furnished import SECRET, admin_screens, filled, routes, screens
 
 pytestmark = pytest.mark.slow
 
-VIEWER, OPERATOR, ADMINISTRATOR = Role
+SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
 OPEN = {"healthz", "login", "setup", "invitation"}
 # Whatever is not listed takes a viewer to see, and an administrator to change.
 OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend sample_change"

@@ -1,7 +1,8 @@
 """Roles, invitations and tokens.
 
-A superuser is an administrator, a member of the group “operators” an operator, and anyone else a
-viewer. So Django's `createsuperuser` makes an administrator.
+A superuser is an administrator. A member of the group “operators” is an operator, one of
+“searchers” a searcher, and anyone else a viewer. So Django's `createsuperuser` makes an
+administrator.
 """
 
 import hashlib
@@ -18,8 +19,9 @@ from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role
 
 INVITATION_LASTS = timedelta(days=7)
-_OPERATORS = "operators"
+_GROUPS = {Role.SEARCHER: "searchers", Role.OPERATOR: "operators"}
 _RIGHTS = {
+    Role.SEARCHER: "Search",
     Role.VIEWER: "Read",
     Role.OPERATOR: "Read and operate",
     Role.ADMINISTRATOR: "Read and change",
@@ -30,8 +32,8 @@ _USE_IS_NOTED_EVERY = timedelta(minutes=1)
 def role_of(user: User) -> Role:
     if user.is_superuser:
         return Role.ADMINISTRATOR
-    is_operator = any(group.name == _OPERATORS for group in user.groups.all())
-    return Role.OPERATOR if is_operator else Role.VIEWER
+    names = {group.name for group in user.groups.all()}
+    return min((role for role, name in _GROUPS.items() if name in names), default=Role.VIEWER)
 
 
 @transaction.atomic
@@ -39,10 +41,11 @@ def set_role(user: User, role: Role) -> None:
     """Raises NotNow if that would leave no administrator."""
     if role < Role.ADMINISTRATOR:
         _keep_an_administrator_besides(user)
-    user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, True
+    user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, role >= Role.VIEWER
     user.save()
-    operators, _ = Group.objects.get_or_create(name=_OPERATORS)
-    (user.groups.add if role == Role.OPERATOR else user.groups.remove)(operators)
+    for marked, name in _GROUPS.items():
+        group, _ = Group.objects.get_or_create(name=name)
+        (user.groups.add if role == marked else user.groups.remove)(group)
 
 
 @transaction.atomic
@@ -108,9 +111,8 @@ def token_for(secret: str, now: datetime) -> Token | None:
 
 
 def role_of_token(token: Token) -> Role:
-    if token.read_only:
-        return Role.VIEWER
-    return role_of(token.user) if token.user else Role.ADMINISTRATOR
+    makers = role_of(token.user) if token.user else Role.ADMINISTRATOR
+    return min(makers, Role.VIEWER) if token.read_only else makers
 
 
 def rights_of(token: Token) -> str:

@@ -4,6 +4,9 @@ from enum import IntEnum
 
 
 class Role(IntEnum):
+    """The numbers are stored. SEARCHER is falsy, so test an optional role with `is None`."""
+
+    SEARCHER = 0
     VIEWER = 1
     OPERATOR = 2
     ADMINISTRATOR = 3
