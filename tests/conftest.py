@@ -17,6 +17,7 @@ from hypothesis import settings as hypothesis_settings
 
 from jobs import connectors
 from tests.crawler import Crawler
+from tests.domain import Domain, can_run
 from tests.furnished import furnish
 from tests.installation import Installation
 from tests.screen import Screen
@@ -177,6 +178,15 @@ def may_mount(tmp_path_factory):
     if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", folder], capture_output=True).returncode:
         pytest.skip("Mounting needs root, and in a container CAP_SYS_ADMIN.")
     subprocess.run(["umount", folder], check=True)
+
+
+@pytest.fixture(scope="session")
+def domain(may_mount):
+    """For tests that are marked `domain` and `slow`."""
+    if not can_run():
+        pytest.skip("A Windows domain needs root, and the Samba packages that .ci/run names.")
+    with Domain() as running:
+        yield running
 
 
 @pytest.fixture
