@@ -26,6 +26,7 @@ from jobs.views import (
     output,
     output_edit,
     people,
+    person,
     properties,
     quota,
     reindex,
@@ -126,6 +127,7 @@ urlpatterns = [
         ("channel_edit", "system/alerts/channels/<int:channel_id>/", alerts.channel_edit),
         ("people", "system/people/", people.people_page),
         ("person", "system/people/<int:user_id>/", people.person_edit),
+        ("person_identities", "system/people/<int:user_id>/identities/", person.person_page),
         (
             "invitation_withdraw",
             "system/invitations/<int:invitation_id>/",

@@ -112,7 +112,7 @@ if (dialog) {
 
 // A filter that is empty stays out of the address.
 document.querySelector(".filters")?.closest("form").addEventListener("htmx:configRequest", ({ detail }) => {
-  for (const [name, value] of [...detail.formData]) if (name.includes(".") && !value) detail.formData.delete(name);
+  for (const [name, value] of [...detail.formData]) if ((name.includes(".") || name === "as") && !value) detail.formData.delete(name);
 });
 
 // "Check now" goes by the filter that is typed beside it, applied or not.
@@ -137,6 +137,23 @@ document.addEventListener("click", ({ target }) => {
   row.querySelector("input").value ||= crawled.split(":").at(-1).replace(/[^a-z0-9]+/g, "_");
   row.querySelector("input").focus();
 });
+
+// A suggestion that is picked, or typed and left, becomes a line of its text box.
+for (const box of document.querySelectorAll("[data-adds-to]")) {
+  const lines = document.getElementById(box.dataset.addsTo);
+  const add = () => {
+    const all = [...lines.value.split("\n"), box.value].map((line) => line.trim()).filter(Boolean);
+    lines.value = [...new Set(all)].join("\n");
+    lines.scrollTop = lines.scrollHeight;
+    box.value = "";
+  };
+  box.addEventListener("change", add);
+  box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    add();
+  });
+}
 
 const sourceForm = document.getElementById("source-form");
 if (sourceForm) {

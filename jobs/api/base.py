@@ -16,7 +16,7 @@ from jobs.policy.common.roles import Role, refusal
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock, keyset
 from jobs.store.visibility import Visibility
-from jobs.views.access import READING, role_of, visible_to
+from jobs.views.access import READING, may_search_as_others, role_of, visible_to
 from jobs.views.shared import LARGEST_ID
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ As = Annotated[
     Query(
         alias="as",
         description="Answer for someone else: a person's user name, a directory account, or "
-        "`unix:ACCOUNT`. An unknown or empty name is an error.",
+        "`unix:ACCOUNT`. An unknown or empty name is an error. It needs an administrator's token.",
     ),
 ]
 USUAL_LIMIT = 100
@@ -58,8 +58,9 @@ def router(tag: str, to_write: Role = Role.ADMINISTRATOR) -> Router:
 def visible_as(request: HttpRequest, name: str | None) -> Visibility:
     if name is None:
         return visible_to(request)
-    if role_of(request) != Role.ADMINISTRATOR:
-        raise HttpError(403, "Only an administrator may search as someone else.")
+    if not may_search_as_others(request):
+        told = "This needs an administrator’s token that is not read-only or may search as others."
+        raise HttpError(403, told)
     try:
         return Visibility(readers.named(one_line(name), db_clock.now()))
     except readers.UnknownName as error:

@@ -79,6 +79,7 @@ class Hit(BaseModel):
 
 class Hits(ResultPage[Hit]):
     total: int = Field(description=f"Counted up to {search.MOST_HITS + 1}.")
+    doubt: str = Field(description="Why restricted documents are left out for now, if they are.")
 
 
 class Changes(BaseModel):
@@ -155,6 +156,9 @@ def search_documents(
     """In the built-in search. Words, "a phrase", prefix* and -without.
 
     `NAME.has`, `NAME.from` and `NAME.to` filter by a managed property, with or without words.
+
+    It finds what the token's maker may find or, with `as`, what the person named there may. A
+    front end does that with a read-only token that may search as others.
     """
     boxes, visible = boxes_of(request), visible_as(request, name)
     known = {box.parameter for row in boxes.values() for box in row}
@@ -178,7 +182,8 @@ def search_documents(
         for hit in found.hits
     ]
     more = offset + limit < min(found.total, search.MOST_HITS)
-    return Hits(items=hits, next=str(offset + limit) if more else None, total=found.total)
+    after = str(offset + limit) if more else None
+    return Hits(items=hits, next=after, total=found.total, doubt=visible.reader.doubt)
 
 
 def _address(typed: str, key: str, source_id: int | None = None) -> str:

@@ -21,6 +21,7 @@ from jobs.engine.manage import sources as live_sources
 from jobs.engine.system import accounts
 from jobs.models import (
     AlertChannel,
+    Assignment,
     ContentSource,
     HistoryEntry,
     HostRule,
@@ -68,7 +69,9 @@ def _host_rules() -> Values:
 
 def _person(user: User) -> Values:
     invited = accounts.open_invitations(db_clock.now()).filter(made_by=user).order_by("pk")
+    assigned = Assignment.objects.filter(user=user).first() or Assignment()
     return fields_of(user, "username", "is_active") | {
+        **fields_of(assigned, "groups", "unix_account"),
         "role": accounts.role_of(user).label,
         "invitations": [invitation.name for invitation in invited],
     }

@@ -8,7 +8,9 @@ from django.core.exceptions import ValidationError
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from jobs.fields import PLAIN
 from jobs.policy.common.durations import DurationError, as_typed, parse_duration
+from jobs.policy.common.text import one_line
 
 
 class LengthInput(forms.TextInput):
@@ -49,6 +51,21 @@ class WordsField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         texts = value if isinstance(value, list) else [value]
         return [word for text in map(super().clean, texts) for word in text.split()]
+
+
+class LinesField(forms.CharField):
+    """A list of names, which may hold spaces. A person types one on each line."""
+
+    def __init__(self, **options: Any) -> None:
+        widget = forms.Textarea({"rows": 3, **PLAIN})
+        super().__init__(**{"widget": widget, "max_length": 100_000} | options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        text = super().clean(self.prepare_value(value))
+        return [line for line in map(one_line, text.splitlines()) if line]
 
 
 def length_field(model: Any, name: str, unit: str, **options: Any) -> Any:

@@ -22,7 +22,7 @@ from jobs.models.judging import FailureGroup, ReplacedVersion
 from jobs.models.link import Link, Propagation
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
-from jobs.models.people import Invitation, Token
+from jobs.models.people import Assignment, Invitation, Token
 from jobs.models.property import CrawledProperty, ManagedProperty
 from jobs.models.quota import Quota, QuotaCharge
 from jobs.models.removal import Removal
@@ -38,6 +38,7 @@ __all__ = [
     "Activity",
     "Alert",
     "AlertChannel",
+    "Assignment",
     "Audit",
     "Chore",
     "ClockReading",

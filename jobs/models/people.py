@@ -1,4 +1,4 @@
-"""Ways in, besides a user's password. Only the hash of each one's secret is stored."""
+"""Tokens, invitations and assigned identities. Of a secret, only the hash is stored."""
 
 from typing import Any
 
@@ -16,6 +16,12 @@ class Token(models.Model):
 
     name = models.CharField(max_length=100, help_text="What it is for, such as Prometheus.")
     read_only = models.BooleanField(default=True)
+    searches_as_others = models.BooleanField(
+        "may search as others",
+        default=False,
+        help_text="For a search front end, which names its user with <code>as=</code>. The token "
+        "is then read-only, and may do this only while you are an administrator.",
+    )
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, help_text="Empty: made in a shell."
     )
@@ -42,6 +48,23 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Assignment(models.Model):
+    """The identities that an administrator has given a person."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
+    # Their names, case-folded.
+    groups = models.JSONField(default=list, blank=True)
+    unix_account = models.CharField(
+        "Unix account",
+        max_length=256,
+        blank=True,
+        help_text="An account of this machine. In folders, they find what it can open.",
+    )
+
+    def __str__(self) -> str:
+        return f"The identities assigned to {self.user}"
 
 
 MAKER_MAY_INVITE = models.Q(made_by__is_active=True, made_by__is_superuser=True)

@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -18,6 +19,7 @@ from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
 from jobs.store import db_clock
 from jobs.store.visibility import Visibility
+from jobs.views.shared import text_parameter
 
 View = Callable[..., Any]
 READING = ("GET", "HEAD", "OPTIONS")
@@ -42,6 +44,20 @@ def visible_to(request: Any) -> Visibility:
         reader = readers.of_token(token, now) if token else readers.of_user(request.user, now)
         request.visibility = Visibility(reader)
     return request.visibility
+
+
+def may_search_as_others(request: Any) -> bool:
+    token = getattr(request, "token", None)
+    return accounts.may_search_as_others(token) if token else role_of(request) == Role.ADMINISTRATOR
+
+
+def visible_as_typed(request: Any) -> Visibility:
+    """For a screen with a box named `as`, which may be empty. Raises UnknownName."""
+    if not (name := text_parameter(request, "as")):
+        return visible_to(request)
+    if not may_search_as_others(request):
+        raise PermissionDenied("Only an administrator may look as someone else.")
+    return Visibility(readers.named(name, db_clock.now()))
 
 
 def actor_of(request: Any) -> Actor:

@@ -1,10 +1,12 @@
 """People with their roles and invitations, and tokens."""
 
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -29,7 +31,7 @@ class NamedForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 InvitationForm = forms.modelform_factory(Invitation, NamedForm, ["name", "role"])
-TokenForm = forms.modelform_factory(Token, NamedForm, ["name", "read_only"])
+TokenForm = forms.modelform_factory(Token, NamedForm, ["name", "read_only", "searches_as_others"])
 _MOST_INVITATIONS = 50
 
 
@@ -85,6 +87,13 @@ def invitation_withdraw(request: HttpRequest, invitation_id: int) -> HttpRespons
     return redirect("people")
 
 
+def _token_form(request: HttpRequest, data: QueryDict | None = None) -> Any:
+    form = TokenForm(data, instance=Token(user_id=request.user.pk))
+    if role_of(request) != Role.ADMINISTRATOR:
+        del form.fields["searches_as_others"]
+    return form
+
+
 @never_cache
 def token_list(request: HttpRequest) -> HttpResponse:
     """Everyone has their own. An administrator sees and revokes all."""
@@ -97,11 +106,11 @@ def token_list(request: HttpRequest) -> HttpResponse:
         note(request, token, "Revoked")
         messages.success(request, f"“{token}” no longer works.")
         return redirect("tokens")
-    form = TokenForm(request.POST or None, instance=Token(user_id=request.user.pk))
+    form = _token_form(request, request.POST or None)
     if form.is_valid():
         secret = accounts.issue(form.instance, db_clock.now())
         note(request, form.instance, EditKind.ADDED)
-        form = TokenForm()
+        form = _token_form(request)
     page = page_of(request, tokens, newest_first=True)
     return render(
         request,

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
+from jobs.engine.system.readers import UnknownName
 from jobs.models import ContentSource, SearchEntry
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scope.file_types import FILE_TYPES
@@ -15,7 +16,7 @@ from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
 from jobs.store.visibility import Visibility
-from jobs.views.access import visible_to
+from jobs.views.access import may_search_as_others, visible_as_typed
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import number_parameter, text_parameter
 
@@ -36,12 +37,18 @@ def search_page(request: HttpRequest) -> HttpResponse:
     }
     context["boxes"] = boxes = boxes_of(request)
     context["is_filtered"] = is_filtered = any(box.typed for row in boxes.values() for box in row)
-    if text or is_filtered:
-        try:
+    context |= {
+        "may_look_as": may_search_as_others(request),
+        "someone": text_parameter(request, "as"),
+    }
+    try:
+        visible = visible_as_typed(request)
+        context["doubt"] = visible.reader.doubt
+        if text or is_filtered:
             query = parse_query(text) if text else Query(())
-            context |= _page(visible_to(request), query, source_id, filters_in(boxes), number)
-        except QueryError as error:
-            context["problem"] = str(error)
+            context |= _page(visible, query, source_id, filters_in(boxes), number)
+    except (QueryError, UnknownName) as error:
+        context["problem"] = str(error)
     fragment = request.headers.get("HX-Target") == "results"
     return render(request, "search/results.html" if fragment else "search/page.html", context)
 

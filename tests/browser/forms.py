@@ -164,6 +164,8 @@ EDITORS = [
          typing("#id_name", "c{n}")),
     Form("retention", "/system/retention/", "Save", typing("#id_log_days", "{n}")),
     Form("person", "/system/people/", "Save the role of viewer", choose_role),
+    Form("person_identities", "/system/people/<user_id>/identities/", "Save",
+         typing("#id_groups", "team {n}")),
     Form("jobs_contentsource_change", ADMIN_SOURCE, "Save", typing("#id_name", "Renamed {n}")),
     Form("jobs_job_change", f"{ADMIN}job/<job_id>/change/", "Save",
          typing("#id_reseed_interval", "{n}0")),

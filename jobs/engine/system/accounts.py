@@ -94,6 +94,7 @@ def issue(token: Token, now: datetime) -> str:
     """Saves the token, and returns its secret."""
     secret = f"ca_{secrets.token_hex(24)}"
     token.digest, token.ending, token.made_at = _digest(secret), secret[-4:], now
+    token.read_only = token.read_only or token.searches_as_others
     token.save()
     return secret
 
@@ -115,8 +116,15 @@ def role_of_token(token: Token) -> Role:
     return min(makers, Role.VIEWER) if token.read_only else makers
 
 
+def may_search_as_others(token: Token) -> bool:
+    is_an_administrators = not token.user or role_of(token.user) == Role.ADMINISTRATOR
+    return is_an_administrators and (token.searches_as_others or not token.read_only)
+
+
 def rights_of(token: Token) -> str:
     """What the token can do at this moment, in words."""
     if token.revoked_at or (token.user and not token.user.is_active):
         return "Nothing"
+    if token.read_only and may_search_as_others(token):
+        return "Read, and search as others"
     return _RIGHTS[role_of_token(token)]

@@ -2,12 +2,14 @@
 
 import os
 import pwd
+from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
 from jobs.engine.system import accounts
-from jobs.models import Token
+from jobs.models import Assignment, Token
 from jobs.policy.access import identities
 from jobs.policy.access.identities import ADMINISTRATOR, Reader
 from jobs.policy.common.roles import Role
@@ -17,6 +19,14 @@ class UnknownName(Exception):
     """The message is a sentence for the administrator."""
 
 
+class Holding(NamedTuple):
+    """The identities that a person has from one origin, or a doubt if they cannot be had now."""
+
+    origin: str
+    identities: frozenset[str] = frozenset()
+    doubt: str = ""
+
+
 def of_user(user: User, now: datetime) -> Reader:
     if accounts.role_of(user) == Role.ADMINISTRATOR:
         return ADMINISTRATOR
@@ -24,19 +34,29 @@ def of_user(user: User, now: datetime) -> Reader:
 
 
 def of_token(token: Token, now: datetime) -> Reader:
-    """A read-only token is a viewer's, so it finds only what its maker's own identities open."""
+    """A read-only token is a viewer's, so it finds only what its maker's own identities open.
+
+    A front end's token has no identities, or a request that forgot `as` would get its maker's.
+    """
     if accounts.role_of_token(token) == Role.ADMINISTRATOR:
         return ADMINISTRATOR
-    return _own_identities(token.user, now) if token.user else Reader()
+    if token.searches_as_others or not token.user:
+        return Reader()
+    return _own_identities(token.user, now)
 
 
 def named(name: str, now: datetime) -> Reader:
-    """Reads `unix:ACCOUNT` or a person's user name. Raises UnknownName."""
+    """Reads `unix:ACCOUNT`, `person:NAME` or a person's user name. Raises UnknownName."""
+    if not name:
+        raise UnknownName("Give a person’s user name, a directory account, or unix:ACCOUNT.")
     if name.startswith("unix:"):
         return Reader(unix_identities(name.removeprefix("unix:")))
-    if user := User.objects.filter(username=name, is_active=True).first():
-        return of_user(user, now)
-    raise UnknownName(f"Nobody has the name “{name}”.")
+    user = User.objects.filter(username=name.removeprefix("person:")).first()
+    if user is None:
+        raise UnknownName(f"Nobody has the name “{name}”.")
+    if not user.is_active:
+        raise UnknownName(f"“{user}” is deactivated.")
+    return of_user(user, now)
 
 
 def unix_identities(account: str) -> frozenset[str]:
@@ -49,5 +69,22 @@ def unix_identities(account: str) -> frozenset[str]:
     return frozenset({identities.ANY_UNIX_ACCOUNT, identities.uid(entry.pw_uid), *groups})
 
 
+def holdings(user: User, now: datetime) -> Iterator[Holding]:
+    yield Holding("Their account here", frozenset({identities.person(user.pk)}))
+    assigned = Assignment.objects.filter(user=user).first() or Assignment()
+    if assigned.groups:
+        groups = frozenset(map(identities.group, assigned.groups))
+        yield Holding("Assigned by an administrator", groups)
+    if assigned.unix_account:
+        origin = f"The Unix account {assigned.unix_account}"
+        try:
+            yield Holding(origin, unix_identities(assigned.unix_account))
+        except UnknownName as error:
+            yield Holding(origin, doubt=str(error))
+
+
 def _own_identities(user: User, now: datetime) -> Reader:
-    return Reader(frozenset({identities.person(user.pk)}))
+    held = list(holdings(user, now))
+    if doubts := [holding.doubt for holding in held if holding.doubt]:
+        return Reader(doubt=" ".join(doubts))
+    return Reader(frozenset().union(*(holding.identities for holding in held)))

@@ -19,6 +19,11 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="what it is for")
         parser.add_argument("--read-only", action="store_true", help="it can change nothing")
+        parser.add_argument(
+            "--search-as-others",
+            action="store_true",
+            help="it is read-only, and may name someone to search as: for a front end",
+        )
         parser.add_argument("--revoke", action="store_true", help="end the tokens of that name")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -27,6 +32,7 @@ class Command(BaseCommand):
         actor, now = history.shell("token"), db_clock.now()
         if not options["revoke"]:
             token = Token(name=name, read_only=options["read_only"])
+            token.searches_as_others = options["search_as_others"]
             self.stdout.write(accounts.issue(token, now))
             history.note(actor, token, EditKind.ADDED)
             return

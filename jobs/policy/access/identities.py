@@ -34,6 +34,12 @@ def person(user_id: int) -> str:
     return f"person:{user_id}"
 
 
+def parts(identity: str) -> tuple[str, str]:
+    """Its kind and its value."""
+    kind, _, value = identity.partition(":")
+    return kind, value
+
+
 @dataclass(frozen=True)
 class Reader:
     """Someone who searches or looks at the console.

@@ -1,0 +1,60 @@
+"""Identities as people know them: accounts and groups by name."""
+
+import contextlib
+import grp
+import pwd
+from collections.abc import Collection, Iterable
+
+from django.contrib.auth.models import User
+
+from jobs.models import Assignment, ContentSource
+from jobs.policy.access import identities
+from jobs.policy.access.well_known import name_of_sid
+
+REMOVED_PERSON = "a removed person"
+
+
+def user_names(held: Iterable[str]) -> dict[str, str]:
+    """By identity, the user names of the people among them who still exist."""
+    ids = [int(value) for kind, value in map(identities.parts, held) if kind == "person"]
+    rows = User.objects.filter(pk__in=ids).values_list("pk", "username")
+    return {identities.person(pk): name for pk, name in rows}
+
+
+def names_of(held: Collection[str]) -> dict[str, str]:
+    """By identity, words that fit into a sentence, such as "the Unix group staff (50)"."""
+    people = user_names(held)
+    return {identity: people.get(identity) or _name_of(identity) for identity in held}
+
+
+def _name_of(identity: str) -> str:
+    match identities.parts(identity):
+        case "person", _:
+            return REMOVED_PERSON
+        case "group", name:
+            return f"the group {name}"
+        case "unix", _:
+            return "any other Unix account"
+        case "uid", number:
+            with contextlib.suppress(KeyError):
+                return f"the Unix account {pwd.getpwuid(int(number)).pw_name} ({number})"
+            return f"the Unix account {number}"
+        case "gid", number:
+            with contextlib.suppress(KeyError):
+                return f"the Unix group {grp.getgrgid(int(number)).gr_name} ({number})"
+            return f"the Unix group {number}"
+        case "sid", sid:
+            return f"{name} ({sid})" if (name := name_of_sid(sid)) else sid
+    return identity
+
+
+def held_groups() -> set[str]:
+    """The names of the groups that somebody is known to be in."""
+    return {name for names in Assignment.objects.values_list("groups", flat=True) for name in names}
+
+
+def known_groups() -> list[str]:
+    """Those that somebody is in, or that an audience names."""
+    audiences = ContentSource.objects.values_list("readers", flat=True)
+    chosen = (identities.parts(identity) for readers in audiences for identity in readers)
+    return sorted(held_groups() | {name for kind, name in chosen if kind == "group"})
