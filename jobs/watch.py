@@ -1,4 +1,4 @@
-"""Threads beside a process's own work: a worker's reports, and the watch for alerts.
+"""Threads beside a process's own work: a worker's reports, alerts, and company accounts.
 
 The web server and the tick's worker both keep watch, so that either can tell of the other's end.
 """
@@ -16,7 +16,7 @@ from django.urls import set_script_prefix
 from crawladmin import preflight
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
-from jobs.engine.system import alerts, retention
+from jobs.engine.system import alerts, company_refresh, retention
 from jobs.store import db_clock
 
 logger = logging.getLogger(__name__)
@@ -37,6 +37,12 @@ def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None
     _repeat(look_around, workers.REPORT_SECONDS)
     if keeps_watch:  # in a thread of its own, since a channel may be slow
         _repeat(Watch().look, WATCH_SECONDS)
+        _repeat(_refresh_company_accounts, WATCH_SECONDS)
+
+
+def _refresh_company_accounts() -> None:
+    if not preflight.obstacle():
+        company_refresh.refresh_ahead(db_clock.now())
 
 
 def _repeat(step: Callable[[], None], seconds: float) -> None:

@@ -19,10 +19,12 @@ from jobs.engine.delivery import audits
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import schedules
 from jobs.engine.manage import sources
-from jobs.engine.system import accounts, alerts, secret_key
+from jobs.engine.system import accounts, alerts, company_accounts, secret_key
 from jobs.models.job import ChoreKind
 from jobs.models.removal import RemovalKind
+from jobs.policy.access.memberships import Membership
 from jobs.policy.common.roles import Role
+from jobs.sealing import sealed
 from jobs.views.reports import REPORTS
 from tests.crawler import Crawler, set_login
 from tests.installation import PASSWORD
@@ -91,6 +93,7 @@ def furnish():
     _survey(site)
     _leave_work_undone(crawler)
     _add_people(now)
+    _add_a_company_account(site, now)
     alerts.review(timezone.now(), is_last_look=True)
     workers.report(now, name=_NAME, queues=["fetch"], started_at=now)
     models.Retention.objects.create(pk=1)
@@ -148,6 +151,14 @@ def _add_people(now):
     accounts.issue(models.Token(name=_NAME, user=user), now)
     models.Submission.objects.create(digest="0", user=user, at=now)
     accounts.invite(models.Invitation(name=_NAME, made_by=user), now)
+
+
+def _add_a_company_account(site, now):
+    """There is no directory, since every name in `as` would be looked up there."""
+    provider = models.Provider(name=_NAME[:30], issuer=site.origin, client_id=_NAME)
+    provider.sealed_secrets = sealed({"client_secret": SECRET})
+    provider.save()
+    company_accounts.admit(Membership("1", _NAME, doubt=_NAME), provider, now)
 
 
 def routes(patterns=None, start="/"):

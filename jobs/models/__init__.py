@@ -9,6 +9,7 @@ from jobs.models.activity import Activity
 from jobs.models.alert import Alert, AlertChannel, Notice
 from jobs.models.audit import Audit, Difference
 from jobs.models.clock_reading import ClockReading
+from jobs.models.company import CompanyAccount, Directory, Provider
 from jobs.models.content_source import ContentSource, CrawlRule, StartAddress
 from jobs.models.crawl import Crawl, LogEntry
 from jobs.models.delivery import Delivery
@@ -42,12 +43,14 @@ __all__ = [
     "Audit",
     "Chore",
     "ClockReading",
+    "CompanyAccount",
     "ContentSource",
     "Crawl",
     "CrawlRule",
     "CrawledProperty",
     "Delivery",
     "Difference",
+    "Directory",
     "Document",
     "DocumentText",
     "FailureGroup",
@@ -67,6 +70,7 @@ __all__ = [
     "Notice",
     "Output",
     "Propagation",
+    "Provider",
     "Quota",
     "QuotaCharge",
     "Removal",

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
@@ -14,11 +15,13 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
-from jobs.engine.system import accounts, readers
+from jobs.engine.system import accounts, company_accounts, company_refresh, readers
+from jobs.models import Token
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
 from jobs.store import db_clock
 from jobs.store.visibility import Visibility
+from jobs.views import directory_sign_in
 from jobs.views.shared import text_parameter
 
 View = Callable[..., Any]
@@ -105,7 +108,7 @@ def with_token(view: View, or_login: bool = False) -> View:
     def guard(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
-        request.token = accounts.token_for(secret.strip(), db_clock.now()) if is_bearer else None
+        request.token = _current_token(secret.strip()) if is_bearer else None
         if request.token or (or_login and request.user.is_authenticated):
             return view(request, *args, **kwargs)
         if or_login and not is_bearer and "text/html" in request.headers.get("Accept", ""):
@@ -120,8 +123,30 @@ def with_token(view: View, or_login: bool = False) -> View:
     return login_not_required(csrf_exempt(guard))
 
 
+def _current_token(secret: str) -> Token | None:
+    token = accounts.token_for(secret, now := db_clock.now())
+    if token and token.user:
+        company_refresh.keep_current(token.user, now)
+        return token if token.user.is_active else None
+    return token
+
+
 class RoleBackend(ModelBackend):
-    """For Django admin, where an administrator is a superuser and so may do everything."""
+    """Signs people in, and gives Django admin its rights. An administrator is a superuser there."""
+
+    def authenticate(
+        self, request: Any, username: str | None = None, password: str | None = None, **kwargs: Any
+    ) -> User | None:
+        """A local password comes first, so that it works whatever state the directory is in."""
+        user = super().authenticate(request, username, password, **kwargs)
+        if user and not company_accounts.account_of(user):
+            return user
+        return directory_sign_in.user_for(request, username or "", password or "")
+
+    def get_user(self, user_id: Any) -> User | None:
+        if user := User.objects.select_related("company_account").filter(pk=user_id).first():
+            company_refresh.keep_current(user, db_clock.now())
+        return user if user and user.is_active else None
 
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
         if not user_obj.is_active:

@@ -35,7 +35,7 @@ def test_an_invitation_works_once_and_for_a_week(visit, clock):
 
 @pytest.mark.parametrize("fields", [{"role": 1}, {"remove": 1}])
 def test_the_last_administrator_stays(visit, admin_user, fields):
-    assert "only administrator" in visit(f"/system/people/{admin_user.pk}/", **fields).text()
+    assert "only local administrator" in visit(f"/system/people/{admin_user.pk}/", **fields).text()
 
 
 def test_guessing_locks_one_name_at_one_address_until_the_password_is_reset(monkeypatch):

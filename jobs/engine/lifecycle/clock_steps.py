@@ -63,6 +63,9 @@ BROUGHT_TO_NOW: Columns = {
     models.Forecast: ("asked_at", "started_at"),
     models.Alert: ("started_at",),
     models.AlertChannel: ("retry_at",),
+    models.CompanyAccount: ("confirmed_at", "asked_at"),
+    models.Directory: ("asked_at", "failing_since"),
+    models.Provider: ("asked_at", "failing_since"),
     models.Worker: ("started_at", "seen_at", "ticked_at", "task_since"),
 }
 # Times that count as part of the crawl under way if they are later than its start.

@@ -13,7 +13,7 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from jobs.models import Invitation, Token
+from jobs.models import CompanyAccount, Invitation, Token
 from jobs.models.people import MAKER_MAY_INVITE
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role
@@ -38,9 +38,16 @@ def role_of(user: User) -> Role:
 
 @transaction.atomic
 def set_role(user: User, role: Role) -> None:
-    """Raises NotNow if that would leave no administrator."""
+    """Raises NotNow for a company account, and if that would leave no local administrator."""
+    if CompanyAccount.objects.filter(pk=user.pk).exists():
+        raise NotNow(f"The role of {user} comes from the account’s groups.")
     if role < Role.ADMINISTRATOR:
         _keep_an_administrator_besides(user)
+    give_role(user, role)
+
+
+@transaction.atomic
+def give_role(user: User, role: Role) -> None:
     user.is_superuser, user.is_staff = role == Role.ADMINISTRATOR, role >= Role.VIEWER
     user.save()
     for marked, name in _GROUPS.items():
@@ -56,9 +63,11 @@ def remove(user: User) -> None:
 
 
 def _keep_an_administrator_besides(user: User) -> None:
-    administrators = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
+    """A local one, who can sign in whatever state the company's directory is in."""
+    local = User.objects.exclude(pk__in=CompanyAccount.objects.values("pk"))
+    administrators = local.filter(is_superuser=True, is_active=True).order_by("pk")
     if list(administrators.select_for_update()) == [user]:
-        raise NotNow(f"{user} is the only administrator. Make another one first.")
+        raise NotNow(f"{user} is the only local administrator. Make another one first.")
 
 
 def _digest(secret: str) -> str:
@@ -105,7 +114,7 @@ def revoke(token: Token, now: datetime) -> None:
 
 def token_for(secret: str, now: datetime) -> Token | None:
     valid = Token.objects.filter(digest=_digest(secret), revoked_at=None)
-    token = valid.exclude(user__is_active=False).select_related("user").first()
+    token = valid.exclude(user__is_active=False).select_related("user__company_account").first()
     if token and (token.used_at is None or now - token.used_at > _USE_IS_NOTED_EVERY):
         valid.update(used_at=now)
     return token

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
-from jobs.engine.system import accounts
+from jobs.engine.system import accounts, company_names, company_refresh
 from jobs.models import Assignment, Token
 from jobs.policy.access import identities
 from jobs.policy.access.identities import ADMINISTRATOR, Reader
+from jobs.policy.access.memberships import NoAnswer
 from jobs.policy.common.roles import Role
 
 
@@ -28,6 +29,7 @@ class Holding(NamedTuple):
 
 
 def of_user(user: User, now: datetime) -> Reader:
+    company_refresh.keep_current(user, now)
     if accounts.role_of(user) == Role.ADMINISTRATOR:
         return ADMINISTRATOR
     return _own_identities(user, now)
@@ -46,12 +48,18 @@ def of_token(token: Token, now: datetime) -> Reader:
 
 
 def named(name: str, now: datetime) -> Reader:
-    """Reads `unix:ACCOUNT`, `person:NAME` or a person's user name. Raises UnknownName."""
+    """Reads `unix:ACCOUNT`, `person:NAME`, a user name or a company account. Raises UnknownName."""
     if not name:
         raise UnknownName("Give a person’s user name, a directory account, or unix:ACCOUNT.")
     if name.startswith("unix:"):
         return Reader(unix_identities(name.removeprefix("unix:")))
-    user = User.objects.filter(username=name.removeprefix("person:")).first()
+    try:
+        found = company_names.look_up(name, now)
+    except NoAnswer as error:
+        raise UnknownName(str(error)) from None
+    if isinstance(found, Reader):
+        return found
+    user = found or User.objects.filter(username=name.removeprefix("person:")).first()
     if user is None:
         raise UnknownName(f"Nobody has the name “{name}”.")
     if not user.is_active:
@@ -71,6 +79,8 @@ def unix_identities(account: str) -> frozenset[str]:
 
 def holdings(user: User, now: datetime) -> Iterator[Holding]:
     yield Holding("Their account here", frozenset({identities.person(user.pk)}))
+    if company := company_refresh.reader_of(user, now):
+        yield Holding("Their company account", company.identities, company.doubt)
     assigned = Assignment.objects.filter(user=user).first() or Assignment()
     if assigned.groups:
         groups = frozenset(map(identities.group, assigned.groups))

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
 from jobs.config import history
+from jobs.engine.system import company_accounts
 from jobs.management.names import WRONG_CALL, some_of
 from jobs.policy.common.text import one_line
 
@@ -30,6 +31,9 @@ class Command(BaseCommand):
         ) is None:
             known = some_of(User.objects.order_by("username").values_list("username", flat=True))
             told = f"There is nobody named “{name}” (known: {known or 'nobody yet'})."
+            raise CommandError(told, returncode=WRONG_CALL)
+        if company_accounts.account_of(user):
+            told = f"{user} is a company account, and has no password here."
             raise CommandError(told, returncode=WRONG_CALL)
         try:
             validate_password(password := _password(), user)
