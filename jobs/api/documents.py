@@ -40,6 +40,7 @@ from jobs.policy.search.query import Query as SearchQuery
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
+from jobs.store.ranking import MOST_HITS
 from jobs.views.access import actor_of
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import job_or_404
@@ -78,7 +79,7 @@ class Hit(BaseModel):
 
 
 class Hits(ResultPage[Hit]):
-    total: int = Field(description=f"Counted up to {search.MOST_HITS + 1}.")
+    total: int = Field(description=f"Counted up to {MOST_HITS + 1}.")
     doubt: str = Field(description="Why restricted documents are left out for now, if they are.")
 
 
@@ -164,7 +165,7 @@ def search_documents(
     known = {box.parameter for row in boxes.values() for box in row}
     if unknown := [name for name in request.GET if "." in name and name not in known]:
         raise invalid(one_line(unknown[0]), f"The filters are: {', '.join(sorted(known))}.")
-    offset = min(int(cursor or 0), search.MOST_HITS)
+    offset = min(int(cursor or 0), MOST_HITS)
     try:
         filters, text = filters_in(boxes), one_line(q)
         query = SearchQuery(()) if filters and not text else parse_query(text)
@@ -181,7 +182,7 @@ def search_documents(
         )
         for hit in found.hits
     ]
-    more = offset + limit < min(found.total, search.MOST_HITS)
+    more = offset + limit < min(found.total, MOST_HITS)
     after = str(offset + limit) if more else None
     return Hits(items=hits, next=after, total=found.total, doubt=visible.reader.doubt)
 

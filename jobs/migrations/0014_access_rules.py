@@ -55,6 +55,13 @@ class Migration(migrations.Migration):
             field=models.BigIntegerField(db_default=0, verbose_name="access rule"),
         ),
         migrations.AlterField(
+            model_name="searchentry", name="job_id", field=models.BigIntegerField()
+        ),
+        migrations.AddIndex(
+            model_name="searchentry",
+            index=models.Index(fields=["job_id", "rule_id"], name="entry_by_rule"),
+        ),
+        migrations.AlterField(
             model_name="crawl",
             name="phase",
             field=models.PositiveSmallIntegerField(

@@ -103,7 +103,7 @@ class SearchEntry(models.Model):
     """A document in the built-in search. Its words are in a table that `store.fulltext` owns."""
 
     key = models.CharField(max_length=32, unique=True)
-    job_id = models.BigIntegerField(db_index=True)
+    job_id = models.BigIntegerField()
     document_id = models.BigIntegerField()
     version = models.BigIntegerField()
     # The document's rule when these words were delivered.
@@ -112,6 +112,9 @@ class SearchEntry(models.Model):
     title = models.TextField(blank=True)
     # Its managed properties, as `policy.search.filters` compares them.
     filters = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["job_id", "rule_id"], name="entry_by_rule")]
 
     def __str__(self) -> str:
         return self.address

@@ -7,7 +7,7 @@ key is the id of a `SearchEntry`.
 from collections.abc import Collection, Mapping
 from functools import cache
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import DatabaseError, OperationalError, transaction
 
@@ -24,6 +24,33 @@ _VECTOR_BYTES = 700_000
 
 Columns = tuple[str, str]
 """A document's words in the form that the database stores. They are prepared before any lock."""
+
+
+class Matching(NamedTuple):
+    """FROM and WHERE over the entries as `e`, with their parameters.
+
+    `ranking` puts the best first. `scanning` is an ORDER BY clause that costs no sorting.
+    `entry_id` is the expression by which an entry's id is cheapest to test.
+    """
+
+    sql: str
+    parameters: tuple[Any, ...]
+    ranking: str
+    scanning: str = ""
+    entry_id: str = "e.id"
+
+    def where(self, condition: str, *parameters: Any) -> "Matching":
+        sql = f"{self.sql} AND {condition}"
+        return self._replace(sql=sql, parameters=(*self.parameters, *parameters))
+
+    def among(self, entry_ids: Collection[int]) -> "Matching":
+        return self.where(bulk.among(self.entry_id), bulk.numbers(entry_ids))
+
+    def select(self, columns: str, rest: str) -> list[tuple[Any, ...]]:
+        return bulk.query(f"SELECT {columns} {self.sql} {rest}", *self.parameters)
+
+
+EVERY_ENTRY = Matching("FROM jobs_searchentry e WHERE TRUE", (), "e.id DESC")
 
 
 class Sqlite:
@@ -54,37 +81,34 @@ class Sqlite:
             return True
         return False
 
-    def matching(self, query: Query) -> tuple[str, list[Any], str]:
-        """FROM and WHERE over the entries as `e`, their parameters, and the ranking order."""
+    def matching(self, query: Query) -> Matching:
         expression = " AND ".join(map(_phrase, query.wanted))
         expression = f"({expression})" + "".join(f" NOT {_phrase(t)}" for t in query.unwanted)
-        return (
+        return Matching(
             "FROM jobs_searchwords CROSS JOIN jobs_searchentry e "
             "WHERE e.id = jobs_searchwords.rowid AND jobs_searchwords MATCH %s",
-            [expression],
-            "bm25(jobs_searchwords, 8.0, 1.0)",
+            (expression,),
+            ranking="bm25(jobs_searchwords, 8.0, 1.0)",
+            scanning="ORDER BY jobs_searchwords.rowid DESC",
+            # The unary plus keeps SQLite from running the search once for each id.
+            entry_id="+jobs_searchwords.rowid",
         )
 
-    def shortlist(
-        self, query: Query, matching: str, parameters: list[Any]
-    ) -> tuple[str, list[Any]]:
-        """A condition that leaves few enough to rank: see MOST_RANKED."""
-        newest = f"SELECT jobs_searchwords.rowid {matching} ORDER BY jobs_searchwords.rowid DESC"
-        edge = bulk.query(f"{newest} LIMIT 1 OFFSET {MOST_RANKED}", *parameters)
-        if not edge:
-            return "TRUE", []
-        in_title = " OR ".join(map(_phrase, query.wanted))
-        titled = bulk.query(
-            f"{newest} LIMIT {MOST_RANKED}",
-            f"({parameters[0]}) AND title : ({in_title})",
-            *parameters[1:],
+    def shortlist(self, query: Query, matching: Matching, also: Collection[int]) -> Matching:
+        """Leaves few enough to rank: see MOST_RANKED. The entries `also` are among them."""
+        found = matching.select("e.id", f"{matching.scanning} LIMIT 1 OFFSET {MOST_RANKED}")
+        if not found:
+            return matching
+        ((edge,),), (expression, *others) = found, matching.parameters
+        in_title = f"({expression}) AND title : ({' OR '.join(map(_phrase, query.wanted))})"
+        titled = matching._replace(parameters=(in_title, *others)).select(
+            "e.id", f"{matching.scanning} LIMIT {MOST_RANKED}"
         )
-        older = [pk for (pk,) in titled if pk <= edge[0][0]]
-        # The unary plus keeps SQLite from running the search once for each id.
-        return (
-            f"jobs_searchwords.rowid >= %s AND (+jobs_searchwords.rowid > %s OR "
-            f"{bulk.among('+jobs_searchwords.rowid')})",
-            [min(older, default=edge[0][0]), edge[0][0], bulk.numbers(older)],
+        older = [pk for pk in (*also, *(pk for (pk,) in titled)) if pk <= edge]
+        return matching.where(
+            f"jobs_searchwords.rowid >= %s "
+            f"AND ({matching.entry_id} > %s OR {bulk.among(matching.entry_id)})",
+            *(min(older, default=edge), edge, bulk.numbers(older)),
         )
 
     def passing(self, test: str, is_number: bool) -> str:
@@ -124,25 +148,23 @@ class Postgres:
         """PostgreSQL has no check of a GIN index without an extension."""
         return False
 
-    def matching(self, query: Query) -> tuple[str, list[Any], str]:
+    def matching(self, query: Query) -> Matching:
         def lexemes(term: Term) -> str:
             return " & ".join(term.words) + (":*" if term.prefix else "")
 
         phrases = [term.needle for term in query.wanted if len(term.words) > 1]
-        return (
+        return Matching(
             "FROM jobs_searchwords w JOIN jobs_searchentry e USING (id), CAST(%s AS tsquery) q "
             "WHERE w.vector @@ q"
             + " AND strpos(w.words, %s) > 0" * len(phrases)
             + " AND strpos(w.words, %s) = 0" * len(query.unwanted),
-            [" & ".join(map(lexemes, query.wanted)), *phrases, *(t.needle for t in query.unwanted)],
+            (" & ".join(map(lexemes, query.wanted)), *phrases, *(t.needle for t in query.unwanted)),
             "ts_rank(w.vector, q, 1) DESC",
         )
 
-    def shortlist(
-        self, query: Query, matching: str, parameters: list[Any]
-    ) -> tuple[str, list[Any]]:
+    def shortlist(self, query: Query, matching: Matching, also: Collection[int]) -> Matching:
         """GIN gives its matches in no order and without weights, so all are ranked."""
-        return "TRUE", []
+        return matching
 
     def passing(self, test: str, is_number: bool) -> str:
         value = f"(e.filters ->> %s){'::float8' if is_number else ''}"

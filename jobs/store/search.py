@@ -1,7 +1,7 @@
 """The built-in search: indexing documents, and running queries."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from django.db import transaction
@@ -17,11 +17,9 @@ from jobs.policy.content.properties import Properties
 from jobs.policy.search.filters import PropertyFilter, comparable
 from jobs.policy.search.query import Query
 from jobs.policy.search.snippets import Piece, highlight, snippet
-from jobs.store import bulk, deliveries, fulltext
+from jobs.store import bulk, deliveries, fulltext, ranking
 from jobs.store.deliveries import Item
 from jobs.store.visibility import Visibility
-
-MOST_HITS = 1000
 
 
 class SearchHit(NamedTuple):
@@ -37,7 +35,7 @@ class SearchHit(NamedTuple):
 
 
 class Results(NamedTuple):
-    """`total` is counted up to MOST_HITS + 1."""
+    """`total` is counted up to `ranking.MOST_HITS` + 1."""
 
     hits: list[SearchHit]
     total: int
@@ -115,29 +113,19 @@ def find(
     if source_id is not None:
         jobs = jobs.filter(source_id=source_id)
     sources = dict(jobs.values_list("id", "source__name"))
-    matching, parameters, ranking = fulltext.index().matching(query) if query.wanted else _all()
+    index = fulltext.index()
+    matching = index.matching(query) if query.wanted else fulltext.EVERY_ENTRY
     for key, test, value in filters:
-        matching += f" AND {fulltext.index().passing(test, isinstance(value, float))}"
-        parameters += [key, value]
-    matching += f" AND {bulk.among('e.job_id')}"
-    parameters.append(bulk.numbers(sources))
-    condition, more = visible.sql("e")
-    matching, parameters = f"{matching} AND {condition}", [*parameters, *more]
+        matching = matching.where(index.passing(test, isinstance(value, float)), key, value)
+    matching = matching.where(bulk.among("e.job_id"), bulk.numbers(sources))
 
-    ((total,),) = bulk.query(
-        f"SELECT count(*) FROM (SELECT 1 {matching} LIMIT {MOST_HITS + 1}) AS some_hits",
-        *parameters,
-    )
-    if query.wanted and total > MOST_HITS:
-        condition, more = fulltext.index().shortlist(query, matching, parameters)
-        matching, parameters = f"{matching} AND {condition}", [*parameters, *more]
-    rows = bulk.query(
-        f"SELECT e.document_id, e.job_id, e.address, e.title {matching} "
-        f"ORDER BY {ranking}, e.id LIMIT %s OFFSET %s",
-        *parameters,
-        most,
-        offset,
-    )
+    ranked, total = ranking.best(visible, query, matching, offset + most)
+    entries = SearchEntry.objects.filter(id__among=ranked[offset:])
+    found = {
+        row[0]: row[1:]
+        for row in entries.values_list("id", "document_id", "job_id", "address", "title")
+    }
+    rows = [found[pk] for pk in ranked[offset:] if pk in found]
     stored = DocumentText.objects.filter(document__among=[row[0] for row in rows])
     texts = {
         row.pk: _searched(row.text.removeprefix(f"{row.title}\n"), row.properties) for row in stored
@@ -159,10 +147,6 @@ def find(
 def _file_name(item: Item) -> str:
     is_page = item.properties.get("type", "html") == "html"
     return "" if is_page else unquote(item.address.partition("?")[0].rpartition("/")[2])
-
-
-def _all() -> tuple[str, list[Any], str]:
-    return "FROM jobs_searchentry e WHERE TRUE", [], "e.id DESC"
 
 
 def _searched(text: str, properties: Properties) -> str:

@@ -1,5 +1,6 @@
 """Which documents one reader may see. Every screen, route and search trims through this module."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -47,11 +48,20 @@ class Visibility:
         return access_rules.passed_by(self.reader.identities) if self.ruled_jobs else frozenset()
 
     def allows(self, job_id: int, rule_id: int) -> bool:
+        return bool(self.allowed([(0, job_id, rule_id)]))
+
+    def allowed(self, rows: Sequence[tuple[int, int, int]]) -> list[int]:
+        """Of rows of an id, a job's id and a rule's id, the ids that the reader may see."""
         if self.reader.sees_everything:
-            return True
-        if job_id in self.ruled_jobs:
-            return rule_id in self.rule_ids
-        return job_id in self.whole_jobs and rule_id != REFUSED
+            return [pk for pk, *_ in rows]
+        ruled, whole = self.ruled_jobs, self.whole_jobs
+        rules = access_rules.by_id({rule for _, job, rule in rows if job in ruled})
+        passed = {pk for pk, rule in rules.items() if rule.admits(self.reader.identities)}
+        return [
+            pk
+            for pk, job, rule in rows
+            if (rule in passed if job in ruled else job in whole and rule != REFUSED)
+        ]
 
     def condition(self, document: str = "") -> Q:
         """A filter for documents or, given a relation's name such as "child", for other rows."""

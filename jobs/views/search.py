@@ -15,6 +15,7 @@ from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
+from jobs.store.ranking import MOST_HITS
 from jobs.store.visibility import Visibility
 from jobs.views.access import may_search_as_others, visible_as_typed
 from jobs.views.search_filters import boxes_of, filters_in
@@ -26,14 +27,14 @@ HITS_A_PAGE = 10
 @vary_on_headers("HX-Request")
 def search_page(request: HttpRequest) -> HttpResponse:
     text, source_id = text_parameter(request, "q"), number_parameter(request, "source")
-    number = min(number_parameter(request, "page") or 1, search.MOST_HITS // HITS_A_PAGE)
+    number = min(number_parameter(request, "page") or 1, MOST_HITS // HITS_A_PAGE)
     context: dict[str, Any] = {
         "q": text,
         "source_id": source_id,
         "sources": ContentSource.objects.exclude(job__state=JobState.DELETING).values("id", "name"),
         "is_empty": not SearchEntry.objects.exists(),
         "file_types": FILE_TYPES,
-        "most": search.MOST_HITS,
+        "most": MOST_HITS,
     }
     context["boxes"] = boxes = boxes_of(request)
     context["is_filtered"] = is_filtered = any(box.typed for row in boxes.values() for box in row)
@@ -63,7 +64,7 @@ def _page(
     """Past the end, the last one."""
     offset = (number - 1) * HITS_A_PAGE
     results = search.find(visible, query, source_id, offset, HITS_A_PAGE, filters)
-    last = math.ceil(min(results.total, search.MOST_HITS) / HITS_A_PAGE)
+    last = math.ceil(min(results.total, MOST_HITS) / HITS_A_PAGE)
     if 0 < last < number:
         return _page(visible, query, source_id, filters, last)
     return {"results": results, "previous": number - 1, "next": number < last and number + 1}

@@ -7,7 +7,7 @@ from jobs.engine.core.unit_of_work import working_on
 from jobs.engine.fetch.save import save_results
 from jobs.policy.content.results import Page, Read
 from jobs.policy.search.query import QueryError, parse_query
-from jobs.store import bulk, frontier, fulltext, search
+from jobs.store import bulk, frontier, fulltext, ranking, search
 from jobs.store.visibility import EVERYTHING
 
 TEXTS = {
@@ -116,7 +116,7 @@ def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawle
 
 
 def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_of, monkeypatch):
-    monkeypatch.setattr(search, "MOST_HITS", 2)
+    monkeypatch.setattr(ranking, "MOST_HITS", 2)
     monkeypatch.setattr(fulltext, "MOST_RANKED", 2)
     side = [("End", "tide and more")] * 2 + [("Inner", "tide")]
     index(crawler_of, [*side, ("Tide", "table"), ("Tide", "ebb"), *reversed(side)])

@@ -72,20 +72,18 @@ class AccessRule:
         return unreadable(problem) if problem else rule_of([*self.lists, *other.lists])
 
     def decide(self, identities: Collection[str]) -> list[AccessDecision]:
-        return [
-            AccessDecision(one, next((e for e in one.entries if e.identity in identities), None))
-            for one in self.lists
-        ]
+        return [AccessDecision(one, _deciding_entry(one, identities)) for one in self.lists]
 
     def admits(self, identities: Collection[str]) -> bool:
-        return not self.problem and all(decision.allows for decision in self.decide(identities))
+        deciding = (_deciding_entry(one, identities) for one in self.lists)
+        return not self.problem and all(entry and entry.allows for entry in deciding)
 
 
 def rule_of(lists: Iterable[AccessList]) -> AccessRule:
     """The rule that requires all these lists. Of equal lists, the first is kept."""
     kept: dict[tuple[AccessEntry, ...], AccessList] = {}
     for one in lists:
-        entries = _deciding(one.entries)
+        entries = _without_hidden(one.entries)
         if not _admits_every_account(entries):
             kept.setdefault(entries, AccessList(entries, one.level))
     return AccessRule(tuple(kept.values()))
@@ -102,7 +100,14 @@ def rule_from(lists: Any, problem: str) -> AccessRule:
     return AccessRule(tuple(read), problem)
 
 
-def _deciding(entries: Iterable[AccessEntry]) -> tuple[AccessEntry, ...]:
+def _deciding_entry(one: AccessList, identities: Collection[str]) -> AccessEntry | None:
+    for entry in one.entries:
+        if entry.identity in identities:
+            return entry
+    return None
+
+
+def _without_hidden(entries: Iterable[AccessEntry]) -> tuple[AccessEntry, ...]:
     """Leaves out the entries that an earlier one for the same identity hides."""
     first: dict[str, AccessEntry] = {}
     for entry in entries:

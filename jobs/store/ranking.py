@@ -1,0 +1,56 @@
+"""Counting and ranking the matches that one reader may see. They are trimmed before both.
+
+Testing every match against the reader's rules would be slow for a common word, if the reader may
+open few documents. So trimming starts from whichever is few: the matches, or the reader's entries.
+"""
+
+from typing import NamedTuple
+
+from jobs.policy.search.query import Query
+from jobs.store import fulltext
+from jobs.store.fulltext import EVERY_ENTRY, Matching
+from jobs.store.visibility import Visibility
+
+MOST_HITS = 1000
+
+
+class Ranked(NamedTuple):
+    """`total` is counted up to MOST_HITS + 1."""
+
+    entry_ids: list[int]
+    total: int
+
+
+def best(visible: Visibility, query: Query, matching: Matching, most: int) -> Ranked:
+    first = matching.select("e.id, e.job_id, e.rule_id", _first(matching))
+    if len(first) <= MOST_HITS:
+        return _best_among(visible.allowed(first), matching, most)
+    condition, parameters = visible.sql("e")
+    newest = []
+    if not visible.reader.sees_everything:
+        theirs = _ids(
+            EVERY_ENTRY.where(condition, *parameters), f"LIMIT {fulltext.MOST_RANKED + 1}"
+        )
+        if len(theirs) <= fulltext.MOST_RANKED:
+            return _best_among(theirs, matching, most)
+        newest = _ids(matching.where(condition, *parameters), _first(matching))
+        if len(newest) <= MOST_HITS:
+            return _best_among(newest, matching, most)
+    if query.wanted:
+        matching = fulltext.index().shortlist(query, matching, also=newest)
+    trimmed = matching.where(condition, *parameters)
+    return Ranked(_ids(trimmed, f"ORDER BY {matching.ranking}, e.id LIMIT {most:d}"), MOST_HITS + 1)
+
+
+def _best_among(entry_ids: list[int], matching: Matching, most: int) -> Ranked:
+    order = f"ORDER BY {matching.ranking}, e.id LIMIT {MOST_HITS + 1}"
+    found = _ids(matching.among(entry_ids), order) if entry_ids else []
+    return Ranked(found[:most], len(found))
+
+
+def _first(matching: Matching) -> str:
+    return f"{matching.scanning} LIMIT {MOST_HITS + 1}"
+
+
+def _ids(matching: Matching, rest: str) -> list[int]:
+    return [pk for (pk,) in matching.select("e.id", rest)]
