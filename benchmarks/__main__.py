@@ -16,6 +16,7 @@ from benchmarks import (
     politeness,
     screens,
     soak,
+    trimming,
     workers,
 )
 
@@ -24,6 +25,8 @@ BENCHMARKS = {
     "manual": other_sites.run_manual,
     "growth": other_sites.run_growth,
     "screens": screens.run,
+    "trimming": trimming.run,
+    "trimming-postgres": trimming.run_on_postgres,
     "opensearch": delivery.run_engine,
     "dead-output": delivery.run_dead,
     "idle": idle_tick.run_serve,

@@ -10,6 +10,7 @@ from statistics import median
 
 from django.db import transaction
 
+from benchmarks.trimming import READERS, RULES, WORDS
 from jobs.models import Job
 from jobs.policy.access import identities, posix
 from jobs.policy.access.identities import Reader
@@ -18,11 +19,6 @@ from jobs.policy.search.query import parse_query
 from jobs.store import access_rules, bulk, fulltext, search
 from jobs.store.visibility import EVERYTHING, Visibility
 
-RULES = 10_000
-# Each of these words is in this share of the files.
-WORDS = {"every": 1.0, "tenth": 0.1, "hundredth": 0.01, "rare": 0.0001}
-# Each reader may open this share of the files.
-READERS = (1.0, 0.5, 0.1, 0.01, 0.001)
 _GROUPS, _FILES_A_FOLDER, _AT_ONCE = 1000, 20, 20_000
 _ENTRY = ["id", "key", "job_id", "document_id", "version", "rule_id", "address", "title", "filters"]
 

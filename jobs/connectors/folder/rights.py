@@ -44,7 +44,7 @@ class Way:
 
     def __init__(self, folder: Path) -> None:
         """Raises OSError."""
-        self._hiding = _mounts_that_hide_rights(second=int(time.monotonic()))
+        self._hiding = _hiding_mounts(second=int(time.monotonic()))
         self._level = len(folder.parents)
         self._rule = AccessRule()
         for level, path in enumerate([*reversed(folder.parents), folder]):
@@ -87,13 +87,13 @@ def _rule(above: AccessRule, found: FoundRights, wanted: tuple[int, ...], level:
 
 
 @lru_cache(maxsize=1)
-def _mounts_that_hide_rights(second: int) -> dict[bytes, str]:
-    """The type of each such file system, by its mount point. It is read at most once a second."""
+def _hiding_mounts(second: int) -> dict[bytes, str]:
+    """The type of each file system that hides the rights, by mount point. Read once a second."""
     kinds = {m.mountpoint: m.fstype for m in psutil.disk_partitions(all=True)}
-    return {os.fsencode(point): kind for point, kind in kinds.items() if hides_rights(kind)}
+    return {os.fsencode(point): kind for point, kind in kinds.items() if _hides_rights(kind)}
 
 
-def hides_rights(kind: str) -> bool:
+def _hides_rights(kind: str) -> bool:
     is_fuse = kind.partition(".")[0] == "fuse"
     return kind in _HIDING_RIGHTS or (is_fuse and kind not in _FAITHFUL_FUSE)
 
@@ -104,12 +104,12 @@ def _with_acl(path: bytes, rights: Rights) -> FoundRights:
             return FoundRights(rights, _FOREIGN_ACLS[name])
         if name == _POSIX_ACL:
             rights = rights._replace(acl=os.getxattr(path, name, follow_symlinks=False))
-        elif name == _NFS4_ACL and says_more(os.getxattr(path, name, follow_symlinks=False)):
+        elif name == _NFS4_ACL and _names_anyone(os.getxattr(path, name, follow_symlinks=False)):
             return FoundRights(rights, _NFS4)
     return FoundRights(rights)
 
 
-def says_more(nfs4_acl: bytes) -> bool:
+def _names_anyone(nfs4_acl: bytes) -> bool:
     """Whether an NFSv4 ACL names anyone. Each file has one, which mostly repeats its mode."""
     try:
         (count,), offset = struct.unpack_from(">I", nfs4_acl), 4

@@ -4,14 +4,15 @@ A change takes effect at once, and never waits for the brake. The outputs get th
 with the new `access`.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import transitions
 from jobs.models import Crawl, Document
 from jobs.models.crawl import CrawlKind
+from jobs.models.document import State
 from jobs.policy.access.rules import REFUSED, UNREAD, AccessRule
 from jobs.policy.content.listing import Entry
 from jobs.policy.content.results import READABLE, Answer, ErrorCause
@@ -71,21 +72,33 @@ def withhold(work: UnitOfWork, refused: Sequence[Document]) -> None:
         refused = work.load(links.children([folder.pk for folder in folders])) if folders else []
 
 
-def ask_neighbours(work: UnitOfWork, host_ids: Collection[int]) -> None:
-    """Has a continuous crawl check its start addresses, to learn whether a server refuses all."""
-    starts = documents.of_job(work.job.pk).filter(is_start=True, host__among=host_ids, error="")
-    starts.filter(due_at=None).update(due_at=work.now, tries=0)
-    frontier.wake_queues(work.job.pk, host_ids, work.now)
-
-
 def refused_alone(work: UnitOfWork, crawl: Crawl) -> QuerySet[Document]:
     """The documents that need a login now, while another on their server still opens."""
-    of_job = documents.of_job(work.job.pk)
-    opening = of_job.filter(host=OuterRef("host"), answer__in=READABLE, error="", in_scope=True)
+    opening = _neighbours(work).filter(host=OuterRef("host"))
     if crawl.is_continuous:
         opening = opening.filter(checked_at__gte=OuterRef("failing_since"))
     elif crawl.kind != CrawlKind.PARTIAL:
         opening = opening.filter(checked_at__gte=crawl.started_at)
+    return _needing_a_login(work).filter(Exists(opening))
+
+
+def ask_neighbours(work: UnitOfWork) -> None:
+    """Has a continuous crawl learn at once whether a server refuses everything.
+
+    It checks the server's start addresses, so each new refusal costs few requests.
+    """
+    work.flush()
+    for host_id, at in _needing_a_login(work).values_list("host").annotate(Max("failing_since")):
+        starts = _neighbours(work).filter(is_start=True, host=host_id, checked_at__lt=at)
+        if starts.filter(due_at=None).update(due_at=work.now, tries=0):
+            frontier.wake_queues(work.job.pk, [host_id], work.now)
+
+
+def _neighbours(work: UnitOfWork) -> QuerySet[Document]:
+    return documents.of_job(work.job.pk).filter(answer__in=READABLE, error="", in_scope=True)
+
+
+def _needing_a_login(work: UnitOfWork) -> QuerySet[Document]:
+    failing = documents.of_job(work.job.pk).filter(state__in=[State.FAILED, State.HELD])
     at_stake = Q(indexed=True) | Q(answer=Answer.FOLDER)
-    refused = of_job.filter(at_stake, error_cause=ErrorCause.LOGIN).exclude(rule_id=REFUSED)
-    return refused.filter(Exists(opening))
+    return failing.filter(at_stake, error_cause=ErrorCause.LOGIN).exclude(rule_id=REFUSED)

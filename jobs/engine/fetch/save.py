@@ -93,7 +93,6 @@ class _Batch:
         self.of_robots: list[Outlinks] = []
         self.has_a_start = False
         self.denied: list[Document] = []
-        self.refusing_hosts: set[int] = set()
 
     def name_sitemaps(self, start: Document, sitemaps: Sequence[str] | None) -> None:
         """Links a start page to the sitemaps in its robots.txt. None: that was not read."""
@@ -174,9 +173,6 @@ class _Batch:
         frontier.wake_queues(work.job.pk, self.retried_hosts, work.now)
         permissions.withhold(work, self.denied)
         self.judge.review()
-        if self.refusing_hosts and work.profile.intervals:
-            work.flush()
-            permissions.ask_neighbours(work, self.refusing_hosts)
         if self.listings or self.missing or self.has_a_start:
             work.flush()
             listings.apply(work, self.listings, ids)
@@ -280,8 +276,6 @@ class _Batch:
             self.retried_hosts.add(document.host_id)
         elif transitions.failed(self.work, document, failure, self.judge.group_id(document)):
             self._link(Outlinks(document), known=False)
-        if document.lacks_login and document.indexed and document.failed_crawls == 1:
-            self.refusing_hosts.add(document.host_id)
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:
         """Queues the links for saving. With `known`, an unchanged fingerprint skips them."""

@@ -103,6 +103,8 @@ def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 def _refusals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if (chunk := _next_chunk(work, crawl, permissions.refused_alone(work, crawl))) is None:
+        if crawl.is_continuous:
+            permissions.ask_neighbours(work)
         return CrawlPhase.RECOUNT
     permissions.withhold(work, chunk)
     return None

@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -40,28 +39,6 @@ def write(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-@pytest.fixture
-def source(db, root):
-    def make(**options):
-        crawler = Crawler(SimpleNamespace(origin=root.as_uri(), pages={}, requests=[]), **options)
-        crawler.first = crawler.crawl() if not options.get("continuous") else crawler.start()
-        return crawler
-
-    return make
-
-
-@pytest.fixture
-def opened(monkeypatch):
-    names, real = [], os.open
-
-    def noting(path, *arguments):
-        names.append(Path(path).name)
-        return real(path, *arguments)
-
-    monkeypatch.setattr(files, "os", SimpleNamespace(**vars(os) | {"open": noting}))
-    return names
 
 
 def test_only_files_whose_size_or_time_differs_are_opened(source, root, opened):

@@ -1,0 +1,40 @@
+"""A trimmed search against an untrimmed one, over many files under many access rules."""
+
+from pathlib import Path
+
+from benchmarks.measure import call_in, postgres_in, print_table, require
+from tests.installation import Installation
+
+RULES = 10_000
+# Each of these words is in this share of the files.
+WORDS = {"every": 1.0, "tenth": 0.1, "hundredth": 0.01, "rare": 0.0001}
+# Each reader may open this share of the files.
+READERS = (1.0, 0.5, 0.1, 0.025, 0.01, 0.001)
+
+
+def run(folder: Path, pages: int, repeat: int) -> None:
+    _compare(folder, "SQLite", "", 100 * pages, repeat)
+
+
+def run_on_postgres(folder: Path, pages: int, repeat: int) -> None:
+    with postgres_in(folder) as server:
+        _compare(folder, "PostgreSQL", server.url, 100 * pages, repeat)
+
+
+def _compare(folder: Path, database: str, url: str, files: int, repeat: int) -> None:
+    (share := folder / "share").mkdir()
+    with Installation(folder, DATABASE_URL=url) as installation:
+        installation.run("crawl", str(share)).check_returncode()
+        call_in(installation, "big_search", f"fill({files})")
+        timings = call_in(installation, "big_search", f"timings({3 * repeat})")
+    rows = []
+    for word, ((untrimmed, hits), *trimmed) in timings.items():
+        require(trimmed[0][1] == hits > 0, f"the first reader did not find all of “{word}”")
+        ratios = (f"{seconds / untrimmed:.1f}" for seconds, _ in trimmed)
+        rows.append([f"{100 * WORDS[word]:g}%", f"{1000 * untrimmed:.0f}", *ratios])
+    require(timings["rare"][-1][1] < timings["rare"][0][1], "nothing was trimmed")
+    print_table(
+        f"Searching {files:,} files with {RULES:,} access rules on {database}",
+        ["Files with the word", "Untrimmed (ms)", *(f"Opens {100 * r:g}%" for r in READERS)],
+        rows,
+    )

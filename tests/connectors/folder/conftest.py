@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from jobs.connectors.folder import files
+from tests.crawler import Crawler
+
+
+@pytest.fixture
+def source(db, root):
+    def make(**options):
+        crawler = Crawler(SimpleNamespace(origin=root.as_uri(), pages={}, requests=[]), **options)
+        crawler.first = crawler.crawl() if not options.get("continuous") else crawler.start()
+        return crawler
+
+    return make
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    names, real = [], os.open
+
+    def noting(path, *arguments):
+        names.append(Path(path).name)
+        return real(path, *arguments)
+
+    monkeypatch.setattr(files, "os", SimpleNamespace(**vars(os) | {"open": noting}))
+    return names
