@@ -16,7 +16,8 @@ from django import forms
 from django.conf import settings
 
 from jobs.connectors.trace import Trace
-from jobs.policy.access.rules import AccessRule
+from jobs.policy.access import identities
+from jobs.policy.access.rules import AccessEntry, AccessList, AccessRule, rule_of, unreadable
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
 from jobs.policy.common.connector_traits import Traits
@@ -27,6 +28,7 @@ from jobs.policy.content.results import (
     Answer,
     Content,
     Download,
+    ErrorCause,
     Failed,
     Missing,
     NotModified,
@@ -42,6 +44,7 @@ from jobs.policy.profile import Profile
 from jobs.policy.scope.file_types import declared_type
 
 __all__ = [
+    "FOR_EVERYONE",
     "AddressError",
     "Connector",
     "Context",
@@ -55,9 +58,12 @@ __all__ = [
     "Ticket",
     "Traits",
     "Validators",
+    "denied",
     "download",
+    "for_groups",
     "gone",
     "listing",
+    "unreadable",
 ]
 
 # JSON can hold these lone surrogates. The remaining ones stand for bytes that are not UTF-8.
@@ -130,6 +136,21 @@ def _segment(name: str) -> str:
 def gone(reason: str) -> Absent:
     """The server itself says that the document does not exist, so it leaves the index."""
     return Absent(Answer.GONE, reason)
+
+
+def denied(reason: str) -> Failed:
+    """The server works, and refuses this document or folder. Only administrators then find it."""
+    return Failed(reason, final=True, cause=ErrorCause.DENIED)
+
+
+FOR_EVERYONE = AccessRule()
+
+
+def for_groups(allowed: Iterable[str], but: Iterable[str] = ()) -> AccessRule:
+    """The rule for the members of the groups `allowed`, unless they are in one of `but`."""
+    entries = [AccessEntry(identities.group(name), allows=False) for name in sorted(but)]
+    entries += [AccessEntry(identities.group(name)) for name in sorted(allowed)]
+    return rule_of([AccessList(tuple(entries))])
 
 
 class RequestRefused(Exception):

@@ -6,15 +6,28 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.connectors.base import Connector, Missing, Redirected, Traits, download, gone, listing
+from jobs.connectors.base import (
+    FOR_EVERYONE,
+    Connector,
+    Missing,
+    Redirected,
+    Traits,
+    denied,
+    download,
+    for_groups,
+    gone,
+    listing,
+)
 from jobs.engine.core.address_lookup import read_address
 from jobs.engine.diagnostics.connection_test import read_robots_again
 from jobs.engine.diagnostics.explain import explain
 from jobs.fields import Secret
 from jobs.models import Host
+from jobs.policy.access.identities import Reader
 from jobs.store.address_filter import hosts_named
 from tests.connectors.folder.test_folders import write
 from tests.crawler import Crawler, add_rule
+from tests.readers import found_by
 from tests.site import Answer, prose
 
 
@@ -144,3 +157,31 @@ def test_a_source_changes_its_kind_and_back(db, serve_site, tmp_path, hop_mode):
     crawler.edit(starts=["/"])
     assert not crawler.crawl(allow_removals=True).counts["failed"]
     assert crawler.index() == {"/", "/b"}
+
+
+def test_a_connector_says_who_may_find_each_document(db, install):
+    rules = {"pay": for_groups(["HR"], but=["Interns"]), "menu": FOR_EVERYONE}
+    stamps, downloads = dict.fromkeys([*rules, "unknown"], "1"), []
+
+    class Safe(Plain):
+        traits = Traits(lists_completely=True, has_permissions=True)
+
+        async def fetch(self, address, known, gate):
+            if not (name := address.rpartition("/")[2]):
+                return listing(address, stamps, rules=rules)
+            downloads.append(name)
+            if stamps[name] == "closed":
+                return denied("No.")
+            return download(address, name.encode(), stamps[name], "text/plain", rules.get(name))
+
+    def finds():
+        people = ([], ["group:hr"], ["group:hr", "group:interns"])
+        return [found_by(Reader(frozenset(held)), crawler) for held in people]
+
+    install(safe=Safe)
+    crawler = crawled("plain://one")
+    assert finds() == [{"/menu"}, {"/menu", "/pay"}, {"/menu"}]
+
+    rules["pay"], stamps["menu"] = for_groups(["interns"]), "closed"
+    crawler.crawl()
+    assert (finds(), downloads[3:]) == ([set(), set(), {"/pay"}], ["menu"])

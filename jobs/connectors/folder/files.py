@@ -10,6 +10,7 @@ from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import quote
 
+from jobs.connectors.base import denied
 from jobs.connectors.folder import threads
 from jobs.connectors.folder.clutter import is_clutter
 from jobs.connectors.folder.lost_mounts import stored_place
@@ -26,7 +27,6 @@ from jobs.policy.content.results import (
     Answer,
     Content,
     Download,
-    ErrorCause,
     Failed,
     Missing,
     NotModified,
@@ -81,7 +81,7 @@ def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
     except PermissionError as error:
-        return Failed(f"It cannot be read: {error.strerror}.", final=True, cause=ErrorCause.DENIED)
+        return denied(f"It cannot be read: {error.strerror}.")
     except OSError as error:
         return Failed(f"It cannot be read: {error.strerror}.")
 

@@ -54,8 +54,12 @@ def opened_by(account, root, names):
     groups = os.getgrouplist(account, entry.pw_gid)
     printed = subprocess.run(
         ["sh", "-c", script, root, *names],
-        user=entry.pw_uid, group=entry.pw_gid, extra_groups=groups,
-        cwd="/", capture_output=True, text=True,
+        user=entry.pw_uid,
+        group=entry.pw_gid,
+        extra_groups=groups,
+        cwd="/",
+        capture_output=True,
+        text=True,
     )
     return set(printed.stdout.split())
 
