@@ -40,8 +40,8 @@ ODD_PATH = "/odd?=1+1&x=<i data-hostile>'"
 
 CONFIGURATION = """
 outputs:
-  - {{name: files, kind: folder, path: files, repairs: false}}
-  - {{name: picky, kind: webhook, url: "{origin}/hook", secret: "{secret}"}}
+  - {{name: files, kind: folder, path: files, repairs: false, restricted: filtered}}
+  - {{name: picky, kind: webhook, url: "{origin}/hook", secret: "{secret}", restricted: filtered}}
 sources:
   - name: resting
     start_addresses: ["{origin}/1"]

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from jobs import tasks
 from jobs.api.base import (
     USUAL_LIMIT,
+    As,
     BearerToken,
     Cursor,
     Id,
@@ -22,16 +23,19 @@ from jobs.api.base import (
     example,
     page,
     router,
+    visible_as,
 )
 from jobs.config import history, schemas
 from jobs.config import outputs as settings_of
 from jobs.config.values import fields_of, masked
-from jobs.engine.delivery import audits
+from jobs.engine.delivery import audits, senders
 from jobs.engine.delivery.output_status import statuses
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Difference, Output
 from jobs.models.audit import AuditPhase
+from jobs.outputs import kind_named
+from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role
 from jobs.store import db_clock, deliveries
 from jobs.views.access import actor_of, role_of
@@ -59,6 +63,19 @@ class Tested(BaseModel):
     works: bool
     verdict: str
     notes: list[str]
+
+
+class AccessFilter(BaseModel):
+    field: str = Field(description="The output’s name for `access`.")
+    values: list[str] | None = Field(
+        description="The values of that field that the person may find. Null for an "
+        "administrator, who may find every document."
+    )
+    filter: dict[str, Any] | str | None = Field(
+        description="A query for OpenSearch’s or Elasticsearch’s `bool.filter`, Solr’s `fq`, or "
+        "Meilisearch’s `filter`. Null for a kind of output that has no queries."
+    )
+    doubt: str = Field(description="Why the person finds only public documents for now, if so.")
 
 
 class ShownAudit(BaseModel):
@@ -163,6 +180,27 @@ def delete_output(request: HttpRequest, output_id: Id) -> Any:
 def test_connection(request: HttpRequest, output_id: Id) -> Any:
     history.note(actor_of(request), output := _output(output_id), "Test connection")
     return outputs.try_connection(output, role_of(request))._asdict()
+
+
+@routes.get("/outputs/{output_id}/filter", response=answers(AccessFilter))
+def get_filter(
+    request: HttpRequest,
+    output_id: Id,
+    name: As = None,
+    syntax: Literal["opensearch", "elasticsearch", "solr", "meilisearch"] | None = None,
+) -> Any:
+    """The filter that trims a search in this output to what a person may find.
+
+    `syntax` is for an engine that you fill yourself, from a webhook or a folder.
+    """
+    output, visible = _output(output_id), visible_as(request, name)
+    if output.is_built_in:
+        raise NotNow("The built-in search trims by itself. Use /api/v1/search with `as`.")
+    if not (field := senders.access_field(output)):
+        raise NotNow("The field “access” is left out under this output’s “Field names”.")
+    values = visible.access_keys
+    written = kind_named(syntax or output.kind).access_filter(field, values)
+    return AccessFilter(field=field, values=values, filter=written, doubt=visible.reader.doubt)
 
 
 @routes.get("/outputs/{output_id}/refused", response=answers(ResultPage[Named]))

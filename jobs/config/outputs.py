@@ -18,6 +18,7 @@ from jobs.engine.delivery import output_secrets
 from jobs.engine.manage import outputs
 from jobs.forms.output import OutputForm
 from jobs.models import Output
+from jobs.models.output import Restricted
 from jobs.outputs import kind_named, kinds
 
 
@@ -26,9 +27,9 @@ def describe(output: Output) -> Values:
     values = fields_of(output, "name", "kind")
     values |= kind_settings.describe(kind.settings, output.settings, secrets)
     values |= {"authority": output.authority} if kind.uses_tls else {}
-    values |= (
-        {} if output.is_built_in else {"field_names": dict(sorted(output.field_names.items()))}
-    )
+    if not output.is_built_in:
+        values |= {"field_names": dict(sorted(output.field_names.items()))}
+        values |= fields_of(output, "restricted")
     values |= fields_of(output, "batch_documents", "batch_mb")
     return values | (fields_of(output, "audit_every", "repairs") if kind.can_audit() else {})
 
@@ -48,6 +49,8 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
     if unknown := [key for key in given if key not in before]:
         raise invalid(unknown[0], unknown_key(unknown[0], list(before)))
     values = before | dict(given)
+    if given.get("restricted") == Restricted.UNDECIDED:  # from a dump; it makes no decision
+        values["restricted"] = before["restricted"]
     for name in own.keys() & given.keys():
         with under(name):
             values[name] = kind_settings.typed(own[name], given[name])
@@ -56,4 +59,4 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
     if needed := [name for name in removed if own[name].required]:
         raise invalid(needed[0], "It is needed.")
     check(OutputForm(without_kept(values, own), output, is_trusted, removed))
-    return ["Every document is sent to it again."] if outputs.save(output, now) else []
+    return outputs.save(output, now)

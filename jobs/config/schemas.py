@@ -123,6 +123,10 @@ class OutputKeys(TypedDict, total=False):
     kind: Annotated[Text, Field(examples=["opensearch"])]
     authority: Text
     field_names: Table
+    restricted: Annotated[
+        Literal["withheld", "filtered", "unfiltered", "undecided"],
+        Field(description="Whether it gets the documents that not everyone may find."),
+    ]
     batch_documents: int
     batch_mb: float
     audit_every: Length | None

@@ -14,11 +14,12 @@ from jobs.forms.fields import length_field
 from jobs.forms.stored_secrets import destination
 from jobs.http import certificates
 from jobs.models import Output
+from jobs.models.output import Restricted
 from jobs.outputs import kind_named
 from jobs.outputs.fields import PLAIN, PROXY, Address, Proxy, Secret, SigningSecret
 from jobs.outputs.folder import FolderPath
 from jobs.policy.common.text import one_line
-from jobs.policy.content.field_names import checked_field_names, clash, read_field_names
+from jobs.policy.content.field_names import ACCESS, checked_field_names, clash, read_field_names
 from jobs.sealing import sealed
 
 _CODE = {"rows": 3, "class": "code", **PLAIN}
@@ -56,8 +57,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Output
         fields = ["name", "authority", "field_names", "batch_documents", "batch_mb"]
-        fields += ["audit_every", "repairs"]
-        widgets = {"authority": forms.Textarea(_CODE)}
+        fields += ["audit_every", "repairs", "restricted"]
+        widgets = {"authority": forms.Textarea(_CODE), "restricted": forms.RadioSelect}
         help_texts = {"authority": "Its certificate as PEM. It is trusted besides the usual ones."}
 
     def __init__(
@@ -77,11 +78,20 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
         stored_secrets.offer_to_keep(self, self._stored)
         if output.is_built_in:
-            del self.fields["field_names"]
+            del self.fields["field_names"], self.fields["restricted"]
+        else:
+            self._offer_restricted()
         if not self.kind.uses_tls:
             del self.fields["authority"]
         if not self.kind.can_audit():
             del self.fields["audit_every"], self.fields["repairs"]
+
+    def _offer_restricted(self) -> None:
+        """“Decide later” is offered only while removals are held."""
+        field: Any = self.fields["restricted"]
+        field.required = False
+        if self.instance.restricted != Restricted.UNDECIDED:
+            field.choices = [one for one in Restricted.choices if one[0] != Restricted.UNDECIDED]
 
     @property
     def kind_label(self) -> str:
@@ -140,6 +150,9 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError(problem)
         return names
 
+    def clean_restricted(self) -> str:
+        return self.cleaned_data["restricted"] or self.instance.restricted
+
     def clean_audit_every(self) -> Any:
         every = self.cleaned_data["audit_every"]
         if every and every.total_seconds() < _SHORTEST_AUDIT_GAP_SECONDS:
@@ -159,6 +172,10 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             self._check_place(name, after, kept)
         if data.get("proxy_user") == "" and "proxy_password" in typed:
             self.add_error("proxy_user", "The proxy’s password needs a user name.")
+        is_left_out = data.get("field_names", {}).get(ACCESS) == ""
+        if is_left_out and data.get("restricted") == Restricted.FILTERED:
+            told = "Its users are filtered by “access”, so that field cannot be left out."
+            self.add_error("field_names", told)
         if not self.errors:
             self.instance.settings = {name: given[name] for name in given if name not in secrets}
             self.instance.sealed_secrets = sealed(kept | typed)

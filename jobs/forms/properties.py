@@ -13,10 +13,10 @@ from jobs.forms.fields import WordsField
 from jobs.forms.rows import RowSet
 from jobs.models import ContentSource, ManagedProperty
 from jobs.models.fields import choices_of
-from jobs.policy.content.field_names import MARK
+from jobs.policy.content.field_names import ACCESS_PROPERTY, MARK
 from jobs.policy.content.properties import BUILT_IN, PropertyMapping, PropertyType, with_defaults
 
-_RESERVED = ("id", "url", "text", "source", MARK)
+_RESERVED = ("id", "url", "text", "source", MARK, ACCESS_PROPERTY)
 
 
 class PropertyForm(forms.Form):

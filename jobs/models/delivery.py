@@ -24,6 +24,11 @@ class Delivery(models.Model):
     version = models.BigIntegerField()
     sent_version = models.BigIntegerField(db_default=0)
     pending = models.BooleanField(db_default=True)
+    held = models.BooleanField(
+        db_default=False,
+        help_text="It was sent before documents had permissions, and is restricted now. Its "
+        "removal waits for an administrator’s decision.",
+    )
     refusal = models.TextField(blank=True, db_default="", help_text="Why it is set aside.")
     # The requests in which this version has failed. Those with the fewest are sent first.
     failures = models.PositiveIntegerField(db_default=0, editable=False)
@@ -42,6 +47,7 @@ class Delivery(models.Model):
             models.Index(
                 fields=["output", "id"], condition=~models.Q(refusal=""), name="set_aside"
             ),
+            models.Index(fields=["output", "id"], condition=models.Q(held=True), name="undecided"),
         ]
 
     def __str__(self) -> str:

@@ -17,6 +17,16 @@ class Trouble(models.TextChoices):
     SILENT = "silent", "Not answering"
 
 
+class Restricted(models.TextChoices):
+    """What an output gets of the documents that not everyone may find."""
+
+    WITHHELD = "withheld", "Withhold them: it gets only what everyone may find"
+    FILTERED = "filtered", "Send them: its users are filtered by the field “access”"
+    UNFILTERED = "unfiltered", "Send them: all its users may read everything"
+    # Only an upgrade sets this: see `Delivery.held`.
+    UNDECIDED = "undecided", "Decide later: it keeps those that it holds, and gets no more"
+
+
 class Output(Leased):
     """Where documents go. Leased to one output worker at a time.
 
@@ -32,6 +42,14 @@ class Output(Leased):
     variables = models.JSONField(default=dict, editable=False)
     authority = models.TextField("private CA", blank=True)
     field_names = models.JSONField(default=dict, blank=True)
+    restricted = models.CharField(
+        "restricted documents",
+        max_length=10,
+        choices=Restricted,
+        default=Restricted.WITHHELD.value,
+        help_text="Those that not everyone may find, such as private files and pages behind a "
+        "login. crawladmin cannot see who searches this output.",
+    )
     batch_documents = models.PositiveIntegerField(
         "documents in a batch",
         default=1000,
@@ -97,6 +115,10 @@ class Output(Leased):
     @property
     def is_built_in(self) -> bool:
         return self.kind == BUILT_IN
+
+    @property
+    def gets_restricted(self) -> bool:
+        return self.is_built_in or self.restricted in (Restricted.FILTERED, Restricted.UNFILTERED)
 
 
 class SearchEntry(models.Model):

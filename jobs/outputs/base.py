@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from django import forms
 
-from jobs.policy.content.field_names import MARK
+from jobs.policy.content.field_names import ACCESS, MARK, field_of
 from jobs.store.deliveries import Item
 
 Body = dict[str, Any]
@@ -20,7 +20,7 @@ class Target:
 
     `types`: of every field that documents may have, by our name: text, keyword, list, number or
     date. `field_names`: the administrator's names for some of them, or "" to leave one out.
-    `learnt`: see `Sender.learnt`.
+    `learnt`: see `Sender.learnt`. `is_filtered`: its users are filtered by the field `access`.
     """
 
     settings: Mapping[str, Any] = field(repr=False)
@@ -29,6 +29,7 @@ class Target:
     authority: str
     signature: bytes = field(repr=False)
     learnt: Mapping[str, Any] = field(default_factory=dict)
+    is_filtered: bool = False
 
 
 class Change(NamedTuple):
@@ -134,6 +135,14 @@ class Sender:
     def can_audit(cls) -> bool:
         return cls.holdings is not Sender.holdings
 
+    @classmethod
+    def access_filter(cls, name: str, values: Sequence[str] | None) -> Any:
+        """The engine's filter for documents whose field `name` has one of these values.
+
+        Without `values`, it matches every document. A kind that has no queries returns None.
+        """
+        return None
+
     def check(self) -> list[str]:
         """“Test connection”. It changes nothing, and returns what else is worth saying."""
         raise NotImplementedError
@@ -168,8 +177,10 @@ class Sender:
 
     def body(self, item: Item) -> Body:
         values = {"url": item.address, "title": item.title, "text": item.text}
-        values |= {"source": item.source, MARK: f"{item.version}.{self._seal(item.key)}"}
-        named = {self.names.get(name): value for name, value in (item.properties | values).items()}
+        values |= {"source": item.source, ACCESS: item.access}
+        values[MARK] = f"{item.version}.{self._seal(item.key)}"
+        properties = {field_of(name): value for name, value in item.properties.items()}
+        named = {self.names.get(name): value for name, value in (properties | values).items()}
         return {name: value for name, value in named.items() if name} | (
             {self.id_field: item.key} if self.id_field else {}
         )

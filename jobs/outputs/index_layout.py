@@ -10,6 +10,7 @@ from jobs.policy.content.field_names import MARK
 _NUMBERS = "long integer short byte double float half_float scaled_float unsigned_long"
 _TYPES = dict.fromkeys(_NUMBERS.split(), "number") | {"date_nanos": "date", "nested": "object"}
 _TEXTS = ("text", "match_only_text", "search_as_you_type", "semantic_text", "annotated_text")
+_WHOLE_WORDS = ("standard", "keyword", "whitespace")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,15 @@ class Layout:
         if (field := self._field(name)) is None:
             return self.is_whole and self.rule_for(name) == "added"
         return _is_indexed(field) and all(dig(p, "enabled") is not False for p in self._path(name))
+
+    def keeps_words_whole(self, name: str) -> bool:
+        """Whether a term query finds a word of lower-case letters and digits in that field.
+
+        A text field with the usual analyzer does, such as one that a dynamic mapping has added.
+        """
+        field = self._field(name) or {}
+        is_indexed = field.get("index") is not False and self.is_searchable(name)
+        return is_indexed and field.get("analyzer", "standard") in _WHOLE_WORDS
 
     def _path(self, name: str) -> list[Any]:
         """The root, the objects on the way, and the field. None for those that are not mapped."""

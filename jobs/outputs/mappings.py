@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django import forms
 
 from jobs.outputs.base import Down, Sender
-from jobs.policy.content.field_names import MARK
+from jobs.policy.content.field_names import ACCESS, MARK
 
 # What each type of field takes. One that is not listed is left to the engine to judge.
 _TAKES = {"number": {"number"}, "date": {"date"}, "boolean": set(), "object": set[str]()}
@@ -18,7 +18,7 @@ def fit(
 
     `type_of` gives the type of one of its fields, in our words where we have one.
     """
-    lacking = []
+    lacking, notes = [], []
     for ours, theirs in list(sender.names.items()):
         found, wanted = type_of(theirs), sender.target.types[ours]
         if found is None and not takes_new(theirs):
@@ -29,12 +29,17 @@ def fit(
                     "altered. Name its field under “Field names”, like text = body, or let it add "
                     "the fields that it lacks."
                 )
+            if ours == ACCESS and sender.target.is_filtered:
+                raise cannot_filter(theirs)
         elif found in _TAKES and wanted not in _TAKES[found or ""]:
-            raise Down(
+            told = (
                 f"The index’s field “{theirs}” is of the type {found}, and cannot hold our "
                 f"“{ours}”. Under “Field names”, give that another name or leave it out."
             )
-    notes = []
+            if ours != ACCESS or sender.target.is_filtered:
+                raise Down(told)
+            del sender.names[ours]
+            notes.append(told)
     if lacking:
         notes.append(
             f"The index has no such fields, so these are left out: {', '.join(lacking)}. After "
@@ -46,6 +51,14 @@ def fit(
             "other people’s, and leaves it alone."
         )
     return notes
+
+
+def cannot_filter(name: str) -> Down:
+    return Down(
+        f"Its users are filtered by “access”, but the index has no field “{name}” that a filter "
+        "could match, so nothing is sent. Add it there as a keyword or string, or name such a "
+        "field under “Field names”, like access = readers."
+    )
 
 
 def may_grow_field() -> forms.Field:

@@ -1,5 +1,6 @@
 """Meilisearch, which accepts a write first and may fail it later."""
 
+import json
 import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -21,7 +22,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
-from jobs.policy.content.field_names import MARK
+from jobs.policy.content.field_names import ACCESS, MARK
 from jobs.store.deliveries import Item
 
 _PAGE = 200
@@ -29,7 +30,7 @@ _PAGE = 200
 _PATIENCE_SECONDS = 600
 _OF_A_DOCUMENT = ("invalid_document_", "missing_document_id", "invalid_vector", "document_fields_")
 _SEARCHABLE, _FILTERABLE = "searchableAttributes", "filterableAttributes"
-_NOT_SEARCHED = ("url", "source", MARK, "date", "language", "type")
+_NOT_SEARCHED = ("url", "source", ACCESS, MARK, "date", "language", "type")
 _NOT_FILTERED = ("title", "text", "description")
 
 
@@ -50,6 +51,12 @@ class Meilisearch(HttpSender):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._index = f"/indexes/{target.settings['index']}"
+
+    @classmethod
+    def access_filter(cls, name: str, values: Sequence[str] | None) -> str:
+        if values is None:
+            return f'("{name}" EXISTS OR "{name}" NOT EXISTS)'
+        return f'"{name}" IN {json.dumps(values)}'
 
     def check(self) -> list[str]:
         if not self._exists():

@@ -19,13 +19,15 @@ from jobs.outputs.base import (
 )
 from jobs.outputs.http import HttpSender, dig
 from jobs.outputs.index_layout import Layout
-from jobs.policy.content.field_names import MARK
+from jobs.policy.content.field_names import ACCESS, MARK
 
 if TYPE_CHECKING:
     from jobs.http.calls import CallResponse
 
 
 _PAGE = 1000
+# The default of `index.max_terms_count`.
+_MOST_TERMS = 65_536
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 _MAPPINGS = {"keyword": _KEYWORD, "list": _KEYWORD, "number": {"type": "double"}}
 # These types of error come with a single document's result, and are no fault of that document.
@@ -74,6 +76,14 @@ class OpenSearch(HttpSender):
         self.id_field = ""
         self._index = f"/{quote(target.settings['index'])}"
         self._pipeline = quote(target.settings["pipeline"], safe="")
+
+    @classmethod
+    def access_filter(cls, name: str, values: Sequence[str] | None) -> dict[str, Any]:
+        if values is None:
+            return {"match_all": {}}
+        starts = range(0, len(values), _MOST_TERMS)
+        terms = [{"terms": {name: values[start : start + _MOST_TERMS]}} for start in starts]
+        return terms[0] if len(terms) == 1 else {"bool": {"should": terms}}
 
     def check(self) -> list[str]:
         if (layout := self._layout()) is None:
@@ -143,11 +153,16 @@ class OpenSearch(HttpSender):
         }
 
     def _fit(self, layout: Layout, will_be_mapped: bool) -> list[str]:
+        # A pipeline may move the text to any field.
+        is_piped = bool(self._pipeline) and not layout.is_ours
+        if self.target.is_filtered and not is_piped:
+            access = self.names[ACCESS]
+            is_new = will_be_mapped and layout.type_of(access) is None
+            if not (is_new or layout.keeps_words_whole(access)):
+                raise mappings.cannot_filter(access)
         if will_be_mapped:
             return mappings.fit(self, layout.type_of, lambda _: True)
         text = self.names.get("text", "")
-        # A pipeline may move the text to any field.
-        is_piped = bool(self._pipeline) and not layout.is_ours
         if text and not (layout.is_searchable(text) or (is_piped and layout.has_text_field)):
             unknown = (
                 f"without the privilege {self.privileges['view']} it is unknown whether its "

@@ -19,6 +19,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
+from jobs.policy.content.field_names import ACCESS
 from jobs.store.deliveries import Item
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ class Solr(HttpSender):
     def usual_name(cls, name: str, kind: str) -> str:
         return name + _ENDINGS[kind]
 
+    @classmethod
+    def access_filter(cls, name: str, values: Sequence[str] | None) -> str:
+        """For `fq`. The terms parser takes any number of values, where OR stops at 1,024."""
+        return "*:*" if values is None else f"{{!terms f={name}}}{','.join(values)}"
+
     def _path(self, handler: str, **query: object) -> str:
         return f"/{self.target.settings['index']}/{handler}?{urlencode({'wt': 'json', **query})}"
 
@@ -80,6 +86,9 @@ class Solr(HttpSender):
                 f"Its uniqueKey, “{self.id_field}”, must be a string that is free for our ids."
             )
         notes = mappings.fit(self, self._type_of, lambda _: self.target.settings["add_fields"])
+        access = self._field(self.names[ACCESS]) if self.target.is_filtered else None
+        if access and not (access.get("indexed", True) or access.get("docValues")):
+            raise mappings.cannot_filter(self.names[ACCESS])
         self._for_catch_all = self._not_copied()
         return notes
 

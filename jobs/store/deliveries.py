@@ -1,4 +1,9 @@
-"""The outbox: the deliveries that each output has yet to receive, with retries and refusals."""
+"""The outbox: the deliveries that each output has yet to receive, with retries and refusals.
+
+A restricted document is kept from an output in two places. `put` queues it only for the outputs
+that get such documents. `items`, through which every text leaves, checks again, since the audience
+or the output's setting may have changed while the delivery waited.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +18,8 @@ from django.db.models.functions import Greatest
 
 from jobs.connectors import guarded
 from jobs.models import ContentSource, Delivery, Document, Output
-from jobs.policy.access.audience import ADMINISTRATORS_KEY
+from jobs.models.output import Restricted
+from jobs.policy.access.audience import ADMINISTRATORS_KEY, EVERYONE_KEY, SourceAudience
 from jobs.policy.access.rules import UNREAD
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
@@ -54,41 +60,65 @@ def new_version() -> int:
     return round(db_clock.now().timestamp() * 10**6)
 
 
-def put(output_ids: Collection[int], documents: Mapping[str, int]) -> None:
-    """Queues documents for these outputs. `documents` maps output keys to document ids."""
+def put(
+    outputs: Collection[Output], documents: Mapping[str, int], audience: SourceAudience
+) -> None:
+    """Queues a source's documents for these outputs. `documents` maps output keys to their ids.
+
+    An output that gets no restricted documents has them withdrawn instead.
+    """
+    barred = [output for output in outputs if not output.gets_restricted]
+    restricted = restricted_among(documents, audience) if barred else {}
+    for output in barred if restricted else ():
+        rows = of_output(output.pk).filter(key__in=restricted, document__isnull=False)
+        is_undecided = output.restricted == Restricted.UNDECIDED
+        _renew(rows.filter(held=False) if is_undecided else rows, document=None)
     version = new_version()
     bulk.insert(
         Delivery,
         ["output", "key", "document", "version"],
-        [(output, key, pk, version) for output in output_ids for key, pk in documents.items()],
+        [
+            (output.pk, key, pk, version)
+            for output in outputs
+            for key, pk in documents.items()
+            if key not in restricted or output.gets_restricted
+        ],
         on_conflict="(output_id, key) DO UPDATE SET document_id = excluded.document_id, "
-        "pending = TRUE, refusal = '', failures = 0, postponements = 0, retry_at = NULL, "
-        "version = CASE WHEN excluded.version > jobs_delivery.version "
+        "held = FALSE, pending = TRUE, refusal = '', failures = 0, postponements = 0, "
+        "retry_at = NULL, version = CASE WHEN excluded.version > jobs_delivery.version "
         "THEN excluded.version ELSE jobs_delivery.version + 1 END",
     )
+
+
+def restricted_among(documents: Mapping[str, int], audience: SourceAudience) -> dict[str, int]:
+    """Those of a source's documents that not everyone may find."""
+    rules = Document.objects.filter(id__among=documents.values()).values_list("id", "rule_id")
+    public = {pk for pk, rule_id in rules if audience.access_key(rule_id) == EVERYONE_KEY}
+    return {key: pk for key, pk in documents.items() if pk not in public}
 
 
 def withdraw(keys: Collection[str], output_ids: Collection[int] | None = None) -> None:
     """Queues the removal of these keys from the given outputs, or from all outputs."""
     if keys:
         outputs = Output.objects.values("id") if output_ids is None else output_ids
-        held = Delivery.objects.filter(output__in=outputs, key__in=keys, document__isnull=False)
-        _renew(held, document=None)
+        rows = Delivery.objects.filter(output__in=outputs, key__in=keys, document__isnull=False)
+        _renew(rows, document=None)
 
 
 def _renew(rows: QuerySet[Delivery], above: int = 0, **changes: None) -> None:
     version = Greatest(F("version") + 1, max(new_version(), above + 1))
     untried = {"refusal": "", "failures": 0, "postponements": 0, "retry_at": None}
-    rows.update(pending=True, version=version, **untried, **changes)
+    rows.update(pending=True, held=False, version=version, **untried, **changes)
 
 
 def send_again(output_id: int, keys: Collection[str], above: int = 0) -> None:
     """Queues each key again: its document if the output should hold one, or else its removal.
 
-    A row that a batch has locked is skipped, since it is about to be sent anyway.
+    A row that a batch has locked is skipped, since it is about to be sent anyway. So is a held one.
     """
     with transaction.atomic():
-        rows = of_output(output_id).filter(key__in=keys).select_for_update(skip_locked=True)
+        rows = of_output(output_id).filter(key__in=keys, held=False)
+        rows = rows.select_for_update(skip_locked=True)
         _renew(Delivery.objects.filter(id__among=list(rows.values_list("id", flat=True))), above)
     removals = [(output_id, key, new_version()) for key in sorted(keys)]
     with transaction.atomic():
@@ -108,7 +138,11 @@ def refused(output_id: int) -> QuerySet[Delivery]:
 
 
 def confirmed(output_id: int) -> QuerySet[Delivery]:
-    return of_output(output_id).filter(pending=False, refusal="")
+    return of_output(output_id).filter(pending=False, refusal="", held=False)
+
+
+def held(output_id: int) -> QuerySet[Delivery]:
+    return of_output(output_id).filter(held=True)
 
 
 def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
@@ -117,9 +151,10 @@ def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
     return waiting.filter(Q(document=None) | Q(document__job_id=job_id)).exists()
 
 
-def pending(output_id: int, most: int, but: Collection[int] = ()) -> Iterator[Item]:
+def pending(output: Output, most: int, but: Collection[int] = ()) -> Iterator[Item]:
     """The backlog's items that have never failed. Failed ones go apart, so as to block none."""
-    return items(backlog(output_id).filter(failures=0).exclude(id__among=but).order_by("id")[:most])
+    fresh = backlog(output.pk).filter(failures=0).exclude(id__among=but)
+    return items(output, fresh.order_by("id")[:most])
 
 
 def failed(output_id: int, most: int) -> QuerySet[Delivery]:
@@ -127,8 +162,10 @@ def failed(output_id: int, most: int) -> QuerySet[Delivery]:
     return backlog(output_id).filter(failures__gt=0).order_by("failures", "id")[:most]
 
 
-def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
+def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     """Loads the deliveries' texts. Versions are read first, so no text is older than its own."""
+    if not output.gets_restricted:
+        _withdraw_restricted(deliveries)
     columns = ("version", "key", "document_id", "failures", "postponements")
     rows: list[Any] = list(deliveries.values(*columns, delivery_id=F("id")))
     yield from (Item(**row) for row in rows if row["document_id"] is None)
@@ -138,8 +175,7 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
         *("content__title", "content__text", "content__properties", "job__source__name"),
     )
     ids = list(by_document)
-    jobs = Document.objects.filter(id__among=ids).values("job")
-    sources = ContentSource.objects.filter(job__in=jobs).select_related("login")
+    sources = _sources_of(ids)
     connectors = {source.pk: source.connector for source in sources}
     audiences = {source.pk: source.audience_in_force for source in sources}
     for start in range(0, len(ids), _TEXTS_AT_ONCE):
@@ -148,7 +184,44 @@ def items(deliveries: QuerySet[Delivery]) -> Iterator[Item]:
             stored = dict(zip(("title", "text", "properties", "source"), content, strict=True))
             opened = guarded.display_address(connectors[source_id], address)
             stored |= {"rule_id": rule_id, "access": audiences[source_id].access_key(rule_id)}
-            yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)
+            if output.gets_restricted or stored["access"] == EVERYONE_KEY:
+                yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)
+
+
+def _sources_of(document_ids: Collection[int]) -> QuerySet[ContentSource]:
+    jobs = Document.objects.filter(id__among=document_ids).values("job")
+    return ContentSource.objects.filter(job__in=jobs).select_related("login")
+
+
+def _withdraw_restricted(deliveries: QuerySet[Delivery]) -> None:
+    """Turns the deliveries of restricted documents into removals, except for held ones."""
+    rows = deliveries.values_list("id", "version", "document_id", "held")
+    wanted = {document: (pk, version) for pk, version, document, held in rows if not held}
+    wanted.pop(None, None)
+    audiences = {source.pk: source.audience_in_force for source in _sources_of(wanted)}
+    rules = Document.objects.filter(id__among=wanted).values_list("id", "job__source", "rule_id")
+    barred = dict(
+        wanted[pk]
+        for pk, source_id, rule_id in rules
+        if audiences[source_id].access_key(rule_id) != EVERYONE_KEY
+    )
+    if barred:
+        with transaction.atomic():
+            free = Delivery.objects.filter(id__among=barred).select_for_update(skip_locked=True)
+            # A newer version has passed `put` since, and may be public again.
+            ids = [pk for pk, version in free.values_list("id", "version") if version == barred[pk]]
+            _renew(Delivery.objects.filter(id__among=ids), document=None)
+
+
+def still_given(output: Output, read: Sequence[Item]) -> set[int]:
+    """The ids of the deliveries that were read a while ago, and that the output may still get."""
+    ids = {item.delivery_id for item in read}
+    if output.gets_restricted or not ids:
+        return ids
+    rows = Delivery.objects.filter(id__among=ids)
+    _withdraw_restricted(rows)
+    versions = dict(rows.values_list("id", "version"))
+    return {item.delivery_id for item in read if versions.get(item.delivery_id) == item.version}
 
 
 def still_current(items: Sequence[Item]) -> list[Item]:

@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import Q
 
 from jobs.models import ContentSource
-from jobs.policy.access.audience import SourceAudience
+from jobs.policy.access.audience import EVERYONE_KEY, SourceAudience, key_of
 from jobs.policy.access.identities import ADMINISTRATOR, Reader
-from jobs.policy.access.rules import REFUSED
+from jobs.policy.access.rules import OPEN, REFUSED
 from jobs.store import access_rules, bulk
 
 
@@ -46,6 +46,14 @@ class Visibility:
     @cached_property
     def rule_ids(self) -> frozenset[int]:
         return access_rules.passed_by(self.reader.identities) if self.ruled_jobs else frozenset()
+
+    @property
+    def access_keys(self) -> list[str] | None:
+        """The values of `access` that the reader may find in an output. None: all, or no value."""
+        if self.reader.sees_everything:
+            return None
+        of_jobs = (self._audiences[pk].access_key(OPEN) for pk in self.whole_jobs)
+        return sorted({EVERYONE_KEY, *of_jobs, *map(key_of, self.rule_ids)})
 
     def allows(self, job_id: int, rule_id: int) -> bool:
         return bool(self.allowed([(0, job_id, rule_id)]))

@@ -51,12 +51,11 @@ def _editor(request: HttpRequest, output: Output) -> HttpResponse:
             note(request, saved, "Test connection")
     elif form.is_valid() and not edition.conflicts:
         with edition.saving():
-            refills = outputs.save(output, db_clock.now())
+            follows = outputs.save(output, db_clock.now())
             if not saved:
                 _join(request, output, [job for job in jobs if job.pk in ticked])
         tasks.wake()
-        again = " Every document is sent again. What was written elsewhere stays there."
-        messages.success(request, f"Saved.{again}" if refills else "Saved.")
+        messages.success(request, " ".join(["Saved.", *follows]))
         return redirect(output)
     page = "tested" if is_htmx(request) and form.is_bound else "edit"
     return render(request, f"output/{page}.html", context)

@@ -1,7 +1,12 @@
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
 from jobs.models import Document
 from tests import engines
+from tests.crawler import Crawler
 from tests.outputs import imitations, places
 
 
@@ -60,6 +65,24 @@ def folder(tmp_path):
 @pytest.fixture
 def place(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def share(db):
+    """A folder source whose `public` file every account can open, unlike its `private` one."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        (root := Path(name).resolve()).chmod(0o755)
+        crawler = Crawler(SimpleNamespace(origin=root.as_uri(), pages={}, requests=[]))
+
+        def write(name, mode, text=""):
+            (file := root / f"{name}.txt").write_text(text or f"The {name} text.")
+            file.chmod(mode)
+
+        crawler.root, crawler.write = root, write
+        crawler.chmod = lambda name, mode: (root / f"{name}.txt").chmod(mode)
+        write("public", 0o644)
+        write("private", 0o600)
+        yield crawler
 
 
 def on(*kinds):

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from pathlib import PurePath
 
 from django.utils import timezone
 
@@ -27,7 +28,7 @@ def save_output(output, **fields):
 class Place:
     """`bodies` are by id. `put` with no body deletes."""
 
-    ending = {"url": "", "title": "", "text": ""}
+    ending = {"url": "", "title": "", "text": "", "access": ""}
 
     def add(self, **fields):
         self.output = Output(kind=self.kind)
@@ -47,6 +48,11 @@ class Place:
         url, title, text = map(self.field, ("url", "title", "text"))
         return {b.get(url): (b.get(title), b.get(text)) for b in self.bodies().values()}
 
+    def access(self):
+        """Each file's `access`, by its name without the ending."""
+        url, access = self.field("url"), self.field("access")
+        return {PurePath(b[url]).stem: b.get(access) for b in self.bodies().values()}
+
     def key_of(self, address):
         return next(k for k, body in self.bodies().items() if body[self.field("url")] == address)
 
@@ -60,7 +66,7 @@ class InImitation(Place):
         self.kind, self.server = kind, server
         self.settings = {"url": server.url, **settings}
         if kind == "solr":
-            self.ending = {"url": "_s", "title": "_t", "text": "_t"}
+            self.ending = {"url": "_s", "title": "_t", "text": "_t", "access": "_s"}
 
     def bodies(self):
         return dict(self.server.documents)

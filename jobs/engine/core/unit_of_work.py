@@ -11,7 +11,7 @@ from typing import Any
 from django.db import models, transaction
 
 from jobs.engine.core.profiles import profile_of
-from jobs.models import Chore, Crawl, Document, Job, LogEntry, Removal
+from jobs.models import Chore, Crawl, Document, Job, LogEntry, Output, Removal
 from jobs.models.crawl import Outcome
 from jobs.models.job import ChoreKind
 from jobs.policy.access.rules import AccessRule
@@ -67,8 +67,8 @@ class UnitOfWork:
         return profile_of(self.job)
 
     @cached_property
-    def output_ids(self) -> list[int]:
-        return list(self.job.outputs.values_list("id", flat=True))
+    def outputs(self) -> list[Output]:
+        return list(self.job.outputs.only("kind", "restricted"))
 
     def load(self, found: Iterable[Document]) -> list[Document]:
         return self._documents.load(found)
@@ -175,7 +175,7 @@ class UnitOfWork:
         self._documents.flush()
         bulk.insert(LogEntry, _LOG_COLUMNS, self._log)
         if self._sent:
-            deliveries.put(self.output_ids, self._sent)
+            deliveries.put(self.outputs, self._sent, self.profile.audience)
         deliveries.withdraw(self._withdrawn)
         search.withhold(self._restricted)
         self._log, self._sent, self._withdrawn = [], {}, set()

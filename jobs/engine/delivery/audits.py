@@ -1,7 +1,7 @@
 """Comparing what an output holds with what it should, and repairing it from stored text.
 
 The output worker sends nothing during an audit, so the output does not change meanwhile. A document
-that waits to be sent, or is set aside, is not judged.
+that waits to be sent, is set aside, or is held for a decision, is not judged.
 
 An audit waits for the backlog, reads all that the output holds, seeks the confirmed documents that
 it did not see there, and then repairs.
@@ -36,6 +36,8 @@ _MOST_KEPT = 20
 # An audit lets the backlog go first, so that it can judge more documents. It waits only this
 # long, because a busy output always has a backlog.
 _LONGEST_WAIT = timedelta(minutes=1)
+# A delivery is not judged while one of these columns is set.
+_UNSETTLED = ("pending", "refusal", "held")
 
 Phase, Kind = AuditPhase, DifferenceKind
 _Found = tuple[str, str, str, str]
@@ -124,11 +126,15 @@ class Findings:
 def judge(audit: Audit, sender: Sender, documents: Sequence[Held]) -> Findings:
     keys = [one_line(held.key)[:500] for held in documents]
     rows = deliveries.of_output(audit.output_id).filter(key__in=keys)
-    items = {item.key: item for item in deliveries.items(rows)}
+    items = {item.key: item for item in deliveries.items(audit.output, rows)}
     # Versions are read after the texts, so a text that changed meanwhile is not judged.
-    settled = dict(rows.filter(pending=False, refusal="").values_list("key", "version"))
+    confirmed = deliveries.confirmed(audit.output_id).filter(key__in=keys)
+    settled = dict(confirmed.values_list("key", "version"))
+    undecided = set(rows.filter(held=True).values_list("key", flat=True))
     findings = Findings()
     for key, held in zip(keys, documents, strict=True):
+        if held.key in undecided:
+            continue
         if (item := items.get(held.key)) is None:
             findings.found.append(_unwanted(key, held, sender))
         elif settled.get(key) == item.version:
@@ -163,7 +169,7 @@ def _unwanted(key: str, held: Held, sender: Sender) -> _Found:
 
 def unseen_keys(audit: Audit) -> list[str]:
     """The keys that the next step of seeking would report as missing."""
-    rows = _following(audit).values_list("key", "audit_id", "pending", "refusal")[:CHUNK]
+    rows = _following(audit).values_list("key", "audit_id", *_UNSETTLED)[:CHUNK]
     return [key for key, seen_by, *unsettled in rows if seen_by != audit.pk and not any(unsettled)]
 
 
@@ -177,8 +183,8 @@ def _following(audit: Audit) -> QuerySet[Delivery]:
 
 
 def _seek(audit: Audit, now: datetime) -> None:
-    rows = list(_following(audit).values_list("id", "audit_id", "pending", "refusal")[:CHUNK])
-    unseen = [(pk, pending or why) for pk, seen_by, pending, why in rows if seen_by != audit.pk]
+    rows = list(_following(audit).values_list("id", "audit_id", *_UNSETTLED)[:CHUNK])
+    unseen = [(pk, any(unsettled)) for pk, seen_by, *unsettled in rows if seen_by != audit.pk]
     absent = Delivery.objects.filter(id__among=[pk for pk, is_open in unseen if not is_open])
     found = [
         (Kind.MISSING.value, key, address or "", "The output confirmed it, and no longer has it.")

@@ -117,7 +117,7 @@ class OutputWorker:
 
     def _next_batch(self, but: Sequence[Change] = ()) -> list[Change]:
         under_way = [change.item.delivery_id for change in but]
-        return self._pack(deliveries.pending(self.output.pk, self._batch_documents, under_way))
+        return self._pack(deliveries.pending(self.output, self._batch_documents, under_way))
 
     def _failed_batch(self) -> list[Change]:
         """A batch of documents that have failed before.
@@ -128,7 +128,7 @@ class OutputWorker:
         rows = deliveries.failed(self.output.pk, self._batch_documents)
         if self.output.failures:
             rows = rows[: (rows.count() + 1) // 2]
-        return self._pack(deliveries.items(rows))
+        return self._pack(deliveries.items(self.output, rows))
 
     def _pack(self, items: Iterable[Item]) -> list[Change]:
         size = min(self.output.batch_mb * 2**20, self.output.accepted_bytes or float("inf"))
@@ -142,13 +142,11 @@ class OutputWorker:
         """
         if self._sender.uses_database:
             return []
-        oldest = deliveries.confirmed(self.output.pk).order_by("id")[:_WITNESSES]
-        if not (ids := list(oldest.values_list("id", flat=True))):
+        confirmed = deliveries.confirmed(self.output.pk)
+        if not (ids := list(confirmed.order_by("id").values_list("id", flat=True)[:_WITNESSES])):
             return []
-        chosen = deliveries.confirmed(self.output.pk).filter(
-            pk=ids[self.output.failures % len(ids)]
-        )
-        return self._pack(deliveries.items(chosen))
+        chosen = confirmed.filter(pk=ids[self.output.failures % len(ids)])
+        return self._pack(deliveries.items(self.output, chosen))
 
     def _send(self, batch: list[Change]) -> Steps[None]:
         """Sends batch after batch, and reads the next while the output works on the last."""
@@ -167,6 +165,8 @@ class OutputWorker:
                     deliveries.send_again(self.output.pk, [c.key for c in (*batch, *witness)])
                 raise
             self._book(batch, receipt)
+            given = deliveries.still_given(self.output, [change.item for change in following])
+            following = [change for change in following if change.item.delivery_id in given]
             batch = [] if receipt.accepted_bytes else following
 
     def _book(self, batch: Sequence[Change], receipt: Receipt) -> None:

@@ -2,10 +2,11 @@
 
 from jobs.models import ManagedProperty, Output
 from jobs.models.login import OTHER_KEY
+from jobs.models.output import Restricted
 from jobs.outputs import folder, kind_named
 from jobs.outputs.base import Down, Sender, Target
 from jobs.outputs.fields import Secret
-from jobs.policy.content.field_names import OWN_FIELDS
+from jobs.policy.content.field_names import ACCESS, OWN_FIELDS, field_of
 from jobs.policy.content.properties import DEFAULT_MAPPINGS
 from jobs.sealing import unsealed
 
@@ -15,7 +16,8 @@ def field_types(output_id: int | None) -> dict[str, str]:
     own = ManagedProperty.objects.all()
     own = own if output_id is None else own.filter(source__job__outputs=output_id)
     types = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
-    types |= own.order_by("name").values_list("name", "type").distinct()
+    named = own.order_by("name").values_list("name", "type").distinct()
+    types |= {field_of(name): kind for name, kind in named}
     return OWN_FIELDS | types | {"language": "keyword", "type": "keyword"}
 
 
@@ -34,10 +36,14 @@ def sender_for(output: Output) -> Sender:
         for name, field in kind.settings.items()
     }
     settings, types = usual | output.settings | secrets, field_types(output.pk)
-    signature = output.signature.bytes
-    return kind(
-        Target(settings, types, output.field_names, output.authority, signature, output.learnt)
-    )
+    signature, is_filtered = output.signature.bytes, output.restricted == Restricted.FILTERED
+    names, authority = output.field_names, output.authority
+    return kind(Target(settings, types, names, authority, signature, output.learnt, is_filtered))
+
+
+def access_field(output: Output) -> str:
+    """The output's name for the field `access`, or "" if it is left out."""
+    return output.field_names.get(ACCESS, kind_named(output.kind).usual_name(ACCESS, "keyword"))
 
 
 def sharing_folder(output: Output, path: str) -> list[Output]:

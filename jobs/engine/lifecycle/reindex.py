@@ -24,7 +24,7 @@ def reindex(job_id: int, now: datetime, start: bool = False) -> None:
 def resend(job_id: int, now: datetime, output_id: int | None = None) -> None:
     """Delivers the stored text again, to one of the job's outputs or to all."""
     with changing(job_id, now) as work:
-        update_outputs(work, send=[pk for pk in work.output_ids if output_id in (None, pk)])
+        update_outputs(work, send=[one.pk for one in work.outputs if output_id in (None, one.pk)])
 
 
 def reset(job_id: int, now: datetime, output_id: int, start: bool = False) -> None:
@@ -48,11 +48,15 @@ def for_output(verb: str, output: Output, now: datetime, start: bool = False) ->
 
 
 def update_outputs(
-    work: UnitOfWork, send: Collection[int] = (), withdraw: Collection[int] = ()
+    work: UnitOfWork,
+    send: Collection[int] = (),
+    withdraw: Collection[int] = (),
+    review: Collection[int] = (),
 ) -> None:
     """Queues sending the job's documents to some outputs, and withdrawing them from others.
 
-    If an earlier request for the same output is still waiting, this one replaces it.
+    If an earlier request for the same output is still waiting, this one replaces it. To `review`
+    an output is to send or withdraw only the restricted and held documents, as its setting says.
     """
     work.job.emptied_outputs = sorted({*work.job.emptied_outputs} - {*send, *withdraw})
     earlier = work.chore_details(ChoreKind.OUTPUTS)
@@ -60,6 +64,7 @@ def update_outputs(
         ChoreKind.OUTPUTS,
         send=sorted({*earlier.get("send", ()), *send} - {*withdraw}),
         withdraw=sorted({*earlier.get("withdraw", ()), *withdraw} - {*send}),
+        review=sorted({*earlier.get("review", ()), *review}),
     )
 
 

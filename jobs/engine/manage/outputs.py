@@ -10,18 +10,20 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
+from jobs.engine.core.unit_of_work import changing
 from jobs.engine.delivery import output_secrets, senders
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import sources
 from jobs.models import Job, Output
 from jobs.models.audit import AuditPhase
+from jobs.models.output import Restricted
 from jobs.outputs import folder, kind_named
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.roles import Role
 from jobs.store import deliveries, keyset
 
 SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
-SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs"]
+SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs", "restricted"]
 
 
 def living() -> QuerySet[Output]:
@@ -40,15 +42,25 @@ def needs_refill(before: Output, after: Output) -> bool:
 
 
 @transaction.atomic
-def save(output: Output, now: datetime) -> bool:
-    """Saves the output and ends its back-off. True if every document is now sent again."""
+def save(output: Output, now: datetime) -> list[str]:
+    """Saves the output and ends its back-off. Returns sentences on what follows from the edit."""
     before = Output.objects.filter(pk=output.pk).first() if output.pk else None
+    follows = []
     if refills := before is not None and needs_refill(before, output):
         for job in jobs_of(output):
             reindex.resend(job.pk, now, output.pk)
         # An audit of the old destination must not lead to repairs in the new one.
         void = output.audits.exclude(phase=AuditPhase.ENDED, repairs=True).filter(error="")
         void.update(phase=AuditPhase.ENDED, ended_at=now, error="The output was changed since.")
+        follows.append(
+            "Every document is sent to it again. What was written elsewhere stays there."
+        )
+    if before and before.restricted != output.restricted:
+        _apply_restricted(before, output, now)
+        if not output.gets_restricted:
+            follows.append("The restricted documents that it holds are removed from it.")
+        elif not before.gets_restricted:
+            follows.append("The restricted documents are sent to it from their stored text.")
     state: dict[str, object] = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
     state |= {"spot_check_at": None if output.is_built_in else now, "retry_at": None}
     if refills:
@@ -59,7 +71,18 @@ def save(output: Output, now: datetime) -> bool:
     vars(output).update(state)
     output.save(update_fields=[*SETTINGS, *state] if before else None)
     deliveries.take_back(deliveries.postponed(output.pk))
-    return refills
+    return follows
+
+
+def _apply_restricted(before: Output, after: Output, now: datetime) -> None:
+    """Has each job send or withdraw what the new setting for restricted documents asks for."""
+    for job in jobs_of(after):
+        with contextlib.suppress(NotNow), changing(job.pk, now) as work:
+            if after.restricted == Restricted.FILTERED:
+                # The index may have lacked the field `access` so far, for public documents too.
+                reindex.update_outputs(work, send=[after.pk])
+            elif not (before.gets_restricted and after.gets_restricted):
+                reindex.update_outputs(work, review=[after.pk])
 
 
 def check_folder(typed: str) -> None:

@@ -115,7 +115,9 @@ def editing(
             reindex.update_outputs(work, outputs - outputs_before, outputs_before - outputs)
         if names.get() != name_before or after.audience != before.audience:  # documents carry both
             named = work.job.outputs.exclude(kind=BUILT_IN).values_list("id", flat=True)
-            if resent := set(named) - set(work.job.emptied_outputs):
+            # An output that was reset may be partly filled again, and must follow the audience too.
+            spared = work.job.emptied_outputs if after.audience == before.audience else ()
+            if resent := set(named) - set(spared):
                 reindex.update_outputs(work, send=resent)
         _take_effect(work, before, after)
         if staying is not None:

@@ -118,8 +118,15 @@ def _outputs(work: UnitOfWork, chore: Chore) -> bool:
     """Sends the stored texts to some outputs, and withdraws the documents from others."""
     ids, more = _next_ids(work, chore, _all(work).filter(indexed=True))
     keyed = {work.output_key(key): pk for pk, key in _rows(ids).values_list("id", "key")}
-    deliveries.put(chore.details["send"], keyed)
-    deliveries.withdraw(keyed, chore.details["withdraw"])
+    send, withdraw = chore.details["send"], chore.details["withdraw"]
+    audience = work.profile.audience
+    deliveries.put([output for output in work.outputs if output.pk in send], keyed, audience)
+    deliveries.withdraw(keyed, withdraw)
+    reviewed = {*chore.details.get("review", ())} - {*send, *withdraw}
+    for output in (output for output in work.outputs if output.pk in reviewed):
+        held = deliveries.held(output.pk).filter(key__in=keyed).values_list("key", "document_id")
+        at_stake = deliveries.restricted_among(keyed, audience) | dict(held)
+        deliveries.put([output], at_stake, audience)
     return more
 
 

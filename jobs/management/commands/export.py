@@ -17,7 +17,10 @@ CHUNK = 200
 
 
 class Command(BaseCommand):
-    help = "Print the indexed documents as JSON Lines: url, title, text, properties, source."
+    help = (
+        "Print all indexed documents, restricted ones too, as JSON Lines: url, title, text, "
+        "properties, source, access."
+    )
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -38,15 +41,16 @@ class Command(BaseCommand):
 
 
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
-    connector = job.source.connector
+    connector, audience = job.source.connector, job.source.audience_in_force
     indexed = documents.of_job(job.pk).filter(indexed=True)
-    columns = ("id", "address", "content__title", "content__text", "content__properties")
+    columns = ("id", "address", "rule_id", "content__title", "content__text", "content__properties")
     for rows in keyset.value_chunks(indexed, columns, CHUNK):
-        for _, url, title, text, properties in rows:
+        for _, url, rule_id, title, text, properties in rows:
             yield {
                 "url": guarded.display_address(connector, url),
                 "title": title,
                 "text": text,
                 "properties": properties,
                 "source": job.source.name,
+                "access": audience.access_key(rule_id),
             }

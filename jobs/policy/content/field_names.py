@@ -3,13 +3,21 @@
 import re
 
 MARK = "crawladmin"
+ACCESS = "access"
+# The field for a managed property that is itself named `access`.
+ACCESS_PROPERTY = "access_property"
 OWN_FIELDS = {"url": "keyword", "title": "text", "text": "text", "source": "keyword"}
-OWN_FIELDS[MARK] = "keyword"
+OWN_FIELDS |= {ACCESS: "keyword", MARK: "keyword"}
 
 _OURS = "[a-z][a-z0-9_]*"
 _THEIRS = r"(?:[\w@][\w@-]*(?:\.[\w@-]+)*)?"
 _LINE = re.compile(rf"({_OURS})\s*[=:]\s*({_THEIRS})")
 _LONGEST = 200
+
+
+def field_of(property_name: str) -> str:
+    """Our name for a managed property's field. No crawled value may reach the field `access`."""
+    return ACCESS_PROPERTY if property_name == ACCESS else property_name
 
 
 def read_field_names(text: str) -> dict[str, str]:

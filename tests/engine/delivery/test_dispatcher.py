@@ -15,7 +15,7 @@ def fetched(crawler):
 def test_a_sender_that_wakes_late_overwrites_no_newer_version(crawler_of):
     crawler = crawler_of(chain(2))
     fetched(crawler)
-    stale = list(deliveries.pending(Output.objects.get().pk, 10))
+    stale = list(deliveries.pending(Output.objects.get(), 10))
     crawler.settle()
     crawler.crawl({"/": html("newer", "/1"), "/1": error(404)})
     search.apply(stale)
@@ -25,7 +25,7 @@ def test_a_sender_that_wakes_late_overwrites_no_newer_version(crawler_of):
 
 def test_a_change_during_a_send_stays_pending(crawler_of):
     fetched(crawler_of(chain(1)))
-    items = list(deliveries.pending(Output.objects.get().pk, 10))
+    items = list(deliveries.pending(Output.objects.get(), 10))
     deliveries.withdraw([items[0].key])
     deliveries.confirm(items)
     assert Delivery.objects.get().pending
