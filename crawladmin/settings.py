@@ -93,6 +93,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "jobs.views.access.for_templates",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",

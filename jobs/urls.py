@@ -39,7 +39,7 @@ from jobs.views import (
     system,
     week,
 )
-from jobs.views.access import guarded, with_token
+from jobs.views.access import guarded, or_search, with_token
 
 _S, _O = "sources/<int:source_id>/", "outputs/<int:output_id>/"
 SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
@@ -56,6 +56,7 @@ urlpatterns = [
     *_screens(
         SEARCHER,
         SEARCHER,
+        ("dashboard", "", or_search(dashboard.dashboard)),
         ("search", "search/", search.search_page),
         ("password", "password/", accounts.Password.as_view()),
         ("logout", "logout/", LogoutView.as_view()),
@@ -63,7 +64,6 @@ urlpatterns = [
     *_screens(
         VIEWER,
         VIEWER,
-        ("dashboard", "", dashboard.dashboard),
         ("sources", "sources/", source_list.source_list),
         ("job", _S, job.job_page),
         ("start_addresses", _S + "start-addresses.txt", source_edit.start_addresses),

@@ -84,6 +84,7 @@ def furnish():
     with sources.editing(crawler.source, now) as work:
         work.job.outputs.set(models.Output.objects.all())
         crawler.source.properties.create(name="note", type="text", crawled=["header:x-note"])
+    crawler.edit(audience="everyone")
     crawler.crawl()
     crawler.crawl(
         {"/many": html("fewer"), "/1": html("edited")} | dict.fromkeys(_ARTICLES, html(_MARKUP))

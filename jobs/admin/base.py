@@ -1,9 +1,10 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.options import BaseModelAdmin
 from django.contrib.admin.utils import unquote
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -18,12 +19,15 @@ from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
-from jobs.views.access import OPERATE, role_of
+from jobs.store.trimming import TRIMMED_MODELS
+from jobs.views.access import OPERATE, role_of, visible_to
 from jobs.views.editing import note
 
 _MOST_COUNTED = 10_000
 _WITH_ADDRESSES = ("address", "origin", "site", "reason", "refusal")
 _ENTRIES_A_PAGE = 100
+# What the filters beside a list add to the name of their field.
+_LOOKUPS = ("", "__exact", "__id__exact", "__isnull", "__isempty", "__gte", "__lt")
 
 
 class ShortCount(Paginator):  # type: ignore[type-arg]
@@ -42,20 +46,55 @@ def _decoded(name: str) -> Any:
     return admin.display(column, ordering=name)
 
 
-class Base(admin.ModelAdmin):  # type: ignore[type-arg]
+class Trimmed(BaseModelAdmin):  # type: ignore[type-arg]
+    """For pages and inlines. `withheld`: the fields that may name or quote any document.
+
+    Only an administrator sees those fields, and may filter, search or sort by them.
+    """
+
+    withheld: tuple[str, ...] = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return visible_to(request).rows(rows) if rows.model in TRIMMED_MODELS else rows
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return self.open_to(request, super().get_fields(request, obj))
+
+    def open_to(self, request: HttpRequest, fields: Iterable[Any]) -> list[Any]:
+        sees_everything = visible_to(request).reader.sees_everything
+        return [name for name in fields if sees_everything or name not in self.withheld]
+
+
+class Base(Trimmed, admin.ModelAdmin):  # type: ignore[type-arg]
     paginator = ShortCount
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
-        columns = super().get_list_display(request)
+        columns = self.open_to(request, super().get_list_display(request))
         return [_decoded(str(name)) if name in _WITH_ADDRESSES else name for name in columns]
+
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        return self.open_to(request, super().get_search_fields(request))
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django would filter by any of the row's fields, which gives even a hidden one away."""
+        offered = [str(one[0] if isinstance(one, tuple) else one) for one in self.list_filter]
+        is_offered = any(
+            lookup.removeprefix(name) in _LOOKUPS for name in offered if lookup.startswith(name)
+        )
+        if not (is_offered or visible_to(request).reader.sees_everything):
+            return False
+        return super().lookup_allowed(lookup, value, request)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
         found, may_repeat = super().get_search_results(request, queryset, search_term)
-        fields = [name for name in self.search_fields if name.endswith(_WITH_ADDRESSES)]
+        fields = [
+            name for name in self.get_search_fields(request) if name.endswith(_WITH_ADDRESSES)
+        ]
         if fields and (typed := one_line(search_term)):
             found |= queryset.filter(holding(typed, *fields))
         return found, may_repeat
@@ -76,7 +115,7 @@ class Base(admin.ModelAdmin):  # type: ignore[type-arg]
     ) -> HttpResponse:
         """Django's own log knows only of the edits that were made here."""
         row = self.get_object(request, unquote(object_id))
-        rows = history.rows_of(row, role_of(request)) if row else []
+        rows = history.rows_of(row, role_of(request), visible_to(request)) if row else []
         page = Paginator(rows, _ENTRIES_A_PAGE).get_page(request.GET.get("p"))
         return super().history_view(request, object_id, {"page": page})
 

@@ -9,15 +9,18 @@ from django.db.models import QuerySet
 from jobs.config import history
 from jobs.models import Document, HistoryEntry, HostRule, Job, Quota, Schedule
 from jobs.policy.common.roles import Role
+from jobs.store.trimming import Trimming
 
 _MOST_ENTRIES = 10_000
 
 
-def rows_of(row: models.Model, role: Role) -> list[tuple[HistoryEntry, list[Any]]]:
+def rows_of(
+    row: models.Model, role: Role, visible: Trimming
+) -> list[tuple[HistoryEntry, list[Any]]]:
     """The newest first, each with its differences. An entry about many gives this row's."""
     rows = []
     for entry in history.open_to(role, _entries(row)).order_by("-id")[:_MOST_ENTRIES]:
-        own = [found for found in history.shown_to(role, entry) if _concerns(row, *found)]
+        own = [found for found in history.shown_to(role, visible, entry) if _concerns(row, *found)]
         if own or not isinstance(row, Quota | HostRule | Document | Schedule):
             rows.append((entry, own))
     return rows

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from jobs import models, tasks
-from jobs.admin.base import ReadOnly, action, reindex_action
+from jobs.admin.base import ReadOnly, Trimmed, action, reindex_action
 from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import check_now, reindex
 from jobs.engine.manage import hosts
@@ -28,6 +28,7 @@ class ScheduleAdmin(ReadOnly):
 
 @admin.register(models.Crawl)
 class CrawlAdmin(ReadOnly):
+    withheld = ("problems", "diagnosis")
     list_display = ["started_at", "job", "kind", "ending", "added", "changed", "removed", "failed"]
     list_filter = ["kind", "ending", "started_at"]
     list_select_related = ["job__source"]
@@ -36,6 +37,7 @@ class CrawlAdmin(ReadOnly):
 
 @admin.register(models.Removal)
 class RemovalAdmin(ReadOnly):
+    withheld = ("differences",)
     list_display = ["asked_at", "job", "kind", "who", "removed"]
     list_filter = ["kind", "asked_at"]
     list_select_related = ["job__source"]
@@ -44,18 +46,20 @@ class RemovalAdmin(ReadOnly):
 
 @admin.register(models.LogEntry)
 class LogEntryAdmin(ReadOnly):
+    withheld = ("reason",)
     list_display = ["at", "job", "outcome", "address", "reason"]
     list_filter = ["outcome", "job__source"]
     list_select_related = ["job__source"]
     search_fields = ["address", "reason"]
 
 
-class TextInline(admin.StackedInline):  # type: ignore[type-arg]
+class TextInline(Trimmed, admin.StackedInline):  # type: ignore[type-arg]
     model = models.DocumentText
 
 
 @admin.register(models.Document)
 class DocumentAdmin(ReadOnly):
+    withheld = ("error", "answer_reason", "failure_group")
     inlines = [TextInline]
     list_display = ["address", "job", "state", "depth", "checked_at"]
     list_filter = ["state", "job__source"]
@@ -112,13 +116,15 @@ class QuotaAdmin(ReadOnly):
     search_fields = ["site"]
 
 
-class AuditInline(admin.TabularInline):  # type: ignore[type-arg]
+class AuditInline(Trimmed, admin.TabularInline):  # type: ignore[type-arg]
+    withheld = ("error",)
     model = models.Audit
     fields = ["asked_at", "phase", "matching", "missing", "stale", "extra", "foreign", "error"]
 
 
 @admin.register(models.Output)
 class OutputAdmin(ReadOnly):
+    withheld = ("error",)
     inlines = [AuditInline]
     list_display = ["name", "kind", "trouble", "sent_at"]
     list_filter = ["kind", "trouble"]
@@ -141,6 +147,7 @@ class DeliveryAdmin(ReadOnly):
 
 @admin.register(models.Alert)
 class AlertAdmin(ReadOnly):
+    withheld = ("text",)
     list_display = ["title", "started_at", "ended_at"]
     list_filter = [("ended_at", admin.EmptyFieldListFilter)]
     search_fields = ["title", "text"]

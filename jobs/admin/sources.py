@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import escape
 
-from jobs.admin.base import Base, EngineOwned, job_action, reindex_action
+from jobs.admin.base import Base, EngineOwned, Trimmed, job_action, reindex_action
 from jobs.config import connector_settings, history
 from jobs.config.source_validation import CleanSource
 from jobs.config.sources import start_if_made_continuous, store
@@ -91,7 +91,7 @@ class PlacedRules(forms.BaseInlineFormSet):  # type: ignore[type-arg]
             raise ValidationError("Correct the crawl rules.")
 
 
-class RuleInline(admin.TabularInline):  # type: ignore[type-arg]
+class RuleInline(Trimmed, admin.TabularInline):  # type: ignore[type-arg]
     model = CrawlRule
     form = PlacedRuleForm
     formset = PlacedRules

@@ -38,15 +38,14 @@ USUAL_LIMIT = 100
 
 
 class BearerToken(HttpBearer):
-    """`access.with_token` has found it. This holds it to a role, and tells the docs."""
+    """`access.with_token` has let it read. This holds writing to a role, and tells the docs."""
 
     def __init__(self, to_write: Role) -> None:
         super().__init__()
         self._to_write = to_write
 
     def authenticate(self, request: Any, token: str) -> object:
-        needed = Role.VIEWER if request.method in READING else self._to_write
-        if told := refusal(role_of(request), needed):
+        if request.method not in READING and (told := refusal(role_of(request), self._to_write)):
             raise HttpError(403, "The token is read-only." if request.token.read_only else told)
         return request.token
 

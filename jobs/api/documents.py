@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 from ninja import Body, Query, Status
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -41,11 +40,14 @@ from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
 from jobs.store.ranking import MOST_HITS
-from jobs.views.access import actor_of
+from jobs.store.trimming import Trimming
+from jobs.views.access import actor_of, visible_to
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import job_or_404
+from jobs.views.visible_documents import document_or_404, documents_of, reason_for
 
 routes = router("Documents", to_write=Role.OPERATOR)
+_UNTOLD = 0, f"{explain.MAY_BE_RESTRICTED} Either way, the source is checked for it."
 
 
 class ShownDocument(BaseModel):
@@ -92,7 +94,9 @@ class Changes(BaseModel):
 class ChangeReceipt(BaseModel):
     address: str
     source: int | None
-    checks: int = Field(description="How many documents are checked for it.")
+    checks: int = Field(
+        description="How many documents are checked for it. 0 if it may be restricted."
+    )
     message: str
 
 
@@ -118,9 +122,9 @@ class Explanations(BaseModel):
     sources: list[Explained] = Field(description="Empty if no source covers the address.")
 
 
-def _fields(document: Document, job: Job) -> dict[str, Any]:
+def _fields(request: HttpRequest, document: Document, job: Job) -> dict[str, Any]:
     source = job.source
-    told = {"source": source.pk, "reason": document.reason(source.hop_limits)}
+    told = {"source": source.pk, "reason": reason_for(request, document, job)}
     return vars(document) | told | {"key": output_key(source.uuid, document.key)}
 
 
@@ -134,15 +138,15 @@ def list_documents(
     limit: Limit = USUAL_LIMIT,
 ) -> Any:
     job, chosen = job_or_404(source_id), documents.DocumentFilter(state or "", None, one_line(q))
-    rows = documents.of_job(job.pk).filter(chosen.condition)
-    return page(rows, cursor, limit, each(lambda document: _fields(document, job)))
+    rows = documents_of(request, job).filter(chosen.condition)
+    return page(rows, cursor, limit, each(lambda document: _fields(request, document, job)))
 
 
 @routes.get("/documents/{document_id}", response=answers(WholeDocument))
 def get_document(request: HttpRequest, document_id: Id) -> Any:
-    document = get_object_or_404(Document.objects.select_related("job"), pk=document_id)
+    document = document_or_404(request, document_id)
     content: Any = DocumentText.objects.filter(document=document).values().first() or {}
-    return _fields(document, job_or_404(document.job.source_id)) | dict(content)
+    return _fields(request, document, job_or_404(document.job.source_id)) | dict(content)
 
 
 @routes.get("/search", response=answers(Hits))
@@ -187,9 +191,9 @@ def search_documents(
     return Hits(items=hits, next=after, total=found.total, doubt=visible.reader.doubt)
 
 
-def _address(typed: str, key: str, source_id: int | None = None) -> str:
+def _address(visible: Trimming, typed: str, key: str, source_id: int | None = None) -> str:
     try:
-        return address_lookup.read_address(one_line(typed), source_id)
+        return address_lookup.read_address(one_line(typed), source_id, visible)
     except AddressError as error:
         raise invalid(key, str(error)) from None
 
@@ -201,7 +205,8 @@ def explain_address(
     source: Filter = None,
 ) -> Any:
     """Why it is in the index or is not, step by step, for each source that it concerns."""
-    address = _address(address, "address", source)
+    visible = visible_to(request)
+    address = _address(visible, address, "address", source)
     sources = [
         Explained(
             source=found.job.source_id,
@@ -211,7 +216,7 @@ def explain_address(
             summary=found.summary,
             steps=[ExplainedStep(**step._asdict()) for step in found.steps],
         )
-        for found in explain.explain(address, source, db_clock.now())
+        for found in explain.explain(address, source, db_clock.now(), visible)
     ]
     return Explanations(address=address, sources=sources)
 
@@ -226,22 +231,18 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
 
     They are checked ahead of all else, within the pace, the quotas and the run windows.
     """
-    addresses = [_address(typed, f"addresses[{n}]") for n, typed in enumerate(changes.addresses)]
+    visible, typed = visible_to(request), enumerate(changes.addresses)
+    addresses = [_address(visible, one, f"addresses[{n}]") for n, one in typed]
     receipts, by_job = [], defaultdict(set)
     asked: dict[Job, list[str]] = defaultdict(list)
     for address in addresses:
-        places = address_lookup.find(address)
-        for place in places:
+        told = {}
+        for place in address_lookup.find(address):
             ids, message = check_now.documents_to_check(place)
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []
-            source = place.job.source_id
-            receipts.append(
-                ChangeReceipt(address=address, source=source, checks=len(ids), message=message)
-            )
-        if not places:
-            message = explain.why_unknown(address)
-            receipts.append(ChangeReceipt(address=address, source=None, checks=0, message=message))
+            told[place.job] = len(ids), message
+        receipts += _receipts(visible, address, told)
     for job, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:
@@ -249,3 +250,21 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
                 history.note_checks(actor_of(request), job.source, "Check now", asked[job])
     tasks.wake()
     return Status(202, receipts)
+
+
+def _receipts(
+    visible: Trimming, address: str, told: dict[Job, tuple[int, str]]
+) -> list[ChangeReceipt]:
+    """A hidden document is checked too, but its receipt is that of an unknown address."""
+    found = []
+    jobs = dict.fromkeys(told, True)
+    if not visible.sees_all_jobs:
+        places = address_lookup.find(address, visible=visible)
+        jobs = {p.job: bool(p.document) or visible.sees_all_of(p.job.pk) for p in places}
+    for job, is_told in jobs.items():
+        checks, message = told.get(job, _UNTOLD) if is_told else _UNTOLD
+        found.append(
+            ChangeReceipt(address=address, source=job.source_id, checks=checks, message=message)
+        )
+    unknown = explain.why_unknown(address, visible)
+    return found or [ChangeReceipt(address=address, source=None, checks=0, message=unknown)]

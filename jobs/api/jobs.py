@@ -38,7 +38,8 @@ from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
 from jobs.store import crawl_log, db_clock
 from jobs.store.removals import CAUSES, booked
-from jobs.views.access import actor_of
+from jobs.store.trimming import Trimming
+from jobs.views.access import actor_of, visible_to
 from jobs.views.shared import job_or_404, living_jobs
 
 routes = router("Jobs and crawls", to_write=Role.OPERATOR)
@@ -116,11 +117,12 @@ class LogLine(BaseModel):
     reason: str
 
 
-def _crawl(crawl: Crawl, source_id: int) -> ShownCrawl:
-    return ShownCrawl(**vars(crawl) | {"source": source_id, "problems": crawl.all_problems})
+def _crawl(visible: Trimming, crawl: Crawl, source_id: int) -> ShownCrawl:
+    problems = [visible.of_job(crawl.job_id, problem) for problem in crawl.all_problems]
+    return ShownCrawl(**vars(crawl) | {"source": source_id, "problems": problems})
 
 
-def _jobs(jobs: list[Job]) -> list[ShownJob]:
+def _jobs(visible: Trimming, jobs: list[Job]) -> list[ShownJob]:
     return [
         ShownJob(
             id=job.source_id,
@@ -134,8 +136,8 @@ def _jobs(jobs: list[Job]) -> list[ShownJob]:
             held=job.held,
             full_crawl_cause=job.full_crawl_cause,
             next_starts=status.next_starts,
-            crawl=_crawl(job.crawl, job.source_id) if job.crawl else None,
-            last_crawl=_crawl(job.last_crawl, job.source_id) if job.last_crawl else None,
+            crawl=_crawl(visible, job.crawl, job.source_id) if job.crawl else None,
+            last_crawl=_crawl(visible, job.last_crawl, job.source_id) if job.last_crawl else None,
         )
         for job, status in zip(jobs, statuses(jobs, db_clock.now()), strict=True)
     ]
@@ -143,12 +145,12 @@ def _jobs(jobs: list[Job]) -> list[ShownJob]:
 
 @routes.get("/jobs", response=answers(ResultPage[ShownJob]))
 def list_jobs(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
-    return page(living_jobs(), cursor, limit, _jobs)
+    return page(living_jobs(), cursor, limit, partial(_jobs, visible_to(request)))
 
 
 @routes.get("/jobs/{source_id}", response=answers(ShownJob))
 def get_job(request: HttpRequest, source_id: Id) -> Any:
-    return _jobs([job_or_404(source_id)])[0]
+    return _jobs(visible_to(request), [job_or_404(source_id)])[0]
 
 
 @routes.post("/jobs/{source_id}/{action}", response=answers(ShownJob))
@@ -182,13 +184,14 @@ def list_crawls(
 ) -> Any:
     """The newest first."""
     rows = _crawls() if source is None else _crawls().filter(job__source=source)
-    return page(rows, cursor, limit, each(lambda c: _crawl(c, c.job.source_id)), newest_first=True)
+    show = each(lambda crawl: _crawl(visible_to(request), crawl, crawl.job.source_id))
+    return page(rows, cursor, limit, show, newest_first=True)
 
 
 @routes.get("/crawls/{crawl_id}", response=answers(ShownCrawl))
 def get_crawl(request: HttpRequest, crawl_id: Id) -> Any:
     crawl = get_object_or_404(_crawls(), pk=crawl_id)
-    return _crawl(crawl, crawl.job.source_id)
+    return _crawl(visible_to(request), crawl, crawl.job.source_id)
 
 
 @routes.get("/crawls/{crawl_id}/log", response=answers(ResultPage[LogLine]))
@@ -201,8 +204,9 @@ def list_log_entries(
     limit: Limit = USUAL_LIMIT,
 ) -> Any:
     """What the crawl added, changed, removed, held or failed on. The newest first."""
-    chosen = crawl_log.LogFilter(crawl=get_crawl(request, crawl_id).id, outcome=outcome or "")
-    return _log(chosen._replace(part=one_line(q)), cursor, limit)
+    crawl = get_object_or_404(_crawls(), pk=crawl_id)
+    chosen = crawl_log.LogFilter(visible_to(request), crawl.job_id, crawl.pk)
+    return _log(chosen._replace(outcome=outcome or "", part=one_line(q)), cursor, limit)
 
 
 def _log(chosen: crawl_log.LogFilter, cursor: str, limit: int) -> Any:
@@ -210,8 +214,10 @@ def _log(chosen: crawl_log.LogFilter, cursor: str, limit: int) -> Any:
     return page_from(read, cursor, limit, each(lambda entry: LogLine(**vars(entry))))
 
 
-def _removal(removal: Removal) -> ShownRemoval:
-    return ShownRemoval(**vars(removal), source=removal.job.source_id)
+def _removal(visible: Trimming, removal: Removal) -> ShownRemoval:
+    differences = history.trimmed(visible, removal.job_id, removal.differences)
+    shown = {"source": removal.job.source_id, "differences": differences}
+    return ShownRemoval(**vars(removal) | shown)
 
 
 @routes.get("/removals", response=answers(ResultPage[ShownRemoval]))
@@ -220,7 +226,8 @@ def list_removals(
 ) -> Any:
     """The edits and approvals that removed documents, which no crawl counts. The newest first."""
     rows = booked() if source is None else booked().filter(job__source=source)
-    return page(rows.select_related("job"), cursor, limit, each(_removal), newest_first=True)
+    show = each(partial(_removal, visible_to(request)))
+    return page(rows.select_related("job"), cursor, limit, show, newest_first=True)
 
 
 @routes.get("/removals/{removal_id}/log", response=answers(ResultPage[LogLine]))
@@ -229,4 +236,5 @@ def list_removed_documents(
 ) -> Any:
     """What the edit or the approval removed. The newest first."""
     removal = get_object_or_404(booked(), pk=removal_id)
-    return _log(crawl_log.LogFilter(removal=removal.pk), cursor, limit)
+    chosen = crawl_log.LogFilter(visible_to(request), removal.job_id, removal=removal.pk)
+    return _log(chosen, cursor, limit)

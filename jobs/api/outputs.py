@@ -38,7 +38,7 @@ from jobs.outputs import kind_named
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role
 from jobs.store import db_clock, deliveries
-from jobs.views.access import actor_of, role_of
+from jobs.views.access import actor_of, role_of, visible_to
 
 routes = router("Outputs")
 _OPERATORS = BearerToken(Role.OPERATOR)
@@ -124,11 +124,15 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             rate=rate,
             sent=output.sent,
             is_down=bool(output.trouble),
-            last_error=output.error,
+            last_error=visible_to(request).of_output(output.pk, output.error),
             last_error_at=output.error_at,
         )
         for output, _, status, backlog, refused, rate, *_ in statuses(rows, db_clock.now())
     ]
+
+
+def _audit(request: HttpRequest, audit: Audit) -> dict[str, Any]:
+    return vars(audit) | {"error": visible_to(request).of_output(audit.output_id, audit.error)}
 
 
 def _save(request: HttpRequest, output: Output, given: schemas.OutputKeys) -> ShownOutput:
@@ -211,8 +215,8 @@ def list_refused(
         address = row.document.address if row.document else ""
         return Named(key=row.key, kind="refused", address=address, reason=row.refusal)
 
-    rows = deliveries.refused(_output(output_id).pk).select_related("document")
-    return page(rows, cursor, limit, each(show))
+    rows = visible_to(request).rows(deliveries.refused(_output(output_id).pk))
+    return page(rows.select_related("document"), cursor, limit, each(show))
 
 
 @routes.get("/outputs/{output_id}/audits", response=answers(ResultPage[ShownAudit]))
@@ -220,7 +224,8 @@ def list_audits(
     request: HttpRequest, output_id: Id, cursor: Cursor = "", limit: Limit = USUAL_LIMIT
 ) -> Any:
     """The newest first."""
-    return page(_output(output_id).audits.all(), cursor, limit, each(vars), newest_first=True)
+    show = each(partial(_audit, request))
+    return page(_output(output_id).audits.all(), cursor, limit, show, newest_first=True)
 
 
 @routes.post("/outputs/{output_id}/audits", response=answers(ShownAudit, 202), auth=_OPERATORS)
@@ -229,12 +234,12 @@ def start_audit(request: HttpRequest, output_id: Id, repair: bool = False) -> An
     audit = audits.ask(output := _output(output_id), audits.ASKED, repair, db_clock.now())
     history.note(actor_of(request), output, "Audit and repair" if repair else "Audit")
     tasks.wake()
-    return Status(202, vars(audit))
+    return Status(202, _audit(request, audit))
 
 
 @routes.get("/audits/{audit_id}", response=answers(ShownAudit))
 def get_audit(request: HttpRequest, audit_id: Id) -> Any:
-    return vars(get_object_or_404(Audit, pk=audit_id))
+    return _audit(request, get_object_or_404(Audit, pk=audit_id))
 
 
 @routes.get("/audits/{audit_id}/differences", response=answers(ResultPage[Named]))
@@ -243,7 +248,7 @@ def list_differences(
 ) -> Any:
     """Only an output's latest audit keeps them."""
     rows = Difference.objects.filter(audit=get_object_or_404(Audit, pk=audit_id))
-    return page(rows, cursor, limit, each(vars))
+    return page(visible_to(request).rows(rows), cursor, limit, each(vars))
 
 
 @routes.post("/outputs/{output_id}/reset", response=answers(ShownOutput))

@@ -1,6 +1,7 @@
 """Content sources, and their schedules."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -29,7 +30,7 @@ from jobs.engine.lifecycle import schedules as live_schedules
 from jobs.engine.manage import sources as live_sources
 from jobs.models import ContentSource, Schedule
 from jobs.store import db_clock
-from jobs.views.access import actor_of
+from jobs.views.access import actor_of, visible_to
 
 routes = router("Content sources")
 
@@ -52,14 +53,17 @@ def _source(source_id: int) -> ContentSource:
     return get_object_or_404(live_sources.living(), pk=source_id)
 
 
-def _shown(source: ContentSource) -> Values:
-    return {"id": source.pk, **masked(sources.describe(source))}
+def _shown(request: HttpRequest, source: ContentSource) -> Values:
+    shown: Values = {"id": source.pk, **masked(sources.describe(source))}
+    for rule in shown["rules"]:
+        rule["pattern"] = visible_to(request).of_rules(source.job.pk, rule["pattern"])
+    return shown
 
 
 @routes.get("/sources", response=answers(ResultPage[StoredSource]))
 def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
     rows = live_sources.living().select_related("job").prefetch_related(*sources.RELATED)
-    return page(rows, cursor, limit, each(_shown))
+    return page(rows, cursor, limit, each(partial(_shown, request)))
 
 
 @routes.post(
@@ -77,14 +81,14 @@ def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
     with history.recording(actor_of(request), source):
         follows = sources.save(source, settings, False, db_clock.now())
     tasks.wake()
-    return Status(201, _shown(_source(source.pk)) | {"follows": follows})
+    return Status(201, _shown(request, _source(source.pk)) | {"follows": follows})
 
 
 @routes.get("/sources/{source_id}", response=answers(StoredSource))
 def get_source(request: HttpRequest, response: HttpResponse, source_id: Id) -> Any:
     """Its ETag changes with every edit."""
     response["ETag"] = f'"{history.version_of(ContentSource(pk=source_id))}"'
-    return _shown(_source(source_id))
+    return _shown(request, _source(source_id))
 
 
 @routes.patch(
@@ -104,7 +108,7 @@ def edit_source(
             raise HttpError(412, "The source has been edited since you read it.")
         follows = sources.save(_source(source_id), settings, False, db_clock.now())
     tasks.wake()
-    return _shown(_source(source_id)) | {"follows": follows}
+    return _shown(request, _source(source_id)) | {"follows": follows}
 
 
 @routes.delete("/sources/{source_id}", response=answers(None, 204))

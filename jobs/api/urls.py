@@ -16,6 +16,7 @@ from jobs.config import schemas
 from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.roles import Role
 from jobs.views.access import with_token
 
 api = NinjaAPI(
@@ -77,5 +78,7 @@ urlpatterns += [
 ]
 for _route in urlpatterns:
     _route.callback = with_token(
-        _route.callback, _route.name in ("docs", "api-root", "openapi-json")
+        _route.callback,
+        or_login=_route.name in ("docs", "api-root", "openapi-json"),
+        needed=Role.SEARCHER if _route.name == "search_documents" else Role.VIEWER,
     )

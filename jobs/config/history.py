@@ -36,8 +36,11 @@ from jobs.models.history import EditKind
 from jobs.policy.addresses.identity import digest
 from jobs.policy.common.roles import Role
 from jobs.store import db_clock
+from jobs.store.trimming import NOT_SHOWN, Trimming
 
 _MOST_DIFFERENCES = 200
+# The keys of differences that name documents.
+_ADDRESS, _RULES, PART_OF_AN_ADDRESS = "address", "rules", "part of the address"
 _OF_PEOPLE = (User, Token, Invitation)
 _WITH_GUARDED_SETTINGS = (Output, AlertChannel)
 
@@ -189,7 +192,7 @@ def note_command(command: str, action: str) -> None:
 
 
 def note_checks(actor: Actor, source: ContentSource, action: str, addresses: Iterable[str]) -> None:
-    note(actor, source, action, [ChangedValue("address", "", address) for address in addresses])
+    note(actor, source, action, [ChangedValue(_ADDRESS, "", address) for address in addresses])
 
 
 def open_to(role: Role, entries: QuerySet[HistoryEntry]) -> QuerySet[HistoryEntry]:
@@ -201,9 +204,26 @@ def open_to(role: Role, entries: QuerySet[HistoryEntry]) -> QuerySet[HistoryEntr
     )
 
 
-def shown_to(role: Role, entry: HistoryEntry) -> list[Any]:
+def shown_to(role: Role, visible: Trimming, entry: HistoryEntry) -> list[Any]:
+    if entry.kind == kind_of(ContentSource) and not visible.reader.sees_everything:
+        return trimmed(visible, visible.job_of(entry.subject_id), entry.differences)
     is_withheld = entry.kind in map(kind_of, _WITH_GUARDED_SETTINGS) and not role.sees_settings
     return [] if is_withheld else entry.differences
+
+
+def trimmed(visible: Trimming, job_id: int, found: list[Any]) -> list[Any]:
+    """The differences of a source's entry or of a `Removal`, less hidden documents' addresses."""
+    if visible.sees_all_of(job_id):
+        return found
+    hidden = visible.hidden_among(job_id, [new for key, _, new in found if key == _ADDRESS])
+
+    def shown(key: str, value: str) -> str:
+        if key == _RULES:
+            return visible.of_rules(job_id, value)
+        is_hidden = key == PART_OF_AN_ADDRESS or (key == _ADDRESS and value in hidden)
+        return NOT_SHOWN if value and is_hidden else value
+
+    return [[key, shown(key, old), shown(key, new)] for key, old, new in found]
 
 
 def of(subject: Any) -> QuerySet[HistoryEntry]:

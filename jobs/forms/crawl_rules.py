@@ -1,5 +1,6 @@
 """The rows of crawl rules on the source form."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -33,11 +34,11 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
 RuleFormSet = forms.formset_factory(RuleForm, RowSet, extra=1)
 
 
-def misread_rules(source: ContentSource) -> list[str]:
+def misread_rules(source: ContentSource, rules: Iterable[CrawlRule] | None = None) -> list[str]:
     """A warning for each stored rule whose pattern does not mean what it seems to."""
     starts = list(source.start_addresses.values_list("address", flat=True))
     return [
         why
-        for rule in source.rules.all()
+        for rule in (source.rules.all() if rules is None else rules)
         if (why := misreading(parse_pattern(rule.pattern), starts))
     ]

@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 from django.db import models
 from django.urls import reverse
 
+from jobs.policy.access.rules import UNREAD
+
 
 class Outcome(models.TextChoices):
     """What a crawl did to a document. Each is a counter on `Crawl`."""
@@ -141,6 +143,9 @@ class LogEntry(models.Model):
     )
     at = models.DateTimeField()
     outcome = models.CharField(max_length=10, choices=Outcome)
+    # The document's key, and its access rule at that time: see `store.trimming`.
+    key = models.BigIntegerField(null=True, editable=False)
+    rule_id = models.BigIntegerField("access rule", db_default=UNREAD, editable=False)
     address = models.TextField()
     reason = models.TextField(blank=True)
 

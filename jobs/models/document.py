@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
-from jobs.policy.access.rules import UNREAD
+from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.readable import readable
 from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
 from jobs.policy.scope.crawl_rules import Action
@@ -175,6 +175,7 @@ class Document(models.Model):
                 condition=Q(milliseconds__isnull=False),
                 name="slowest",
             ),
+            models.Index(fields=["job", "key"], condition=Q(rule_id=REFUSED), name="refused"),
         ]
 
     def __str__(self) -> str:

@@ -7,19 +7,25 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from jobs.models import Activity, Job, LogEntry
+from jobs.models import Activity, Document, Job, LogEntry
 from jobs.models.crawl import Outcome
+from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.job_states import JobState
 from jobs.store import bulk, keyset
 from jobs.store.address_filter import holding
+from jobs.store.trimming import Trimming
 
 LOGGED = [outcome for outcome in Outcome.values if outcome != Outcome.UNCHANGED]
 MOST_COMPARED = 5000
 
 
 class LogFilter(NamedTuple):
-    """What the log can be filtered by. `part` is text to find in the address or the reason."""
+    """What the log can be filtered by. `part` is text to find in the address or the reason.
 
+    Give the `job` with a `crawl` or a `removal` too, since it makes trimming faster.
+    """
+
+    visible: Trimming
     job: int | None = None
     crawl: int | None = None
     hosts: Sequence[int] | None = None
@@ -28,14 +34,20 @@ class LogFilter(NamedTuple):
     removal: int | None = None
 
     def entries(self, outcome: str) -> QuerySet[LogEntry]:
-        ids = {"job": self.job, "crawl": self.crawl}
-        found = LogEntry.objects.filter(**{n: pk for n, pk in ids.items() if pk is not None})
+        ids = {"crawl": self.crawl, "removal": self.removal, "job": self.job}
+        narrowest = [(name, pk) for name, pk in ids.items() if pk is not None][:1]
+        found = LogEntry.objects.filter(*narrowest, outcome=outcome)
         if self.hosts is not None:
             found = found.filter(host__in=self.hosts)
-        found = found.filter(holding(self.part, "address", "reason"))
-        if self.removal is not None:
-            found = found.filter(removal=self.removal)
-        return found.filter(~_of_deleted_sources(), outcome=outcome).order_by("-id")
+        found = found.filter(self._holding_the_part(), ~_of_deleted_sources())
+        return self.visible.rows(found, self.job).order_by("-id")
+
+    def _holding_the_part(self) -> Q:
+        """A reason may name a hidden document, and a match would give its address away."""
+        if not self.part or self.visible.sees_all_jobs:
+            return holding(self.part, "address", "reason")
+        is_whole = Q(job_id__among=self.visible.open_jobs) | ~Q(reason__contains="://")
+        return holding(self.part, "address") | (holding(self.part, "reason") & is_whole)
 
 
 def _of_deleted_sources() -> Q:
@@ -43,23 +55,38 @@ def _of_deleted_sources() -> Q:
     return Q(job__in=Job.objects.filter(state=JobState.DELETING))
 
 
-def newest(chosen: LogFilter, before: int | None, most: int) -> QuerySet[LogEntry]:
-    """The newest matching entries. One query for each outcome lets four indexes serve all."""
+def newest(chosen: LogFilter, before: int | None, most: int) -> list[LogEntry]:
+    """The newest matching entries, trimmed. One query an outcome lets four indexes serve all."""
     ids: list[int] = []
     for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
         found = keyset.after(chosen.entries(outcome), before, "-pk")
         ids += found.values_list("id", flat=True)[:most]
-    return LogEntry.objects.filter(id__among=sorted(ids)[-most:]).order_by("-id")
+    rows = LogEntry.objects.filter(id__among=sorted(ids)[-most:]).order_by("-id")
+    related = ("crawl_id", "job__source__name", "removal__kind", "removal__who")
+    rows = rows.select_related("job__source", "removal")
+    entries = list(rows.only("at", "outcome", "address", "reason", *related))
+    for entry in entries:
+        entry.reason = chosen.visible.of_document(entry.job_id, entry.reason)
+    return entries
+
+
+def keep_withheld(job_id: int, forgotten: Sequence[Document]) -> None:
+    """Call it before documents are erased, or a refused one's entries would show again."""
+    if keys := [document.key for document in forgotten if document.rule_id == REFUSED]:
+        LogEntry.objects.filter(job=job_id, key__among=keys).update(rule_id=REFUSED)
 
 
 def commonest_errors(
     chosen: LogFilter, most: int, since: datetime | None = None
 ) -> tuple[list[tuple[str, int]], int]:
     """The commonest reasons among the latest failures, and how many failures were compared."""
-    latest = chosen.entries(Outcome.FAILED).values_list("reason", "at")[:MOST_COMPARED]
+    latest = chosen.entries(Outcome.FAILED).values_list("job", "reason", "at")[:MOST_COMPARED]
     # `since` is applied here. The log has no index by time, so SQL would read every older failure.
-    reasons = [reason for reason, at in latest if since is None or at >= since]
-    return Counter(reasons).most_common(most), len(reasons)
+    found = Counter((job, reason) for job, reason, at in latest if since is None or at >= since)
+    reasons: Counter[str] = Counter()
+    for (job, reason), count in found.items():
+        reasons[chosen.visible.of_document(job, reason)] += count
+    return reasons.most_common(most), reasons.total()
 
 
 def activity_since(hour: datetime) -> QuerySet[Activity]:

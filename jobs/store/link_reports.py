@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from django.db.models import Count, F, Q, QuerySet, Window
@@ -12,6 +13,7 @@ from jobs.models.document import State
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.hops import DEEPER
 from jobs.store import documents, keyset
+from jobs.store.trimming import Trimming
 
 LONGEST_PATH = 100
 
@@ -23,8 +25,10 @@ class Hop(NamedTuple):
     link: Link | None
 
 
-def shortest_path(document: Document) -> list[Hop]:
-    """The path with the fewest links from a start address. A very long one is cut to its end.
+def shortest_path(visible: Trimming, document: Document) -> list[Hop]:
+    """The path with the fewest links from a start address.
+
+    A very long one is cut to its end, and so is one that leads through a hidden document.
 
     It follows supports backwards. The search is breadth first, because redirects add no depth and
     can form a cycle.
@@ -47,15 +51,17 @@ def shortest_path(document: Document) -> list[Hop]:
     path = [Hop(max(level, key=lambda member: member.is_start), None)]
     while step := onward[path[-1].document.pk]:
         path.append(Hop(step.child, step))
-    return path
+    return list(takewhile(lambda hop: visible.sees(hop.document), reversed(path)))[::-1]
 
 
-def links_into(document: Document) -> QuerySet[Link]:
-    return Link.objects.filter(child=document).select_related("parent").order_by("parent_id")
+def links_into(visible: Trimming, document: Document) -> QuerySet[Link]:
+    links = visible.rows(Link.objects.filter(child=document), document.job_id)
+    return links.select_related("parent").order_by("parent_id")
 
 
-def links_out_of(document: Document) -> QuerySet[Link]:
-    return Link.objects.filter(parent=document).select_related("child").order_by("child_id")
+def links_out_of(visible: Trimming, document: Document) -> QuerySet[Link]:
+    links = visible.rows(Link.objects.filter(parent=document), document.job_id)
+    return links.select_related("child").order_by("child_id")
 
 
 def broken(job_id: int) -> QuerySet[Document]:
@@ -66,13 +72,13 @@ def broken(job_id: int) -> QuerySet[Document]:
     return Document.objects.filter(~Q(state=State.HELD) | is_broken, pk__in=suspects.values("pk"))
 
 
-def _held() -> QuerySet[Link]:
-    return Link.objects.filter(lost_at=None, parent__in_scope=True)
+def _held(visible: Trimming, job_id: int) -> QuerySet[Link]:
+    return visible.rows(Link.objects.filter(lost_at=None, parent__in_scope=True), job_id)
 
 
-def holding_addresses(child_id: int, most: int) -> Iterator[list[str]]:
+def holding_addresses(visible: Trimming, child: Document, most: int) -> Iterator[list[str]]:
     """The addresses of all pages in scope that link to a document, `most` at a time."""
-    links = _held().filter(child=child_id)
+    links = _held(visible, child.job_id).filter(child=child)
     for rows in keyset.value_chunks(links, ("parent_id", "parent__address"), most):
         yield [address for _, address in rows]
 
@@ -82,10 +88,12 @@ class Holders(NamedTuple):
     more: int
 
 
-def holders(child_ids: Collection[int], most: int) -> dict[int, Holders]:
+def holders(
+    visible: Trimming, job_id: int, child_ids: Collection[int], most: int
+) -> dict[int, Holders]:
     """For each document, a few of the links to it that pages in scope still hold."""
     links = (
-        _held()
+        _held(visible, job_id)
         .filter(child__among=child_ids)
         .annotate(
             place=Window(RowNumber(), partition_by=F("child"), order_by="parent_id"),

@@ -7,13 +7,16 @@ from django.template.defaultfilters import stringfilter
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from crawladmin.referrer import referring_page
 from jobs.engine.core import workers
 from jobs.engine.system import accounts
+from jobs.models import Job
 from jobs.policy.addresses.readable import readable
 from jobs.policy.common.durations import exactly, roughly
 from jobs.store import db_clock
+from jobs.store.trimming import Trimming
 
 register = template.Library()
 register.filter(exactly)
@@ -54,6 +57,26 @@ def role(context: template.RequestContext) -> str:
 @register.simple_tag(takes_context=True)
 def came_from(context: template.RequestContext) -> str:
     return referring_page(context.request)
+
+
+@register.simple_tag(takes_context=True)
+def of_job(context: template.RequestContext, job: Job, text: str, most: int = 0) -> str:
+    """A stored sentence about the job, trimmed for the reader, and cut to `most` characters."""
+    return _shown(context["trimming"].of_job(job.pk, text), most)
+
+
+@register.simple_tag(takes_context=True)
+def of_output(context: template.RequestContext, output_id: int, text: str, most: int = 0) -> str:
+    return _shown(context["trimming"].of_output(output_id, text), most)
+
+
+def _shown(text: str, most: int) -> str:
+    return Truncator(readable(text)).chars(most) if most else readable(text)
+
+
+@register.filter
+def sees_all_of(trimming: Trimming, job: Job) -> bool:
+    return trimming.sees_all_of(job.pk)
 
 
 @register.simple_tag

@@ -11,7 +11,8 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.utils.functional import SimpleLazyObject
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
@@ -20,7 +21,7 @@ from jobs.models import Token
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
 from jobs.store import db_clock
-from jobs.store.visibility import Visibility
+from jobs.store.trimming import Trimming
 from jobs.views import directory_sign_in
 from jobs.views.shared import text_parameter
 
@@ -41,11 +42,11 @@ def role_of(request: Any) -> Role:
     return request.role
 
 
-def visible_to(request: Any) -> Visibility:
+def visible_to(request: Any) -> Trimming:
     if not hasattr(request, "visibility"):
         token, now = getattr(request, "token", None), db_clock.now()
         reader = readers.of_token(token, now) if token else readers.of_user(request.user, now)
-        request.visibility = Visibility(reader)
+        request.visibility = Trimming(reader)
     return request.visibility
 
 
@@ -54,13 +55,31 @@ def may_search_as_others(request: Any) -> bool:
     return accounts.may_search_as_others(token) if token else role_of(request) == Role.ADMINISTRATOR
 
 
-def visible_as_typed(request: Any) -> Visibility:
+def visible_as_typed(request: Any) -> Trimming:
     """For a screen with a box named `as`, which may be empty. Raises UnknownName."""
     if not (name := text_parameter(request, "as")):
         return visible_to(request)
     if not may_search_as_others(request):
         raise PermissionDenied("Only an administrator may look as someone else.")
-    return Visibility(readers.named(name, db_clock.now()))
+    return Trimming(readers.named(name, db_clock.now()))
+
+
+def for_templates(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. Neither value is looked up before a template uses it."""
+    return {
+        "trimming": SimpleLazyObject(lambda: visible_to(request)),
+        "sees_console": lambda: request.user.is_authenticated and role_of(request) >= Role.VIEWER,
+    }
+
+
+def or_search(view: View) -> View:
+    """For the front page, which takes a searcher to the search."""
+
+    @wraps(view)
+    def lead(request: HttpRequest) -> HttpResponse:
+        return redirect("search") if role_of(request) == Role.SEARCHER else view(request)
+
+    return lead
 
 
 def actor_of(request: Any) -> Actor:
@@ -101,7 +120,7 @@ def _again_if_overtaken(view: View, request: Any, *args: Any, **kwargs: Any) -> 
     return view(request, *args, **kwargs)
 
 
-def with_token(view: View, or_login: bool = False) -> View:
+def with_token(view: View, or_login: bool = False, needed: Role = Role.VIEWER) -> View:
     """`or_login`: it only reads, and a person may open it in a browser."""
 
     @wraps(view)
@@ -110,7 +129,11 @@ def with_token(view: View, or_login: bool = False) -> View:
         is_bearer = scheme.lower() == "bearer"
         request.token = _current_token(secret.strip()) if is_bearer else None
         if request.token or (or_login and request.user.is_authenticated):
-            return view(request, *args, **kwargs)
+            if not (told := refusal(role_of(request), needed)):
+                return view(request, *args, **kwargs)
+            if request.token:
+                return JsonResponse({"error": told, "problems": []}, status=403)
+            return render(request, "403.html", {"exception": told}, status=403)
         if or_login and not is_bearer and "text/html" in request.headers.get("Accept", ""):
             return redirect_to_login(request.get_full_path())
         told = "Send a token, as in “Authorization: Bearer ca_…”."
@@ -149,11 +172,15 @@ class RoleBackend(ModelBackend):
         return user if user and user.is_active else None
 
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
-        if not user_obj.is_active:
+        if not self.has_module_perms(user_obj, "jobs"):
             return False
         if perm == OPERATE:
             return accounts.role_of(user_obj) >= Role.OPERATOR
         return perm.startswith("jobs.view_") and perm not in _FOR_ADMINISTRATORS
 
     def has_module_perms(self, user_obj: Any, app_label: str) -> bool:
-        return user_obj.is_active and app_label == "jobs"
+        if not (user_obj.is_active and app_label == "jobs"):
+            return False
+        if not hasattr(user_obj, "sees_console"):  # Django admin asks this for each model
+            user_obj.sees_console = accounts.role_of(user_obj) >= Role.VIEWER
+        return user_obj.sees_console

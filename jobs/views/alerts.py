@@ -6,15 +6,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
+from jobs.engine.diagnostics import concerns
 from jobs.engine.system import alerts
 from jobs.forms.alert_channel import AlertChannelForm
 from jobs.models import Alert, AlertChannel
+from jobs.views.access import visible_to
 from jobs.views.editing import EditLock, note
 from jobs.views.shared import page_of
 
 
 def alert_list(request: HttpRequest) -> HttpResponse:
     page = page_of(request, Alert.objects.all(), newest_first=True)
+    for alert in page.rows:
+        alert.text = concerns.text_for(visible_to(request), alert.key, alert.text)
     context = {"channels": AlertChannel.objects.all(), "page": page, "tab": "alerts"}
     context["living_paths"] = alerts.living_paths(page.rows)
     return render(request, "system/alerts.html", context)

@@ -16,6 +16,7 @@ from jobs.engine.manage import exclusion
 from jobs.models import Document, Job, LogEntry
 from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock
+from jobs.views.access import visible_to
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks, recording
 from jobs.views.shared import number_in
@@ -57,8 +58,9 @@ def _chosen(request: HttpRequest) -> dict[Job, list[Document]]:
     ids, entries = (
         set(filter(None, map(number_in, request.POST.getlist(n)))) for n in ("document", "entry")
     )
-    keys = defaultdict(set)
-    for entry in LogEntry.objects.filter(id__among=entries).select_related("job__source"):
+    keys, visible = defaultdict(set), visible_to(request)
+    logged = visible.rows(LogEntry.objects.filter(id__among=entries))
+    for entry in logged.select_related("job__source"):
         keys[entry.job_id].add(entry.job.source.identity.key(entry.address))
     for job_id, of_job in keys.items():
         ids.update(
@@ -66,7 +68,7 @@ def _chosen(request: HttpRequest) -> dict[Job, list[Document]]:
         )
     found = Document.objects.filter(id__among=ids).exclude(job__state=JobState.DELETING)
     chosen = defaultdict(list)
-    for document in found.select_related("job__source").order_by("job_id", "id"):
+    for document in visible.rows(found).select_related("job__source").order_by("job_id", "id"):
         chosen[document.job].append(document)
     return chosen
 

@@ -15,6 +15,8 @@ from jobs.models import Job
 from jobs.policy.common.job_states import JobState
 from jobs.sample.server import running_address
 from jobs.store import crawl_log, db_clock
+from jobs.store.trimming import Trimming
+from jobs.views.access import visible_to
 from jobs.views.charts import columns_of
 from jobs.views.shared import first_of, living_jobs, render_live
 
@@ -31,13 +33,16 @@ class ActivityBar(NamedTuple):
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
-    found = concerns.concerns(now := db_clock.now())
+    found, visible = concerns.concerns(now := db_clock.now()), visible_to(request)
     at_work, more_at_work = first_of(living_jobs().exclude(crawl=None), _MOST_JOBS)
     rows = list(zip(at_work, statuses(at_work, now), strict=True))
     jobs = Job.objects.exclude(state=JobState.DELETING)
     counts = list(jobs.values_list("indexed", "census__last_checks"))
     context = {
-        "concerns": found[:_MOST_CONCERNS],
+        "concerns": [
+            c._replace(text=concerns.text_for(visible, c.key, c.text))
+            for c in found[:_MOST_CONCERNS]
+        ],
         "more_concerns": len(found[_MOST_CONCERNS:]),
         "at_work": rows,
         "more_at_work": more_at_work,
@@ -45,17 +50,18 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "indexed": sum(indexed for indexed, _ in counts),
         "ages": _ages([pair for _, pairs in counts for pair in pairs or ()], now),
         "has_sample": not counts and running_address(settings.HOME),
-        **_last_day(now),
+        **_last_day(visible, now),
     }
     return render_live(request, "dashboard", context, False, expecting=bool(counts))
 
 
-def _last_day(now: datetime) -> Mapping[str, object]:
+def _last_day(visible: Trimming, now: datetime) -> Mapping[str, object]:
     hours = [now.replace(minute=0, second=0, microsecond=0) - n * _HOUR for n in range(23, -1, -1)]
     names = ("checked", "changed", "failed")
     rows = crawl_log.activity_since(hours[0]).values("hour").annotate(*map(Sum, names))
     by_hour = {row["hour"]: dict(row) for row in rows}
-    errors, compared = crawl_log.commonest_errors(crawl_log.LogFilter(), _MOST_ERRORS, hours[0])
+    shown = crawl_log.LogFilter(visible)
+    errors, compared = crawl_log.commonest_errors(shown, _MOST_ERRORS, hours[0])
     figures: dict[str, object] = {"errors": errors, "compared": compared}
     for name in names:
         counts = {at: max(int(by_hour.get(at, {}).get(f"{name}__sum", 0)), 0) for at in hours}

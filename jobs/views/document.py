@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 
 from jobs import tasks
 from jobs.connectors import guarded
@@ -18,20 +18,22 @@ from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock, frontier, keyset, link_reports
 from jobs.store.deliveries import output_key
+from jobs.views.access import visible_to
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks
 from jobs.views.shared import job_or_404, number_parameter, page_after, render_live
+from jobs.views.visible_documents import document_or_404, reason_for
 
 _MOST_CHARACTERS = 5000
 
 
 def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
-    document = get_object_or_404(Document.objects.select_related("job"), pk=document_id)
+    document = document_or_404(request, document_id)
     job = job_or_404(document.job.source_id)
     if request.method == "POST":
         return _check_now(request, document)
-    limits = job.source.hop_limits
+    visible = visible_to(request)
     content = DocumentText.objects.filter(document=document).first()
     key = output_key(job.source.uuid, document.key)
     opened = guarded.display_address(job.source.connector, document.address)
@@ -40,19 +42,19 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "web_address": opened if is_web(opened) else "",
         "tab": "documents",
         "document": document,
-        "reason": document.reason(limits),
-        "limits": limits,
+        "reason": reason_for(request, document, job),
+        "limits": job.source.hop_limits,
         "leaving": document.indexed and (document.duplicate or not document.indexable),
         "content": content,
         "text": content.text[:_MOST_CHARACTERS] if content else "",
-        "path": link_reports.shortest_path(document) if document.distances else [],
+        "path": link_reports.shortest_path(visible, document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
         "quotas": quotas.of_address(document.address, db_clock.now()),
         **_freshness(document, job),
     }
     for name, links, end in (
-        ("into", link_reports.links_into(document), "parent"),
-        ("out", link_reports.links_out_of(document), "child"),
+        ("into", link_reports.links_into(visible, document), "parent"),
+        ("out", link_reports.links_out_of(visible, document), "child"),
     ):
         context[name] = _page_of_links(links, end, number_parameter(request, name))
     expecting = job.crawl is not None and bool(context["next_at"] or context["is_asked_for"])

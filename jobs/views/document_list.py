@@ -8,15 +8,21 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from jobs import tasks
+from jobs.config import history
+from jobs.config.differences import ChangedValue
 from jobs.engine.lifecycle import check_now
 from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.common.job_states import JobState, NotNow
-from jobs.store import db_clock, documents
+from jobs.store import db_clock
 from jobs.store.documents import DocumentFilter
 from jobs.views import csv_export
+from jobs.views.access import visible_to
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
+from jobs.views.visible_documents import documents_of, reason_for
+
+_MOST_CHECKED = 10_000
 
 
 class StateCount(NamedTuple):
@@ -42,7 +48,7 @@ def _in_words(chosen: DocumentFilter) -> str:
     conditions = [
         f"in the state {chosen.state}" if chosen.state else "",
         f"at depth {chosen.depth}" if chosen.depth is not None else "",
-        f"with “{chosen.part}” in the address" if chosen.part else "",
+        "with a text in the address" if chosen.part else "",
         "of one failure group" if chosen.group is not None else "",
     ]
     return " ".join(["all documents", *filter(None, conditions)])
@@ -50,12 +56,23 @@ def _in_words(chosen: DocumentFilter) -> str:
 
 def check_chosen(request: HttpRequest, job: Job, chosen: DocumentFilter) -> None:
     try:
-        state = check_now.check_list(job.pk, chosen, db_clock.now())
-        note(request, job.source, f"Check now: {_in_words(chosen)}")
+        state = _check(request, job, chosen)
+        part = [ChangedValue(history.PART_OF_AN_ADDRESS, "", chosen.part)] if chosen.part else []
+        note(request, job.source, f"Check now: {_in_words(chosen)}", part)
         messages.success(request, told_of_checks("Those in scope are", state))
     except NotNow as error:
         messages.error(request, str(error))
     tasks.wake()
+
+
+def _check(request: HttpRequest, job: Job, chosen: DocumentFilter) -> JobState:
+    """A typed text chooses no hidden document, or the crawl's counts would tell of its name."""
+    if not chosen.part or visible_to(request).sees_all_of(job.pk):
+        return check_now.check_list(job.pk, chosen, db_clock.now())
+    found = documents_of(request, job).filter(chosen.condition, in_scope=True)
+    if len(ids := list(found.values_list("id", flat=True)[: _MOST_CHECKED + 1])) > _MOST_CHECKED:
+        raise NotNow(f"More than {_MOST_CHECKED:,} match. Narrow the filter, or check all.")
+    return check_now.check_documents(job.pk, ids, db_clock.now())
 
 
 def _title(document: Document) -> str:
@@ -70,14 +87,13 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     if request.method == "POST":
         check_chosen(request, job, chosen)
         return redirect(job.source)
-    found = documents.of_job(job.pk).filter(chosen.condition)
+    found = documents_of(request, job).filter(chosen.condition)
     found = found.select_related("content").defer("content__text")
-    limits = job.source.hop_limits
     if csv_export.wants_csv(request):
         header = ["address", "title", "state", "reason", "depth", "last checked"]
         chunks = (
             [
-                (d.address, _title(d), d.state, d.reason(limits), d.depth, d.checked_at)
+                (d.address, _title(d), d.state, reason_for(request, d, job), d.depth, d.checked_at)
                 for d in chunk
             ]
             for chunk in csv_export.by_key(found)
@@ -93,6 +109,6 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "group": group,
         "q": part,
         "page": page,
-        "rows": [(document, document.reason(limits)) for document in page.rows],
+        "rows": [(document, reason_for(request, document, job)) for document in page.rows],
     }
     return render(request, "documents/list.html", context)

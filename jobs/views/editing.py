@@ -7,6 +7,7 @@ from typing import Any
 from django.http import HttpRequest
 
 from jobs.config import history
+from jobs.config.differences import ChangedValue
 from jobs.models import ContentSource
 from jobs.policy.common.job_states import NotNow
 from jobs.views.access import SavedMeanwhile, actor_of
@@ -62,8 +63,8 @@ def recording(request: Any, subject: history.Subject) -> Iterator[history.Record
     request.has_acted = True
 
 
-def note(request: Any, subject: object, action: str) -> None:
-    history.note(actor_of(request), subject, action)
+def note(request: Any, subject: object, action: str, found: Collection[ChangedValue] = ()) -> None:
+    history.note(actor_of(request), subject, action, found)
     request.has_acted = True
 
 

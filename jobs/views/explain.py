@@ -12,6 +12,7 @@ from jobs.engine.diagnostics.trial_fetch import fetch_now
 from jobs.engine.manage import sources
 from jobs.policy.addresses.urls import AddressError, origin_of, server_of
 from jobs.store import db_clock
+from jobs.views.access import visible_to
 from jobs.views.editing import note_checks
 from jobs.views.shared import number_in, number_parameter, text_parameter
 
@@ -19,16 +20,17 @@ from jobs.views.shared import number_in, number_parameter, text_parameter
 def explain_page(request: HttpRequest) -> HttpResponse:
     typed, source_id = text_parameter(request, "address"), number_parameter(request, "source")
     context: dict[str, Any] = {"typed": typed, "source_id": source_id}
+    visible = visible_to(request)
     context["sources"] = sources.living().values("id", "name")
     try:
         context["address"] = address = (
-            address_lookup.read_address(typed, source_id) if typed else ""
+            address_lookup.read_address(typed, source_id, visible) if typed else ""
         )
     except AddressError as error:
         return render(request, "explain/page.html", context | {"problem": str(error)})
     if address:
-        context["explanations"] = found = explain.explain(address, source_id, db_clock.now())
-        context["no_source"] = explain.why_unknown(address)
+        found = explain.explain(address, source_id, db_clock.now(), visible)
+        context |= {"explanations": found, "no_source": explain.why_unknown(address, visible)}
         context["start"] = f"{origin_of(address)}/" if server_of(address) else ""
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:
@@ -36,7 +38,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
                 spelling = one.document.address if one.document else one.address
                 note_checks(request, one.job.source, "Fetch now", [spelling])
                 context |= {
-                    "fetched": fetch_now(profile_of(one.job), spelling, one.document),
+                    "fetched": fetch_now(profile_of(one.job), spelling, one.document, visible),
                     "fetched_for": one.job,
                 }
     return render(request, "explain/page.html", context)

@@ -2,18 +2,20 @@
 
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from jobs import tasks
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import control
-from jobs.models import Job
+from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.common.job_states import NotNow
 from jobs.store import db_clock
 from jobs.store.documents import DocumentFilter
 from jobs.store.removals import CAUSES, held_for
+from jobs.views.access import visible_to
 from jobs.views.document_list import check_chosen
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_in, page_of, unknown_action
@@ -26,13 +28,17 @@ def held_removals(request: HttpRequest, source_id: int) -> HttpResponse:
     if request.method == "POST":
         return _act(request, job)
     counts, chosen = job.census.get("held", {}), request.GET.get("cause", "")
-    page = page_of(request, held_for(job.pk, [chosen])) if chosen in counts else None
+
+    def held(cause: str) -> QuerySet[Document]:
+        return visible_to(request).rows(held_for(job.pk, [cause]), job.pk)
+
+    page = page_of(request, held(chosen)) if chosen in counts else None
     groups = [
         {
             "cause": cause,
             "label": CAUSES[cause].label,
             "count": count,
-            "documents": page.rows if page else held_for(job.pk, [cause]).order_by("id")[:_SAMPLES],
+            "documents": page.rows if page else held(cause).order_by("id")[:_SAMPLES],
         }
         for cause, count in sorted(counts.items(), key=lambda item: -item[1])
         if page is None or cause == chosen

@@ -4,12 +4,15 @@ from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
+from jobs.config import history
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas
 from jobs.models import Host, Job
 from jobs.sample.server import running_address
 from jobs.store import db_clock, deliveries, removals
+from jobs.store.trimming import Trimming
+from jobs.views.access import visible_to
 from jobs.views.charts import curve_of, freshness_of
 from jobs.views.document_list import state_counts
 from jobs.views.shared import first_of, job_or_404, page_of, render_live
@@ -23,11 +26,13 @@ _MOST_REMOVALS = 10
 
 def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
     job = job_or_404(source_id)
-    now = db_clock.now()
+    now, visible = db_clock.now(), visible_to(request)
     status = status_of(job, now)
     outputs = list(job.outputs.all())
     sending = deliveries.is_behind(job.pk, outputs)
     groups = failure_groups.suspected().filter(job=job).defer("before").order_by("-size", "id")
+    largest = list(groups[:_MOST_GROUPS])
+    hidden = visible.hidden_among(job.pk, [group.address for group in largest])
     context = {
         "job": job,
         "tab": "job",
@@ -45,24 +50,27 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "paused_hosts": first_of(
             Host.objects.filter(paused=True, counts__job=job).order_by("id"), _MOST_HOSTS
         ),
-        "failure_groups": groups[:_MOST_GROUPS],
+        "failure_groups": [(group, group.address not in hidden) for group in largest],
+        "errors": job.census.get("errors") if visible.sees_all_of(job.pk) else [],
         "more_groups": max(groups.count() - _MOST_GROUPS, 0),
         "used_up": quotas.holding_up(job, now),
         "schedule_log": first_of(job.schedule_log.all(), _MOST_ENTRIES),
         "freshness": freshness_of(job, now),
         "curve": curve_of(job),
         "has_sample": job.source.is_sample and running_address(settings.HOME),
-        **_removals(job),
+        **_removals(visible, job),
     }
     return render_live(request, "job", context, status.live or sending, status.expecting)
 
 
-def _removals(job: Job) -> dict[str, object]:
+def _removals(visible: Trimming, job: Job) -> dict[str, object]:
     found, crawl = removals.booked().filter(job=job), job.crawl or job.last_crawl
     latest = list(found[: _MOST_REMOVALS + 1])
     since = found.filter(removed_at__gte=crawl.started_at) if latest and crawl else found.none()
     return {
-        "removals": latest[:_MOST_REMOVALS],
+        "removals": [
+            (r, history.trimmed(visible, job.pk, r.differences)) for r in latest[:_MOST_REMOVALS]
+        ],
         "has_more_removals": len(latest) > _MOST_REMOVALS,
         "removed_since": since.aggregate(all=Sum("removed"))["all"],
     }

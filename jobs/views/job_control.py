@@ -14,6 +14,7 @@ from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
 from jobs.store import db_clock
+from jobs.views.access import visible_to
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
@@ -31,9 +32,7 @@ def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
         elif name == "ignore_windows":
             control.ignore_windows(job.pk, now)
         elif name == "accept":
-            state = check_now.accept_group(
-                job.pk, number_in(request.POST.get("group", "")) or 0, now
-            )
+            state = check_now.accept_group(job.pk, _group_to_accept(request, job), now)
             messages.success(request, told_of_checks("The answer counts as real. They are", state))
         else:
             return unknown_action()
@@ -42,6 +41,15 @@ def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
         messages.error(request, str(error))
     tasks.wake()
     return redirect("sources" if "from_list" in request.POST else job.source)
+
+
+def _group_to_accept(request: HttpRequest, job: Job) -> int:
+    """Raises NotNow for one whose example is hidden, since nobody can judge an answer unseen."""
+    pk = number_in(request.POST.get("group", "")) or 0
+    example = list(job.failure_groups.filter(pk=pk).values_list("address", flat=True))
+    if visible_to(request).hidden_among(job.pk, example):
+        raise NotNow("The example of their answer is restricted. Ask an administrator.")
+    return pk
 
 
 def all_jobs(request: HttpRequest, name: str) -> HttpResponse:

@@ -17,7 +17,7 @@ from jobs.policy.common.job_states import NotNow
 from jobs.store import db_clock, deliveries
 from jobs.store.address_filter import holding
 from jobs.views import csv_export
-from jobs.views.access import role_of
+from jobs.views.access import role_of, visible_to
 from jobs.views.editing import note
 from jobs.views.shared import (
     first_of,
@@ -97,7 +97,7 @@ def _act(request: HttpRequest, output: Output) -> HttpResponse:
 def refused_list(request: HttpRequest, output_id: int) -> HttpResponseBase:
     output = get_object_or_404(outputs.living(), pk=output_id)
     q = text_parameter(request, "q")
-    found = deliveries.refused(output.pk).select_related("document")
+    found = visible_to(request).rows(deliveries.refused(output.pk)).select_related("document")
     found = found.filter(holding(q, "document__address"))
     if csv_export.wants_csv(request):
         chunks = (
@@ -113,7 +113,7 @@ def audit_page(request: HttpRequest, audit_id: int) -> HttpResponseBase:
     audit = get_object_or_404(Audit, pk=audit_id, output__deleting=False)
     kind = text_parameter(request, "kind")
     chosen = [kind] if kind in DifferenceKind.values else DifferenceKind.values
-    found = audit.differences.filter(kind__in=chosen)
+    found = visible_to(request).rows(audit.differences.filter(kind__in=chosen))
     if csv_export.wants_csv(request):
         chunks = (
             [(d.kind, d.key, d.address, d.reason) for d in c] for c in csv_export.by_key(found)

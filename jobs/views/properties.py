@@ -9,6 +9,7 @@ from jobs.engine.manage import sources
 from jobs.forms.properties import PropertiesEditor
 from jobs.models import ContentSource
 from jobs.store import db_clock
+from jobs.views.access import visible_to
 from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404
 
@@ -26,7 +27,7 @@ def source_properties(request: HttpRequest, source_id: int) -> HttpResponse:
         return redirect(request.path)
     crawled = [
         (found, [mapping.name for mapping in editor.saved if found.name in mapping.crawled])
-        for found in job.crawled_properties.all()
+        for found in visible_to(request).rows(job.crawled_properties.all(), job.pk)
     ]
     context = {"job": job, "tab": "properties", "editor": editor, "crawled": crawled}
     context["edition"] = edition

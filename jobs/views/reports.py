@@ -16,7 +16,9 @@ from jobs.models.document import State
 from jobs.store import db_clock, documents, host_counts, link_reports
 from jobs.store.address_filter import holding
 from jobs.store.link_reports import Holders
+from jobs.store.trimming import Trimming
 from jobs.views import csv_export
+from jobs.views.access import visible_to
 from jobs.views.shared import ListPage, job_or_404, page_of, text_parameter
 
 _MOST_HOLDERS = 5
@@ -105,43 +107,51 @@ def report_page(request: HttpRequest, source_id: int, name: str) -> HttpResponse
     job = job_or_404(source_id)
     if (report := REPORTS.get(name)) is None:
         raise Http404("Unknown report.")
-    q = text_parameter(request, "q")
-    found = report.rows(job).filter(holding(q, "address"))
+    q, visible = text_parameter(request, "q"), visible_to(request)
+    found = visible.rows(report.rows(job), job.pk).filter(holding(q, "address"))
     if csv_export.wants_csv(request):
         chunks = csv_export.by_rank(found, report.rank) if report.rank else csv_export.by_key(found)
         header = ["address", "state", report.column.lower(), "linked from"]
-        return csv_export.as_csv(name, header, _lines(job, report, chunks))
+        return csv_export.as_csv(name, header, _lines(visible, job, report, chunks))
     if report.rank:
         ranked = list(found.order_by(f"-{report.rank}", "-pk")[: _MOST_RANKED + 1])
         page, is_cut = ListPage(ranked[:_MOST_RANKED], None, True), len(ranked) > _MOST_RANKED
     else:
         page, is_cut = page_of(request, found), False
     context = {"job": job, "tab": "reports", "name": name, "report": report, "reports": REPORTS}
-    context |= {"page": page, "rows": _rows(job, report, page.rows), "q": q, "is_cut": is_cut}
+    context |= {
+        "page": page,
+        "rows": _rows(visible, job, report, page.rows),
+        "q": q,
+        "is_cut": is_cut,
+    }
     return render(request, "documents/report.html", context)
 
 
-def _rows(job: Job, report: Report, found: Sequence[Document]) -> list[Any]:
+def _rows(visible: Trimming, job: Job, report: Report, found: Sequence[Document]) -> list[Any]:
     ids = [document.pk for document in found] if report.shows_holders else []
-    holders = link_reports.holders(ids, _MOST_HOLDERS)
-    findings = report.findings(job, found)
+    holders = link_reports.holders(visible, job.pk, ids, _MOST_HOLDERS)
+    findings = [
+        row._replace(text=visible.of_document(job.pk, row.text))
+        for row in report.findings(job, found)
+    ]
     return [(d, f, holders.get(d.pk)) for d, f in zip(found, findings, strict=True)]
 
 
 def _lines(
-    job: Job, report: Report, chunks: Iterable[Sequence[Document]]
+    visible: Trimming, job: Job, report: Report, chunks: Iterable[Sequence[Document]]
 ) -> Iterator[list[list[object]]]:
     """A line for each page that links to an address, since a spreadsheet's cell holds too few."""
     for chunk in chunks:
-        for document, (text, _, at, value), holders in _rows(job, report, chunk):
+        for document, (text, _, at, value), holders in _rows(visible, job, report, chunk):
             told = f"{text} {csv_export.cell(at) or ''}" if value is None else value
-            for parents in _parents(document, holders):
+            for parents in _parents(visible, document, holders):
                 yield [[document.address, document.state, told, parent] for parent in parents]
 
 
-def _parents(document: Document, holders: Holders | None) -> Iterable[list[str]]:
+def _parents(visible: Trimming, document: Document, holders: Holders | None) -> Iterable[list[str]]:
     if holders is None:
         return [[""]]
     if holders.more:
-        return link_reports.holding_addresses(document.pk, csv_export.CHUNK)
+        return link_reports.holding_addresses(visible, document, csv_export.CHUNK)
     return [list(dict.fromkeys(link.parent.address for link in holders.some))]

@@ -9,16 +9,16 @@ from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
 from jobs.engine.system.readers import UnknownName
-from jobs.models import ContentSource, SearchEntry
-from jobs.policy.common.job_states import JobState
+from jobs.models import SearchEntry
+from jobs.policy.common.roles import Role
 from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
 from jobs.store.ranking import MOST_HITS
 from jobs.store.visibility import Visibility
-from jobs.views.access import may_search_as_others, visible_as_typed
-from jobs.views.search_filters import boxes_of, filters_in
+from jobs.views.access import may_search_as_others, role_of, visible_as_typed
+from jobs.views.search_filters import boxes_of, filters_in, sources_for
 from jobs.views.shared import number_parameter, text_parameter
 
 HITS_A_PAGE = 10
@@ -31,8 +31,8 @@ def search_page(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "q": text,
         "source_id": source_id,
-        "sources": ContentSource.objects.exclude(job__state=JobState.DELETING).values("id", "name"),
-        "is_empty": not SearchEntry.objects.exists(),
+        "sources": sources_for(request).values("id", "name"),
+        "is_empty": role_of(request) >= Role.VIEWER and not SearchEntry.objects.exists(),
         "file_types": FILE_TYPES,
         "most": MOST_HITS,
     }

@@ -1,14 +1,18 @@
-"""A search's filters by property, which the screen and the API take alike."""
+"""A search's filters by source and by property, which the screen and the API take alike."""
 
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from jobs.models import ManagedProperty
+from jobs.models import ContentSource, ManagedProperty
+from jobs.policy.common.job_states import JobState
+from jobs.policy.common.roles import Role
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, PropertyType
 from jobs.policy.content.typed_values import UnreadableValue
 from jobs.policy.search.filters import PropertyFilter, filter_for
 from jobs.policy.search.query import QueryError
+from jobs.views.access import role_of, visible_to
 from jobs.views.shared import text_parameter
 
 
@@ -22,10 +26,19 @@ class Box(NamedTuple):
     typed: str
 
 
+def sources_for(request: HttpRequest) -> QuerySet[ContentSource]:
+    """A searcher learns only of the sources in which they may find something."""
+    is_searcher = role_of(request) == Role.SEARCHER
+    found = visible_to(request).sources_with_hits() if is_searcher else ContentSource.objects.all()
+    return found.exclude(job__state=JobState.DELETING)
+
+
 def boxes_of(request: HttpRequest) -> dict[str, list[Box]]:
     """By managed property: a range for a number or a date, and otherwise one field."""
     kinds = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
-    kinds |= ManagedProperty.objects.order_by("name").values_list("name", "type").distinct()
+    with_own = sources_for(request).filter(pk__in=ManagedProperty.objects.values("source"))
+    managed = ManagedProperty.objects.filter(source__in=with_own)
+    kinds |= managed.order_by("name").values_list("name", "type").distinct()
     boxes = {}
     for name, kind in kinds.items():
         has_order = kind in (PropertyType.NUMBER, PropertyType.DATE)

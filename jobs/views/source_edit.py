@@ -27,6 +27,7 @@ from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.store import db_clock
+from jobs.views.access import visible_to
 from jobs.views.editing import EditLock, exceeds_what_was_shown, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
@@ -66,7 +67,7 @@ def _trial(clean: CleanSource) -> list[Any]:
 
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     job, source = job_or_404(source_id), ContentSource.objects.get(pk=source_id)
-    editor = SourceEditor(request.POST or None, source, request.FILES)
+    editor = SourceEditor(request.POST or None, source, request.FILES, visible=visible_to(request))
     keys = (*FORM_KEYS, "start_addresses", "rules", *editor.form.kind.settings)
     edition = EditLock(request, job.source, keys)
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}

@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 
 from jobs.config import connector_settings, start_addresses
 from jobs.config.source_validation import CleanSource, unsaved_copy, validate
-from jobs.config.values import Given, Invalid
+from jobs.config.values import Given, Invalid, fields_of
 from jobs.connectors import UninstalledConnector, kind_for
 from jobs.connectors.common_settings import COMMON_SETTINGS, ROBOTS_SECTION, trait_names
 from jobs.forms.crawl_rules import RULE_KEYS, RuleFormSet, misread_rules
@@ -21,6 +21,7 @@ from jobs.models import ContentSource
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
+from jobs.store.trimming import UNTRIMMED, Trimming
 
 _LISTING = re.compile(r"(?i)sitemap|/(feed|rss|atom)s?/?$|\.(xml|gz|txt|rss|atom|json)$")
 
@@ -112,14 +113,20 @@ class FormSection:
 
 class SourceEditor:
     def __init__(
-        self, data: Any, source: ContentSource, files: Any = None, address: str = ""
+        self,
+        data: Any,
+        source: ContentSource,
+        files: Any = None,
+        address: str = "",
+        visible: Trimming = UNTRIMMED,
     ) -> None:
-        """`address`: what a new source's form opens with."""
+        """`address`: what a new source's form opens with. `visible`: for one who only reads it."""
         initial = {"addresses": address} if address else {}
         self.source = source
         self.form = ScreenSourceForm(source, data, files or None, initial=initial)
-        rules = source.rules.values(*RULE_KEYS) if source.pk else []
-        self.rules = RuleFormSet(data, prefix="rules", initial=[dict(rule) for rule in rules])
+        self._stored_rules = list(visible.rows(source.rules.all())) if source.pk else []
+        initial_rules = [fields_of(rule, *RULE_KEYS) for rule in self._stored_rules]
+        self.rules = RuleFormSet(data, prefix="rules", initial=initial_rules)
 
     @cached_property
     def clean(self) -> CleanSource | None:
@@ -135,7 +142,7 @@ class SourceEditor:
 
     @property
     def misread_rules(self) -> list[str]:
-        return misread_rules(self.source) if self.source.pk else []
+        return misread_rules(self.source, self._stored_rules) if self.source.pk else []
 
     @property
     def sections(self) -> list[FormSection]:

@@ -12,7 +12,7 @@ from jobs.models import ContentSource, HistoryEntry, Retention
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.views import csv_export
-from jobs.views.access import role_of
+from jobs.views.access import role_of, visible_to
 from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404, page_of, render_live, text_parameter
 
@@ -30,6 +30,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
     job, q = job_or_404(source_id) if source_id else None, text_parameter(request, "q")
     found = history.of(ContentSource(pk=source_id)) if job else HistoryEntry.objects.all()
     found = history.open_to(role := role_of(request), found)
+    visible = visible_to(request)
     if q:
         found = found.filter(holding(q, "who", "subject", "action"))
     if csv_export.wants_csv(request):
@@ -38,7 +39,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
             [
                 (e.at, e.who, e.through, e.subject, e.action, *difference)
                 for e in chunk
-                for difference in history.shown_to(role, e) or [("", "", "")]
+                for difference in history.shown_to(role, visible, e) or [("", "", "")]
             ]
             for chunk in csv_export.by_key(found)
         )
@@ -46,7 +47,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
     page = page_of(request, found, newest_first=True)
     context = {
         "page": page,
-        "rows": [(entry, history.shown_to(role, entry)) for entry in page.rows],
+        "rows": [(entry, history.shown_to(role, visible, entry)) for entry in page.rows],
         "q": q,
         "job": job,
         "tab": "history",

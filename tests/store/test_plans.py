@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.engine.delivery import dispatcher
-from jobs.store import deliveries, frontier, link_reports
+from jobs.store import deliveries, frontier, link_reports, trimming
 
 PLANS = [
     (lambda: deliveries.backlog(1), "outbox"),
@@ -16,6 +16,7 @@ PLANS = [
     (lambda: link_reports.broken(1).order_by("id"), "document_by_state"),
     (lambda: frontier.due_documents(1), "frontier"),
     (lambda: frontier.rechecks(1), "rechecks"),
+    (lambda: trimming.refused(1).values("key"), "refused"),
 ]
 
 

@@ -32,12 +32,15 @@ schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit
 output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
-POSTED_BY_ALL = """dashboard sources job start_addresses report source_history crawl log week hosts
-removal host_rules outputs refused audit search workers alerts history tokens password logout"""
-TO_SEE = dict.fromkeys(OPERATORS.split(), OPERATOR)
+FOR_SEARCHERS = "dashboard search password logout"
+POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
+removal host_rules outputs refused audit workers alerts history tokens"""
+TO_SEE = dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)
+TO_SEE |= dict.fromkeys(OPERATORS.split(), OPERATOR)
 TO_SEE |= dict.fromkeys(ADMINISTRATORS.split(), ADMINISTRATOR)
 TO_POST = dict.fromkeys(POSTED_BY_OPERATORS.split(), OPERATOR)
-TO_POST |= dict.fromkeys(POSTED_BY_ALL.split(), VIEWER)
+TO_POST |= dict.fromkeys(POSTED_BY_VIEWERS.split(), VIEWER)
+TO_POST |= dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)
 FOR_OPERATORS_IN_THE_API = r"POST .*/(jobs/.*|changes|outputs/\d+/(test|audits|resend))$"
 
 
@@ -97,11 +100,13 @@ def test_each_screen_is_held_to_its_role(furnished):
 def test_each_operation_of_the_api_is_held_to_its_role(furnished):
     clients = [(role, with_token(role)) for role in Role]
     clients.append((VIEWER, with_token(ADMINISTRATOR, read_only=True)))
-    found = list(operations(clients[0][1]))
+    clients.append((SEARCHER, with_token(SEARCHER, read_only=True)))
+    found = list(operations(with_token(VIEWER)))
     assert len(found) > 40
     for method, path in found:
         is_operated = re.match(FOR_OPERATORS_IN_THE_API, f"{method} {path}")
         needed = VIEWER if method == "GET" else OPERATOR if is_operated else ADMINISTRATOR
+        needed = SEARCHER if path == "/api/v1/search" else needed
         for role, client in clients:
             assert (status(client, method, path) == 403) == (role < needed), (method, path, role)
 
@@ -116,6 +121,15 @@ def test_django_admin_is_held_to_the_same_roles(furnished, role):
             assert status(client, "POST", path.replace("change/", "delete/")) == 403, path
     client.post("/admin/jobs/job/", {"action": "pause", "_selected_action": furnished.job_id})
     assert furnished.job.state == ("running" if role == VIEWER else "paused")
+
+
+def test_a_searcher_has_no_django_admin_no_docs_of_the_api_and_no_metrics(furnished):
+    User.objects.filter(username="searcher").update(is_staff=True)  # as a shell may leave it
+    client = signed_in(SEARCHER)
+    for path in (*admin_screens()[1:], "/api/v1/", "/api/v1/docs", "/api/v1/openapi.json"):
+        assert status(client, "GET", path) == 403, path
+    assert "/admin/jobs/" not in client.get("/admin/").text
+    assert status(with_token(SEARCHER), "GET", "/metrics") == 403
 
 
 def test_hostile_text_stays_text_and_no_secret_is_shown(furnished):

@@ -34,7 +34,11 @@ def test_a_check_names_its_addresses(visit, crawled, entries):
     assert entries() == [
         ("screen", "Retry", one.address, two.address),
         ("screen", "Check now", one.address),
-        ("screen", "Check now: all documents in the state failed with “news” in the address"),
+        (
+            "screen",
+            "Check now: all documents in the state failed with a text in the address",
+            "news",
+        ),
         ("Django admin", "Check now", two.address),
         ("screen", "Fetch now", one.address),
     ]

@@ -24,6 +24,7 @@ from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.file_types import type_by_ending
+from jobs.store.trimming import UNTRIMMED, Trimming
 
 _MOST_ORIGINS = 200
 # A path, or what starts with a name that might be a server's.
@@ -39,7 +40,7 @@ class AddressMatch(NamedTuple):
     document: Document | None
 
 
-def read_address(typed: str, source_id: int | None = None) -> str:
+def read_address(typed: str, source_id: int | None = None, visible: Trimming = UNTRIMMED) -> str:
     """Turns what a person typed into an address of any kind. Raises AddressError.
 
     If a source is given, a bare path is read as a path on its server or in its folder.
@@ -51,7 +52,7 @@ def read_address(typed: str, source_id: int | None = None) -> str:
     if job and not job.source.is_installed:
         return typed_with_scheme(typed)
     if job and (within := _within(job, typed.strip())):
-        known = (_documents([AddressMatch(job, one, None)]).get(job.pk) for one in within)
+        known = (_documents([AddressMatch(job, one, None)], visible).get(job.pk) for one in within)
         found = sorted(filter(None, known), key=lambda one: (not one.indexed, not one.in_scope))
         origin = origin_of(found[0].address if found else within[0])
         return next(one for one in within if origin_of(one) == origin)
@@ -79,10 +80,13 @@ def _within(job: Job, typed: str) -> list[str]:
     return [address for origin in origins if (address := resolve(f"{origin}/", typed))]
 
 
-def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
+def find(
+    address: str, source_id: int | None = None, visible: Trimming = UNTRIMMED
+) -> list[AddressMatch]:
     """The jobs that know the address, or whose source names its server.
 
     With `source_id`, the result is that source's job, whether or not it knows the address.
+    A document that is hidden from the reader counts as unknown.
     """
     jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
     jobs = jobs.filter(source_id=source_id) if source_id else jobs
@@ -90,7 +94,7 @@ def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
         AddressMatch(job, guarded.stored_address(job.source.connector, address), None)
         for job in jobs.order_by("source__name")
     ]
-    known = _documents(found)
+    known = _documents(found, visible)
     near = set(jobs.filter(_may_name(server_of(address))).values_list("pk", flat=True))
 
     def is_concerned(job: Job, own: str) -> bool:
@@ -107,7 +111,7 @@ def find(address: str, source_id: int | None = None) -> list[AddressMatch]:
     ]
 
 
-def _documents(found: list[AddressMatch]) -> dict[int, Document]:
+def _documents(found: list[AddressMatch], visible: Trimming) -> dict[int, Document]:
     """The matching documents by job id. The typed spelling wins over its variants."""
     jobs_by_key = defaultdict(list)
     for job, address, _ in found:
@@ -117,6 +121,7 @@ def _documents(found: list[AddressMatch]) -> dict[int, Document]:
         document.job_id: document
         for key, ids in jobs_by_key.items()
         for document in Document.objects.filter(job__among=ids, key=key)
+        if visible.sees(document)
     }
 
 

@@ -20,7 +20,8 @@ from jobs.policy.common.sliding_window import counted
 from jobs.policy.profile import Profile
 from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, search
 
-_LOG_COLUMNS = ["crawl", "removal", "job", "host", "at", "outcome", "address", "reason"]
+_LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
+_OF_THE_DOCUMENT = ["host", "key", "rule_id", "address"]
 _CHANGES = (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED)
 
 
@@ -35,7 +36,7 @@ class UnitOfWork:
         self.now = now
         self._rows: list[tuple[models.Model, dict[str, Any]]] = []
         self._documents = documents.Tracker()
-        self._log: list[tuple[int | None, int | None, int, int, datetime, str, str, str]] = []
+        self._log: list[tuple[object, ...]] = []
         self._activity: Counter[str] = Counter()
         self._sent: dict[str, int] = {}
         self._withdrawn: set[str] = set()
@@ -99,8 +100,7 @@ class UnitOfWork:
         again = document.counted_in_id == crawl.pk and not crawl.is_continuous
         before = document.outcome if again else ""
         if outcome and outcome != Outcome.UNCHANGED:
-            ids = crawl.pk, None, self.job.pk, document.host_id
-            self._log.append((*ids, self.now, outcome.value, document.address, reason))
+            self._write_to_log(crawl.pk, None, document, outcome, reason)
             self._activity["failed"] += outcome == Outcome.FAILED
         if before == Outcome.ADDED and outcome in (Outcome.REMOVED, Outcome.HELD):
             outcome = None if outcome == Outcome.REMOVED else outcome
@@ -118,9 +118,14 @@ class UnitOfWork:
         if not any(row is removal for row, _ in self._rows):
             self._watch(removal)
         removal.removed, removal.removed_at = removal.removed + 1, self.now
-        ids = None, removal.pk, self.job.pk, document.host_id
-        self._log.append((*ids, self.now, Outcome.REMOVED.value, document.address, reason))
+        self._write_to_log(None, removal.pk, document, Outcome.REMOVED, reason)
         self._activity["changed"] += 1
+
+    def _write_to_log(
+        self, crawl: int | None, removal: int | None, document: Document, outcome: Outcome, why: str
+    ) -> None:
+        own = document.host_id, document.key, document.rule_id, document.address
+        self._log.append((crawl, removal, self.job.pk, self.now, outcome.value, why, *own))
 
     def tally(self, name: str, count: int, window: timedelta) -> None:
         self.job.tallies[name] = counted(self.job.tallies.get(name, []), count, window, self.now)
@@ -173,7 +178,7 @@ class UnitOfWork:
     def flush(self) -> None:
         access_rules.save(self._rules.values())
         self._documents.flush()
-        bulk.insert(LogEntry, _LOG_COLUMNS, self._log)
+        bulk.insert(LogEntry, [*_LOG_COLUMNS, *_OF_THE_DOCUMENT], self._log)
         if self._sent:
             deliveries.put(self.outputs, self._sent, self.profile.audience)
         deliveries.withdraw(self._withdrawn)

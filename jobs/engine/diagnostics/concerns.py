@@ -25,6 +25,7 @@ from jobs.models.audit import AuditPhase
 from jobs.models.crawl import CrawlKind
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
+from jobs.store.trimming import Trimming
 
 # How long a problem must last before it raises an alert. An ordinary restart takes less.
 OUTPUT_GRACE = timedelta(minutes=1)
@@ -57,6 +58,14 @@ def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     found += [*_emptied(now), *_suspected_failures()]
     found += [*_lesser(), *_of_channels()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
+
+
+def text_for(visible: Trimming, key: str, text: str) -> str:
+    """The text of a concern or an alert. Some quote a crawl's problem, or an output's answer."""
+    kind, _, pk = key.partition(" ")
+    if kind in ("failed", "empty"):
+        return visible.of_job(int(pk), text)
+    return visible.of_output(int(pk), text) if kind == "down" else text
 
 
 def _jobs() -> QuerySet[Job]:

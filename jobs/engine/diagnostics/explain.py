@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobs.engine.core import address_lookup
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics.explain_steps import (
+    INFO,
     REFUSED,
     WAITS,
     ExplainStep,
@@ -16,14 +17,24 @@ from jobs.models import Document, Job
 from jobs.policy.addresses.urls import server_of
 from jobs.store import link_reports
 from jobs.store.link_reports import Hop
+from jobs.store.trimming import UNTRIMMED, Trimming
+
+MAY_BE_RESTRICTED = (
+    "No document that you may open has this address. It may be unknown to the crawl, or restricted."
+)
+_WITHHELD = ExplainStep("Access", INFO, "An administrator can tell which, and why.")
 
 
 class Explanation(NamedTuple):
+    """`is_withheld`: the reader is not told whether the job has a document at the address."""
+
     job: Job
     address: str
     document: Document | None
     steps: list[ExplainStep]
     path: list[Hop]
+    is_withheld: bool = False
+    is_for_administrator: bool = True
 
     @property
     def is_indexed(self) -> bool:
@@ -35,11 +46,17 @@ class Explanation(NamedTuple):
 
         A file is read only if a listing has named it, since a typed path might leave the folder.
         Only a kind with a login keeps its secrets from the servers that the source does not name.
+        Only an administrator may use a source's credentials on what the crawl has not taken in.
         """
+        if self.is_withheld:
+            return False
+        is_taken_in = bool(self.document and self.document.in_scope)
+        if self.job.source.has_credentials and not (self.is_for_administrator or is_taken_in):
+            return False
         traits, scope = self.job.source.traits, profile_of(self.job).scope
         is_safe = traits.follows_links and (traits.has_login or scope.names(self.address))
         if not (is_safe and is_of_kind(self.address, self.job)):
-            return bool(self.document and self.document.in_scope)
+            return is_taken_in
         return not scope.acts(scope.without_act(self.address))
 
     @property
@@ -49,26 +66,36 @@ class Explanation(NamedTuple):
 
     @property
     def summary(self) -> str:
+        if self.is_withheld:
+            return MAY_BE_RESTRICTED
         why = self.obstacle.text if self.obstacle else ""
         if self.is_indexed:
             return f"It is indexed. But: {why}" if why else "It is indexed."
         return f"It is not indexed. {why}".strip()
 
 
-def explain(address: str, source_id: int | None, now: datetime) -> list[Explanation]:
+def explain(
+    address: str, source_id: int | None, now: datetime, visible: Trimming = UNTRIMMED
+) -> list[Explanation]:
     """Explains the address for each source concerned, or for one. Indexed ones come first."""
     found = []
-    for place in address_lookup.find(address, source_id):
-        document = place.document
-        path = link_reports.shortest_path(document) if document and document.distances else []
-        found.append(Explanation(*place, list(StepFinder(place, now).steps()), path))
+    for place in address_lookup.find(address, source_id, visible):
+        if (document := place.document) is None and not visible.sees_all_of(place.job.pk):
+            found.append(Explanation(*place, [_WITHHELD], [], is_withheld=True))
+            continue
+        is_reached = document and document.distances
+        path = link_reports.shortest_path(visible, document) if document and is_reached else []
+        steps = list(StepFinder(place, now, visible).steps())
+        found.append(Explanation(*place, steps, path, False, visible.reader.sees_everything))
     return sorted(
         found, key=lambda one: (not one.is_indexed, not (one.document and one.document.in_scope))
     )
 
 
-def why_unknown(address: str) -> str:
+def why_unknown(address: str, visible: Trimming = UNTRIMMED) -> str:
     """The explanation for an address that belongs to no source."""
+    if not visible.sees_all_jobs:
+        return MAY_BE_RESTRICTED
     if not server_of(address):
         return (
             "It reads as a file’s path, and no source holds that. "

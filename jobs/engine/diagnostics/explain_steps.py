@@ -22,6 +22,7 @@ from jobs.policy.politeness.quotas import disallowed
 from jobs.policy.politeness.robots import Robots
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
 from jobs.store.deliveries import output_key
+from jobs.store.trimming import Trimming
 
 PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
 # What a link to each of these routes says. A link to any other says "Open".
@@ -57,8 +58,8 @@ def is_of_kind(address: str, job: Job) -> bool:
 
 
 class StepFinder:
-    def __init__(self, place: AddressMatch, now: datetime) -> None:
-        self.place = place
+    def __init__(self, place: AddressMatch, now: datetime, visible: Trimming) -> None:
+        self.place, self.visible = place, visible
         self.job, self.address, self.document = place
         self.profile, self.now = profile_of(self.job), now
         is_own = is_of_kind(self.address, self.job)
@@ -66,6 +67,10 @@ class StepFinder:
         self.host = Host.objects.filter(origin=slot).first()
 
     def steps(self) -> Iterator[ExplainStep]:
+        for step in self._steps():
+            yield step._replace(text=self.visible.of_document(self.job.pk, step.text))
+
+    def _steps(self) -> Iterator[ExplainStep]:
         document = self.document
         if document and document.address != self.address:
             told = f"It is one document with {document.address}"
@@ -127,7 +132,7 @@ class StepFinder:
             setting = "addresses"
         else:
             told, setting = "No crawled page, sitemap or feed links to it.", "addresses"
-        if not is_listed and (found := unreached.in_links(self.place, self.profile)):
+        if not is_listed and (found := unreached.in_links(self.place, self.profile, self.visible)):
             told, setting = f"{told} {found.text}", found.setting or setting
         if not (is_listed or self.document):
             told += (
@@ -212,7 +217,8 @@ class StepFinder:
     def _chain(self, document: Document) -> Iterator[ExplainStep]:
         name, key = "Redirect or canonical", document.new_redirect or document.points_to
         other = Document.objects.filter(job=self.job, key=key).first() if key else None
-        there = reverse("explain", query={"address": other.address}) if other else ""
+        is_shown = other and self.visible.sees(other)
+        there = reverse("explain", query={"address": other.address}) if other and is_shown else ""
         if other and (document.new_redirect or document.answer == Answer.REDIRECT):
             told = f"It redirects, and only a redirect’s target is indexed: {other.address}"
             yield ExplainStep(name, REFUSED, told, there)
@@ -275,7 +281,8 @@ class StepFinder:
                     name, REFUSED, f"“{output}” was reset. Resend brings it back.", page
                 )
             elif delivery is None or delivery.pending:
-                down = f" That output is down: {output.error}" if output.trouble else ""
+                error = self.visible.of_output(output.pk, output.error)
+                down = f" That output is down: {error}" if output.trouble else ""
                 yield ExplainStep(name, WAITS, f"It waits to be sent to “{output}”.{down}", page)
             else:
                 yield ExplainStep(

@@ -4,13 +4,14 @@ Both fetch, extract and judge as a crawl does. They show the outcome, and save n
 """
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jobs.connectors.trace import Trace
 from jobs.engine.diagnostics.interactive_fetch import visiting
 from jobs.engine.documents.listings import KINDS
 from jobs.engine.judging.batch_judging import judge_alone
 from jobs.models import Document
+from jobs.policy.access.rules import AccessRule
 from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.listing import Listing
@@ -28,9 +29,11 @@ from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, Verdict
 from jobs.policy.scope.hops import START, Distances, LinkKind
 from jobs.store import db_clock
+from jobs.store.trimming import UNTRIMMED, Trimming
 
 PAGES = 5
 _TRIAL_SECONDS = 15
+_RESTRICTED = "Its permissions have changed since the last crawl, and you may no longer open it."
 
 
 @dataclass
@@ -49,10 +52,13 @@ class FetchReport(Trace):
         return [address for address, verdict in self.links if verdict.action != Action.EXCLUDE]
 
 
-def fetch_now(profile: Profile, address: str, stored: Document | None = None) -> FetchReport:
+def fetch_now(
+    profile: Profile, address: str, stored: Document | None = None, visible: Trimming = UNTRIMMED
+) -> FetchReport:
     """Fetches one address. The judge compares the result with `stored`, the job's document.
 
     For a source that follows no links, pass only a start address or one that a listing has named.
+    Unless the reader sees all of the job, pass only a `stored` document that they see.
     """
     report = FetchReport(address=address)
     try:
@@ -65,7 +71,35 @@ def fetch_now(profile: Profile, address: str, stored: Document | None = None) ->
     if stored and (failure := judge_alone(stored, result, db_clock.now())):
         report.works, report.links = False, []
         report.verdict = f"A crawl would count this as a failure. {failure.reason}"
+    if stored and not visible.sees_all_of(stored.job_id):
+        return _trimmed(report, result, stored.job_id, visible)
     return report
+
+
+def _trimmed(report: FetchReport, result: Result, job_id: int, visible: Trimming) -> FetchReport:
+    """Judges by the rules that were just read, since the stored ones may be out of date."""
+
+    def passes(rule: AccessRule | None) -> bool:
+        return job_id in visible.whole_jobs or bool(rule and rule.admits(visible.reader.identities))
+
+    hidden = visible.hidden_among(job_id, [address for address, _ in report.links])
+    if isinstance(result, Read):
+        if not passes(result.rule):
+            return FetchReport(address=report.address, verdict=_RESTRICTED)
+        entries = result.page.listing.entries if result.page.listing else []
+        hidden |= {entry.address for entry in entries if not passes(entry.rule)}
+    page = report.page
+    if page and visible.names_hidden(job_id, page.canonical or ""):
+        page = replace(page, canonical=None)
+    # The requests and headers are left out. They may hold a part of an address, which says nothing
+    # of whose it is.
+    return FetchReport(
+        address=report.address,
+        works=report.works,
+        verdict=visible.of_document(job_id, report.verdict),
+        page=page,
+        links=[link for link in report.links if link[0] not in hidden],
+    )
 
 
 def trial(profile: Profile, starts: list[str]) -> list[FetchReport]:

@@ -12,6 +12,7 @@ from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
 from jobs.policy.scope.hops import Distances
 from jobs.store import documents, link_reports
+from jobs.store.trimming import Trimming
 
 _MOST_RULES_NAMED = 3
 _MOST_ABOVE = 30
@@ -62,10 +63,10 @@ def _in_the_way(
     return None
 
 
-def in_links(place: AddressMatch, profile: Profile) -> Hindrance | None:
+def in_links(place: AddressMatch, profile: Profile, visible: Trimming) -> Hindrance | None:
     """A guess at what hides the address. The links on unread pages are unknown."""
     limits = profile.hop_limits
-    for page, relation in _likely_holders(place, profile):
+    for page, relation in _likely_holders(place, profile, visible):
         if page.verdict == Action.EXCLUDE:
             setting = profile.scope.judge(page.address).setting
         elif page.distances and not page.in_scope:
@@ -83,16 +84,20 @@ def in_links(place: AddressMatch, profile: Profile) -> Hindrance | None:
     return Hindrance(told, bounds[0].setting)
 
 
-def _likely_holders(place: AddressMatch, profile: Profile) -> Iterator[tuple[Document, str]]:
+def _likely_holders(
+    place: AddressMatch, profile: Profile, visible: Trimming
+) -> Iterator[tuple[Document, str]]:
     """The pages that used to link to the address, then its parent paths, the nearest first."""
     if place.document:
-        for link in link_reports.links_into(place.document).filter(lost_at=None)[:_MOST_ABOVE]:
+        links = link_reports.links_into(visible, place.document)
+        for link in links.filter(lost_at=None)[:_MOST_ABOVE]:
             yield link.parent, "linked to it"
     origin, path = origin_of(place.address), path_of(place.address).removesuffix("/")
     folders = [path[:end] for end, sign in enumerate(path) if sign == "/"][-_MOST_ABOVE:]
     paths = [folder + ending for folder in folders for ending in ("", "/", "/index.html")]
     above = [origin + path for path in paths if path]
-    for page in sorted(_known(place, profile, above), key=lambda page: -len(page.address)):
+    known = filter(visible.sees, _known(place, profile, above))
+    for page in sorted(known, key=lambda page: -len(page.address)):
         yield page, "may link to it"
 
 

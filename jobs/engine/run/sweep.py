@@ -30,7 +30,7 @@ from jobs.policy.common.job_states import Event, allows
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import HopMode
-from jobs.store import documents, frontier, graph, links, search
+from jobs.store import crawl_log, documents, frontier, graph, links, search
 from jobs.store import removals as stored
 
 CHUNK = 1000
@@ -248,6 +248,7 @@ def _purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     unlinked = _all(work).filter(~linked, depth=None, indexed=False)
     if (chunk := _next_chunk(work, crawl, unlinked)) is None:
         return CrawlPhase.RESEND
+    crawl_log.keep_withheld(work.job.pk, chunk)
     documents.erase([document.pk for document in chunk])
     work.job.known -= len(chunk)
     return None

@@ -19,10 +19,12 @@ from jobs.engine.manage import outputs, sources
 from jobs.http import apprise_messages
 from jobs.models import Alert, AlertChannel, Audit, Notice
 from jobs.models.login import OTHER_KEY
+from jobs.policy.access.identities import Reader
 from jobs.policy.common.backoff import next_attempt
 from jobs.policy.common.durations import roughly
 from jobs.sealing import unsealed
 from jobs.store import db_clock
+from jobs.store.trimming import Trimming
 
 # Other processes leave a channel alone this long, which is longer than one message can take.
 _CLAIM = timedelta(minutes=2)
@@ -118,7 +120,9 @@ def _words(notice: Notice) -> tuple[str, str]:
     link = f"\n{settings.PUBLIC_ORIGIN}{alert.path}" if has_link else ""
     if notice.is_end and alert.ended_at:
         return f"Over: {alert}", f"It lasted {roughly(alert.ended_at - alert.started_at)}.{link}"
-    return alert.title, f"{alert.text}\nSince {alert.started_at:%Y-%m-%d %H:%M} UTC.{link}"
+    # Whoever reads a channel has no role, and no identity.
+    text = concerns.text_for(Trimming(Reader()), alert.key, alert.text)
+    return alert.title, f"{text}\nSince {alert.started_at:%Y-%m-%d %H:%M} UTC.{link}"
 
 
 def send_test(channel: AlertChannel) -> str:
