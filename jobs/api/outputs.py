@@ -52,6 +52,8 @@ class ShownOutput(BaseModel):
     status: str
     backlog: int
     refused: int
+    withheld: int = Field(description="Restricted documents that it is not given.")
+    held: int = Field(description="Restricted documents that it holds, until someone decides.")
     rate: float = Field(description="Documents a second.")
     sent: int
     is_down: bool
@@ -121,13 +123,15 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             status=status.text,
             backlog=backlog,
             refused=refused,
+            withheld=withheld,
+            held=held,
             rate=rate,
             sent=output.sent,
             is_down=bool(output.trouble),
             last_error=visible_to(request).of_output(output.pk, output.error),
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_ in statuses(rows, db_clock.now())
+        for output, _, status, backlog, refused, rate, *_, withheld, held in statuses(rows, db_clock.now())
     ]
 
 

@@ -3,12 +3,13 @@
 from datetime import datetime, timedelta
 
 from jobs.engine.core.status_sentences import Sentence, of_wait
+from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import Status
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import window_at
-from jobs.store import db_clock, deliveries, removals
+from jobs.store import census, db_clock, deliveries, removals
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -91,4 +92,23 @@ def warnings(crawl: Crawl) -> list[str]:
         if first := deliveries.refused(output.pk).order_by("id").first():
             count = deliveries.refused(output.pk).count()
             lines.append(f"The output {output} has refused {count:,}, such as: {first.refusal}")
+    return lines + _of_restricted(Job.objects.get(pk=crawl.job_id))
+
+
+def _of_restricted(job: Job) -> list[str]:
+    if not (barred := [output for output in job.outputs.all() if not output.gets_restricted]):
+        return []
+    count, cause = withheld.restricted(job.source.audience_in_force, census.of_rules(job.pk))
+    held, lines = withheld.held(barred), []
+    for output in barred:
+        if count:
+            lines.append(
+                f"The output {output} is not given {count:,} of the documents: {cause}. To send "
+                "them, set its `restricted` to `filtered` or `unfiltered`."
+            )
+        if output.pk in held:
+            lines.append(
+                f"The output {output} still holds {held[output.pk]:,} restricted documents from "
+                "before the upgrade. To remove them, set its `restricted` to `withheld`."
+            )
     return lines

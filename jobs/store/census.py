@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import CharField, Count, Max, Min, QuerySet
-from django.db.models.functions import Cast, Left
+from django.db.models.functions import Cast, Least, Left
 
 from jobs.models import Document
 from jobs.models.document import State
+from jobs.policy.access.rules import OPEN
 from jobs.store import documents, frontier, host_counts
 
 _MOST_HOURS = 200
@@ -25,7 +26,14 @@ def of_documents(job_id: int) -> dict[str, Any]:
         "errors": list(errors[:3]),
         "states": {state: states.get(state, 0) for state in State.values},
         "depths": list(_by("depth", everything.filter(in_scope=True))),
+        "rules": of_rules(job_id),
     }
+
+
+def of_rules(job_id: int) -> list[tuple[int, int]]:
+    """Counts the indexed documents by their rule's id. All stored rules count under one id."""
+    indexed = documents.of_job(job_id).filter(indexed=True)
+    return list(_by("rule", indexed.annotate(rule=Least("rule_id", OPEN + 1))))
 
 
 def held_up(job_id: int, now: datetime) -> dict[int, int]:

@@ -13,7 +13,8 @@ from jobs.engine.core.profiles import profile_of
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import quotas
-from jobs.models import Delivery, Document, DocumentText, Job, Link
+from jobs.models import Delivery, Document, DocumentText, Job, Link, Output
+from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock, frontier, keyset, link_reports
@@ -49,6 +50,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "text": content.text[:_MOST_CHARACTERS] if content else "",
         "path": link_reports.shortest_path(visible, document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
+        "withheld_from": _withheld_from(document, job),
         "quotas": quotas.of_address(document.address, db_clock.now()),
         **_freshness(document, job),
     }
@@ -83,6 +85,13 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
         "is_asked_for": document.in_scope and document.due_at and job.crawl,
         "is_imminent": frontier.is_at_once(document.due_at) and job.state == JobState.RUNNING,
     }
+
+
+def _withheld_from(document: Document, job: Job) -> list[Output]:
+    access = job.source.audience_in_force.access_key(document.rule_id)
+    if not document.indexed or access == EVERYONE_KEY:
+        return []
+    return [output for output in job.outputs.all() if not output.gets_restricted]
 
 
 def _check_now(request: HttpRequest, document: Document) -> HttpResponse:

@@ -5,6 +5,7 @@ from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
 from jobs.config import history
+from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas
@@ -44,6 +45,8 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "starts": job.source.start_addresses.all()[:4],
         "outputs": outputs,
         "sending": sending,
+        "restricted": withheld.restricted(job.source.audience_in_force, withheld.counted(job)),
+        "unread": withheld.unread(job),
         "troubled_hosts": first_of(
             job.queues.exclude(problem="").select_related("host").order_by("id"), _MOST_HOSTS
         ),

@@ -7,14 +7,14 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.engine.delivery import audits, output_secrets, output_status
+from jobs.engine.delivery import audits, output_secrets, output_status, withheld
 from jobs.engine.diagnostics.job_status import statuses
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase, DifferenceKind
 from jobs.outputs import kind_named, kinds
 from jobs.policy.common.job_states import NotNow
-from jobs.store import db_clock, deliveries
+from jobs.store import db_clock, deliveries, visibility
 from jobs.store.address_filter import holding
 from jobs.views import csv_export
 from jobs.views.access import role_of, visible_to
@@ -51,7 +51,11 @@ def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
         return _act(request, output)
     kind, row = kind_named(output.kind), output_status.status_of(output, now)
     page = page_of(request, living_jobs().filter(outputs=output))
-    sources = list(zip(page.rows, statuses(page.rows, now), strict=True))
+    audiences = visibility.audiences()
+    sources = [
+        (job, status, withheld.restricted(audiences[job.pk], withheld.counted(job)))
+        for job, status in zip(page.rows, statuses(page.rows, now), strict=True)
+    ]
     context = {
         "output": output,
         "row": row,
@@ -63,7 +67,7 @@ def output_page(request: HttpRequest, output_id: int) -> HttpResponse:
     }
     if role_of(request).sees_settings:
         context |= {"settings": output_secrets.shown_settings(output), "notes": output.notes}
-    live = row.live or any(status.live for _, status in sources)
+    live = row.live or any(status.live for _, status, _ in sources)
     return render_live(request, "output", context, live, expecting=not output.is_built_in)
 
 

@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
+from jobs.engine.delivery import output_status
 from jobs.engine.manage import outputs, sources
 from jobs.forms.output import OutputForm
 from jobs.models import Job, Output
@@ -72,7 +73,8 @@ def output_delete(request: HttpRequest, output_id: int) -> HttpResponse:
     if request.method != "POST":
         jobs = list(outputs.jobs_of(output))
         context = {"output": output, "subject": output, "sources": len(jobs)}
-        context["documents"] = sum(job.indexed for job in jobs)
+        absent = output_status.status_of(output, db_clock.now()).withheld
+        context["documents"] = max(sum(job.indexed for job in jobs) - absent, 0)
         return render(request, "output/delete.html", context)
     try:
         with recording(request, output):

@@ -7,6 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
+from jobs.engine.delivery import output_status
 from jobs.engine.lifecycle import control, reindex
 from jobs.models import ContentSource, Job, Output
 from jobs.store import db_clock
@@ -38,6 +39,9 @@ def _dialog(
     output = subject if isinstance(subject, Output) else None
     typed = request.POST.get("name", "")
     documents = sum(job.indexed for job in jobs)
+    if output and verb != "reindex":
+        status = output_status.status_of(output, db_clock.now())
+        documents = max(documents - status.withheld - (status.held if verb == "resend" else 0), 0)
     is_refused = request.method == "POST" and verb == "reset" and typed.strip() != subject.name
     has_grown = exceeds_what_was_shown(request, documents)
     if request.method == "POST" and not (is_refused or has_grown):

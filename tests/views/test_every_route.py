@@ -29,7 +29,7 @@ OPEN = {"healthz", "login", "setup", "invitation"}
 OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend sample_change"
 ADMINISTRATORS = """source_add source_suggest source_judge forecast source_delete schedule_add
 schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit output_delete
-output_reset sample_try channel_add channel_edit people person person_identities
+output_decision output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search password logout"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Subquery
 
 from jobs.engine.core.status_sentences import Sentence
+from jobs.engine.delivery import withheld
 from jobs.models import Audit, Chore, Delivery, Job, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.job import ChoreKind
@@ -23,6 +24,7 @@ class OutputStatus(NamedTuple):
     """What the screens show of one output. `live` means that it is still changing.
 
     A `backlog` above MOST_COUNTED is the output worker's last count, and may be out of date.
+    `withheld` restricted documents are not in the output. `held` ones are, until someone decides.
     """
 
     output: Output
@@ -33,6 +35,8 @@ class OutputStatus(NamedTuple):
     rate: float
     audit: Audit | None
     live: bool
+    withheld: int
+    held: int
 
 
 def status_of(output: Output, now: datetime) -> OutputStatus:
@@ -59,14 +63,17 @@ def statuses(outputs: Sequence[Output], now: datetime) -> list[OutputStatus]:
     }
     emptied = Job.objects.exclude(emptied_outputs=[]).values_list("emptied_outputs", flat=True)
     reset = {pk for ids in emptied for pk in ids}
+    restricted, undecided = withheld.by_output(outputs), withheld.held(outputs)
 
     def of(output: Output, fact: Any) -> OutputStatus:
         backlog, audit = fact["waiting"], audits.get(output.pk)
         backlog = max(backlog, output.backlog) if backlog > MOST_COUNTED else backlog
+        held = fact["held"] = undecided.get(output.pk, 0)
+        absent = fact["withheld"] = max(restricted[output.pk] - held, 0)
         status = _sentence(output, fact, audit, output.pk in reset)
         rate, label = progress_rate.rate(output.samples, now), kind_named(output.kind).label
         live = status.tone == "busy" or bool(output.trouble)
-        return OutputStatus(output, label, status, backlog, fact["refused"], rate, audit, live)
+        return OutputStatus(output, label, status, backlog, fact["refused"], rate, audit, live, absent, held)
 
     return [of(output, facts[output.pk]) for output in outputs if output.pk in facts]
 
@@ -83,10 +90,15 @@ def _sentence(output: Output, fact: Any, audit: Audit | None, was_reset: bool) -
         return Sentence("It differs from what it should hold", "trouble")
     if not output.looks_whole and fact["has_confirmed"]:
         return Sentence("It lacks documents that it had confirmed", "trouble")
+    if fact["held"]:
+        return Sentence("It holds restricted documents, and waits for a decision", "trouble")
     if not fact["has_any"]:
-        return Sentence("Empty", "calm")
+        is_barred = fact["withheld"] and not was_reset
+        return Sentence("Empty, as all documents are restricted" if is_barred else "Empty", "calm")
     if was_reset:
         return Sentence("Incomplete since its reset", "waiting")
     if fact["refused"]:
         return Sentence("It has everything but what it refused", "waiting")
+    if fact["withheld"]:
+        return Sentence("It has everything but the restricted documents", "good")
     return Sentence("It has everything that was sent to it", "good")

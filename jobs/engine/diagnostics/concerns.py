@@ -7,7 +7,9 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
+from jobs.connectors import kinds
 from jobs.engine.core import workers
+from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics import stalls
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import outputs
@@ -55,7 +57,7 @@ def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     """All concerns, the gravest first. Without `has_server`, NEED_A_SERVER's are left out."""
     of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
     found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
-    found += [*_emptied(now), *_suspected_failures()]
+    found += [*_emptied(now), *_unread_permissions(), *_suspected_failures()]
     found += [*_lesser(), *_of_channels()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
 
@@ -132,6 +134,17 @@ def _emptied(now: datetime) -> Iterator[Concern]:
         yield _of_job("empty", job, f"{job} has no documents left", why, "trouble", now)
 
 
+def _unread_permissions() -> Iterator[Concern]:
+    ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
+    for job in _jobs().filter(source__kind__in=ruled).exclude(state=JobState.RUNNING):
+        if count := withheld.unread(job):
+            told = (
+                f"The permissions of {count:,} of its documents have not been read, so only "
+                "administrators find them. An incremental crawl reads them."
+            )
+            yield _of_job("unread", job, f"{job} needs a crawl", told, "waiting", None)
+
+
 def _suspected_failures() -> Iterator[Concern]:
     for job in _jobs().filter(Exists(failure_groups.suspected().filter(job=OuterRef("pk")))):
         title, told = f"{job} gives answers that look like errors", "Its documents keep their text."
@@ -180,8 +193,17 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
         has_refused=Exists(Delivery.objects.filter(output=OuterRef("pk")).exclude(refusal="")),
     )
     audits = Audit.objects.in_bulk([output.audit_id for output in found if output.audit_id])
+    undecided = withheld.held(found)
     for output in found:
         pk, name = output.pk, f"The output {output}"
+        if count := undecided.get(pk):
+            told = (
+                f"Not everyone may find {count:,} of its documents. An administrator must decide: "
+                "remove them, or say that its users are filtered by “access”, or that all of them "
+                "may read everything."
+            )
+            title, path = f"{name} holds restricted documents", reverse("output_decision", args=[pk])
+            yield Concern(f"undecided {pk}", title, told, path, "trouble", now)
         if since := output.failing_since:
             title, path = f"{name} is down", output.get_absolute_url()
             yield Concern(f"down {pk}", title, output.error, path, "trouble", since, OUTPUT_GRACE)

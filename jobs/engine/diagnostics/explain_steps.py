@@ -14,7 +14,9 @@ from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics import unreached, wait_reasons
 from jobs.engine.documents import freshness
 from jobs.engine.manage import quotas
-from jobs.models import Delivery, Document, DocumentText, Host, Job
+from jobs.models import Delivery, Document, DocumentText, Host, Job, Output
+from jobs.models.output import Restricted
+from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
 from jobs.policy.content.results import LISTINGS, READABLE, Answer, Obstacle
@@ -29,6 +31,8 @@ PASSED, WAITS, REFUSED, INFO = "passed", "waits", "refused", "info"
 _LINK_TEXTS = {
     "explain": "Explain that",
     **dict.fromkeys(("source_edit", "source_login", "quota_edit"), "Change the setting"),
+    "output_edit": "Change the setting",
+    "output_decision": "Decide",
 }
 
 
@@ -271,16 +275,19 @@ class StepFinder:
             yield ExplainStep("Outputs", REFUSED, told, self._setting("outputs"))
         key = output_key(job.source.uuid, document.key)
         deliveries = {d.output_id: d for d in Delivery.objects.filter(output__in=outputs, key=key)}
+        is_public = self.profile.audience.access_key(document.rule_id) == EVERYONE_KEY
         for output in outputs:
             name, page = f"Output “{output}”", output.get_absolute_url()
             delivery = deliveries.get(output.pk)
-            if delivery and delivery.refusal:
+            if not (is_public or output.gets_restricted):
+                yield _withheld_from(name, output, delivery)
+            elif delivery and delivery.refusal:
                 yield ExplainStep(name, REFUSED, f"“{output}” refused it: {delivery.refusal}", page)
             elif output.pk in job.emptied_outputs and not (delivery and delivery.document_id):
                 yield ExplainStep(
                     name, REFUSED, f"“{output}” was reset. Resend brings it back.", page
                 )
-            elif delivery is None or delivery.pending:
+            elif delivery is None or delivery.pending or delivery.held:
                 error = self.visible.of_output(output.pk, output.error)
                 down = f" That output is down: {error}" if output.trouble else ""
                 yield ExplainStep(name, WAITS, f"It waits to be sent to “{output}”.{down}", page)
@@ -310,3 +317,13 @@ class StepFinder:
             "With the next crawl, which starts" if at else "With the next crawl. None is scheduled."
         )
         return ExplainStep(name, INFO, told, setting, at)
+
+
+def _withheld_from(name: str, output: Output, delivery: Delivery | None) -> ExplainStep:
+    told = f"Not everyone may find it, and “{output}” gets no restricted documents."
+    if delivery and delivery.held and output.restricted == Restricted.UNDECIDED:
+        told += " The version that it got before the upgrade stays until an administrator decides."
+        return ExplainStep(name, WAITS, told, reverse("output_decision", args=[output.pk]))
+    told += " Its removal from there is under way." if delivery else ""
+    setting = reverse("output_edit", args=[output.pk])
+    return ExplainStep(name, REFUSED, told, f"{setting}#field-restricted")
