@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from jobs import models, tasks
 from jobs.admin.base import ReadOnly, Trimmed, action, reindex_action
+from jobs.admin.restricted import RestrictedAdmin
 from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import check_now, reindex
 from jobs.engine.manage import hosts
@@ -120,16 +121,20 @@ class AuditInline(Trimmed, admin.TabularInline):  # type: ignore[type-arg]
     withheld = ("error",)
     model = models.Audit
     fields = ["asked_at", "phase", "matching", "missing", "stale", "extra", "foreign", "error"]
+    can_delete, max_num = False, 0
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
 
 
 @admin.register(models.Output)
-class OutputAdmin(ReadOnly):
+class OutputAdmin(RestrictedAdmin):
     withheld = ("error",)
     inlines = [AuditInline]
     list_display = ["name", "kind", "trouble", "sent_at"]
     list_filter = ["kind", "trouble"]
     search_fields = ["name"]
-    fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
+    readonly_fields = ["name", "kind", "trouble", "error", "error_at", "sent", "sent_at"]
     actions = [
         reindex_action("outputs"),
         action("resend", "Resend", lambda output, now: reindex.for_output("resend", output, now)),
@@ -139,8 +144,8 @@ class OutputAdmin(ReadOnly):
 
 @admin.register(models.Delivery)
 class DeliveryAdmin(ReadOnly):
-    list_display = ["key", "output", "document", "pending", "refusal"]
-    list_filter = ["pending", "output"]
+    list_display = ["key", "output", "document", "pending", "held", "refusal"]
+    list_filter = ["pending", "held", "output"]
     list_select_related = ["output", "document"]
     search_fields = ["=key", "document__address"]
 

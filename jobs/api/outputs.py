@@ -131,7 +131,9 @@ def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
             last_error=visible_to(request).of_output(output.pk, output.error),
             last_error_at=output.error_at,
         )
-        for output, _, status, backlog, refused, rate, *_, withheld, held in statuses(rows, db_clock.now())
+        for output, _, status, backlog, refused, rate, *_, withheld, held in statuses(
+            rows, db_clock.now()
+        )
     ]
 
 

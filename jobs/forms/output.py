@@ -43,6 +43,13 @@ class FieldNames(forms.CharField):
             raise ValidationError(str(error)) from None
 
 
+def offer_restricted(field: Any, output: Output) -> None:
+    """“Decide later” is offered only until a decision is made. An empty value changes nothing."""
+    field.required = False
+    if output.restricted != Restricted.UNDECIDED:
+        field.choices = [one for one in Restricted.choices if one[0] != Restricted.UNDECIDED]
+
+
 class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
     """Once it is valid, its instance is ready for `engine.manage.outputs`."""
 
@@ -80,18 +87,11 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         if output.is_built_in:
             del self.fields["field_names"], self.fields["restricted"]
         else:
-            self._offer_restricted()
+            offer_restricted(self.fields["restricted"], output)
         if not self.kind.uses_tls:
             del self.fields["authority"]
         if not self.kind.can_audit():
             del self.fields["audit_every"], self.fields["repairs"]
-
-    def _offer_restricted(self) -> None:
-        """“Decide later” is offered only while removals are held."""
-        field: Any = self.fields["restricted"]
-        field.required = False
-        if self.instance.restricted != Restricted.UNDECIDED:
-            field.choices = [one for one in Restricted.choices if one[0] != Restricted.UNDECIDED]
 
     @property
     def kind_label(self) -> str:

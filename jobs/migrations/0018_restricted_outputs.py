@@ -58,7 +58,8 @@ def hold_or_resend(apps: Any, editor: Any) -> None:
     untried = {"refusal": "", "failures": 0, "postponements": 0, "retry_at": None}
     newer = {"pending": True, "version": models.F("version") + 1}
 
-    # The output has never confirmed these, but one may have been on its way there.
+    # The output has never confirmed these. One that it has not refused may have been on its way.
+    restricted.filter(sent_version=0).exclude(refusal="").delete()
     restricted.filter(sent_version=0).update(document=None, **newer, **untried)
     restricted.update(held=True, pending=False, **untried)
     outputs.filter(pk__in=rows.filter(held=True).values("output")).update(restricted="undecided")

@@ -82,7 +82,9 @@ class OpenSearch(HttpSender):
         if values is None:
             return {"match_all": {}}
         starts = range(0, len(values), _MOST_TERMS)
-        terms = [{"terms": {name: values[start : start + _MOST_TERMS]}} for start in starts]
+        terms: list[Any] = [
+            {"terms": {name: values[start : start + _MOST_TERMS]}} for start in starts
+        ]
         return terms[0] if len(terms) == 1 else {"bool": {"should": terms}}
 
     def check(self) -> list[str]:

@@ -196,8 +196,7 @@ def _sources_of(document_ids: Collection[int]) -> QuerySet[ContentSource]:
 def _withdraw_restricted(deliveries: QuerySet[Delivery]) -> None:
     """Turns the deliveries of restricted documents into removals, except for held ones."""
     rows = deliveries.values_list("id", "version", "document_id", "held")
-    wanted = {document: (pk, version) for pk, version, document, held in rows if not held}
-    wanted.pop(None, None)
+    wanted = {doc: (pk, version) for pk, version, doc, held in rows if doc and not held}
     audiences = {source.pk: source.audience_in_force for source in _sources_of(wanted)}
     rules = Document.objects.filter(id__among=wanted).values_list("id", "job__source", "rule_id")
     barred = dict(

@@ -95,6 +95,11 @@ def with_a_missing_document():
     return files_page()
 
 
+def with_held_removals():
+    models.Output.objects.filter(name="picky").update(restricted="undecided")
+    models.Delivery.objects.filter(output__name="picky", pending=False).update(held=True)
+
+
 def hosts(**fields):
     return models.Host.objects.filter(pk=filled("<host_id>"), **fields)
 
@@ -257,6 +262,8 @@ ACTIONS = [
     Form("output_resend", f"{OUTPUT}resend/", "Resend", outcome=did("Resend")),
     Form("output_reset", f"{OUTPUT}reset/", "Remove", typing("#name", "picky"),
          outcome=did("Reset")),
+    Form("output_decision", f"{OUTPUT}restricted/", "Remove", prepare=with_held_removals,
+         outcome=models.Output.objects.filter(name="picky", restricted="withheld").exists),
     Form("output_delete", f"{OUTPUT}delete/", "Delete the output", outcome=did("Deleted")),
     Form("channel_edit", "/system/alerts/channels/<channel_id>/", "Delete channel",
          outcome=gone(models.AlertChannel.objects.all)),

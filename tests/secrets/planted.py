@@ -158,6 +158,7 @@ class Planted:
         self.settings[self.server.origin[7:]] = "the server of an output"
         addable = [name for name, kind in kinds().items() if not kind.uses_database]
         usual = {"batch_documents": 1000, "batch_mb": 8, "sources": self.crawler.job_id}
+        usual["restricted"] = "filtered"
         for kind in addable:
             values = self._values(kind) | {"token": ""}  # which would replace Basic authentication
             self.post(f"/outputs/new/{kind}/", name=f"marked {kind}", **usual, **values)

@@ -58,6 +58,12 @@ def _as_with_connectors(rows):
         source["kind"], source["settings"] = ("folder", folder) if source["root"] else ("web", web)
 
 
+def _as_with_held_removals(rows):
+    """Its source with outside outputs has a login. test_restricted_outputs.py checks their rows."""
+    (built_in,) = (output["id"] for output in rows["Output"] if output["kind"] == "search")
+    rows["Delivery"] = [row for row in rows["Delivery"] if row["output_id"] == built_in]
+
+
 def _without_the_folder_key(dump):
     """0.1.0 dumped an empty `open_as` for web sources too."""
     for source in dump["sources"]:
@@ -80,6 +86,8 @@ def test_it_opens_whole(file, installation):
     stored["dump"] = re.sub(r"url: \S+/hook", "url: ${PICKY_URL}", stored["dump"])
     _as_with_a_secret_address(stored["rows"])
     _as_with_connectors(stored["rows"])
+    _as_with_held_removals(stored["rows"])
+    _as_with_held_removals(rows)
     assert all(stored["rows"].values()), "a kind of row is lacking"
     assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
     assert is_within(stored["export"], installation.export())

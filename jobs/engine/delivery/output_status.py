@@ -73,7 +73,9 @@ def statuses(outputs: Sequence[Output], now: datetime) -> list[OutputStatus]:
         status = _sentence(output, fact, audit, output.pk in reset)
         rate, label = progress_rate.rate(output.samples, now), kind_named(output.kind).label
         live = status.tone == "busy" or bool(output.trouble)
-        return OutputStatus(output, label, status, backlog, fact["refused"], rate, audit, live, absent, held)
+        return OutputStatus(
+            output, label, status, backlog, fact["refused"], rate, audit, live, absent, held
+        )
 
     return [of(output, facts[output.pk]) for output in outputs if output.pk in facts]
 

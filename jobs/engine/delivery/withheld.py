@@ -1,7 +1,7 @@
 """Counting the restricted documents that outputs are not given, and saying why."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import Count
@@ -53,19 +53,19 @@ def unread(job: Job) -> int:
     return sum(count for rule_id, count in counted(job) if rule_id == UNREAD)
 
 
-def held(outputs: Collection[Output]) -> dict[int, int]:
+def held(outputs: Iterable[Output]) -> dict[int, int]:
     """By output id, the documents whose removal waits for a decision."""
     ids = [output.pk for output in outputs if output.restricted == Restricted.UNDECIDED]
     rows = Delivery.objects.filter(output__in=ids, held=True).order_by()
-    return dict(rows.values_list("output").annotate(Count("*")))
+    return dict(rows.values_list("output").annotate(n=Count("*")))
 
 
 def held_by_job(output: Output) -> dict[int, int]:
     rows = deliveries.held(output.pk).order_by()
-    return dict(rows.values_list("document__job").annotate(Count("*")))
+    return dict(rows.values_list("document__job").annotate(n=Count("*")))
 
 
-def by_output(outputs: Collection[Output]) -> Counter[int]:
+def by_output(outputs: Iterable[Output]) -> Counter[int]:
     """By output id, the restricted documents that it is not given, the held ones among them."""
     found: Counter[int] = Counter()
     if barred := [output.pk for output in outputs if not output.gets_restricted]:

@@ -202,7 +202,10 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
                 "remove them, or say that its users are filtered by “access”, or that all of them "
                 "may read everything."
             )
-            title, path = f"{name} holds restricted documents", reverse("output_decision", args=[pk])
+            title, path = (
+                f"{name} holds restricted documents",
+                reverse("output_decision", args=[pk]),
+            )
             yield Concern(f"undecided {pk}", title, told, path, "trouble", now)
         if since := output.failing_since:
             title, path = f"{name} is down", output.get_absolute_url()
