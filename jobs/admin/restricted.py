@@ -52,7 +52,7 @@ class RestrictedAdmin(EngineOwned):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         setting = [] if obj and obj.is_built_in else ["restricted"]
         version = ["version"] if self.has_change_permission(request, obj) else []
-        return [*self.readonly_fields, *setting, *version]
+        return self.open_to(request, [*self.readonly_fields, *setting, *version])
 
     def save_model(self, request: HttpRequest, obj: Output, form: Any, change: bool) -> None:
         with recording(request, stored := Output.objects.get(pk=obj.pk)):
