@@ -16,10 +16,11 @@ from jobs.config.source_validation import CleanSource
 from jobs.config.sources import start_if_made_continuous, store
 from jobs.config.values import masked
 from jobs.connectors.common_settings import is_offered
+from jobs.engine.access import audiences
 from jobs.engine.lifecycle import reindex
 from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.engine.manage import sources
-from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
+from jobs.forms.source import AUDIENCE_KEYS, FORM_KEYS, SettingsForm, SourceForm
 from jobs.forms.source_fields import JOB_KEYS
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.common.job_states import JobState
@@ -118,6 +119,7 @@ class AdminSourceForm(AdminSettingsForm, SourceForm):
         source = self.instance
         source.admin_form = self  # Django gives the rows of rules only the instance
         self.add_source(source, _SOURCE_KEYS, connector_settings.secrets_of(source))
+        self.offer_audiences()
         self.drop_what_is_not_offered()
         self.fields["addresses"].help_text += escape(" ".join(["", *self.kind.notices()]))
         self.stop_restoring()
@@ -159,10 +161,15 @@ class ContentSourceAdmin(SettingsAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         """For those who only read."""
         offered = [key for key in _SOURCE_KEYS if obj is None or is_offered(key, obj.traits)]
-        return [*offered, "kind", "settings_of_its_kind"]
+        plain = [key for key in offered if key not in AUDIENCE_KEYS]
+        return [*plain, *self.get_readonly_fields(request)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return ["kind", "settings_of_its_kind"]
+        return ["kind", "settings_of_its_kind", "who_may_find"]
+
+    @admin.display(description="Who may find its documents")
+    def who_may_find(self, source: ContentSource) -> str:
+        return audiences.in_words(source)
 
     def settings_of_its_kind(self, source: ContentSource) -> str:
         values = masked(connector_settings.describe(source))
@@ -175,7 +182,9 @@ class ContentSourceAdmin(SettingsAdmin):
         for formset in formsets:
             formset.save(commit=False)  # Django's own log asks it what has changed
         with recording(request, form.instance):
-            store(form.instance, form.clean_source, db_clock.now())
+            saved = store(form.instance, form.clean_source, db_clock.now())
+        for remark in saved.remarks:
+            self.message_user(request, remark)
 
     def get_deleted_objects(self, objs: Iterable[ContentSource], request: HttpRequest) -> Any:
         told = [f"{source.name}, with {source.job.indexed:,} indexed documents" for source in objs]

@@ -13,11 +13,16 @@ from jobs.config import schemas
 from jobs.config.schemas import Length, List, Text, Word
 from jobs.connectors import kinds
 from jobs.connectors.common_settings import COMMON_SETTINGS
-from jobs.forms.fields import LengthField
+from jobs.forms.fields import LengthField, LinesField
 from jobs.forms.source_fields import PriorityField, form_field, model_field
 from jobs.policy.addresses.patterns import MOST_RULES
 
 _KIND = "The start addresses decide it. If it is given, it must agree with them."
+_AUDIENCE = (
+    "Who may find its documents. Empty: its own permissions if its kind has them, administrators "
+    "if it is read with credentials, and otherwise everyone."
+)
+_READERS = "For the audience `chosen`: each is `group:NAME` or `person:NAME`."
 
 
 def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
@@ -49,6 +54,12 @@ def _common_type(key: str) -> Any:
     found: Any
     if isinstance(field, forms.ModelMultipleChoiceField):
         return List[Text]  # the names of the rows
+    if isinstance(field, LinesField):
+        return Annotated[List[Text], Field(description=_READERS)]
+    if key == "audience":
+        word = Word[Literal[("", *dict(column.choices))]]  # type: ignore[misc,valid-type]
+        empty = BeforeValidator(lambda value: "" if value is None else value)
+        return Annotated[word, empty, Field(description=_AUDIENCE)]
     if isinstance(field, LengthField):
         found = Length
     elif column.choices:

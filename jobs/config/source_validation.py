@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from jobs.config import connector_settings, kind_settings, properties, start_addresses
+from jobs.config import audiences, connector_settings, kind_settings, properties, start_addresses
 from jobs.config.connector_settings import CleanSettings
 from jobs.config.values import Given, Invalid, Problem, Problems, Values
 from jobs.connectors import UninstalledConnector, kind_named
@@ -62,6 +62,7 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     if kind:
         with problems.under():
             own = connector_settings.clean(stored, kind, given, saved, starts)
+        columns |= audiences.clean(stored, kind, columns, bool(own.secrets), problems)
     if "outputs" in given:
         output_ids = _output_ids(given["outputs"], problems)
     if "rules" in given:

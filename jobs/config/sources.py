@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from jobs.config import connector_settings, logins, schedules
+from jobs.config import audiences, connector_settings, logins, schedules
 from jobs.config.source_validation import CleanSource, validate
 from jobs.config.values import Given, Values, fields_of, under
 from jobs.engine.core.profiles import read_profile
@@ -41,6 +41,7 @@ def describe(source: ContentSource) -> Values:
         values["max_server_hops"] = 0  # so that choosing "custom" does not open the whole web
     return values | {
         "priority": Priority(job.priority).name.lower(),
+        **audiences.describe(source),
         **connector_settings.describe(source),
         "outputs": [output.name for output in job.outputs.all()],
         "rules": [fields_of(rule, *RULE_KEYS) for rule in source.rules.all()],
@@ -51,11 +52,12 @@ def describe(source: ContentSource) -> Values:
 
 
 class SavedSource(NamedTuple):
-    """The job after an edit, and its profile before and after."""
+    """The job after an edit, and its profile before and after. `remarks` are on its audience."""
 
     job: Job
     before: Profile
     after: Profile
+    remarks: list[str]
 
 
 @transaction.atomic
@@ -66,13 +68,14 @@ def store(
 
     `staying` is that of `engine.manage.sources.editing`.
     """
+    stored = audiences.as_stored(source)
     if source.pk is None:
         _set_fields(source, clean)
         sources.create(source, clean.start_addresses, now)
     with sources.editing(source, now, staying) as work:
         before = read_profile(work.job)
         write(source, clean)
-    return SavedSource(work.job, before, work.profile)
+    return SavedSource(work.job, before, work.profile, audiences.remarks(stored, source, clean.columns))
 
 
 def write(source: ContentSource, clean: CleanSource) -> None:
@@ -124,16 +127,20 @@ def save(source: ContentSource, given: Given, is_trusted: bool, now: datetime) -
     """
     is_new, clean = source.pk is None, validate(source, given, is_trusted)
     before = {"start_addresses": [], "outputs": []} if is_new else describe(source)
+    stored = audiences.as_stored(source)
     saved = store(source, clean, now)
     if "login" in given:
         with sources.editing(source, now) as work, under("login"):
             has_moved = clean.start_addresses != before["start_addresses"]
+            without_login = audiences.as_stored(source)
             logins.save(source, given["login"], has_moved)
+            if "audience" not in given:
+                audiences.ask_again(without_login)
         saved = saved._replace(job=work.job, after=work.profile)
     if "schedules" in given:
         with under("schedules"):
             schedules.replace(saved.job, given["schedules"], now)
-    follows = list(clean.own.remarks)
+    follows = [*clean.own.remarks, *audiences.remarks(stored, source, given)]
     if not is_new and (cause := full_crawl_cause(saved.before, saved.after)):
         follows.append(f"A full crawl of {saved.job.indexed:,} documents is due, because {cause}.")
     if saved.job.indexed:

@@ -39,6 +39,8 @@ COMMON_SETTINGS = {
     "max_depth": Placement(option="--depth"),
     "max_server_hops": Placement(trait="follows_links", option="--server-hops"),
     "subfolders": Placement(trait="has_subfolders"),
+    "audience": Placement(option="--audience"),
+    "readers": Placement(option="--reader"),
     "connections": Placement(_PACE, option="--connections"),
     "delay": Placement(_PACE, "is_paced", "--delay"),
     "priority": Placement(_PACE),
@@ -69,6 +71,7 @@ OTHER_KEYS = ("uuid", "kind", "start_addresses", "rules", "schedules", "properti
 _OTHER_NAMES = (
     *("id", "follows", "addresses", "upload", "forget", "shown_kind", "setting_is_suggested"),
     *("version", "confirmed", "probe", "trial", "save_only", "csrfmiddlewaretoken"),
+    "audience_is_asked",
 )
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _JSON_FIELDS = (forms.CharField, forms.IntegerField, forms.BooleanField, forms.ChoiceField)

@@ -13,16 +13,19 @@ from django.core.exceptions import ValidationError
 
 from jobs.connectors import UninstalledConnector, kind_name_for, kind_named
 from jobs.connectors.common_settings import COMMON_SETTINGS, is_offered
+from jobs.engine.access import audiences, identity_names
 from jobs.engine.manage import sources
 from jobs.fields import Secret
 from jobs.forms import stored_secrets
 from jobs.forms.address_lines import Lines, addresses_field, typed_lines, uploaded_lines
 from jobs.forms.source_fields import JOB_KEYS, form_field
 from jobs.models import ContentSource, Job
+from jobs.policy.access.audience import Audience
 from jobs.policy.scope.crawl_rules import CrawlSetting
 
 # The Properties tab edits the one that is left out.
 FORM_KEYS = [key for key in COMMON_SETTINGS if key != "property_selectors"]
+AUDIENCE_KEYS = ("audience", "readers")
 _MOST_SHOWN = 2000
 
 ProblemPath = tuple[str | int, ...]
@@ -34,7 +37,8 @@ class SettingOnPage(forms.BoundField):
     @property
     def data(self) -> Any:
         form: Any = self.form
-        return self.initial if self.name in form.absent else super().data
+        is_unsent = self.name in AUDIENCE_KEYS and self.html_name not in form.data
+        return self.initial if is_unsent or self.name in form.absent else super().data
 
 
 class SettingsForm(forms.BaseForm):
@@ -52,10 +56,26 @@ class SettingsForm(forms.BaseForm):
             if key == "outputs":
                 outputs = job.outputs.all() if job.pk else sources.default_outputs()
                 self.initial[key] = [output.pk for output in outputs]
+            elif key == "readers":
+                self.initial[key] = identity_names.as_typed(source.readers)
             else:
                 self.initial[key] = getattr(job if key in JOB_KEYS else source, key)
         if source.crawl_setting != CrawlSetting.CUSTOM:
             self.initial["max_server_hops"] = 0  # so that choosing "custom" does not open the web
+
+    def offer_audiences(self, with_permissions: bool = False) -> None:
+        """Says what the default means here. `with_permissions`: offer those whatever the kind."""
+        field: Any = self.fields["audience"]
+        self.default_audience = audiences.default_in_words(self.source, self.kind_name)
+        unfit = [""]
+        if not (with_permissions or kind_named(self.kind_name).traits.has_permissions):
+            unfit.append(Audience.PERMISSIONS)
+        choices = [choice for choice in field.choices if choice[0] not in unfit]
+        field.choices = [("", self.default_audience), *choices]
+        self.removed_readers = len(identity_names.removed_people(self.source.readers))
+
+    def reader_suggestions(self) -> list[str]:
+        return identity_names.known_readers()
 
     def offers(self, key: str) -> bool:
         return is_offered(key, kind_named(self.kind_name).traits)
@@ -74,7 +94,13 @@ class SettingsForm(forms.BaseForm):
                 values[key] = [output.name for output in self.cleaned_data.get(key, ())]
             else:
                 values[key] = self.cleaned_data.get(key, self[key].data)
+        if values.get("audience") != Audience.CHOSEN:
+            values.pop("readers", None)  # the page hides the field
         return values
+
+    def accepts(self, columns: Mapping[str, Any]) -> bool:
+        """Whether the columns that `validate` made of the values may be saved without a question."""
+        return True
 
     def show(self, problems: Iterable[tuple[ProblemPath, str]]) -> None:
         """Puts each problem beside its field, unless the field has an error of its own."""
@@ -109,6 +135,9 @@ class SourceForm(SettingsForm):
             stored_secrets.offer_to_keep(self, secrets if self.kind.settings else {})
         if not self.fields["forget"].choices:  # type: ignore[attr-defined]
             del self.fields["forget"]
+        self.fields["audience_is_asked"] = forms.BooleanField(
+            required=False, widget=forms.HiddenInput
+        )
         self._note_absent(self.data.get("shown_kind") or source.kind)
         self.fields["shown_kind"] = forms.CharField(
             widget=forms.HiddenInput, initial=self.kind_name, required=False
@@ -160,10 +189,25 @@ class SourceForm(SettingsForm):
 
     def values(self) -> dict[str, Any]:
         values = super().values() | {"start_addresses": [line for _, line in self.lines]}
+        is_untouched = values["audience"] == self.source.audience
+        if is_untouched and not self.cleaned_data.get("audience_is_asked"):
+            del values["audience"]
         for name, field in self.kind.settings.items():
             if not isinstance(field, Secret):
                 values[name] = self.cleaned_data.get(name, self[name].data)
         return values | stored_secrets.secret_changes(self, self.kind.settings)
+
+    def accepts(self, columns: Mapping[str, Any]) -> bool:
+        """Asks once if the stored audience was chosen for another kind, or for no credentials."""
+        shown = self["audience"].data
+        if columns.get("audience", shown) == shown:
+            return True
+        data: Any = self.data
+        self.data = data = data.copy()
+        data["audience_is_asked"], data["audience"] = "1", columns["audience"]
+        told = "The source will read other documents than before. Choose again who may find them."
+        self.add_error("audience", told)
+        return False
 
     def place_of(self, path: ProblemPath, message: str) -> tuple[str | None, str]:
         if path[:1] != ("start_addresses",):

@@ -6,7 +6,7 @@ from django import forms
 from django.db import models
 
 from jobs.connectors.common_settings import COMMON_SETTINGS
-from jobs.forms.fields import LengthField
+from jobs.forms.fields import LengthField, LinesField
 from jobs.models import ContentSource, Job
 from jobs.policy.politeness.priority import Priority
 from jobs.policy.scope.file_types import FILE_TYPES
@@ -31,6 +31,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "name": {"required": False, "help_text": "Empty: it is named after its first address."},
     "priority": {"choices_form_class": PriorityField, "widget": forms.Select},
     "hop_mode": {"help_text": "What happens to a document when the links to it disappear."},
+    "audience": {"help_text": "Administrators always find everything."},
     "outputs": {
         "widget": forms.CheckboxSelectMultiple,
         "help_text": "With none, text is still extracted and stored.",
@@ -50,6 +51,9 @@ def form_field(key: str) -> forms.Field:
         return forms.MultipleChoiceField(
             label="File types", choices=FILE_TYPES.items(), widget=forms.CheckboxSelectMultiple
         )
+    if key == "readers":
+        told = "One a line: group:NAME, or person:NAME with a user name."
+        return LinesField(label="Groups and people", required=False, help_text=told)
     if column.choices:
         options = {"widget": forms.RadioSelect}
     elif isinstance(column, models.DurationField):

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from jobs.engine.access import audiences
 from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import Status
@@ -24,6 +25,11 @@ def of_windows(job_id: int) -> str:
         f"The job waits for its run window, which opens at {opens_at.astimezone():%Y-%m-%d %H:%M}. "
         "With --ignore-windows it runs now."
     )
+
+
+def of_audience(job_id: int) -> str:
+    source = ContentSource.objects.get(job=job_id)
+    return audiences.UNCHOSEN if audiences.awaits_a_choice(source) else ""
 
 
 def summary(source: ContentSource, crawl: Crawl, finished: bool) -> str:
@@ -86,6 +92,11 @@ def warnings(crawl: Crawl) -> list[str]:
             f"The removal of {crawl.held:,} documents is held, since that is much of the index. "
             "Approve it on the job’s page, or run again with --allow-removals."
         )
+    lines += [
+        f"Withheld from all but administrators: {count.number:,}. {count.reason}"
+        for job in Job.objects.filter(pk=crawl.job_id)
+        for count in audiences.withheld(job)
+    ]
     for output in Output.objects.filter(jobs=crawl.job_id):
         if output.failing_since:
             lines.append(f"The output {output} is down: {output.error}")

@@ -12,9 +12,10 @@ from jobs.config import sources, variables
 from jobs.config.source_validation import validate
 from jobs.config.values import Invalid, Problem, Values, invalid
 from jobs.connectors.common_settings import COMMON_SETTINGS, OTHER_KEYS
-from jobs.forms.fields import LengthField
+from jobs.forms.fields import LengthField, LinesField
 from jobs.forms.source_fields import JOB_KEYS, form_field
 from jobs.models import ContentSource
+from jobs.policy.access.audience import Audience
 from jobs.policy.common.durations import DurationError, parse_duration
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.store import db_clock
@@ -74,6 +75,11 @@ def _reading(field: forms.Field) -> dict[str, Any]:
         return {"action": BooleanOptionalAction}
     if isinstance(field, forms.ModelMultipleChoiceField):
         return {"action": "append", "metavar": "NAME|none"}
+    if isinstance(field, LinesField):
+        return {"action": "append", "metavar": "group:NAME|person:NAME"}
+    if isinstance(field, forms.ChoiceField):
+        choices: Any = field.choices
+        return {"choices": [value or "default" for value, _ in choices]}
     if isinstance(field, LengthField):
         return {"type": interval, "metavar": "TIME|none"}
     if isinstance(field, forms.FloatField):
@@ -84,7 +90,7 @@ def _reading(field: forms.Field) -> dict[str, Any]:
 
 
 def save(source: ContentSource, addresses: list[str], options: dict[str, Any]) -> list[str]:
-    """Adds the source if it is new. Returns remarks on options that have no effect.
+    """Adds the source if it is new. Returns remarks on its audience, and on unused options.
 
     Raises Invalid, which `explained` puts in terms of the options.
     """
@@ -92,17 +98,17 @@ def save(source: ContentSource, addresses: list[str], options: dict[str, Any]) -
     if not given:
         return []
     clean = validate(source, given, is_trusted=True)
-    job = sources.store(source, clean, db_clock.now()).job
+    saved = sources.store(source, clean, db_clock.now())
     # The values are valid, but this run would end without having used them.
-    if not job.continuous and (unused := sorted(_INTERVALS & given.keys())):
+    if not saved.job.continuous and (unused := sorted(_INTERVALS & given.keys())):
         raise invalid(unused[0], "It is for a continuous job. Add --continuous.")
     if names := variables.names_in(dict(options.get("set", ()))):
         ContentSource.objects.filter(pk=source.pk).update(variables=source.variables | names)
-    return clean.own.remarks
+    return [*clean.own.remarks, *saved.remarks]
 
 
 def _given(source: ContentSource, options: dict[str, Any]) -> Values:
-    """The options as values by their YAML keys. Two of them also choose a crawl setting."""
+    """The options as values by their YAML keys. Some also choose a crawl setting or audience."""
     lists: dict[str, list[str]] = {}
     for key, value in options.get("set", ()):
         lists.setdefault(key, []).append(value)
@@ -110,6 +116,10 @@ def _given(source: ContentSource, options: dict[str, Any]) -> Values:
     given |= {key: options[key] for key in _OPTIONS if key in options}
     if "outputs" in given:
         given["outputs"] = [name for name in given["outputs"] if name != "none"]
+    if given.get("audience") == "default":
+        given["audience"] = ""
+    elif "readers" in given:
+        given.setdefault("audience", Audience.CHOSEN.value)
     has_hops = "max_server_hops" in given
     if has_hops and (given["max_server_hops"] != 0 or source.crawl_setting == CrawlSetting.SERVER):
         given["crawl_setting"] = CrawlSetting.CUSTOM.value

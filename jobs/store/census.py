@@ -4,15 +4,16 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import CharField, Count, Max, Min, QuerySet
+from django.db.models import CharField, Count, Max, Min, Q, QuerySet
 from django.db.models.functions import Cast, Least, Left
 
-from jobs.models import Document
+from jobs.models import Document, StoredAccessRule
 from jobs.models.document import State
-from jobs.policy.access.rules import OPEN
+from jobs.policy.access.rules import OPEN, REFUSED
 from jobs.store import documents, frontier, host_counts
 
 _MOST_HOURS = 200
+_MOST_REASONS = 10
 _DAY = 86_400
 
 
@@ -27,6 +28,7 @@ def of_documents(job_id: int) -> dict[str, Any]:
         "states": {state: states.get(state, 0) for state in State.values},
         "depths": list(_by("depth", everything.filter(in_scope=True))),
         "rules": of_rules(job_id),
+        "withheld": _withheld(everything),
     }
 
 
@@ -34,6 +36,13 @@ def of_rules(job_id: int) -> list[tuple[int, int]]:
     """Counts the indexed documents by their rule's id. All stored rules count under one id."""
     indexed = documents.of_job(job_id).filter(indexed=True)
     return list(_by("rule", indexed.annotate(rule=Least("rule_id", OPEN + 1))))
+
+
+def _withheld(found: QuerySet[Document]) -> list[tuple[int, int]]:
+    """By rule id, how many indexed documents have a rule that nobody passes."""
+    unreadable = StoredAccessRule.objects.exclude(problem="").values("id")
+    withheld = found.filter(Q(rule_id=REFUSED) | Q(rule_id__in=unreadable), indexed=True)
+    return list(_by("rule_id", withheld).order_by("-n", "rule_id")[:_MOST_REASONS])
 
 
 def held_up(job_id: int, now: datetime) -> dict[int, int]:

@@ -11,14 +11,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
-from jobs.config import history
+from jobs.config import audiences, history
 from jobs.engine.diagnostics.connection_test import try_connection
 from jobs.engine.manage import sources
 from jobs.forms.login import LoginForm
+from jobs.forms.source import AUDIENCE_KEYS
 from jobs.models import Job, Login
 from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_on
 from jobs.store import db_clock
 from jobs.views.editing import EditLock, note
+from jobs.views.login_audience import LoginAudienceForm
 from jobs.views.shared import job_or_404
 
 
@@ -28,34 +30,34 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
     job, action = job_or_404(source_id), request.POST.get("action")
     start = job.source.start_addresses.values_list("address", flat=True).first() or ""
     context: dict[str, Any] = {"tab": "login", "address": request.POST.get("address") or start}
-    form = LoginForm(
-        request.POST if action in ("save", "test") else None,
-        request.FILES or None,
-        instance=_login(job),
-    )
-    edition = EditLock(request, job.source, ["login"])
+    data = request.POST if action in ("save", "test") else None
+    form = LoginForm(data, request.FILES or None, instance=_login(job))
+    audience = LoginAudienceForm(job.source, data)
+    edition = EditLock(request, job.source, ["login", *AUDIENCE_KEYS])
     if action == "trust":
         _trust(request, job, edition)
-    elif form.is_valid() and not edition.conflicts:
-        _edit(request, job, edition, form.apply)
-    if not (form.errors or edition.conflicts):
+    elif form.is_valid() and audience.is_valid() and not edition.conflicts:
+        _edit(request, job, edition, form.apply, audience.apply)
+        for remark in audiences.remarks(audience.source, job.source, audience.answer()):
+            messages.info(request, remark)
+    if not (form.errors or audience.errors or edition.conflicts):
         job, edition.version = job_or_404(source_id), history.version_of(job.source)
-        form = LoginForm(instance=_login(job))
+        form, audience = LoginForm(instance=_login(job)), LoginAudienceForm(job.source)
         if action in ("test", "trust") and job.source.traits.has_login:
             context |= _test(job, start, context["address"])
             note(request, job.source, "Test connection")
-    return render(
-        request, "login/page.html", context | {"job": job, "form": form, "edition": edition}
-    )
+    context |= {"job": job, "form": form, "audience": audience, "edition": edition}
+    return render(request, "login/page.html", context)
 
 
 def _login(job: Job) -> Login:
     return Login.objects.filter(source=job.source).first() or Login(source=job.source)
 
 
-def _edit(request: HttpRequest, job: Job, edition: EditLock, edit: Callable[[], None]) -> None:
+def _edit(request: HttpRequest, job: Job, edition: EditLock, *edits: Callable[[], None]) -> None:
     with edition.saving(), sources.editing(job.source, db_clock.now()) as work:
-        edit()
+        for edit in edits:
+            edit()
     tasks.wake()
     has_changed = work.job.generation != job.generation and job.last_crawl_id
     follows = " The credentials changed, so a full crawl is due." if has_changed else ""

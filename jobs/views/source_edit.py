@@ -47,9 +47,11 @@ def source_add(request: HttpRequest) -> HttpResponse:
     if twin := sources.starting_at(clean.start_addresses):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
-        job = store(source, clean, now).job
+        saved = store(source, clean, now)
         if "save_only" not in request.POST:
-            control.start(job.pk, now)
+            control.start(saved.job.pk, now)
+    if saved.remarks:
+        messages.info(request, " ".join(saved.remarks))
     tasks.wake()
     if request.POST.get("save_only") == "schedules":
         return redirect(reverse("source_edit", args=[source.pk], fragment="schedules"))
@@ -88,7 +90,7 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     has_started = start_if_made_continuous(saved, db_clock.now())
     tasks.wake()
     told = "Saved. The continuous crawl has started." if has_started else "Saved."
-    messages.success(request, told)
+    messages.success(request, " ".join([told, *saved.remarks]))
     return redirect(job.source)
 
 

@@ -42,7 +42,7 @@ def validate_page(
         rules = [{key: row.cleaned_data[key] for key in RULE_KEYS} for row in rule_rows]
         values = {**values, "rules": rules}
     try:
-        return validate(form.source, values)
+        clean = validate(form.source, values)
     except Invalid as error:
         others = []
         for problem in error.problems:
@@ -53,6 +53,7 @@ def validate_page(
                 others.append(problem)
         form.show(others)
         return None
+    return clean if form.accepts(clean.columns) else None
 
 
 class ScreenSourceForm(SourceForm, forms.Form):
@@ -62,6 +63,7 @@ class ScreenSourceForm(SourceForm, forms.Form):
     def __init__(self, source: ContentSource, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.add_source(source, FORM_KEYS, connector_settings.secrets_of(source))
+        self.offer_audiences(with_permissions=True)  # the kind changes as an address is typed
 
     def values(self) -> dict[str, Any]:
         values = super().values()

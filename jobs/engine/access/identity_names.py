@@ -11,7 +11,7 @@ from jobs.models import Assignment, ContentSource
 from jobs.policy.access import identities
 from jobs.policy.access.well_known import name_of_sid
 
-REMOVED_PERSON = "a removed person"
+_MOST_SUGGESTED = 2000
 
 
 def user_names(held: Iterable[str]) -> dict[str, str]:
@@ -19,6 +19,19 @@ def user_names(held: Iterable[str]) -> dict[str, str]:
     ids = [int(value) for kind, value in map(identities.parts, held) if kind == "person"]
     rows = User.objects.filter(pk__in=ids).values_list("pk", "username")
     return {identities.person(pk): name for pk, name in rows}
+
+
+def removed_people(held: Collection[str]) -> set[str]:
+    people = {identity for identity in held if identities.parts(identity)[0] == "person"}
+    return people - user_names(people).keys()
+
+
+def as_typed(readers: Collection[str], with_ids: bool = False) -> list[str]:
+    """A source's readers as `group:NAME` and `person:NAME`. Removed people are left out."""
+    typed = [identity for identity in readers if identities.parts(identity)[0] != "person"]
+    for identity, name in user_names(readers).items():
+        typed.append(f"person:{name}" + (f"#{identities.parts(identity)[1]}" if with_ids else ""))
+    return sorted(typed)
 
 
 def names_of(held: Collection[str]) -> dict[str, str]:
@@ -30,7 +43,7 @@ def names_of(held: Collection[str]) -> dict[str, str]:
 def _name_of(identity: str) -> str:
     match identities.parts(identity):
         case "person", _:
-            return REMOVED_PERSON
+            return "a removed person"
         case "group", name:
             return f"the group {name}"
         case "unix", _:
@@ -58,3 +71,11 @@ def known_groups() -> list[str]:
     audiences = ContentSource.objects.values_list("readers", flat=True)
     chosen = (identities.parts(identity) for readers in audiences for identity in readers)
     return sorted(held_groups() | {name for kind, name in chosen if kind == "group"})
+
+
+def known_readers() -> list[str]:
+    """Suggestions for an audience, as they are typed."""
+    people = User.objects.filter(is_active=True).order_by("username")
+    names = people.values_list("username", flat=True)[:_MOST_SUGGESTED]
+    groups = known_groups()[:_MOST_SUGGESTED]
+    return [*map(identities.group, groups), *(f"person:{name}" for name in names)]

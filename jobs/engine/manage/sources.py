@@ -19,7 +19,7 @@ from jobs.models import ContentSource, Job, Output, StartAddress
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.models.removal import RemovalKind
-from jobs.policy.access.audience import Audience
+from jobs.policy.access.audience import Audience, SourceAudience
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import common_folder
 from jobs.policy.common.job_states import Event, JobState
@@ -125,15 +125,24 @@ def editing(
             work.add_chore(ChoreKind.REMOVE_CONFIRMED, staying=staying, removal=removal.pk)
 
 
+def stays_restricted(job: Job, audience: SourceAudience) -> bool:
+    """Whether a source with this audience stays closed when its default becomes everyone.
+
+    Even with nothing indexed, its addresses and its log may tell of restricted documents.
+    """
+    has_crawled = bool(job.crawl_id or job.last_crawl_id or job.indexed)
+    return has_crawled and audience.kind != Audience.EVERYONE
+
+
 def _without_widening(source: ContentSource, job: Job, before: Profile) -> Profile:
     """The profile after an edit. Only an administrator's choice opens a source to everyone.
 
     The default would do so once a login is removed, while the texts that it gave are still stored.
     """
     after = read_profile(job)
-    is_opened = after.audience.kind == Audience.EVERYONE != before.audience.kind
+    is_opened = after.audience.kind == Audience.EVERYONE and stays_restricted(job, before.audience)
     unchosen = ContentSource.objects.filter(pk=source.pk, audience="")
-    if is_opened and job.indexed and unchosen.update(audience=Audience.ADMINISTRATORS):
+    if is_opened and unchosen.update(audience=Audience.ADMINISTRATORS):
         source.audience = Audience.ADMINISTRATORS.value
         return read_profile(job)
     return after

@@ -9,6 +9,7 @@ from django.utils.crypto import salted_hmac
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
 from jobs.models import ContentSource, Login, Output
+from jobs.policy.access.audience import Audience
 from jobs.policy.common.job_states import JobState
 from jobs.policy.logins.credentials import Method
 from jobs.sample import pages
@@ -44,6 +45,7 @@ def sample_source() -> ContentSource | None:
 def try_sample(address: str, now: datetime) -> ContentSource:
     if (source := sample_source()) is None:
         source = ContentSource(name=sources.free_name(SAMPLE_NAME), is_sample=True, delay=0.1)
+        source.audience = Audience.EVERYONE.value  # its login guards nothing real
         job = sources.create(source, [address], now)
         with sources.editing(source, now):
             _let_in(source)

@@ -69,7 +69,8 @@ class Command(BaseCommand):
             raise CommandError(told, returncode=WRONG_CALL) from None
         except NotNow as error:
             raise CommandError(str(error), returncode=WRONG_CALL) from None
-        for notice in filter(None, [*remarks, report.of_windows(crawl.job_id)]):
+        notices = [*remarks, report.of_audience(crawl.job_id), report.of_windows(crawl.job_id)]
+        for notice in filter(None, dict.fromkeys(notices)):
             self.stderr.write(notice, style_func=str)
         crawl = _run(crawl, options["time_limit"])
         if not Job.objects.filter(crawls=crawl).exclude(state=JobState.DELETING).exists():
