@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import Body, Query, Status
+from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from jobs import tasks
@@ -27,6 +28,8 @@ from jobs.api.base import (
 )
 from jobs.config import history, schemas
 from jobs.config.values import invalid
+from jobs.engine.access import access_steps
+from jobs.engine.access.access_steps import Someone
 from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
 from jobs.engine.lifecycle import check_now
@@ -41,7 +44,7 @@ from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
 from jobs.store.ranking import MOST_HITS
 from jobs.store.trimming import Trimming
-from jobs.views.access import actor_of, visible_to
+from jobs.views.access import actor_of, role_of, visible_to
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import job_or_404
 from jobs.views.visible_documents import document_or_404, documents_of, reason_for
@@ -198,13 +201,28 @@ def _address(visible: Trimming, typed: str, key: str, source_id: int | None = No
         raise invalid(key, str(error)) from None
 
 
+def _with_access(
+    request: HttpRequest, name: str | None, found: list[explain.Explanation]
+) -> list[explain.Explanation]:
+    if role_of(request) == Role.ADMINISTRATOR:
+        reader = visible_as(request, name).reader
+        return access_steps.added_to(found, Someone(one_line(name), reader) if name else None)
+    if name is not None:
+        raise HttpError(403, "Only an administrator may ask this for someone else.")
+    return found
+
+
 @routes.get("/explain", response=answers(Explanations))
 def explain_address(
     request: HttpRequest,
     address: Annotated[str, Query(example="https://intranet.example.com/news/1")],
     source: Filter = None,
+    name: As = None,
 ) -> Any:
-    """Why it is in the index or is not, step by step, for each source that it concerns."""
+    """Why it is in the index or is not, step by step, for each source that it concerns.
+
+    An administrator also learns who may find it or, with `as`, why that person does or does not.
+    """
     visible = visible_to(request)
     address = _address(visible, address, "address", source)
     sources = [
@@ -216,7 +234,9 @@ def explain_address(
             summary=found.summary,
             steps=[ExplainedStep(**step._asdict()) for step in found.steps],
         )
-        for found in explain.explain(address, source, db_clock.now(), visible)
+        for found in _with_access(
+            request, name, explain.explain(address, source, db_clock.now(), visible)
+        )
     ]
     return Explanations(address=address, sources=sources)
 

@@ -22,7 +22,7 @@ _STAYS_RESTRICTED = (
     "choose its audience."
 )
 _READER = re.compile(r"(?:(group|person)\s*:\s*)?(.*)", re.IGNORECASE)
-_WITH_ID = re.compile(r"(.*?)(?:#([0-9]{1,18}))?")
+_WITH_ID = re.compile(r"(.*?)(?:#([0-9]{1,18}))?$")
 
 
 def describe(source: ContentSource) -> Values:
@@ -52,14 +52,14 @@ def clean(
 
 
 def _readers(stored: ContentSource, audience: str, typed: Sequence[str] | None) -> list[str]:
-    known, removed = set(stored.readers), identity_names.removed_people(stored.readers)
-    readers = known - removed if typed is None else _identities(typed, removed)
-    is_same = readers == known - removed
     if audience != Audience.CHOSEN:
-        if readers and not is_same:
-            raise _refusal("They count only if the audience is chosen.")
+        if typed:
+            raise _refusal("They count only with the audience “chosen”.")
         return []
-    if is_same and stored.audience == Audience.CHOSEN:
+    removed = identity_names.removed_people(stored.readers)
+    present = set(stored.readers) - removed
+    readers = present if typed is None else _identities(typed, removed)
+    if readers == present and stored.audience == Audience.CHOSEN:
         return list(stored.readers)  # a new list would have every document sent again
     if not readers:
         raise _refusal("Name a group or a person, or make the source for administrators only.")
@@ -97,7 +97,9 @@ def _person(text: str, removed: Collection[str]) -> str:
     if (user := User.objects.filter(username=name).first()) is None:
         raise _refusal(f"Nobody has the user name “{name}”. System, People lists them all.")
     if number and int(number) != user.pk:
-        raise _refusal(f"“{text}” is not the {name} who is here now. If you mean them, drop the #{number}.")
+        raise _refusal(
+            f"“{text}” is not the {name} who is here now. If you mean them, drop the #{number}."
+        )
     return identities.person(user.pk)
 
 

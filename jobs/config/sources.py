@@ -75,7 +75,9 @@ def store(
     with sources.editing(source, now, staying) as work:
         before = read_profile(work.job)
         write(source, clean)
-    return SavedSource(work.job, before, work.profile, audiences.remarks(stored, source, clean.columns))
+    return SavedSource(
+        work.job, before, work.profile, audiences.remarks(stored, source, clean.columns)
+    )
 
 
 def write(source: ContentSource, clean: CleanSource) -> None:

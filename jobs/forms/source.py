@@ -99,7 +99,7 @@ class SettingsForm(forms.BaseForm):
         return values
 
     def accepts(self, columns: Mapping[str, Any]) -> bool:
-        """Whether the columns that `validate` made of the values may be saved without a question."""
+        """Whether what `validate` has made of the values may be saved without a question."""
         return True
 
     def show(self, problems: Iterable[tuple[ProblemPath, str]]) -> None:

@@ -31,6 +31,7 @@ class DocumentFilter(NamedTuple):
     depth: int | None = None
     part: str = ""
     group: int | None = None
+    rule_id: int | None = None
 
     @property
     def condition(self) -> Q:
@@ -39,6 +40,8 @@ class DocumentFilter(NamedTuple):
             condition &= Q(depth=self.depth, in_scope=True)
         if self.group is not None:
             condition &= Q(failure_group=self.group, in_scope=True)
+        if self.rule_id is not None:
+            condition &= Q(rule_id=self.rule_id, indexed=True)
         return condition & holding(self.part, "address")
 
 

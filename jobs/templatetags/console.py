@@ -10,6 +10,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from crawladmin.referrer import referring_page
+from jobs.engine.access import audiences
 from jobs.engine.core import workers
 from jobs.engine.system import accounts
 from jobs.models import Job
@@ -22,6 +23,7 @@ register = template.Library()
 register.filter(exactly)
 register.filter(stringfilter(readable))
 register.filter(accounts.rights_of)
+register.filter("audience", audiences.label_of)
 
 _MAIN_LINKS = {
     "dashboard": "Dashboard",

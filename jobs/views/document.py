@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 
 from jobs import tasks
 from jobs.connectors import guarded
+from jobs.engine.access import access_steps
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
@@ -17,9 +18,10 @@ from jobs.models import Delivery, Document, DocumentText, Job, Link, Output
 from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
+from jobs.policy.common.roles import Role
 from jobs.store import db_clock, frontier, keyset, link_reports
 from jobs.store.deliveries import output_key
-from jobs.views.access import visible_to
+from jobs.views.access import role_of, visible_to
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks
@@ -54,6 +56,8 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "quotas": quotas.of_address(document.address, db_clock.now()),
         **_freshness(document, job),
     }
+    if role_of(request) == Role.ADMINISTRATOR and document.indexed:
+        context["access"] = list(access_steps.who_may_find(document, job.source))
     for name, links, end in (
         ("into", link_reports.links_into(visible, document), "parent"),
         ("out", link_reports.links_out_of(visible, document), "child"),

@@ -50,6 +50,7 @@ def _in_words(chosen: DocumentFilter) -> str:
         f"at depth {chosen.depth}" if chosen.depth is not None else "",
         "with a text in the address" if chosen.part else "",
         "of one failure group" if chosen.group is not None else "",
+        "withheld for one reason" if chosen.rule_id is not None else "",
     ]
     return " ".join(["all documents", *filter(None, conditions)])
 
@@ -83,7 +84,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     job = job_or_404(source_id)
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
     depth, group = number_parameter(request, "depth"), number_parameter(request, "group")
-    chosen = DocumentFilter(state, depth, part, group)
+    chosen = DocumentFilter(state, depth, part, group, number_parameter(request, "rule"))
     if request.method == "POST":
         check_chosen(request, job, chosen)
         return redirect(job.source)
@@ -107,6 +108,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "state": state,
         "depth": depth,
         "group": group,
+        "rule": chosen.rule_id,
         "q": part,
         "page": page,
         "rows": [(document, reason_for(request, document, job)) for document in page.rows],

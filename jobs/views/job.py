@@ -1,19 +1,23 @@
 """A job's page."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
 from jobs.config import history
+from jobs.engine.access import audiences
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas
 from jobs.models import Host, Job
+from jobs.policy.common.roles import Role
 from jobs.sample.server import running_address
 from jobs.store import db_clock, deliveries, removals
 from jobs.store.trimming import Trimming
-from jobs.views.access import visible_to
+from jobs.views.access import role_of, visible_to
 from jobs.views.charts import curve_of, freshness_of
 from jobs.views.document_list import state_counts
 from jobs.views.shared import first_of, job_or_404, page_of, render_live
@@ -63,6 +67,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "has_sample": job.source.is_sample and running_address(settings.HOME),
         **_removals(visible, job),
     }
+    context |= _audience(request, job)
     return render_live(request, "job", context, status.live or sending, status.expecting)
 
 
@@ -77,6 +82,14 @@ def _removals(visible: Trimming, job: Job) -> dict[str, object]:
         "has_more_removals": len(latest) > _MOST_REMOVALS,
         "removed_since": since.aggregate(all=Sum("removed"))["all"],
     }
+
+
+def _audience(request: HttpRequest, job: Job) -> dict[str, Any]:
+    told: dict[str, Any] = {"audience": audiences.in_words(job.source)}
+    if role_of(request) == Role.ADMINISTRATOR:
+        told["awaits_audience"] = audiences.awaits_a_choice(job.source)
+        told["withheld"] = audiences.withheld(job)
+    return told
 
 
 def _depth_bars(depths: list[tuple[int, int]]) -> list[dict[str, object]]:

@@ -24,7 +24,9 @@ class LoginAudienceForm(SettingsForm, forms.Form):
         self._columns: Values = {}
 
     def answer(self) -> Values:
-        return self.values() if self.has_changed() else {}
+        """Nothing if a source for everyone is left to the default, which only a login ends."""
+        values = self.values()
+        return {} if self.was_open and not values["audience"] else values
 
     def clean(self) -> None:
         try:

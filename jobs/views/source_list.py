@@ -15,8 +15,8 @@ from jobs.views.shared import PAGE_SIZE, render_live
 
 
 def source_list(request: HttpRequest) -> HttpResponse:
-    jobs = Job.objects.select_related("source", "crawl", "last_crawl").order_by("source__name")
-    jobs = jobs.annotate(
+    jobs = Job.objects.select_related("source__login", "crawl", "last_crawl")
+    jobs = jobs.order_by("source__name").annotate(
         has_suspected_failures=Exists(failure_groups.suspected().filter(job=OuterRef("pk")))
     )
     page = Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -21,6 +21,8 @@ _OPTIONS = {
     **{key: f"--{key.replace('_', '-')}" for key in ("connections", "delay", "user_agent")},
     **{key: f"--{key.replace('_', '-')}" for key in ("max_interval", "checks_a_day")},
     "min_interval": "--min-interval",
+    "audience": "--audience",
+    "readers": "--reader",
 }
 
 
@@ -60,6 +62,8 @@ class Doors:
         for key, value in values.items():
             if key == "start_addresses":
                 fields["addresses"] = "\n".join(value)
+            elif key == "readers":
+                fields[key] = "\n".join(value)
             elif value is False:
                 fields.pop(key)
             else:

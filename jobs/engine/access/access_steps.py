@@ -26,7 +26,11 @@ class Someone(NamedTuple):
     reader: Reader
 
 
-def added_to(explanation: Explanation, someone: Someone | None) -> Explanation:
+def added_to(explanations: list[Explanation], someone: Someone | None) -> list[Explanation]:
+    return [_added_to(explanation, someone) for explanation in explanations]
+
+
+def _added_to(explanation: Explanation, someone: Someone | None) -> Explanation:
     """The steps for a person come first, so that the summary answers the question about them."""
     document, source = explanation.document, explanation.job.source
     if document is None or not document.indexed:
@@ -47,7 +51,9 @@ def who_may_find(document: Document, source: ContentSource) -> Iterator[ExplainS
             told = f"{_owner_of(one, document)} {_entries_in_words(one, names)}."
             yield ExplainStep("Permissions", INFO, told)
         if not rule.lists:
-            yield ExplainStep("Permissions", INFO, "Every account may open it, so everyone finds it.")
+            yield ExplainStep(
+                "Permissions", INFO, "Every account may open it, so everyone finds it."
+            )
 
 
 def _for(someone: Someone, document: Document, source: ContentSource) -> Iterator[ExplainStep]:
@@ -119,7 +125,9 @@ def _decided(decision: AccessDecision, someone: Someone) -> str:
     needed = {_ACCOUNTS.get(identities.parts(e.identity)[0]) for e in decision.access_list.entries}
     held = {_ACCOUNTS.get(identities.parts(identity)[0]) for identity in reader.identities}
     lacking = " or ".join(sorted(filter(None, needed - held)))
-    return f"has no entry that names {name}" + (f", who has no {lacking} account." if lacking else ".")
+    return f"has no entry that names {name}" + (
+        f", who has no {lacking} account." if lacking else "."
+    )
 
 
 def _entries_in_words(access_list: AccessList, names: Mapping[str, str]) -> str:

@@ -3,13 +3,18 @@
 import contextlib
 from datetime import datetime
 
+from django.contrib.auth.models import User
+from django.db.models import Max
+
 from jobs.engine.core import workers
 from jobs.engine.core.unit_of_work import changing
 from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import control, reindex
-from jobs.engine.manage import outputs
-from jobs.models import Host, Job, Output, Worker
+from jobs.engine.manage import outputs, sources
+from jobs.models import ContentSource, Host, Job, Output, Worker
 from jobs.models.output import BUILT_IN
+from jobs.policy.access import identities
+from jobs.policy.access.audience import Audience
 from jobs.policy.common.job_states import NotNow
 from jobs.store import fulltext, search
 
@@ -30,6 +35,7 @@ def after_restoring(now: datetime) -> list[Output]:
     Worker.objects.all().delete()
     for model in (Host, Output):
         model.objects.exclude(lease_until=None).update(lease_until=now)
+    _forget_removed_readers(now)
     unaudited = []
     for output in outputs.living().exclude(kind=BUILT_IN):
         try:
@@ -37,6 +43,17 @@ def after_restoring(now: datetime) -> list[Output]:
         except NotNow:
             unaudited.append(output)
     return unaudited
+
+
+def _forget_removed_readers(now: datetime) -> None:
+    """A restore into another kind of database may give a removed person's id to a new one."""
+    last = User.objects.aggregate(last=Max("pk", default=0))["last"]
+    for source in sources.living().filter(audience=Audience.CHOSEN):
+        parts = {identity: identities.parts(identity) for identity in source.readers}
+        kept = [one for one, (kind, pk) in parts.items() if kind != "person" or int(pk) <= last]
+        if kept != source.readers:
+            with sources.editing(source, now):
+                ContentSource.objects.filter(pk=source.pk).update(readers=kept)
 
 
 def mend_search(now: datetime) -> list[Job]:
