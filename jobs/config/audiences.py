@@ -22,7 +22,8 @@ _STAYS_RESTRICTED = (
     "choose its audience."
 )
 _READER = re.compile(r"(?:(group|person)\s*:\s*)?(.*)", re.IGNORECASE)
-_WITH_ID = re.compile(r"(.*?)(?:#([0-9]{1,18}))?$")
+# A user name itself may end in a space, a # and a number.
+_WITH_ID = re.compile(r"(.*?)(?:(?<! )#([0-9]{1,18}))?$")
 
 
 def describe(source: ContentSource) -> Values:

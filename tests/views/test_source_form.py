@@ -91,7 +91,8 @@ def test_saving_the_form_as_it_is_shown_changes_nothing(visit, crawled):
     for node in visit(path).tree.css_first("#source-form").css(controls):
         chosen = node.css_first("[selected]") or node
         default = "on" if "checked" in node.attrs else node.text()
-        fields.setdefault(node.attrs["name"], []).append(chosen.attrs.get("value") or default)
+        if name := node.attrs.get("name"):
+            fields.setdefault(name, []).append(chosen.attrs.get("value", default) or "")
     assert "Saved." in visit(path, **fields).text()
     job = crawler.job
     assert (job.full_crawl_cause, job.chores.count(), job.source.rules.count()) == ("", 0, 1)
