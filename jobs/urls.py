@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, path
 
+from jobs.models import Directory, Provider
 from jobs.policy.common.roles import Role
 from jobs.views import (
     accounts,
@@ -29,12 +30,14 @@ from jobs.views import (
     people,
     person,
     properties,
+    provider_sign_in,
     quota,
     reindex,
     reports,
     sample,
     schedule,
     search,
+    sign_in_settings,
     source_edit,
     source_list,
     system,
@@ -127,6 +130,9 @@ urlpatterns = [
         ("sample_try", "sample/", sample.sample_try),
         ("channel_add", "system/alerts/channels/new/", alerts.channel_edit),
         ("channel_edit", "system/alerts/channels/<int:channel_id>/", alerts.channel_edit),
+        ("sign_in", "system/sign-in/", sign_in_settings.overview),
+        ("directory", "system/sign-in/directory/", sign_in_settings.editor, {"model": Directory}),
+        ("provider", "system/sign-in/provider/", sign_in_settings.editor, {"model": Provider}),
         ("people", "system/people/", people.people_page),
         ("person", "system/people/<int:user_id>/", people.person_edit),
         ("person_identities", "system/people/<int:user_id>/identities/", person.person_page),
@@ -151,5 +157,7 @@ urlpatterns = [
     path("setup/<str:token>/", accounts.setup, name="setup"),
     path("invitation/<str:secret>/", accounts.invitation, name="invitation"),
     path("login/", accounts.SignIn.as_view(), name="login"),
+    path("login/provider/", provider_sign_in.start, name="provider_start"),
+    path("login/provider/return/", provider_sign_in.finish, name="provider_return"),
     path("healthz", health.healthz, name="healthz"),
 ]

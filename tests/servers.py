@@ -49,3 +49,28 @@ def django_site(folder):
     port = free_port()
     with _running([sys.executable, "-m", "tests.django_site", folder, str(port)], port):
         yield f"http://127.0.0.1:{port}"
+
+
+def slapd_program():
+    return shutil.which("slapd") or shutil.which("slapd", path="/usr/sbin")
+
+
+@contextlib.contextmanager
+def slapd(folder, base, entries, certificate, directives=""):
+    """OpenLDAP with these LDIF entries. It offers StartTLS if it has a certificate of trustme."""
+    port, config, pem = free_port(), folder / "slapd.conf", folder / "own.pem"
+    lines = [
+        f"include /etc/ldap/schema/{n}.schema" for n in ("core", "cosine", "inetorgperson", "nis")
+    ]
+    if certificate:
+        certificate.private_key_and_cert_chain_pem.write_to_path(pem)
+        lines += [f"TLSCertificateFile {pem}", f"TLSCertificateKeyFile {pem}"]
+    lines += ["modulepath /usr/lib/ldap", "moduleload back_mdb", directives]
+    config.write_text(
+        "\n".join([*lines, "database mdb", f"suffix {base}", f"directory {folder}\n"])
+    )
+    ldif = "\n\n".join(entries) + "\n"
+    subprocess.run([slapd_program(), "-T", "add", "-f", config], input=ldif.encode(), check=True)
+    address = f"ldap://127.0.0.1:{port}"
+    with _running([slapd_program(), "-d", "0", "-f", config, "-h", address], port):
+        yield address

@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.db import connection, models, transaction
 from django.db.models import QuerySet
 
-from jobs.config import alert_channels, differences, host_rules, outputs, sources
+from jobs.config import alert_channels, differences, host_rules, outputs, sign_in, sources
 from jobs.config.differences import ChangedValue
 from jobs.config.values import Values, fields_of
 from jobs.engine.core import log_events, rulebook
@@ -23,11 +23,13 @@ from jobs.models import (
     AlertChannel,
     Assignment,
     ContentSource,
+    Directory,
     HistoryEntry,
     HostRule,
     Invitation,
     Job,
     Output,
+    Provider,
     Quota,
     Retention,
     Token,
@@ -41,7 +43,7 @@ from jobs.store.trimming import NOT_SHOWN, Trimming
 _MOST_DIFFERENCES = 200
 # The keys of differences that name documents.
 _ADDRESS, _RULES, PART_OF_AN_ADDRESS = "address", "rules", "part of the address"
-_OF_PEOPLE = (User, Token, Invitation)
+_OF_PEOPLE = (Directory, Provider, User, Token, Invitation)
 _WITH_GUARDED_SETTINGS = (Output, AlertChannel)
 
 
@@ -88,6 +90,8 @@ _ROWS: dict[Any, tuple[Callable[[], QuerySet[Any]], Callable[[Any], Values]]] = 
     ContentSource: (live_sources.living, sources.describe),
     Output: (live_outputs.living, outputs.describe),
     AlertChannel: (AlertChannel.objects.all, alert_channels.describe),
+    Directory: (Directory.objects.all, sign_in.describe),
+    Provider: (Provider.objects.all, sign_in.describe),
     User: (User.objects.all, _person),
     Retention: (Retention.objects.all, lambda row: fields_of(row, "log_days", "history_days")),
 }

@@ -9,7 +9,16 @@ from uuid import UUID
 
 from django.db import transaction
 
-from jobs.config import alert_channels, history, host_rules, outputs, schemas, sources, variables
+from jobs.config import (
+    alert_channels,
+    history,
+    host_rules,
+    outputs,
+    schemas,
+    sign_in,
+    sources,
+    variables,
+)
 from jobs.config.history import Actor, Record
 from jobs.config.source_schema import source_keys
 from jobs.config.values import Invalid, Problem, Values, invalid, under
@@ -42,7 +51,17 @@ def dump() -> Values:
             for rule in HostRule.objects.all()
         ],
         **({"alert_channels": listed["alert_channels"]} if listed["alert_channels"] else {}),
+        **{
+            section: _dumped_service(section, service)
+            for section, model in sign_in.SECTIONS.items()
+            if (service := model.current())
+        },
     }
+
+
+def _dumped_service(section: str, service: Any) -> Values:
+    known = {service.SECRET: f"{section}_{service.SECRET}".upper()} | service.variables
+    return variables.with_variables(sign_in.describe(service), known, set())
 
 
 def _named() -> dict[Any, Values]:
@@ -95,8 +114,11 @@ def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
         rulebook.lock()
         list(Job.objects.select_for_update(no_key=True).order_by("pk").only("id"))
         run = _Run(actor, now)
-        for section in (*_NAMED, "host_rules"):
-            run.apply(section, file.entries.get(section, []))
+        for section in (*_NAMED, "host_rules", *file.single):
+            if section in file.single:
+                run.apply_service(section, file.single[section])
+            else:
+                run.apply(section, file.entries.get(section, []))
             if problems := run.problems:  # later ones might only follow from these
                 left = len(problems) - _MOST_PROBLEMS
                 more = [f"And {left:,} more."] if left > 0 else []
@@ -132,15 +154,28 @@ class _Run:
                 hosts.put_in_order([r for r in self._seen if isinstance(r, HostRule)], self._now)
             self.steps.append(AppliedChange("Host rules", record, host_rules.warnings()))
 
+    def apply_service(self, section: str, entry: Any) -> None:
+        model = sign_in.SECTIONS[section]
+        service = (stored := model.current()) or model(pk=1)
+        with self._entry(section):
+            dumped = _dumped_service(section, stored) if stored else {}
+            given = schemas.read(sign_in.SCHEMAS[model], variables.expanded(entry, dumped))
+            with transaction.atomic():
+                with history.recording(self._actor, service) as record:
+                    sign_in.save(service, given, self._now)
+                transaction.set_rollback(not record.differences)
+            _remember_variables(service, variables.names_in(entry))
+            self.steps.append(AppliedChange(str(service), record, []))
+
     @contextlib.contextmanager
-    def _entry(self, section: str, number: int) -> Iterator[None]:
+    def _entry(self, *path: str | int) -> Iterator[None]:
         try:
-            with under(section, number), transaction.atomic():
+            with under(*path), transaction.atomic():
                 yield
         except Invalid as error:
             self.problems += error.problems
         except NotNow as error:
-            self.problems.append(Problem((section, number), str(error)))
+            self.problems.append(Problem(path, str(error)))
 
     def _host_rule(self, given: Values) -> None:
         """Two may have one pattern, and are then told apart by their order."""

@@ -150,6 +150,37 @@ class AlertChannelKeys(TypedDict, total=False):
     url: Text
 
 
+class _SignInKeys(TypedDict, total=False):
+    authority: Text
+    administrator_groups: List[Text]
+    operator_groups: List[Text]
+    viewer_groups: List[Text]
+    searcher_groups: List[Text]
+    admits_others: bool
+
+
+@with_config(_STRICT)
+class DirectoryKeys(_SignInKeys, total=False):
+    servers: List[Text]
+    user: Text
+    password: Text
+    account_base: Text
+    group_base: Text
+    name_attribute: Text
+
+
+@with_config(_STRICT)
+class ProviderKeys(_SignInKeys, total=False):
+    name: Text
+    issuer: Text
+    client_id: Text
+    client_secret: Text
+    groups_claim: Text
+    directory_claim: Text
+    scopes: Text
+    proxy: Text
+
+
 _KEYS = {
     "rules": CrawlRuleKeys,
     "schedules": ScheduleKeys,

@@ -13,7 +13,8 @@ from jobs.config.values import Path, Problem, Values, key_of
 from jobs.policy.common.text import one_line
 from jobs.policy.imports.quota_list import ListError, numbered, read_list
 
-SECTIONS = ("outputs", "sources", "quotas", "host_rules", "alert_channels")
+_SINGLE = ("directory", "provider")
+SECTIONS = ("outputs", "sources", "quotas", "host_rules", "alert_channels", *_SINGLE)
 _NEEDS_KEYS = (
     "The file needs the key “quotas:”, “sources:”, “outputs:”, “host_rules:” or "
     "“alert_channels:”, with a list under it."
@@ -23,7 +24,10 @@ _MOST_VALUES = 5_000_000
 
 
 class File:
-    """`entries`: of each section but the quotas. Reading raises ListError."""
+    """`entries`: of each list but the quotas. `single`: the sections that are no lists.
+
+    Reading raises ListError.
+    """
 
     def __init__(self, text: str) -> None:
         source = "\n".join(line for _, line in numbered(text))
@@ -31,6 +35,7 @@ class File:
         try:
             sections = self._sections(_parsed(source))
             self.quotas = read_list(_quota_lines(sections.pop("quotas", None), source))
+            self.single = {n: self._value(sections.pop(n), (n,)) for n in _SINGLE if n in sections}
             self.entries = {name: self._entries(name, node) for name, node in sections.items()}
         except RecursionError:
             raise ListError("It is not a YAML file, or an alias stands within itself.") from None
@@ -70,7 +75,8 @@ class File:
             raise _error(node, f"{key_of(path)}: a value that starts with ! needs quotes.")
         if "\ufffd" in node.value:
             raise _error(node, f"{key_of(path)}: it is unreadable. Save the file as UTF-8.")
-        if key and len(path) > 2 and not (node.value or getattr(node, "style", None)):
+        is_setting = len(path) > 2 or path[0] in _SINGLE
+        if key and is_setting and not (node.value or getattr(node, "style", None)):
             told = "it has no value. To empty it, write null, or [] for a list."
             raise _error(key, f"{key_of(path)}: {told}")
         return None if node.tag.endswith(":null") else node.value

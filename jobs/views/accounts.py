@@ -16,7 +16,8 @@ from django.utils.crypto import constant_time_compare
 
 from jobs.config import history
 from jobs.config.history import Actor
-from jobs.engine.system import accounts, first_run
+from jobs.engine.system import accounts, company_accounts, first_run
+from jobs.models import Provider
 from jobs.store import db_clock
 from jobs.views.editing import note
 
@@ -68,6 +69,11 @@ class Password(SuccessMessageMixin, PasswordChangeView):  # type: ignore[type-ar
     success_url = reverse_lazy("dashboard")
     success_message = "Your password is changed."
 
+    def get_form_kwargs(self) -> dict[str, Any]:
+        if company_accounts.account_of((kwargs := super().get_form_kwargs())["user"]):
+            raise PermissionDenied("A company account has no password here. Change it as usual.")
+        return kwargs
+
     def form_valid(self, form: Any) -> HttpResponse:
         note(self.request, form.user, "Set a new password")
         return super().form_valid(form)
@@ -78,4 +84,5 @@ class SignIn(LoginView):
     redirect_authenticated_user = True
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(nobody_yet=bool(first_run.setup_token()), **kwargs)
+        kwargs |= {"nobody_yet": bool(first_run.setup_token()), "provider": Provider.current()}
+        return super().get_context_data(**kwargs)

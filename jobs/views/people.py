@@ -48,7 +48,9 @@ def people_page(request: HttpRequest) -> HttpResponse:
         )
         note(request, form.instance, f"Invited as {Role(form.instance.role).label}")
         form = InvitationForm()
-    page = page_of(request, User.objects.prefetch_related("groups"))
+    page = page_of(
+        request, User.objects.select_related("company_account").prefetch_related("groups")
+    )
     context = {
         "tab": "people",
         "page": page,

@@ -18,8 +18,10 @@ from jobs.models import (
     Audit,
     Crawl,
     Delivery,
+    Directory,
     HostQueue,
     Job,
+    Provider,
     Schedule,
     ScheduleEntry,
 )
@@ -32,6 +34,7 @@ from jobs.store.trimming import Trimming
 # How long a problem must last before it raises an alert. An ordinary restart takes less.
 OUTPUT_GRACE = timedelta(minutes=1)
 WORKER_GRACE = timedelta(minutes=2)
+SIGN_IN_GRACE = timedelta(minutes=2)
 START_GRACE = timedelta(minutes=5)
 RECHECK_GRACE = timedelta(minutes=15)
 NEED_A_SERVER = ("workers", "clock", "stalled", "late")
@@ -58,7 +61,7 @@ def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
     found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
     found += [*_emptied(now), *_unread_permissions(), *_suspected_failures()]
-    found += [*_lesser(), *_of_channels()]
+    found += [*_lesser(), *_of_channels(), *_of_sign_in()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
 
 
@@ -231,6 +234,15 @@ def _lesser() -> Iterator[Concern]:
             yield _of_job(
                 "reset", job, f"An index lacks the documents of {job}", told, "waiting", None
             )
+
+
+def _of_sign_in() -> Iterator[Concern]:
+    """The cause names servers and accounts, so it is left to the administrators' page."""
+    told = "Its accounts cannot sign in, and after 15 minutes they find no restricted documents."
+    for service in (Directory.current(), Provider.current()):
+        if service and (since := service.failing_since):
+            key, title = f"{service._meta.model_name} 1", f"{service} does not answer"
+            yield Concern(key, title, told, reverse("sign_in"), "trouble", since, SIGN_IN_GRACE)
 
 
 def _of_channels() -> Iterator[Concern]:

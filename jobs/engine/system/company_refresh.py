@@ -6,6 +6,7 @@ A thread does it ahead of time. Each request checks again, so that nothing depen
 import contextlib
 import time
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -148,7 +149,8 @@ def _ask_provider(
     provider: Provider = services.provider
     if account.issuer != provider.issuer or not (stored := unsealed(account.sealed_grant)):
         raise TicketRefused(SIGN_IN_AGAIN)
-    grant, ticket = Grant(**stored), {}
+    grant = Grant(**stored)
+    ticket: dict[str, Any] = {}
     if grant.refresh_token:
         ticket, grant = services.openid.renewed(grant, services.now)
         row.update(sealed_grant=sealed(grant._asdict()))
