@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from jobs import models
 from jobs.models import Job
+from jobs.sealing import sealed
 from tests.crawler import Crawler
 from tests.furnished import filled
 from tests.site import Site, fan
@@ -118,6 +119,11 @@ def with_the_sample():
     models.ContentSource.objects.filter(job=job()).update(is_sample=True)
 
 
+def with_a_directory():
+    secret = sealed({"password": "sesame"})
+    models.Directory(servers=["ldaps://dc.test"], user="reader", sealed_secrets=secret).save()
+
+
 def with_an_unknown_certificate():
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     trustme.CA().issue_cert("another.name").configure_cert(context)
@@ -168,6 +174,9 @@ EDITORS = [
     Form("channel_edit", "/system/alerts/channels/<channel_id>/", "Save",
          typing("#id_name", "c{n}")),
     Form("retention", "/system/retention/", "Save", typing("#id_log_days", "{n}")),
+    Form("directory", "/system/sign-in/directory/", "Save", typing("#id_user", "reader{n}"),
+         with_a_directory),
+    Form("provider", "/system/sign-in/provider/", "Save", typing("#id_viewer_groups", "team {n}")),
     Form("person", "/system/people/", "Save the role of viewer", choose_role),
     Form("person_identities", "/system/people/<user_id>/identities/", "Save",
          typing("#id_groups", "team {n}")),
@@ -269,6 +278,8 @@ ACTIONS = [
          outcome=gone(models.AlertChannel.objects.all)),
     Form("person", "/system/people/", "Remove viewer",
          outcome=gone(lambda: User.objects.filter(username="viewer"))),
+    Form("provider", "/system/sign-in/provider/", "Remove the sign-in provider",
+         outcome=gone(models.Provider.objects.all)),
     Form("invitation_withdraw", "/system/people/", "Withdraw",
          outcome=gone(models.Invitation.objects.all)),
     Form("tokens", "/system/tokens/", "Revoke",

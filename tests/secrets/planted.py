@@ -6,6 +6,7 @@ The servers repeat all that they are sent, as a careless one does in its errors.
 import base64
 import json
 import secrets
+import socket
 from urllib.parse import quote
 
 import trustme
@@ -26,6 +27,8 @@ from jobs.outputs.webhook import Webhook
 from jobs.policy.common.roles import Role
 from jobs.sealing import unsealed
 from tests.binder import Binder
+from tests.company.lying_provider import CLIENT, LyingProvider
+from tests.company.people import Person
 from tests.crawler import Crawler
 from tests.installation import PASSWORD, source_form
 from tests.screen import Screen
@@ -76,6 +79,7 @@ class Planted:
         self._plant_in_outputs()
         self._plant_in_logins()
         self._plant_in_a_source()
+        self._plant_in_sign_in()
         self._check_that_none_is_forgotten()
 
     def secret(self, name):
@@ -285,6 +289,26 @@ class Planted:
         for status, more in ((422, {"page_size": 0}), (200, {})):
             body = {"token": self.secret(what), **more}
             assert self.call("PATCH", f"/sources/{source.pk}", body).status_code == status
+
+    def _plant_in_sign_in(self):
+        provider, what = LyingProvider(), "the client secret"
+        form = {"issuer": provider.origin, "client_id": CLIENT, "name": "marked"}
+        form["admits_others"] = "on"
+        for more in ({"name": ""}, {"test": 1}, {}):
+            self.post("/system/sign-in/provider/", **form | more, client_secret=self.secret(what))
+        provider.secret = models.Provider.current().settings().client_secret
+        person = Person(SERVER_NAME="localhost").through(provider)
+        self.answers.append((Role.SEARCHER, "a sign-in", person.page))
+        self.secrets |= dict.fromkeys(provider.refresh_tokens, "a refresh token")
+        with socket.socket() as refusing:
+            refusing.bind(("127.0.0.1", 0))
+            form = {"servers": f"127.0.0.1:{refusing.getsockname()[1]}", "name_attribute": "uid"}
+            form["user"] = self.setting("the account that reads the directory")
+            for more in ({"user": ""}, {"test": 1}, {}):
+                password = self.secret("the directory’s password")
+                self.post("/system/sign-in/directory/", **form | more, password=password)
+            person = Person(SERVER_NAME="localhost").with_password("a", self.secret("a password"))
+            self.answers.append((Role.SEARCHER, "a sign-in during an outage", person.page))
 
     def _check_that_none_is_forgotten(self):
         """A model that gains an encrypted or a hashed field fails here until it gets a marker."""
