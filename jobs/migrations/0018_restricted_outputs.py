@@ -4,11 +4,10 @@ from importlib import import_module
 from typing import Any
 
 from django.db import migrations, models
-from django.utils import timezone
 
 from jobs.sealing import unsealed
 
-_RESCHEDULE = 6
+_READ_PERMISSIONS = 13
 _SOLR_ENDINGS = {"text": "_t", "list": "_ss", "number": "_d", "date": "_dt"}
 
 
@@ -68,13 +67,10 @@ def hold_or_resend(apps: Any, editor: Any) -> None:
     rows.filter(held=False, pending=False, refusal="").update(**newer)
 
 
-def list_folders_now(apps: Any, editor: Any) -> None:
-    """Files are withheld until their rights are read, so a continuous job must not wait."""
-    chores = _rows(apps, editor, "Chore")
-    for job in _rows(apps, editor, "Job").filter(source__kind="folder", continuous=True):
-        folders = _rows(apps, editor, "Document").filter(job=job, answer="folder", due_at=None)
-        if folders.filter(in_scope=True).update(due_at=timezone.now()) and job.crawl_id:
-            chores.update_or_create(job=job, kind=_RESCHEDULE, defaults={"cursor": 0, "done": 0})
+def ask_for_permissions(apps: Any, editor: Any) -> None:
+    """Files are withheld until their rights are read, so that must not wait for the next crawl."""
+    for job in _rows(apps, editor, "Job").filter(source__kind="folder", indexed__gt=0):
+        _rows(apps, editor, "Chore").create(job=job, kind=_READ_PERMISSIONS)
 
 
 class Migration(migrations.Migration):
@@ -113,7 +109,36 @@ class Migration(migrations.Migration):
                 condition=models.Q(("held", True)), fields=["output", "id"], name="undecided"
             ),
         ),
+        migrations.AddField(
+            model_name="crawl",
+            name="holds_removals",
+            field=models.BooleanField(
+                db_default=False,
+                help_text="An upgrade started it, so the brake holds every removal.",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="chore",
+            name="kind",
+            field=models.PositiveSmallIntegerField(
+                choices=[
+                    (1, "Deleting its documents"),
+                    (2, "Deleting its stored links"),
+                    (3, "Adding the start addresses"),
+                    (4, "Applying the new scope"),
+                    (5, "Updating its outputs"),
+                    (6, "Planning the next checks"),
+                    (7, "Choosing documents to check"),
+                    (8, "Starting"),
+                    (9, "Releasing what is back in scope"),
+                    (10, "Removing what left the scope"),
+                    (11, "Removing approved documents"),
+                    (12, "Applying what the checks found"),
+                    (13, "Choosing folders to read permissions from"),
+                ]
+            ),
+        ),
         migrations.RunPython(make_room_for_access, migrations.RunPython.noop),
         migrations.RunPython(hold_or_resend, migrations.RunPython.noop),
-        migrations.RunPython(list_folders_now, migrations.RunPython.noop),
+        migrations.RunPython(ask_for_permissions, migrations.RunPython.noop),
     ]

@@ -65,6 +65,9 @@ class Crawl(models.Model):
     allow_removals = models.BooleanField(default=False, help_text="Skips the brake.")
     # The two above lapse then, should the `crawl` command that set them have been killed.
     attended_until = models.DateTimeField(null=True, editable=False)
+    holds_removals = models.BooleanField(
+        db_default=False, help_text="An upgrade started it, so the brake holds every removal."
+    )
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, blank=True)
     ending = models.CharField(max_length=12, choices=Ending, blank=True)

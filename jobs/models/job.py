@@ -215,6 +215,7 @@ class ChoreKind(models.IntegerChoices):
     REMOVE_CONFIRMED = 10, "Removing what left the scope"
     REMOVE_HELD = 11, "Removing approved documents"
     SWEEP = 12, "Applying what the checks found"
+    READ_PERMISSIONS = 13, "Choosing folders to read permissions from"
 
 
 class Chore(models.Model):

@@ -60,8 +60,12 @@ def concern_kinds():
 
 @pytest.fixture
 def upgraded(share, folder):
+    """Its job had been stopped, so its files' rights have yet to be read."""
     add_as_before(folder)
     share.crawl()
+    control.start(share.job_id, timezone.now())
+    control.send(share.job_id, control.Event.STOP, timezone.now())
+    share.settle()
     upgrade()
     share.settle()
     return share
@@ -152,6 +156,43 @@ def test_a_login_s_pages_are_held_and_a_public_site_s_get_their_access(webhook, 
     assert deliveries.held(output.pk).get().document == members.document("/")
 
 
+def test_an_idle_job_reads_the_rights_by_itself_and_removes_nothing(share, folder, no_file_opens):
+    names = {f"file{number}" for number in range(9)}
+    (share.root / "below").mkdir(0o755)
+    for name in names:
+        share.write(f"below/{name}", 0o644)
+    add_as_before(folder)
+    share.crawl()
+    (share.root / "below/file0.txt").unlink()
+    upgrade()
+    no_file_opens()
+    share.work()
+    crawl = share.job.last_crawl
+    assert (share.job.state, crawl.failed, crawl.removed, crawl.held) == ("idle", 0, 0, 1)
+    kept = {"private": None, "file0": None}
+    assert folder.access() == dict.fromkeys({"public", *names}, "everyone") | kept
+    assert concern_kinds() == {"held", "undecided"}
+
+    share.approve()
+    assert "file0" not in folder.access()
+
+
+def test_a_paused_crawl_lists_its_folders_again_once_it_is_resumed(share, no_file_opens):
+    share.crawl()
+    share.start()
+    share.fetch_until(lambda: False)
+    control.send(share.job_id, control.Event.PAUSE, timezone.now())
+    share.settle()
+    upgrade()
+    no_file_opens()
+    share.work()
+    unread = Document.objects.filter(indexed=True, rule_id=UNREAD)
+    assert (share.job.state, unread.count()) == ("paused", 2)
+    control.send(share.job_id, control.Event.RESUME, timezone.now())
+    share.work()
+    assert (share.job.state, unread.count()) == ("idle", 0)
+
+
 @pytest.mark.parametrize("is_stopped", [False, True])
 def test_a_continuous_job_reads_the_rights_at_once(share, clock, no_file_opens, is_stopped):
     share.edit(continuous=True, min_interval=timedelta(days=1))
@@ -163,6 +204,8 @@ def test_a_continuous_job_reads_the_rights_at_once(share, clock, no_file_opens, 
     upgrade()
     no_file_opens()
     if is_stopped:
+        share.work()
+        assert share.job.state == "idle"
         share.start()
     share.work()
     assert not Document.objects.filter(indexed=True, rule_id=UNREAD).exists()

@@ -50,7 +50,8 @@ def unread(job: Job) -> int:
     source = job.source
     if not (source.traits.has_permissions and source.audience in ("", Audience.PERMISSIONS)):
         return 0
-    return sum(count for rule_id, count in counted(job) if rule_id == UNREAD)
+    total = sum(count for rule_id, count in counted(job) if rule_id == UNREAD)
+    return max(total - job.held, 0)  # no crawl can read the permissions of a file that has gone
 
 
 def held(outputs: Iterable[Output]) -> dict[int, int]:

@@ -21,6 +21,9 @@ def brakes(work: UnitOfWork, crawl: Crawl, count: int) -> bool:
     job = work.job
     if crawl.allow_removals or not count:
         return False
+    if crawl.holds_removals:
+        job.held_because = "An upgrade started this crawl, so it removes nothing by itself."
+        return True
     before, recent = job.indexed, 0
     if job.continuous:
         recent = sliding_window.total(job.tallies.get("removed", []), job.intervals.cycle, work.now)

@@ -169,9 +169,9 @@ def replace_crawl(work: UnitOfWork, is_switched: bool) -> None:
         run_windows.apply(work)
 
 
-def start_partial_crawl(work: UnitOfWork) -> None:
+def start_partial_crawl(work: UnitOfWork, holds_removals: bool = False) -> None:
     move(work, Event.START)
-    _begin(work, Crawl(kind=CrawlKind.PARTIAL))
+    _begin(work, Crawl(kind=CrawlKind.PARTIAL, holds_removals=holds_removals))
 
 
 def _begin_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Crawl:

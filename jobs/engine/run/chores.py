@@ -13,11 +13,12 @@ from django.db.models import F, Q, QuerySet
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, hop_counts, removals
 from jobs.engine.documents.link_discovery import register
-from jobs.engine.lifecycle import check_now, sweep_timing
+from jobs.engine.lifecycle import check_now, control, sweep_timing
 from jobs.engine.run import sweep
 from jobs.models import Chore, Crawl, Document, LogEntry, Removal, StartAddress
 from jobs.models.crawl import CrawlKind
 from jobs.models.job import ChoreKind
+from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import START, Offer
@@ -153,6 +154,23 @@ def _check(work: UnitOfWork, chore: Chore) -> bool:
     return more
 
 
+def _read_permissions(work: UnitOfWork, chore: Chore) -> bool:
+    """After an upgrade, has every folder listed again, since a listing gives its files' rights.
+
+    A job that someone has stopped or paused does so when they start or resume it.
+    """
+    job, listing = work.job, Q(answer=Answer.FOLDER) | Q(is_start=True)
+    ids, more = _next_ids(work, chore, _all(work).filter(listing, in_scope=True))
+    was_stopped = job.last_crawl and job.last_crawl.ending == Crawl.Ending.STOPPED
+    if ids and job.state == JobState.IDLE and not was_stopped:
+        control.start_partial_crawl(work, holds_removals=True)
+    if work.unfinished:
+        check_now.put_first(work, ids)
+    else:
+        _rows(ids).filter(due_at=None).update(due_at=work.now)
+    return more
+
+
 def _queue(work: UnitOfWork, chore: Chore) -> bool:
     """Makes every document due for the crawl that starts."""
     crawl = work.crawl
@@ -228,4 +246,5 @@ _CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
     ChoreKind.REMOVE_CONFIRMED: _remove_confirmed,
     ChoreKind.REMOVE_HELD: _remove_held,
     ChoreKind.SWEEP: lambda work, chore: sweep.step(work),
+    ChoreKind.READ_PERMISSIONS: _read_permissions,
 }
