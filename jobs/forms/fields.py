@@ -57,8 +57,8 @@ class LinesField(forms.CharField):
     """A list of names, which may hold spaces. A person types one on each line."""
 
     def __init__(self, **options: Any) -> None:
-        widget = forms.Textarea({"rows": 3, **PLAIN})
-        super().__init__(**{"widget": widget, "max_length": 100_000} | options)
+        options.setdefault("widget", forms.Textarea({"rows": 3, **PLAIN}))
+        super().__init__(max_length=100_000, **options)
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

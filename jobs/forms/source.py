@@ -86,7 +86,7 @@ class SettingsForm(forms.BaseForm):
 
     def values(self) -> dict[str, Any]:
         """Call it once the fields are cleaned. A value that its field refused is given as sent."""
-        values = {}
+        values: dict[str, Any] = {}
         for key in (key for key in self.fields if key in COMMON_SETTINGS):
             if not self.offers(key):
                 self.errors.pop(key, None)  # the page hides the field
