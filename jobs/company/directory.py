@@ -4,7 +4,7 @@ import contextlib
 import re
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from uuid import UUID
@@ -80,6 +80,9 @@ class DirectoryClient(ABC):
         if (account := self._only(self._condition_for_key(key))) is None:
             self.require_accounts()  # or a lost right to read would look like everyone's deletion
         return account
+
+    def names_of_sids(self, sids: Collection[str]) -> dict[str, str]:
+        return {}
 
     def require_accounts(self) -> None:
         if not self._ldap.has_any(self.base, self._ACCOUNTS):
@@ -162,6 +165,14 @@ class ActiveDirectory(DirectoryClient):
         held |= identities.OF_EVERY_WINDOWS_ACCOUNT | _unix_identities(account, groups)
         aliases = {*(g.dn for g in groups), *(f"{self.domain}\\{n}" for n in names)}
         return Membership(key, name, names, frozenset(aliases), frozenset(held))
+
+    def names_of_sids(self, sids: Collection[str]) -> dict[str, str]:
+        terms, wanted = [equals("objectSid", sid) for sid in sids], ["objectSid", "sAMAccountName"]
+        return {
+            _sid_text(sid): f"{self.domain}\\{entry.text('sAMAccountName')}"
+            for entry in self._matching_any(self._context, "(sAMAccountName=*)", terms, wanted)
+            for sid in entry.values("objectSid")
+        }
 
     def _barred(self, account: LdapEntry, now: datetime) -> str:
         """A lockout after wrong passwords is no bar, since anyone can cause one."""

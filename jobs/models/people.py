@@ -62,6 +62,17 @@ class Assignment(models.Model):
         blank=True,
         help_text="An account of this machine. In folders, they find what it can open.",
     )
+    # The name as it was when it was assigned. The key decides, since a name can pass to another.
+    directory_account = models.CharField(
+        max_length=500,
+        blank=True,
+        help_text="Such as CORP\\ada. They find what it can open, with all its groups.",
+    )
+    directory_key = models.CharField(max_length=255, blank=True, editable=False)
+    # What the directory last said of that account.
+    directory_identities = models.JSONField(default=list, editable=False)
+    directory_doubt = models.TextField(blank=True, editable=False)
+    confirmed_at = models.DateTimeField(null=True, editable=False)
 
     def __str__(self) -> str:
         return f"The identities assigned to {self.user}"

@@ -4,12 +4,15 @@ import contextlib
 import grp
 import pwd
 from collections.abc import Collection, Iterable
+from itertools import chain
 
 from django.contrib.auth.models import User
 
-from jobs.models import Assignment, ContentSource
+from jobs.engine.system import company_names
+from jobs.models import Assignment, CompanyAccount, ContentSource
 from jobs.policy.access import identities
 from jobs.policy.access.well_known import name_of_sid
+from jobs.store import db_clock
 
 _MOST_SUGGESTED = 2000
 
@@ -36,8 +39,16 @@ def as_typed(readers: Collection[str], with_ids: bool = False) -> list[str]:
 
 def names_of(held: Collection[str]) -> dict[str, str]:
     """By identity, words that fit into a sentence, such as "the Unix group staff (50)"."""
-    people = user_names(held)
-    return {identity: people.get(identity) or _name_of(identity) for identity in held}
+    known = user_names(held) | _from_the_directory(held)
+    return {identity: known.get(identity) or _name_of(identity) for identity in held}
+
+
+def _from_the_directory(held: Collection[str]) -> dict[str, str]:
+    sids = [value for kind, value in map(identities.parts, held) if kind == "sid"]
+    if not (unnamed := [sid for sid in sids if not name_of_sid(sid)]):
+        return {}
+    names = company_names.names_of_sids(unnamed, db_clock.now())
+    return {identities.sid(sid): f"{name} ({sid})" for sid, name in names.items()}
 
 
 def _name_of(identity: str) -> str:
@@ -63,7 +74,13 @@ def _name_of(identity: str) -> str:
 
 def held_groups() -> set[str]:
     """The names of the groups that somebody is known to be in."""
-    return {name for names in Assignment.objects.values_list("groups", flat=True) for name in names}
+    assigned = chain.from_iterable(Assignment.objects.values_list("groups", flat=True))
+    lists = chain(
+        Assignment.objects.values_list("directory_identities", flat=True),
+        CompanyAccount.objects.values_list("identities", flat=True).iterator(),
+    )
+    held = map(identities.parts, set(chain.from_iterable(lists)))
+    return {*assigned, *(name for kind, name in held if kind == "group")}
 
 
 def known_groups() -> list[str]:

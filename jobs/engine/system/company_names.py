@@ -1,11 +1,13 @@
 """Finding a company account by a name that an administrator or a front end gives."""
 
+import contextlib
+from collections.abc import Collection
 from datetime import datetime
 
 from django.contrib.auth.models import User
 
 from jobs.engine.system import company_accounts, company_refresh
-from jobs.engine.system.company_services import Services
+from jobs.engine.system.company_services import Services, noting
 from jobs.models import CompanyAccount, Directory, Provider
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.memberships import Membership, NoAnswer
@@ -36,6 +38,8 @@ def look_up(name: str, now: datetime) -> User | Reader | None:
         gone = CompanyAccount.objects.filter(issuer="", user__username=name).exists()
         return Reader(doubt=f"{name} is no longer in the directory.") if gone else None
     if namesake:
+        if same := User.objects.filter(username=name, assignment__directory_key=membership.key):
+            return same[0]
         raise NoAnswer(
             f"Two people have the name “{name}”. For the directory’s, use {membership.name}.{hint}"
         )
@@ -52,6 +56,15 @@ def in_directory(name: str, now: datetime) -> Membership | None:
     """Asks the directory now. Raises NoAnswer."""
     with Services(now) as services:
         return services.by_name(name)
+
+
+def names_of_sids(sids: Collection[str], now: datetime) -> dict[str, str]:
+    """By SID, the names that the directory gives. Without its answer, a SID is shown as it is."""
+    with Services(now) as services, contextlib.suppress(NoAnswer):
+        if sids and not services.directory.failing_since:
+            with noting(services.directory, now):
+                return services.ldap.names_of_sids(sids)
+    return {}
 
 
 def reader_of(membership: Membership) -> Reader:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
-from jobs.engine.system import accounts, company_names, company_refresh
+from jobs.engine.system import accounts, assigned_accounts, company_names, company_refresh
 from jobs.models import Assignment, Token
 from jobs.policy.access import identities
 from jobs.policy.access.identities import ADMINISTRATOR, Reader
@@ -85,6 +85,10 @@ def holdings(user: User, now: datetime) -> Iterator[Holding]:
     if assigned.groups:
         groups = frozenset(map(identities.group, assigned.groups))
         yield Holding("Assigned by an administrator", groups)
+    if assigned.directory_key:
+        held = assigned_accounts.reader_of(assigned, now)
+        origin = f"The directory account {assigned.directory_account}"
+        yield Holding(origin, held.identities, held.doubt)
     if assigned.unix_account:
         origin = f"The Unix account {assigned.unix_account}"
         try:
