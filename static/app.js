@@ -172,6 +172,9 @@ if (sourceForm) {
   document.addEventListener("htmx:oobBeforeSwap", (event) => {
     const { target, fragment } = event.detail;
     if (!target.dataset.kind) return;
+    // Each kind has its own default delay, which applies until a person types another.
+    const { delay } = sourceForm.elements;
+    if (delay.value === target.dataset.delay) delay.value = fragment.firstElementChild.dataset.delay;
     setAside.set(`${target.id} ${target.dataset.kind}`, target);
     const earlier = setAside.get(`${target.id} ${fragment.firstElementChild.dataset.kind}`);
     if (!earlier) return;

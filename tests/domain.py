@@ -21,7 +21,6 @@ import trustme
 from tests.installation import eventually
 
 PASSWORD = "Tr0ub4dor&3"
-EVERYONE_MAY_DO_ALL = "D:(A;OICI;0x001f01ff;;;WD)"
 
 _CLAIM_PORT = 14445
 _NORMAL_ACCOUNT, _DISABLED = 0x200, 0x2
@@ -53,6 +52,12 @@ _CONFIG = """
     ncalrpc dir = {folder}/run/ncalrpc
     log file = {folder}/samba.log
     max log size = 0
+    log level = 1
+    vfs objects = full_audit dfs_samba4 acl_xattr
+    full_audit:syslog = no
+    full_audit:prefix = read|%S
+    full_audit:success = pread pread_send sendfile
+    full_audit:failure = none
     tls keyfile = {folder}/key.pem
     tls certfile = {folder}/certificate.pem
     tls cafile = {folder}/authority.pem
@@ -150,6 +155,10 @@ class Domain:
         eventually(lambda: self._server.poll() is not None or self._answers())
         assert self._server.poll() is None, (self.folder / "output.log").read_text()
         assert {address.ip for address in self._listening()} == {self.host}
+
+    @property
+    def is_running(self):
+        return self._server is not None
 
     def _processes(self):
         return [server := psutil.Process(self._server.pid), *server.children(recursive=True)]
@@ -294,3 +303,26 @@ class Domain:
             named = {path: Path(copies, str(number)) for number, path in enumerate(paths)}
             self.smbclient(user, share, *(f'get "{path}" {copy}' for path, copy in named.items()))
             return {path for path, copy in named.items() if copy.exists() and copy.stat().st_size}
+
+
+class ReadLog:
+    """The paths in a share whose content was read since `clear`, from the server's own log."""
+
+    def __init__(self, domain, share):
+        self._log = domain.folder / "samba.log"
+        self._line = re.compile(rf"read\|{share}\|\w+\|ok\|{domain.folder}/shares/{share}/(.*)")
+        self.clear()
+
+    def clear(self):
+        self._start = self._log.stat().st_size
+
+    def __iter__(self):
+        with self._log.open(errors="replace") as log:
+            log.seek(self._start)
+            return iter(dict.fromkeys(self._line.findall(log.read())))
+
+    def __len__(self):
+        return len([*iter(self)])
+
+    def __eq__(self, other):
+        return sorted(self) == other

@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 from jobs.config import kind_settings
 from jobs.config.kind_settings import Declared
-from jobs.config.values import KEPT, Given, Problems, SecretValue, Values, masked, unknown_key
+from jobs.config.values import (
+    KEPT,
+    Given,
+    Problems,
+    SecretValue,
+    Values,
+    invalid,
+    masked,
+    under,
+    unknown_key,
+)
 from jobs.connectors import UninstalledConnector, kind_named, kinds
 from jobs.connectors.common_settings import COMMON_SETTINGS, OTHER_KEYS
 from jobs.fields import Address, Secret
@@ -41,6 +51,27 @@ def describe(source: ContentSource) -> Values:
     # A field may store its text in another form than the one that people type.
     texts = {name: value for name, value in values.items() if isinstance(value, str)}
     return values | {name: kind.settings[name].prepare_value(text) for name, text in texts.items()}
+
+
+def flattened(given: Given) -> Given:
+    """A kind's settings may stand under `settings`, as well as beside the other keys.
+
+    Raises Invalid.
+    """
+    if "settings" not in given:
+        return given
+    others, problems = dict(given), Problems()
+    if not isinstance(nested := others.pop("settings"), Mapping):
+        raise invalid("settings", "Give keys with their values, such as user: crawler.")
+    known = [name for kind in kinds().values() for name in kind.settings]
+    with under("settings"):
+        for key in nested:
+            if key not in known:
+                problems.add(key, unknown_key(key, known))
+            elif key in others:
+                problems.add(key, "It is also given outside settings. Give it once.")
+        problems.raise_if_any()
+    return others | dict(nested)
 
 
 def clean(

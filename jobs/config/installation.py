@@ -11,6 +11,7 @@ from django.db import transaction
 
 from jobs.config import (
     alert_channels,
+    connector_settings,
     history,
     host_rules,
     outputs,
@@ -188,6 +189,7 @@ class _Run:
         row = _find(model, entry)
         if row.pk and row in self._seen:
             raise invalid("name", "An earlier entry is for the same one.")
+        entry = connector_settings.flattened(entry) if model is ContentSource else entry
         dumped = self._dumped.get(row, {}) if row.pk else {}
         schema = _SCHEMAS.get(model, schemas.AlertChannelKeys)
         given, follows = schemas.read(schema, variables.expanded(entry, dumped)), []

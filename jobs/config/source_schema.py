@@ -23,6 +23,7 @@ _AUDIENCE = (
     "if it is read with credentials, and otherwise everyone."
 )
 _READERS = "For the audience `chosen`: each is `group:NAME` or `person:NAME`."
+_SETTINGS = "Another place for the keys of the source’s kind. Answers give them at the top."
 
 
 def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
@@ -34,6 +35,7 @@ def source_keys(name: str = "SourceKeys", **more: Any) -> Any:
         "start_addresses": Annotated[List[Text], BeforeValidator(_one_a_line)],
         **{key: _common_type(key) for key in COMMON_SETTINGS},
         **_connector_types(),
+        "settings": Annotated[dict[str, Any], SkipValidation, Field(description=_SETTINGS)],
         "rules": Annotated[List[schemas.CrawlRuleKeys], Field(max_length=MOST_RULES)],
         "schedules": Annotated[List[schemas.ScheduleKeys], Field(max_length=1000)],
         "properties": Annotated[List[schemas.PropertyKeys], Field(max_length=1000)],

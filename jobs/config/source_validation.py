@@ -94,6 +94,8 @@ def _columns(stored: ContentSource, given: Given, kind: str, problems: Problems)
     if kind and kind != stored.kind:  # no form of the new kind could undo these
         hidden = (key for key in COLUMNS if not is_offered(key, kind_named(kind).traits))
         columns = {key: model_field(key).get_default() for key in hidden}
+        if stored.delay == kind_named(stored.kind).default_delay:
+            columns["delay"] = kind_named(kind).default_delay
     for key in (key for key in COLUMNS if key in given):
         with problems.under(key):
             columns[key] = _column(key, given[key])

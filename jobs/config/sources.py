@@ -127,6 +127,7 @@ def save(source: ContentSource, given: Given, is_trusted: bool, now: datetime) -
 
     Returns sentences that say what follows from it. Raises Invalid, or NotNow.
     """
+    given = connector_settings.flattened(given)
     is_new, clean = source.pk is None, validate(source, given, is_trusted)
     before = {"start_addresses": [], "outputs": []} if is_new else describe(source)
     stored = audiences.as_stored(source)

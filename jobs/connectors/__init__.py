@@ -12,6 +12,8 @@ from jobs.connectors.base import Connector, Gate, Traits
 from jobs.connectors.common_settings import check_own_settings
 from jobs.connectors.folder.connector import FolderConnector
 from jobs.connectors.folder.paths import looks_like_a_path
+from jobs.connectors.smb.addresses import looks_like_a_share
+from jobs.connectors.smb.connector import SmbConnector
 from jobs.connectors.web.connector import WebConnector
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.content.results import Failed, Validators
@@ -22,7 +24,11 @@ logger = logging.getLogger(__name__)
 ENTRY_POINTS = "crawladmin.connectors"
 DEFAULT_KIND = "web"
 
-_OURS: dict[str, type[Connector]] = {DEFAULT_KIND: WebConnector, "folder": FolderConnector}
+_OURS: dict[str, type[Connector]] = {
+    DEFAULT_KIND: WebConnector,
+    "folder": FolderConnector,
+    "smb": SmbConnector,
+}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*")
 
 
@@ -81,6 +87,8 @@ def kind_named(name: str) -> type[Connector]:
 
 def kind_name_for(text: str) -> str:
     """The kind that reads an address, stored or typed. A web address needs no scheme."""
+    if looks_like_a_share(text):
+        return "smb"
     scheme = text.strip().strip("\ufeff\u200b").partition("://")[0].lower()
     for name, kind in kinds().items() if "://" in text else ():
         if scheme in kind.schemes:

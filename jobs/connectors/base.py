@@ -39,6 +39,7 @@ from jobs.policy.content.results import (
     Validators,
 )
 from jobs.policy.judging.judge import StoredDocument
+from jobs.policy.politeness.rate_limit import DEFAULT_DELAY
 from jobs.policy.politeness.robots import InForce
 from jobs.policy.profile import Profile
 from jobs.policy.scope.file_types import declared_type
@@ -229,6 +230,10 @@ class Connector:
     settings: ClassVar[Mapping[str, forms.Field]] = {}
     # Changing a setting makes a full crawl due, unless the setting is named here.
     needs_no_full_crawl: ClassVar[Collection[str]] = ()
+    # The settings that few people need, which the form folds away.
+    rare_settings: ClassVar[Collection[str]] = ()
+    # The seconds between requests that a new source of a paced kind starts with.
+    default_delay: ClassVar[float] = DEFAULT_DELAY
 
     context: Context
 

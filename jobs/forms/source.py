@@ -138,6 +138,8 @@ class SourceForm(SettingsForm):
         self.fields["audience_is_asked"] = forms.BooleanField(
             required=False, widget=forms.HiddenInput
         )
+        if source.delay == kind_named(source.kind).default_delay:
+            self.initial["delay"] = self.kind.default_delay
         self._note_absent(self.data.get("shown_kind") or source.kind)
         self.fields["shown_kind"] = forms.CharField(
             widget=forms.HiddenInput, initial=self.kind_name, required=False
@@ -177,6 +179,8 @@ class SourceForm(SettingsForm):
             # What was typed for another kind's setting of the same name is not meant for this one.
             own = (*self.kind.settings, "forget")
             absent.update(n for n in own if n not in self.data or n in shown.settings)
+            if self.data.get("delay") == str(shown.default_delay):
+                absent.add("delay")
         self.absent = absent
 
     def offers(self, key: str) -> bool:

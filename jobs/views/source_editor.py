@@ -94,7 +94,15 @@ class ScreenSourceForm(SourceForm, forms.Form):
     def own_fields(self) -> list[forms.BoundField]:
         """The kind's other settings, which stand under the addresses."""
         fields = (self[name] for name in (*self.kind.settings, "forget") if name in self.fields)
-        return [field for field in fields if field not in self.folded_fields]
+        return [field for field in fields if field not in (*self.folded_fields, *self.rare_fields)]
+
+    @property
+    def rare_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.kind.settings if name in self.kind.rare_settings]
+
+    @property
+    def has_rare_errors(self) -> bool:
+        return any(field.errors for field in self.rare_fields)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Place:
 
     start: str  # the start address as it is stored, ending in a slash
     settings: dict = {}  # the values of the connector's settings, with its secrets
+    forbidden = ""  # characters that no name can hold there
     downloads: list  # the path of each document whose text was asked for; the tests clear it
 
     def put(self, path, text):
@@ -93,6 +94,7 @@ class ConnectorContract:
 
     def test_awkward_names(self, place):
         names = ["Plan ä (2).txt", "50% off.txt", "a#b?c&d.txt", "漢字/+ x;y.txt"]
+        names = [name.translate(dict.fromkeys(map(ord, place.forbidden))) for name in names]
         documents = {name: prose(number) for number, name in enumerate(names)}
         (source := Source(place, documents)).crawl()
         assert source.texts() == documents

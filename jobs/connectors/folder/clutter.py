@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container
+from urllib.parse import unquote_to_bytes
 
-from jobs.connectors.folder.paths import path_from
-from jobs.policy.addresses.urls import parent_of
+from jobs.policy.addresses.urls import parent_of, path_of
 from jobs.policy.common.text import one_line
 
 _RECYCLE_BINS = (
@@ -49,13 +49,14 @@ def is_clutter(path: bytes) -> bool:
     return bool(known) or name.startswith(_LOCKS_AND_FORKS)
 
 
-def name_left_out(address: str, start_addresses: Container[str]) -> str:
-    """The name of the clutter that the address is or lies in, or "".
+def why_left_out(address: str, start_addresses: Container[str]) -> str:
+    """Names the clutter that the address is or lies in, or gives "".
 
     A start folder is read wherever it lies.
     """
-    while address not in start_addresses and (path := path_from(address)) != b"/":
+    while address not in start_addresses and (path := unquote_to_bytes(path_of(address))) != b"/":
         if is_clutter(path):
-            return one_line(path.rstrip(b"/").rpartition(b"/")[2].decode(errors="replace"))
+            name = one_line(path.rstrip(b"/").rpartition(b"/")[2].decode(errors="replace"))
+            return f"Systems and programs keep “{name}” for themselves, so it is left out."
         address = parent_of(address)
     return ""

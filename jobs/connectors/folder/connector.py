@@ -4,30 +4,16 @@ import os
 from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 
 from jobs.connectors.base import AddressError, Connector, Fetched, Gate, Traits, Validators
 from jobs.connectors.folder import clutter, files, lost_mounts, mount_points, paths
-from jobs.fields import Text
+from jobs.connectors.folder.open_as import OpenAs
+from jobs.connectors.smb.addresses import rebased as rebased_share
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Result
 from jobs.policy.judging.judge import StoredDocument
-
-
-class OpenAs(Text):
-    """The “Address that people open” field, stored as an address prefix and shown as typed."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return paths.as_typed(value) if value else value
-
-    def to_python(self, value: Any) -> str:
-        try:
-            return paths.typed_open_as(typed) if (typed := super().to_python(value)) else ""
-        except AddressError as error:
-            raise ValidationError(str(error)) from None
 
 
 class FolderConnector(Connector):
@@ -35,22 +21,11 @@ class FolderConnector(Connector):
     schemes = ("file",)
     example = "/srv/share"
     traits = Traits(lists_completely=True, has_permissions=True)
-    settings = {
-        "open_as": OpenAs(
-            "Address that people open",
-            "Takes the folder’s place in search results, such as \\\\files\\share or "
-            "https://files.example.com/share/",
-            initial="",
-            required=False,
-        ),
-    }
+    settings = {"open_as": OpenAs()}
     needs_no_full_crawl = ("open_as",)
 
     @classmethod
     def read_address(cls, typed: str) -> str:
-        """Reads a typed path. A UNC path is accepted, since search results may show one."""
-        if typed.strip().startswith("\\\\"):
-            return paths.typed_open_as(typed).removesuffix("/")
         path = paths.typed_path(typed)
         return paths.address_of(path if path.startswith(b"/") else b"/" + path)
 
@@ -90,11 +65,11 @@ class FolderConnector(Connector):
         return _rebased(address, self.root, self.values["open_as"])
 
     def stored_address(self, displayed: str) -> str:
-        return _rebased(displayed, self.values["open_as"], self.root)
+        open_as = self.values["open_as"]  # a UNC path that is typed reads as a share's address
+        return rebased_share(_rebased(displayed, open_as, self.root), open_as, self.root)
 
     def why_left_out(self, address: str, start_addresses: Container[str]) -> str:
-        name = clutter.name_left_out(address, start_addresses)
-        return name and f"Systems and programs keep “{name}” for themselves, so it is left out."
+        return clutter.why_left_out(address, start_addresses)
 
     def may_come_back(self, address: str, known: Validators) -> bool:
         return lost_mounts.was_a_mount_point(address, known)
@@ -103,7 +78,7 @@ class FolderConnector(Connector):
         return lost_mounts.why_unmounted(before, result)
 
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
-        if clutter.name_left_out(address, self.context.profile.start_addresses):
+        if clutter.why_left_out(address, self.context.profile.start_addresses):
             return files.MISSING  # listings omit it, so it leaves the index like a deleted file
         return await files.read_address(address, known, settings.HOME, self.context.limits)
 

@@ -10,7 +10,7 @@ from jobs.policy.addresses.urls import AddressError, typed_address
 
 FILE_ORIGIN = "file://"
 
-_ON_ANOTHER_MACHINE = re.compile(r"(?i)\\\\|smb:|[a-z]:\\|file://(?!/|localhost/)")
+_ON_A_DRIVE = re.compile(r"(?i)\"?[a-z]:\\")
 _LOCAL = re.compile(r"(?i)file:(?://localhost|//)?(/.*)")
 
 
@@ -25,13 +25,16 @@ def path_from(address: str) -> bytes:
 def looks_like_a_path(text: str) -> bool:
     text = _trimmed(text)
     is_plain = text.startswith(("/", "~/")) and not text.startswith("//")
-    return is_plain or bool(_ON_ANOTHER_MACHINE.match(text) or _LOCAL.match(text))
+    return is_plain or bool(_ON_A_DRIVE.match(text) or _LOCAL.match(text))
 
 
 def typed_path(text: str) -> bytes:
     """The path on this machine that a person means. Raises AddressError."""
-    if _ON_ANOTHER_MACHINE.match(text := _trimmed(text)):
-        raise AddressError(f"“{text}” is on another machine. Mount it here, and give that path.")
+    if _ON_A_DRIVE.match(text := _trimmed(text)):
+        raise AddressError(
+            f"“{text}” is on another machine. Give the share behind the drive letter, as in "
+            "\\\\files\\share."
+        )
     local = _LOCAL.match(text)
     return unquote_to_bytes(local[1]) if local else text.encode(errors="surrogateescape")
 

@@ -44,7 +44,7 @@ class Account(NamedTuple):
 
 class _SignedConnection(Connection):
     def verify_signature(self, header: Any, session_id: int, force: bool = False) -> None:
-        """smbprotocol calls this for each answer that is not encrypted, and accepts unsigned ones."""
+        """It is called for each answer that is not encrypted. smbprotocol accepts unsigned ones."""
         is_exempt = (
             header["command"].get_value() in (Commands.SMB2_NEGOTIATE, Commands.SMB2_SESSION_SETUP)
             or header["status"].get_value() == NtStatus.STATUS_PENDING

@@ -32,6 +32,7 @@ class SmbConnector(Connector):
     traits = Traits(lists_completely=True, is_paced=True, has_permissions=True)
     settings = SETTINGS
     needs_no_full_crawl = ("password", "authentication", "traverse", "share_readers", "open_as")
+    rare_settings = ("authentication", "traverse", "share_readers", "open_as")
     default_delay = 0.02
 
     _reader: "ShareReader"

@@ -128,7 +128,9 @@ def content_of(server: ServerConnection, share: str, path: Names, size: int) -> 
     body = bytearray()
     with _opened(server, share, path, CreateOptions.FILE_NON_DIRECTORY_FILE) as handle:
         try:
-            while len(body) < size and (part := server.read(share, handle, len(body), size - len(body))):
+            while len(body) < size and (
+                part := server.read(share, handle, len(body), size - len(body))
+            ):
                 body += part
         except SMBResponseException as error:
             if error.status != NtStatus.STATUS_END_OF_FILE:

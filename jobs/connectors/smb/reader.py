@@ -83,7 +83,9 @@ class ShareReader:
                     ticket.answered()
                 raise
 
-    def _try(self, address: str, call: Callable[[ServerConnection], T], server: ServerConnection) -> T:
+    def _try(
+        self, address: str, call: Callable[[ServerConnection], T], server: ServerConnection
+    ) -> T:
         try:
             return call(server)
         except SMBResponseException as error:

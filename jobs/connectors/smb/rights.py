@@ -75,7 +75,12 @@ class ShareRights:
         return rule
 
     def _own(
-        self, server: ServerConnection, found: Found, level: int, what: str, to_traverse: bool = False
+        self,
+        server: ServerConnection,
+        found: Found,
+        level: int,
+        what: str,
+        to_traverse: bool = False,
     ) -> AccessRule:
         if not isinstance(found, bytes):
             if found.status in failures.SESSION_IS_LOST:

@@ -70,8 +70,8 @@ SETTINGS: dict[str, forms.Field] = {
     ),
     "share_readers": Text(
         "Who may use the share",
-        "SIDs separated by commas, or Everyone. Leave it empty, unless the account may not read the "
-        "share’s permissions, or Samba limits the share with “valid users”.",
+        "SIDs separated by commas, or Everyone. Leave it empty, unless the account may not read "
+        "the share’s permissions, or Samba limits the share with “valid users”.",
         rf"{_A_READER}(?:[\s,]+{_A_READER})*",
         initial="",
         required=False,

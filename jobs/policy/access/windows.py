@@ -60,7 +60,9 @@ class LocalGroups:
     def holds(self, sid: str) -> bool:
         return sid.rpartition("-")[0] in (BUILTIN, self.domain)
 
-    def entries(self, sid: str, allows: bool, within: tuple[str, ...] = ()) -> Iterator[AccessEntry]:
+    def entries(
+        self, sid: str, allows: bool, within: tuple[str, ...] = ()
+    ) -> Iterator[AccessEntry]:
         """Entries for all who hold `sid`. If those are unknown, a denial goes for everyone."""
         identity = identities.sid(sid)
         if _OF_NO_PERSON.fullmatch(sid):

@@ -22,7 +22,8 @@ _HOST = (
     r"|[a-z][\w-]*+(?::\d+|(?=/(?:$|[\w.-]{2})))"
 )
 _ADDRESS = re.compile(
-    rf"https?://[^\s/?#,;|]+(?:[/?#].*)?|(?:/|file:).+|(?:{_HOST})(?:[/?#]\S*)?", re.IGNORECASE
+    rf"https?://[^\s/?#,;|]+(?:[/?#].*)?|(?:/|file:|smb:|\\\\).+|(?:{_HOST})(?:[/?#]\S*)?",
+    re.IGNORECASE,
 )
 _MISTYPED = re.compile(r"\S*(?::/|//|:\\)|h?t+ps?\b\S|www\b|(?=\S++$).*\w[.@]++\w", re.IGNORECASE)
 _HEADING = re.compile(
@@ -128,7 +129,8 @@ def _has_address(line: str) -> bool:
 
 def _without_remark(line: str) -> str:
     line = line.strip()
-    if "#" in line and not line.lower().startswith(("/", "file:")):  # a path may hold " # "
+    is_a_path = line.lower().startswith(("/", "file:", "smb:", "\\"))  # which may hold " # "
+    if "#" in line and not is_a_path:
         line = re.sub(r"\s#(?:\s.*)?$", "", line).rstrip()
     return _unquoted(line)
 
