@@ -2,7 +2,7 @@
 
 from smbprotocol.exceptions import SMBAuthenticationError, SMBResponseException
 
-from jobs.policy.content.results import ErrorCause, Failed, Missing
+from jobs.policy.content.results import Absent, Answer, ErrorCause, Failed, Missing
 
 ACCESS_DENIED = 0xC000_0022
 # USER_SESSION_DELETED, NETWORK_SESSION_EXPIRED, NETWORK_NAME_DELETED
@@ -36,16 +36,17 @@ _NOT_THERE = (0xC000_000F, 0xC000_0034, 0xC000_003A, 0xC000_0056, 0xC000_0103, 0
 _LOCKED = (0xC000_0043, 0xC000_0054)  # SHARING_VIOLATION, FILE_LOCK_CONFLICT
 _LINKS = (0x8000_002D, 0xC000_0257)  # STOPPED_ON_SYMLINK, PATH_NOT_COVERED
 
-A_LINK = Missing(
+A_LINK = Absent(
+    Answer.DISALLOWED,
     "It is a symbolic link, a junction or a DFS link, and those are not followed. "
-    "Give its target as a start address."
+    "Give its target as a start address.",
 )
 
 
 class FetchEnded(Exception):
     """Ends a fetch with this result."""
 
-    def __init__(self, result: Failed | Missing) -> None:
+    def __init__(self, result: Absent | Failed | Missing) -> None:
         super().__init__(result.reason)
         self.result = result
 
@@ -82,7 +83,7 @@ def of_share(error: SMBResponseException, host: str, share: str) -> Failed:
     return Failed(f"The share “{share}” cannot be used: {status_name(error)}.", of_host=True)
 
 
-def of_file(error: SMBResponseException) -> Failed | Missing:
+def of_file(error: SMBResponseException) -> Absent | Failed | Missing:
     if error.status in _NOT_THERE:
         return Missing()
     if error.status in _LINKS:

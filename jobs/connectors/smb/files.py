@@ -19,6 +19,7 @@ _BASIC = FileInformationClass.FILE_BASIC_INFORMATION
 _ENTRY = struct.Struct("<I20xq8xq8xIII4xQ")  # FILE_ID_FULL_DIR_INFORMATION, up to the name
 _NAMES_ANOTHER_FILE, _DFS_LINK = 0x2000_0000, 0x8000_000A  # a bit of reparse tags, and a tag
 _SECONDS_FROM_1601_TO_1970 = 11_644_473_600
+_NAME_IN_ALL_INFORMATION = 100
 _LEAVE_UNCHANGED = -1
 _MOST_UNDER_WAY = 32
 
@@ -90,6 +91,23 @@ def descriptors(
         for answers in map(server.receive, under_way):
             found.append(answers if isinstance(answers, Exception) else smb.output_of(answers[1]))
     return found
+
+
+def is_resolved_link(server: ServerConnection, share: str, folder: Names, child: str) -> bool:
+    """Samba shows a link to a folder as a folder. Only the real name of a thing in it differs."""
+    try:
+        own, inside = (_real_name(server, share, path) for path in (folder, [*folder, child]))
+    except SMBResponseException:
+        return False
+    # Some servers give no name, or only its last part.
+    return "\\" in inside and inside.rpartition("\\")[0].casefold() != own.casefold()
+
+
+def _real_name(server: ServerConnection, share: str, path: Names) -> str:
+    query = smb.file_query(JUST_OPENED, FileInformationClass.FILE_ALL_INFORMATION)
+    opening = smb.open_message(path, READ_ATTRIBUTES, CreateOptions.FILE_OPEN_REPARSE_POINT)
+    _, body, _ = server.ask(share, opening, query, smb.close_message(JUST_OPENED))
+    return smb.output_of(body)[_NAME_IN_ALL_INFORMATION:].decode("utf-16-le", "replace")
 
 
 def check_listable(server: ServerConnection, share: str, path: Names) -> None:

@@ -156,9 +156,13 @@ class _FolderInHand:
         *_, share, path = self._where
         if path and files.look_at(server, share, path).is_link:
             raise FetchEnded(failures.A_LINK)
-        for name, facts in files.entries_of(server, share, path).items():
+        entries = files.entries_of(server, share, path)
+        entries = {name: facts for name, facts in entries.items() if is_a_name(name)}
+        if path and entries and files.is_resolved_link(server, share, path, min(entries)):
+            raise FetchEnded(failures.A_LINK)
+        for name, facts in entries.items():
             whole = "/".join(("", *path, name)) + ("/" if facts.is_folder else "")
-            if not is_a_name(name) or is_clutter(whole.encode(errors="surrogatepass")):
+            if is_clutter(whole.encode(errors="surrogatepass")):
                 continue
             if facts.is_link:
                 self._links += 1
