@@ -270,7 +270,7 @@ class Domain:
         """Gives the share's folder, in which a test makes the files. `options` are smb.conf's."""
         (folder := self.folder / "shares" / name).mkdir()
         lines = [f"[{name}]", f"path = {folder}", "read only = no"]
-        lines += [f"{key.replace('_', ' ')} = {value}" for key, value in options.items()]
+        lines += [f"{key} = {value}" for key, value in options.items()]
         with self.config.open("a") as config:
             config.write("\n".join([*lines, ""]))
         _run("smbcontrol", "-s", self.config, "smbd", "reload-config")
