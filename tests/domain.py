@@ -40,6 +40,7 @@ _CONFIG = """
     bind interfaces only = yes
     disable netbios = yes
     smb ports = 445
+    registry shares = yes
     load printers = no
     disable spoolss = yes
     old password allowed period = 0
@@ -179,9 +180,19 @@ class Domain:
             for process in self._processes():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.send_signal(signal.SIGKILL)
+        self._stop_rpc_server()
         self._server.communicate()
         self._server = None
         eventually(lambda: not self._is_bound())
+
+    def _stop_rpc_server(self):
+        """The file server starts it when it is needed, as a daemon."""
+        with contextlib.suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
+            daemon = psutil.Process(int((self.folder / "run/samba-dcerpcd.pid").read_text()))
+            if f"--configfile={self.config}" in daemon.cmdline():
+                for process in (*daemon.children(), daemon):
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        process.kill()
 
     def _is_bound(self):
         listening = (c.laddr for c in psutil.net_connections() if c.status == psutil.CONN_LISTEN)
@@ -271,10 +282,9 @@ class Domain:
         (folder := self.folder / "shares" / name).mkdir()
         lines = [f"[{name}]", f"path = {folder}", "read only = no"]
         lines += [f"{key} = {value}" for key, value in options.items()]
-        with self.config.open("a") as config:
-            config.write("\n".join([*lines, ""]))
-        _run("smbcontrol", "-s", self.config, "smbd", "reload-config")
-        eventually(lambda: self.smbclient("Administrator", name, "pwd").returncode == 0)
+        # Into the registry, since the RPC server reads smb.conf only when it starts.
+        (section := self.folder / "share.conf").write_text("\n".join([*lines, ""]))
+        _run("net", "-s", self.config, "conf", "import", section, name)
         return folder
 
     def set_acl(self, share, path, sddl):
@@ -283,7 +293,7 @@ class Domain:
         _run("smbcacls", f"//{self.host}/{share}", f"/{path}", *login, "--sddl", "--set", sddl)
 
     def set_share_acl(self, share, sddl):
-        _run("sharesec", "-s", self.config, share, f"--setsddl={sddl}")
+        _run("sharesec", "-s", self.config, share, "--force", f"--setsddl={sddl}")
 
     def _login(self, user):
         account = f"{self.workgroup}\\{user}%{PASSWORD}"
