@@ -7,14 +7,17 @@ import pytest
 import yaml
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.test import Client
 from django.utils import timezone
 
-from jobs.engine.system import first_run, restoring
-from jobs.models import ContentSource, HistoryEntry, Job
+from jobs.engine.system import accounts, first_run, restoring
+from jobs.models import ContentSource, HistoryEntry, Job, Token
+from jobs.policy.common.roles import Role
 from tests.binder import Binder
 from tests.commands.test_crawl import run
 from tests.config.conftest import DOORS, Refused, described
 from tests.views.test_admin import as_shown
+from tests.views.test_identities import signed_in
 
 LOGIN = {"method": "basic", "user": "crawler", "secret": "a password"}
 BINDER = {"start_addresses": ["binder://box.test/"], "space": "docs", "token": "a token"}
@@ -69,6 +72,23 @@ def test_each_door_takes_and_refuses_the_same_audiences(doors, door, ada):
     assert (stored()[1], described()["readers"]) == ("administrators", [])
     last = HistoryEntry.objects.filter(edit="changed").latest("id").differences
     assert ["readers", f"group:sales team; person:ada#{ada.pk}", ""] in last
+
+
+def test_an_operator_can_widen_no_audience_and_assign_no_group(doors, ada):
+    pk = doors.add("a.test", audience="administrators")["id"]
+    accounts.set_role(ada, Role.OPERATOR)
+    operator, wider = signed_in(ada), {"audience": "everyone", "groups": "hr", "action": "save"}
+    for path in (
+        f"/sources/{pk}/edit/",
+        f"/sources/{pk}/login/",
+        f"/admin/jobs/contentsource/{pk}/change/",
+        f"/system/people/{ada.pk}/identities/",
+    ):
+        assert operator.post(path, wider).status_code == 403, path
+    secret = accounts.issue(Token(name="mine", user=ada), timezone.now())
+    script = Client(headers={"Authorization": f"Bearer {secret}"})
+    answer = script.patch(f"/api/v1/sources/{pk}", {"audience": "everyone"}, "application/json")
+    assert (answer.status_code, stored()[1]) == (403, "administrators")
 
 
 def test_readers_need_the_audience_that_counts_them(doors):
