@@ -15,6 +15,7 @@ _REFUSED_LOGINS = {
     0xC000_006D: _WRONG,
     0xC000_006A: _WRONG,
     0xC000_0064: _WRONG,
+    0xC000_0225: _WRONG,  # NOT_FOUND, which Samba gives for a name with an @
     0xC000_0071: "the password has expired",
     0xC000_0224: "the password must be changed",
     0xC000_0072: "the account is disabled",
@@ -27,6 +28,13 @@ _REFUSED_LOGINS = {
     ACCESS_DENIED: _MAY_NOT_LOG_IN,
     0xC000_0418: "NTLM is switched off there, so choose Kerberos",
 }
+# NO_LOGON_SERVERS, NETLOGON_NOT_STARTED, DOMAIN_CONTROLLER_NOT_FOUND, CANT_ACCESS_DOMAIN_INFO,
+# TRUSTED_DOMAIN_FAILURE, TRUSTED_RELATIONSHIP_FAILURE, INSUFFICIENT_RESOURCES,
+# INSUFF_SERVER_RESOURCES, REQUEST_NOT_ACCEPTED, SHARING_PAUSED, IO_TIMEOUT
+_LOGS_NOBODY_IN = (
+    *(0xC000_005E, 0xC000_0192, 0xC000_0233, 0xC000_00DA, 0xC000_018C, 0xC000_018D),
+    *(0xC000_009A, 0xC000_0205, 0xC000_00D0, 0xC000_00CF, 0xC000_00B5),
+)
 # KRB5_KDC_UNREACH and KRB5_REALM_CANT_RESOLVE
 _NO_KERBEROS_SERVER = (-1765328228, -1765328164)
 
@@ -62,10 +70,11 @@ def refused_login(host: str, user: str, why: str) -> Failed:
 
 
 def of_login(error: SMBResponseException | SMBAuthenticationError, host: str, user: str) -> Failed:
+    """An unknown error counts as a refusal, since another try might lock the account."""
     if isinstance(error, SMBResponseException):
-        if why := _REFUSED_LOGINS.get(error.status):
-            return refused_login(host, user, why)
-        return Failed(f"{host} cannot log anyone in: {status_name(error)}.", of_host=True)
+        if error.status in _LOGS_NOBODY_IN:
+            return Failed(f"{host} cannot log anyone in: {status_name(error)}.", of_host=True)
+        return refused_login(host, user, _REFUSED_LOGINS.get(error.status) or status_name(error))
     cause = getattr(error.__cause__, "base_error", None) or error.__cause__
     code = getattr(cause, "err_code", None) or getattr(cause, "min_code", 0) - 2**32
     if code in _NO_KERBEROS_SERVER:

@@ -115,6 +115,11 @@ def check_listable(server: ServerConnection, share: str, path: Names) -> None:
     server.ask(share, opening, smb.close_message(JUST_OPENED))
 
 
+def check_readable(server: ServerConnection, share: str, path: Names) -> None:
+    opening = smb.open_message(path, READ_DATA, CreateOptions.FILE_NON_DIRECTORY_FILE)
+    server.ask(share, opening, smb.close_message(JUST_OPENED))
+
+
 def entries_of(server: ServerConnection, share: str, path: Names) -> dict[str, FileFacts]:
     """All that a folder holds, by name."""
     found: dict[str, FileFacts] = {}

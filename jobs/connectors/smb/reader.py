@@ -121,6 +121,8 @@ class ShareReader:
 
     def _rule_of_file(self, server: ServerConnection, where: ShareLocation) -> AccessRule:
         (found,) = files.descriptors(server, where.share, [where.path])
+        if not isinstance(found, bytes):  # it may be the file that is refused, not just its ACL
+            files.check_readable(server, where.share, where.path)
         return self._rights_on(where).to_file(server, where.path, found)
 
     async def _list(

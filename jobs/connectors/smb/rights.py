@@ -20,8 +20,8 @@ from jobs.policy.access.security_descriptor import Ace, SecurityDescriptor
 from jobs.policy.access.windows import LocalGroups
 
 _NO_SHARE_ACL = (
-    "The share’s own permissions cannot be read. Add the account to the server’s Administrators, "
-    "Power Users or Server Operators, or fill in “Who may use the share”."
+    "The server does not show the account the share’s own permissions. Fill in “Who may use the "
+    "share” in the source’s settings or, on Windows, add the account to the server’s Power Users."
 )
 _NO_ACL = "The ACL of {} cannot be read. Give the account the right “Read permissions” there."
 _NO_MEMBERS = (

@@ -44,6 +44,9 @@ def share_descriptor(server: ServerConnection, share: str) -> SecurityDescriptor
         answer.skip_text()
     if descriptor:
         return security_descriptor.parse(answer.take(answer.number()))
+    # Windows gives none for a share that has none. Samba gives none if it failed to read it.
+    if not is_windows(server):
+        raise CallFailed
     if kind & _ADMINISTRATIVE_SHARE:  # such as C$, whose fixed ACL is not shown
         return SecurityDescriptor(aces=(Ace(ADMINISTRATORS, ALL_RIGHTS),))
     return SecurityDescriptor()

@@ -129,6 +129,13 @@ def test_an_unreadable_share_acl_withholds_until_its_readers_are_given(source, m
     assert (source.open_to(ADA), source.open_to(BOB)) == (set(), EVERY_FILE)
 
 
+def test_a_share_acl_that_samba_leaves_out_lets_in_nobody_whom_it_denies(source, place, domain):
+    domain.set_share_acl(place.name, f"D:{deny(ADA)}{allow('WD')}")
+    with domain.hiding_share_acls():
+        source.crawl()
+    assert (source.texts(), source.open_to(ADA)) == (DOCUMENTS, set())
+
+
 def test_a_local_group_whose_members_are_unknown_lets_nobody_in(source, place, monkeypatch):
     place.set_acl("a.txt", allow("BU"))
     place.set_acl("team/b.txt", deny("BG"), allow("WD"))
@@ -141,18 +148,23 @@ def test_a_local_group_whose_members_are_unknown_lets_nobody_in(source, place, m
     assert source.reason("") != told_before
 
 
-def test_a_wrong_password_pauses_the_job_after_one_try(place, domain):
+@pytest.mark.parametrize("spelling", ["{}@corp.test", "CORP\\{}"])
+def test_a_wrong_password_pauses_the_job_after_one_try(place, domain, spelling, monkeypatch):
     user = domain.add_user(domain.new_name("robot"))
-    place.settings = {"user": f"{user}@corp.test", "password": PASSWORD}
+    place.settings = {"user": spelling.format(user), "password": PASSWORD}
     documents = {f"{number}/a.txt": prose(number) for number in range(6)}
     source = ShareSource(place, documents, starts=[f"{number}/" for number in range(6)])
     source.crawl()
-    domain.tool("domain", "passwordsettings", "set", "--account-lockout-threshold=50")
+    domain.modify(domain.base_dn, "modify", "replace: lockoutThreshold", "lockoutThreshold: 50")
+    log_in, tries = connection.ServerConnection.log_in, []
+    monkeypatch.setattr(
+        connection.ServerConnection, "log_in", lambda *given: tries.append(1) or log_in(*given)
+    )
     source.edit(password="wrong")
     source.start()
     source.work()
-    assert source.job.state == JobState.PAUSED
-    assert domain.attribute(user, "badPwdCount") == "1"
+    assert (source.job.state, len(tries)) == (JobState.PAUSED, 1)
+    assert int(domain.attribute(user, "badPwdCount")) <= 1
     assert (source.texts(), source.open_to(ADA)) == (documents, set(documents))
 
 
@@ -205,11 +217,11 @@ def test_a_recheck_breaks_no_lease(source, place):
         other.ask(place.name, connection.close_message(opened[64:80]))
 
 
-def test_access_times_stay_if_the_account_may_write_attributes(place):
+def test_access_times_stay_if_the_account_may_write(place):
     source = ShareSource(place, DOCUMENTS)
     paths = [place.folder / name for name in ("a.txt", "team")]
     for path in paths:
-        place.set_acl(path.name, allow("WD"), crawler=READ | 0x100)
+        place.set_acl(path.name, allow("WD"), crawler=READ | 0x116)
         os.utime(path, (1_000_000_000, 1_100_000_000))
     source.crawl()
     assert source.texts() == DOCUMENTS
