@@ -5,8 +5,10 @@ from django.contrib.auth.models import User
 
 from jobs.engine.access import identity_names
 from jobs.models import Assignment, Directory, HistoryEntry
+from tests.commands.test_crawl import run
 from tests.company.directories import use_directory
 from tests.company.people import named
+from tests.connectors.smb.shares import SharePlace, ShareSource, allow, deny
 
 pytestmark = [pytest.mark.slow, pytest.mark.domain, pytest.mark.django_db]
 
@@ -66,3 +68,14 @@ def test_the_last_answer_holds_for_fifteen_minutes(domain, ada, assign, clock):
     assert (reader.identities, bool(reader.doubt)) == (set(), True)
     assign("")
     assert not Assignment.objects.get().directory_key
+
+
+def test_explain_names_the_group_that_a_folder_of_a_share_denies(domain, ada, assign):
+    team = domain.add_group(domain.new_name("team"), [ada])
+    source = ShareSource(place := SharePlace(domain), {"hr/pay/a.txt": "salaries"})
+    place.set_acl("hr", deny(domain.sid(team)), allow("WD"))
+    source.crawl()
+    assign(ada)
+    told = run("explain", f"{place.start}hr/pay/a.txt", f"--as={ada}")
+    entry = f"denies {ada}, by its entry for CORP\\{team} ({domain.sid(team)})."
+    assert f"The folder {place.start}hr/ {entry}" in told
