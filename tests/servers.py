@@ -24,7 +24,7 @@ def nginx_program():
 
 
 @contextlib.contextmanager
-def _running(command, port, **options):
+def running(command, port, **options):
     with subprocess.Popen(command, **options) as process:
         try:
             eventually(lambda: process.poll() is not None or listens(port))
@@ -40,14 +40,14 @@ def nginx(folder, directives):
     port, is_secure = free_port(), "ssl_certificate" in directives
     config = _NGINX.format(folder=folder, port=port, tls="ssl" * is_secure, directives=directives)
     (folder / "nginx.conf").write_text(config)
-    with _running([nginx_program(), "-c", folder / "nginx.conf", "-e", folder / "nginx.log"], port):
+    with running([nginx_program(), "-c", folder / "nginx.conf", "-e", folder / "nginx.log"], port):
         yield f"http{'s' * is_secure}://127.0.0.1:{port}"
 
 
 @contextlib.contextmanager
 def django_site(folder):
     port = free_port()
-    with _running([sys.executable, "-m", "tests.django_site", folder, str(port)], port):
+    with running([sys.executable, "-m", "tests.django_site", folder, str(port)], port):
         yield f"http://127.0.0.1:{port}"
 
 
@@ -72,5 +72,5 @@ def slapd(folder, base, entries, certificate, directives=""):
     ldif = "\n\n".join(entries) + "\n"
     subprocess.run([slapd_program(), "-T", "add", "-f", config], input=ldif.encode(), check=True)
     address = f"ldap://127.0.0.1:{port}"
-    with _running([slapd_program(), "-d", "0", "-f", config, "-h", address], port):
+    with running([slapd_program(), "-d", "0", "-f", config, "-h", address], port):
         yield address
