@@ -32,6 +32,9 @@ _ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 
 _ALGORITHMS += ["EdDSA", "Ed25519"]
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 _SCOPES_IF_OFFERED = ("profile", "email", "groups", "offline_access")
+_REFUSALS = ("invalid_grant", "interaction_required", "access_denied")
+_CLIENT_ERRORS = ("invalid_client", "unauthorized_client")
+_FAULTS = ("server_error", "temporarily_unavailable")
 _WRONG_CLAIMS = {
     "iss": "comes from another issuer",
     "aud": "was made for another application",
@@ -174,9 +177,10 @@ class ProviderClient:
             return texts
         # The provider's own description is left out, since it may repeat what was sent.
         code = one_line(texts.get("error", ""))[:40]
-        if code in ("invalid_grant", "interaction_required", "access_denied"):
-            raise TicketRefused("The provider refused the ticket: it is wrong, used or expired.")
-        if code in ("invalid_client", "unauthorized_client") or answer.status == 401:
+        if code in _REFUSALS or _is_another_refusal(answer.status, code):
+            why = code or answer.status
+            raise TicketRefused(f"The provider refused the ticket ({why}). Sign in again.")
+        if code in _CLIENT_ERRORS or answer.status == 401:
             raise NoAnswer("The provider refused the client ID or the client secret.")
         raise NoAnswer(f"{address} answered {answer.status} {code or answer.phrase}, and no token.")
 
@@ -224,3 +228,10 @@ class ProviderClient:
         if isinstance(answer, Failed):
             raise NoAnswer(answer.reason)
         return answer
+
+
+def _is_another_refusal(status: int, code: str) -> bool:
+    """Some providers refuse with a code of their own, or none. A bare 403 may be a proxy's."""
+    return (
+        status == 400 or (status == 403 and bool(code))
+    ) and code not in _CLIENT_ERRORS + _FAULTS

@@ -58,7 +58,7 @@ class Migration(migrations.Migration):
                 ("operator_groups", models.JSONField(blank=True, default=list)),
                 ("viewer_groups", models.JSONField(blank=True, default=list)),
                 ("searcher_groups", models.JSONField(blank=True, default=list)),
-                ("admits_others", models.BooleanField(default=True)),
+                ("admits_others", models.BooleanField(default=False)),
                 ("asked_at", models.DateTimeField(editable=False, null=True)),
                 ("failing_since", models.DateTimeField(editable=False, null=True)),
                 ("error", models.TextField(blank=True, editable=False)),

@@ -91,6 +91,8 @@ class Provider(SignInService):
     groups_claim = models.CharField(max_length=200, blank=True, default="groups")
     directory_claim = models.CharField(max_length=200, blank=True)
     proxy = models.CharField(max_length=500, blank=True)
+    # A provider may sign in guests, or the whole world.
+    admits_others = models.BooleanField(default=False)
 
     SECRET = "client_secret"
 

@@ -1,16 +1,15 @@
 """Setting up company sign-in on the screens, and signing in with it."""
 
 import contextlib
-import json
-from urllib.request import ProxyHandler, Request, build_opener
+import shutil
 
 import pytest
 from joserfc.jwk import ECKey
-from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
 from tests.browser.conftest import press, sign_up
-from tests.company.lying_provider import CLIENT, SECRET, LyingProvider
+from tests.company.glewlwyd import glewlwyd
+from tests.company.lying_provider import CLIENT, SECRET, LyingProvider, query_of
 from tests.domain import PASSWORD
 from tests.installation import free_port
 
@@ -52,7 +51,7 @@ def test_a_directory_is_set_up_tested_and_signed_in_with(console, page, domain):
     page.get_by_label("Operators").fill(outer)
     page.get_by_label("Account to try").fill(ada)
     press(page, "Test")
-    expect(page.locator("#tested")).to_contain_text("is not trusted")
+    expect(page.locator("#tested .trouble")).to_be_visible()
     page.get_by_label("Private CA").fill(domain.authority_file.read_text())
     press(page, "Test")
     expect(page.locator("#role")).to_have_text("Operator")
@@ -76,78 +75,84 @@ def test_a_directory_is_set_up_tested_and_signed_in_with(console, page, domain):
     expect(other.locator("h1")).to_have_text("Sign in")
 
 
-def tell(address, method, body):
-    request = Request(address, json.dumps(body).encode(), {"Content-Type": "application/json"})
-    request.method = method
-    with build_opener(ProxyHandler({})).open(request, timeout=30) as answer:
-        return json.loads(answer.read() or "null")
-
-
-def set_up_provider(page, issuer, client_id, secret):
+def set_up_provider(page, issuer):
     page.get_by_label("Issuer").fill(issuer)
-    page.get_by_label("Client ID").fill(client_id)
-    page.get_by_label("Client secret", exact=True).fill("wrong")
+    page.get_by_label("Client ID").fill(CLIENT)
     page.get_by_label("Viewers").fill("staff")
-    press(page, "Test")
-    expect(page.locator("#tested")).to_contain_text("refused the client ID or the client secret")
-    page.get_by_label("Client secret", exact=True).fill(secret)
-    press(page, "Test")
-    expect(page.locator("#tested")).to_contain_text("did not refuse the client")
+    page.get_by_label("Operators").fill("helpdesk")
+    for secret, tone in (("wrong", "trouble"), (SECRET, "good")):
+        page.get_by_label("Client secret", exact=True).fill(secret)
+        press(page, "Test")
+        expect(page.locator(f"#tested .{tone}")).to_be_visible()
     press(page, "Save")
     expect(page.locator("#provider")).to_contain_text(issuer)
 
 
-def authorize(page, subject):
-    page.get_by_placeholder("sub").fill(subject)
-    press(page, "Authorize")
+def authorize(page, name):
+    page.locator("#username").fill(name)
+    page.locator("#password").fill(PASSWORD)
+    press(page, "OK")
+    press(page, "Continue")
 
 
-def test_a_provider_is_set_up_tried_and_signed_in_with(console, page):
+def expect_refusal(page):
+    expect(page.locator(".trouble[role=status]")).to_be_visible()
+    expect(page.locator("h1")).to_have_text("Sign in")
+    expect_role(page, "")
+
+
+@pytest.mark.skipif(not shutil.which("glewlwyd"), reason="Glewlwyd is not installed.")
+def test_a_provider_is_set_up_tried_and_signed_in_with(console, page, tmp_path):
     follow(page, "Set up a provider")
     expect(page.locator("#redirect")).to_have_text(back := f"{console}/login/provider/return/")
-    with run_server_in_thread(require_client_registration=True, require_nonce=True) as server:
-        issuer = f"http://127.0.0.1:{server.server_port}"
-        client = tell(f"{issuer}/oauth2/clients", "POST", {"redirect_uris": [back]})
-        tell(f"{issuer}/users/42", "PUT", {"email": "ada@corp.test", "groups": ["staff"]})
-        set_up_provider(page, issuer, client["client_id"], client["client_secret"])
+    with glewlwyd(tmp_path, back) as provider:
+        provider.add_user("ada", ["staff"])
+        set_up_provider(page, provider.issuer)
         follow(page, "Try a sign-in")
-        authorize(page, "42")
+        authorize(page, "ada")
         expect(page.locator("#role")).to_have_text("Viewer")
         expect_role(page, "administrator")
 
         other = stranger(page, f"{console}/hosts/")
         follow(other, "Sign in with single sign-on")
         with other.expect_request(f"{back}*") as way_back:
-            authorize(other, "42")
+            authorize(other, "ada")
         expect(other).to_have_url(f"{console}/hosts/")
         expect_role(other, "viewer")
-        expect(stranger(page, way_back.value.url).locator("main")).to_contain_text("is used up")
+
+        expect_refusal(third := stranger(page, way_back.value.url))
+        for code in (query_of(way_back.value.url)["code"], "wrong"):
+            begun = third.request.get(f"{console}/login/provider/", max_redirects=0)
+            third.goto(f"{back}?state={query_of(begun.headers['location'])['state']}&code={code}")
+            expect_refusal(third)
 
         def ask_again():
             page.goto(f"{console}/system/sign-in/provider/")
             press(page, "Save")
-            expect(page.locator("main")).to_contain_text("Saved.")
+            expect(page.locator("#provider")).to_be_visible()
             other.reload()
 
-        tell(f"{issuer}/users/42/revoke-tokens", "POST", {})
+        provider.set_groups("ada", ["staff", "helpdesk"])
         ask_again()
-        expect(other.locator("h1")).to_have_text("Sign in")
+        expect_role(other, "operator")
+        assert other.request.delete(f"{provider.issuer}/token").ok  # all her refresh tokens
+        ask_again()
+        expect_role(other, "")
 
+    # No real provider hands out such tickets.
     with contextlib.closing(LyingProvider()) as liar:
         follow(page, "Edit the provider")
-        set_up_provider(page, liar.origin, CLIENT, SECRET)
-
-        def expect_refusal(told):
-            follow(other, "Sign in with single sign-on")
-            expect(other.locator("main")).to_contain_text(told)
-            expect_role(other, "")
-
-        liar.signer = ECKey.generate_key("P-256")
-        expect_refusal("does not bear the provider’s signature")
-        liar.signer, liar.lies = liar.key, {"exp": 1_000_000}
-        expect_refusal("The ticket has expired")
-        liar.lies = {}
-        follow(first := stranger(page, console + "/"), "Sign in with single sign-on")
-        expect_role(first, "viewer")
-        liar.replayed = liar.tickets[-1]
-        expect_refusal("belongs to another sign-in")
+        set_up_provider(page, liar.origin)
+        follow(third, "Sign in with single sign-on")
+        expect_role(third, "viewer")
+        for name, lie in [
+            ("signer", ECKey.generate_key("P-256")),
+            ("lies", {"exp": 1_000_000}),
+            ("replayed", liar.tickets[-1]),
+        ]:
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(liar, name, lie)
+                other.goto(f"{console}/login/provider/")
+                expect_refusal(other)
+        follow(other, "Sign in with single sign-on")
+        expect_role(other, "viewer")

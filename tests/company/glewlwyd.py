@@ -30,7 +30,6 @@ static_files_mime_types=(
     {{extension=".json"; mime_type="application/json"}}
 )
 log_mode="file"
-log_level="DEBUG"
 log_file="{folder}/log"
 cookie_secure=0
 admin_scope="g_admin"
@@ -46,10 +45,6 @@ UPDATE g_user_module_instance SET gumi_parameters = json_set(
     gumi_parameters, '$.data-format.groups', json('{"multiple": true, "read": true, "write": true}')
 );
 """
-
-
-def is_installed():
-    return bool(shutil.which("glewlwyd"))
 
 
 @contextlib.contextmanager
@@ -70,7 +65,9 @@ class Glewlwyd:
     def __init__(self, api, redirect_uri):
         self._api, self.issuer = api, f"{api}/oidc"
         self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-        self._tell("POST", "auth", {"username": "admin", "password": "password"})  # as it is shipped
+        self._tell(
+            "POST", "auth", {"username": "admin", "password": "password"}
+        )  # as it is shipped
         key = RSAKey.generate_key(2048)
         parameters = {
             "iss": self.issuer,
@@ -92,7 +89,9 @@ class Glewlwyd:
             "email-claim": "mandatory",
             "claims": [{"name": "groups", "user-property": "groups", "mandatory": True}],
         }
-        self._tell("POST", "mod/plugin", {"module": "oidc", "name": "oidc", "parameters": parameters})
+        self._tell(
+            "POST", "mod/plugin", {"module": "oidc", "name": "oidc", "parameters": parameters}
+        )
         client = {"client_id": CLIENT, "name": CLIENT, "confidential": True, "password": SECRET}
         client |= {"redirect_uri": [redirect_uri], "authorization_type": ["code", "refresh_token"]}
         client["token_endpoint_auth_method"] = ["client_secret_post"]
@@ -106,8 +105,8 @@ class Glewlwyd:
     def add_user(self, name, groups):
         self._tell("POST", "user", _user(name, groups) | {"password": PASSWORD})
 
-    def change_user(self, name, groups, enabled=True):
-        self._tell("PUT", f"user/{name}", _user(name, groups) | {"enabled": enabled})
+    def set_groups(self, name, groups):
+        self._tell("PUT", f"user/{name}", _user(name, groups) | {"enabled": True})
 
 
 def _user(name, groups):

@@ -36,10 +36,11 @@ class LyingProvider(Site):
         self.secret, self.is_down = SECRET, False
         self.gives_refresh_tokens = self.renews_tickets = True
         self.refresh_tokens, self.tickets, self.replayed = set(), [], None
+        self.refusal = {"error": "invalid_grant"}, 400
         self._codes = {}
 
     def use(self, **fields):
-        usual = {"issuer": self.origin, "client_id": CLIENT, "name": "Corp"}
+        usual = {"issuer": self.origin, "client_id": CLIENT, "name": "Corp", "admits_others": True}
         usual["sealed_secrets"] = sealed({"client_secret": SECRET})
         Provider(**usual | fields).save()
 
@@ -81,7 +82,7 @@ class LyingProvider(Site):
             is_valid = proof == (asked.get("code_challenge"), asked.get("redirect_uri"))
             own = {"nonce": asked.get("nonce")}
         if not is_valid:
-            return _json({"error": "invalid_grant"}, 400)
+            return _json(*self.refusal)
         tokens = {"access_token": secrets.token_hex(), "token_type": "Bearer"}
         if own or self.renews_tickets:
             tokens["id_token"] = self.replayed or self._ticket(own)

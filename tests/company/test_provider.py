@@ -167,6 +167,23 @@ def test_an_ended_grant_ends_sessions_and_rests_tokens(provider, clock):
     assert (token_works(), ada.user) == (True, None)
 
 
+@pytest.mark.parametrize(
+    ("said", "status", "is_outage"),
+    [
+        (None, 400, False),
+        ({"error": "invalid_code"}, 403, False),
+        (None, 403, True),
+        ({"error": "invalid_client"}, 400, True),
+        ({"error": "temporarily_unavailable"}, 400, True),
+    ],
+)
+def test_a_refusal_of_one_account_is_told_from_an_outage(provider, clock, said, status, is_outage):
+    ada = Person().through(provider)
+    provider.refresh_tokens, provider.refusal = set(), (said, status)
+    clock.skip(minutes=10)
+    assert (bool(ada.user), bool(Provider.current().failing_since)) == (is_outage, is_outage)
+
+
 def test_an_outage_withholds_even_from_an_administrator_and_disables_nobody(provider, clock):
     provider.claims["groups"] = ["admins"]
     token_works = (ada := Person().through(provider)).token()

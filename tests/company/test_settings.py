@@ -116,6 +116,7 @@ def test_dump_and_apply_carry_both_without_their_secrets(db, monkeypatch):
     dumped = installation.dump()
     assert dumped["directory"]["password"] == "${WORD}"
     assert dumped["provider"]["client_secret"] == "${PROVIDER_CLIENT_SECRET}"
+    assert [dumped[key]["admits_others"] for key in ("directory", "provider")] == [True, False]
     assert dumped["directory"]["operator_groups"] == ["IT staff"]
     assert {step.record.edit for step in apply(written(dumped)).steps} == {None}
     assert Directory.current().settings().password == "sesame"
