@@ -27,7 +27,13 @@ def console(installation, page):
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name).click()
+    page.get_by_role("link", name=name).press("Enter")
+
+
+def submit(page, name):
+    """By keyboard, since a quick second click on the same spot counts as a double click."""
+    expect(button := page.get_by_role("button", name=name)).to_be_enabled()
+    button.press("Enter")
 
 
 def stranger(page, address):
@@ -50,26 +56,26 @@ def test_a_directory_is_set_up_tested_and_signed_in_with(console, page, domain):
     page.get_by_label("Its password").fill(PASSWORD)
     page.get_by_label("Operators").fill(outer)
     page.get_by_label("Account to try").fill(ada)
-    press(page, "Test")
+    submit(page, "Test")
     expect(page.locator("#tested .trouble")).to_be_visible()
     page.get_by_label("Private CA").fill(domain.authority_file.read_text())
-    press(page, "Test")
+    submit(page, "Test")
     expect(page.locator("#role")).to_have_text("Operator")
     expect(page.locator("#groups")).to_have_text(f"Domain Users, {inner}, {outer}, Users")
-    press(page, "Save")
+    submit(page, "Save")
     expect(page.locator("#directory")).to_contain_text(f"ldaps://{domain.host}")
 
     other = stranger(page, f"{console}/hosts/")
     for password, shown in (("wrong", "correct username and password"), (PASSWORD, "Hosts")):
         other.get_by_label("Username").fill(f"CORP\\{ada}")
         other.get_by_label("Password").fill(password)
-        press(other, "Sign in")
+        submit(other, "Sign in")
         expect(other.locator("main")).to_contain_text(shown)
     expect_role(other, "operator")
 
     domain.disable(ada)
     follow(page, "Edit or test the directory")
-    press(page, "Save")  # which has every account asked for again
+    submit(page, "Save")  # which has every account asked for again
     expect(page.locator("main")).to_contain_text("Saved.")
     other.reload()
     expect(other.locator("h1")).to_have_text("Sign in")
@@ -82,9 +88,9 @@ def set_up_provider(page, issuer):
     page.get_by_label("Operators").fill("helpdesk")
     for secret, tone in (("wrong", "trouble"), (SECRET, "good")):
         page.get_by_label("Client secret", exact=True).fill(secret)
-        press(page, "Test")
+        submit(page, "Test")
         expect(page.locator(f"#tested .{tone}")).to_be_visible()
-    press(page, "Save")
+    submit(page, "Save")
     expect(page.locator("#provider")).to_contain_text(issuer)
 
 
@@ -128,7 +134,7 @@ def test_a_provider_is_set_up_tried_and_signed_in_with(console, page, tmp_path):
 
         def ask_again():
             page.goto(f"{console}/system/sign-in/provider/")
-            press(page, "Save")
+            submit(page, "Save")
             expect(page.locator("#provider")).to_be_visible()
             other.reload()
 
