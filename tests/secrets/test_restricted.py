@@ -1,0 +1,187 @@
+"""Walks every route as each role, and looks for the marker of the restricted documents."""
+
+import getpass
+import itertools
+import re
+import tempfile
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.urls import resolve
+from selectolax.lexbor import LexborHTMLParser
+
+from jobs import models
+from jobs.policy.common.roles import Role
+from jobs.views.reports import REPORTS
+from tests.furnished import filled, routes
+from tests.secrets.restricted import MARKER, MOST_BYTES, Restricted
+from tests.views.test_every_route import OPEN, signed_in, with_token
+
+pytestmark = pytest.mark.slow
+
+SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
+# A page repeats what was typed, so only the marker's start is ever typed.
+START = MARKER[:7]
+_ROWS_OF_A_MODEL = 4
+
+
+@pytest.fixture
+def restricted(furnished, limit):
+    limit(body_mb=MOST_BYTES / 2**20)
+    with tempfile.TemporaryDirectory(dir="/tmp") as root:  # pytest's folder is for its owner alone
+        Path(root).chmod(0o755)
+        yield (planted := Restricted(Path(root).resolve(), signed_in(ADMINISTRATOR)))
+        planted.close()
+
+
+class Walk:
+    """Every route, with each of the planted rows in the place of its ids."""
+
+    def __init__(self, restricted):
+        jobs = [crawler.job for crawler in restricted.crawlers]
+        outputs = models.Output.objects.filter(jobs__in=jobs).distinct()
+        self.documents = list(models.Document.objects.filter(job__in=jobs))
+        self.entries = list(models.LogEntry.objects.filter(job__in=jobs))
+        self.sources = [job.source_id for job in jobs]
+        self.values = {
+            "source_id": self.sources,
+            "crawl_id": _ids(models.Crawl.objects.filter(job__in=jobs)),
+            "removal_id": _ids(models.Removal.objects.filter(job__in=jobs)),
+            "document_id": _ids(self.documents),
+            "host_id": {document.host_id for document in self.documents},
+            "output_id": _ids(outputs),
+            "audit_id": _ids(models.Audit.objects.filter(output__in=outputs)),
+        }
+        self.paths = sorted({path for route in self._routes() for path in self._filled(route)})
+        self.of_admin = list(_of_admin())
+
+    def _routes(self):
+        named = (route for route, name in routes() if name and name not in {*OPEN, "logout"})
+        return [route for route in named if not route.startswith("/admin/")]
+
+    def _filled(self, route):
+        values = self.values | ({"name": REPORTS} if "/reports/" in route else {})
+        names = [name for name in re.findall(r"<(?:\w+:)?(\w+)>", route) if name in values]
+        for chosen in itertools.product(*(values[name] for name in names)):
+            path = route
+            for name, value in zip(names, chosen, strict=True):
+                path = re.sub(rf"<(\w+:)?{name}>", str(value), path)
+            yield filled(path) if "<" in path else path
+
+    def read(self, person, program):
+        """Each answer to a GET, with its CSV, its filters and its further pages."""
+        waiting = [*self.paths, *self.of_admin, *self._typed()]
+        seen = set(waiting)
+        for path in waiting:
+            response = (program if _is_for_tokens(path) else person).get(path)
+            yield path, (text := _text(response))
+            if response.status_code == 200 and "?" not in path:
+                more = set(_variants(path, text)) - seen
+                waiting += sorted(more)
+                seen |= more
+
+    def _typed(self):
+        unmarked = [one.address for one in self.documents if MARKER not in one.address]
+        for path in ("/explain/", "/api/v1/explain"):
+            yield from (f"{path}?{urlencode({'address': address})}" for address in unmarked)
+        for path in ("/search/", "/api/v1/search"):
+            yield from (f"{path}?q={START}*", f"{path}?type.has=html")
+
+    def post(self, person, program):
+        """Each answer to a POST that ticks every row, and presses each button of the page."""
+        ticked = {"document": _ids(self.documents), "entry": _ids(self.entries)}
+        addresses = {"addresses": [d.address for d in self.documents if MARKER not in d.address]}
+        for path in (*self.paths, *self._typed(), *(p for p in self.of_admin if _is_a_list(p))):
+            if _is_for_tokens(path):
+                yield path, _tried(program.post, path, addresses, "application/json")
+            elif (page := person.get(path)).status_code in (200, 405):
+                for action, fields in _buttons(path, page.text) or [(path, {})]:
+                    yield action, _tried(person.post, action, ticked | fields, follow=True)
+
+
+def _ids(rows):
+    return [row.pk for row in rows]
+
+
+def _is_for_tokens(path):
+    return path.startswith(("/api/", "/metrics"))
+
+
+def _is_a_list(path):
+    return path.count("/") == 4
+
+
+def _of_admin():
+    """Each list, and the pages of its newest rows: some that hold the marker, and some others."""
+    admin.autodiscover()
+    yield "/admin/"
+    for model in admin.site._registry:
+        yield (listed := f"/admin/jobs/{model._meta.model_name}/")
+        rows = model.objects.order_by("-pk")[:200]
+        marked = [row for row in rows if MARKER in f"{row} {vars(row)}"]
+        if model in (models.Document, models.ContentSource, models.Job):
+            marked = [*marked[:_ROWS_OF_A_MODEL], *(r for r in rows[:35] if MARKER not in str(r))]
+        else:
+            marked = [*marked[:_ROWS_OF_A_MODEL], *rows[:1]]
+        for row in dict.fromkeys(marked):
+            yield from (f"{listed}{row.pk}/change/", f"{listed}{row.pk}/history/")
+
+
+def _variants(path, text):
+    tree = LexborHTMLParser(text)
+    if _is_for_tokens(path) or tree.css("main input[name=q], #searchbar"):
+        yield f"{path}?q={START}"
+    if not _is_for_tokens(path) and not path.startswith("/admin/"):
+        yield from (path + link.attrs["href"] for link in tree.css("a[href^='?']"))
+
+
+def _buttons(path, text):
+    found = []
+    for form in LexborHTMLParser(text).css("main form[method=post]"):
+        hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in form.css("input[type=hidden]")}
+        action = (form.attrs.get("action") or path).partition("#")[0]
+        for button in form.css("button.for-operators, .for-operators button, #check"):
+            own = {button.attrs.get("name") or "button": button.attrs.get("value") or ""}
+            found.append((action, hidden | own))
+        for option in form.css("select[name=action] option[value]")[1:]:
+            every = {"select_across": 1, "index": 0, "_selected_action": 1}
+            found.append((action, every | {"action": option.attrs["value"]}))
+    return found
+
+
+def _tried(send, *arguments, **options):
+    with transaction.atomic():
+        response = send(*arguments, **options)
+        transaction.set_rollback(True)
+    return _text(response)
+
+
+def _text(response):
+    assert response.status_code < 500
+    return f"{response.getvalue().decode()} {dict(response.headers)}"
+
+
+def _showing(answers):
+    return {path for path, text in answers if MARKER in text.lower()}
+
+
+def _names(paths):
+    return {resolve(path.partition("?")[0]).view_name for path in paths}
+
+
+def test_no_route_shows_a_restricted_document_to_any_other_role(restricted):
+    walk, leaks = Walk(restricted), {}
+    for role in (SEARCHER, VIEWER, OPERATOR):
+        leaks[role.label] = _showing(walk.read(signed_in(role), with_token(role)))
+    leaks["POST"] = _showing(walk.post(signed_in(OPERATOR), with_token(OPERATOR)))
+    leaks["channel"] = {told for told in restricted.told if MARKER in told}
+    assert {who: sorted(found) for who, found in leaks.items() if found} == {}
+
+    # The walk would have found it.
+    found = _showing(walk.read(signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)))
+    print(sorted(_names(found)), len(walk.paths), len(walk.of_admin), restricted.told)
+    assert 0
