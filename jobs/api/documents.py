@@ -50,7 +50,6 @@ from jobs.views.shared import job_or_404
 from jobs.views.visible_documents import document_or_404, documents_of, reason_for
 
 routes = router("Documents", to_write=Role.OPERATOR)
-_UNTOLD = 0, f"{explain.MAY_BE_RESTRICTED} Either way, the source is checked for it."
 
 
 class ShownDocument(BaseModel):
@@ -97,9 +96,7 @@ class Changes(BaseModel):
 class ChangeReceipt(BaseModel):
     address: str
     source: int | None
-    checks: int = Field(
-        description="How many documents are checked for it. 0 if it may be restricted."
-    )
+    checks: int = Field(description="How many documents are checked for it.")
     message: str
 
 
@@ -249,20 +246,26 @@ def explain_address(
 def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     """For a CMS to call when it has published, edited or deleted pages.
 
-    They are checked ahead of all else, within the pace, the quotas and the run windows.
+    They are checked ahead of all else, within the pace, the quotas and the run windows. Only
+    documents that the token's maker may open are checked.
     """
     visible, typed = visible_to(request), enumerate(changes.addresses)
     addresses = [_address(visible, one, f"addresses[{n}]") for n, one in typed]
     receipts, by_job = [], defaultdict(set)
     asked: dict[Job, list[str]] = defaultdict(list)
     for address in addresses:
-        told = {}
-        for place in address_lookup.find(address):
-            ids, message = check_now.documents_to_check(place)
+        places = address_lookup.find(address, visible=visible)
+        for place in places:
+            ids, message = check_now.documents_to_check(place, visible)
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []
-            told[place.job] = len(ids), message
-        receipts += _receipts(visible, address, told)
+            source = place.job.source_id
+            receipts.append(
+                ChangeReceipt(address=address, source=source, checks=len(ids), message=message)
+            )
+        if not places:
+            unknown = explain.why_unknown(address, visible)
+            receipts.append(ChangeReceipt(address=address, source=None, checks=0, message=unknown))
     for job, chosen in by_job.items():
         with contextlib.suppress(Job.DoesNotExist):
             if chosen:
@@ -270,21 +273,3 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
                 history.note_checks(actor_of(request), job.source, "Check now", asked[job])
     tasks.wake()
     return Status(202, receipts)
-
-
-def _receipts(
-    visible: Trimming, address: str, told: dict[Job, tuple[int, str]]
-) -> list[ChangeReceipt]:
-    """A hidden document is checked too, but its receipt is that of an unknown address."""
-    found = []
-    jobs = dict.fromkeys(told, True)
-    if not visible.sees_all_jobs:
-        places = address_lookup.find(address, visible=visible)
-        jobs = {p.job: bool(p.document) or visible.sees_all_of(p.job.pk) for p in places}
-    for job, is_told in jobs.items():
-        checks, message = told.get(job, _UNTOLD) if is_told else _UNTOLD
-        found.append(
-            ChangeReceipt(address=address, source=job.source_id, checks=checks, message=message)
-        )
-    unknown = explain.why_unknown(address, visible)
-    return found or [ChangeReceipt(address=address, source=None, checks=0, message=unknown)]

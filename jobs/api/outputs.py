@@ -189,7 +189,7 @@ def delete_output(request: HttpRequest, output_id: Id) -> Any:
 @routes.post("/outputs/{output_id}/test", response=answers(Tested), auth=_OPERATORS)
 def test_connection(request: HttpRequest, output_id: Id) -> Any:
     history.note(actor_of(request), output := _output(output_id), "Test connection")
-    return outputs.try_connection(output, role_of(request))._asdict()
+    return outputs.try_connection(output, role_of(request), visible_to(request))._asdict()
 
 
 @routes.get("/outputs/{output_id}/filter", response=answers(AccessFilter))

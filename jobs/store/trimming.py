@@ -23,6 +23,7 @@ from jobs.models import (
     Job,
     Link,
     LogEntry,
+    Output,
     SearchEntry,
 )
 from jobs.models.crawl import Outcome
@@ -60,6 +61,13 @@ class Trimming(Visibility):
     @property
     def sees_all_jobs(self) -> bool:
         return self.reader.sees_everything or self.open_jobs >= self._audiences.keys()
+
+    def sees_all_of_kind(self, kind: str) -> bool:
+        of_kind = (pk for pk, source in self._sources.items() if source.kind == kind)
+        return self.reader.sees_everything or self.open_jobs.issuperset(of_kind)
+
+    def sees_answers_of(self, output_id: int) -> bool:
+        return self.reader.sees_everything or output_id in self._open_outputs
 
     def sees(self, document: Document) -> bool:
         return self.allows(document.job_id, document.rule_id)
@@ -101,7 +109,7 @@ class Trimming(Visibility):
 
     def _deliveries(self, job_id: int | None) -> Q:
         """A removal has no document to judge by, and the output's answer to it may name one."""
-        is_removal = Q(document=None) & ~Q(output_id__among=self._guarded_outputs)
+        is_removal = Q(document=None, output_id__among=self._open_outputs)
         return self._documents(job_id, "document") | is_removal
 
     def _differences(self, job_id: int | None) -> Q:
@@ -143,8 +151,7 @@ class Trimming(Visibility):
 
     def of_output(self, output_id: int, text: str) -> str:
         """An output's error. It quotes the output's answer, which may quote any document."""
-        is_shown = self.reader.sees_everything or output_id not in self._guarded_outputs
-        return text if is_shown or not text else WITHHELD
+        return text if not text or self.sees_answers_of(output_id) else WITHHELD
 
     def of_rules(self, job_id: int, text: str) -> str:
         """Crawl rules in words, less the patterns by which hidden documents were excluded."""
@@ -177,18 +184,21 @@ class Trimming(Visibility):
         return None
 
     @cached_property
-    def _guarded_outputs(self) -> frozenset[int]:
-        """The outputs that may be sent a document that is hidden from the reader."""
-        gets_only_public = Q(output__restricted=Restricted.WITHHELD) & ~Q(output__kind=BUILT_IN)
-        is_harmless = gets_only_public | Q(job_id__among=self.open_jobs)
-        feeding = Job.outputs.through.objects.exclude(is_harmless)
-        return frozenset(feeding.values_list("output_id", flat=True))
+    def _open_outputs(self) -> frozenset[int]:
+        """The living outputs that cannot have been sent a hidden document.
+
+        One that gets only public documents may have got one that has been restricted since.
+        """
+        closed = Job.outputs.through.objects.exclude(job_id__among=self.open_jobs)
+        takes_restricted = Q(restricted__in=[Restricted.FILTERED, Restricted.UNFILTERED])
+        found = Output.objects.filter(Q(kind=BUILT_IN) | ~takes_restricted, deleting=False)
+        return frozenset(found.exclude(pk__in=closed.values("output")).values_list("id", flat=True))
 
     @cached_property
     def _sources(self) -> dict[int, ContentSource]:
         """By job id."""
         sources = ContentSource.objects.select_related("job").filter(job__isnull=False)
-        found = sources.only("dropped_parameters", "ignore_path_case", "job__id")
+        found = sources.only("kind", "dropped_parameters", "ignore_path_case", "job__id")
         return {source.job.pk: source for source in found}
 
     def _identity(self, job_id: int) -> Identity:

@@ -76,7 +76,7 @@ def _act(request: HttpRequest, output: Output) -> HttpResponse:
     try:
         match request.POST.get("action"):
             case "test":
-                test = outputs.try_connection(output, role_of(request))
+                test = outputs.try_connection(output, role_of(request), visible_to(request))
                 tell = messages.success if test.works else messages.error
                 tell(request, " ".join([test.verdict, *test.notes]))
                 if test.works:

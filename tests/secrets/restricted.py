@@ -10,7 +10,7 @@ from jobs import models
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
 from jobs.engine.delivery import audits
-from jobs.engine.manage import sources
+from jobs.engine.manage import outputs, sources
 from jobs.engine.system import alerts
 from tests.crawler import Crawler, set_login
 from tests.site import Answer, Site, article, error, html, moved, prose
@@ -22,6 +22,7 @@ _OUTPUTS = """
 outputs:
   - {{name: echoing, kind: webhook, url: "{origin}/refuse", secret: a secret, restricted: filtered}}
   - {{name: failing, kind: webhook, url: "{origin}/fail", secret: a secret, restricted: unfiltered}}
+  - {{name: deleted, kind: webhook, url: "{origin}/fail", secret: a secret, restricted: filtered}}
   - {{name: audited, kind: folder, path: audited, repairs: false, restricted: filtered}}
 alert_channels:
   - {{name: everybody, url: "json://{server}/alerts"}}
@@ -51,16 +52,22 @@ class Restricted:
         self.share, self.emptied = self._share(), self._emptied_folder()
         self.members, self.public = self._site_with_a_login(), self._site_that_refuses_some()
         self.unreadable = self._unreadable_site()
-        self.crawlers = [self.share, self.emptied, self.members, self.public, self.unreadable]
+        self.closed, self.deleted = self._site_that_was_public(), self._site_that_was_public()
+        self.sites = [self.members, self.public, self.unreadable, self.closed, self.deleted]
+        self.crawlers = [self.share, self.emptied, *self.sites[:-1]]
         self._audit()
-        self._send_to(self.share, "failing")
+        self._send_to(self.share, "failing", "deleted")
         self.share.settle()
         alerts.review(timezone.now(), is_last_look=True)
         models.Notice.objects.exclude(channel__name="everybody").delete()
         alerts.send_notices()
+        outputs.delete(models.Output.objects.get(name="deleted"), timezone.now())
+        administrator.post(f"/sources/{self.deleted.source.pk}/delete/", {"confirmed": 1})
+        self.deleted.settle()
+        assert not models.Job.objects.filter(pk=self.deleted.job_id).exists()
 
     def close(self):
-        for site in (self.receiver, self.members.site, self.public.site, self.unreadable.site):
+        for site in (self.receiver, *(crawler.site for crawler in self.sites)):
             site.close()
 
     def _refuse(self, request):
@@ -91,7 +98,7 @@ class Restricted:
         return crawler
 
     def _share(self):
-        """Files that are indexed, failed, removed, excluded, retried, and restricted later."""
+        """Files that are indexed, failed, removed, excluded, retried, moved and restricted later."""
         share, closed = self.root / "share", self.root / f"share/{MARKER}-folder"
         write(share / "open.txt", "For all.")
         for seed, state in enumerate(("indexed", "removed", "excluded")):
@@ -100,11 +107,13 @@ class Restricted:
         write(later := share / f"{MARKER}-later.html", marked(4))
         write(forgotten := share / f"{MARKER}-forgotten.html", marked(5))
         write(closed / "inside.html", marked(6))
+        write(share / "before.html", marked(15))
         closed.chmod(0o700)
         self._send_to(crawler := self._folder("share"), "echoing", "audited")
         crawler.crawl()
         for path in (later, forgotten):
             path.chmod(0o600)
+        (share / "before.html").rename(closed / "after.html")
         crawler.crawl()
         for path in (share / f"{MARKER}-removed.html", forgotten):
             path.unlink()
@@ -161,6 +170,15 @@ class Restricted:
         crawler.crawl({"/hub": html("hub", page, excluded), "/elsewhere": html("elsewhere")})
         crawler.crawl({"/": html("home", "/moved", "/copy", "/hub", "/new"), "/new": moved(page)})
         assert not models.Document.objects.filter(address__endswith=gone).exists()
+        return crawler
+
+    def _site_that_was_public(self):
+        """It has no login, so only its audience keeps people out."""
+        page, excluded = f"/{MARKER}-page", f"/{MARKER}-excluded"
+        pages = {"/": marked(12, page, excluded), page: marked(13), excluded: marked(14)}
+        (crawler := self._site({path: Answer(text) for path, text in pages.items()})).crawl()
+        self._act_on(crawler, page, excluded)
+        crawler.edit(audience="administrators")
         return crawler
 
     def _unreadable_site(self):

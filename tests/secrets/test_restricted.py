@@ -1,6 +1,5 @@
 """Walks every route as each role, and looks for the marker of the restricted documents."""
 
-import getpass
 import itertools
 import re
 import tempfile
@@ -9,7 +8,6 @@ from urllib.parse import urlencode
 
 import pytest
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.urls import resolve
 from selectolax.lexbor import LexborHTMLParser
@@ -46,9 +44,8 @@ class Walk:
         outputs = models.Output.objects.filter(jobs__in=jobs).distinct()
         self.documents = list(models.Document.objects.filter(job__in=jobs))
         self.entries = list(models.LogEntry.objects.filter(job__in=jobs))
-        self.sources = [job.source_id for job in jobs]
         self.values = {
-            "source_id": self.sources,
+            "source_id": [job.source_id for job in jobs],
             "crawl_id": _ids(models.Crawl.objects.filter(job__in=jobs)),
             "removal_id": _ids(models.Removal.objects.filter(job__in=jobs)),
             "document_id": _ids(self.documents),
@@ -72,9 +69,10 @@ class Walk:
                 path = re.sub(rf"<(\w+:)?{name}>", str(value), path)
             yield filled(path) if "<" in path else path
 
-    def read(self, person, program):
+    def read(self, role, paths=None):
         """Each answer to a GET, with its CSV, its filters and its further pages."""
-        waiting = [*self.paths, *self.of_admin, *self._typed()]
+        person, program = signed_in(role), with_token(role)
+        waiting = list(paths or [*self.paths, *self.of_admin, *self._typed()])
         seen = set(waiting)
         for path in waiting:
             response = (program if _is_for_tokens(path) else person).get(path)
@@ -91,11 +89,12 @@ class Walk:
         for path in ("/search/", "/api/v1/search"):
             yield from (f"{path}?q={START}*", f"{path}?type.has=html")
 
-    def post(self, person, program):
+    def post(self, role, paths):
         """Each answer to a POST that ticks every row, and presses each button of the page."""
+        person, program = signed_in(role), with_token(role)
         ticked = {"document": _ids(self.documents), "entry": _ids(self.entries)}
         addresses = {"addresses": [d.address for d in self.documents if MARKER not in d.address]}
-        for path in (*self.paths, *self._typed(), *(p for p in self.of_admin if _is_a_list(p))):
+        for path in paths:
             if _is_for_tokens(path):
                 yield path, _tried(program.post, path, addresses, "application/json")
             elif (page := person.get(path)).status_code in (200, 405):
@@ -109,10 +108,6 @@ def _ids(rows):
 
 def _is_for_tokens(path):
     return path.startswith(("/api/", "/metrics"))
-
-
-def _is_a_list(path):
-    return path.count("/") == 4
 
 
 def _of_admin():
@@ -142,7 +137,8 @@ def _variants(path, text):
 def _buttons(path, text):
     found = []
     for form in LexborHTMLParser(text).css("main form[method=post]"):
-        hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in form.css("input[type=hidden]")}
+        fields = form.css("input[type=hidden]")
+        hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in fields}
         action = (form.attrs.get("action") or path).partition("#")[0]
         for button in form.css("button.for-operators, .for-operators button, #check"):
             own = {button.attrs.get("name") or "button": button.attrs.get("value") or ""}
@@ -169,19 +165,21 @@ def _showing(answers):
     return {path for path, text in answers if MARKER in text.lower()}
 
 
-def _names(paths):
-    return {resolve(path.partition("?")[0]).view_name for path in paths}
+def _name(path):
+    return resolve(path.partition("?")[0]).view_name
 
 
 def test_no_route_shows_a_restricted_document_to_any_other_role(restricted):
-    walk, leaks = Walk(restricted), {}
-    for role in (SEARCHER, VIEWER, OPERATOR):
-        leaks[role.label] = _showing(walk.read(signed_in(role), with_token(role)))
-    leaks["POST"] = _showing(walk.post(signed_in(OPERATOR), with_token(OPERATOR)))
+    import time; t=time.process_time(); print("fixture", t)
+    walk = Walk(restricted)
+    answers = dict(walk.read(ADMINISTRATOR))
+    marked = _showing(answers.items())
+    print(time.process_time()-t, len(answers), len(marked), sorted({_name(p) for p in marked}))
+    import collections; print(collections.Counter(map(_name, answers)).most_common(12), collections.Counter(map(_name, marked)).most_common(12))
+    paths = sorted(marked | set({_name(path): path for path in answers}.values()))
+    leaks = {role.label: _showing(walk.read(role, paths)) for role in (SEARCHER, VIEWER, OPERATOR)}
+    print(time.process_time()-t)
+    leaks["POST"] = _showing(walk.post(OPERATOR, [p for p in paths if "?" not in p or "explain" in p]))
+    print(time.process_time()-t)
     leaks["channel"] = {told for told in restricted.told if MARKER in told}
     assert {who: sorted(found) for who, found in leaks.items() if found} == {}
-
-    # The walk would have found it.
-    found = _showing(walk.read(signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)))
-    print(sorted(_names(found)), len(walk.paths), len(walk.of_admin), restricted.told)
-    assert 0

@@ -26,7 +26,10 @@ _WITHHELD = ExplainStep("Access", INFO, "An administrator can tell which, and wh
 
 
 class Explanation(NamedTuple):
-    """`is_withheld`: the reader is not told whether the job has a document at the address."""
+    """`is_withheld`: the reader is not told whether the job has a document at the address.
+
+    `may_fetch_any`: the reader may have an address fetched that the crawl has not taken in.
+    """
 
     job: Job
     address: str
@@ -34,7 +37,7 @@ class Explanation(NamedTuple):
     steps: list[ExplainStep]
     path: list[Hop]
     is_withheld: bool = False
-    is_for_administrator: bool = True
+    may_fetch_any: bool = True
 
     @property
     def is_indexed(self) -> bool:
@@ -46,12 +49,11 @@ class Explanation(NamedTuple):
 
         A file is read only if a listing has named it, since a typed path might leave the folder.
         Only a kind with a login keeps its secrets from the servers that the source does not name.
-        Only an administrator may use a source's credentials on what the crawl has not taken in.
         """
         if self.is_withheld:
             return False
         is_taken_in = bool(self.document and self.document.in_scope)
-        if self.job.source.has_credentials and not (self.is_for_administrator or is_taken_in):
+        if not (self.may_fetch_any or is_taken_in):
             return False
         traits, scope = self.job.source.traits, profile_of(self.job).scope
         is_safe = traits.follows_links and (traits.has_login or scope.names(self.address))
@@ -86,10 +88,17 @@ def explain(
         is_reached = document and document.distances
         path = link_reports.shortest_path(visible, document) if document and is_reached else []
         steps = list(StepFinder(place, now, visible).steps())
-        found.append(Explanation(*place, steps, path, False, visible.reader.sees_everything))
+        found.append(Explanation(*place, steps, path, False, _may_fetch_any(visible, place.job)))
     return sorted(
         found, key=lambda one: (not one.is_indexed, not (one.document and one.document.in_scope))
     )
+
+
+def _may_fetch_any(visible: Trimming, job: Job) -> bool:
+    """Credentials may open more than is indexed, and an address may be another source's."""
+    if job.source.has_credentials:
+        return visible.reader.sees_everything
+    return visible.sees_all_of_kind(job.source.kind)
 
 
 def why_unknown(address: str, visible: Trimming = UNTRIMMED) -> str:

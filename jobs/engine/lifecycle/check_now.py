@@ -15,8 +15,17 @@ from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.scope.crawl_rules import Action
 from jobs.store import frontier
 from jobs.store.documents import DocumentFilter
+from jobs.store.trimming import Trimming
 
 _MOST_LIKELY = 50
+_NEW = (
+    "It is new to the job, so the start addresses, sitemaps, feeds and the pages above it are "
+    "checked for a link to it."
+)
+_MAY_BE_HIDDEN = (
+    "It is new to the job, or restricted. Only documents that you may open are checked for a link "
+    "to it. To have a restricted document checked, use the token of someone who may open it."
+)
 
 
 def check_document(document: Document, now: datetime) -> JobState:
@@ -34,19 +43,19 @@ def check_documents(job_id: int, ids: Sequence[int], now: datetime) -> JobState:
     return JobState(work.job.state)
 
 
-def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
+def documents_to_check(place: AddressMatch, visible: Trimming) -> tuple[list[int], str]:
     """The ids to check for an address that is reported as changed, and a sentence that says why.
 
     Only a link brings an address into scope. So for a new address, the documents that are likely to
-    link to it are checked.
+    link to it are checked. No hidden document is, or the crawl's counts would tell that it exists.
     """
     job, address, document = place
     if document and document.in_scope:
         return [document.pk], "It is first in line to be checked."
-    scope = profile_of(job).scope
-    if (verdict := scope.judge(address)).action == Action.EXCLUDE:
+    scope, may_be_hidden = profile_of(job).scope, not (document or visible.sees_all_of(job.pk))
+    if not may_be_hidden and (verdict := scope.judge(address)).action == Action.EXCLUDE:
         return [], verdict.reason
-    in_scope = Document.objects.filter(job=job, in_scope=True).order_by("id")
+    in_scope = visible.rows(Document.objects.filter(job=job, in_scope=True), job.pk).order_by("id")
     folders = [
         address[: end + 1] for end, sign in enumerate(address.partition("?")[0]) if sign == "/"
     ]
@@ -57,8 +66,7 @@ def documents_to_check(place: AddressMatch) -> tuple[list[int], str]:
     if job.source.traits.follows_links:
         likely += [in_scope.filter(is_start=True), in_scope.filter(state=State.LISTING)]
     ids = {pk for rows in likely for pk in rows.values_list("id", flat=True)[:_MOST_LIKELY]}
-    told = "It is new to the job, so the start addresses, sitemaps, feeds and the pages above it "
-    return sorted(ids), f"{told}are checked for a link to it."
+    return sorted(ids), _MAY_BE_HIDDEN if may_be_hidden else _NEW
 
 
 def check_list(job_id: int, chosen: DocumentFilter, now: datetime) -> JobState:

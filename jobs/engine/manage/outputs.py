@@ -21,6 +21,7 @@ from jobs.outputs import folder, kind_named
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.roles import Role
 from jobs.store import deliveries, keyset
+from jobs.store.trimming import UNTRIMMED, WITHHELD, Trimming
 
 SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
 SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs", "restricted"]
@@ -106,14 +107,17 @@ class Test(NamedTuple):
     notes: list[str]
 
 
-def try_connection(output: Output, role: Role = Role.ADMINISTRATOR) -> Test:
+def try_connection(
+    output: Output, role: Role = Role.ADMINISTRATOR, visible: Trimming = UNTRIMMED
+) -> Test:
     """Tests an output, saved or not, without writing to it. `role` limits the details shown."""
     try:
         with contextlib.closing(senders.sender_for(output)) as sender:
             notes = [output_secrets.without_secrets(note, output) for note in sender.check()]
     except Exception as error:
         told = output_secrets.full_reason if role.sees_settings else output_secrets.reason_of
-        return Test(False, told(error, output), [])
+        is_shown = visible.sees_answers_of(output.pk)
+        return Test(False, told(error, output) if is_shown else f"It fails. {WITHHELD}", [])
     return Test(True, "It works.", notes if role.sees_settings else [])
 
 
