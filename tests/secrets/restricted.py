@@ -56,6 +56,7 @@ class Restricted:
         self.sites = [self.members, self.public, self.unreadable, self.closed, self.deleted]
         self.crawlers = [self.share, self.emptied, *self.sites[:-1]]
         self._audit()
+        self.failing = models.Output.objects.get(name="failing")
         self._send_to(self.share, "failing", "deleted")
         self.share.settle()
         alerts.review(timezone.now(), is_last_look=True)

@@ -4,15 +4,19 @@ import itertools
 import re
 import tempfile
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.test import Client
 from django.urls import resolve
+from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs import models
+from jobs.engine.system import accounts
 from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.furnished import filled, routes
@@ -21,7 +25,15 @@ from tests.views.test_every_route import OPEN, signed_in, with_token
 
 pytestmark = pytest.mark.slow
 
-SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
+OPERATOR, ADMINISTRATOR = Role.OPERATOR, Role.ADMINISTRATOR
+# This list only proves that the marker is planted. The walk takes its routes from the URLs.
+SHOWN_TO_ADMINISTRATORS = """alerts audit crawl dashboard document documents explain held history
+host job log output outputs refused removal report search source_edit source_history source_login
+source_properties api:explain_address api:get_crawl api:get_document api:get_job api:get_output
+api:get_source api:list_differences api:list_documents api:list_log_entries api:list_refused
+api:list_removals api:list_removed_documents api:search_documents admin:jobs_alert_change
+admin:jobs_contentsource_change admin:jobs_delivery_changelist admin:jobs_document_change
+admin:jobs_document_history admin:jobs_link_changelist admin:jobs_logentry_changelist"""
 # A page repeats what was typed, so only the marker's start is ever typed.
 START = MARKER[:7]
 _ROWS_OF_A_MODEL = 4
@@ -54,7 +66,6 @@ class Walk:
             "audit_id": _ids(models.Audit.objects.filter(output__in=outputs)),
         }
         self.paths = sorted({path for route in self._routes() for path in self._filled(route)})
-        self.of_admin = list(_of_admin())
 
     def _routes(self):
         named = (route for route, name in routes() if name and name not in {*OPEN, "logout"})
@@ -69,10 +80,10 @@ class Walk:
                 path = re.sub(rf"<(\w+:)?{name}>", str(value), path)
             yield filled(path) if "<" in path else path
 
-    def read(self, role, paths=None):
-        """Each answer to a GET, with its CSV, its filters and its further pages."""
-        person, program = signed_in(role), with_token(role)
-        waiting = list(paths or [*self.paths, *self.of_admin, *self._typed()])
+    def everything(self):
+        """What an administrator is shown on each page, with its CSV, filters and further pages."""
+        person, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
+        waiting = [*self.paths, *_of_admin(), *self._typed()]
         seen = set(waiting)
         for path in waiting:
             response = (program if _is_for_tokens(path) else person).get(path)
@@ -128,7 +139,7 @@ def _of_admin():
 
 def _variants(path, text):
     tree = LexborHTMLParser(text)
-    if _is_for_tokens(path) or tree.css("main input[name=q], #searchbar"):
+    if text.startswith('{"items"') or tree.css("main input[name=q], #searchbar"):
         yield f"{path}?q={START}"
     if not _is_for_tokens(path) and not path.startswith("/admin/"):
         yield from (path + link.attrs["href"] for link in tree.css("a[href^='?']"))
@@ -161,6 +172,12 @@ def _text(response):
     return f"{response.getvalue().decode()} {dict(response.headers)}"
 
 
+def _read(paths, program, person=None):
+    for path in paths:
+        if client := program if _is_for_tokens(path) else person:
+            yield path, _text(client.get(path))
+
+
 def _showing(answers):
     return {path for path, text in answers if MARKER in text.lower()}
 
@@ -169,17 +186,37 @@ def _name(path):
     return resolve(path.partition("?")[0]).view_name
 
 
-def test_no_route_shows_a_restricted_document_to_any_other_role(restricted):
-    import time; t=time.process_time(); print("fixture", t)
-    walk = Walk(restricted)
-    answers = dict(walk.read(ADMINISTRATOR))
-    marked = _showing(answers.items())
-    print(time.process_time()-t, len(answers), len(marked), sorted({_name(p) for p in marked}))
-    import collections; print(collections.Counter(map(_name, answers)).most_common(12), collections.Counter(map(_name, marked)).most_common(12))
-    paths = sorted(marked | set({_name(path): path for path in answers}.values()))
-    leaks = {role.label: _showing(walk.read(role, paths)) for role in (SEARCHER, VIEWER, OPERATOR)}
-    print(time.process_time()-t)
-    leaks["POST"] = _showing(walk.post(OPERATOR, [p for p in paths if "?" not in p or "explain" in p]))
-    print(time.process_time()-t)
-    leaks["channel"] = {told for told in restricted.told if MARKER in told}
+def _distinct(answers):
+    """One path for each route, each filter, and each set of marked words that it can show."""
+
+    def kind(path, text):
+        words = frozenset(re.findall(rf"\d*/?{MARKER}[\w/.-]*", text.lower()))
+        return _name(path), frozenset(parse_qs(urlsplit(path).query)), words
+
+    return sorted({kind(path, text): path for path, text in answers.items()}.values())
+
+
+def _front_end():
+    token = models.Token(
+        user=User.objects.get(username="administrator"), read_only=True, searches_as_others=True
+    )
+    return Client(headers={"Authorization": f"Bearer {accounts.issue(token, timezone.now())}"})
+
+
+def test_only_an_administrator_finds_a_restricted_document_on_any_route(restricted):
+    answers = dict((walk := Walk(restricted)).everything())
+    assert set(map(_name, _showing(answers.items()))) >= set(SHOWN_TO_ADMINISTRATORS.split())
+    assert _showing(walk.post(ADMINISTRATOR, [restricted.failing.get_absolute_url()]))
+
+    paths = _distinct(answers)
+    readers = {
+        role.label: (with_token(role), signed_in(role)) for role in Role if role < ADMINISTRATOR
+    }
+    readers["a read-only token"] = (with_token(ADMINISTRATOR, read_only=True),)
+    readers["a front end’s token"] = (_front_end(),)
+    leaks = {who: _showing(_read(paths, *clients)) for who, clients in readers.items()}
+    pages = [path for path in paths if "?" not in path or "address=" in path]
+    leaks["an operator’s POST"] = _showing(walk.post(OPERATOR, pages))
+    leaks["an alert channel"] = {told for told in restricted.told if MARKER in told}
+    assert restricted.told
     assert {who: sorted(found) for who, found in leaks.items() if found} == {}

@@ -80,8 +80,9 @@ def test_a_hidden_document_is_answered_like_one_that_does_not_exist(ruled, opera
         found = [Screen(operator.browser.get(screen)).text() for screen in screens]
         found.append(Screen(operator.fetch_now(ruled, address)).text())
         found += [operator.api("/explain", address=address), operator.api(f"/documents/{pk}")]
-        for screen in (f"/documents/{pk}/", f"/admin/jobs/document/{pk}/change/"):
-            found.append(operator.browser.get(screen).status_code)
+        found.append(operator.browser.get(f"/documents/{pk}/").status_code)
+        in_admin = operator.browser.get(f"/admin/jobs/document/{pk}/change/", follow=True)
+        found.append(Screen(in_admin).text(".messagelist").replace(str(pk), ""))
         body = {"addresses": [address]}
         found.append(operator.program.post("/api/v1/changes", body, "application/json").json())
         found.append(sorted(Document.objects.exclude(due_at=None).values_list("id", flat=True)))
