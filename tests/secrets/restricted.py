@@ -99,7 +99,7 @@ class Restricted:
         return crawler
 
     def _share(self):
-        """Files that are indexed, failed, removed, excluded, retried, moved and restricted later."""
+        """Files that are indexed, failed, removed, excluded, retried, moved and closed later."""
         share, closed = self.root / "share", self.root / f"share/{MARKER}-folder"
         write(share / "open.txt", "For all.")
         for seed, state in enumerate(("indexed", "removed", "excluded")):

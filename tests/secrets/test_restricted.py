@@ -105,12 +105,15 @@ class Walk:
         person, program = signed_in(role), with_token(role)
         ticked = {"document": _ids(self.documents), "entry": _ids(self.entries)}
         addresses = {"addresses": [d.address for d in self.documents if MARKER not in d.address]}
+        pressed = []
         for path in paths:
             if _is_for_tokens(path):
                 yield path, _tried(program.post, path, addresses, "application/json")
             elif (page := person.get(path)).status_code in (200, 405):
                 for action, fields in _buttons(path, page.text) or [(path, {})]:
-                    yield action, _tried(person.post, action, ticked | fields, follow=True)
+                    if (action, fields) not in pressed:
+                        pressed.append((action, fields))
+                        yield action, _tried(person.post, action, ticked | fields, follow=True)
 
 
 def _ids(rows):
@@ -142,13 +145,14 @@ def _variants(path, text):
     if text.startswith('{"items"') or tree.css("main input[name=q], #searchbar"):
         yield f"{path}?q={START}"
     if not _is_for_tokens(path) and not path.startswith("/admin/"):
-        yield from (path + link.attrs["href"] for link in tree.css("a[href^='?']"))
+        queries = (link.attrs["href"] for link in tree.css("a[href^='?']"))
+        yield from (path + query for query in queries if MARKER not in query)
 
 
 def _buttons(path, text):
     found = []
     for form in LexborHTMLParser(text).css("main form[method=post]"):
-        fields = form.css("input[type=hidden]")
+        fields = form.css("input[type=hidden]:not([name=csrfmiddlewaretoken])")
         hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in fields}
         action = (form.attrs.get("action") or path).partition("#")[0]
         for button in form.css("button.for-operators, .for-operators button, #check"):
