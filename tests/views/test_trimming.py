@@ -1,5 +1,9 @@
 """What the console shows and does for someone who may open only some of the documents."""
 
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
@@ -114,3 +118,15 @@ def test_an_operator_cannot_fetch_a_restricted_page_through_an_open_source(crawl
     public.site.requests.clear()
     operator.fetch_now(public, public.address("/"))
     assert "/" in public.site.asked()
+
+
+def test_fetch_now_goes_by_the_permissions_that_a_file_has_now(operator):
+    with tempfile.TemporaryDirectory(dir="/tmp") as root:  # pytest's folder is for its owner alone
+        (folder := Path(root).resolve()).chmod(0o755)
+        (file := folder / "pay.txt").write_text("Quoxilverum")
+        file.chmod(0o644)
+        (crawler := Crawler(SimpleNamespace(origin=folder.as_uri(), pages={}, requests=[]))).crawl()
+        assert "Quoxilverum" in Screen(operator.fetch_now(crawler, file.as_uri())).text("#fetched")
+        file.write_text("Zarvenium")
+        file.chmod(0o600)
+        assert "Zarvenium" not in operator.fetch_now(crawler, file.as_uri()).text
