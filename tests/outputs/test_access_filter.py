@@ -5,8 +5,11 @@ from pathlib import PurePath
 
 import pytest
 from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
 
-from jobs.models import Output
+from jobs.engine.system import accounts
+from jobs.models import Output, Token
 from jobs.outputs.opensearch import OpenSearch
 from jobs.policy.access import identities
 from jobs.policy.access.rules import AccessEntry, AccessList, rule_of
@@ -55,6 +58,15 @@ def test_there_is_no_filter_for_an_unknown_name_or_without_the_field(api, folder
     folder.edit(field_names="access =")
     filter_of(api, folder, STRANGER, 409)
     api("GET", f"/outputs/{Output.objects.get(kind='search').pk}/filter", status=409)
+
+
+@pytest.mark.parametrize(("is_front_end", "status"), [(True, 200), (False, 403)])
+def test_a_read_only_token_needs_the_right_to_search_as_others(db, folder, is_front_end, status):
+    secret = accounts.issue(Token(searches_as_others=is_front_end), timezone.now())
+    client = Client(headers={"Authorization": f"Bearer {secret}"})
+    path = f"/api/v1/outputs/{folder.add().pk}/filter"
+    assert client.get(path, {"as": OWNER}).status_code == status
+    assert client.get(path).json()["values"] == ["everyone"]
 
 
 def found(place, written):

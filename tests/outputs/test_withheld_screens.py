@@ -2,10 +2,13 @@
 
 import io
 
+import pytest
 from django.core.management import call_command
 
-from jobs.models import HistoryEntry
+from jobs.models import HistoryEntry, Output
+from jobs.policy.common.roles import Role
 from tests.screen import Screen
+from tests.views.test_every_route import signed_in, with_token
 
 
 def test_every_screen_counts_what_is_withheld_until_the_setting_changes(folder, share, visit, api):
@@ -50,3 +53,24 @@ def test_django_admin_changes_the_setting_through_the_engine(folder, share, admi
     assert HistoryEntry.objects.latest("id").differences == [
         ["restricted", "withheld", "unfiltered"]
     ]
+
+
+@pytest.mark.slow
+def test_only_an_administrator_lets_an_output_have_restricted_documents(furnished):
+    files = Output.objects.filter(name="files")
+    pk, chosen = files.get().pk, {"restricted": "unfiltered"}
+    admin_page = f"/admin/jobs/output/{pk}/change/"
+    inline = {"audits-TOTAL_FORMS": 0, "audits-INITIAL_FORMS": 0}
+    ways = [
+        lambda role: signed_in(role).post(f"/outputs/{pk}/restricted/", chosen),
+        lambda role: signed_in(role).post(admin_page, inline | chosen),
+        lambda role: with_token(role).patch(f"/api/v1/outputs/{pk}", chosen, "application/json"),
+    ]
+    for role in (Role.VIEWER, Role.OPERATOR, Role.ADMINISTRATOR):
+        is_administrator = role == Role.ADMINISTRATOR
+        for way in ways:
+            files.update(restricted="undecided", error="It refused salaries.txt.")
+            way(role)
+            assert files.get().gets_restricted == is_administrator
+        page = signed_in(role).get(admin_page)
+        assert (page.status_code, "salaries.txt" in page.text) == (200, is_administrator)

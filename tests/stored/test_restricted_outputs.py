@@ -29,6 +29,8 @@ from tests.stored.make import HERE, KEY
 
 # ruff: noqa: F811  # the fixtures are imported
 
+pytestmark = pytest.mark.slow
+
 (_FILE,) = Path(migrations.__file__).parent.glob("*_restricted_outputs.py")
 MIGRATION = import_module(f"jobs.migrations.{_FILE.stem}")
 
@@ -258,7 +260,6 @@ print(json.dumps({
 
 
 @pytest.mark.process
-@pytest.mark.slow
 def test_the_first_release_s_login_is_restricted_and_its_outputs_wait(installation):
     installation.home.mkdir(exist_ok=True)
     database = installation.home / "crawladmin.sqlite3"
