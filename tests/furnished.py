@@ -158,7 +158,6 @@ def _add_a_company_account(site, now):
     """There is no directory, since every name in `as` would be looked up there."""
     provider = models.Provider(name=_NAME[:30], issuer=site.origin, client_id=_NAME)
     provider.sealed_secrets = sealed({"client_secret": SECRET})
-    provider.save()
     provider.admits_others = True
     provider.save()
     company_accounts.admit(Membership("1", _NAME, doubt=_NAME), provider, now)
