@@ -1,6 +1,7 @@
 """What the database holds. It runs inside an installation: see `measure.call_in`."""
 
 from jobs.models import Document, Link
+from jobs.policy.access.rules import OPEN
 from jobs.store import bulk
 
 _SQLITE = (
@@ -31,3 +32,8 @@ def bytes_for_each() -> dict[str, float]:
     return {
         part: size / (links if part == "links" else documents) for part, size in sizes().items()
     }
+
+
+def open_documents() -> int:
+    """How many indexed documents every account may open."""
+    return Document.objects.filter(indexed=True, rule_id=OPEN).count()

@@ -69,16 +69,8 @@ COMMON_SETTINGS = {
 OTHER_KEYS = ("uuid", "kind", "start_addresses", "rules", "schedules", "properties", "login")
 # What the API's answers and the source form use besides.
 _OTHER_NAMES = (
-    *(
-        "settings",
-        "id",
-        "follows",
-        "addresses",
-        "upload",
-        "forget",
-        "shown_kind",
-        "setting_is_suggested",
-    ),
+    *("id", "follows", "addresses", "upload", "forget", "shown_kind", "setting_is_suggested"),
+    *("settings", "test_connection"),
     *("version", "confirmed", "probe", "trial", "save_only", "csrfmiddlewaretoken"),
     "audience_is_asked",
 )

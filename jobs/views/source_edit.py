@@ -18,17 +18,18 @@ from jobs.config.sources import start_if_made_continuous, store, write
 from jobs.config.start_addresses import read as start_addresses_in
 from jobs.config.values import Invalid
 from jobs.connectors import kind_name_for
+from jobs.engine.diagnostics.connection_test import try_start_address
 from jobs.engine.diagnostics.trial_fetch import trial
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
 from jobs.forms.source import FORM_KEYS
-from jobs.models import ContentSource, Forecast
+from jobs.models import ContentSource, Forecast, Job
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.store import db_clock
 from jobs.views.access import visible_to
-from jobs.views.editing import EditLock, exceeds_what_was_shown, recording
+from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
 from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
@@ -91,7 +92,15 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     tasks.wake()
     told = "Saved. The continuous crawl has started." if has_started else "Saved."
     messages.success(request, " ".join([told, *saved.remarks]))
+    if "test_connection" in request.POST and editor.form.has_credentials:
+        _test_connection(request, job_or_404(source_id), clean.start_addresses[0])
     return redirect(job.source)
+
+
+def _test_connection(request: HttpRequest, job: Job, address: str) -> None:
+    test = try_start_address(job, address)
+    note(request, job.source, "Test connection")
+    (messages.success if test.works else messages.error)(request, test.verdict)
 
 
 def _of_forecast(forecast: Forecast | None, confirmation: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from jobs.config.source_validation import CleanSource, unsaved_copy, validate
 from jobs.config.values import Given, Invalid, fields_of
 from jobs.connectors import UninstalledConnector, kind_for
 from jobs.connectors.common_settings import COMMON_SETTINGS, ROBOTS_SECTION, trait_names
+from jobs.fields import Secret
 from jobs.forms.crawl_rules import RULE_KEYS, RuleFormSet, misread_rules
 from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
 from jobs.models import ContentSource
@@ -95,6 +96,10 @@ class ScreenSourceForm(SourceForm, forms.Form):
         """The kind's other settings, which stand under the addresses."""
         fields = (self[name] for name in (*self.kind.settings, "forget") if name in self.fields)
         return [field for field in fields if field not in (*self.folded_fields, *self.rare_fields)]
+
+    @property
+    def has_credentials(self) -> bool:
+        return any(isinstance(field, Secret) for field in self.kind.settings.values())
 
     @property
     def rare_fields(self) -> list[forms.BoundField]:

@@ -12,10 +12,11 @@ from jobs.engine.fetch.pipeline import Pipeline
 from jobs.engine.manage import hosts
 from jobs.http.auth import login_forms, page_text
 from jobs.models import Host, Job
+from jobs.policy.access.rules import AccessRule
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.decoding import decode
 from jobs.policy.common.job_states import NotNow
-from jobs.policy.content.results import Absent, Content, Failed, Read, Redirected
+from jobs.policy.content.results import Absent, Content, Failed, Missing, Read, Redirected
 from jobs.policy.logins.credentials import Method
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.profile import Profile
@@ -57,6 +58,26 @@ def try_connection(job: Job, address: str) -> ConnectionTest:
             _Tester(test, visit, profile, address).run()
     except NotNow as error:
         test.verdict = str(error)
+    return test
+
+
+def try_start_address(job: Job, address: str) -> ConnectionTest:
+    """For a kind whose credentials are among its settings. No document is saved."""
+    test, profile = ConnectionTest(), profile_of(job)
+    try:
+        with visiting(address, profile) as visit:
+            result = visit.read(visit.pipeline(profile, test), address).result
+    except NotNow as error:
+        test.verdict = str(error)
+        return test
+    match result:
+        case Read(rule=AccessRule(problem=problem)) if problem:
+            test.is_undecided = True
+            test.verdict = f"{address} can be read, but its permissions cannot. {problem}"
+        case Failed(reason) | Absent(reason=reason) | Missing(reason):
+            test.verdict = f"The test of {address} failed. {reason}"
+        case _:
+            test.works, test.verdict = True, f"It works: {address} can be read."
     return test
 
 

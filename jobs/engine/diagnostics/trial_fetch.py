@@ -143,4 +143,6 @@ def _describe(report: FetchReport, result: Result, profile: Profile) -> None:
                 report.works, report.verdict = True, f"It can be indexed. {reason}".strip()
         case Failed(reason) | Absent(reason=reason) | Missing(reason):
             report.verdict = reason
+    if isinstance(result, Read) and result.rule and result.rule.problem:
+        report.verdict += f" {result.rule.problem}"
     report.links = [(link, profile.scope.judge(link)) for link in links]
