@@ -98,6 +98,10 @@ class ScreenSourceForm(SourceForm, forms.Form):
         return [field for field in fields if field not in (*self.folded_fields, *self.rare_fields)]
 
     @property
+    def default_delay(self) -> str:
+        return str(self.kind.default_delay)
+
+    @property
     def has_credentials(self) -> bool:
         return any(isinstance(field, Secret) for field in self.kind.settings.values())
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from smbprotocol import open as messages
 from smbprotocol.connection import Connection
-from smbprotocol.exceptions import SMBException, SMBResponseException
+from smbprotocol.exceptions import SMBAuthenticationError, SMBException, SMBResponseException
 from smbprotocol.header import Commands, NtStatus, Smb2Flags
 from smbprotocol.session import Session
 from smbprotocol.tree import TreeConnect
@@ -104,6 +104,11 @@ class ServerConnection:
             if session.session_id is None:
                 return False
             raise
+        except Exception as error:
+            if not hasattr(error, "err_code"):
+                raise
+            # The optional krb5 package could get no ticket, and smbprotocol lets its error through.
+            raise SMBAuthenticationError(str(error)) from error
         self._connection.echo(session.session_id, credit_request=_CREDITS)
         self._session = session
         return True

@@ -79,7 +79,7 @@ def of_login(error: SMBResponseException | SMBAuthenticationError, host: str, us
     code = getattr(cause, "err_code", None) or getattr(cause, "min_code", 0) - 2**32
     if code in _NO_KERBEROS_SERVER:
         return Failed(f"No Kerberos server can be reached for {user}.", of_host=True)
-    return refused_login(host, user, str(cause).rstrip("."))
+    return refused_login(host, user, str(cause).removesuffix(f" {code}").rstrip("."))
 
 
 def of_share(error: SMBResponseException, host: str, share: str) -> Failed:

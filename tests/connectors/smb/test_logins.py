@@ -34,7 +34,7 @@ _REALM = """
 
 
 @pytest.mark.skipif(not has_kerberos(), reason="It needs the extra `kerberos`.")
-def test_kerberos(place, domain, tmp_path, monkeypatch, clock):
+def test_kerberos(place, domain, tmp_path, monkeypatch, clock, caplog):
     (config := tmp_path / "krb5.conf").write_text(_REALM.format(host=domain.host))
     monkeypatch.setenv("KRB5_CONFIG", str(config))
     look_up = socket.getaddrinfo
@@ -52,6 +52,7 @@ def test_kerberos(place, domain, tmp_path, monkeypatch, clock):
     monkeypatch.setenv("KRB5_CONFIG", str(config.rename(tmp_path / "down.conf")))
     assert source.crawl().counts["failed"]
     assert (source.job.state, source.texts()) == (JobState.IDLE, DOCUMENTS)
+    assert not [record for record in caplog.records if record.exc_info]
 
     config.write_text(_REALM.format(host=domain.host))
     monkeypatch.setenv("KRB5_CONFIG", str(config))
