@@ -7,6 +7,7 @@ connector, which is a few seconds.
 import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import TypeAlias
 
 from smbprotocol.exceptions import SMBResponseException
 
@@ -31,7 +32,7 @@ _NO_MEMBERS = (
 )
 
 Path = tuple[str, ...]
-Found = bytes | SMBResponseException
+Found: TypeAlias = bytes | SMBResponseException
 
 
 class ShareRights:
