@@ -69,7 +69,8 @@ def _save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: da
         is_current = all(queue.job.revision == work.job.revision for queue in valid)
         if valid:
             found = {pk: result for queue in valid for pk, result in results[queue].items()}
-            save_results(work, found, is_current, sitemaps)
+            asked = {pk: queue.unsaved[pk] for queue in valid for pk in results[queue]}
+            save_results(work, found, is_current, sitemaps, asked)
             _keep_cookies(work, valid)
             work.flush()
         if valid and is_current:

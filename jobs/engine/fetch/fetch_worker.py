@@ -310,7 +310,7 @@ class Turn:
             lost = checkpoint.save(job_id, of_job, sitemaps, self._token, db_clock.now())
             self._keep_only(self._slots.keys() - lost)
             for queue, found in of_job.items():
-                queue.saved(found)
+                queue.let_go(found)
         for queue in self._queues():
             if queue.job.pk in saved:
                 queue.look_again()

@@ -29,7 +29,7 @@ class JobQueue:
         self.crawl = crawl
         self.pipeline = pipeline
         self.due: deque[DueDocument] = deque()
-        self.unsaved: set[int] = set()  # ids of the loaded documents that are not saved yet
+        self.unsaved: dict[int, str] = {}  # by id, the addresses that are loaded and not yet saved
         self.tasks: set[asyncio.Task[None]] = set()
         self.postponed_until: datetime | None = None
         self._held_up: dict[int, int] = {}  # by document id, the key of a quota that is used up
@@ -54,7 +54,7 @@ class JobQueue:
 
     def add(self, documents: Sequence[DueDocument], may_have_more: bool) -> None:
         self.due += documents
-        self.unsaved.update(document.id for document in documents)
+        self.unsaved |= {document.id: document.address for document in documents}
         self._may_have_more = may_have_more
 
     @property
@@ -88,11 +88,12 @@ class JobQueue:
 
     def take_held_up(self) -> dict[int, int]:
         held_up, self._held_up = self._held_up, {}
-        self.unsaved -= held_up.keys()
+        self.let_go(held_up)
         return held_up
 
-    def saved(self, ids: Iterable[int]) -> None:
-        self.unsaved.difference_update(ids)
+    def let_go(self, ids: Iterable[int]) -> None:
+        for pk in ids:
+            self.unsaved.pop(pk, None)
 
     def track(self, task: asyncio.Task[None]) -> None:
         self.tasks.add(task)

@@ -51,17 +51,20 @@ def save_results(
     results: Mapping[int, Result],
     is_current: bool = True,
     sitemaps: Mapping[int, Sequence[str] | None] = MappingProxyType({}),
+    asked: Mapping[int, str] = MappingProxyType({}),
 ) -> None:
     """Saves `results`, given by document id, in a fixed number of SQL statements.
 
     `is_current` says that the job has not been edited since the fetches. `sitemaps` gives, by host
-    id, the sitemaps that the host's robots.txt names.
+    id, the sitemaps that the host's robots.txt names. `asked` gives the addresses that were
+    fetched. A document that has got another spelling since then stays due.
     """
     assert work.crawl
     sweep_timing.after_saving(work)
     if not work.crawl.samples:
         work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)
     found = work.load(Document.objects.filter(id__among=results).order_by("id"))
+    found = [d for d in found if asked.get(d.pk, d.address) == d.address]
     batch = _Batch(work, BatchJudge(work, found, results))
     for document in found:
         result = results[document.pk]

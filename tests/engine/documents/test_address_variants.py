@@ -1,5 +1,8 @@
+import threading
+
 import pytest
 
+from jobs.engine.documents import address_variants
 from tests.site import error, html
 
 
@@ -10,6 +13,17 @@ def test_a_page_outlives_the_spelling_that_it_was_found_by(crawled, old, new):
     crawler = crawled({"/": html("home", old), old: html("a")}, ignore_path_case=True)
     assert crawler.crawl({"/": html("home", new), old: error(404), new: html("a")}).removed == 0
     assert crawler.index() == {"/", new}
+
+
+@pytest.mark.parametrize("late", [error(404), error(500), html("old")])
+def test_a_late_answer_for_the_old_spelling_is_not_the_new_ones(crawled, monkeypatch, late):
+    crawler = crawled({"/": html("home", "/a?phpsessid=1"), "/a?phpsessid=1": html("old")})
+    notice, is_respelled = address_variants.notice, threading.Event()
+    monkeypatch.setattr(address_variants, "notice", lambda *a: (notice(*a), is_respelled.set()))
+    pages = {"/": html("home", "/a"), "/a": html("new")}
+    crawl = crawler.crawl(pages | {"/a?phpsessid=1": lambda _: is_respelled.wait(20) and late})
+    assert (crawler.index(), crawler.text("/a")) == ({"/", "/a"}, "This is new.")
+    assert crawl.checked == 2
 
 
 def test_a_shorter_spelling_that_is_missing_loses_nothing_and_the_crawl_ends(crawled):
