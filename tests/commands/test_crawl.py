@@ -135,6 +135,7 @@ def test_export_gives_the_documented_fields_for_one_source_or_all(crawled):
         "text": "This is 東京.",
         "properties": {"author": "HR", "type": "html"},
         "source": "one",
+        "access": "everyone",
     }
     with pytest.raises(CommandError, match="no content source named"):
         run("export", "two")

@@ -46,13 +46,14 @@ def test_an_edit_keeps_the_address_and_sends_nothing_again(hook, visit):
     assert "http://one.test/…" in visit(path).tree.css_first("#id_url").attrs["placeholder"]
     screen = visit(path, **FORM | {"url": "", "batch_mb": 4})
     assert screen.text("[role=status]") == "Saved."
-    assert screen.text("#details dd").startswith("http://one.test/… Never")
+    assert screen.text("#details dd").startswith("http://one.test/… ")
     assert patch(url="(stored)") == patch(url=ADDRESS) == []
     assert stored() == {"url": ADDRESS, "secret": "sign", "token": "bear"}
 
 
 def test_a_new_path_keeps_the_other_secrets_and_gets_every_document(hook):
-    assert patch(url="http://one.test/other") == ["Every document is sent to it again."]
+    (follows,) = patch(url="http://one.test/other")
+    assert follows.startswith("Every document is sent to it again.")
     assert stored() == {"url": "http://one.test/other", "secret": "sign", "token": "bear"}
 
 

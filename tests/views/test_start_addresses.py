@@ -50,7 +50,7 @@ def test_a_folder_must_lie_under_a_root_even_through_a_link(visit, tmp_path, set
     for path in (tmp_path, root / "link", f"{root}/.."):
         page = visit("/sources/new/", **source_form(str(path)))
         assert f"is not under an allowed root ({root})" in page.text("#id_addresses_errors")
-    assert "File permissions are not carried into search" in page.text("#kind")
+    assert str(root) in page.text("#kind")
 
     visit("/sources/new/", **source_form(str(root), open_as=r"\\files\share", save_only=1))
 

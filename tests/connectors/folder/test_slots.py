@@ -22,7 +22,7 @@ def top(db, tmp_path):
 
 
 def mount(monkeypatch, *folders):
-    table = [SimpleNamespace(mountpoint=str(folder)) for folder in folders]
+    table = [SimpleNamespace(mountpoint=str(folder), fstype="ext4") for folder in folders]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: table)
 
 
