@@ -9,10 +9,11 @@ fault, and no document is set aside. When no other document is left to tell the 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender, TooLarge
+from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.store.deliveries import Item
 
 # The most bytes that an output's protocol adds to each document.
@@ -82,6 +83,7 @@ class Shipment:
         self._has_time = has_time if len(changes) > 1 else lambda: True
         self._only_removes = all(change.body is None for change in changes)
         self._receipt = Receipt()
+        self._changes = changes
         self._parts = [list(changes)]
         self._unexplained: list[_UnexplainedFailure] = []
         # The keys of documents that have failed once, after which the output accepted others.
@@ -95,7 +97,34 @@ class Shipment:
                 self._send_part(self._parts.pop())
             else:
                 self._test_output()
+        if self._sender.target.is_filtered:
+            self._take_out_earlier_versions()
         return self._receipt
+
+    def _take_out_earlier_versions(self) -> None:
+        """A refused document would stay in the output as it was, with an `access` that is too wide.
+
+        It is set aside only once it is out. The removal's version is below that of a later retry.
+        """
+        receipt = self._receipt
+        removals = [
+            Change(replace(change.item, document_id=None, version=change.version - 1), None, b"")
+            for change in self._changes
+            if change.key in receipt.problems and change.body is not None
+            if change.item.access != EVERYONE_KEY
+            if not isinstance(receipt.problems[change.key], Overtaken)
+        ]
+        try:
+            failed = self._sender.send(removals) if removals else {}
+        except Exception as error:
+            failed = {change.key: Down(str(error)) for change in removals}
+        for key, problem in failed.items():
+            if not isinstance(problem, Overtaken):  # then it has taken this version before
+                del receipt.problems[key]
+                receipt.failures[key] += 1
+                receipt.stop = receipt.stop or Down(
+                    f"It refuses a restricted document, and also its removal. {problem}"
+                )
 
     def _send_part(self, part: list[Change]) -> None:
         receipt = self._receipt

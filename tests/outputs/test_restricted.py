@@ -15,6 +15,7 @@ from jobs.models import ContentSource, HistoryEntry, Job, Output
 from jobs.store import deliveries
 from tests.crawler import set_login
 from tests.outputs.conftest import on
+from tests.outputs.imitations import BAD
 from tests.outputs.test_contract import EVERY, audit
 from tests.outputs.test_engines import add_property
 from tests.site import fan, html
@@ -145,6 +146,29 @@ def test_a_restricted_document_is_no_witness(webhook, share):
     webhook.server.calls.clear()
     deliver(60)  # before the edit's chore
     assert {one["access"] for one in posted(webhook)} == {"everyone"}
+
+
+@on("elasticsearch", "solr", "webhook")
+@pytest.mark.slow
+def test_an_output_that_refuses_the_new_access_does_not_keep_the_old(place, share):
+    place.add(restricted="filtered")
+    share.crawl()
+    share.write("public", 0o600, BAD)
+    share.crawl()
+    assert deliveries.refused(place.output.pk).count() == 1
+    assert "everyone" not in {body[place.field("access")] for body in place.bodies().values()}
+    share.write("public", 0o644)
+    share.crawl()
+    assert place.access()["public"] == "everyone"
+
+
+def test_a_refused_document_waits_in_the_backlog_until_the_old_one_is_out(webhook, share):
+    output = webhook.add(restricted="filtered")
+    share.crawl()
+    webhook.server.before = lambda call: (503, b"Later") if call.json["removed"] else None
+    share.write("public", 0o600, BAD)
+    share.crawl()
+    assert (deliveries.backlog(output.pk).count(), deliveries.refused(output.pk).count()) == (1, 0)
 
 
 def test_an_audit_takes_out_a_restricted_document_that_came_back(folder, share):
