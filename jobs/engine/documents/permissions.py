@@ -4,7 +4,8 @@ A change takes effect at once, and never waits for the brake. The outputs get th
 with the new `access`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
@@ -14,28 +15,36 @@ from jobs.models import Crawl, Document
 from jobs.models.crawl import CrawlKind
 from jobs.models.document import State
 from jobs.policy.access.rules import REFUSED, UNREAD, AccessRule
+from jobs.policy.addresses.urls import parent_of
 from jobs.policy.content.listing import Entry
 from jobs.policy.content.results import READABLE, Answer, ErrorCause
 from jobs.store import access_rules, documents, frontier, links
 
 
-def read(work: UnitOfWork, document: Document, rule: AccessRule | None) -> None:
-    """The document has been read, with `rule` if its source gave one."""
-    work.restrict(document, rule or UNREAD)
+def read(work: UnitOfWork, document: Document, rule: AccessRule | None, is_its_text: bool) -> None:
+    """Applies the rule that the source gives now, if it gives one.
+
+    `is_its_text`: the stored text is, or is about to be, that of the file which has this rule.
+    Otherwise it may be an earlier file's, which only those may find who could open both.
+    """
+    if is_its_text or not (document.indexed or document.answer == Answer.PAGE):
+        work.restrict(document, rule or UNREAD)
+    elif rule and (before := access_rules.by_id([document.rule_id])):
+        work.restrict(document, before[document.rule_id] & rule)
 
 
 def unchanged(work: UnitOfWork, document: Document, rule: AccessRule | None) -> None:
     if rule or document.rule_id == REFUSED:
-        read(work, document, rule)
+        read(work, document, rule, is_its_text=document.answer == Answer.PAGE)
 
 
-def restored(work: UnitOfWork, document: Document, earlier_id: int) -> None:
-    """The document has its earlier text back, which only those may find who pass both rules."""
-    rules = access_rules.by_id({earlier_id, document.rule_id})
-    if earlier_id in rules and document.rule_id in rules:
-        work.restrict(document, rules[earlier_id] & rules[document.rule_id])
+def narrow(work: UnitOfWork, document: Document, rule_id: int) -> None:
+    """Leaves the document to those who pass both its own rule and this one."""
+    rules = access_rules.by_id({rule_id, document.rule_id})
+    if rule_id in rules and document.rule_id in rules:
+        work.restrict(document, rules[document.rule_id] & rules[rule_id])
     elif document.rule_id != REFUSED:
-        work.restrict(document, REFUSED if earlier_id == REFUSED else UNREAD)
+        work.restrict(document, REFUSED if rule_id == REFUSED else UNREAD)
 
 
 def listed(work: UnitOfWork, entries: Mapping[int, Entry]) -> list[int]:
@@ -45,20 +54,55 @@ def listed(work: UnitOfWork, entries: Mapping[int, Entry]) -> list[int]:
     ids = {pk: entry.rule.id if entry.rule else UNREAD for pk, entry in entries.items()}
     differing = [pk for pk, rule_id in rows.values_list("id", "rule_id") if rule_id != ids[pk]]
     found = work.load(Document.objects.filter(id__among=differing)) if differing else []
-    before, folders = access_rules.by_id({document.rule_id for document in found}), []
+    folders = []
     for document in found:
         entry = entries[document.pk]
         if document.rule_id == REFUSED and document.error:
             continue  # only a fetch can tell that it opens again
         if document.answer == Answer.FOLDER:
             folders.append(document.pk)
-        has_text = document.indexed or document.answer == Answer.PAGE
-        if not has_text or (entry.stamp and entry.stamp == document.etag):
-            read(work, document, entry.rule)
-        elif entry.rule and document.rule_id in before:
-            # The stored text may be that of an earlier file, which fewer people could open.
-            work.restrict(document, before[document.rule_id] & entry.rule)
+        is_same_file = bool(entry.stamp) and entry.stamp == document.etag
+        read(work, document, entry.rule, is_same_file and document.answer == Answer.PAGE)
     return folders
+
+
+def distrust_listings(work: UnitOfWork, files: Sequence[Document]) -> None:
+    """For files that have got another rule than their folder's last listing gave.
+
+    If the rights went back, that listing would look unchanged, and the files would keep the wrong
+    rule. So the next listing is applied in any case, and until then each crawl checks the files.
+    """
+    if not (files and work.profile.traits.has_permissions):
+        return
+    for file in files:
+        file.listed_stamp = ""
+    work.flush()
+    keys = {work.profile.scope.identity.key(parent_of(file.address)) for file in files}
+    documents.of_job(work.job.pk).filter(key__among=keys, answer=Answer.FOLDER).update(etag="")
+
+
+def follow_folders(work: UnitOfWork, held: Sequence[Document]) -> None:
+    """Narrows each held file that no listing names to the nearest folder that is still listed."""
+    if not (held and work.profile.traits.has_permissions):
+        return
+    key_of = cache(work.profile.scope.identity.key)
+    ways = {file.pk: [key_of(folder) for folder in _folders_above(file.address)] for file in held}
+    folders = documents.of_job(work.job.pk).filter(in_scope=True, answer=Answer.FOLDER)
+    on_a_way = folders.filter(key__among={key for way in ways.values() for key in way})
+    rule_ids, narrowed = dict(on_a_way.values_list("key", "rule_id")), []
+    for file in held:
+        way, before = ways[file.pk], file.rule_id
+        nearest = next((key for key in way if key in rule_ids), None)
+        if nearest is not None and (nearest != way[0] or file.answer == Answer.GONE):
+            narrow(work, file, rule_ids[nearest])
+            narrowed += [file] if file.rule_id != before else []
+    distrust_listings(work, narrowed)
+
+
+def _folders_above(address: str) -> Iterator[str]:
+    """The nearest is first."""
+    while (folder := parent_of(address)) != address:
+        yield (address := folder)
 
 
 def withhold(work: UnitOfWork, refused: Sequence[Document]) -> None:
@@ -100,5 +144,6 @@ def _neighbours(work: UnitOfWork) -> QuerySet[Document]:
 
 def _needing_a_login(work: UnitOfWork) -> QuerySet[Document]:
     failing = documents.of_job(work.job.pk).filter(state__in=[State.FAILED, State.HELD])
-    at_stake = Q(indexed=True) | Q(answer=Answer.FOLDER)
+    # A page that is not indexed keeps its text too, and may be indexed without another fetch.
+    at_stake = Q(indexed=True) | Q(answer__in=[Answer.PAGE, Answer.FOLDER])
     return failing.filter(at_stake, error_cause=ErrorCause.LOGIN).exclude(rule_id=REFUSED)

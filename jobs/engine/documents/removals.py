@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from jobs.engine.core.unit_of_work import UnitOfWork, working_on
-from jobs.engine.documents import freshness, transitions
+from jobs.engine.documents import freshness, permissions, transitions
 from jobs.models import Crawl, Document, Removal
 from jobs.models.crawl import Outcome
 from jobs.models.job import ChoreKind
@@ -83,6 +83,7 @@ def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = 
 
 def hold(work: UnitOfWork, found: Sequence[Document]) -> None:
     """Holds removals for approval. Each crawl counts them, but a continuous one only once."""
+    permissions.follow_folders(work, found)
     for document in found:
         if not (document.held and work.crawl and work.crawl.is_continuous):
             work.count(document, Outcome.HELD, document.reason(work.profile.hop_limits))

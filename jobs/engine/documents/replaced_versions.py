@@ -118,7 +118,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
             document.held = version.held
         elif document.indexed:
             work.unindex(document)
-        permissions.restored(work, document, version.rule_id)
+        permissions.narrow(work, document, version.rule_id)
         transitions.distrust(document)
         transitions.failed(work, document, Failed(group.reason), group.pk)
         freshness.revoke_check(work, document)

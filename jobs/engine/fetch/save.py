@@ -96,6 +96,7 @@ class _Batch:
         self.of_robots: list[Outlinks] = []
         self.has_a_start = False
         self.denied: list[Document] = []
+        self.with_new_rules: list[Document] = []
 
     def name_sitemaps(self, start: Document, sitemaps: Sequence[str] | None) -> None:
         """Links a start page to the sitemaps in its robots.txt. None: that was not read."""
@@ -126,9 +127,10 @@ class _Batch:
             self.findings[freshness.note_check(self.work, document, finding)] += 1
 
     def _apply(self, document: Document, result: Result) -> None:
-        was = document.answer
+        was, rule_before = document.answer, document.rule_id
         if isinstance(result, Read):
-            permissions.read(self.work, document, result.rule)
+            has_text = not result.page.listing and result.page.answer()[0] == Answer.PAGE
+            permissions.read(self.work, document, result.rule, is_its_text=has_text)
             document.size = result.size
             if result.milliseconds is not None:
                 document.milliseconds = result.milliseconds
@@ -158,6 +160,8 @@ class _Batch:
                 self.listings[document.pk] = Listing(ListingKind.FOLDER, [])
             case Failed() as failure:
                 self._failed(document, failure)
+        if document.rule_id != rule_before and document.answer != Answer.FOLDER:
+            self.with_new_rules.append(document)
         if was == Answer.SITEMAP and (document.answer != was or document.new_redirect):
             self.listings[document.pk] = Listing(ListingKind.SITEMAP, [])
 
@@ -176,6 +180,7 @@ class _Batch:
         frontier.wake_queues(work.job.pk, self.retried_hosts, work.now)
         permissions.withhold(work, self.denied)
         self.judge.review()
+        permissions.distrust_listings(work, self.with_new_rules)
         if self.listings or self.missing or self.has_a_start:
             work.flush()
             listings.apply(work, self.listings, ids)

@@ -64,3 +64,11 @@ def test_a_login_restricts_a_source_and_its_removal_opens_nothing(crawled):
     assert found_by(STRANGER, crawler) == set()
     crawler.edit(audience="everyone")
     assert found_by(STRANGER, crawler) == PAGES.keys()
+
+
+def test_a_refused_copy_is_withheld_when_it_takes_its_canonical_pages_place(crawled):
+    copy = html("alpha", head='<link rel="canonical" href="/b">')
+    crawler = crawled(PAGES | {"/a": copy})
+    assert crawler.index() == {"/", "/b"}
+    crawler.crawl({"/a": error(403), "/b": error(410)})
+    assert (found_by(STRANGER, crawler), crawler.index()) == ({"/"}, {"/", "/a"})
