@@ -15,6 +15,8 @@ from jobs.engine.access import audiences, identity_names
 from jobs.models import ContentSource
 from jobs.policy.access import identities
 from jobs.policy.access.audience import Audience
+from jobs.policy.logins.credentials import Method
+from jobs.sealing import unsealed
 
 _MOST_READERS = 1000
 _STAYS_RESTRICTED = (
@@ -117,10 +119,21 @@ def as_stored(source: ContentSource) -> ContentSource:
 def ask_again(before: ContentSource) -> None:
     """For use inside `sources.editing`, after a login was saved with no word on the audience.
 
-    Whoever chose everyone did so for what a stranger can read.
+    Whoever chose everyone did so for what the earlier credentials, or a stranger, can read.
     """
-    if not before.has_credentials and as_stored(before).has_credentials:
+    if _credentials(as_stored(before)) - _credentials(before):
         ContentSource.objects.filter(pk=before.pk, audience=Audience.EVERYONE).update(audience="")
+
+
+def _credentials(source: ContentSource) -> set[str]:
+    """Names each thing for which the source may show more. A new password is no new thing."""
+    names = {"any"} if source.has_credentials else set()
+    if login := getattr(source, "login", None):
+        secrets = unsealed(login.sealed_secrets) or {}
+        names |= {f"{kind} {n}" for kind in ("headers", "cookies") for n in secrets.get(kind, ())}
+        names |= {"certificate"} if secrets.get("certificate") else set()
+        names |= set() if login.method == Method.NONE else {f"account {login.user}"}
+    return names
 
 
 def remarks(before: ContentSource, source: ContentSource, given: Given) -> list[str]:
@@ -129,7 +142,7 @@ def remarks(before: ContentSource, source: ContentSource, given: Given) -> list[
     if audiences.awaits_a_choice(after):
         told += [] if audiences.awaits_a_choice(before) else [audiences.UNCHOSEN]
     elif after.audience == Audience.EVERYONE:
-        if after.has_credentials and not before.has_credentials:
+        if _credentials(after) - _credentials(before):
             told.append("Everyone who may search finds all that its credentials can read.")
     elif after.audience != given.get("audience", before.audience):
         reset = f"Its audience is now the default: {audiences.label_of(after).lower()}."

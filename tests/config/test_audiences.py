@@ -226,3 +226,18 @@ def test_the_form_says_what_the_default_means_for_the_typed_address(db, visit, m
 def test_the_sample_is_for_everyone_in_spite_of_its_login(db):
     first_run.try_sample("http://127.0.0.1:1/", timezone.now())
     assert stored() == ("everyone", "everyone")
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "audience"),
+    [
+        ({"headers": {"Accept-Language": "de"}}, LOGIN, ""),
+        ({"cookies": {"consent": "yes"}}, {"headers": {"X-Key": "1"}}, ""),
+        (LOGIN, {"user": "director"}, ""),
+        ({"headers": {"X-Key": "1", "X-Old": "1"}}, {"headers": {"X-Key": "2"}}, "everyone"),
+    ],
+)
+def test_a_choice_of_everyone_does_not_cover_further_credentials(doors, first, then, audience):
+    doors.add("a.test", login=first, audience="everyone")
+    doors.api(login=then)
+    assert stored()[0] == audience
