@@ -40,7 +40,8 @@ class ServiceForm(forms.ModelForm):  # type: ignore[type-arg]
     )
     authority = forms.CharField(
         label="Private CA",
-        help_text="Its certificate as PEM. It is trusted besides the usual ones.",
+        help_text="If Test says that the server’s certificate is not trusted, paste the "
+        "certificate of your company’s CA here, as PEM.",
         required=False,
         widget=forms.Textarea({"class": "code", "rows": 4, **PLAIN}),
     )
@@ -118,7 +119,11 @@ class DirectoryForm(ServiceForm):
         "Not for Active Directory. One word, such as uid, that people cannot edit.",
         "[A-Za-z][A-Za-z0-9-]{0,99}",
     )
-    account = Text("Account to try", "For the test, if you like. Such as ada.", required=False)
+    account = Text(
+        "Account to try",
+        "Such as ada. Test shows its groups and its role, so try one account for each role.",
+        required=False,
+    )
 
     usual = ("servers", "user", "password", "authority")
     rare = ("account_base", "group_base", "name_attribute")

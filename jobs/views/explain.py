@@ -35,7 +35,8 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         )
         name, reader = context["someone"], visible_as_typed(request).reader
     except (AddressError, UnknownName) as error:
-        return render(request, "explain/page.html", context | {"problem": str(error)})
+        context |= {"problem": str(error), "is_unknown_name": isinstance(error, UnknownName)}
+        return render(request, "explain/page.html", context)
     if address:
         found = explain.explain(address, source_id, db_clock.now(), visible)
         context |= {"explanations": found, "no_source": explain.why_unknown(address, visible)}

@@ -12,7 +12,9 @@ from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas
-from jobs.models import Host, Job
+from jobs.models import Assignment, Directory, Host, Job
+from jobs.policy.access.audience import Audience
+from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.roles import Role
 from jobs.sample.server import running_address
 from jobs.store import db_clock, deliveries, removals
@@ -88,8 +90,19 @@ def _audience(request: HttpRequest, job: Job) -> dict[str, Any]:
     told: dict[str, Any] = {"audience": audiences.in_words(job.source)}
     if role_of(request) == Role.ADMINISTRATOR:
         told["awaits_audience"] = audiences.awaits_a_choice(job.source)
-        told["withheld"] = audiences.withheld(job)
+        told["withheld"] = [(count, count.rule_id == REFUSED) for count in audiences.withheld(job)]
+        told["lacks_accounts"] = _lacks_accounts(job)
     return told
+
+
+def _lacks_accounts(job: Job) -> bool:
+    """Whether its files' own permissions decide, while nobody has an account to pass them with."""
+    return (
+        job.source.traits.lists_completely
+        and job.source.audience_in_force.kind == Audience.PERMISSIONS
+        and not Directory.objects.exists()
+        and not Assignment.objects.exclude(unix_account="").exists()
+    )
 
 
 def _depth_bars(depths: list[tuple[int, int]]) -> list[dict[str, object]]:

@@ -49,7 +49,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
             query = parse_query(text) if text else Query(())
             context |= _page(visible, query, source_id, filters_in(boxes), number)
     except (QueryError, UnknownName) as error:
-        context["problem"] = str(error)
+        context |= {"problem": str(error), "is_unknown_name": isinstance(error, UnknownName)}
     fragment = request.headers.get("HX-Target") == "results"
     return render(request, "search/results.html" if fragment else "search/page.html", context)
 

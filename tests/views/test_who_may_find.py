@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
 from jobs.management import report
-from jobs.models import Assignment, Document
+from jobs.models import Assignment, Directory, Document
 from jobs.policy.access.rules import (
     OF_THE_SHARE,
     REFUSED,
@@ -125,7 +125,8 @@ def test_withheld_documents_are_counted_listed_and_explained(ruled, ada, visit):
     page = visit(ruled.source.get_absolute_url())
     assert page.text(".withheld") == (
         "2 documents are withheld from all but administrators. It is on a cifs mount. "
-        "1 document is withheld from all but administrators. The crawl itself is refused access."
+        "1 document is withheld from all but administrators. The crawl itself is refused access. "
+        "Let it read that document, and crawl again."
     )
     listed = visit(page.tree.css_first(".withheld a").attrs["href"])
     assert listed.text("tbody th a") == "leaf 1 leaf 2"
@@ -137,3 +138,34 @@ def test_withheld_documents_are_counted_listed_and_explained(ruled, ada, visit):
     ruled.edit(audience="everyone")
     assert visit(ruled.source.get_absolute_url()).text(".withheld a") == "1 document is withheld"
     assert visit("/sources/").text(".audience") == "For: everyone who may search"
+
+
+def test_a_job_says_when_nobody_has_an_account_to_find_its_files(ada, tmp_path, visit):
+    (file := tmp_path.resolve() / "salaries.txt").write_text("salaries")
+    file.chmod(0o600)
+    crawler = Crawler(SimpleNamespace(origin=file.parent.as_uri(), pages={}, requests=[]))
+    crawler.crawl()
+    page = crawler.source.get_absolute_url()
+    assert visit(page).text("#no-accounts")
+    assert not Screen(signed_in(ada).get(page)).text("#no-accounts")
+
+    Assignment.objects.create(user=ada, unix_account="nobody")
+    assert not visit(page).text("#no-accounts")
+    Assignment.objects.update(unix_account="", groups=["finance"])
+    assert visit(page).text("#no-accounts")
+    Directory.objects.create(pk=1, servers=["ldaps://127.0.0.1:9"])
+    assert not visit(page).text("#no-accounts")
+    Directory.objects.all().delete()
+    crawler.edit(audience="administrators")
+    assert not visit(page).text("#no-accounts")
+
+
+def test_an_unknown_name_gets_help_and_no_verdict_on_the_address(crawled, visit):
+    page = visit(f"/explain/?address={crawled(fan(0)).address('/')}&as=eve")
+    assert page.text("#name-forms") and not page.tree.css(".empty, .explanation, [aria-invalid]")
+    assert visit("/search/?q=leaf&as=eve").text("#name-forms")
+
+
+def test_searching_as_someone_leads_to_explain_for_them(ada, visit):
+    link = visit("/search/?q=leaf&as=person:ada").tree.css_first("#someone a").attrs["href"]
+    assert visit(link).value("[name=as]") == "person:ada"
