@@ -194,6 +194,8 @@ def test_an_outage_withholds_even_from_an_administrator_and_disables_nobody(prov
     clock.skip(minutes=2)
     assert (ada.role, ada.reader.identities, token_works()) == (Role.OPERATOR, set(), True)
     assert "Restricted documents are left out" in ada.get("/search/?q=a").text
+    refused = ada.get("/system/people/")
+    assert refused.status_code == 403 and 'id="doubt"' in refused.text
     assert "does not work at the moment" in Person().comes_back("/login/provider/").page
     provider.is_down = False
     clock.skip(minutes=2)
