@@ -7,9 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from django.utils import timezone
 
 from jobs.connectors import kinds
+from jobs.engine.lifecycle import control
 from jobs.models import Host
+from jobs.policy.common.job_states import Event
 from tests.connectors.contract import DOCUMENTS, ConnectorContract, Source
 from tests.connectors.notes_server import TOKEN, NotesService, Shelf, install, install_notes
 from tests.installation import source_form
@@ -48,6 +51,23 @@ def test_a_wrong_token_pauses_the_job(place, visit):
     assert source.texts() == DOCUMENTS
     page = f"/sources/{source.source.pk}/"
     assert visit(page).text(f".notice a[href='{page}edit/']") == "Correct the settings"
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_resume_reads_what_a_wrong_token_was_refused(place, is_first):
+    source = Source(place, DOCUMENTS)
+    if not is_first:
+        source.crawl()
+    place.token = "another"
+    source.start()
+    source.work()
+    assert source.job.state == "paused"
+    place.token = TOKEN
+    control.send(source.job_id, Event.RESUME, timezone.now())
+    source.work()
+    crawl = source.job.last_crawl
+    assert (source.job.state, crawl.ending, crawl.counts["failed"]) == ("idle", "finished", 0)
+    assert source.texts() == DOCUMENTS
 
 
 def test_a_job_whose_package_is_gone_says_what_to_do(place, site_packages, visit):

@@ -112,6 +112,9 @@ class _Batch:
             self.of_robots.append(Outlinks(start, sitemaps, LinkKind.ROBOTS))
 
     def take(self, document: Document, result: Result) -> None:
+        if isinstance(result, Failed) and result.refused:
+            self._pause(document, result.reason)
+            return
         if document.due_at is None:  # a recheck
             document.tries = 0
         document.due_at, document.checked_at = None, self.work.now
@@ -125,6 +128,15 @@ class _Batch:
             finding = Finding.UNCHANGED if same else Finding.CHANGED
             finding = Finding.FAILED if isinstance(result, Failed) else finding
             self.findings[freshness.note_check(self.work, document, finding)] += 1
+
+    def _pause(self, document: Document, reason: str) -> None:
+        """Refused credentials say nothing about the document, so it waits for Resume.
+
+        It goes to the end of the queue, since another document may prove that the login works.
+        """
+        control.pause_because(self.work, reason)
+        document.due_at, document.tries = self.work.now, 0
+        self.retried_hosts.add(document.host_id)
 
     def _apply(self, document: Document, result: Result) -> None:
         was, rule_before = document.answer, document.rule_id
@@ -274,8 +286,6 @@ class _Batch:
 
     def _failed(self, document: Document, failure: Failed) -> None:
         document.tries += 1
-        if failure.refused:
-            control.pause_because(self.work, failure.reason)
         if failure.cause == ErrorCause.DENIED:
             self.denied.append(document)
         if not failure.final:

@@ -201,7 +201,7 @@ class Failed:
     `reason` is a sentence for people, and `cause` a value for code.
     `final`: another try would end the same way. `of_host`: the host may be down.
     `hopeless`: every request to the host would end the same way.
-    `refused`: the credentials are wrong, so the job pauses.
+    `refused`: the credentials are wrong, so the job pauses, and Resume fetches the document again.
     """
 
     reason: str

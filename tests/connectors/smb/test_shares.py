@@ -13,6 +13,7 @@ from jobs.engine.core.address_lookup import read_address
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics.explain import explain
 from jobs.engine.diagnostics.trial_fetch import fetch_now
+from jobs.engine.lifecycle import control
 from jobs.models import Document, SearchEntry
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer, ErrorCause
@@ -165,6 +166,12 @@ def test_a_wrong_password_pauses_the_job_after_one_try(place, domain, spelling, 
     source.work()
     assert (source.job.state, len(tries)) == (JobState.PAUSED, 1)
     assert int(domain.attribute(user, "badPwdCount")) <= 1
+    assert (source.texts(), source.open_to(ADA)) == (documents, set(documents))
+
+    source.edit(password=PASSWORD)
+    control.send(source.job_id, control.Event.RESUME, timezone.now())
+    source.work()
+    assert (source.job.state, source.job.last_crawl.counts["failed"]) == (JobState.IDLE, 0)
     assert (source.texts(), source.open_to(ADA)) == (documents, set(documents))
 
 
