@@ -17,7 +17,8 @@ from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import OF_THE_DOCUMENT, AccessRule, rule_of
 from jobs.policy.search.query import parse_query
 from jobs.store import access_rules, bulk, fulltext, search
-from jobs.store.visibility import EVERYTHING, Visibility
+from jobs.store.trimming import UNTRIMMED
+from jobs.store.visibility import Visibility
 
 _GROUPS, _FILES_A_FOLDER, _AT_ONCE = 1000, 20, 20_000
 _ENTRY = ["id", "key", "job_id", "document_id", "version", "rule_id", "address", "title", "filters"]
@@ -55,7 +56,7 @@ def fill(files: int) -> None:
 def timings(samples: int) -> dict[str, list[tuple[float, int]]]:
     """By word, the median seconds and the count of hits: untrimmed, then for each of READERS."""
     groups = (map(identities.gid, range(1, round(share * _GROUPS) + 1)) for share in READERS)
-    readers = [EVERYTHING.reader, *(Reader(frozenset(held)) for held in groups)]
+    readers = [UNTRIMMED.reader, *(Reader(frozenset(held)) for held in groups)]
     found = {}
     for word in WORDS:
         rounds = [[_search(reader, word) for reader in readers] for _ in range(samples)]

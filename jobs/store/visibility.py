@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from jobs.models import ContentSource
 from jobs.policy.access.audience import EVERYONE_KEY, SourceAudience, key_of
-from jobs.policy.access.identities import ADMINISTRATOR, Reader
+from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import OPEN, REFUSED
 from jobs.store import access_rules, bulk
 
@@ -89,6 +89,3 @@ class Visibility:
             f"OR ({bulk.among(job)} AND {bulk.among(rule)}))",
             [bulk.numbers(ids) for ids in (self.whole_jobs, self.ruled_jobs, self.rule_ids)],
         )
-
-
-EVERYTHING = Visibility(ADMINISTRATOR)

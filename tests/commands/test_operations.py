@@ -16,8 +16,8 @@ SECRET = "print(Login.objects.get().access().credentials.secret)"
 HITS = """
 from jobs.policy.search.query import parse_query
 from jobs.store import search
-from jobs.store.visibility import EVERYTHING
-print(search.find(EVERYTHING, parse_query("leaf"), None, 0, 1).total)
+from jobs.store.trimming import UNTRIMMED
+print(search.find(UNTRIMMED, parse_query("leaf"), None, 0, 1).total)
 """
 
 

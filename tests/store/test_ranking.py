@@ -9,7 +9,8 @@ from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import REFUSED, UNREAD, AccessEntry, AccessList, rule_of
 from jobs.policy.search.query import Query, parse_query
 from jobs.store import access_rules, fulltext, ranking, search
-from jobs.store.visibility import EVERYTHING, Visibility
+from jobs.store.trimming import UNTRIMMED
+from jobs.store.visibility import Visibility
 from tests.store.test_search import index
 
 RULES = {f"gid:{n}": rule_of([AccessList((AccessEntry(f"gid:{n}"),))]) for n in range(8)}
@@ -39,7 +40,7 @@ def ids(visible, query, offset=0, most=100):
 def test_hits_are_trimmed_before_they_are_counted_and_paged(
     rule_ids, monkeypatch, most_hits, most_ranked
 ):
-    whole = [ids(EVERYTHING, query)[0] for query in QUERIES]
+    whole = [ids(UNTRIMMED, query)[0] for query in QUERIES]
     monkeypatch.setattr(ranking, "MOST_HITS", most_hits)
     monkeypatch.setattr(fulltext, "MOST_RANKED", most_ranked)
     for held in (list(RULES)[:count] for count in (0, 1, 2, 5, 8)):

@@ -8,7 +8,7 @@ from jobs.engine.fetch.save import save_results
 from jobs.policy.content.results import Page, Read
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import bulk, frontier, fulltext, ranking, search
-from jobs.store.visibility import EVERYTHING
+from jobs.store.trimming import UNTRIMMED
 
 TEXTS = {
     "leave": ("Annual leave", "You have 28 days."),
@@ -39,7 +39,7 @@ def index(crawler_of, texts):
 
 
 def found(query, source_id=None):
-    hits = search.find(EVERYTHING, parse_query(query), source_id, 0, 20).hits
+    hits = search.find(UNTRIMMED, parse_query(query), source_id, 0, 20).hits
     return [list(TEXTS)[int(hit.address.rpartition("/")[2])] for hit in hits]
 
 
@@ -95,7 +95,7 @@ def test_any_query_works_or_gets_a_message(library, text):
         query = parse_query(text)
     except QueryError:
         return
-    results = search.find(EVERYTHING, query, None, 0, 20)
+    results = search.find(UNTRIMMED, query, None, 0, 20)
     assert results.total == len(results.hits)
 
 
@@ -120,7 +120,7 @@ def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_
     monkeypatch.setattr(fulltext, "MOST_RANKED", 2)
     side = [("End", "tide and more")] * 2 + [("Inner", "tide")]
     index(crawler_of, [*side, ("Tide", "table"), ("Tide", "ebb"), *reversed(side)])
-    hits = search.find(EVERYTHING, parse_query("tide -ebb"), None, 0, 20).hits
+    hits = search.find(UNTRIMMED, parse_query("tide -ebb"), None, 0, 20).hits
     titles = ["".join(piece.text for piece in hit.title) for hit in hits]
     assert titles[0] == "Tide"
     assert titles[1:] == ["End", "End"] if bulk.is_sqlite() else len(titles) == 7

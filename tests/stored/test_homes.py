@@ -100,10 +100,10 @@ FILTERS = """
 from jobs.policy.search.filters import filter_for
 from jobs.policy.search.query import Query
 from jobs.store.search import find
-from jobs.store.visibility import EVERYTHING
+from jobs.store.trimming import UNTRIMMED
 for typed in ("C++", "C#", "C"):
     filters = [filter_for("author", "text", "has", typed)]
-    print(find(EVERYTHING, Query(()), None, 0, 9, filters).total)
+    print(find(UNTRIMMED, Query(()), None, 0, 9, filters).total)
 """
 
 
