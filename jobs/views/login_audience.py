@@ -17,16 +17,17 @@ class LoginAudienceForm(SettingsForm, forms.Form):
         super().__init__(data)
         self.add_settings(audiences.as_stored(source), AUDIENCE_KEYS)
         self.offer_audiences()
-        self.was_open = self.source.audience == Audience.EVERYONE
-        self.was_open &= not self.source.has_credentials
+        self.is_for_everyone = self.source.audience == Audience.EVERYONE
+        self.was_open = self.is_for_everyone and not self.source.has_credentials
         if self.was_open:  # that was chosen for what a stranger can read
             self.initial["audience"] = ""
         self._columns: Values = {}
 
     def answer(self) -> Values:
-        """Nothing if a source for everyone is left to the default, which only a login ends."""
+        """Nothing if the choice is left as it was shown, so that `ask_again` decides."""
         values = self.values()
-        return {} if self.was_open and not values["audience"] else values
+        is_untouched = values["audience"] == self.initial["audience"]
+        return {} if is_untouched and "readers" not in values else values
 
     def clean(self) -> None:
         try:

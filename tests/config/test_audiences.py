@@ -159,6 +159,17 @@ def test_the_login_tab_asks_even_if_everyone_was_chosen(doors, save_login):
     assert described()["readers"] == ["group:sales"]
 
 
+@pytest.mark.parametrize("further", [{"user": "director", "secret": "2"}, {"headers": "X-Key: 1"}])
+def test_the_login_tab_asks_again_for_further_credentials(doors, save_login, further):
+    doors.add("a.test", login=LOGIN, audience="everyone")
+    save_login(secret="a new password")
+    assert stored() == ("everyone", "everyone")
+    assert save_login(**further).value("[name=audience][checked]") != "everyone"
+    assert stored() == ("", "administrators")
+    save_login(audience="everyone")
+    assert stored() == ("everyone", "everyone")
+
+
 def test_the_login_tab_takes_everyone_as_an_answer(doors, save_login):
     doors.add("a.test", audience="everyone")
     save_login(**LOGIN, audience="everyone")
