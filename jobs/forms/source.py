@@ -63,14 +63,13 @@ class SettingsForm(forms.BaseForm):
         if source.crawl_setting != CrawlSetting.CUSTOM:
             self.initial["max_server_hops"] = 0  # so that choosing "custom" does not open the web
 
-    def offer_audiences(self, with_permissions: bool = False) -> None:
-        """Says what the default means here. `with_permissions`: offer those whatever the kind."""
+    def offer_audiences(self) -> None:
+        """Says what the default means here. Where documents have permissions, it means those."""
         field: Any = self.fields["audience"]
         self.default_audience = audiences.default_in_words(self.source, self.kind_name)
-        unfit = [""]
-        if not (with_permissions or kind_named(self.kind_name).traits.has_permissions):
-            unfit.append(Audience.PERMISSIONS)
-        choices = [choice for choice in field.choices if choice[0] not in unfit]
+        if self.source.audience == Audience.PERMISSIONS:
+            self.initial["audience"] = ""
+        choices = [one for one in field.choices if one[0] not in ("", Audience.PERMISSIONS)]
         field.choices = [("", self.default_audience), *choices]
         self.removed_readers = len(identity_names.removed_people(self.source.readers))
 
@@ -193,7 +192,7 @@ class SourceForm(SettingsForm):
 
     def values(self) -> dict[str, Any]:
         values = super().values() | {"start_addresses": [line for _, line in self.lines]}
-        is_untouched = values["audience"] == self.source.audience
+        is_untouched = values["audience"] == self.initial["audience"]
         if is_untouched and not self.cleaned_data.get("audience_is_asked"):
             del values["audience"]
         for name, field in self.kind.settings.items():

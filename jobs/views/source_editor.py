@@ -64,7 +64,7 @@ class ScreenSourceForm(SourceForm, forms.Form):
     def __init__(self, source: ContentSource, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.add_source(source, FORM_KEYS, connector_settings.secrets_of(source))
-        self.offer_audiences(with_permissions=True)  # the kind changes as an address is typed
+        self.offer_audiences()
 
     def values(self) -> dict[str, Any]:
         values = super().values()

@@ -228,10 +228,26 @@ def test_the_form_says_what_the_default_means_for_the_typed_address(db, visit, m
     monkeypatch.setattr(Binder.settings["token"], "required", True)
     for address, meaning in [
         ("a.test", "everyone who may search"),
-        ("/srv/share", "own permissions"),
+        ("/srv/share", "whoever can open"),
         ("binder://box.test/", "administrators only"),
     ]:
         assert meaning in visit("/sources/suggest/", addresses=address).text("#default-audience")
+
+
+@pytest.mark.parametrize("audience", ["", "permissions"])
+def test_a_folders_own_permissions_are_one_choice(doors, tmp_path, visit, audience):
+    pk = doors.add(str(tmp_path), audience=audience)["id"]
+    offered = [
+        one.attrs["value"] or ""
+        for one in visit(f"/sources/{pk}/edit/").tree.css("[name=audience]")
+    ]
+    assert offered == ["", "everyone", "chosen", "administrators"]
+    for edit in (doors.screen, doors.admin):
+        edit()
+        assert stored() == (audience, "permissions")
+    doors.screen(audience="everyone")
+    doors.screen(audience="")
+    assert stored() == ("", "permissions")
 
 
 def test_the_sample_is_for_everyone_in_spite_of_its_login(db):

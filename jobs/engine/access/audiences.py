@@ -44,7 +44,7 @@ def default_in_words(source: ContentSource, kind_name: str) -> str:
     """What it means to choose no audience, for the stored source as one of this kind."""
     kind = kind_named(kind_name)
     if kind.traits.has_permissions:
-        return "The default: each document’s own permissions decide"
+        return "The default: whoever can open each document at its source"
     needs_secret = any(isinstance(f, Secret) and f.required for f in kind.settings.values())
     if needs_secret or (kind_name == source.kind and source.has_credentials):
         return "Not chosen yet: administrators only, since it is read with credentials"
