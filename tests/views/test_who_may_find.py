@@ -7,10 +7,13 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
+from jobs.engine.diagnostics.concerns import concerns
 from jobs.management import report
 from jobs.models import Assignment, Directory, Document
 from jobs.policy.access.rules import (
@@ -138,6 +141,30 @@ def test_withheld_documents_are_counted_listed_and_explained(ruled, ada, visit):
     ruled.edit(audience="everyone")
     assert visit(ruled.source.get_absolute_url()).text(".withheld a") == "1 document is withheld"
     assert visit("/sources/").text(".audience") == "For: everyone who may search"
+
+
+def test_the_dashboard_tells_of_permissions_that_cannot_be_read(ada, tmp_path):
+    (file := tmp_path.resolve() / "salaries.txt").write_text("salaries")
+    crawler = Crawler(SimpleNamespace(origin=file.parent.as_uri(), pages={}, requests=[]))
+    crawler.crawl()
+
+    def is_listed_with(rule):
+        with working_on(crawler.job_id, timezone.now()) as work:
+            work.restrict(*work.load(Document.objects.filter(indexed=True)), rule)
+            work.recount(at_once=True)
+        with CaptureQueriesContext(connection) as queries:
+            keys = [concern.key for concern in concerns(timezone.now(), has_server=False)]
+        assert not [query for query in queries if '"jobs_document"' in query["sql"]]
+        return f"unreadable {crawler.job_id}" in keys
+
+    cifs = unreadable(f"{file} is on a cifs mount.")
+    assert not is_listed_with(REFUSED)
+    assert is_listed_with(cifs)
+    page = Screen(signed_in(ada).get("/"))
+    assert page.tree.css(f".concerns a[href='{crawler.source.get_absolute_url()}']")
+    assert "salaries" not in page.text()
+    crawler.edit(audience="administrators")
+    assert not is_listed_with(cifs)
 
 
 def test_a_job_says_when_nobody_has_an_account_to_find_its_files(ada, tmp_path, visit):

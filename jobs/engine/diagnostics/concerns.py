@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
 from jobs.connectors import kinds
+from jobs.engine.access import audiences
 from jobs.engine.core import workers
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics import stalls
@@ -27,6 +28,7 @@ from jobs.models import (
 )
 from jobs.models.audit import AuditPhase
 from jobs.models.crawl import CrawlKind
+from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
 from jobs.store.trimming import Trimming
@@ -60,7 +62,12 @@ def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     """All concerns, the gravest first. Without `has_server`, NEED_A_SERVER's are left out."""
     of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
     found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
-    found += [*_emptied(now), *_unread_permissions(), *_suspected_failures()]
+    found += [
+        *_emptied(now),
+        *_unread_permissions(),
+        *_unreadable_permissions(),
+        *_suspected_failures(),
+    ]
     found += [*_lesser(), *_of_channels(), *_of_sign_in()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
 
@@ -137,15 +144,31 @@ def _emptied(now: datetime) -> Iterator[Concern]:
         yield _of_job("empty", job, f"{job} has no documents left", why, "trouble", now)
 
 
-def _unread_permissions() -> Iterator[Concern]:
+def _jobs_with_permissions() -> QuerySet[Job]:
     ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
-    for job in _jobs().filter(source__kind__in=ruled).exclude(state=JobState.RUNNING):
+    return _jobs().filter(source__kind__in=ruled)
+
+
+def _unread_permissions() -> Iterator[Concern]:
+    for job in _jobs_with_permissions().exclude(state=JobState.RUNNING):
         if count := withheld.unread(job):
             told = (
                 f"The permissions of {count:,} of its documents have not been read, so only "
                 "administrators find them. An incremental crawl reads them."
             )
             yield _of_job("unread", job, f"{job} needs a crawl", told, "waiting", None)
+
+
+def _unreadable_permissions() -> Iterator[Concern]:
+    """The reasons may name a restricted folder, so they are left to the job's page."""
+    for job in _jobs_with_permissions().select_related("source__login"):
+        if count := sum(one.number for one in audiences.withheld(job) if one.rule_id != REFUSED):
+            told = (
+                f"The permissions of {count:,} of its documents cannot be read, so only "
+                "administrators find them. The job’s page tells an administrator why."
+            )
+            title = f"Documents of {job} are withheld"
+            yield _of_job("unreadable", job, title, told, "waiting", None)
 
 
 def _suspected_failures() -> Iterator[Concern]:
