@@ -152,6 +152,7 @@ def test_the_dashboard_tells_of_permissions_that_cannot_be_read(ada, tmp_path):
         with working_on(crawler.job_id, timezone.now()) as work:
             work.restrict(*work.load(Document.objects.filter(indexed=True)), rule)
             work.recount(at_once=True)
+        crawler.settle()
         with CaptureQueriesContext(connection) as queries:
             keys = [concern.key for concern in concerns(timezone.now(), has_server=False)]
         assert not [query for query in queries if '"jobs_document"' in query["sql"]]
