@@ -35,6 +35,8 @@ def opened(settings: DirectorySettings) -> Iterator["DirectoryClient"]:
 class DirectoryClient(ABC):
     kind: str
     _ACCOUNTS: str
+    _GROUPS: str
+    _GROUP_NAME: str
 
     def __init__(self, ldap: LdapConnection, settings: DirectorySettings, root: LdapEntry) -> None:
         self._ldap, self._settings, self._root = ldap, settings, root
@@ -84,6 +86,24 @@ class DirectoryClient(ABC):
     def names_of_sids(self, sids: Collection[str]) -> dict[str, str]:
         return {}
 
+    def missing_groups(self, names: Collection[str]) -> list[str]:
+        """Those of the names that no account's membership could hold."""
+        terms = [
+            equals(self._GROUP_NAME, n) for name in names for n in {name, name.split("\\")[-1]}
+        ]
+        terms += filter(None, map(_first_part_of, names))
+        groups = self._matching_any(self._group_base, self._GROUPS, terms, [self._GROUP_NAME])
+        spellings = (s for g in groups for s in (g.text(self._GROUP_NAME), *self._aliases_of(g)))
+        known = set(map(str.casefold, spellings))
+        return [name for name in names if name.casefold() not in known]
+
+    @property
+    def _group_base(self) -> str:
+        return self._context
+
+    def _aliases_of(self, group: LdapEntry) -> list[str]:
+        return [group.dn]
+
     def require_accounts(self) -> None:
         if not self._ldap.has_any(self.base, self._ACCOUNTS):
             raise NoAnswer(f"{self._settings.user} can see no account in “{self.base}”.")
@@ -113,6 +133,8 @@ class DirectoryClient(ABC):
 class ActiveDirectory(DirectoryClient):
     kind = "Active Directory"
     _ACCOUNTS = "(sAMAccountType=805306368)"  # users, and neither computers nor trusts
+    _GROUPS = "(|(sAMAccountType=268435456)(sAMAccountType=536870912))"  # no distribution lists
+    _GROUP_NAME = "sAMAccountName"
     _IS_DISABLED = 0x2
     _SECONDS_FROM_1601_TO_1970 = 11_644_473_600
 
@@ -163,8 +185,12 @@ class ActiveDirectory(DirectoryClient):
         names = frozenset(filter(None, (group.text("sAMAccountName") for group in groups)))
         held = {*map(identities.sid, sids), *map(identities.group, names)}
         held |= identities.OF_EVERY_WINDOWS_ACCOUNT | _unix_identities(account, groups)
-        aliases = {*(g.dn for g in groups), *(f"{self.domain}\\{n}" for n in names)}
-        return Membership(key, name, names, frozenset(aliases), frozenset(held))
+        aliases = frozenset(alias for group in groups for alias in self._aliases_of(group))
+        held.update(map(identities.group, aliases))
+        return Membership(key, name, names, aliases, frozenset(held))
+
+    def _aliases_of(self, group: LdapEntry) -> list[str]:
+        return [group.dn, *(f"{self.domain}\\{name}" for name in group.texts("sAMAccountName"))]
 
     def names_of_sids(self, sids: Collection[str]) -> dict[str, str]:
         terms, wanted = [equals("objectSid", sid) for sid in sids], ["objectSid", "sAMAccountName"]
@@ -192,6 +218,7 @@ class PlainDirectory(DirectoryClient):
         "(|(objectClass=groupOfNames)(objectClass=groupOfUniqueNames)"
         "(objectClass=groupOfMembers)(objectClass=posixGroup))"
     )
+    _GROUP_NAME = "cn"
     _KEYS = ("entryUUID", "nsUniqueId")
     _ENDS = ("pwdEndTime", "krbPrincipalExpiration")
     _LOCKED_FOR_GOOD = "000001010000Z"
@@ -224,16 +251,20 @@ class PlainDirectory(DirectoryClient):
             return Membership(key, name, barred=barred)
         groups = self._groups_of(account)
         names = frozenset(filter(None, (group.text("cn") for group in groups)))
-        held = {*map(identities.group, names), *_unix_identities(account, groups)}
-        return Membership(key, name, names, frozenset(g.dn for g in groups), frozenset(held))
+        aliases = frozenset(alias for group in groups for alias in self._aliases_of(group))
+        held = {*map(identities.group, names | aliases), *_unix_identities(account, groups)}
+        return Membership(key, name, names, aliases, frozenset(held))
+
+    @property
+    def _group_base(self) -> str:
+        return self._settings.group_base or self._context
 
     def _groups_of(self, account: LdapEntry) -> list[LdapEntry]:
-        base = self._settings.group_base or self._context
         terms = [*_naming(account), *(equals("memberUid", uid) for uid in account.texts("uid"))]
         terms += [equals("gidNumber", gid) for gid in account.texts("gidNumber")]
         found: dict[str, LdapEntry] = {}
         while terms:
-            above = self._matching_any(base, self._GROUPS, terms, ["cn", "gidNumber"])
+            above = self._matching_any(self._group_base, self._GROUPS, terms, ["cn", "gidNumber"])
             new = {group.dn: group for group in above if group.dn not in found}
             found |= new
             terms = [term for group in new.values() for term in _naming(group)]
@@ -248,6 +279,16 @@ class PlainDirectory(DirectoryClient):
             return _EXPIRED
         ends = filter(None, map(account.text, self._ENDS))
         return _EXPIRED if any(end[:14] <= f"{now:%Y%m%d%H%M%S}" for end in ends) else ""
+
+
+def _first_part_of(dn: str) -> str:
+    """A filter for the entries whose DN begins as this one does, or "" if it is no DN."""
+    if not (part := re.match(rb"([A-Za-z]+)=((?:\\.|[^\\,+])+)", dn.encode(errors="replace"))):
+        return ""
+    value = re.sub(
+        rb"\\(?:([0-9A-Fa-f]{2})|(.))", lambda m: m[2] or bytes([int(m[1], 16)]), part[2]
+    )
+    return equals(part[1].decode(), value)
 
 
 def _naming(member: LdapEntry) -> list[str]:

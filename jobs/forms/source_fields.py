@@ -52,10 +52,7 @@ def form_field(key: str) -> forms.Field:
             label="File types", choices=FILE_TYPES.items(), widget=forms.CheckboxSelectMultiple
         )
     if key == "readers":
-        told = (
-            "One a line: group:Helpdesk, with no domain before the name, or person:NAME with a "
-            "user name from System, People."
-        )
+        told = "One a line: group:Helpdesk, or person:NAME with a user name from System, People."
         return LinesField(label="Groups and people", required=False, help_text=told)
     if column.choices:
         options = {"widget": forms.RadioSelect}

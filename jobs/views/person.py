@@ -27,8 +27,7 @@ def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
         messages.success(request, "Saved.")
         return redirect("person_identities", user_id)
     holdings = [
-        (held, sorted(identity_names.names_of(held.identities - {ANY_UNIX_ACCOUNT}).values()))
-        for held in readers.holdings(person, db_clock.now())
+        (held, _in_words(held.identities)) for held in readers.holdings(person, db_clock.now())
     ]
     context = {
         "tab": "people",
@@ -41,3 +40,8 @@ def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
         "edition": edition,
     }
     return render(request, "system/person.html", context)
+
+
+def _in_words(held: frozenset[str]) -> list[str]:
+    shown = identity_names.without_aliases(held) - {ANY_UNIX_ACCOUNT}
+    return sorted(identity_names.names_of(shown).values())

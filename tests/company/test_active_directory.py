@@ -4,9 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from jobs.company import ldap_connection
+from jobs.engine.access import identity_names
 from jobs.engine.diagnostics import concerns
 from jobs.engine.system import company_refresh, company_setup, readers
-from jobs.models import Directory, Token
+from jobs.models import ContentSource, Directory, Token
 from jobs.policy.access import identities
 from jobs.policy.common.roles import Role
 from jobs.store import db_clock
@@ -23,7 +24,9 @@ def test_an_account_that_never_signed_in_holds_its_nested_groups(domain, scheme)
     inner = domain.add_group(domain.new_name("Inner"), [ada])
     outer = domain.add_group(domain.new_name("Outer"), [inner])
     sids = {identities.sid(domain.sid(name)) for name in (ada, inner, outer, "Domain Users")}
-    groups = set(map(identities.group, (inner, outer, "Domain Users", "Users")))
+    names = (inner, outer, "Domain Users", "Users")
+    dns = (*map(domain.dn, names[:3]), f"CN=Users,CN=Builtin,{domain.base_dn}")
+    groups = set(map(identities.group, (*names, *dns, *(f"CORP\\{name}" for name in names))))
     expected = sids | groups | identities.OF_EVERY_WINDOWS_ACCOUNT | {"sid:S-1-5-32-545"}
     for name in (ada, ada.upper(), f"CORP\\{ada}", f"{ada}@corp.test", domain.sid(ada)):
         assert named(name).identities == expected
@@ -66,6 +69,34 @@ def test_an_ordinary_account_can_read_the_directory(domain, ada, monkeypatch):
     use_directory(domain, user=f"CORP\\{ada}")
     groups = {f"group:{team}", "group:domain users"}
     assert named(bob).identities >= {"uid:5001", "gid:500", "gid:501", "unix:*", *groups}
+
+
+def test_an_audience_takes_each_spelling_of_a_group(domain, ada, api):
+    use_directory(domain)
+    team = domain.add_group(domain.new_name("Auditors"), [ada])
+    held = Person().with_password(ada).reader.identities
+    assert [name for name in identity_names.known_groups() if team.lower() in name] == [
+        team.lower()
+    ]
+    spellings = {team: True, f"CORP\\{team}": True, domain.dn(team): True, f"OTHER\\{team}": False}
+    for number, (name, is_admitted) in enumerate(spellings.items()):
+        values = {"audience": "chosen", "readers": [f"group:{name}"]}
+        pk = api("POST", "/sources", {"start_addresses": [f"{number}.test"], **values}, 201)["id"]
+        assert ContentSource.objects.get(pk=pk).audience_in_force.rule.admits(held) == is_admitted
+
+
+def test_the_test_names_the_groups_of_roles_that_do_not_exist(domain, ada):
+    team = domain.add_group(domain.new_name("team"))
+    domain.set_attribute(mail := domain.add_group(domain.new_name("mail")), "groupType", 2)
+    domain.set_attribute(
+        renamed := domain.add_group(domain.new_name("old")), "sAMAccountName", f"{renamed}x"
+    )
+    right = [team.upper(), f"corp\\{team}", domain.dn(renamed), "Users"]
+    wrong = [f"{team}x", f"OTHER\\{team}", f"CN={team},DC=other", "no=such", mail, ada]
+    directory = use_directory(domain, operator_groups=right)
+    assert company_setup.test_directory(directory, "", db_clock.now()).works
+    directory.viewer_groups = wrong
+    assert [group for group in right + wrong if f"“{group}”" in verdict(directory)] == wrong
 
 
 def test_groups_give_the_role_and_a_removal_takes_it(domain, ada, clock):

@@ -75,14 +75,28 @@ def verdict(directory, name=""):
 def test_groups_of_every_kind_are_followed_page_by_page(serve, monkeypatch):
     monkeypatch.setattr(ldap_connection, "PAGE_SIZE", 2)
     serve(directives="sizelimit size.soft=2 size.prtotal=unlimited", operator_groups=["Outer"])
-    groups = {f"group:{name}" for name in ("primary", "posix", "inner", "outer")}
+    names = ("primary", "posix", "inner", "outer")
+    groups = {f"group:{one}" for name in names for one in (name, f"cn={name},{BASE}")}
     for name in ("ada", "example\\ada", "ada@example.test"):
         assert named(name).identities == groups | {"uid:1001", "gid:100", "gid:101", "unix:*"}
-    assert named("b(o)*b").identities == {"group:others"}
+    assert named("b(o)*b").identities == {"group:others", f"group:cn=others,{BASE}"}
     assert "expired" in named("gone").doubt
     assert "has expired" in Person().with_password("gone").page
     assert Person().with_password("a*").user is None
     assert Person().with_password("ada").role == Role.OPERATOR
+
+
+def test_the_test_names_the_groups_of_roles_that_do_not_exist(serve):
+    right = ["OUTER", f"CN=posix,{BASE}"]
+    wrong = ["outre", "out*", "example\\inner", f"cn=posix,ou=Empty,{BASE}", "no=such\\", "ada"]
+    directory = serve(operator_groups=right)
+    assert company_setup.test_directory(directory, "", db_clock.now()).works
+    directory.viewer_groups = wrong
+    for name in ("", "ada"):
+        test = company_setup.test_directory(directory, name, db_clock.now())
+        assert not test.works
+        assert [group for group in right + wrong if f"“{group}”" in test.verdict] == wrong
+    assert test.role == Role.OPERATOR
 
 
 def test_a_list_of_groups_that_is_cut_short_is_an_error(serve):

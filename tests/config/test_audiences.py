@@ -236,7 +236,7 @@ def test_the_form_says_what_the_default_means_for_the_typed_address(db, visit, m
 
 @pytest.mark.parametrize("audience", ["", "permissions"])
 def test_a_folders_own_permissions_are_one_choice(doors, tmp_path, visit, settings, audience):
-    settings.CRAWLADMIN_FILE_ROOTS = [tmp_path.resolve()]
+    settings.FILE_ROOTS = [tmp_path.resolve()]
     pk = doors.add(str(tmp_path), audience=audience)["id"]
     offered = [
         one.attrs["value"] or ""

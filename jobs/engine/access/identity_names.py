@@ -3,6 +3,7 @@
 import contextlib
 import grp
 import pwd
+import re
 from collections.abc import Collection, Iterable
 from itertools import chain
 
@@ -15,6 +16,8 @@ from jobs.policy.access.well_known import name_of_sid
 from jobs.store import db_clock
 
 _MOST_SUGGESTED = 2000
+# DOMAIN\NAME, or a DN that begins with the name.
+_GROUP_ALIAS = re.compile(r"group:(?:[^\\=]+\\(.+)|\w+=([^,]+),.+)")
 
 
 def user_names(held: Iterable[str]) -> dict[str, str]:
@@ -83,11 +86,18 @@ def held_groups() -> set[str]:
     return {*assigned, *(name for kind, name in held if kind == "group")}
 
 
+def without_aliases(held: Collection[str]) -> set[str]:
+    """For showing: leaves out the longer spellings of the groups that are among them by name."""
+    matches = filter(None, map(_GROUP_ALIAS.fullmatch, held))
+    return set(held) - {m[0] for m in matches if identities.group(m[1] or m[2]) in held}
+
+
 def known_groups() -> list[str]:
     """Those that somebody is in, or that an audience names."""
     audiences = ContentSource.objects.values_list("readers", flat=True)
-    chosen = (identities.parts(identity) for readers in audiences for identity in readers)
-    return sorted(held_groups() | {name for kind, name in chosen if kind == "group"})
+    held = without_aliases(set(map(identities.group, held_groups())))
+    known = map(identities.parts, held.union(*audiences))
+    return sorted(name for kind, name in known if kind == "group")
 
 
 def known_readers() -> list[str]:

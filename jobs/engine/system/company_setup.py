@@ -1,6 +1,7 @@
 """Saving, removing and testing the settings of the directory and of the provider."""
 
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -66,14 +67,22 @@ def test_directory(directory: Directory, name: str, now: datetime) -> SignInTest
         with Services(now, directory) as services:
             (ldap := services.ldap).require_accounts()
             works = f"{ldap.server} is {ldap.kind}, with accounts in {ldap.base}."
-            if not name:
-                return SignInTest(True, works, ("Give an account to see its groups and its role.",))
-            membership = services.by_name(name)
+            of_roles = dict.fromkeys(chain.from_iterable(directory.role_map.groups.values()))
+            missing = ldap.missing_groups(of_roles)
+            membership = services.by_name(name) if name else None
     except NoAnswer as error:
         return SignInTest(False, str(error))
-    if membership is None:
-        return SignInTest(False, f"The directory has no account “{name}”.", (works,))
-    return _of_account(membership, directory, works)
+    if membership:
+        test = _of_account(membership, directory, works)
+    elif name:
+        test = SignInTest(False, f"The directory has no account “{name}”.", (works,))
+    else:
+        test = SignInTest(True, works, ("Give an account to see its groups and its role.",))
+    if not missing:
+        return test
+    listed = ", ".join(f"“{group}”" for group in missing)
+    verdict = f"Roles names groups that the directory does not have: {listed}."
+    return test._replace(works=False, verdict=verdict, notes=(test.verdict, *test.notes))
 
 
 def test_provider(provider: Provider, redirect_uri: str, now: datetime) -> SignInTest:
