@@ -9,7 +9,7 @@ from django.db.models import Count
 from jobs.models import Delivery, Job, Output
 from jobs.models.output import Restricted
 from jobs.policy.access.audience import EVERYONE_KEY, Audience, SourceAudience
-from jobs.policy.access.rules import UNREAD
+from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.common.job_states import JobState
 from jobs.store import deliveries, visibility
 
@@ -47,11 +47,20 @@ def restricted(audience: SourceAudience, counts: RuleCounts) -> RestrictedCount:
 
 def unread(job: Job) -> int:
     """The documents that only administrators find until a crawl has read their permissions."""
-    source = job.source
-    if not (source.traits.has_permissions and source.audience in ("", Audience.PERMISSIONS)):
+    if not _follows_permissions(job):
         return 0
     total = sum(count for rule_id, count in counted(job) if rule_id == UNREAD)
     return max(total - job.held, 0)  # no crawl can read the permissions of a file that has gone
+
+
+def unreadable(job: Job) -> int:
+    """Those whose permissions a crawl could not read. The census keeps the commonest reasons."""
+    counts = job.census.get("withheld", ()) if _follows_permissions(job) else ()
+    return sum(count for rule_id, count in counts if rule_id != REFUSED)
+
+
+def _follows_permissions(job: Job) -> bool:
+    return job.source.traits.has_permissions and job.source.audience in ("", Audience.PERMISSIONS)
 
 
 def held(outputs: Iterable[Output]) -> dict[int, int]:

@@ -8,7 +8,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
 from jobs.connectors import kinds
-from jobs.engine.access import audiences
 from jobs.engine.core import workers
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics import stalls
@@ -28,7 +27,6 @@ from jobs.models import (
 )
 from jobs.models.audit import AuditPhase
 from jobs.models.crawl import CrawlKind
-from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
 from jobs.store.trimming import Trimming
@@ -161,10 +159,10 @@ def _unread_permissions() -> Iterator[Concern]:
 
 def _unreadable_permissions() -> Iterator[Concern]:
     """The reasons may name a restricted folder, so they are left to the job's page."""
-    for job in _jobs_with_permissions().select_related("source__login"):
-        if count := sum(one.number for one in audiences.withheld(job) if one.rule_id != REFUSED):
+    for job in _jobs_with_permissions():
+        if count := withheld.unreadable(job):
             told = (
-                f"The permissions of {count:,} of its documents cannot be read, so only "
+                f"The permissions of at least {count:,} of its documents cannot be read, so only "
                 "administrators find them. The job’s page tells an administrator why."
             )
             title = f"Documents of {job} are withheld"
