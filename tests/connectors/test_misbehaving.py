@@ -285,7 +285,7 @@ def test_after_a_refusal_of_its_credentials_it_is_asked_no_more(toy, monkeypatch
 )
 def test_a_broken_one_is_left_out(install, broken):
     install(toy=Toy, broken=broken)
-    assert list(connectors.kinds()) == ["web", "folder", "toy"]
+    assert list(connectors.kinds()) == ["web", "folder", "smb", "toy"]
 
 
 @pytest.mark.parametrize(
