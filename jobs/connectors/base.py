@@ -22,6 +22,7 @@ from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
 from jobs.policy.common.connector_traits import Traits
 from jobs.policy.common.limits import Limits, variable
+from jobs.policy.common.masking import without_secrets
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import (
     Absent,
@@ -65,6 +66,7 @@ __all__ = [
     "gone",
     "listing",
     "unreadable",
+    "without_secrets",
 ]
 
 # JSON can hold these lone surrogates. The remaining ones stand for bytes that are not UTF-8.
@@ -230,6 +232,9 @@ class Connector:
     settings: ClassVar[Mapping[str, forms.Field]] = {}
     # Changing a setting makes a full crawl due, unless the setting is named here.
     needs_no_full_crawl: ClassVar[Collection[str]] = ()
+    # Whether the connector masks its secrets itself, in just the outside text that its reasons
+    # quote. Otherwise whole reasons are masked, and a gap in a known sentence may betray a secret.
+    masks_its_quotes: ClassVar[bool] = False
     # The settings that few people need, which the form folds away.
     rare_settings: ClassVar[Collection[str]] = ()
     # The seconds between requests that a new source of a paced kind starts with.

@@ -8,7 +8,7 @@ import logging
 import traceback
 from collections.abc import Callable
 
-from jobs.connectors.base import Connector
+from jobs.connectors.base import Connector, Missing
 from jobs.fields import Secret
 from jobs.policy.common.masking import without_secrets
 
@@ -38,6 +38,11 @@ def secrets(connector: Connector) -> list[str]:
 def masked(connector: Connector, text: str) -> str:
     """The text without the connector's secrets."""
     return without_secrets(text, found) if (found := secrets(connector)) else text
+
+
+def masked_reason(connector: Connector, reason: str) -> str:
+    is_safe = connector.masks_its_quotes or reason == Missing().reason
+    return reason if is_safe else masked(connector, reason)
 
 
 def _ask(connector: Connector, method: str, address: str, is_valid: Callable[[str], bool]) -> str:

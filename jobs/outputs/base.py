@@ -48,6 +48,11 @@ class Change(NamedTuple):
         return self.item.version
 
 
+# What a wrong password leads to. Secrets are not masked in these sentences.
+CREDENTIALS_REFUSED = "The credentials are missing, wrong or not enough."
+PROXY_REFUSES = "The proxy answered 407: its user name or password is missing or wrong."
+
+
 class Down(Exception):
     """It may work later. The message is a sentence for the administrator."""
 

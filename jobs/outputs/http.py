@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from django.conf import settings
 
 from jobs.outputs import fields
-from jobs.outputs.base import Busy, Down, Refused, Sender, TooLarge
+from jobs.outputs.base import (
+    CREDENTIALS_REFUSED,
+    PROXY_REFUSES,
+    Busy,
+    Down,
+    Refused,
+    Sender,
+    TooLarge,
+)
 from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.limits import variable
 from jobs.policy.content.results import Failed
@@ -91,7 +99,7 @@ class HttpSender(Sender):
         told = f"{self.label} answered {status}: {self.reason(answer.json) or answer.summary}"
         asked = retry_after(answer.headers, db_clock.now())
         if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-            return Down("The proxy answered 407: its user name or password is missing or wrong.")
+            return Down(PROXY_REFUSES)
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             return Busy(told, asked)
         if refusing and status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
@@ -99,7 +107,7 @@ class HttpSender(Sender):
         if status in refusing:
             return Refused(told)
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            return Down(f"The credentials are missing, wrong or not enough. {told}")
+            return Down(f"{CREDENTIALS_REFUSED} {told}")
         if 300 <= status < 400:
             return Down(f"It redirects to {self._shown_location(answer)}. Give that address.")
         return Down(told, asked)

@@ -33,6 +33,7 @@ class SmbConnector(Connector):
     settings = SETTINGS
     needs_no_full_crawl = ("password", "authentication", "traverse", "share_readers", "open_as")
     rare_settings = ("authentication", "traverse", "share_readers", "open_as")
+    masks_its_quotes = True
     default_delay = 0.02
 
     _reader: "ShareReader"

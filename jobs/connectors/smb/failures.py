@@ -2,6 +2,7 @@
 
 from smbprotocol.exceptions import SMBAuthenticationError, SMBResponseException
 
+from jobs.policy.common.masking import without_secrets
 from jobs.policy.content.results import Absent, Answer, ErrorCause, Failed, Missing
 
 ACCESS_DENIED = 0xC000_0022
@@ -69,7 +70,9 @@ def refused_login(host: str, user: str, why: str) -> Failed:
     return Failed(reason, final=True, refused=True, cause=ErrorCause.LOGIN)
 
 
-def of_login(error: SMBResponseException | SMBAuthenticationError, host: str, user: str) -> Failed:
+def of_login(
+    error: SMBResponseException | SMBAuthenticationError, host: str, user: str, password: str
+) -> Failed:
     """An unknown error counts as a refusal, since another try might lock the account."""
     if isinstance(error, SMBResponseException):
         if error.status in _LOGS_NOBODY_IN:
@@ -79,7 +82,8 @@ def of_login(error: SMBResponseException | SMBAuthenticationError, host: str, us
     code = getattr(cause, "err_code", None) or getattr(cause, "min_code", 0) - 2**32
     if code in _NO_KERBEROS_SERVER:
         return Failed(f"No Kerberos server can be reached for {user}.", of_host=True)
-    return refused_login(host, user, str(cause).removesuffix(f" {code}").rstrip("."))
+    said = without_secrets(str(cause), [password])
+    return refused_login(host, user, said.removesuffix(f" {code}").rstrip("."))
 
 
 def of_share(error: SMBResponseException, host: str, share: str) -> Failed:

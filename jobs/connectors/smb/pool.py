@@ -13,6 +13,7 @@ from jobs.connectors.smb import failures
 from jobs.connectors.smb.addresses import ShareLocation
 from jobs.connectors.smb.connection import Account, ServerConnection, Unreachable
 from jobs.connectors.smb.failures import FetchEnded
+from jobs.policy.common.masking import without_secrets
 from jobs.policy.content.results import Breakdown, Failed
 
 T = TypeVar("T")
@@ -64,7 +65,8 @@ class ConnectionPool:
             raise FetchEnded(failure) from None
         except (SMBException, OSError) as error:
             server.close()
-            reason = f"The connection to {where.host} broke: {str(error).rstrip('.')}."
+            said = without_secrets(str(error), [self._account.password]).rstrip(".")
+            reason = f"The connection to {where.host} broke: {said}."
             raise FetchEnded(Failed(reason, of_host=True, breakdown=Breakdown.CONNECTION)) from None
 
     def _log_in(self, server: ServerConnection) -> None:
@@ -82,5 +84,5 @@ class ConnectionPool:
             if server.log_in(self._account):
                 return None
         except (SMBResponseException, SMBAuthenticationError) as error:
-            return failures.of_login(error, server.host, user)
+            return failures.of_login(error, server.host, user, self._account.password)
         return failures.refused_login(server.host, user, "it takes the account for a guest")

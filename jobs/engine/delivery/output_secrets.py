@@ -5,7 +5,7 @@ from typing import Any
 
 from jobs.models import Output
 from jobs.outputs import kind_named
-from jobs.outputs.base import Down, Refused
+from jobs.outputs.base import CREDENTIALS_REFUSED, PROXY_REFUSES, Down, Refused
 from jobs.outputs.fields import Secret, SecretAddress
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common import masking
@@ -56,7 +56,7 @@ def without_secrets(text: str, output: Output) -> str:
         if password in secrets:  # as Basic authentication sends it
             pair = f"{output.settings.get(user, '')}:{secrets[password]}"
             hidden.append(base64.b64encode(pair.encode(errors="replace")).decode())
-    return masking.without_secrets(text, hidden)
+    return masking.without_secrets(text, hidden, own=(CREDENTIALS_REFUSED, PROXY_REFUSES))
 
 
 def without_settings(text: str, output: Output) -> str:

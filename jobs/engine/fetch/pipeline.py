@@ -197,8 +197,10 @@ class Pipeline:
             limit = f"{limits.body_mb:g} MB ({variable('body_mb')})"
             return Failed(f"The file is larger than {limit}.", final=True)
         if isinstance(fetched, Failed | Absent | Missing):
-            reason = one_line(guarded.masked(self._connector, fetched.reason))[:_LONGEST_REASON]
-            return replace(fetched, reason=reason or "The connector gave no reason.")
+            reason = one_line(guarded.masked_reason(self._connector, fetched.reason))
+            return replace(
+                fetched, reason=reason[:_LONGEST_REASON] or "The connector gave no reason."
+            )
         if isinstance(fetched, Read) and fetched.page.listing and not traits.lists_completely:
             fetched.page.listing.complete = False
         if isinstance(fetched, Redirected):

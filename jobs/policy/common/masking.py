@@ -15,14 +15,20 @@ _RUN = 12
 _CREDENTIALS = re.compile(r"(?<=//)[^/\s]+@")
 
 
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Masks the secrets in a text, and the user name and password of any address in it."""
+def without_secrets(text: str, secrets: Iterable[str], own: Iterable[str] = ()) -> str:
+    """Masks the secrets in a text, and the user name and password of any address in it.
+
+    The fixed sentences in `own` stay whole, since a gap in a known sentence would betray a secret.
+    """
     spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
     runs = {one[n : n + _RUN] for one in spellings for n in range(len(one) - _RUN + 1)}
     hidden = {n + k for n in range(len(text)) if text[n : n + _RUN] in runs for k in range(_RUN)}
     for short in (one for one in spellings if _SHORTEST <= len(one) < _RUN):
         for found in re.finditer(_as_a_word(short), text):
             hidden.update(range(*found.span()))
+    for sentence in own:
+        for found in re.finditer(re.escape(sentence), text):
+            hidden.difference_update(range(*found.span()))
     kept = (
         sign if n not in hidden else "" if n - 1 in hidden else MASK for n, sign in enumerate(text)
     )
