@@ -34,7 +34,7 @@ def typed_share(text: str) -> str:
     """The stored spelling of an address or a UNC path. Raises AddressError."""
     text = _trimmed(text)
     if not (start := _AS_A_URL.match(text) or _AS_A_PATH.match(text)):
-        raise AddressError("Give a share as \\\\server\\share or smb://server/share.")
+        raise AddressError("Give a share as \\\\server\\share, or as its smb:// address.")
     server, *names = re.split(r"[\\/]+", rest := text[start.end() :])
     if "@" in server or re.match(r"[^:]*:(?!\d+[\\/]).*@", rest):
         raise AddressError("An address may not hold a user name or password.")

@@ -29,6 +29,7 @@ from jobs.store.trimming import UNTRIMMED, Trimming
 _MOST_ORIGINS = 200
 # A path, or what starts with a name that might be a server's.
 _WITHOUT_SCHEME = re.compile(r"/(?!/)|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
+_ESCAPED_TWICE = re.compile(r"%25(?=[0-9A-F]{2})")
 _ESCAPED_LETTERS = re.compile(r"%[0-7][0-9A-F]|([A-Za-z]?(?:%[89A-F][0-9A-F])+)")
 
 
@@ -129,10 +130,13 @@ def _spellings(address: str) -> list[str]:
     """The spellings under which a typed address may be stored.
 
     Composed and decomposed letters look alike, and people type a folder without its last slash.
+    A path copied from the console has escapes for what cannot be seen, such as two spaces in a row.
     """
     forms = [address, _in_form("NFC", address), _in_form("NFD", address)]
-    endings = ("",) if kind_for(address).traits.follows_links else ("", "/")
-    return list(dict.fromkeys(form + ending for form in forms for ending in endings))
+    if kind_for(address).traits.follows_links:
+        return list(dict.fromkeys(forms))
+    forms.append(_ESCAPED_TWICE.sub("%", address))
+    return list(dict.fromkeys(form + ending for form in forms for ending in ("", "/")))
 
 
 def _in_form(form: Literal["NFC", "NFD"], address: str) -> str:

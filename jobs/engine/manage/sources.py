@@ -78,7 +78,7 @@ def create(source: ContentSource, addresses: Sequence[str], now: datetime) -> Jo
 
 def _name_for(address: str) -> str:
     shown = re.sub(r"^[^/]*://", "", readable(address.partition("?")[0]))
-    return one_line(shown.rstrip("/"))[:190] or "/"
+    return one_line(shown.rstrip("/\\"))[:190] or "/"
 
 
 def set_start_addresses(source: ContentSource, addresses: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from ada_url import idna_to_ascii, idna_to_unicode
 
 _FILE = "file://"
+_SHARE = "smb://"
 
 # Finds the addresses in a sentence. A quoted `regex:` pattern is left as it is, because it is
 # matched against the encoded address.
@@ -28,9 +29,9 @@ _LIKE_LATIN = frozenset("асԁеһіјӏорԛѕԝхуοικνρυ-0123456789")
 def readable(text: str) -> str:
     """Decodes an address, or each address in a sentence, as far as that is safe.
 
-    A file's address is shown as its path.
+    A file's address is shown as its path, and so is a share's.
     """
-    if "%" not in text and "xn--" not in text and _FILE not in text:
+    if not any(sign in text for sign in ("%", "xn--", _FILE, _SHARE)):
         return text
     return _ADDRESS.sub(_address, text)
 
@@ -39,6 +40,11 @@ def _address(found: re.Match[str]) -> str:
     origin, rest = found["origin"], found["rest"]
     if found["name"]:
         return _LABEL.sub(_label, found["name"])
+    if origin.startswith(_SHARE):
+        server = origin.removeprefix(_SHARE)
+        if ":" in server or not rest:  # a UNC path can hold neither a port nor IPv6
+            return origin + _decoded(rest, kept=r"[/\\%]")
+        origin = _FILE + server
     if not origin.startswith(_FILE):
         return _LABEL.sub(_label, origin) + _decoded(rest, kept=r'[^ "<>]')
     path = _decoded(origin.removeprefix(_FILE) + rest, kept=r"[/\\]")
