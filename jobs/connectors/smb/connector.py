@@ -29,7 +29,7 @@ class SmbConnector(Connector):
     label = "Windows share"
     schemes = ("smb",)
     example = "\\\\files\\share"
-    traits = Traits(lists_completely=True, is_paced=True, has_permissions=True)
+    traits = Traits(lists_completely=True, is_paced=True, has_permissions=True, ignores_case=True)
     settings = SETTINGS
     needs_no_full_crawl = ("password", "authentication", "traverse", "share_readers", "open_as")
     rare_settings = ("authentication", "traverse", "share_readers", "open_as")

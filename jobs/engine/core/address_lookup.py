@@ -24,6 +24,7 @@ from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.file_types import type_by_ending
+from jobs.store import links
 from jobs.store.trimming import UNTRIMMED, Trimming
 
 _MOST_ORIGINS = 200
@@ -96,6 +97,10 @@ def find(
         for job in jobs.order_by("source__name")
     ]
     known = _documents(found, visible)
+    for n, (job, own, _) in enumerate(found):
+        may_differ = job.pk not in known and job.source.traits.ignores_case
+        if may_differ and (document := _in_other_capitals(job, own)) and visible.sees(document):
+            found[n], known[job.pk] = AddressMatch(job, document.address, None), document
     near = set(jobs.filter(_may_name(server_of(address))).values_list("pk", flat=True))
 
     def is_concerned(job: Job, own: str) -> bool:
@@ -124,6 +129,29 @@ def _documents(found: list[AddressMatch], visible: Trimming) -> dict[int, Docume
         for document in Document.objects.filter(job__among=ids, key=key)
         if visible.sees(document)
     }
+
+
+def _in_other_capitals(job: Job, address: str) -> Document | None:
+    """Walks down from the start addresses, so it reads only the folders on the way."""
+    if address.partition(":")[0] not in job.source.connector.schemes:
+        return None
+    wanted = {_folded(spelling) for spelling in _spellings(address)}
+    rows = Document.objects.filter(job=job, is_start=True)
+    seen: set[int] = set()
+    while True:
+        paths = {pk: _folded(one) for pk, one in rows.values_list("id", "address")}
+        if same := [pk for pk, path in paths.items() if path in wanted]:
+            return Document.objects.filter(id__among=same).order_by("-indexed", "id").first()
+        folders = ((pk, path) for pk, path in paths.items() if path.endswith("/"))
+        above = {pk for pk, path in folders if any(one.startswith(path) for one in wanted)} - seen
+        if not above:
+            return None
+        seen |= above
+        rows = links.children(above)
+
+
+def _folded(address: str) -> str:
+    return unicodedata.normalize("NFC", unquote(address, errors="surrogateescape").casefold())
 
 
 def _spellings(address: str) -> list[str]:

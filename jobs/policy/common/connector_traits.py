@@ -21,3 +21,5 @@ class Traits(NamedTuple):
     has_robots_txt: bool = False
     # Listings and downloads say who may open each document, and by default only they may find it.
     has_permissions: bool = False
+    # The server opens a path in any capitals, so a typed path finds its document in any.
+    ignores_case: bool = False

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from jobs.connectors.base import download, listing
 from jobs.connectors.smb.connector import SmbConnector
-from jobs.engine.core.address_lookup import read_address
+from jobs.engine.core.address_lookup import find, read_address
 from jobs.engine.diagnostics.explain import explain
 from jobs.models import Document
 from jobs.policy.addresses.readable import readable
@@ -44,3 +44,17 @@ def test_a_shown_path_can_be_pasted(server):
         assert FOLDER in shown
         assert explained(shown) == [document]
         assert document in Document.objects.filter(holding(shown, "address"))
+
+
+def test_a_path_is_found_in_other_capitals(server):
+    start = f"\\\\{server}\\TEAM\\hr & LÖHNE"
+    assert explained(start) == [Document.objects.get(address__endswith="hne/")]
+    file = Document.objects.get(address__endswith="1.txt")
+    assert explained(f"{start}\\50% #1.TXT") == [file]
+    assert explained(f"{start}\\other.txt") == [None]
+
+
+def test_other_capitals_do_not_find_a_hidden_file(server):
+    typed = read_address(f"\\\\{server}\\Team\\hr & löhne\\TWIN.txt")
+    ((_, address, document),) = find(typed, visible=SimpleNamespace(sees=lambda _: False))
+    assert (address, document) == (typed, None)
