@@ -20,7 +20,6 @@ from jobs.api.base import (
     Limit,
     ResultPage,
     answers,
-    each,
     example,
     page,
     router,
@@ -32,6 +31,7 @@ from jobs.engine.access import access_steps
 from jobs.engine.access.access_steps import Someone
 from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
+from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
@@ -122,10 +122,14 @@ class Explanations(BaseModel):
     sources: list[Explained] = Field(description="Empty if no source covers the address.")
 
 
-def _fields(request: HttpRequest, document: Document, job: Job) -> dict[str, Any]:
-    source = job.source
-    told = {"source": source.pk, "reason": reason_for(request, document, job)}
-    return vars(document) | told | {"key": output_key(source.uuid, document.key)}
+def _fields(request: HttpRequest, found: list[Document], job: Job) -> list[dict[str, Any]]:
+    source, checked = job.source, freshness.last_checks(found, job)
+    return [
+        vars(document)
+        | {"source": source.pk, "reason": reason_for(request, document, job)}
+        | {"key": output_key(source.uuid, document.key), "checked_at": checked[document.pk]}
+        for document in found
+    ]
 
 
 @routes.get("/sources/{source_id}/documents", response=answers(ResultPage[ShownDocument]))
@@ -139,14 +143,14 @@ def list_documents(
 ) -> Any:
     job, chosen = job_or_404(source_id), documents.DocumentFilter(state or "", None, one_line(q))
     rows = documents_of(request, job).filter(chosen.condition)
-    return page(rows, cursor, limit, each(lambda document: _fields(request, document, job)))
+    return page(rows, cursor, limit, lambda found: _fields(request, found, job))
 
 
 @routes.get("/documents/{document_id}", response=answers(WholeDocument))
 def get_document(request: HttpRequest, document_id: Id) -> Any:
     document = document_or_404(request, document_id)
     content: Any = DocumentText.objects.filter(document=document).values().first() or {}
-    return _fields(request, document, job_or_404(document.job.source_id)) | dict(content)
+    return _fields(request, [document], job_or_404(document.job.source_id))[0] | dict(content)
 
 
 @routes.get("/search", response=answers(Hits))

@@ -78,6 +78,7 @@ def _freshness(document: Document, job: Job) -> dict[str, Any]:
     next_at = document.next_check_at if planned else None
     recent, history = freshness.recent_checks(document, job), freshness.history_of(document, job)
     return {
+        "checked_at": freshness.last_checks([document], job)[document.pk],
         "history": history,
         "average": history.average.total_seconds() if history else 0,
         "recent": recent[::-1],

@@ -1,5 +1,7 @@
 """A job's documents by state."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from django.contrib import messages
@@ -10,6 +12,7 @@ from django.shortcuts import redirect, render
 from jobs import tasks
 from jobs.config import history
 from jobs.config.differences import ChangedValue
+from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
 from jobs.models import Document, Job
 from jobs.models.document import State
@@ -80,6 +83,14 @@ def _title(document: Document) -> str:
     return document.content.title if hasattr(document, "content") else ""
 
 
+def _rows(
+    request: HttpRequest, job: Job, found: Sequence[Document]
+) -> list[tuple[Document, str, datetime | None]]:
+    """Each document with its reason and the time of its last check."""
+    checked = freshness.last_checks(found, job)
+    return [(one, reason_for(request, one, job), checked[one.pk]) for one in found]
+
+
 def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     job = job_or_404(source_id)
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
@@ -94,8 +105,8 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         header = ["address", "title", "state", "reason", "depth", "last checked"]
         chunks = (
             [
-                (d.address, _title(d), d.state, reason_for(request, d, job), d.depth, d.checked_at)
-                for d in chunk
+                (d.address, _title(d), d.state, reason, d.depth, at)
+                for d, reason, at in _rows(request, job, chunk)
             ]
             for chunk in csv_export.by_key(found)
         )
@@ -111,6 +122,6 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "rule": chosen.rule_id,
         "q": part,
         "page": page,
-        "rows": [(document, reason_for(request, document, job)) for document in page.rows],
+        "rows": _rows(request, job, page.rows),
     }
     return render(request, "documents/list.html", context)

@@ -3,15 +3,17 @@
 import re
 import shutil
 import sys
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from jobs.connectors import kinds
 from jobs.engine.lifecycle import control
-from jobs.models import Host
+from jobs.models import Document, Host
 from jobs.policy.common.job_states import Event
 from tests.connectors.contract import DOCUMENTS, ConnectorContract, Source
 from tests.connectors.notes_server import TOKEN, NotesService, Shelf, install, install_notes
@@ -163,3 +165,23 @@ class TestTheManualsExample(ConnectorContract):
         with CabinetServer() as server:
             yield server
         sys.modules.pop("my_package", None)
+
+
+def test_a_listing_counts_as_a_check_of_an_unchanged_file(place, clock, admin_client):
+    def shown():
+        listed = admin_client.get(reverse("documents", args=[source.source.pk])).context["rows"]
+        (at,) = [at for document, _, at in listed if document == file]
+        assert admin_client.get(file.get_absolute_url()).context["checked_at"] == at
+        return at
+
+    (source := Source(place, DOCUMENTS)).crawl()
+    file = Document.objects.get(address=source.address("team/b.txt"))
+    clock.skip(hours=2)
+    source.crawl()
+    assert Document.objects.get(pk=file.pk).checked_at == file.checked_at
+    assert (confirmed := shown()) > file.checked_at + timedelta(hours=1)
+
+    clock.skip(hours=2)
+    place.go_down()
+    assert source.crawl().counts["failed"]
+    assert shown() == confirmed

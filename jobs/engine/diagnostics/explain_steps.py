@@ -216,7 +216,9 @@ class StepFinder:
                 wait.at,
                 wait.then,
             )
-        return ExplainStep(name, PASSED, "It answered", at=document.checked_at)
+        at = freshness.last_checks([document], self.job)[document.pk]
+        told = "It answered" if at == document.checked_at else "Its folder listed it as unchanged"
+        return ExplainStep(name, PASSED, told, at=at)
 
     def _chain(self, document: Document) -> Iterator[ExplainStep]:
         name, key = "Redirect or canonical", document.new_redirect or document.points_to

@@ -1,9 +1,11 @@
 """Recrawl timing: a document's change history, and when it is checked next."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.models import Document, Job, Survey
+from jobs.policy.addresses.urls import parent_of
 from jobs.policy.content.results import Answer
 from jobs.policy.profile import Profile
 from jobs.policy.scheduling import check_budget, recrawl
@@ -16,6 +18,7 @@ from jobs.policy.scheduling.check_history import (
     with_check,
 )
 from jobs.policy.scheduling.recrawl import Intervals, NextCheck
+from jobs.store import documents
 
 
 def history_of(document: Document, job: Job) -> ChangeHistory | None:
@@ -116,6 +119,36 @@ def _is_as_listed(document: Document) -> bool:
     is_settled = bool(document.etag) or document.answer == Answer.GONE
     is_file = not document.address.endswith("/")
     return is_file and is_settled and document.etag == document.listed_stamp
+
+
+def last_checks(found: Sequence[Document], job: Job) -> dict[int, datetime | None]:
+    """When each was last checked, by id. A listing that shows a file unchanged is a check of it.
+
+    A crawl writes nothing for such a file, so the time is taken from its folder.
+    """
+    times = {document.pk: document.checked_at for document in found}
+    if not job.source.traits.lists_completely:
+        return times
+    key_of = job.source.identity.key
+    files = [(d, key_of(parent_of(d.address))) for d in found if _is_confirmed_by_listings(d)]
+    folders = documents.of_job(job.pk).filter(
+        key__among={key for _, key in files}, answer=Answer.FOLDER
+    )
+    listed = {
+        key: check.at
+        for key, recent in folders.values_list("key", "recent_checks")
+        for check in checks_in(recent)
+        if check.finding != Finding.FAILED
+    }
+    for file, key in files:
+        if file.checked_at and key in listed:
+            times[file.pk] = max(file.checked_at, listed[key])
+    return times
+
+
+def _is_confirmed_by_listings(document: Document) -> bool:
+    is_there = document.in_scope and document.answer != Answer.GONE
+    return is_there and not document.error and _is_as_listed(document)
 
 
 def terms_of(job: Job) -> str:
