@@ -16,6 +16,7 @@ from jobs.engine.diagnostics.trial_fetch import fetch_now
 from jobs.engine.lifecycle import control
 from jobs.models import Document, SearchEntry
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.masking import MASK
 from jobs.policy.content.results import Answer, ErrorCause
 from tests.connectors.contract import DOCUMENTS
 from tests.connectors.smb.shares import ALL, READ, SharePlace, ShareSource, allow, deny
@@ -150,7 +151,7 @@ def test_a_local_group_whose_members_are_unknown_lets_nobody_in(source, place, m
 
 
 @pytest.mark.parametrize("spelling", ["{}@corp.test", "CORP\\{}"])
-def test_a_wrong_password_pauses_the_job_after_one_try(place, domain, spelling, monkeypatch):
+def test_a_wrong_password_pauses_the_job_after_one_try(place, domain, spelling, monkeypatch, clock):
     user = domain.add_user(domain.new_name("robot"))
     place.settings = {"user": spelling.format(user), "password": PASSWORD}
     documents = {f"{number}/a.txt": prose(number) for number in range(6)}
@@ -165,10 +166,12 @@ def test_a_wrong_password_pauses_the_job_after_one_try(place, domain, spelling, 
     source.start()
     source.work()
     assert (source.job.state, len(tries)) == (JobState.PAUSED, 1)
+    assert MASK not in source.job.paused_because
     assert int(domain.attribute(user, "badPwdCount")) <= 1
     assert (source.texts(), source.open_to(ADA)) == (documents, set(documents))
 
     source.edit(password=PASSWORD)
+    clock.skip(minutes=1)
     control.send(source.job_id, control.Event.RESUME, timezone.now())
     source.work()
     assert (source.job.state, source.job.last_crawl.counts["failed"]) == (JobState.IDLE, 0)
