@@ -23,7 +23,6 @@ from tests.installation import eventually
 PASSWORD = "Tr0ub4dor&3"
 
 _CLAIM_PORT = 14445
-_SHARE_ACLS = "state/share_info.tdb"
 _NORMAL_ACCOUNT, _DISABLED = 0x200, 0x2
 # The file server looks for winbindd in /run/samba, whatever smb.conf says.
 _WITH_ITS_OWN_RUN_FOLDER = (
@@ -157,8 +156,6 @@ class Domain:
         eventually(lambda: self._server.poll() is not None or self._answers())
         assert self._server.poll() is None, (self.folder / "output.log").read_text()
         assert {address.ip for address in self._listening()} == {self.host}
-        # Samba 4.17 opens this file as whoever asks for a share's ACL, and gives none if it cannot.
-        (self.folder / _SHARE_ACLS).chmod(0o666)
 
     @property
     def is_running(self):
@@ -183,12 +180,12 @@ class Domain:
             for process in self._processes():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.send_signal(signal.SIGKILL)
-        self._stop_rpc_server()
+        self.stop_rpc_server()
         self._server.communicate()
         self._server = None
         eventually(lambda: not self._is_bound())
 
-    def _stop_rpc_server(self):
+    def stop_rpc_server(self):
         """The file server starts it when it is needed, as a daemon."""
         with contextlib.suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
             daemon = psutil.Process(int((self.folder / "run/samba-dcerpcd.pid").read_text()))
@@ -297,16 +294,6 @@ class Domain:
 
     def set_share_acl(self, share, sddl):
         _run("sharesec", "-s", self.config, share, "--force", f"--setsddl={sddl}")
-
-    @contextlib.contextmanager
-    def hiding_share_acls(self):
-        """As Samba 4.17 does unless it is told otherwise."""
-        self._stop_rpc_server()
-        (self.folder / _SHARE_ACLS).chmod(0o600)
-        try:
-            yield
-        finally:
-            (self.folder / _SHARE_ACLS).chmod(0o666)
 
     def _login(self, user):
         account = f"{self.workgroup}\\{user}%{PASSWORD}"

@@ -184,6 +184,7 @@ class ActiveDirectory(DirectoryClient):
         sids = {_sid_text(sid) for sid in (*account.values("objectSid"), *group_sids, *earlier)}
         names = frozenset(filter(None, (group.text("sAMAccountName") for group in groups)))
         held = {*map(identities.sid, sids), *map(identities.group, names)}
+        held.add(identities.own_sid(_sid_text(account.values("objectSid")[0])))
         held |= identities.OF_EVERY_WINDOWS_ACCOUNT | _unix_identities(account, groups)
         aliases = frozenset(alias for group in groups for alias in self._aliases_of(group))
         held.update(map(identities.group, aliases))

@@ -221,7 +221,9 @@ def descriptor_query(handle: bytes) -> Any:
         messages.SMB2QueryInfoRequest,
         file_id=handle,
         info_type=messages.InfoType.SMB2_0_INFO_SECURITY,
-        additional_information=parts.OWNER_SECURTIY_INFORMATION | parts.DACL_SECURITY_INFORMATION,
+        additional_information=parts.OWNER_SECURTIY_INFORMATION
+        | parts.GROUP_SECURITY_INFORMATION
+        | parts.DACL_SECURITY_INFORMATION,
         output_buffer_length=ONE_CREDIT,
     )
 

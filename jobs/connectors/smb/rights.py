@@ -44,7 +44,7 @@ class ShareRights:
         self._groups = LocalGroups()
         self._members: dict[str, tuple[str, ...]] = {}
         self._asked: set[str] = set()
-        self._tests_traverse = True
+        self._tests_traverse = self._has_posix_acls = True
         self._folders: dict[Path, Found] = {}
         self._rules: dict[tuple[bytes, int, bool], AccessRule] = {}
 
@@ -96,7 +96,10 @@ class ShareRights:
                 return unreadable(f"The ACL of {what} is not understood: {error}.")
             self._learn_members(server, descriptor.sids)
             make = windows.to_traverse if to_traverse else windows.to_read
-            self._rules[key] = make(descriptor, self._groups, level)
+            rule = make(descriptor, self._groups, level)
+            if self._has_posix_acls:
+                rule &= windows.as_posix_acl(descriptor, self._groups, level, to_traverse)
+            self._rules[key] = rule
         return self._rules[key]
 
     def _read_share(self, server: ServerConnection) -> AccessRule:
@@ -108,11 +111,13 @@ class ShareRights:
         self._groups = LocalGroups(domain, self._members)
         is_automatic = self._traverse == Traverse.AUTO
         self._tests_traverse = not is_windows if is_automatic else self._traverse == Traverse.NEEDED
+        # Where Samba tests that right, it is the kernel that does so.
+        self._has_posix_acls = self._tests_traverse and not is_windows
 
         given = tuple(Ace(sid, windows.ALL_RIGHTS) for sid in self._readers)
         descriptors = [SecurityDescriptor(aces=given)] if given else []
         try:
-            descriptors.append(server_facts.share_descriptor(server, self._share))
+            descriptors.append(server_facts.share_descriptor(server, self._share, is_windows))
         except CallFailed:
             if not given:
                 return unreadable(_NO_SHARE_ACL)

@@ -3,6 +3,8 @@
 Each function blocks, and raises `CallFailed`. The calls are those of MS-SRVS, MS-LSAD and MS-SAMR.
 """
 
+from contextlib import suppress
+
 from jobs.connectors.smb.connection import ServerConnection
 from jobs.connectors.smb.rpc import CallFailed, Interface, NamedPipe, ndr_sid, ndr_text, pipe_to
 from jobs.policy.access import security_descriptor
@@ -10,8 +12,8 @@ from jobs.policy.access.security_descriptor import Ace, SecurityDescriptor
 from jobs.policy.access.windows import ADMINISTRATORS, ALL_RIGHTS, BUILTIN
 
 _SERVER_SERVICE = Interface("srvsvc", "4b324fc8-1670-01d3-1278-5a47bf6ee188", 3)
-_SHARE_GET_INFO, _SERVER_GET_INFO = 16, 21
-_WITH_ITS_ACL, _WITH_ITS_VERSION = 502, 101
+_SHARE_GET_INFO, _SERVER_GET_INFO, _GET_FILE_SECURITY = 16, 21, 39
+_WITH_ITS_ACL, _WITH_ITS_VERSION, _ITS_OWNER = 502, 101, 1
 _ADMINISTRATIVE_SHARE = 0x8000_0000
 
 _SECURITY_AUTHORITY = Interface("lsarpc", "12345778-1234-abcd-ef00-0123456789ab", 0)
@@ -35,9 +37,14 @@ def is_windows(server: ServerConnection) -> bool:
     return (major & 0xF, minor) >= (6, 2)
 
 
-def share_descriptor(server: ServerConnection, share: str) -> SecurityDescriptor:
+def share_descriptor(server: ServerConnection, share: str, on_windows: bool) -> SecurityDescriptor:
     """Also raises ValueError, for an ACL that is not understood."""
     with pipe_to(server, _SERVER_SERVICE) as pipe:
+        if not on_windows:
+            # Samba 4.17 has its table of share ACLs open only after a call about a share's files.
+            with suppress(CallFailed):
+                name, top = ndr_text(share), ndr_text("\\")
+                pipe.call(_GET_FILE_SECURITY, 0, _POINTER, name, top, _ITS_OWNER)
         answer = pipe.call(_SHARE_GET_INFO, 0, ndr_text(share), _WITH_ITS_ACL)
     _, _, name, kind, remark, _, _, _, path, password, _, descriptor = answer.numbers(12)
     for _ in filter(None, (name, remark, path, password)):
@@ -45,7 +52,7 @@ def share_descriptor(server: ServerConnection, share: str) -> SecurityDescriptor
     if descriptor:
         return security_descriptor.parse(answer.take(answer.number()))
     # Windows gives none for a share that has none. Samba gives none if it failed to read it.
-    if not is_windows(server):
+    if not on_windows:
         raise CallFailed
     if kind & _ADMINISTRATIVE_SHARE:  # such as C$, whose fixed ACL is not shown
         return SecurityDescriptor(aces=(Ace(ADMINISTRATORS, ALL_RIGHTS),))

@@ -70,6 +70,8 @@ def _name_of(identity: str) -> str:
             with contextlib.suppress(KeyError):
                 return f"the Unix group {grp.getgrgid(int(number)).gr_name} ({number})"
             return f"the Unix group {number}"
+        case "own", sid:
+            return f"the account itself ({sid})"
         case "sid", sid:
             return f"{name} ({sid})" if (name := name_of_sid(sid)) else sid
     return identity

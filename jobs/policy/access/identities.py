@@ -24,6 +24,11 @@ def sid(text: str) -> str:
     return f"sid:{text.upper()}"
 
 
+def own_sid(text: str) -> str:
+    """Held by the account that has this SID itself, and by no member of a group that has it."""
+    return f"own:{text.upper()}"
+
+
 def group(name: str) -> str:
     """A group of the directory, of the sign-in provider, or one that an administrator assigns."""
     return f"group:{name.casefold()}"

@@ -1,4 +1,4 @@
-"""Reading a Windows security descriptor from its bytes: the owner and the entries of the DACL."""
+"""Reading a Windows security descriptor from its bytes: the owners and the entries of the DACL."""
 
 import struct
 from typing import NamedTuple
@@ -24,21 +24,22 @@ class SecurityDescriptor(NamedTuple):
 
     owner: str = ""
     aces: tuple[Ace, ...] | None = None
+    group: str = ""  # the owning group, which matters only to POSIX
 
     @property
     def sids(self) -> set[str]:
-        return {self.owner, *(ace.sid for ace in self.aces or ())} - {""}
+        return {self.owner, self.group, *(ace.sid for ace in self.aces or ())} - {""}
 
 
 def parse(data: bytes) -> SecurityDescriptor:
     """Leaves out the entries that only the things below inherit. Raises ValueError."""
     try:
-        revision, control, owner_at, dacl_at = struct.unpack_from("<BxHI8xI", data)
+        revision, control, owner_at, group_at, dacl_at = struct.unpack_from("<BxHII4xI", data)
         if revision != 1:
             raise ValueError(f"it has the unknown revision {revision}")
-        owner = sid_text(data[owner_at:]) if owner_at else ""
+        owner, group = (sid_text(data[at:]) if at else "" for at in (owner_at, group_at))
         has_dacl = control & _DACL_PRESENT and dacl_at
-        return SecurityDescriptor(owner, _aces(data[dacl_at:]) if has_dacl else None)
+        return SecurityDescriptor(owner, _aces(data[dacl_at:]) if has_dacl else None, group)
     except struct.error:
         raise ValueError("it is cut off") from None
 

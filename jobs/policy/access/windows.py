@@ -30,6 +30,9 @@ _OWNER_RIGHTS = "S-1-3-4"
 # What programs ask for when they open a file to read it. They ask for READ_ATTRIBUTES too, but
 # servers grant that on the strength of the folder.
 _TO_READ = (READ_DATA, READ_EA, READ_CONTROL, SYNCHRONIZE)
+# Samba grants the POSIX right to read for any of these.
+_POSIX_READ = READ_DATA | READ_EA | READ_ATTRIBUTES
+_KNOWN_TO_POSIX = _POSIX_READ | TRAVERSE | 0x116  # the last are the rights to write
 # GENERIC_READ, GENERIC_WRITE, GENERIC_EXECUTE and GENERIC_ALL, as they apply to files.
 _GENERIC = {1 << 31: 0x12_0089, 1 << 30: 0x12_0116, 1 << 29: 0x12_00A0, 1 << 28: ALL_RIGHTS}
 
@@ -99,6 +102,33 @@ def to_read(
 def to_traverse(descriptor: SecurityDescriptor, groups: LocalGroups, level: int) -> AccessRule:
     """Who may pass through the folder, on a server that tests this."""
     return rule_of([AccessList(_entries(_of_a_file(descriptor), TRAVERSE, groups), level)])
+
+
+def as_posix_acl(
+    descriptor: SecurityDescriptor, groups: LocalGroups, level: int, to_traverse: bool
+) -> AccessRule:
+    """Keeps out those whom the ACL lets in, but the POSIX ACL that Samba makes of it does not.
+
+    There an account's own entry hides those of its groups, and a group's entry hides Everyone's.
+    Everyone's rights go to an account that has only denials, and to an owning group with no entry.
+    """
+    wanted, needed = (TRAVERSE, TRAVERSE) if to_traverse else (_POSIX_READ, READ_DATA)
+    aces = [_specific(ace) for ace in _with_owner(descriptor)]
+    allowed = dict.fromkeys(ace.sid for ace in aces if ace.allows)
+    having = dict.fromkeys(ace.sid for ace in aces if ace.allows and ace.mask & wanted)
+    lacking = [sid for sid in allowed if sid not in having and sid != EVERYONE]
+    if EVERYONE not in having:
+        denials = (ace for ace in aces if ace.sid not in allowed and ace.mask & _KNOWN_TO_POSIX)
+        lacking += [ace.sid for ace in denials if not ace.mask & needed]
+    elif descriptor.group and descriptor.group not in allowed:
+        having[descriptor.group] = None
+    accounts = map(identities.own_sid, filter(_OF_A_DIRECTORY.fullmatch, lacking))
+    entries = [AccessEntry(account, allows=False) for account in accounts]
+    if EVERYONE in having and lacking:
+        named = (sid for sid in having if sid != EVERYONE)
+        entries += [entry for sid in named for entry in groups.entries(sid, allows=True)]
+        entries += [entry for sid in lacking for entry in groups.entries(sid, allows=False)]
+    return rule_of([AccessList((*entries, AccessEntry(identities.WINDOWS_EVERYONE)), level)])
 
 
 def to_use_share(

@@ -28,9 +28,9 @@ class Company:
     """Accounts in nested groups, and a share with random ACLs.
 
     By default, Samba also turns each ACL into a POSIX ACL that the kernel enforces. That is why it
-    wants the right to traverse folders. A POSIX ACL has no order and no denial for a group, and in
-    it an account's own entry hides those of its groups. So the ACLs are then kept to what both can
-    say. `like_windows` switches this off, and any ACL goes.
+    wants the right to traverse folders. The kernel passes a group through a folder that denies it,
+    and crawladmin does not. So folders then deny only accounts, and all entries are in the usual
+    order. `like_windows` switches this off, and any ACL goes.
     """
 
     def __init__(self, domain, seed, like_windows):
@@ -69,11 +69,9 @@ class Company:
 
     def _entries(self, flags, denied_sids):
         choose = self.random.choice
-        allowed = ALLOWED if self.like_windows else [READ, ALL, GENERIC_ALL]
-        denied = DENIED if self.like_windows else [READ, ALL]
-        entries = [allow(choose(self.sids), choose(allowed), choose(flags)) for _ in range(4)]
+        entries = [allow(choose(self.sids), choose(ALLOWED), choose(flags)) for _ in range(4)]
         for _ in range(self.random.randrange(3)):
-            entries.append(deny(choose(denied_sids), choose(denied), choose(flags)))
+            entries.append(deny(choose(denied_sids), choose(DENIED), choose(flags)))
         return entries
 
     def _set(self, path, entries, owner="BA", flags=""):

@@ -1,6 +1,7 @@
 """Against a real Samba server: Kerberos, signatures, and the buttons that try a share."""
 
 import socket
+from unittest.mock import patch
 
 import pytest
 from django.contrib import messages
@@ -8,7 +9,8 @@ from django.urls import reverse
 from smbprotocol.header import Commands, Smb2Flags
 from smbprotocol.transport import Tcp
 
-from jobs.connectors.smb import connection
+from jobs.connectors.smb import connection, server_facts
+from jobs.connectors.smb.rpc import CallFailed
 from jobs.connectors.smb.settings import has_kerberos
 from jobs.models import Job
 from jobs.policy.common.job_states import JobState
@@ -102,6 +104,6 @@ def test_the_form_tries_a_share_and_tests_the_connection(place, domain, admin_cl
     admin_client.post(reverse("source_add"), typed | {"save_only": 1}, follow=True)
     edit = reverse("source_edit", args=[Job.objects.get().source_id])
     assert levels() == {messages.SUCCESS}
-    with domain.hiding_share_acls():
+    with patch.object(server_facts, "share_descriptor", side_effect=CallFailed):
         assert messages.ERROR in levels()
     assert messages.ERROR in levels(password="another")

@@ -131,11 +131,14 @@ def test_an_unreadable_share_acl_withholds_until_its_readers_are_given(source, m
     assert (source.open_to(ADA), source.open_to(BOB)) == (set(), EVERY_FILE)
 
 
-def test_a_share_acl_that_samba_leaves_out_lets_in_nobody_whom_it_denies(source, place, domain):
+def test_a_share_acl_that_samba_leaves_out_lets_in_nobody(source, place, domain, monkeypatch):
     domain.set_share_acl(place.name, f"D:{deny(ADA)}{allow('WD')}")
-    with domain.hiding_share_acls():
-        source.crawl()
-    assert (source.texts(), source.open_to(ADA)) == (DOCUMENTS, set())
+    source.crawl()
+    assert (source.open_to(ADA), source.open_to(BOB)) == (set(), EVERY_FILE)
+    domain.stop_rpc_server()
+    monkeypatch.setattr(server_facts, "_GET_FILE_SECURITY", server_facts._SERVER_GET_INFO)
+    source.crawl()
+    assert (source.texts(), source.open_to(ADA), source.open_to(BOB)) == (DOCUMENTS, set(), set())
 
 
 def test_a_local_group_whose_members_are_unknown_lets_nobody_in(source, place, monkeypatch):

@@ -39,7 +39,8 @@ def descriptor(aces):
 def admitted(rule):
     every = identities.OF_EVERY_WINDOWS_ACCOUNT
     held = {name: {*map(identities.sid, sids), *every} for name, sids in PEOPLE.items()}
-    return " ".join(name for name in held if rule.admits(held[name]))
+    own = {name: identities.own_sid(sids[0]) for name, sids in PEOPLE.items()}
+    return " ".join(name for name in held if rule.admits({*held[name], own[name]}))
 
 
 CASES = {
@@ -80,6 +81,24 @@ def test_who_may_read(aces, readers):
 def test_traversing_is_a_right_of_its_own():
     folder = parse(descriptor([allow(ADA), allow(BOB, windows.TRAVERSE)]))
     assert admitted(windows.to_traverse(folder, GROUPS, 1)) == "bob"
+
+
+@pytest.mark.parametrize(
+    ("aces", "owning_group", "passing"),
+    [
+        ([allow(ADA, WRITE), allow(STAFF)], "", "bob"),
+        ([allow(ADA, WRITE), allow(ADA), allow(STAFF, WRITE)], "", "ada bob"),
+        ([deny(ADA, WRITE), allow(STAFF)], "", "bob"),
+        ([deny(ADA, WRITE), allow(EVERYONE)], "", "ada bob"),
+        ([deny(ADA, windows.READ_CONTROL), allow(STAFF)], "", "ada bob"),
+        ([deny(STAFF, WRITE), allow(USERS)], "", "ada bob"),
+        ([allow(STAFF, WRITE), allow(EVERYONE)], "", "bob"),
+        ([allow(STAFF, WRITE), allow(EVERYONE)], USERS, "ada bob"),
+    ],
+)
+def test_sambas_posix_acl_keeps_out_more(aces, owning_group, passing):
+    found = parse(descriptor(aces))._replace(group=owning_group)
+    assert admitted(windows.as_posix_acl(found, GROUPS, 0, to_traverse=False)) == passing
 
 
 @pytest.mark.parametrize(("is_windows", "readers"), [(True, "ada bob"), (False, "bob")])
