@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import io
 import os
 import subprocess
@@ -39,6 +40,12 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)
+
+
+def pytest_collection_finish():
+    """The collector would spend a tenth of the run on walking what has been imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
