@@ -81,8 +81,12 @@ def distrust_listings(work: UnitOfWork, files: Sequence[Document]) -> None:
     documents.of_job(work.job.pk).filter(key__among=keys, answer=Answer.FOLDER).update(etag="")
 
 
-def follow_folders(work: UnitOfWork, held: Sequence[Document]) -> None:
-    """Narrows each held file that no listing names to the nearest folder that is still listed."""
+def follow_held(work: UnitOfWork, held: Sequence[Document]) -> None:
+    """Narrows the held files that no listing names, since no listing gives their rules either.
+
+    Each takes on the rule of its nearest folder that is still listed. If it has been moved, it
+    takes on that of its new place too.
+    """
     if not (held and work.profile.traits.has_permissions):
         return
     key_of = cache(work.profile.scope.identity.key)
@@ -90,13 +94,23 @@ def follow_folders(work: UnitOfWork, held: Sequence[Document]) -> None:
     folders = documents.of_job(work.job.pk).filter(in_scope=True, answer=Answer.FOLDER)
     on_a_way = folders.filter(key__among={key for way in ways.values() for key in way})
     rule_ids, narrowed = dict(on_a_way.values_list("key", "rule_id")), []
+    elsewhere = _rules_by_content(work, held)
     for file in held:
         way, before = ways[file.pk], file.rule_id
         nearest = next((key for key in way if key in rule_ids), None)
         if nearest is not None and (nearest != way[0] or file.answer == Answer.GONE):
             narrow(work, file, rule_ids[nearest])
+            if (moved := elsewhere.get(file.fingerprint)) is not None:
+                narrow(work, file, moved)
             narrowed += [file] if file.rule_id != before else []
     distrust_listings(work, narrowed)
+
+
+def _rules_by_content(work: UnitOfWork, gone: Sequence[Document]) -> dict[int | None, int]:
+    """By fingerprint, the rule of the newest present file that has the content of one of these."""
+    present = documents.of_job(work.job.pk).filter(in_scope=True, answer=Answer.PAGE)
+    equal = present.filter(fingerprint__among={file.fingerprint for file in gone} - {None})
+    return dict(equal.order_by("id").values_list("fingerprint", "rule_id"))
 
 
 def _folders_above(address: str) -> Iterator[str]:

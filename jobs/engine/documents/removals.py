@@ -83,7 +83,7 @@ def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = 
 
 def hold(work: UnitOfWork, found: Sequence[Document]) -> None:
     """Holds removals for approval. Each crawl counts them, but a continuous one only once."""
-    permissions.follow_folders(work, found)
+    permissions.follow_held(work, found)
     for document in found:
         if not (document.held and work.crawl and work.crawl.is_continuous):
             work.count(document, Outcome.HELD, document.reason(work.profile.hop_limits))

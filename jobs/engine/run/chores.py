@@ -155,7 +155,7 @@ def _check(work: UnitOfWork, chore: Chore) -> bool:
 
 
 def _read_permissions(work: UnitOfWork, chore: Chore) -> bool:
-    """After an upgrade, has every folder listed again, since a listing gives its files' rights.
+    """After an upgrade or a restore, has every folder listed again, for its files' rights.
 
     A job that someone has stopped or paused does so when they start or resume it.
     """

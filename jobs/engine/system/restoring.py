@@ -12,6 +12,7 @@ from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import control, reindex
 from jobs.engine.manage import outputs, sources
 from jobs.models import ContentSource, Host, Job, Output, Worker
+from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.policy.access import identities
 from jobs.policy.access.audience import Audience
@@ -31,11 +32,12 @@ def require_rest(now: datetime) -> None:
 
 
 def after_restoring(now: datetime) -> list[Output]:
-    """Frees the restored leases and asks for audits. Returns the outputs that cannot have one."""
+    """Frees leases, and asks for permissions and audits. Returns the outputs that have no audit."""
     Worker.objects.all().delete()
     for model in (Host, Output):
         model.objects.exclude(lease_until=None).update(lease_until=now)
     _forget_removed_readers(now)
+    _read_permissions_again(now)
     unaudited = []
     for output in outputs.living().exclude(kind=BUILT_IN):
         try:
@@ -43,6 +45,14 @@ def after_restoring(now: datetime) -> list[Output]:
         except NotNow:
             unaudited.append(output)
     return unaudited
+
+
+def _read_permissions_again(now: datetime) -> None:
+    """Those of the backup may let in people who have lost their access since."""
+    for source in sources.living().filter(job__indexed__gt=0).select_related("job"):
+        if source.audience_in_force.kind == Audience.PERMISSIONS:
+            with contextlib.suppress(NotNow), changing(source.job.pk, now) as work:
+                work.add_chore(ChoreKind.READ_PERMISSIONS)
 
 
 def _forget_removed_readers(now: datetime) -> None:

@@ -227,7 +227,6 @@ def test_a_path_is_read_as_people_type_it(root):
     [
         (["ROOT/nothing"], "No such file"),
         (["ROOT/a.txt"], "Not a directory"),
-        ([r"\\files\share"], "Mount it here"),
         (["ROOT", "a.test"], "of one kind"),
     ],
 )

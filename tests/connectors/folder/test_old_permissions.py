@@ -8,6 +8,7 @@ import pytest
 
 from jobs.connectors.folder import files
 from jobs.engine.lifecycle import check_now
+from jobs.engine.system import restoring
 from jobs.store import db_clock
 from tests.connectors.folder import test_permissions
 from tests.connectors.folder.test_folders import write
@@ -87,3 +88,26 @@ def test_closing_a_folder_closes_the_files_in_it_whose_removal_is_held(source, r
     crawler.edit(max_depth=None)
     crawler.crawl()
     assert found_by(STRANGER, crawler) == everything
+
+
+@pytest.mark.slow
+def test_moving_files_into_a_closed_folder_does_not_wait_for_the_brake(source, root):
+    write(root, PAGES)
+    crawler = source()
+    everything = found_by(STRANGER, crawler)
+    (root / "closed").mkdir(0o700)
+    (root / "sub").rename(root / "closed/sub")
+    assert crawler.crawl().held > len(PAGES)
+    assert found_by(STRANGER, crawler) == {"/a.txt"}
+
+    (root / "closed/sub").rename(root / "sub")
+    crawler.crawl(allow_removals=True)
+    assert found_by(STRANGER, crawler) == everything
+
+
+def test_permissions_are_read_again_after_a_restore(source, root):
+    crawler = source()
+    (root / "sub/b.txt").chmod(0o600)
+    restoring.after_restoring(db_clock.now())
+    crawler.work()
+    assert found_by(STRANGER, crawler) == ALL - {"/sub/b.txt"}
