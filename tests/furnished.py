@@ -23,8 +23,10 @@ from jobs.engine.system import accounts, alerts, company_accounts, secret_key
 from jobs.models.job import ChoreKind
 from jobs.models.removal import RemovalKind
 from jobs.policy.access.memberships import Membership
+from jobs.policy.access.rules import unreadable
 from jobs.policy.common.roles import Role
 from jobs.sealing import sealed
+from jobs.store import access_rules
 from jobs.views.reports import REPORTS
 from tests.crawler import Crawler, set_login
 from tests.installation import PASSWORD
@@ -152,6 +154,8 @@ def _add_people(now):
     accounts.issue(models.Token(name=_NAME, user=user), now)
     models.Submission.objects.create(digest="0", user=user, at=now)
     accounts.invite(models.Invitation(name=_NAME, made_by=user), now)
+    models.Assignment.objects.create(user=User.objects.get(username="viewer"), groups=[_NAME])
+    access_rules.save([unreadable(_NAME)])
 
 
 def _add_a_company_account(site, now):

@@ -96,11 +96,10 @@ def test_old_formats_are_converted_without_fetching_their_links(tmp_path, pictur
         subprocess.run([*command, f"{old}:{export_filter}", source], cwd=tmp_path, check=True)
         return (tmp_path / f"a.{old}").read_bytes()
 
+    bodies = [save("a.html", "doc", "MS Word 97"), save("a.pptx", "ppt", "MS PowerPoint 97")]
+    assert requests
+    requests.clear()
     with ThreadPoolExecutor() as pool:  # each start of LibreOffice takes two seconds
-        filters = ["MS Word 97", "MS PowerPoint 97"]
-        bodies = list(pool.map(save, ["a.html", "a.pptx"], ["doc", "ppt"], filters))
-        assert requests
-        requests.clear()
         doc, ppt = pool.map(read, bodies)
     assert (doc.text, ppt.text) == ("Plan\ncell", "Plan")
     assert doc.metadata["title"] == ppt.metadata["title"] == ["Plan"]

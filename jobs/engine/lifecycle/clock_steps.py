@@ -64,6 +64,7 @@ BROUGHT_TO_NOW: Columns = {
     models.Alert: ("started_at",),
     models.AlertChannel: ("retry_at",),
     models.CompanyAccount: ("confirmed_at", "asked_at"),
+    models.Assignment: ("confirmed_at",),
     models.Directory: ("asked_at", "failing_since"),
     models.Provider: ("asked_at", "failing_since"),
     models.Worker: ("started_at", "seen_at", "ticked_at", "task_since"),
