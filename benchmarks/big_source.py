@@ -12,8 +12,8 @@ from django.db.models import F
 from django.db.models.functions import Left
 
 from jobs.engine.core.profiles import profile_of
+from jobs.engine.people import accounts
 from jobs.engine.run import advance
-from jobs.engine.system import accounts
 from jobs.models import (
     Crawl,
     Delivery,

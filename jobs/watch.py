@@ -16,7 +16,8 @@ from django.urls import set_script_prefix
 from crawladmin import preflight
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
-from jobs.engine.system import alerts, company_refresh, retention
+from jobs.engine.people import company_refresh
+from jobs.engine.system import alerts, retention
 from jobs.store import db_clock
 
 logger = logging.getLogger(__name__)

@@ -19,7 +19,8 @@ from jobs.engine.delivery import audits
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import schedules
 from jobs.engine.manage import sources
-from jobs.engine.system import accounts, alerts, company_accounts, secret_key
+from jobs.engine.people import accounts, company_accounts
+from jobs.engine.system import alerts, secret_key
 from jobs.models.job import ChoreKind
 from jobs.models.removal import RemovalKind
 from jobs.policy.access.memberships import Membership

@@ -1,6 +1,6 @@
 """What one person finds in the built-in search."""
 
-from jobs.engine.system import readers
+from jobs.engine.people import readers
 from jobs.policy.access.identities import Reader
 from jobs.policy.search.query import Query
 from jobs.store import search

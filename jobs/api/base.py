@@ -11,7 +11,7 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
 from jobs.config.values import invalid
-from jobs.engine.system import readers
+from jobs.engine.people import readers
 from jobs.policy.common.roles import Role, refusal
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock, keyset

@@ -18,7 +18,7 @@ from jobs.engine.core import log_events, rulebook
 from jobs.engine.documents import removals
 from jobs.engine.manage import outputs as live_outputs
 from jobs.engine.manage import sources as live_sources
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import (
     AlertChannel,
     Assignment,

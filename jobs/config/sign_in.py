@@ -5,7 +5,7 @@ from typing import Any
 
 from jobs.config import schemas
 from jobs.config.values import KEPT, Given, SecretValue, Values, check, fields_of
-from jobs.engine.system import company_setup
+from jobs.engine.people import company_setup
 from jobs.forms.sign_in import FORMS
 from jobs.models import Directory, Provider
 from jobs.sealing import unsealed

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from jobs.engine.system import assigned_accounts, company_accounts, readers
+from jobs.engine.people import assigned_accounts, company_accounts, readers
 from jobs.fields import PLAIN
 from jobs.forms.fields import LinesField
 from jobs.models import Assignment, Directory

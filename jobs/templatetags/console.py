@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from crawladmin.referrer import referring_page
 from jobs.engine.access import audiences
 from jobs.engine.core import workers
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import Job
 from jobs.policy.addresses.readable import readable
 from jobs.policy.common.durations import exactly, roughly

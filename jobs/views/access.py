@@ -16,7 +16,7 @@ from django.utils.functional import SimpleLazyObject
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
-from jobs.engine.system import accounts, company_accounts, company_refresh, readers
+from jobs.engine.people import accounts, company_accounts, company_refresh, readers
 from jobs.models import Token
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal

@@ -16,7 +16,8 @@ from django.utils.crypto import constant_time_compare
 
 from jobs.config import history
 from jobs.config.history import Actor
-from jobs.engine.system import accounts, company_accounts, first_run
+from jobs.engine.people import accounts, company_accounts
+from jobs.engine.system import first_run
 from jobs.models import Provider
 from jobs.store import db_clock
 from jobs.views.editing import note

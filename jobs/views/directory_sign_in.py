@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from jobs.engine.core import log_events
-from jobs.engine.system import company_accounts
-from jobs.engine.system.company_services import Services, is_paused, noting
+from jobs.engine.people import company_accounts
+from jobs.engine.people.company_services import Services, is_paused, noting
 from jobs.models import Directory
 from jobs.policy.access.memberships import NoAnswer, SeveralAccounts
 from jobs.store import db_clock

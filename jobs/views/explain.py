@@ -12,7 +12,7 @@ from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics import explain
 from jobs.engine.diagnostics.trial_fetch import fetch_now
 from jobs.engine.manage import sources
-from jobs.engine.system.readers import UnknownName
+from jobs.engine.people.readers import UnknownName
 from jobs.policy.addresses.urls import AddressError, origin_of, server_of
 from jobs.store import db_clock
 from jobs.views.access import may_search_as_others, visible_as_typed, visible_to

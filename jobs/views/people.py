@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from jobs.config import history
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import Invitation, Token
 from jobs.models.history import EditKind
 from jobs.policy.common.job_states import NotNow

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from jobs.engine.access import identity_names
-from jobs.engine.system import accounts, readers
+from jobs.engine.people import accounts, readers
 from jobs.forms.assignment import AssignmentForm
 from jobs.models import Assignment
 from jobs.policy.access.identities import ANY_UNIX_ACCOUNT

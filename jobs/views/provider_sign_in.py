@@ -15,9 +15,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from jobs.engine.core import log_events
-from jobs.engine.system import company_accounts, company_setup
-from jobs.engine.system.company_accounts import NoEntry
-from jobs.engine.system.company_services import Services, is_paused, noting
+from jobs.engine.people import company_accounts, company_setup
+from jobs.engine.people.company_accounts import NoEntry
+from jobs.engine.people.company_services import Services, is_paused, noting
 from jobs.policy.access.memberships import NoAnswer, TicketRefused
 from jobs.policy.common.text import one_line
 from jobs.sealing import sealed

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
-from jobs.engine.system.readers import UnknownName
+from jobs.engine.people.readers import UnknownName
 from jobs.models import SearchEntry
 from jobs.policy.common.roles import Role
 from jobs.policy.scope.file_types import FILE_TYPES

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from jobs.engine.system import company_setup
+from jobs.engine.people import company_setup
 from jobs.forms.sign_in import FORMS
 from jobs.models import Directory, Provider
 from jobs.policy.common.job_states import NotNow

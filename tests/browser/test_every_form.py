@@ -16,7 +16,8 @@ from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs import connectors
-from jobs.engine.system import accounts, first_run
+from jobs.engine.people import accounts
+from jobs.engine.system import first_run
 from jobs.models import ContentSource, HistoryEntry, Invitation
 from jobs.sample.server import SampleServer
 from jobs.views import submissions

@@ -4,7 +4,7 @@ from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.test import Client
 
-from jobs.engine.system import accounts, readers
+from jobs.engine.people import accounts, readers
 from jobs.models import Token
 from jobs.store import db_clock
 from tests.domain import PASSWORD

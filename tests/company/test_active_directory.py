@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from jobs.company import ldap_connection
 from jobs.engine.access import identity_names
 from jobs.engine.diagnostics import concerns
-from jobs.engine.system import company_refresh, company_setup, readers
+from jobs.engine.people import company_refresh, company_setup, readers
 from jobs.models import ContentSource, Directory, Token
 from jobs.policy.access import identities
 from jobs.policy.common.roles import Role

@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from jobs.company import ldap_connection
-from jobs.engine.system import company_refresh, company_setup, readers
+from jobs.engine.people import company_refresh, company_setup, readers
 from jobs.models import Directory, Token
 from jobs.policy.common.roles import Role
 from jobs.sealing import sealed

@@ -10,7 +10,8 @@ from django.core.management import CommandError, call_command
 from joserfc.jwk import ECKey, OctKey
 
 from jobs.engine.diagnostics import concerns
-from jobs.engine.system import accounts, company_refresh, company_setup, readers, secret_key
+from jobs.engine.people import accounts, company_refresh, company_setup, readers
+from jobs.engine.system import secret_key
 from jobs.models import CompanyAccount, Provider
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role

@@ -10,7 +10,8 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from jobs.engine.system import accounts, first_run, restoring
+from jobs.engine.people import accounts
+from jobs.engine.system import first_run, restoring
 from jobs.models import ContentSource, HistoryEntry, Job, Token
 from jobs.policy.common.roles import Role
 from tests.binder import Binder

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import Output, Token
 from jobs.outputs.opensearch import OpenSearch
 from jobs.policy.access import identities

@@ -20,7 +20,8 @@ from django.utils import timezone
 from jobs import connectors, models
 from jobs.engine.delivery import audits
 from jobs.engine.manage import outputs
-from jobs.engine.system import accounts, alerts
+from jobs.engine.people import accounts
+from jobs.engine.system import alerts
 from jobs.forms.login import LoginForm, UnshownText
 from jobs.outputs import fields, kinds
 from jobs.outputs.webhook import Webhook

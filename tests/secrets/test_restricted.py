@@ -16,7 +16,7 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs import models
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.furnished import filled, routes

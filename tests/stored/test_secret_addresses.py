@@ -17,7 +17,7 @@ STATE = """
 import json
 from django.utils import timezone
 from jobs.engine.delivery import senders
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 output = Output.objects.get(name="picky")
 print(json.dumps([
     senders.sender_for(output).target.settings["url"],

@@ -16,7 +16,8 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs import models
 from jobs.engine.delivery import output_worker
 from jobs.engine.manage import outputs, sources
-from jobs.engine.system import accounts, alerts
+from jobs.engine.people import accounts
+from jobs.engine.system import alerts
 from jobs.policy.common.roles import Role
 from jobs.store import leases
 from tests.furnished import SECRET, admin_screens, filled, routes, screens

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from jobs.engine.system import accounts, readers
+from jobs.engine.people import accounts, readers
 from jobs.models import Assignment, HistoryEntry, Token
 from jobs.policy.common.roles import Role
 from tests.commands.test_crawl import run

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import Token
 from jobs.policy.common.roles import Role
 from tests.commands.test_crawl import run

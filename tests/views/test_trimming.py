@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import Assignment, Crawl, Document, HistoryEntry, LogEntry, Token
 from jobs.policy.access.identities import group
 from jobs.policy.access.rules import OPEN, AccessEntry, AccessList, rule_of

@@ -9,7 +9,7 @@ from itertools import chain
 
 from django.contrib.auth.models import User
 
-from jobs.engine.system import company_names
+from jobs.engine.people import company_names
 from jobs.models import Assignment, CompanyAccount, ContentSource
 from jobs.policy.access import identities
 from jobs.policy.access.well_known import name_of_sid

@@ -1,1 +1,1 @@
-"""Accounts, the secret key, restores, retention and alerts."""
+"""The first run, the secret key, restores, retention and alerts."""

@@ -8,7 +8,7 @@ from jobs.engine.access import access_steps
 from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
 from jobs.engine.diagnostics.explain_steps import REFUSED
-from jobs.engine.system import readers
+from jobs.engine.people import readers
 from jobs.management.names import WRONG_CALL, source_named
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import AddressError

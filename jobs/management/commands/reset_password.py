@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
 from jobs.config import history
-from jobs.engine.system import company_accounts
+from jobs.engine.people import company_accounts
 from jobs.management.names import WRONG_CALL, some_of
 from jobs.policy.common.text import one_line
 

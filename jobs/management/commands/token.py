@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from jobs.config import history
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.management.names import WRONG_CALL
 from jobs.models import Token
 from jobs.models.history import EditKind

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from jobs.engine.core import log_events
-from jobs.engine.system import accounts
+from jobs.engine.people import accounts
 from jobs.models import CompanyAccount, Directory, HistoryEntry, Provider, Token
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.memberships import HOLDS_FOR, Membership

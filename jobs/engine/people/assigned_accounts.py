@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from jobs.engine.system import company_names, company_refresh
-from jobs.engine.system.company_services import Services, is_paused, noting
+from jobs.engine.people import company_names, company_refresh
+from jobs.engine.people.company_services import Services, is_paused, noting
 from jobs.models import Assignment
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.memberships import HOLDS_FOR, Membership, NoAnswer

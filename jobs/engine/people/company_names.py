@@ -6,8 +6,8 @@ from datetime import datetime
 
 from django.contrib.auth.models import User
 
-from jobs.engine.system import company_accounts, company_refresh
-from jobs.engine.system.company_services import Services, noting
+from jobs.engine.people import company_accounts, company_refresh
+from jobs.engine.people.company_services import Services, noting
 from jobs.models import CompanyAccount, Directory, Provider
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.memberships import Membership, NoAnswer

@@ -13,8 +13,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from jobs.engine.system import company_accounts
-from jobs.engine.system.company_services import Services, is_paused, noting
+from jobs.engine.people import company_accounts
+from jobs.engine.people.company_services import Services, is_paused, noting
 from jobs.models import CompanyAccount, Directory, Provider, Token
 from jobs.policy.access import memberships
 from jobs.policy.access.identities import Reader

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from jobs.engine.system import company_accounts
-from jobs.engine.system.company_services import Services
+from jobs.engine.people import company_accounts
+from jobs.engine.people.company_services import Services
 from jobs.models import CompanyAccount, Directory, Provider
 from jobs.policy.access.memberships import Membership, NoAnswer
 from jobs.policy.common.job_states import NotNow

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
-from jobs.engine.system import accounts, assigned_accounts, company_names, company_refresh
+from jobs.engine.people import accounts, assigned_accounts, company_names, company_refresh
 from jobs.models import Assignment, Token
 from jobs.policy.access import identities
 from jobs.policy.access.identities import ADMINISTRATOR, Reader

@@ -1,0 +1,1 @@
+"""Accounts and their roles, company sign-in, and the identities that a person holds."""
