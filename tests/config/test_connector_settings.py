@@ -78,7 +78,7 @@ def test_a_new_setting_makes_no_full_crawl_due_while_it_has_its_default(doors, i
 )
 def test_a_kind_with_a_setting_that_cannot_work_is_not_loaded(install, caplog, settings, cause):
     install(binder=with_settings(**settings))
-    assert list(connectors.kinds()) == ["web", "folder"]
+    assert list(connectors.kinds()) == ["web", "folder", "smb"]
     assert cause in caplog.text
 
 

@@ -25,6 +25,8 @@ from jobs.policy.common.job_states import JobState
 from tests.commands.test_doctor import problems
 from tests.crawler import Crawler, counts, set_quotas
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "a-token-that-must-not-show"
 
 

@@ -30,6 +30,8 @@ from tests.crawler import Crawler, add_rule
 from tests.readers import found_by
 from tests.site import Answer, prose
 
+pytestmark = pytest.mark.slow
+
 
 class Wiki(Connector):
     label, schemes, example = "Wiki", ("wiki",), "wiki://main/Home"

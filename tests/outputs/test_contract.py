@@ -16,6 +16,8 @@ from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD
 from tests.site import error, fan, html
 
+pytestmark = pytest.mark.slow
+
 READ_BACK = ("opensearch", "elasticsearch", "meilisearch", "solr", "folder")
 EVERY = (*READ_BACK, "webhook")
 THEIRS = "0123456789abcdef0123456789abcdef"

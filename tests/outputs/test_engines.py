@@ -11,6 +11,8 @@ from tests.outputs.conftest import on, stored
 from tests.outputs.test_contract import audit, differences
 from tests.site import Answer, error, fan, html
 
+pytestmark = pytest.mark.slow
+
 TEXT = {"type": "text"}
 
 
@@ -31,7 +33,6 @@ def add_property(crawler, name, kind):
         ({"properties": {"page": {"type": "object", "dynamic": "false"}}}, "page.text"),
     ],
 )
-@pytest.mark.slow
 def test_an_index_that_could_not_search_the_text_takes_nothing(
     elasticsearch, crawled, visit, mappings, name, add_fields
 ):

@@ -21,6 +21,8 @@ from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD, failure
 from tests.site import error, fan, html
 
+pytestmark = pytest.mark.slow
+
 
 def wait(clock, rounds=1, **length):
     for _ in range(rounds):
@@ -68,7 +70,6 @@ def test_a_document_that_keeps_getting_500_arrives_once_the_engine_is_well(
     ],
     ids=["400", "413", "500", "listed"],
 )
-@pytest.mark.slow
 def test_a_removal_is_tried_until_it_is_taken(webhook, crawled, clock, answer):
     crawler = crawled(fan(3))
     webhook.add()
@@ -145,7 +146,6 @@ def refuse_everything(place, how):
     ],
 )
 @pytest.mark.parametrize("was_filled", [False, True])
-@pytest.mark.slow
 def test_an_output_that_refuses_everything_is_down_and_catches_up(
     request, crawled, clock, kind, how, was_filled
 ):
@@ -191,7 +191,6 @@ def test_a_bad_document_that_comes_alone_is_still_no_outage(place, crawled):
     "answer", [(429, b"No"), (429, b"No", ("Retry-After", "1")), (500, b"No"), (502, b"No")]
 )
 @pytest.mark.parametrize("path", ["/", "/7"])
-@pytest.mark.slow
 def test_a_document_that_always_fails_its_request_holds_up_no_other(
     webhook, crawled, clock, answer, path
 ):
@@ -208,7 +207,6 @@ def test_a_document_that_always_fails_its_request_holds_up_no_other(
     assert webhook.held() == stored()
 
 
-@pytest.mark.slow
 def test_documents_that_always_get_retry_after_do_not_hold_up_their_batch(webhook, crawled, clock):
     crawler = crawled(fan(40))
     stuck, answer = {crawler.address(f"/{n}") for n in range(1, 40, 8)}, ("Retry-After", "1")

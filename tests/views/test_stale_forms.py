@@ -15,6 +15,8 @@ from tests.crawler import add_rule, set_quotas
 from tests.installation import source_form
 from tests.site import chain, fan
 
+pytestmark = pytest.mark.slow
+
 
 def token_of(page):
     return {"csrfmiddlewaretoken": page.value("[name=csrfmiddlewaretoken]")}

@@ -16,6 +16,8 @@ from tests.commands.test_doctor import problems
 from tests.crawler import Crawler, add_rule, set_quotas
 from tests.site import chain, error, fan, html
 
+pytestmark = pytest.mark.slow
+
 
 def stalled():
     return [stall.job.pk for stall in stalls.stalled(timezone.now())]

@@ -5,6 +5,8 @@ import pytest
 from tests.engine.judging.answers import DOWN, TEMPLATE, texts, typed
 from tests.site import Answer, article, error, fan, html, library, moved, prose, word
 
+pytestmark = pytest.mark.slow
+
 LINKS = "".join(f"<li><a href=/{n}>{word(n)}</a>" for n in range(1, 13))
 
 
