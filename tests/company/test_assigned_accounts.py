@@ -78,4 +78,4 @@ def test_explain_names_the_group_that_a_folder_of_a_share_denies(domain, ada, as
     assign(ada)
     told = run("explain", f"{place.start}hr/pay/a.txt", f"--as={ada}")
     entry = f"denies {ada}, by its entry for CORP\\{team} ({domain.sid(team)})."
-    assert f"The folder {place.start}hr/ {entry}" in told
+    assert rf"The folder \\{domain.host}\{place.name}\hr\ {entry}" in told

@@ -43,8 +43,8 @@ def share_descriptor(server: ServerConnection, share: str, on_windows: bool) -> 
         if not on_windows:
             # Samba 4.17 has its table of share ACLs open only after a call about a share's files.
             with suppress(CallFailed):
-                name, top = ndr_text(share), ndr_text("\\")
-                pipe.call(_GET_FILE_SECURITY, 0, _POINTER, name, top, _ITS_OWNER)
+                named, top = ndr_text(share), ndr_text("\\")
+                pipe.call(_GET_FILE_SECURITY, 0, _POINTER, named, top, _ITS_OWNER)
         answer = pipe.call(_SHARE_GET_INFO, 0, ndr_text(share), _WITH_ITS_ACL)
     _, _, name, kind, remark, _, _, _, path, password, _, descriptor = answer.numbers(12)
     for _ in filter(None, (name, remark, path, password)):
