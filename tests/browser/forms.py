@@ -63,6 +63,10 @@ def choose_role(page, n):
     page.get_by_label("Role of viewer", exact=True).select_option(label=role)
 
 
+def choose_audience(page, n):
+    page.locator("[name=audience][value=administrators]").check()
+
+
 def tick(page, n):
     page.locator(".tick").first.check()
 
@@ -160,7 +164,7 @@ EDITORS = [
     Form("source_edit", f"{SOURCE}edit/", "Save", add_rule),
     Form("source_properties", f"{SOURCE}properties/", "Save", add_property),
     Form("source_login", f"{SOURCE}login/", "Save", steps(
-        typing("#id_user", "ada{n}"), typing("#id_secret", "a password")
+        typing("#id_user", "ada{n}"), typing("#id_secret", "a password"), choose_audience
     )),
     Form("schedule_edit", f"{SOURCE}edit/", "Save schedule", typing("#id_start", "0{n}:15"),
          dialog="Edit schedule"),

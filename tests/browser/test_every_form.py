@@ -188,7 +188,7 @@ def test_a_link_makes_one_account(console, page, route):
         for field, value in (("username", name), ("password1", PASSWORD), ("password2", PASSWORD)):
             tab.locator(f"#id_{field}").fill(value)
     page.get_by_role("button", name="Create").dblclick()
-    expect(page.locator("h1")).to_have_text("Dashboard")
+    expect(page.locator("h1")).to_have_text("Dashboard" if route == "setup" else "Search")
     page.reload()
     page.go_back()
     press(other, "Create")
@@ -304,7 +304,7 @@ def test_the_source_form_follows_the_kind_of_its_address_and_loses_no_typing(
     space.fill("hr")
     expect(page.locator("#setting")).to_be_hidden()
     address.fill("/srv/share")
-    expect(page.locator("#kind")).to_contain_text("File permissions")
+    expect(page.locator("#kind")).to_have_attribute("data-kind", "folder")
     expect(page.locator("#field-subfolders")).to_be_visible()
     address.fill("a.test/docs/")
     expect(page.get_by_label("Only under its folder")).to_be_checked()
