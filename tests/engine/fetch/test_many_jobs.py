@@ -1,6 +1,7 @@
 """Many jobs at once: all are served, and a turn or a tick does no more for there being many."""
 
 import logging
+import threading
 from datetime import timedelta
 
 import pytest
@@ -55,13 +56,16 @@ def test_all_finish_though_a_turn_takes_up_few_at_a_time(db, serve_site, monkeyp
 
 
 def test_a_tick_and_a_cycle_of_a_turn_ask_no_more_for_more_jobs(db, serve_site):
-    site, costs = serve_site({"*": html("page")}), []
+    """The site does not answer, since saving an answer would add queries to one cycle by chance."""
+    ended = threading.Event()
+    site, costs = serve_site({"/robots.txt": lambda _: ended.wait(60) and html("page")}), []
     add_rule(delay=1)
     for more in (3, 12):
         start(site, more)
         HostQueue.objects.update(due_at=timezone.now())
         tick_cost = queries_of(lambda: tick.wake_ups(timezone.now()))
         costs.append((tick_cost, queries_of(lambda: run_turn(go_on=cycles(1)))))
+    ended.set()
     assert costs[1][0] == costs[0][0]
     assert costs[1][1] < 1.5 * costs[0][1]
 
