@@ -11,7 +11,7 @@ from tests.browser.conftest import press, sign_up
 from tests.company.glewlwyd import glewlwyd
 from tests.company.lying_provider import CLIENT, SECRET, LyingProvider, query_of
 from tests.domain import PASSWORD
-from tests.installation import free_port
+from tests.installation import eventually, free_port
 
 pytestmark = [pytest.mark.browser, pytest.mark.process, pytest.mark.slow]
 
@@ -132,18 +132,18 @@ def test_a_provider_is_set_up_tried_and_signed_in_with(console, page, tmp_path):
             third.goto(f"{back}?state={query_of(begun.headers['location'])['state']}&code={code}")
             expect_refusal(third)
 
-        def ask_again():
+        def ask_again(until):
+            """A page that loads while the server's own thread asks still has the earlier role."""
             page.goto(f"{console}/system/sign-in/provider/")
             submit(page, "Save")
             expect(page.locator("#provider")).to_be_visible()
-            other.reload()
+            body = other.locator("body")
+            eventually(lambda: other.reload() and body.get_attribute("data-role") == until)
 
         provider.set_groups("ada", ["staff", "helpdesk"])
-        ask_again()
-        expect_role(other, "operator")
+        ask_again(until="operator")
         assert other.request.delete(f"{provider.issuer}/token").ok  # all her refresh tokens
-        ask_again()
-        expect_role(other, "")
+        ask_again(until="")
 
     # No real provider hands out such tickets.
     with contextlib.closing(LyingProvider()) as liar:
