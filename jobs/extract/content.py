@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote
 
 from jobs.extract import crawled
-from jobs.extract.documents import read_document, recognise
+from jobs.extract.documents import RawFile, read_document, recognise
 from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
 from jobs.policy.addresses.identity import digest
@@ -16,7 +16,7 @@ from jobs.policy.common.text import one_line, paragraphs
 from jobs.policy.content.properties import managed
 from jobs.policy.content.results import Absent, Answer, Content, ExtractOptions, Failed, Page
 from jobs.policy.politeness.robots import directives
-from jobs.policy.scope.file_types import TEXT_TYPES, media_type, not_listed
+from jobs.policy.scope.file_types import MAY_BE_LISTINGS, TEXT_TYPES, media_type, not_listed
 
 _SIGNATURES = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b\x08")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -32,7 +32,7 @@ Extracted = Page | Absent | Failed
 
 def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
     file_type = _real_type(content)
-    if file_type in ("", "html", "txt") and reading.follows_links:
+    if file_type in MAY_BE_LISTINGS and reading.follows_links:
         listing = read_listing(content.body, content.address, content.content_type, limits)
         if isinstance(listing, Failed):
             return listing
@@ -86,7 +86,7 @@ def _read(
             return extract_html(text, content.address, tags, reading)
         text, note, is_damaged = paragraphs(text, "\n"), "", False
     else:
-        document = read_document(file_type, content.body, content.content_type, limits)
+        document = read_document(file_type, RawFile(content.body, limits, content.content_type))
         if isinstance(document, Failed):
             return document
         text, metadata, note, is_damaged = document

@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 
-from jobs.extract.documents import read_document, recognise
+from jobs.extract.documents import RawFile, read_document, recognise
 from jobs.policy.common.limits import Limits
 from jobs.sample import files
 
@@ -15,7 +15,9 @@ RELATIONSHIP = "http://schemas.openxmlformats.org/officeDocument/2006/relationsh
 
 
 def read(body, file_type=None, content_type="", **limits):
-    return read_document(file_type or recognise(body), body, content_type, Limits(**limits))
+    return read_document(
+        file_type or recognise(body), RawFile(body, Limits(**limits), content_type)
+    )
 
 
 def saved(document):

@@ -32,9 +32,9 @@ def hanging_soffice(tmp_path, monkeypatch):
 @contextlib.contextmanager
 def reader(seconds):
     code = (
-        "from jobs.extract.documents import read_document; import sys;"
+        "from jobs.extract.documents import RawFile, read_document; import sys;"
         "from jobs.policy.common.limits import Limits;"
-        f"print(read_document('doc', {DOC!r}, '', Limits(extract_seconds={seconds})))"
+        f"print(read_document('doc', RawFile({DOC!r}, Limits(extract_seconds={seconds}))))"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
         yield process

@@ -1,6 +1,6 @@
 """The text and metadata of PDFs, office files, Markdown, CSV and mail."""
 
-from importlib import import_module
+from collections.abc import Callable
 
 from jobs.extract.documents.document import (
     DAMAGED,
@@ -10,41 +10,56 @@ from jobs.extract.documents.document import (
     UnreadableFile,
     by_name,
 )
+from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.documents.signatures import recognise
-from jobs.policy.common.limits import Limits
 from jobs.policy.content.results import Failed
 
-__all__ = ["Document", "read_document", "recognise"]
+__all__ = ["RawFile", "read_document", "recognise"]
 
-# Each reader's module loads its libraries, so it is imported only when a file needs it.
-_READERS = {
-    "pdf": "pdf",
-    "docx": "ooxml",
-    "pptx": "ooxml",
-    "xlsx": "spreadsheets",
-    "xls": "spreadsheets",
-    "ods": "opendocument",
-    "odt": "opendocument",
-    "doc": "libreoffice",
-    "ppt": "libreoffice",
-    "rtf": "rtf",
-    "md": "markdown",
-    "csv": "delimited",
-    "eml": "mail",
-}
-_DECLARE_A_CHARSET = ("md", "csv")
+Reader = Callable[[RawFile], ParsedFile]
 
 
-def read_document(
-    file_type: str, body: bytes, content_type: str, limits: Limits
-) -> ParsedFile | Failed:
-    if file_type == "encrypted" or recognise(body) == "encrypted":
+def _reader(file_type: str) -> Reader:
+    """Each reader's module loads its libraries, so it is imported only when a file needs it."""
+    read: Reader
+    match file_type:
+        case "pdf":
+            from jobs.extract.documents.pdf import read_pdf as read
+        case "docx":
+            from jobs.extract.documents.ooxml import read_docx as read
+        case "pptx":
+            from jobs.extract.documents.ooxml import read_pptx as read
+        case "xlsx":
+            from jobs.extract.documents.spreadsheets import read_xlsx as read
+        case "xls":
+            from jobs.extract.documents.spreadsheets import read_xls as read
+        case "ods":
+            from jobs.extract.documents.opendocument import read_ods as read
+        case "odt":
+            from jobs.extract.documents.opendocument import read_odt as read
+        case "doc":
+            from jobs.extract.documents.libreoffice import read_doc as read
+        case "ppt":
+            from jobs.extract.documents.libreoffice import read_ppt as read
+        case "rtf":
+            from jobs.extract.documents.rtf import read_rtf as read
+        case "md":
+            from jobs.extract.documents.markdown import read_md as read
+        case "csv":
+            from jobs.extract.documents.delimited import read_csv as read
+        case "eml":
+            from jobs.extract.documents.mail import read_eml as read
+        case _:
+            raise LookupError(f"no reader for {file_type}")
+    return read
+
+
+def read_document(file_type: str, file: RawFile) -> ParsedFile | Failed:
+    if file_type == "encrypted" or recognise(file.body) == "encrypted":
         return by_name(LOCKED)
-    read = getattr(import_module(f"{__name__}.{_READERS[file_type]}"), f"read_{file_type}")
+    read = _reader(file_type)
     try:
-        document: ParsedFile = read(
-            body, content_type if file_type in _DECLARE_A_CHARSET else limits
-        )
+        return read(file)
     except UnreadableFile as error:
         return by_name(error.why)
     except OverLimit as error:
@@ -53,4 +68,3 @@ def read_document(
         raise
     except BaseException:  # parsers raise anything on bad bytes, and a Rust panic is no Exception
         return by_name(DAMAGED)
-    return document

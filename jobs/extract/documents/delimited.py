@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from io import StringIO
 
 from jobs.extract.documents.document import ParsedFile, document, row
+from jobs.extract.documents.raw_file import RawFile
 from jobs.policy.common.decoding import decode
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r"sep=([\t;,|])\s*\n")
 
 
-def read_csv(body: bytes, content_type: str) -> ParsedFile:
-    text = decode(body, content_type).text
+def read_csv(file: RawFile) -> ParsedFile:
+    text = decode(file.body, file.content_type).text
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from jobs.extract.documents import ole
 from jobs.extract.documents.document import LOCKED, OverLimit, ParsedFile, UnreadableFile, WhyNoText
 from jobs.extract.documents.ooxml import read_docx, read_pptx
+from jobs.extract.documents.raw_file import RawFile
 from jobs.policy.common.limits import Limits, variable
 
 _SHARE_OF_THE_TIME = 0.8
@@ -45,12 +46,14 @@ _SETTINGS = f"""<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 </oor:items>"""
 
 
-def read_doc(body: bytes, limits: Limits) -> ParsedFile:
-    return read_docx(_convert(body, "MS Word 97", "docx", limits), limits)
+def read_doc(file: RawFile) -> ParsedFile:
+    return read_docx(RawFile(_convert(file.body, "MS Word 97", "docx", file.limits), file.limits))
 
 
-def read_ppt(body: bytes, limits: Limits) -> ParsedFile:
-    return read_pptx(_convert(body, "MS PowerPoint 97", "pptx", limits), limits)
+def read_ppt(file: RawFile) -> ParsedFile:
+    return read_pptx(
+        RawFile(_convert(file.body, "MS PowerPoint 97", "pptx", file.limits), file.limits)
+    )
 
 
 def _convert(body: bytes, import_filter: str, target: str, limits: Limits) -> bytes:

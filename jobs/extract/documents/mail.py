@@ -9,16 +9,16 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.extract.documents.document import DAMAGED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
+from jobs.extract.documents.raw_file import RawFile
 from jobs.policy.common.decoding import decode
-from jobs.policy.common.limits import Limits
 
 _OF_A_CUT = errors.CloseBoundaryNotFoundDefect | errors.InvalidBase64PaddingDefect
 
 
-def read_eml(body: bytes, limits: Limits) -> ParsedFile:
+def read_eml(file: RawFile) -> ParsedFile:
     # A message is parsed as bytes, since each part names its own charset. The parser would take
     # the byte order mark that an editor adds for the end of the headers.
-    message = message_from_bytes(body.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
+    message = message_from_bytes(file.body.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
     names = [name for part in message.walk() if (name := part.get_filename())]
     found = document([next(filter(str.strip, _bodies(message)), ""), *names], _headers(message))
     defects = (defect for part in message.walk() for defect in part.defects)

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs.extract.documents.document import ParsedFile, document
 from jobs.extract.documents.markup import text_of
 from jobs.extract.documents.metadata import Fields
+from jobs.extract.documents.raw_file import RawFile
 from jobs.policy.common.decoding import decode
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -20,8 +21,8 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w.*?)\n---[ \t]*$", re.DOTALL | re.
 _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 
 
-def read_md(body: bytes, content_type: str) -> ParsedFile:
-    source = decode(body, content_type).text
+def read_md(file: RawFile) -> ParsedFile:
+    source = decode(file.body, file.content_type).text
     front, source = _split(re.sub(r"\r\n?", "\n", source))
     tree = LexborHTMLParser(_PARSER.render(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):

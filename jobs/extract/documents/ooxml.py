@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from jobs.extract.documents.archive import Archive, Vocabulary
 from jobs.extract.documents.document import ParsedFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.common.limits import Limits
+from jobs.extract.documents.raw_file import RawFile
 
 # `Fallback` repeats a text box for old programs, `fld` is a slide's number or date, and `rt` is
 # a pronunciation that would split its word.
@@ -23,8 +23,8 @@ _CORE = {"creator": "author"} | {
 }
 
 
-def read_docx(body: bytes, limits: Limits) -> ParsedFile:
-    archive = Archive(body, limits)
+def read_docx(file: RawFile) -> ParsedFile:
+    archive = Archive(file.body, file.limits)
     main = _related(archive, "", "officeDocument")[0]
     others = _related(archive, main, *_DRAWINGS, "footnotes", "endnotes", "header", "footer")
     # The first, odd and even pages of each section often have the same header.
@@ -32,8 +32,8 @@ def read_docx(body: bytes, limits: Limits) -> ParsedFile:
     return document(texts, properties(archive))
 
 
-def read_pptx(body: bytes, limits: Limits) -> ParsedFile:
-    archive = Archive(body, limits)
+def read_pptx(file: RawFile) -> ParsedFile:
+    archive = Archive(file.body, file.limits)
     texts = (
         archive.text(part, _VOCABULARY)
         for slide in _slides(archive)

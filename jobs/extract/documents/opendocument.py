@@ -5,6 +5,7 @@ from dataclasses import replace
 from jobs.extract.documents.archive import Archive, Vocabulary, attribute
 from jobs.extract.documents.document import LOCKED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.metadata import Fields
+from jobs.extract.documents.raw_file import RawFile
 from jobs.policy.common.limits import Limits
 
 _SKIPPED = "tracked-changes annotation note-citation ruby-text binary-data page-number page-count"
@@ -27,16 +28,16 @@ _META = {
 }
 
 
-def read_odt(body: bytes, limits: Limits) -> ParsedFile:
-    archive = _unlocked(body, limits)
+def read_odt(file: RawFile) -> ParsedFile:
+    archive = _unlocked(file.body, file.limits)
     texts = [archive.text("content.xml", _TEXT)]
     if "styles.xml" in archive.names:  # it holds the headers and footers
         texts.append(archive.text("styles.xml", _TEXT))
     return document(texts, _properties(archive))
 
 
-def read_ods(body: bytes, limits: Limits) -> ParsedFile:
-    archive = _unlocked(body, limits)
+def read_ods(file: RawFile) -> ParsedFile:
+    archive = _unlocked(file.body, file.limits)
     return document([archive.text("content.xml", _SHEETS)], _properties(archive))
 
 

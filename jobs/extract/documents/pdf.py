@@ -8,7 +8,7 @@ from pypdfium2 import PdfDocument, PdfiumError, raw
 
 from jobs.extract.documents.document import DAMAGED, LOCKED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.common.limits import Limits
+from jobs.extract.documents.raw_file import RawFile
 
 _DATES = {"CreationDate": "created", "ModDate": "modified"}
 _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{4,6})(Z|[+-]\d\d'?(?:\d\d)?)?)?")
@@ -20,21 +20,21 @@ _BROKEN_WORD = "\ufffe"
 _LINE_BREAK = re.compile(r"\r\n(?=(.))")
 
 
-def read_pdf(body: bytes, limits: Limits) -> ParsedFile:
+def read_pdf(file: RawFile) -> ParsedFile:
     try:
-        pdf = PdfDocument(body)
+        pdf = PdfDocument(file.body)
     except PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise UnreadableFile(LOCKED if locked else DAMAGED) from None
     with closing(pdf):
         pages = [_page_text(pdf, number) for number in range(len(pdf))]
-        found = document(filter(None, pages), _properties(pdf, body))
+        found = document(filter(None, pages), _properties(pdf, file.body))
     if lost := pages.count(None):
         if not found.text:
             raise UnreadableFile(DAMAGED)
         return found._replace(note=f"Pages left out for being damaged: {lost:,}.", is_damaged=True)
     # pdfium repairs a file that was cut off, and says nothing of it.
-    return found._replace(is_damaged=b"%%EOF" not in body[-1024:])
+    return found._replace(is_damaged=b"%%EOF" not in file.body[-1024:])
 
 
 def _page_text(pdf: PdfDocument, number: int) -> str | None:

@@ -6,7 +6,7 @@ from striprtf.striprtf import rtf_to_text
 
 from jobs.extract.documents.document import DAMAGED, ParsedFile, UnreadableFile, document
 from jobs.extract.documents.metadata import Fields
-from jobs.policy.common.limits import Limits
+from jobs.extract.documents.raw_file import RawFile
 
 # Striprtf skips headers, footers, footnotes and text boxes, and ends each table cell with a bar.
 _PARAGRAPHS = re.compile(
@@ -22,8 +22,8 @@ _CUSTOM = re.compile(rf"\{{\\propname ?{_VALUE}\\proptype\d+\s*\{{\\staticval ?{
 _TIME = re.compile(r"\\(creatim|revtim)\\yr(\d+)\\mo(\d+)\\dy(\d+)\\hr(\d+)\\min(\d+)")
 
 
-def read_rtf(body: bytes, limits: Limits) -> ParsedFile:
-    source = body.decode("cp1252", "replace").lstrip()
+def read_rtf(file: RawFile) -> ParsedFile:
+    source = file.body.decode("cp1252", "replace").lstrip()
     if not source.startswith("{\\rtf"):
         raise UnreadableFile(DAMAGED)
     return document([_plain(source)], _properties(source))

@@ -18,22 +18,22 @@ from jobs.extract.documents.document import (
     document,
     row,
 )
-from jobs.policy.common.limits import Limits
+from jobs.extract.documents.raw_file import RawFile
 
 _LAST_DAY = 2_957_003  # the end of the year 9999, counted from 1904
 _POSITION = re.compile(rb""" r=["'][A-Z]*[0-9]+["'](?=[^<>]*>)""")
 
 
-def read_xlsx(body: bytes, limits: Limits) -> ParsedFile:
-    archive = Archive(body, limits)
+def read_xlsx(file: RawFile) -> ParsedFile:
+    archive = Archive(file.body, file.limits)
     return document(_rows(_without_gaps(archive)), ooxml.properties(archive))
 
 
-def read_xls(body: bytes, limits: Limits) -> ParsedFile:
+def read_xls(file: RawFile) -> ParsedFile:
     """Not by calamine, which needs 512 MB for each sheet with a cell in the far corner."""
     try:
         # Its warnings would otherwise go to standard output, which carries the helper's answers.
-        book = xlrd.open_workbook(file_contents=body, ragged_rows=True, logfile=StringIO())
+        book = xlrd.open_workbook(file_contents=file.body, ragged_rows=True, logfile=StringIO())
     except xlrd.XLRDError as error:
         # xlrd has one class of error and no codes, so only its wording shows a password.
         raise UnreadableFile(LOCKED if "encrypted" in str(error) else DAMAGED) from None
@@ -42,7 +42,7 @@ def read_xls(body: bytes, limits: Limits) -> ParsedFile:
         for sheet in book.sheets()
         for cells in sheet.get_rows()
     )
-    return document(rows, ole.properties(body))
+    return document(rows, ole.properties(file.body))
 
 
 def _xls_value(cell: xlrd.sheet.Cell, date_mode: int) -> object:

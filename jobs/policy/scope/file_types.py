@@ -16,25 +16,51 @@ _OFFICE, _OPEN = (
     "application/vnd.openxmlformats-officedocument",
     "application/vnd.oasis.opendocument",
 )
+_SLIDES = f"{_OFFICE}.presentationml"
 _KINDS = {
     "html": _Kind("Web pages (HTML)", "html htm xhtml", "text/html application/xhtml+xml"),
     "txt": _Kind("Plain text", "txt text log", "text/plain"),
     "md": _Kind("Markdown", "md markdown", "text/markdown text/x-markdown"),
     "csv": _Kind("CSV", "csv tsv", "text/csv text/tab-separated-values"),
     "pdf": _Kind("PDF", "pdf", "application/pdf application/x-pdf"),
-    "docx": _Kind("Word (DOCX)", "docx docm", f"{_OFFICE}.wordprocessingml.document"),
-    "pptx": _Kind("PowerPoint (PPTX)", "pptx pptm", f"{_OFFICE}.presentationml.presentation"),
-    "xlsx": _Kind("Excel (XLSX)", "xlsx xlsm", f"{_OFFICE}.spreadsheetml.sheet"),
-    "doc": _Kind("Word (DOC), with LibreOffice", "doc", "application/msword"),
-    "ppt": _Kind("PowerPoint (PPT), with LibreOffice", "ppt", "application/vnd.ms-powerpoint"),
-    "xls": _Kind("Excel (XLS)", "xls", "application/vnd.ms-excel"),
-    "odt": _Kind("OpenDocument text", "odt", f"{_OPEN}.text"),
-    "ods": _Kind("OpenDocument sheets", "ods", f"{_OPEN}.spreadsheet"),
+    "docx": _Kind(
+        "Word (DOCX)",
+        "docx docm dotx dotm",
+        f"{_OFFICE}.wordprocessingml.document {_OFFICE}.wordprocessingml.template",
+    ),
+    "pptx": _Kind(
+        "PowerPoint (PPTX)",
+        "pptx pptm ppsx ppsm potx potm",
+        f"{_SLIDES}.presentation {_SLIDES}.slideshow {_SLIDES}.template",
+    ),
+    "xlsx": _Kind(
+        "Excel (XLSX)",
+        "xlsx xlsm xltx xltm",
+        f"{_OFFICE}.spreadsheetml.sheet {_OFFICE}.spreadsheetml.template",
+    ),
+    "xlsb": _Kind("Excel (XLSB)", "xlsb", "application/vnd.ms-excel.sheet.binary.macroenabled.12"),
+    "doc": _Kind("Word (DOC)", "doc dot", "application/msword"),
+    "ppt": _Kind("PowerPoint (PPT)", "ppt pps", "application/vnd.ms-powerpoint"),
+    "xls": _Kind("Excel (XLS)", "xls xlt", "application/vnd.ms-excel"),
+    "odt": _Kind("OpenDocument text", "odt ott", f"{_OPEN}.text {_OPEN}.text-template"),
+    "ods": _Kind(
+        "OpenDocument sheets", "ods ots", f"{_OPEN}.spreadsheet {_OPEN}.spreadsheet-template"
+    ),
+    "odp": _Kind(
+        "OpenDocument slides", "odp otp", f"{_OPEN}.presentation {_OPEN}.presentation-template"
+    ),
     "rtf": _Kind("Rich text (RTF)", "rtf", "application/rtf text/rtf"),
-    "eml": _Kind("Mail (EML)", "eml", "message/rfc822"),
+    "epub": _Kind("E-books (EPUB)", "epub", "application/epub+zip"),
+    "eml": _Kind(
+        "Mail (EML)", "eml mht mhtml", "message/rfc822 multipart/related application/x-mimearchive"
+    ),
+    "msg": _Kind("Outlook mail (MSG)", "msg oft", "application/vnd.ms-outlook"),
+    "xml": _Kind("XML", "xml", "application/xml text/xml"),
+    "zip": _Kind("ZIP archives", "zip", "application/zip application/x-zip-compressed"),
 }
 FILE_TYPES = {name: kind.label for name, kind in _KINDS.items()}
-TEXT_TYPES = ("html", "txt", "md", "csv", "eml")
+TEXT_TYPES = ("html", "txt", "md", "csv", "eml", "xml")
+MAY_BE_LISTINGS = ("", "html", "txt", "xml")
 
 _BY_ENDING = {ending: name for name, kind in _KINDS.items() for ending in kind.endings.split()}
 _BY_MEDIA_TYPE = {
@@ -53,15 +79,13 @@ _NO_DOCUMENTS = (
 # Addresses with these endings are never requested. Endings that the names of pages can also have
 # (.js, .sh, .md) are not listed, so for those the Content-Type decides.
 _NEVER_READ = """
-    7z apk avi avif bmp bz2 deb dmg eot epub exe flac gif gz ico iso jar jpeg jpg m4a m4v mkv mov
-    mp3 mp4 mpeg mpg msi odp ogg otf png rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff
-    woff2 xz zip zst
+    7z apk avi avif bmp bz2 deb dmg eot exe flac gif gz ico iso jar jpeg jpg m4a m4v mkv mov mp3 mp4
+    mpeg mpg msi ogg otf png rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff woff2 xz zst
 """
 _ENDINGS = frozenset(_NEVER_READ.split())
 _OF_OTHER_FILES = """
-    action ashx asp aspx atom bak bat bin cfg cfm cgi conf css dat db dll dotx dwg ics ini js json
-    jsp lnk lock mht msg old orig php ppsx psd pst rss rst shtml sql swp tex tmp vsd vsdx xlsb xml
-    yaml yml
+    action ashx asp aspx atom bak bat bin cfg cfm cgi conf css dat db dll dwg ics ini js json jsp
+    lnk lock old orig php psd pst rss rst shtml sql swp tex tmp vsd vsdx yaml yml
 """
 _OTHER_ENDINGS = frozenset(_OF_OTHER_FILES.split())
 
@@ -93,6 +117,8 @@ def declared_type(content_type: str, address: str) -> str:
     by_header, by_ending = _BY_MEDIA_TYPE.get(media_type(content_type)), type_by_ending(address)
     if by_header == "txt" and by_ending != "html":
         return by_ending or by_header
+    if by_header in ("xml", "zip"):  # many formats are one of these underneath
+        return by_ending or by_header
     if by_header == "xls" and by_ending == "csv":  # as Windows has it
         return by_ending
     return by_header or by_ending or ("" if media_type(content_type) else "html")
@@ -109,9 +135,7 @@ def may_be_wanted(content_type: str, address: str, wanted: Collection[str]) -> b
         return True
     if media_type(content_type).startswith(_NO_DOCUMENTS):
         return False
-    return (
-        declared in ("", "html", "txt") or declared in wanted or type_by_ending(address) in wanted
-    )
+    return declared in MAY_BE_LISTINGS or declared in wanted or type_by_ending(address) in wanted
 
 
 def not_listed(file_type: str) -> str:
