@@ -56,7 +56,9 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
     page.crawled["file:type"] = [file_type]
     page.properties, reasons = managed(page.crawled, reading.mappings)
     page.title = page.properties.pop("title", "")[:_LONGEST_TITLE]
-    page.fingerprint = digest(json.dumps([page.title, page.properties], sort_keys=True) + page.text)
+    page.fingerprint = digest(
+        json.dumps([page.title, page.properties], sort_keys=True) + page.structure + page.text
+    )
     page.note = " ".join([page.note, *reasons]).strip()
     _limit_links(page, limits)
     return page
@@ -84,12 +86,12 @@ def _read(
             return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)
         if file_type == "html":
             return extract_html(text, content.address, tags, reading)
-        text, note, is_damaged = paragraphs(text, "\n"), "", False
+        text, note, is_damaged, structure = paragraphs(text, "\n"), "", False, ""
     else:
         document = read_document(file_type, RawFile(content.body, limits, content.content_type))
         if isinstance(document, Failed):
             return document
-        text, metadata, note, is_damaged = document
+        text, metadata, note, is_damaged, structure = document
     found = [("file:name", _name(content))]
     found += [
         (f"file:{name}", value)
@@ -99,6 +101,7 @@ def _read(
     ]
     return Page(
         text=text,
+        structure=structure,
         crawled=crawled.gathered(found),
         noindex="noindex" in tags,
         is_damaged=is_damaged,

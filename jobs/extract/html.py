@@ -5,18 +5,14 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from jobs.extract import crawled
+from jobs.extract.html_text import write_html
+from jobs.extract.text_writer import TextWriter
 from jobs.policy.addresses.urls import resolve, resolve_all
-from jobs.policy.common.text import one_line, paragraphs
+from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
 
-_BREAK = "\u2029"
-# These may stand inside a word. Any other element separates words.
-_INLINE = (
-    "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,ruby,s,"
-    "samp,small,span,strike,strong,sub,sup,time,tt,u,var,wbr"
-)
 _NOT_TEXT = ["script", "style", "noscript", "template", "svg", "iframe", "noframes", "noembed"]
 _NOT_TEXT += ["title", "rt", "rp"]
 _MENUS = "nav,[role=navigation]"
@@ -73,7 +69,10 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
     roots = _content(tree, reading, page)
     passwords = sum(len(root.css("input[type=password i]")) for root in roots)
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
-    page.text = paragraphs(_BREAK.join(_text(root, "<!--" in markup) for root in roots), _BREAK)
+    writer = TextWriter()
+    for root in roots:
+        write_html(writer, root)
+    page.text, page.structure = writer.text, writer.structure
     is_short = len(page.text) < _SHORT
     if is_login_page(address, passwords, is_short, reading.has_login):
         page.obstacle = Obstacle.LOGIN_PAGE
@@ -151,17 +150,6 @@ def _remove(tree: LexborHTMLParser, selector: str) -> None:
     for node in _outermost(tree.css(selector)):
         if node.tag not in ("html", "body"):
             node.replace_with(" ")
-
-
-def _text(root: LexborNode, has_comments: bool) -> str:
-    if has_comments:
-        for comment in [node for node in root.traverse(include_text=True) if node.is_comment_node]:
-            comment.decompose()
-    for node in root.css(_INLINE):
-        if node.mem_id != root.mem_id:
-            node.unwrap(delete_empty=True)
-    root.merge_text_nodes()
-    return root.text(separator=_BREAK)
 
 
 def _is_placeholder(text: str) -> bool:

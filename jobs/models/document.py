@@ -231,6 +231,8 @@ class DocumentText(models.Model):
     # The part of the text that stands in links. Null: the text was read before this was stored.
     link_text = models.TextField(null=True, blank=True)  # noqa: DJ001
     is_closed = models.BooleanField(db_default=False, help_text="Its markup had its closing tag.")
+    # Marks on the text's lines: see `policy.content.structure`.
+    structure = models.TextField(blank=True, db_default="")
 
     def __str__(self) -> str:
         return self.title

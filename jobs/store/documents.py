@@ -148,9 +148,9 @@ def write_texts(pages: Mapping[int, Page]) -> None:
     delete_texts(pages)
     bulk.load(
         "jobs_documenttext",
-        ["document_id", "title", "properties", "text", "link_text", "is_closed"],
+        ["document_id", "title", "properties", "text", "link_text", "is_closed", "structure"],
         [
-            (pk, p.title, json.dumps(p.properties), p.text, p.link_text, p.is_closed)
+            (pk, p.title, json.dumps(p.properties), p.text, p.link_text, p.is_closed, p.structure)
             for pk, p in pages.items()
         ],
     )
@@ -159,7 +159,10 @@ def write_texts(pages: Mapping[int, Page]) -> None:
 def read_texts(ids: Collection[int]) -> dict[int, Page]:
     """The stored texts by document id, in the form that `write_texts` takes."""
     rows = DocumentText.objects.filter(document__among=ids) if ids else ()
-    return {r.pk: Page(r.title, r.text, r.link_text or "", r.properties, r.is_closed) for r in rows}
+    return {
+        r.pk: Page(r.title, r.text, r.link_text or "", r.properties, r.is_closed, r.structure)
+        for r in rows
+    }
 
 
 def delete_texts(ids: Collection[int]) -> None:

@@ -23,7 +23,7 @@ def read(body, content_type="text/html", limits=None, **reading):
         ("<main></main><div>in</div>", "in"),
         (
             "<p>un<b>br<i>e</i>ak</b><!-- -->able<br>next<table><td>a<td>b</table>",
-            "unbreakable\nnext\na\nb",
+            "unbreakable\nnext\na\tb",
         ),
         (
             "a<script>x</script> <style>y</style><noscript>z</noscript><svg><text>w</text></svg>b",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobs.extract.documents.metadata import Fields, clean
+from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.text import paragraphs
 
 
@@ -26,6 +27,7 @@ class ParsedFile(NamedTuple):
     metadata: dict[str, list[str]]
     note: str
     is_damaged: bool = False
+    structure: str = ""
 
 
 class UnreadableFile(Exception):
@@ -41,6 +43,12 @@ class OverLimit(Exception):
 
 def by_name(why: WhyNoText) -> ParsedFile:
     return ParsedFile("", {}, f"{why.reason}, so it is indexed by its name.", why.is_damaged)
+
+
+def parsed(writer: TextWriter, fields: Fields = ()) -> ParsedFile:
+    text = writer.text
+    note = "" if text else by_name(NO_TEXT).note
+    return ParsedFile(text, clean(fields), note, structure=writer.structure)
 
 
 def document(parts: Iterable[str], fields: Fields = ()) -> ParsedFile:

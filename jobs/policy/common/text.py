@@ -19,6 +19,13 @@ def one_line(text: str) -> str:
     return line if line.isascii() else unicodedata.normalize("NFC", line)
 
 
+def verbatim_lines(text: str) -> list[str]:
+    """The clean lines of code, with their indentation and the empty lines between them."""
+    lines = [line.rstrip() for line in text.replace("\xa0", " ").splitlines()]
+    clean = unicodedata.normalize("NFC", _UNWANTED.sub("", "\n".join(lines))).rstrip().lstrip("\n")
+    return clean.split("\n") if clean else []
+
+
 def paragraphs(text: str, separator: str) -> str:
     """One clean line for each part that holds any text."""
     parts = filter(None, map(str.strip, text.split(separator)))

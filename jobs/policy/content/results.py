@@ -79,7 +79,7 @@ class Page:
 
     `link_text` is the part of `text` that stands in links. `links_left_out` are the links past the
     limit for one page. `is_closed`: the markup has its final closing tag, which a page that was cut
-    off lacks.
+    off lacks. `structure` marks the text's headings, lists, tables and code: see `structure.py`.
     """
 
     title: str = ""
@@ -87,6 +87,7 @@ class Page:
     link_text: str = ""
     properties: Properties = field(default_factory=dict)
     is_closed: bool = False
+    structure: str = ""
     crawled: Crawled = field(default_factory=dict)
     fingerprint: int = 0
     links: list[str] = field(default_factory=list)

@@ -1,0 +1,245 @@
+"""Writing an HTML element's text with its structure: headings, lists, tables and code."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count, repeat
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from jobs.extract.text_writer import TextWriter
+
+# These may stand inside a word. Any other element separates words.
+_INLINE = (
+    "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,ruby,s,"
+    "samp,small,span,strike,strong,sub,sup,time,tt,u,var,wbr"
+)
+# These separate words, and still stand inside a line.
+_IN_A_LINE = frozenset(("img", "picture", "source", "input", "math"))
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_CODE = frozenset(("pre", "listing", "xmp", "plaintext"))
+_LISTS = frozenset(("ul", "ol", "menu", "dir"))
+_NEED_LINES = ",".join(["table", *_LEVELS, *_CODE])
+_UNSEEN = ["script", "style", "template", "title"]
+_LANGUAGE = re.compile(r"\b(?:language|lang|highlight|brush:)[- ](?!default|none|source)([\w+#]+)")
+_LONGEST_HEADING = 300
+_LONGEST_PLAIN_CELL = 600
+_MOST_COLUMNS = 100
+_STEPS_TO_AN_ANCHOR = 10
+
+
+def write_html(writer: TextWriter, root: LexborNode) -> None:
+    """Writes all the text in `root`. It takes what no reader sees out of the tree."""
+    root.strip_tags(_UNSEEN, recursive=True)
+    _HtmlWalk(writer, root).write()
+
+
+class _Surroundings(NamedTuple):
+    """What an element stands in. `numbers` gives the number of each item of the nearest list."""
+
+    depth: int = 0
+    is_quoted: bool = False
+    numbers: Iterator[int | None] = repeat(None)
+
+
+class _HtmlWalk:
+    """Walks the blocks without recursion, and leaves what lies within a line to the parser."""
+
+    def __init__(self, writer: TextWriter, root: LexborNode) -> None:
+        self._writer = writer
+        self._root = root
+        separators = root.css(f":not({_INLINE})")
+        self._separators = {node.mem_id for node in separators}
+        self._branches = _ancestors(separators)
+        self._layouts = _ancestors(root.css(_NEED_LINES))
+        self._pieces: list[str] = []
+        self._opens_item = False
+        self._number: int | None = None
+
+    def write(self) -> None:
+        stack = [(iter([self._root]), _Surroundings(), True)]
+        while stack:
+            nodes, within, is_block = stack[-1]
+            for node in nodes:
+                key = node.mem_id
+                if key in self._separators and node.tag not in _IN_A_LINE:
+                    self._end_line(within)
+                    if inner := self._open(node, within):
+                        stack.append((node.iter(include_text=True), inner, True))
+                        break
+                elif key in self._separators:
+                    self._pieces.append(f" {self._flat(node)} ")
+                elif key in self._branches:
+                    stack.append((node.iter(include_text=True), within, False))
+                    break
+                else:
+                    self._pieces.append(node.text())
+            else:
+                stack.pop()
+                if is_block:
+                    self._end_line(within)
+                    self._opens_item &= bool(stack) and stack[-1][1].depth == within.depth
+
+    def _open(self, node: LexborNode, within: _Surroundings) -> _Surroundings | None:
+        """Writes a block whole, or returns what its children stand in."""
+        tag = node.tag
+        if tag in _CODE:
+            self._writer.code(self._flat(node, "\n"), _language(node), within.depth)
+            return None
+        if tag == "table" and (rows := self._rows(node)):
+            for caption in _children(node, "caption"):
+                self._writer.paragraph(self._flat(caption), within.depth)
+            self._writer.table(rows, within.depth)
+            return None
+        if tag in _LEVELS and node.mem_id not in self._layouts:
+            if len(text := self._flat(node).strip()) <= _LONGEST_HEADING:
+                self._writer.heading(text, _LEVELS[tag], _anchor(node))
+                self._opens_item = False
+                return None
+        elif tag in _LISTS:
+            numbers = count(_number(node, "start")) if tag == "ol" else repeat(None)
+            return _Surroundings(within.depth + 1, within.is_quoted, numbers)
+        elif tag == "li":
+            self._opens_item, self._number = True, next(within.numbers)
+        elif tag == "blockquote":
+            within = within._replace(is_quoted=True)
+        if node.mem_id in self._branches:
+            return within
+        self._pieces.append(node.text())
+        self._end_line(within)
+        self._opens_item &= tag != "li"
+        return None
+
+    def _end_line(self, within: _Surroundings) -> None:
+        if not self._pieces:
+            return
+        text = "".join(self._pieces)
+        self._pieces.clear()
+        if not text or text.isspace():
+            return
+        if self._opens_item:
+            self._writer.item(text, within.depth, self._number)
+            self._opens_item = False
+        elif within.is_quoted:
+            self._writer.quote(text, within.depth)
+        else:
+            self._writer.paragraph(text, within.depth)
+
+    def _flat(self, element: LexborNode, separator: str = " ") -> str:
+        """An element's text, with `separator` where a block inside it begins or ends."""
+        if element.mem_id not in self._branches:
+            return element.text()
+        pieces, stack = [separator], [(element.iter(include_text=True), False)]
+
+        def separate() -> None:
+            if not pieces[-1].endswith(separator):
+                pieces.append(separator)
+
+        while stack:
+            nodes, is_block = stack[-1]
+            node = next(nodes, None)
+            if node is None:
+                stack.pop()
+                if is_block:
+                    separate()
+            elif node.tag in _IN_A_LINE and node.mem_id not in self._branches:
+                pieces.append(f" {node.text()}")
+            elif node.tag == "br":
+                pieces.append(separator)
+            elif node.mem_id in self._separators or node.mem_id in self._branches:
+                if is_block := node.mem_id in self._separators:
+                    separate()
+                stack.append((node.iter(include_text=True), is_block))
+            elif text := node.text():
+                pieces.append(text)
+        return "".join(pieces[1:])
+
+    def _rows(self, table: LexborNode) -> list[list[str]]:
+        """The cells' texts, each in its column. No rows if the table only lays out a page."""
+        if table.mem_id in self._layouts or table.attrs.get("role") in ("presentation", "none"):
+            return []
+        grid = _Grid()
+        for part in _children(table, "thead", "tbody", "tfoot"):
+            for row in _children(part, "tr"):
+                grid.add((cell, self._flat(cell)) for cell in _children(row, "td", "th"))
+        rows = grid.rows
+        if max(map(len, rows), default=0) < 2:
+            return []
+        if table.css_first("th"):
+            return rows
+        longest = max(len(" ".join(cell.split())) for row in rows for cell in row)
+        return rows if longest <= _LONGEST_PLAIN_CELL else []
+
+
+class _Grid:
+    """A table's cells by column. A cell that spans several stands in the first of them."""
+
+    def __init__(self) -> None:
+        self.rows: list[list[str]] = []
+        self._taken_until: dict[int, int] = {}
+
+    def add(self, cells: Iterable[tuple[LexborNode, str]]) -> None:
+        row: list[str] = []
+        for cell, text in cells:
+            while self._taken_until.get(len(row), 0) > len(self.rows):
+                row.append("")
+            first = len(row)
+            row.append(text)
+            if "colspan" in cell.attrs or "rowspan" in cell.attrs:
+                end = min(first + _number(cell, "colspan"), _MOST_COLUMNS)
+                row += [""] * (end - len(row))
+                until = len(self.rows) + _number(cell, "rowspan")
+                self._taken_until |= dict.fromkeys(range(first, end), until)
+        self.rows.append(row)
+
+
+def _ancestors(nodes: Iterable[LexborNode]) -> set[int]:
+    found: set[int] = set()
+    for node in nodes:
+        parent = node.parent
+        while parent is not None and parent.mem_id not in found:
+            found.add(parent.mem_id)
+            parent = parent.parent
+    return found
+
+
+def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
+    return (child for child in node.iter() if child.tag in tags)
+
+
+def _number(node: LexborNode, attribute: str) -> int:
+    given = (node.attrs.get(attribute) or "").strip()
+    return int(given) if given.isdecimal() and len(given) < 9 else 1
+
+
+def _language(code: LexborNode) -> str:
+    """Highlighters name it in a class of the block, of its child, or of one of two wrappers."""
+    parent = code.parent
+    for node in (code.css_first("code"), code, parent, parent and parent.parent):
+        if node and node.is_element_node and (found := _LANGUAGE.search(_classes(node))):
+            return found[1]
+    return ""
+
+
+def _classes(node: LexborNode) -> str:
+    return node.attrs.get("class") or ""
+
+
+def _anchor(heading: LexborNode) -> str:
+    """The id of the heading or of a part of it, else of the nearest element that starts with it."""
+    if named := heading.css_first("[id],a[name]"):
+        return _name(named)
+    node: LexborNode | None = heading
+    for _ in range(_STEPS_TO_AN_ANCHOR):
+        if node is None:
+            break
+        if (before := node.prev) and before.text().strip():
+            break
+        node = before or node.parent
+        if node and node.is_element_node and (name := _name(node)):
+            return name
+    return ""
+
+
+def _name(node: LexborNode) -> str:
+    return node.attrs.get("id") or (node.tag == "a" and node.attrs.get("name")) or ""
