@@ -84,6 +84,8 @@ class Document(models.Model):
     milliseconds = models.IntegerField(null=True, help_text="That its download took.")
     fresh_until = models.DateTimeField(null=True)
     fingerprint = models.BigIntegerField(null=True)
+    # `Page.content_key` of its stored text. Whoever writes or deletes the text sets it.
+    content_key = models.BigIntegerField(null=True)
     links_fingerprint = models.BigIntegerField(null=True)
     # The key of its redirect's target, else of its canonical address.
     points_to = models.BigIntegerField(null=True)
@@ -176,6 +178,11 @@ class Document(models.Model):
                 name="slowest",
             ),
             models.Index(fields=["job", "key"], condition=Q(rule_id=REFUSED), name="refused"),
+            models.Index(
+                fields=["job", "content_key"],
+                condition=Q(content_key__isnull=False),
+                name="equal_content",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -170,6 +170,13 @@ def delete_texts(ids: Collection[int]) -> None:
         DocumentText.objects.filter(document__among=ids).delete()
 
 
+def drop_texts(loaded: Collection[Document]) -> None:
+    """Deletes the texts of documents that stay known, and that a `Tracker` will write."""
+    for document in loaded:
+        document.content_key = None
+    delete_texts([document.pk for document in loaded])
+
+
 def erase(ids: Collection[int]) -> None:
     """Deletes documents with their texts and their own links."""
     delete_texts(ids)

@@ -78,7 +78,7 @@ def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = 
         work.unindex(document)
         if not document.in_scope:
             transitions.forget(work, document)
-    documents.delete_texts([document.pk for document in found if document.answer != Answer.PAGE])
+    documents.drop_texts([document for document in found if document.answer != Answer.PAGE])
 
 
 def hold(work: UnitOfWork, found: Sequence[Document]) -> None:

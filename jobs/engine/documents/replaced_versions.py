@@ -113,6 +113,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
         version = before[document.pk]
         document.answer, document.answer_reason = version.answer, version.answer_reason
         document.fingerprint, document.points_to = version.fingerprint, version.points_to
+        document.content_key = page.content_key if (page := _page(version)) else None
         if version.indexed and version.content:
             work.index(document)
             document.held = version.held

@@ -234,6 +234,8 @@ class _Batch:
         if answer == Answer.PAGE and document.duplicate:
             reason = document.answer_reason
         transitions.answered(self.work, document, answer, reason)
+        if answer == Answer.PAGE:
+            document.content_key = page.content_key
         if answer == Answer.PAGE and (changed or not was_page):
             self.texts[document.pk] = page
         canonical = identity.key(page.canonical) if page.canonical else document.key

@@ -239,7 +239,7 @@ def _forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         transitions.forget(work, document)
         document.checked_at = None
     links.delete_from([document.pk for document in out_of_scope])
-    documents.delete_texts([document.pk for document in chunk])
+    documents.drop_texts(chunk)
     return None
 
 

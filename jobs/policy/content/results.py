@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from jobs.policy.access.rules import AccessRule
+from jobs.policy.addresses.identity import digest
 from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
 from jobs.policy.scope.file_types import FILE_TYPES
@@ -99,6 +100,11 @@ class Page:
     is_damaged: bool = False
     note: str = ""
     listing: Listing | None = None
+
+    @property
+    def content_key(self) -> int | None:
+        """A hash that is equal for the same title and the same text. None without a text."""
+        return digest(f"{self.title}\0{self.text}") if self.text else None
 
     def answer(self) -> tuple[Answer, str]:
         """What a document that is no listing has turned out to be, with the reason or a note."""
