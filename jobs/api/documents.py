@@ -38,6 +38,7 @@ from jobs.models.document import State
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
+from jobs.policy.content.structure import Section
 from jobs.policy.search.query import Query as SearchQuery
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents, search
@@ -71,6 +72,8 @@ class ShownDocument(BaseModel):
 class WholeDocument(ShownDocument):
     title: str = ""
     text: str = ""
+    markdown: str = Field("", description="The text with its headings, lists, tables and code.")
+    sections: list[Section] = []
     properties: dict[str, Any] = {}
 
 
@@ -149,8 +152,10 @@ def list_documents(
 @routes.get("/documents/{document_id}", response=answers(WholeDocument))
 def get_document(request: HttpRequest, document_id: Id) -> Any:
     document = document_or_404(request, document_id)
-    content: Any = DocumentText.objects.filter(document=document).values().first() or {}
-    return _fields(request, [document], job_or_404(document.job.source_id))[0] | dict(content)
+    content = DocumentText.objects.filter(document=document).first() or DocumentText()
+    names = ("title", "text", "markdown", "sections", "properties")
+    shown = _fields(request, [document], job_or_404(document.job.source_id))[0]
+    return shown | {name: getattr(content, name) for name in names}
 
 
 @routes.get("/search", response=answers(Hits))

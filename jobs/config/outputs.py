@@ -29,7 +29,7 @@ def describe(output: Output) -> Values:
     values |= {"authority": output.authority} if kind.uses_tls else {}
     if not output.is_built_in:
         values |= {"field_names": dict(sorted(output.field_names.items()))}
-        values |= fields_of(output, "restricted")
+        values |= fields_of(output, "markdown", "restricted")
     values |= fields_of(output, "batch_documents", "batch_mb")
     return values | (fields_of(output, "audit_every", "repairs") if kind.can_audit() else {})
 

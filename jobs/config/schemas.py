@@ -123,6 +123,7 @@ class OutputKeys(TypedDict, total=False):
     kind: Annotated[Text, Field(examples=["opensearch"])]
     authority: Text
     field_names: Table
+    markdown: bool
     restricted: Annotated[
         Literal["withheld", "filtered", "unfiltered", "undecided"],
         Field(description="Whether it gets the documents that not everyone may find."),

@@ -63,7 +63,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Output
-        fields = ["name", "authority", "field_names", "batch_documents", "batch_mb"]
+        fields = ["name", "authority", "markdown", "field_names", "batch_documents", "batch_mb"]
         fields += ["audit_every", "repairs", "restricted"]
         widgets = {"authority": forms.Textarea(_CODE), "restricted": forms.RadioSelect}
         help_texts = {"authority": "Its certificate as PEM. It is trusted besides the usual ones."}
@@ -85,7 +85,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
         stored_secrets.offer_to_keep(self, self._stored)
         if output.is_built_in:
-            del self.fields["field_names"], self.fields["restricted"]
+            del self.fields["markdown"], self.fields["field_names"], self.fields["restricted"]
         else:
             offer_restricted(self.fields["restricted"], output)
         if not self.kind.uses_tls:
@@ -122,7 +122,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
 
     @property
     def usual_names(self) -> dict[str, str]:
-        types = senders.field_types(None)
+        given = getattr(self, "cleaned_data", {})
+        types = senders.field_types(None, given.get("markdown", self.instance.markdown))
         return {name: self.kind.usual_name(name, kind) for name, kind in types.items()}
 
     def clean_name(self) -> str:

@@ -6,6 +6,8 @@ from jobs.models.crawl import Outcome
 from jobs.models.fields import choices_of
 from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.readable import readable
+from jobs.policy.content.markdown import markdown
+from jobs.policy.content.structure import Section, sections
 from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
@@ -240,6 +242,16 @@ class DocumentText(models.Model):
     is_closed = models.BooleanField(db_default=False, help_text="Its markup had its closing tag.")
     # Marks on the text's lines: see `policy.content.structure`.
     structure = models.TextField(blank=True, db_default="")
+    # The `policy.content.results.EXTRACTION` that it was read with.
+    extraction = models.PositiveSmallIntegerField(db_default=0)
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def markdown(self) -> str:
+        return markdown(self.text, self.structure)
+
+    @property
+    def sections(self) -> list[Section]:
+        return sections(self.text, self.structure)

@@ -42,6 +42,12 @@ class Output(Leased):
     variables = models.JSONField(default=dict, editable=False)
     authority = models.TextField("private CA", blank=True)
     field_names = models.JSONField(default=dict, blank=True)
+    markdown = models.BooleanField(
+        "also send Markdown",
+        default=False,
+        help_text="In the field “markdown”: the text with its headings, lists, tables and code. "
+        "It doubles a document’s size.",
+    )
     restricted = models.CharField(
         "restricted documents",
         max_length=10,

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from django import forms
 
-from jobs.policy.content.field_names import ACCESS, MARK, field_of
+from jobs.policy.content.field_names import ACCESS, MARK, MARKDOWN, field_of
+from jobs.policy.content.markdown import markdown
 from jobs.store.deliveries import Item
 
 Body = dict[str, Any]
@@ -21,6 +22,7 @@ class Target:
     `types`: of every field that documents may have, by our name: text, keyword, list, number or
     date. `field_names`: the administrator's names for some of them, or "" to leave one out.
     `learnt`: see `Sender.learnt`. `is_filtered`: its users are filtered by the field `access`.
+    `has_markdown`: it asks for the field `markdown`.
     """
 
     settings: Mapping[str, Any] = field(repr=False)
@@ -30,6 +32,7 @@ class Target:
     signature: bytes = field(repr=False)
     learnt: Mapping[str, Any] = field(default_factory=dict)
     is_filtered: bool = False
+    has_markdown: bool = False
 
 
 class Change(NamedTuple):
@@ -184,7 +187,9 @@ class Sender:
         values = {"url": item.address, "title": item.title, "text": item.text}
         values |= {"source": item.source, ACCESS: item.access}
         values[MARK] = f"{item.version}.{self._seal(item.key)}"
-        properties = {field_of(name): value for name, value in item.properties.items()}
+        if has_markdown := self.target.has_markdown:
+            values[MARKDOWN] = markdown(item.text, item.structure)
+        properties = {field_of(name, has_markdown): v for name, v in item.properties.items()}
         named = {self.names.get(name): value for name, value in (properties | values).items()}
         return {name: value for name, value in named.items() if name} | (
             {self.id_field: item.key} if self.id_field else {}

@@ -22,7 +22,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
-from jobs.policy.content.field_names import ACCESS, MARK
+from jobs.policy.content.field_names import ACCESS, MARK, MARKDOWN
 from jobs.store.deliveries import Item
 
 _PAGE = 200
@@ -31,7 +31,7 @@ _PATIENCE_SECONDS = 600
 _OF_A_DOCUMENT = ("invalid_document_", "missing_document_id", "invalid_vector", "document_fields_")
 _SEARCHABLE, _FILTERABLE = "searchableAttributes", "filterableAttributes"
 _NOT_SEARCHED = ("url", "source", ACCESS, MARK, "date", "language", "type")
-_NOT_FILTERED = ("title", "text", "description")
+_NOT_FILTERED = ("title", "text", MARKDOWN, "description")
 
 
 class Meilisearch(HttpSender):
@@ -79,6 +79,8 @@ class Meilisearch(HttpSender):
     def _wanted(self) -> dict[str, list[str]]:
         """The order of searchable attributes is their weight."""
         names = {ours: self.names[ours] for ours in ("title", *self.names) if ours in self.names}
+        if self.target.has_markdown and "text" in names:
+            names.pop(MARKDOWN, None)  # it has the same words
         searched = [theirs for ours, theirs in names.items() if ours not in _NOT_SEARCHED]
         return {
             _SEARCHABLE: [name for name in (*searched, self._continued) if name],

@@ -19,7 +19,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
-from jobs.policy.content.field_names import ACCESS
+from jobs.policy.content.field_names import ACCESS, MARKDOWN
 from jobs.store.deliveries import Item
 
 if TYPE_CHECKING:
@@ -105,6 +105,7 @@ class Solr(HttpSender):
             theirs
             for ours, theirs in self.names.items()
             if self.target.types[ours] in ("text", "list")
+            and not (ours == MARKDOWN and self.target.has_markdown and "text" in self.names)
             and not any(fnmatchcase(theirs, pattern) for pattern in copied)
         ]
 

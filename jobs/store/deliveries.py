@@ -48,6 +48,8 @@ class Item:
     access: str = ADMINISTRATORS_KEY
     failures: int = 0
     postponements: int = 0
+    # See `policy.content.structure`.
+    structure: str = ""
 
 
 def output_key(source: UUID, document_key: int) -> str:
@@ -172,7 +174,8 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
     texts = Document.objects.filter(content__isnull=False).values_list(
         *("id", "job_id", "address", "rule_id", "job__source"),
-        *("content__title", "content__text", "content__properties", "job__source__name"),
+        *("content__title", "content__text", "content__structure", "content__properties"),
+        "job__source__name",
     )
     ids = list(by_document)
     sources = _sources_of(ids)
@@ -181,7 +184,8 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     for start in range(0, len(ids), _TEXTS_AT_ONCE):
         some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
         for pk, job_id, address, rule_id, source_id, *content in some.iterator(chunk_size=20):
-            stored = dict(zip(("title", "text", "properties", "source"), content, strict=True))
+            names = ("title", "text", "structure", "properties", "source")
+            stored = dict(zip(names, content, strict=True))
             opened = guarded.display_address(connectors[source_id], address)
             stored |= {"rule_id": rule_id, "access": audiences[source_id].access_key(rule_id)}
             if output.gets_restricted or stored["access"] == EVERYONE_KEY:

@@ -28,8 +28,6 @@ from jobs.views.editing import note_checks
 from jobs.views.shared import job_or_404, number_parameter, page_after, render_live
 from jobs.views.visible_documents import document_or_404, reason_for
 
-_MOST_CHARACTERS = 5000
-
 
 def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
     document = document_or_404(request, document_id)
@@ -49,7 +47,6 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "limits": job.source.hop_limits,
         "leaving": document.indexed and (document.duplicate or not document.indexable),
         "content": content,
-        "text": content.text[:_MOST_CHARACTERS] if content else "",
         "path": link_reports.shortest_path(visible, document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
         "withheld_from": _withheld_from(document, job),

@@ -106,7 +106,8 @@ class OutputWorker:
 
     def _has_time(self) -> bool:
         """False when time is up, or a property has changed and `prepare` must map its field."""
-        is_current = self._sender.target.types == senders.field_types(self.output.pk)
+        types = senders.field_types(self.output.pk, self.output.markdown)
+        is_current = self._sender.target.types == types
         return self._stretch_lasts() and is_current
 
     @property

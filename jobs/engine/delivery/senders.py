@@ -6,18 +6,19 @@ from jobs.models.output import Restricted
 from jobs.outputs import folder, kind_named
 from jobs.outputs.base import Down, Sender, Target
 from jobs.outputs.fields import Secret
-from jobs.policy.content.field_names import ACCESS, OWN_FIELDS, field_of
+from jobs.policy.content.field_names import ACCESS, MARKDOWN, OWN_FIELDS, field_of
 from jobs.policy.content.properties import DEFAULT_MAPPINGS
 from jobs.sealing import unsealed
 
 
-def field_types(output_id: int | None) -> dict[str, str]:
+def field_types(output_id: int | None, has_markdown: bool) -> dict[str, str]:
     """Each field's type, from the properties of the output's sources, or of all for a new one."""
     own = ManagedProperty.objects.all()
     own = own if output_id is None else own.filter(source__job__outputs=output_id)
     types = {mapping.name: mapping.type for mapping in DEFAULT_MAPPINGS}
     named = own.order_by("name").values_list("name", "type").distinct()
-    types |= {field_of(name): kind for name, kind in named}
+    types |= {field_of(name, has_markdown): kind for name, kind in named}
+    types |= {MARKDOWN: "text"} if has_markdown else {}
     return OWN_FIELDS | types | {"language": "keyword", "type": "keyword"}
 
 
@@ -35,10 +36,17 @@ def sender_for(output: Output) -> Sender:
         name: "" if field.initial is None or isinstance(field, Secret) else field.initial
         for name, field in kind.settings.items()
     }
-    settings, types = usual | output.settings | secrets, field_types(output.pk)
-    signature, is_filtered = output.signature.bytes, output.restricted == Restricted.FILTERED
-    names, authority = output.field_names, output.authority
-    return kind(Target(settings, types, names, authority, signature, output.learnt, is_filtered))
+    target = Target(
+        settings=usual | output.settings | secrets,
+        types=field_types(output.pk, output.markdown),
+        field_names=output.field_names,
+        authority=output.authority,
+        signature=output.signature.bytes,
+        learnt=output.learnt,
+        is_filtered=output.restricted == Restricted.FILTERED,
+        has_markdown=output.markdown,
+    )
+    return kind(target)
 
 
 def access_field(output: Output) -> str:

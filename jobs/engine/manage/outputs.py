@@ -23,7 +23,7 @@ from jobs.policy.common.roles import Role
 from jobs.store import deliveries, keyset
 from jobs.store.trimming import UNTRIMMED, WITHHELD, Trimming
 
-SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names"]
+SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names", "markdown"]
 SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs", "restricted"]
 
 
@@ -39,7 +39,7 @@ def needs_refill(before: Output, after: Output) -> bool:
     place = kind_named(after.kind).place
     old, new = (output.settings | output_secrets.of(output) for output in (before, after))
     moved = any(old.get(name) != new.get(name) for name in place)
-    return moved or before.field_names != after.field_names
+    return moved or (before.field_names, before.markdown) != (after.field_names, after.markdown)
 
 
 @transaction.atomic

@@ -11,6 +11,8 @@ from jobs.connectors import guarded
 from jobs.management.names import source_named
 from jobs.models import Job
 from jobs.policy.common.job_states import JobState
+from jobs.policy.content.markdown import markdown
+from jobs.policy.content.structure import sections
 from jobs.store import documents, keyset
 
 CHUNK = 200
@@ -19,7 +21,7 @@ CHUNK = 200
 class Command(BaseCommand):
     help = (
         "Print all indexed documents, restricted ones too, as JSON Lines: url, title, text, "
-        "properties, source, access."
+        "markdown, sections, properties, source, access."
     )
     requires_system_checks = []
 
@@ -43,13 +45,16 @@ class Command(BaseCommand):
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
     connector, audience = job.source.connector, job.source.audience_in_force
     indexed = documents.of_job(job.pk).filter(indexed=True)
-    columns = ("id", "address", "rule_id", "content__title", "content__text", "content__properties")
+    stored = (f"content__{name}" for name in ("title", "text", "structure", "properties"))
+    columns = ("id", "address", "rule_id", *stored)
     for rows in keyset.value_chunks(indexed, columns, CHUNK):
-        for _, url, rule_id, title, text, properties in rows:
+        for _, url, rule_id, title, text, structure, properties in rows:
             yield {
                 "url": guarded.display_address(connector, url),
                 "title": title,
                 "text": text,
+                "markdown": markdown(text, structure),
+                "sections": sections(text, structure),
                 "properties": properties,
                 "source": job.source.name,
                 "access": audience.access_key(rule_id),

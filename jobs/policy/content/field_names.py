@@ -6,6 +6,8 @@ MARK = "crawladmin"
 ACCESS = "access"
 # The field for a managed property that is itself named `access`.
 ACCESS_PROPERTY = "access_property"
+# Only an output that asks for it has this field.
+MARKDOWN = "markdown"
 OWN_FIELDS = {"url": "keyword", "title": "text", "text": "text", "source": "keyword"}
 OWN_FIELDS |= {ACCESS: "keyword", MARK: "keyword"}
 
@@ -15,8 +17,10 @@ _LINE = re.compile(rf"({_OURS})\s*[=:]\s*({_THEIRS})")
 _LONGEST = 200
 
 
-def field_of(property_name: str) -> str:
+def field_of(property_name: str, has_markdown: bool) -> str:
     """Our name for a managed property's field. No crawled value may reach the field `access`."""
+    if has_markdown and property_name == MARKDOWN:
+        return f"{MARKDOWN}_property"
     return ACCESS_PROPERTY if property_name == ACCESS else property_name
 
 

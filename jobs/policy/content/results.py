@@ -10,6 +10,10 @@ from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
 from jobs.policy.scope.file_types import FILE_TYPES
 
+# It rises when a release reads pages so differently that their texts change. That release's
+# migration also makes a full crawl due.
+EXTRACTION = 1
+
 
 class Answer(StrEnum):
     """What a document turned out to be when it was last read. A failure does not change it."""
@@ -81,6 +85,7 @@ class Page:
     `link_text` is the part of `text` that stands in links. `links_left_out` are the links past the
     limit for one page. `is_closed`: the markup has its final closing tag, which a page that was cut
     off lacks. `structure` marks the text's headings, lists, tables and code: see `structure.py`.
+    `whole_text` is a web page's text with its menus and other clutter, and is not stored.
     """
 
     title: str = ""
@@ -89,6 +94,8 @@ class Page:
     properties: Properties = field(default_factory=dict)
     is_closed: bool = False
     structure: str = ""
+    extraction: int = EXTRACTION
+    whole_text: str = ""
     crawled: Crawled = field(default_factory=dict)
     fingerprint: int = 0
     links: list[str] = field(default_factory=list)

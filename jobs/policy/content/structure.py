@@ -7,7 +7,9 @@ lines. A line with no mark is a paragraph. Markdown and sections are derived fro
 import json
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
+
+from typing_extensions import TypedDict  # which pydantic asks for before Python 3.12
 
 
 class BlockKind(StrEnum):
@@ -60,8 +62,11 @@ def packed(marks: Sequence[Mark]) -> str:
 
 
 def blocks(text: str, structure: str) -> Iterator[Block]:
+    """`text` may be only the start of the text that `structure` belongs to."""
     lines, done = text.split("\n") if text else [], 0
     for kind, first, count, depth, label in json.loads(structure or "[]"):
+        if first >= len(lines):
+            break
         yield from (Block(BlockKind.PARAGRAPH, [line]) for line in lines[done:first])
         done = first + count
         yield Block(BlockKind(kind), lines[first:done], depth, label)
