@@ -7,8 +7,8 @@ from jobs.models.fields import choices_of
 from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.readable import readable
 from jobs.policy.content.markdown import markdown
-from jobs.policy.content.structure import Section, sections
 from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
+from jobs.policy.content.structure import Section, sections
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -14,6 +15,9 @@ from jobs.store import bulk, keyset, links
 from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
+# What `DocumentText` stores of a `Page`.
+_PLAIN_COLUMNS = ("title", "text", "link_text", "is_closed", "structure", "extraction")
+TEXT_COLUMNS = ("properties", *_PLAIN_COLUMNS)
 
 
 class NewDocument(NamedTuple):
@@ -146,23 +150,19 @@ class Tracker:
 
 def write_texts(pages: Mapping[int, Page]) -> None:
     delete_texts(pages)
+    plain = attrgetter(*_PLAIN_COLUMNS)
     bulk.load(
         "jobs_documenttext",
-        ["document_id", "title", "properties", "text", "link_text", "is_closed", "structure"],
-        [
-            (pk, p.title, json.dumps(p.properties), p.text, p.link_text, p.is_closed, p.structure)
-            for pk, p in pages.items()
-        ],
+        ["document_id", "properties", *_PLAIN_COLUMNS],
+        [(pk, json.dumps(page.properties), *plain(page)) for pk, page in pages.items()],
     )
 
 
 def read_texts(ids: Collection[int]) -> dict[int, Page]:
     """The stored texts by document id, in the form that `write_texts` takes."""
-    rows = DocumentText.objects.filter(document__among=ids) if ids else ()
-    return {
-        r.pk: Page(r.title, r.text, r.link_text or "", r.properties, r.is_closed, r.structure)
-        for r in rows
-    }
+    rows = DocumentText.objects.filter(document__among=ids).values("pk", *TEXT_COLUMNS)
+    found: Iterable[Any] = rows if ids else ()
+    return {row.pop("pk"): Page(**row | {"link_text": row["link_text"] or ""}) for row in found}
 
 
 def delete_texts(ids: Collection[int]) -> None:

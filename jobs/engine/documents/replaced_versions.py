@@ -49,8 +49,7 @@ def keep(versions: Sequence[ReplacedVersion], texts: Mapping[int, Page]) -> None
         return
     for version in versions:
         if page := texts.get(version.pk):
-            names = ("title", "text", "link_text", "properties", "is_closed", "structure")
-            version.content = {name: getattr(page, name) for name in names}
+            version.content = {name: getattr(page, name) for name in documents.TEXT_COLUMNS}
     ReplacedVersion.objects.filter(document__among=[version.pk for version in versions]).delete()
     rows = [[getattr(version, name) for name in _COLUMNS] for version in versions]
     bulk.insert(ReplacedVersion, _COLUMNS, rows)

@@ -14,7 +14,16 @@ from jobs.engine.documents import replaced_versions
 from jobs.engine.judging import failure_groups
 from jobs.engine.judging.sweep_judging import is_a_broken_hub
 from jobs.models import Document, FailureGroup, Job, ReplacedVersion
-from jobs.policy.content.results import Absent, Answer, Failed, Read, Redirected, Result, Validators
+from jobs.policy.content.results import (
+    EXTRACTION,
+    Absent,
+    Answer,
+    Failed,
+    Read,
+    Redirected,
+    Result,
+    Validators,
+)
 from jobs.policy.judging import judge, text_comparison
 from jobs.policy.judging.judge import (
     Case,
@@ -55,15 +64,18 @@ class _Evidence:
         )
 
     def case(self, document: Document, result: Result) -> Case:
-        known = self._known(document)
+        known = self._known(document, result)
         return Case(known, result, self._connector.suspect(known, result))
 
-    def _known(self, document: Document) -> StoredDocument:
+    def _known(self, document: Document, result: Result) -> StoredDocument:
         page = self.texts.get(document.pk)
+        version = replaced_versions.said_by(page)
+        if page and page.extraction < EXTRACTION and isinstance(result, Read):
+            version = version.without_clutter(result.page.text, result.page.whole_text)
         return StoredDocument(
             address=document.address,
             answer=Answer(document.answer),
-            version=replaced_versions.said_by(page),
+            version=version,
             was_closed=page is not None and page.is_closed,
             file_type=str(page.properties.get("type", "")) if page else "",
             fingerprint=document.fingerprint,

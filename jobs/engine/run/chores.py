@@ -233,6 +233,13 @@ def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_i
     return more
 
 
+def _begin_again(work: UnitOfWork, chore: Chore) -> bool:
+    """A continuous crawl never ends, so it has to make way for the full crawl that is due."""
+    if work.job.full_crawl_cause:
+        control.replace_crawl(work, is_switched=False)
+    return False
+
+
 _CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
     ChoreKind.DELETE: _delete,
     ChoreKind.DROP_LINKS: _drop_links,
@@ -247,4 +254,5 @@ _CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
     ChoreKind.REMOVE_HELD: _remove_held,
     ChoreKind.SWEEP: lambda work, chore: sweep.step(work),
     ChoreKind.READ_PERMISSIONS: _read_permissions,
+    ChoreKind.BEGIN_AGAIN: _begin_again,
 }

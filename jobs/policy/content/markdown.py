@@ -62,7 +62,10 @@ def _lines(block: Block) -> list[str]:
 
 def _table(lines: Sequence[str]) -> list[str]:
     """The first row is the header. It must be as wide as the widest, and the others need not."""
-    rows = [[_escaped(cell).replace("|", r"\|") for cell in line.split(CELL_SEPARATOR)] for line in lines]
+    rows = [
+        [_escaped(cell).replace("|", r"\|") for cell in line.split(CELL_SEPARATOR)]
+        for line in lines
+    ]
     width = max(map(len, rows))
     header = rows[0] + [""] * (width - len(rows[0]))
     return [f"| {' | '.join(row)} |" for row in (header, ["---"] * width, *rows[1:])]

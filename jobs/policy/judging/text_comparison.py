@@ -84,6 +84,18 @@ class Version:
         """The words of the text, the title and the links. A page that is a list has no others."""
         return frozenset(_words(f"{self.title} {self.text}"))
 
+    def without_clutter(self, text: str, whole_text: str) -> "Version":
+        """Takes out the lines that a page still shows in `whole_text`, and not in its `text`.
+
+        An older extraction kept such lines. That they are left out now is no change of the page.
+        """
+        content = frozenset(_words(text))
+        on_the_page = content.union(*map(_words_of_piece, set(_PIECE.findall(whole_text))))
+        on_the_page |= frozenset(_PAIR.findall(whole_text))
+        lines = ((line, frozenset(_words(line))) for line in self.text.split("\n"))
+        kept = (line for line, words in lines if words <= content or not words <= on_the_page)
+        return Version(self.title, "\n".join(kept), self.link_text)
+
 
 @dataclass(frozen=True)
 class TextChange:
