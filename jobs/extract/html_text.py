@@ -19,6 +19,7 @@ _IN_A_LINE = frozenset(("img", "picture", "source", "input", "math"))
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _CODE = frozenset(("pre", "listing", "xmp", "plaintext"))
 _LISTS = frozenset(("ul", "ol", "menu", "dir"))
+_SPECIAL = frozenset(("li", "table", "blockquote", *_LEVELS, *_CODE, *_LISTS))
 _NEED_LINES = ",".join(["table", *_LEVELS, *_CODE])
 _UNSEEN = ["script", "style", "template", "title"]
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight|brush:)[- ](?!default|none|source)([\w+#]+)")
@@ -35,11 +36,16 @@ def write_html(writer: TextWriter, root: LexborNode) -> None:
 
 
 class _Surroundings(NamedTuple):
-    """What an element stands in. `numbers` gives the number of each item of the nearest list."""
+    """What an element stands in.
 
-    depth: int = 0
-    is_quoted: bool = False
-    numbers: Iterator[int | None] = repeat(None)
+    `numbers` numbers the items of the nearest list. `new_item` holds the nearest item's number
+    until that item's first line is written.
+    """
+
+    depth: int
+    is_quoted: bool
+    numbers: Iterator[int | None]
+    new_item: list[int | None]
 
 
 class _HtmlWalk:
@@ -53,36 +59,41 @@ class _HtmlWalk:
         self._branches = _ancestors(separators)
         self._layouts = _ancestors(root.css(_NEED_LINES))
         self._pieces: list[str] = []
-        self._opens_item = False
-        self._number: int | None = None
 
     def write(self) -> None:
-        stack = [(iter([self._root]), _Surroundings(), True)]
+        stack = [(iter([self._root]), _Surroundings(0, False, repeat(None), []), True)]
+        separators, branches, pieces = self._separators, self._branches, self._pieces
         while stack:
             nodes, within, is_block = stack[-1]
             for node in nodes:
-                key = node.mem_id
-                if key in self._separators and node.tag not in _IN_A_LINE:
-                    self._end_line(within)
-                    if inner := self._open(node, within):
+                if (key := node.mem_id) not in separators:
+                    if key in branches:
+                        stack.append((node.iter(include_text=True), within, False))
+                        break
+                    if (text := node.text()) and (pieces or not text.isspace()):
+                        pieces.append(text)
+                elif (tag := node.tag or "") in _IN_A_LINE:
+                    pieces.append(f" {self._flat(node)} ")
+                else:
+                    if pieces:
+                        self._end_line(within)
+                    if not (inner := self._open(node, tag, within) if tag in _SPECIAL else within):
+                        continue
+                    if key in branches:
                         stack.append((node.iter(include_text=True), inner, True))
                         break
-                elif key in self._separators:
-                    self._pieces.append(f" {self._flat(node)} ")
-                elif key in self._branches:
-                    stack.append((node.iter(include_text=True), within, False))
-                    break
-                else:
-                    self._pieces.append(node.text())
+                    self._write_line(node.text(), inner)
             else:
                 stack.pop()
-                if is_block:
+                if is_block and pieces:
                     self._end_line(within)
-                    self._opens_item &= bool(stack) and stack[-1][1].depth == within.depth
 
-    def _open(self, node: LexborNode, within: _Surroundings) -> _Surroundings | None:
+    def _open(self, node: LexborNode, tag: str, within: _Surroundings) -> _Surroundings | None:
         """Writes a block whole, or returns what its children stand in."""
-        tag = node.tag
+        if tag == "li":
+            return _Surroundings(
+                within.depth, within.is_quoted, within.numbers, [next(within.numbers)]
+            )
         if tag in _CODE:
             self._writer.code(self._flat(node, "\n"), _language(node), within.depth)
             return None
@@ -94,32 +105,24 @@ class _HtmlWalk:
         if tag in _LEVELS and node.mem_id not in self._layouts:
             if len(text := self._flat(node).strip()) <= _LONGEST_HEADING:
                 self._writer.heading(text, _LEVELS[tag], _anchor(node))
-                self._opens_item = False
+                within.new_item.clear()
                 return None
         elif tag in _LISTS:
             numbers = count(_number(node, "start")) if tag == "ol" else repeat(None)
-            return _Surroundings(within.depth + 1, within.is_quoted, numbers)
-        elif tag == "li":
-            self._opens_item, self._number = True, next(within.numbers)
+            return _Surroundings(within.depth + 1, within.is_quoted, numbers, [])
         elif tag == "blockquote":
-            within = within._replace(is_quoted=True)
-        if node.mem_id in self._branches:
-            return within
-        self._pieces.append(node.text())
-        self._end_line(within)
-        self._opens_item &= tag != "li"
-        return None
+            return within._replace(is_quoted=True)
+        return within
 
     def _end_line(self, within: _Surroundings) -> None:
-        if not self._pieces:
-            return
-        text = "".join(self._pieces)
+        self._write_line("".join(self._pieces), within)
         self._pieces.clear()
+
+    def _write_line(self, text: str, within: _Surroundings) -> None:
         if not text or text.isspace():
             return
-        if self._opens_item:
-            self._writer.item(text, within.depth, self._number)
-            self._opens_item = False
+        if within.new_item:
+            self._writer.item(text, within.depth, within.new_item.pop())
         elif within.is_quoted:
             self._writer.quote(text, within.depth)
         else:

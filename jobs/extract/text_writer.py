@@ -6,6 +6,7 @@ from jobs.policy.common.text import one_line, verbatim_lines
 from jobs.policy.content.structure import (
     CELL_SEPARATOR,
     DEEPEST_HEADING,
+    ONE_LINE_KINDS,
     BlockKind,
     Mark,
     blocks,
@@ -90,7 +91,15 @@ class TextWriter:
         if self._page is not None:
             self._marks.append((BlockKind.PAGE, first, 0, 0, str(self._page)))
             self._page = None
-        if depth or kind != BlockKind.PARAGRAPH:
-            label = one_line(label) if label and len(label) <= _LONGEST_LABEL else ""
-            self._marks.append((kind, first, len(lines), min(depth, _DEEPEST_LIST), label))
         self._lines += lines
+        if depth > _DEEPEST_LIST:
+            depth = _DEEPEST_LIST
+        if label:
+            label = one_line(label) if len(label) <= _LONGEST_LABEL else ""
+        elif self._marks and kind in ONE_LINE_KINDS:
+            _, start, count, _, _ = last = self._marks[-1]
+            if last == (kind, first - count, count, depth, ""):
+                self._marks[-1] = (kind, start, count + 1, depth, "")
+                return
+        if depth or kind != BlockKind.PARAGRAPH:
+            self._marks.append((kind, first, len(lines), depth, label))

@@ -7,10 +7,16 @@ from jobs.policy.content.structure import CELL_SEPARATOR, Block, BlockKind, bloc
 
 # Only what a parser could take for markup is escaped, so that the result reads well as it is.
 _INLINE_MARKUP = re.compile(
-    r"""
-    \\(?!\w) | \\(?=_) | ` | ~(?=~)|(?<=~)~ | (?<![ ])\* | \*(?![ ]) | (?<![^\W_])_ | _(?![^\W_])
-    | <(?=\S) | &(?=\#?\w+;) | (?<=\])\(
-    """,
+    r"""[\\`~*_<&(] (?:
+          (?<=\\)(?![^\W_])          # a backslash before a sign
+        | (?<=`)
+        | (?<=~~) | (?<=~)(?=~)
+        | (?<=\*)(?:(?<![ ]\*)|(?![ ]))        # a star, unless it stands between spaces
+        | (?<=_)(?:(?<![^\W_]_)|(?![^\W_]))    # an underscore, unless it stands inside a word
+        | (?<=<)(?=\S)
+        | (?<=&)(?=\#?\w+;)
+        | (?<=\]\()
+    )""",
     re.VERBOSE,
 )
 _BLOCK_MARKUP = re.compile(r"(?:\d{1,9}(?=[.)](?: |$)))|(?=[#>+=:|-]|\[.*\]:)")
@@ -34,7 +40,7 @@ def markdown(text: str, structure: str) -> str:
         if is_item:
             indents.append(" " * (lines[0].index(" ") + 1))
         parts.append("\n" if is_tight else "\n\n")
-        parts.append("\n".join(line and indent + line for line in lines))
+        parts.append("\n".join([line and indent + line for line in lines] if indent else lines))
         was_item = is_item
     return "".join(parts[1:])
 
@@ -78,4 +84,8 @@ def _paragraph(line: str) -> str:
 
 
 def _escaped(line: str) -> str:
-    return _INLINE_MARKUP.sub(r"\\\g<0>", line)
+    return _INLINE_MARKUP.sub(_with_backslash, line)
+
+
+def _with_backslash(sign: re.Match[str]) -> str:
+    return "\\" + sign[0]

@@ -27,6 +27,9 @@ class BlockKind(StrEnum):
 # The kind, the first line, the number of lines, the depth and the label: see `Block`.
 Mark = tuple[BlockKind, int, int, int, str]
 
+_KINDS = {kind.value: kind for kind in BlockKind}
+# One mark stands for all blocks of such a kind that follow each other at one depth.
+ONE_LINE_KINDS = frozenset((BlockKind.PARAGRAPH, BlockKind.ITEM, BlockKind.QUOTE))
 CELL_SEPARATOR = "\t"
 DEEPEST_HEADING = 6
 
@@ -67,10 +70,16 @@ def blocks(text: str, structure: str) -> Iterator[Block]:
     for kind, first, count, depth, label in json.loads(structure or "[]"):
         if first >= len(lines):
             break
-        yield from (Block(BlockKind.PARAGRAPH, [line]) for line in lines[done:first])
+        for line in lines[done:first]:
+            yield Block(BlockKind.PARAGRAPH, [line])
         done = first + count
-        yield Block(BlockKind(kind), lines[first:done], depth, label)
-    yield from (Block(BlockKind.PARAGRAPH, [line]) for line in lines[done:])
+        if kind in ONE_LINE_KINDS:
+            for line in lines[first:done]:
+                yield Block(_KINDS[kind], [line], depth, label)
+        else:
+            yield Block(_KINDS[kind], lines[first:done], depth, label)
+    for line in lines[done:]:
+        yield Block(BlockKind.PARAGRAPH, [line])
 
 
 def sections(text: str, structure: str) -> list[Section]:
