@@ -120,6 +120,7 @@ def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
 def _content(tree: LexborHTMLParser, reading: ExtractOptions, page: Page) -> list[LexborNode]:
     """The elements that hold the page's text. Takes everything else out of the tree."""
     tree.strip_tags(_NOT_TEXT)
+    page.whole_text = tree.text(separator=" ")
     if reading.ignore_selector:
         _remove(tree, reading.ignore_selector)
     if reading.content_selector:

@@ -14,7 +14,7 @@ from jobs.store import deliveries
 from tests.installation import free_port
 from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD
-from tests.site import error, fan, html
+from tests.site import Answer, error, fan, html
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +57,26 @@ def test_it_is_filled_from_stored_text_and_follows_every_change(place, crawled):
     sources.delete(crawler.source, timezone.now())
     crawler.settle()
     assert place.held() == {}
+
+
+@on(*EVERY)
+def test_it_gets_markdown_once_it_asks(place, crawler_of):
+    head = '<meta name="markdown" content="by hand">'
+    crawler = crawler_of({"/": Answer(f"{head}<h2>Fees</h2><ul><li>None</ul>")})
+    with sources.editing(crawler.source, timezone.now()):
+        crawler.source.properties.create(name="markdown", type="text", crawled=["meta:markdown"])
+    output = place.add()
+    crawler.crawl()
+
+    def fields():
+        (body,) = place.bodies().values()
+        return {n.removesuffix("_t"): v for n, v in body.items() if n.startswith("markdown")}
+
+    assert fields() == {"markdown": "by hand"}
+    output.markdown = True
+    outputs.save(output, timezone.now())
+    crawler.settle()
+    assert fields() == {"markdown": "## Fees\n\n- None", "markdown_property": "by hand"}
 
 
 @on(*EVERY)
