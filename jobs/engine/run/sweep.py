@@ -16,24 +16,22 @@ from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.diagnostics import crawl_problems
 from jobs.engine.documents import (
     canonicals,
-    listings,
     permissions,
     redirects,
     removals,
-    transitions,
 )
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
-from jobs.models import Crawl, Document, DocumentText, Link, ReplacedVersion
+from jobs.engine.run import sweep_chunks, sweep_removals
+from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
+from jobs.models import Crawl, ReplacedVersion
 from jobs.models.crawl import CrawlKind, CrawlPhase
 from jobs.policy.common.job_states import Event, allows
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import HopMode
-from jobs.store import crawl_log, documents, frontier, graph, links, search
+from jobs.store import frontier, graph, links, search
 from jobs.store import removals as stored
-
-CHUNK = 1000
 
 
 def step(work: UnitOfWork) -> bool:
@@ -46,37 +44,14 @@ def step(work: UnitOfWork) -> bool:
     return crawl.phase != CrawlPhase.FETCH
 
 
-def _next_chunk(work: UnitOfWork, crawl: Crawl, found: QuerySet[Document]) -> list[Document] | None:
-    """The next chunk of `found`, or None at the end. An earlier chunk may be empty."""
-    ids, crawl.cursor, more = documents.next_chunk(work.job.pk, found, crawl.cursor, CHUNK)
-    return work.load(Document.objects.filter(id__among=ids).order_by("id")) if ids or more else None
-
-
-def _has_read_all(crawl: Crawl) -> bool:
-    """Whether every page has been read. If not, an unread page may link to any document."""
-    return crawl.kind != CrawlKind.PARTIAL and not (crawl.is_continuous and crawl.full_pass)
-
-
-def _leaving(work: UnitOfWork, crawl: Crawl) -> Q:
-    """A filter for the indexed documents that should be removed or held."""
-    leaving = ~stored.BELONGS if _has_read_all(crawl) else ~stored.BELONGS & ~stored.MAY_RETURN
-    if crawl.is_continuous and not crawl.allow_removals:
-        leaving &= ~Q(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
-    return leaving
-
-
-def _all(work: UnitOfWork) -> QuerySet[Document]:
-    return documents.of_job(work.job.pk)
-
-
 def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     crawl.swept_at = work.now
     return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.REFUSALS
 
 
 def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    new = _all(work).filter(new_redirect__isnull=False, in_scope=True)
-    if (chunk := _next_chunk(work, crawl, new)) is None:
+    new = all_of(work).filter(new_redirect__isnull=False, in_scope=True)
+    if (chunk := next_chunk(work, crawl, new)) is None:
         return CrawlPhase.JUDGE
     redirects.settle_redirects(work, chunk)
     return None
@@ -88,13 +63,13 @@ def _judge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     """Holds withdrawn pages early if the brake will hold them, so that their links stay uncut."""
-    withdrawn = _all(work).filter(indexed=True).exclude(answer=Answer.PAGE)
+    withdrawn = all_of(work).filter(indexed=True).exclude(answer=Answer.PAGE)
     if not crawl.cursor:
         theirs = Exists(withdrawn.filter(pk=OuterRef("parent")))
         would_be_cut = not crawl.is_continuous and links.lost(work.job.pk).filter(theirs).exists()
         if not (would_be_cut and removals.brakes(work, crawl, withdrawn.count())):
             return CrawlPhase.REFUSALS
-    if (chunk := _next_chunk(work, crawl, withdrawn.filter(held=False))) is None:
+    if (chunk := next_chunk(work, crawl, withdrawn.filter(held=False))) is None:
         return CrawlPhase.REFUSALS
     for document in chunk:
         removals.mark_held(work, document)
@@ -102,7 +77,7 @@ def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _refusals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    if (chunk := _next_chunk(work, crawl, permissions.refused_alone(work, crawl))) is None:
+    if (chunk := next_chunk(work, crawl, permissions.refused_alone(work, crawl))) is None:
         if crawl.is_continuous:
             permissions.ask_neighbours(work)
         return CrawlPhase.RECOUNT
@@ -112,7 +87,7 @@ def _refusals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 def _recount(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     """Recomputes all hop counts once a job that stored no links has stored them all again."""
-    if not _has_read_all(crawl):
+    if not has_read_all(crawl):
         return CrawlPhase.EXPIRE
     if not work.job.links_partial:
         return CrawlPhase.CUT_LINKS
@@ -120,7 +95,7 @@ def _recount(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         not crawl.cursor and crawl_problems.with_unstored_links(work)
     ):
         return CrawlPhase.EXPIRE
-    chunk = _next_chunk(work, crawl, _all(work))
+    chunk = next_chunk(work, crawl, all_of(work))
     graph.enqueue(work.job.pk, graph.Step.RESET, [document.pk for document in chunk or ()])
     work.job.links_partial = chunk is not None
     return None
@@ -135,7 +110,7 @@ def cut_lost_links(work: UnitOfWork) -> bool:
     lost = links.lost(work.job.pk, of_held_too=bool(work.crawl and work.crawl.allow_removals))
     if work.crawl and work.crawl.is_continuous and lost.exists():
         lost = lost.filter(lost_at__lt=sweep_timing.round_start(work, work.crawl))
-    ids = list(lost.values_list("id", flat=True)[: 5 * CHUNK])
+    ids = list(lost.values_list("id", flat=True)[: 5 * sweep_chunks.CHUNK])
     graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(ids))
     return bool(ids)
 
@@ -151,14 +126,14 @@ def _expiring(work: UnitOfWork) -> QuerySet[Any]:
     if work.job.min_interval is None:
         may_expire |= Q(answer=Answer.PAGE, due_at=None, failed_crawls=0)
     since = Coalesce("published_at", "checked_at")
-    return _all(work).filter(may_expire, in_scope=True).annotate(since=since)
+    return all_of(work).filter(may_expire, in_scope=True).annotate(since=since)
 
 
 def _expire(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if not (crawl.is_continuous and (expiry := work.job.expiry)):
         return CrawlPhase.CANONICALS
     old = _expiring(work).filter(since__lte=work.now - expiry)
-    if (chunk := _next_chunk(work, crawl, old)) is None:
+    if (chunk := next_chunk(work, crawl, old)) is None:
         return CrawlPhase.CANONICALS
     removals.expire(work, chunk, expiry)
     return None
@@ -166,91 +141,12 @@ def _expire(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 def _canonicals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     undecided = Q(points_to__isnull=False) | Q(duplicate=True) | Q(indexed=False)
-    pages = _all(work).filter(undecided, in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE)
-    if (chunk := _next_chunk(work, crawl, pages)) is None:
+    pages = all_of(work).filter(
+        undecided, in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE
+    )
+    if (chunk := next_chunk(work, crawl, pages)) is None:
         return CrawlPhase.BRAKE
     canonicals.choose_canonicals(work, chunk)
-    return None
-
-
-def _brake(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """Counts the removals for the brake, and releases held documents that have returned."""
-    if not crawl.cursor:
-        crawl.removals = 0
-    candidates = _all(work).filter(_leaving(work, crawl) | Q(held=True), indexed=True)
-    if (chunk := _next_chunk(work, crawl, candidates)) is None:
-        return (
-            CrawlPhase.HOLD if removals.brakes(work, crawl, crawl.removals) else CrawlPhase.REMOVE
-        )
-    for document in chunk:
-        if document.indexable and not document.duplicate:
-            document.held = False
-        else:
-            crawl.removals += 1
-    return None
-
-
-def _next_leaving(work: UnitOfWork, crawl: Crawl) -> list[Document] | None:
-    if not crawl.removals:
-        return None
-    return _next_chunk(work, crawl, _all(work).filter(_leaving(work, crawl), indexed=True))
-
-
-def _hold(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    if (chunk := _next_leaving(work, crawl)) is None:
-        return CrawlPhase.FORGET
-    removals.hold(work, chunk)
-    return None
-
-
-def _remove(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """Removes documents. Those that the brake held earlier stay held, however few they are."""
-    if (chunk := _next_leaving(work, crawl)) is None:
-        return CrawlPhase.FORGET
-    # Remove no more than the brake has counted. Any found since then wait for the next sweep.
-    chunk = chunk[: crawl.removals]
-    crawl.removals -= len(chunk)
-    going = [d for d in chunk if crawl.allow_removals or not d.held]
-    removals.hold(work, [d for d in chunk if d.held and not crawl.allow_removals])
-    removals.remove(work, going)
-    if crawl.allow_removals:
-        removals.count_anew(work)
-    elif work.job.continuous:
-        work.tally("removed", len(going), work.job.intervals.cycle)
-    return None
-
-
-def _forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    """Deletes the texts and links of documents that have left the index.
-
-    This is skipped while removals are held, since the pages that led to those may be needed again.
-    """
-    if not _has_read_all(crawl) or stored.held(work.job.pk).exists():
-        return CrawlPhase.RESEND
-    has_text = Exists(DocumentText.objects.filter(document=OuterRef("pk")))
-    left = Q(in_scope=False, checked_at__isnull=False) | (~Q(answer=Answer.PAGE) & has_text)
-    if (chunk := _next_chunk(work, crawl, _all(work).filter(left, indexed=False))) is None:
-        return CrawlPhase.PURGE
-    out_of_scope = [document for document in chunk if not document.in_scope]
-    sitemaps = [document.pk for document in out_of_scope if document.answer == Answer.SITEMAP]
-    if sitemaps:
-        listings.stop_trusting(work, sitemaps, but=set())
-    for document in out_of_scope:
-        transitions.forget(work, document)
-        document.checked_at = None
-    links.delete_from([document.pk for document in out_of_scope])
-    documents.drop_texts(chunk)
-    return None
-
-
-def _purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    linked = Exists(Link.objects.filter(child=OuterRef("pk")))
-    unlinked = _all(work).filter(~linked, depth=None, indexed=False)
-    if (chunk := _next_chunk(work, crawl, unlinked)) is None:
-        return CrawlPhase.RESEND
-    crawl_log.keep_withheld(work.job.pk, chunk)
-    documents.erase([document.pk for document in chunk])
-    work.job.known -= len(chunk)
     return None
 
 
@@ -259,7 +155,7 @@ def _resend(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if not crawl.full_pass or frontier.due_documents(work.job.pk).exists():
         return CrawlPhase.CLOSE
     was_sent = Q(answer=Answer.PAGE, generation=work.job.generation)
-    if (chunk := _next_chunk(work, crawl, _all(work).filter(~was_sent, indexed=True))) is None:
+    if (chunk := next_chunk(work, crawl, all_of(work).filter(~was_sent, indexed=True))) is None:
         crawl.full_pass, work.job.emptied_outputs = False, []
         # A continuous crawl sweeps again at once, to do what had to wait for the pass to end.
         # Another full pass may be about to start.
@@ -274,7 +170,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if crawl.is_continuous and replaced.exists():
         replaced = replaced.filter(replaced_at__lt=sweep_timing.round_start(work, crawl))
         replaced = replaced.exclude(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
-    if ids := list(replaced.values_list("pk", flat=True)[:CHUNK]):
+    if ids := list(replaced.values_list("pk", flat=True)[: sweep_chunks.CHUNK]):
         ReplacedVersion.objects.filter(document__among=ids).delete()
         return None
     failure_groups.recount(work)
@@ -297,7 +193,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
             work.profile.traits.lists_completely or work.profile.trust_dates
         ):
             work.flush()
-            skipped = _all(work).filter(indexed=True, held=False).exclude(counted_in=crawl)
+            skipped = all_of(work).filter(indexed=True, held=False).exclude(counted_in=crawl)
             crawl.unchanged += skipped.count()
         ending = Crawl.Ending.UNREADABLE if crawl.unreadable else Crawl.Ending.FINISHED
         control.end_crawl(work, ending)
@@ -341,11 +237,11 @@ _PHASES: dict[CrawlPhase, Callable[[UnitOfWork, Crawl], CrawlPhase | None]] = {
     CrawlPhase.CUT_LINKS: _cut_links,
     CrawlPhase.EXPIRE: _expire,
     CrawlPhase.CANONICALS: _canonicals,
-    CrawlPhase.BRAKE: _brake,
-    CrawlPhase.HOLD: _hold,
-    CrawlPhase.REMOVE: _remove,
-    CrawlPhase.FORGET: _forget,
-    CrawlPhase.PURGE: _purge,
+    CrawlPhase.BRAKE: sweep_removals.brake,
+    CrawlPhase.HOLD: sweep_removals.hold,
+    CrawlPhase.REMOVE: sweep_removals.remove,
+    CrawlPhase.FORGET: sweep_removals.forget,
+    CrawlPhase.PURGE: sweep_removals.purge,
     CrawlPhase.RESEND: _resend,
     CrawlPhase.CLOSE: _close,
 }

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import control
-from jobs.engine.run import sweep
+from jobs.engine.run import sweep_chunks
 from jobs.policy.common.job_states import Event
 from tests.crawler import counts
 from tests.site import article, error, fan, html, library
@@ -88,7 +88,7 @@ def test_an_interrupted_command_does_not_leave_the_brake_off(crawled):
 
 
 def test_the_brake_counts_across_chunks(crawled, monkeypatch):
-    monkeypatch.setattr(sweep, "CHUNK", 1)
+    monkeypatch.setattr(sweep_chunks, "CHUNK", 1)
     crawler = crawled(fan(70))
     assert crawler.crawl(gone(range(45, 71))).held == 26
     assert crawler.crawl(allow_removals=True).removed == 26

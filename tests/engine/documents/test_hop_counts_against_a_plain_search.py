@@ -26,7 +26,7 @@ from jobs.engine.documents import hop_counts
 from jobs.engine.fetch.save import save_results
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
-from jobs.engine.run import advance, chores, sweep
+from jobs.engine.run import advance, chores, sweep, sweep_chunks
 from jobs.models import Chore, ContentSource, Delivery, Document, HostQueue, Job, Link, Propagation
 from jobs.models.job import ChoreKind
 from jobs.policy.addresses.identity import digest
@@ -64,7 +64,7 @@ def small_steps():
     with (
         patch.object(hop_counts, "STEP_SIZE", 1),
         patch.object(chores, "CHUNK", 3),
-        patch.object(sweep, "CHUNK", 2),
+        patch.object(sweep_chunks, "CHUNK", 2),
     ):
         yield
 
