@@ -48,6 +48,15 @@ def limits() -> Limits:
     return Limits(**values)
 
 
+def ocr_languages() -> tuple[str, ...]:
+    text = os.environ.get("CRAWLADMIN_OCR_LANGUAGES", "")
+    if not re.fullmatch(r"[\w/+,\s-]*", text):
+        raise ImproperlyConfigured(
+            f"CRAWLADMIN_OCR_LANGUAGES must list Tesseract’s languages like deu+eng, not “{text}”."
+        )
+    return tuple(re.findall(r"[\w/-]+", text))
+
+
 def allowed_networks() -> list[Network]:
     names = os.environ.get("CRAWLADMIN_ALLOWED_NETWORKS", "").replace(",", " ").split()
     try:

@@ -17,6 +17,7 @@ SECRET_KEY = os.environ.get("CRAWLADMIN_SECRET_KEY") or secret_key(HOME)
 DEBUG = False
 
 LIMITS = environment.limits()
+OCR_LANGUAGES = environment.ocr_languages()
 ALLOWED_NETWORKS = environment.allowed_networks()
 FILE_ROOTS = environment.roots("CRAWLADMIN_FILE_ROOTS")
 OUTPUT_ROOTS = environment.roots("CRAWLADMIN_OUTPUT_ROOTS")

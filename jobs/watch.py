@@ -1,8 +1,9 @@
-"""Threads beside a process's own work: a worker's reports, alerts, and company accounts.
+"""Threads beside a process's own work: a worker's reports, OCR, alerts, and company accounts.
 
 The web server and the tick's worker both keep watch, so that either can tell of the other's end.
 """
 
+import contextlib
 import logging
 import threading
 import time
@@ -16,9 +17,11 @@ from django.urls import set_script_prefix
 from crawladmin import preflight
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
+from jobs.engine.ocr import availability
+from jobs.engine.ocr.recogniser import Recogniser
 from jobs.engine.people import company_refresh
 from jobs.engine.system import alerts, retention
-from jobs.store import db_clock
+from jobs.store import db_clock, scans
 
 logger = logging.getLogger(__name__)
 
@@ -26,14 +29,21 @@ WATCH_SECONDS = 15
 # After a start, or after the machine has slept, workers need a while to show themselves.
 _SETTLING_SECONDS = 90
 _PRUNE_EVERY_SECONDS = 600
+_OCR_REST_SECONDS = 60
 
 
 def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None:
+    ocr = OcrThread() if reporter and "fetch" in reporter.state.get("queues", ()) else None
+
     def look_around() -> None:
         preflight.look_again()
         if reporter and not preflight.obstacle():
             clock_steps.correct_stored_times()
+            if ocr:
+                reporter.state["ocr_problem"] = ocr.problem or availability.problem_here()
             reporter.report()
+            if ocr:
+                ocr.start_if_needed()
 
     _repeat(look_around, workers.REPORT_SECONDS)
     if keeps_watch:  # in a thread of its own, since a channel may be slow
@@ -81,6 +91,34 @@ class Watch:
         if time.monotonic() > self._prune_at and not retention.prune(2, db_clock.now()):
             self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
         self._looked_at = time.time()
+
+
+class OcrThread:
+    """Works through the OCR queue beside a worker that fetches. An empty queue costs no thread."""
+
+    def __init__(self) -> None:
+        self.problem = ""
+        self._thread: threading.Thread | None = None
+
+    def start_if_needed(self) -> None:
+        is_idle = not (self._thread and self._thread.is_alive())
+        if is_idle and not availability.problem_here() and scans.are_unfinished():
+            self._thread = threading.Thread(target=self._work, daemon=True)
+            self._thread.start()
+
+    def _work(self) -> None:
+        try:
+            with contextlib.closing(Recogniser()) as recogniser:
+                while not preflight.obstacle() and recogniser.step(1):
+                    self.problem = "" if recogniser.has_finished_one else self.problem
+            problem = recogniser.problem
+        except Exception as error:
+            logger.warning("OCR failed, and will be tried again: %s", " ".join(repr(error).split()))
+            problem = "A worker met an error; see its log."
+        finally:
+            connection.close()
+        self.problem = problem
+        time.sleep(_OCR_REST_SECONDS if problem else 0)
 
 
 class Reporter:

@@ -96,6 +96,7 @@ def furnish():
     _audit(crawler)
     _survey(site)
     _leave_work_undone(crawler)
+    _queue_a_scan(crawler)
     _add_people(now)
     _add_a_company_account(site, now)
     alerts.review(timezone.now(), is_last_look=True)
@@ -145,6 +146,14 @@ def _leave_work_undone(crawler):
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
     )
+
+
+def _queue_a_scan(crawler):
+    document = crawler.document("/2")
+    scan = models.Scan.objects.create(key="0" * 64, size=3, pages=[1], texts={})
+    models.ScanBody.objects.create(scan=scan, size=3, data=b"\0\xff%")
+    own = {"document": document, "job": crawler.job, "fingerprint": document.fingerprint}
+    models.ScanUse.objects.create(scan=scan, stage="waiting", name=_NAME, added=[], **own)
 
 
 def _add_people(now):

@@ -15,6 +15,7 @@ from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line, paragraphs
 from jobs.policy.content.properties import managed
 from jobs.policy.content.results import Absent, Answer, Content, ExtractOptions, Failed, Page
+from jobs.policy.content.scans import FoundScan
 from jobs.policy.politeness.robots import directives
 from jobs.policy.scope.file_types import MAY_BE_LISTINGS, TEXT_TYPES, media_type, not_listed
 
@@ -56,9 +57,8 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
     page.crawled["file:type"] = [file_type]
     page.properties, reasons = managed(page.crawled, reading.mappings)
     page.title = page.properties.pop("title", "")[:_LONGEST_TITLE]
-    page.fingerprint = digest(
-        json.dumps([page.title, page.properties], sort_keys=True) + page.structure + page.text
-    )
+    facts = [page.title, page.properties, *((s.key, s.name, s.pages) for s in page.scans)]
+    page.fingerprint = digest(json.dumps(facts, sort_keys=True) + page.structure + page.text)
     page.note = " ".join([page.note, *reasons]).strip()
     _limit_links(page, limits)
     return page
@@ -79,6 +79,7 @@ def _read(
     content: Content, file_type: str, tags: set[str], reading: ExtractOptions, limits: Limits
 ) -> Page | Failed:
     metadata: dict[str, list[str]] = {}
+    scans: tuple[FoundScan, ...]
     if file_type in ("html", "txt"):
         text = decode(content.body, content.content_type, content.address).text
         if content.body.startswith(_SIGNATURES) or _is_binary(text):
@@ -86,12 +87,12 @@ def _read(
             return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)
         if file_type == "html":
             return extract_html(text, content.address, tags, reading)
-        text, note, is_damaged, structure = paragraphs(text, "\n"), "", False, ""
+        text, note, is_damaged, structure, scans = paragraphs(text, "\n"), "", False, "", ()
     else:
         document = read_document(file_type, RawFile(content.body, limits, content.content_type))
         if isinstance(document, Failed):
             return document
-        text, metadata, note, is_damaged, structure = document
+        text, metadata, note, is_damaged, structure, scans = document
     found = [("file:name", _name(content))]
     found += [
         (f"file:{name}", value)
@@ -106,6 +107,7 @@ def _read(
         noindex="noindex" in tags,
         is_damaged=is_damaged,
         note=note,
+        scans=scans,
     )
 
 

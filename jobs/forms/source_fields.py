@@ -9,7 +9,7 @@ from jobs.connectors.common_settings import COMMON_SETTINGS
 from jobs.forms.fields import LengthField, LinesField
 from jobs.models import ContentSource, Job
 from jobs.policy.politeness.priority import Priority
-from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.policy.scope.file_types import OFFERED_TYPES
 
 _JOB_FIELDS = {field.name for field in Job._meta.get_fields()}
 JOB_KEYS = [key for key in COMMON_SETTINGS if key in _JOB_FIELDS]
@@ -49,7 +49,7 @@ def form_field(key: str) -> forms.Field:
     options: dict[str, Any] = {}
     if key == "file_types":
         return forms.MultipleChoiceField(
-            label="File types", choices=FILE_TYPES.items(), widget=forms.CheckboxSelectMultiple
+            label="File types", choices=OFFERED_TYPES.items(), widget=forms.CheckboxSelectMultiple
         )
     if key == "readers":
         told = "One a line: group:Helpdesk, or person:NAME with a user name from System, People."

@@ -52,7 +52,9 @@ class ProgressBar:
             return
         status = status_of(job, db_clock.now())
         if job.crawl is None:
-            self._bar.update(self._task, description="Sending to the outputs")
+            waiting = job.census.get("scans", {}).get("waiting")
+            text = f"Scans that wait for OCR: {waiting:,}" if waiting else "Sending to the outputs"
+            self._bar.update(self._task, description=text)
         else:
             text = in_words(status)
             text += f", {status.rate:,.0f} a second" if status.rate >= 1 else ""

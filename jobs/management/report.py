@@ -6,11 +6,12 @@ from jobs.engine.access import audiences
 from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import Status
+from jobs.engine.run.foreground_ocr import ForegroundOcr
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import window_at
-from jobs.store import census, db_clock, deliveries, removals
+from jobs.store import census, db_clock, deliveries, removals, scans
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -47,6 +48,18 @@ def of_removals(job_id: int, since: datetime) -> list[str]:
     """What edits and approvals removed meanwhile, which is not among the crawl's counts."""
     found = removals.booked().filter(job=job_id, removed_at__gte=since).order_by("id")
     return [f"{removal}, apart from the crawl: {removal.removed:,} removed." for removal in found]
+
+
+def of_scans(job_id: int, ocr: ForegroundOcr) -> list[str]:
+    counts, lines = scans.census(job_id), []
+    if waiting := counts.get("waiting"):
+        then = ocr.obstacle() or "Run the command again to continue."
+        lines.append(f"Scanned documents that wait for OCR: {waiting:,}. {then}")
+    if failed := counts.get("failed"):
+        first = scans.uses(job_id).filter(scans.KINDS["failed"])
+        for address, problem in first.values_list("document__address", "scan__problem")[:1]:
+            lines.append(f"OCR could not read all of {failed:,}, such as {address} {problem}")
+    return lines
 
 
 def _waits(job_id: int) -> list[str]:

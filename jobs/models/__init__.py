@@ -29,6 +29,7 @@ from jobs.models.quota import Quota, QuotaCharge
 from jobs.models.removal import Removal
 from jobs.models.retention import Retention
 from jobs.models.rulebook import RulebookState
+from jobs.models.scan import Scan, ScanBody, ScanUse
 from jobs.models.schedule import Schedule, ScheduleEntry
 from jobs.models.secrets import KeyRecord
 from jobs.models.submission import Submission
@@ -77,6 +78,9 @@ __all__ = [
     "ReplacedVersion",
     "Retention",
     "RulebookState",
+    "Scan",
+    "ScanBody",
+    "ScanUse",
     "Schedule",
     "ScheduleEntry",
     "SearchEntry",

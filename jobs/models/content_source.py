@@ -21,7 +21,7 @@ from jobs.policy.politeness.rate_limit import (
     MOST_CONNECTIONS,
 )
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting
-from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.policy.scope.file_types import FILE_TYPES, OFFERED_TYPES
 from jobs.policy.scope.hops import HopLimits
 from jobs.sealing import unsealed
 
@@ -33,8 +33,8 @@ def all_file_types() -> list[str]:
 
 
 def known_file_types(value: object) -> None:
-    if not isinstance(value, list) or not all(str(name) in FILE_TYPES for name in value):
-        raise ValidationError(f"Give a list out of: {', '.join(FILE_TYPES)}.")
+    if not isinstance(value, list) or not all(str(name) in OFFERED_TYPES for name in value):
+        raise ValidationError(f"Give a list out of: {', '.join(OFFERED_TYPES)}.")
 
 
 def css_selector(value: str) -> None:

@@ -15,6 +15,8 @@ class Worker(models.Model):
     clock_offset = models.FloatField(default=0, help_text="Of the database’s clock, in seconds.")
     task = models.CharField(max_length=100, blank=True)
     task_since = models.DateTimeField(null=True)
+    # Why it cannot recognise scans, or "" if it can. Null: that is not its work.
+    ocr_problem = models.TextField(null=True, blank=True)  # noqa: DJ001
 
     class Meta:
         ordering = ["name", "pid"]

@@ -10,7 +10,7 @@ from django.db.models.functions import Cast, Least, Left
 from jobs.models import Document, StoredAccessRule
 from jobs.models.document import State
 from jobs.policy.access.rules import OPEN, REFUSED
-from jobs.store import documents, frontier, host_counts
+from jobs.store import documents, frontier, host_counts, scans
 
 _MOST_HOURS = 200
 _MOST_REASONS = 10
@@ -28,6 +28,7 @@ def of_documents(job_id: int) -> dict[str, Any]:
         "states": {state: states.get(state, 0) for state in State.values},
         "depths": list(_by("depth", everything.filter(in_scope=True))),
         "rules": of_rules(job_id),
+        "scans": scans.census(job_id),
         "withheld": _withheld(everything),
     }
 

@@ -11,7 +11,7 @@ from django.apps import apps
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
-from jobs.models import Delivery, DocumentText, Output, ReplacedVersion, SearchEntry
+from jobs.models import Delivery, DocumentText, Output, ReplacedVersion, Scan, ScanBody, SearchEntry
 from jobs.models.output import BUILT_IN
 from jobs.store import keyset
 
@@ -93,7 +93,8 @@ def _copy_table(model: Any, source: str, target: Any, cursor: Any) -> None:
     fields = [field for field in model._meta.concrete_fields if not field.generated]
     rows = model._base_manager.using(source).all()
     columns = ("pk", *(field.attname for field in fields))
-    size = _LONG_ROWS if model in (DocumentText, ReplacedVersion) else _ROWS
+    size = _LONG_ROWS if model in (DocumentText, ReplacedVersion, Scan) else _ROWS
+    size = 1 if model is ScanBody else size
     table = f"{model._meta.db_table} ({', '.join(target.ops.quote_name(f.column) for f in fields)})"
     for chunk in keyset.value_chunks(rows, columns, size):
         prepared = [_prepared(fields, row[1:], target) for row in chunk]

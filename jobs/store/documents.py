@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
 from jobs.policy.content.results import Page
 from jobs.policy.scope.crawl_rules import Verdict
-from jobs.store import bulk, keyset, links
+from jobs.store import bulk, keyset, links, scans
 from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
@@ -36,6 +36,7 @@ class DocumentFilter(NamedTuple):
     part: str = ""
     group: int | None = None
     rule_id: int | None = None
+    scans: str = ""
 
     @property
     def condition(self) -> Q:
@@ -46,6 +47,8 @@ class DocumentFilter(NamedTuple):
             condition &= Q(failure_group=self.group, in_scope=True)
         if self.rule_id is not None:
             condition &= Q(rule_id=self.rule_id, indexed=True)
+        if self.scans:
+            condition &= scans.of_kind(self.scans)
         return condition & holding(self.part, "address")
 
 
@@ -181,6 +184,7 @@ def erase(ids: Collection[int]) -> None:
     """Deletes documents with their texts and their own links."""
     delete_texts(ids)
     ReplacedVersion.objects.filter(document__among=ids).delete()
+    scans.forget_documents(ids)
     links.delete_from(ids)
     Propagation.objects.filter(document__among=ids).delete()
     Document.objects.filter(id__among=ids).delete()

@@ -23,7 +23,7 @@ from jobs.views import csv_export
 from jobs.views.access import visible_to
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
-from jobs.views.visible_documents import documents_of, reason_for
+from jobs.views.visible_documents import documents_of, reasons_for
 
 _MOST_CHECKED = 10_000
 
@@ -88,7 +88,8 @@ def _rows(
 ) -> list[tuple[Document, str, datetime | None]]:
     """Each document with its reason and the time of its last check."""
     checked = freshness.last_checks(found, job)
-    return [(one, reason_for(request, one, job), checked[one.pk]) for one in found]
+    reasons = reasons_for(request, found, job)
+    return [(one, reasons[one.pk], checked[one.pk]) for one in found]
 
 
 def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
@@ -96,6 +97,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
     depth, group = number_parameter(request, "depth"), number_parameter(request, "group")
     chosen = DocumentFilter(state, depth, part, group, number_parameter(request, "rule"))
+    chosen = chosen._replace(scans=text_parameter(request, "scans"))
     if request.method == "POST":
         check_chosen(request, job, chosen)
         return redirect(job.source)
@@ -120,6 +122,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "depth": depth,
         "group": group,
         "rule": chosen.rule_id,
+        "scans": chosen.scans,
         "q": part,
         "page": page,
         "rows": _rows(request, job, page.rows),

@@ -12,6 +12,7 @@ from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas
+from jobs.engine.ocr import availability
 from jobs.models import Assignment, Directory, Host, Job
 from jobs.policy.access.audience import Audience
 from jobs.policy.access.rules import REFUSED
@@ -70,7 +71,10 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         **_removals(visible, job),
     }
     context |= _audience(request, job)
-    return render_live(request, "job", context, status.live or sending, status.expecting)
+    context["scans"] = scans = job.census.get("scans", {})
+    context["ocr_problem"] = availability.problem(now) if scans.get("waiting") else ""
+    expecting = status.expecting or bool(scans.get("waiting"))
+    return render_live(request, "job", context, status.live or sending, expecting)
 
 
 def _removals(visible: Trimming, job: Job) -> dict[str, object]:

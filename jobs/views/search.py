@@ -11,7 +11,7 @@ from django.views.decorators.vary import vary_on_headers
 from jobs.engine.people.readers import UnknownName
 from jobs.models import SearchEntry
 from jobs.policy.common.roles import Role
-from jobs.policy.scope.file_types import FILE_TYPES
+from jobs.policy.scope.file_types import OFFERED_TYPES
 from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Query, QueryError, parse_query
 from jobs.store import search
@@ -33,7 +33,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
         "source_id": source_id,
         "sources": sources_for(request).values("id", "name"),
         "is_empty": role_of(request) >= Role.VIEWER and not SearchEntry.objects.exists(),
-        "file_types": FILE_TYPES,
+        "file_types": OFFERED_TYPES,
         "most": MOST_HITS,
     }
     context["boxes"] = boxes = boxes_of(request)

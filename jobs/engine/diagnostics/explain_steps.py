@@ -14,6 +14,7 @@ from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics import unreached, wait_reasons
 from jobs.engine.documents import freshness
 from jobs.engine.manage import quotas
+from jobs.engine.ocr import status
 from jobs.models import Delivery, Document, DocumentText, Host, Job, Output
 from jobs.models.output import Restricted
 from jobs.policy.access.audience import EVERYONE_KEY
@@ -260,6 +261,8 @@ class StepFinder:
                 f"{len(content.text):,} characters, under the title “{content.title[:200]}”. {note}"
             )
             yield ExplainStep("Extraction", PASSED, told.strip(), self._setting("content_selector"))
+            for of_ocr in status.sentences([document.pk], self.now).values():
+                yield ExplainStep("OCR", PASSED, of_ocr)
 
     def _outputs(self, document: Document) -> Iterator[ExplainStep]:
         job = self.job

@@ -33,7 +33,7 @@ class ResultBuffer:
         self._count += 1
         if isinstance(result, Read):
             self._read += 1
-            self._characters += len(result.page.text)
+            self._characters += len(result.page.text) + sum(len(s.body) for s in result.page.scans)
             self._links += len(
                 result.page.listing.entries if result.page.listing else result.page.links
             )

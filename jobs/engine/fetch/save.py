@@ -19,6 +19,7 @@ from jobs.engine.documents import (
 from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.engine.judging.batch_judging import BatchJudge
 from jobs.engine.lifecycle import control, sweep_timing
+from jobs.engine.ocr import intake
 from jobs.models import Document
 from jobs.models.crawl import Outcome
 from jobs.policy.addresses.identity import digest
@@ -87,6 +88,7 @@ class _Batch:
         self.judge = judge
         self.outlinks: list[Outlinks] = []
         self.texts: dict[int, Page] = {}
+        self.scanned: list[tuple[Document, Page]] = []
         self.deferred: list[Document] = []
         self.retried_hosts: set[int] = set()
         self.findings: Counter[Finding] = Counter()
@@ -180,7 +182,7 @@ class _Batch:
     def write(self) -> None:
         work = self.work
         self.judge.keep_replaced_versions()
-        documents.write_texts(self.texts)
+        documents.write_texts(self.texts | intake.take_in(work, self.scanned, self.texts))
         ids = relink(work, self.outlinks) if self.outlinks else {}
         if work.profile.scope.setting == CrawlSetting.FEED:
             listings.date_redirected_items(self.outlinks, ids)
@@ -234,7 +236,9 @@ class _Batch:
         if answer == Answer.PAGE and document.duplicate:
             reason = document.answer_reason
         transitions.answered(self.work, document, answer, reason)
-        if answer == Answer.PAGE:
+        if answer == Answer.PAGE and page.scans:
+            self.scanned.append((document, page))
+        elif answer == Answer.PAGE:
             document.content_key = page.content_key
         if answer == Answer.PAGE and (changed or not was_page):
             self.texts[document.pk] = page

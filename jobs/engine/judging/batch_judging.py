@@ -149,7 +149,7 @@ class BatchJudge:
         result = case.result
         if not (isinstance(result, Read) and _may_differ(document, result)):
             return
-        if result.page.noindex or result.page.listing or result.page.obstacle:
+        if result.page.noindex or result.page.listing or result.page.obstacle or case.is_a_scan:
             return
         change = case.change
         may_be_a_hub = self._work.profile.traits.follows_links and change.loses_title_and_text

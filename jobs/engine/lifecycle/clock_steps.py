@@ -124,7 +124,7 @@ def _correct(reading: ClockReading, now: datetime) -> None:
     _put_before_crawls(now)
     for model, column in _each(BROUGHT_TO_NOW):
         _limit(model, column, now)
-    for leased in (models.Host, Output):
+    for leased in (models.Host, Output, models.Scan):
         _limit(leased, "lease_until", now + leases.LENGTH)
     _limit(Crawl, "attended_until", now + control.ATTENDANCE)
     _look_anew(now)

@@ -22,7 +22,7 @@ from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import START, Offer
-from jobs.store import deliveries, documents, frontier, graph, keyset, links
+from jobs.store import deliveries, documents, frontier, graph, keyset, links, scans
 from jobs.store import removals as stored
 from jobs.store.documents import DocumentFilter
 from jobs.store.graph import Step
@@ -230,7 +230,7 @@ def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_i
     # The links that the removed documents kept in force can now be cut.
     if work.unfinished:
         sweep_timing.start_over(work)
-    return more
+    return more or scans.forget_replaced(work.job.pk)
 
 
 def _begin_again(work: UnitOfWork, chore: Chore) -> bool:

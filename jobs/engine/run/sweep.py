@@ -30,7 +30,7 @@ from jobs.policy.common.job_states import Event, allows
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import HopMode
-from jobs.store import frontier, graph, links, search
+from jobs.store import frontier, graph, links, scans, search
 from jobs.store import removals as stored
 
 
@@ -172,6 +172,8 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         replaced = replaced.exclude(pk__in=sweep_judging.possible_detours(work, crawl).values("pk"))
     if ids := list(replaced.values_list("pk", flat=True)[: sweep_chunks.CHUNK]):
         ReplacedVersion.objects.filter(document__among=ids).delete()
+        return None
+    if scans.forget_replaced(work.job.pk):
         return None
     failure_groups.recount(work)
     if work.job.indexed:

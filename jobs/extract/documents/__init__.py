@@ -49,6 +49,8 @@ def _reader(file_type: str) -> Reader:
             from jobs.extract.documents.delimited import read_csv as read
         case "eml":
             from jobs.extract.documents.mail import read_eml as read
+        case "image":
+            from jobs.extract.documents.images import read_image as read
         case _:
             raise LookupError(f"no reader for {file_type}")
     return read

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobs.extract.documents.metadata import Fields, clean
 from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.text import paragraphs
+from jobs.policy.content.scans import FoundScan
 
 
 class WhyNoText(NamedTuple):
@@ -28,6 +29,7 @@ class ParsedFile(NamedTuple):
     note: str
     is_damaged: bool = False
     structure: str = ""
+    scans: tuple[FoundScan, ...] = ()
 
 
 class UnreadableFile(Exception):

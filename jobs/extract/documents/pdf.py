@@ -1,14 +1,20 @@
 """PDF files."""
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from ctypes import c_ushort, sizeof
 
 from pypdfium2 import PdfDocument, PdfiumError, raw
 
-from jobs.extract.documents.document import DAMAGED, LOCKED, ParsedFile, UnreadableFile, document
+from jobs.extract.documents.document import DAMAGED, LOCKED, ParsedFile, UnreadableFile, parsed
 from jobs.extract.documents.metadata import Fields
+from jobs.extract.documents.pdf_annotations import annotations_of
+from jobs.extract.documents.pdf_headings import PdfHeading, outline_of, placed, tagged_on
+from jobs.extract.documents.pdf_objects import needs_ocr
 from jobs.extract.documents.raw_file import RawFile
+from jobs.extract.text_writer import TextWriter
+from jobs.policy.content.file_titles import names_a_document
+from jobs.policy.content.scans import FoundScan
 
 _DATES = {"CreationDate": "created", "ModDate": "modified"}
 _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{4,6})(Z|[+-]\d\d'?(?:\d\d)?)?)?")
@@ -17,7 +23,6 @@ _NOT_CUSTOM = {*_STANDARD, *_DATES, "Creator", "Producer", "Trapped", "PTEX.Full
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"})
 # What pdfium puts in place of a hyphen and the line break after it.
 _BROKEN_WORD = "\ufffe"
-_LINE_BREAK = re.compile(r"\r\n(?=(.))")
 
 
 def read_pdf(file: RawFile) -> ParsedFile:
@@ -26,31 +31,69 @@ def read_pdf(file: RawFile) -> ParsedFile:
     except PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise UnreadableFile(LOCKED if locked else DAMAGED) from None
+    writer, scanned, lost = TextWriter(), [], 0
     with closing(pdf):
-        pages = [_page_text(pdf, number) for number in range(len(pdf))]
-        found = document(filter(None, pages), _properties(pdf, file.body))
-    if lost := pages.count(None):
-        if not found.text:
-            raise UnreadableFile(DAMAGED)
-        return found._replace(note=f"Pages left out for being damaged: {lost:,}.", is_damaged=True)
-    # pdfium repairs a file that was cut off, and says nothing of it.
-    return found._replace(is_damaged=b"%%EOF" not in file.body[-1024:])
+        with suppress(PdfiumError):
+            pdf.init_forms()
+        outline, count = outline_of(pdf), len(pdf)
+        for index in range(count):
+            writer.page(index + 1)
+            try:
+                if _write_page(writer, pdf, index, outline.get(index, [])):
+                    scanned.append(index + 1)
+            except PdfiumError:
+                lost += 1
+        found = parsed(writer, _properties(pdf, file.body))
+    if lost and not (found.text or scanned):
+        raise UnreadableFile(DAMAGED)
+    notes = [f"Pages left out for being damaged: {lost:,}."] if lost else []
+    if scanned:
+        notes.append(f"Scanned pages: {len(scanned):,} of {count:,}.")
+    return found._replace(
+        note=" ".join(notes) or found.note,
+        # pdfium repairs a file that was cut off, and says nothing of it.
+        is_damaged=lost > 0 or b"%%EOF" not in file.body[-1024:],
+        scans=(FoundScan.of(file.body, scanned),) if scanned else (),
+    )
 
 
-def _page_text(pdf: PdfDocument, number: int) -> str | None:
-    try:
-        with closing(pdf[number]) as page, closing(page.get_textpage()) as characters:
-            text = characters.get_text_range()
-    except PdfiumError:
-        return None
-    text = text.replace(_BROKEN_WORD, "").translate(_LIGATURES)
-    # A PDF knows only lines. One that starts in lower case continues a paragraph.
-    return _LINE_BREAK.sub(lambda found: " " if found[1].islower() else "\n", text)
+def _write_page(
+    writer: TextWriter, pdf: PdfDocument, index: int, outline: list[PdfHeading]
+) -> bool:
+    """Returns whether the page needs OCR."""
+    with closing(pdf[index]) as page, closing(page.get_textpage()) as characters:
+        text = characters.get_text_range()
+        tagged = tagged_on(page, characters) if raw.FPDFCatalog_IsTagged(pdf) else []
+        lines = text.replace(_BROKEN_WORD, "").translate(_LIGATURES).splitlines()
+        _write_lines(writer, lines, placed(lines, tagged) or placed(lines, outline))
+        for added in annotations_of(page):
+            writer.paragraphs(added)
+        return needs_ocr(page, characters, text)
+
+
+def _write_lines(
+    writer: TextWriter, lines: list[str], headings: dict[int, tuple[int, int]]
+) -> None:
+    first = 0
+    while first < len(lines):
+        if first in headings:
+            level, count = headings[first]
+            end = first + count
+            writer.heading(" ".join(lines[first:end]), level)
+        else:
+            end = first + 1
+            # A PDF knows only lines. One that starts in lower case continues a paragraph.
+            while end < len(lines) and lines[end][:1].islower() and end not in headings:
+                end += 1
+            writer.paragraph(" ".join(lines[first:end]))
+        first = end
 
 
 def _properties(pdf: PdfDocument, body: bytes) -> Fields:
     for key in (*_STANDARD, *_custom_keys(body)):
-        yield key, _value(pdf, key)
+        value = _value(pdf, key)
+        if not (key == "Title" and names_a_document(value)):
+            yield key, value
     language = (c_ushort * 64)()
     raw.FPDFCatalog_GetLanguage(pdf, language, sizeof(language))
     yield "language", bytes(language).decode("utf-16-le", "ignore").rstrip("\0")

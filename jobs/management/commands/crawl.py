@@ -18,6 +18,7 @@ from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
 from jobs.engine.run import foreground
+from jobs.engine.run.foreground_ocr import ForegroundOcr
 from jobs.engine.system import alerts, retention
 from jobs.management import report, saved_options
 from jobs.management.indexer import Indexer
@@ -72,7 +73,8 @@ class Command(BaseCommand):
         notices = [*remarks, report.of_audience(crawl.job_id), report.of_windows(crawl.job_id)]
         for notice in filter(None, dict.fromkeys(notices)):
             self.stderr.write(notice, style_func=str)
-        crawl = _run(crawl, options["time_limit"])
+        ocr = ForegroundOcr(crawl.job_id)
+        crawl = _run(crawl, ocr, options["time_limit"])
         if not Job.objects.filter(crawls=crawl).exclude(state=JobState.DELETING).exists():
             raise CommandError(f"“{source.name}” was deleted during the crawl.")
         finished = crawl.ending in (Crawl.Ending.FINISHED, Crawl.Ending.UNREADABLE)
@@ -82,7 +84,8 @@ class Command(BaseCommand):
             )
         else:
             self.stdout.write(report.summary(source, crawl, finished))
-        for line in (*report.of_removals(crawl.job_id, began_at), *report.warnings(crawl)):
+        lines = report.of_removals(crawl.job_id, began_at) + report.warnings(crawl)
+        for line in lines + report.of_scans(crawl.job_id, ocr):
             self.stderr.write(readable(line), style_func=str)
         alerts.review(db_clock.now(), has_server=False, is_last_look=True)
         alerts.send_notices()
@@ -110,8 +113,8 @@ def _source(targets: list[str]) -> tuple[ContentSource, list[str]]:
     return sources.starting_at(addresses) or ContentSource(), addresses
 
 
-def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
-    """The first Ctrl-C stops the crawl. A second also stops waiting for the outputs."""
+def _run(crawl: Crawl, ocr: ForegroundOcr, time_limit: float | None) -> Crawl:
+    """The first Ctrl-C stops the crawl and OCR. A second also stops waiting for the outputs."""
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     interrupts = 0
 
@@ -129,12 +132,19 @@ def _run(crawl: Crawl, time_limit: float | None) -> Crawl:
             Dispatch() as dispatch,
         ):
             run = foreground.ForegroundCrawl(crawl, dispatch)
-            with contextlib.closing(run.steps()) as steps:
-                for _ in steps:
-                    indexer.start_if_behind()
-                    bar.update()
-                    if interrupts or time.monotonic() >= deadline:
-                        run.pause()
+            with contextlib.closing(ocr):
+                with contextlib.closing(run.steps()) as steps:
+                    for _ in steps:
+                        indexer.start_if_behind()
+                        ocr.tend()
+                        bar.update()
+                        if interrupts or time.monotonic() >= deadline:
+                            run.pause()
+                with contextlib.closing(ocr.steps(dispatch)) as steps:
+                    for _ in steps:
+                        bar.update()
+                        if interrupts or time.monotonic() >= deadline:
+                            break
             for _ in foreground.catching_up(crawl.job_id, dispatch):
                 bar.update()
                 if interrupts > 1:

@@ -16,9 +16,10 @@ from jobs.engine.core import workers
 from jobs.engine.delivery import output_status
 from jobs.engine.diagnostics import concerns
 from jobs.engine.manage import outputs, sources
+from jobs.engine.ocr import availability
 from jobs.engine.system import restoring
 from jobs.policy.common.text import one_line
-from jobs.store import bulk, copying, db_clock
+from jobs.store import bulk, copying, db_clock, scans
 
 _LEAST_FREE_MB = 500
 
@@ -28,15 +29,16 @@ Findings = Iterator[tuple[bool, str]]
 
 class Command(BaseCommand):
     help = (
-        "Check the database, the broker, the workers, the jobs’ progress, the disk, the outputs "
-        "and the built-in search. If that is damaged, it is filled again, and a full crawl is "
-        "made due."
+        "Check the database, the broker, the workers, the jobs’ progress, the disk, OCR, the "
+        "outputs and the built-in search. If that is damaged, it is filled again, and a full crawl "
+        "is made due."
     )
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         checks = {"Database": _database, "Broker": _broker, "Disk": _disk}
         of_the_tables = {"Workers": _workers, "Jobs": _jobs, "Outputs": _outputs, "Search": _search}
+        of_the_tables["OCR"] = _ocr
         troubled: set[object] = set()
         for name, check in (checks | of_the_tables).items():
             if name in of_the_tables and _database in troubled:
@@ -99,6 +101,13 @@ def _jobs() -> Findings:
         yield True, "None is stalled."
     for source in sources.living().exclude(kind__in=kinds()):
         yield False, f"{source}: the package of its kind, {source.kind}, is not installed."
+
+
+def _ocr() -> Findings:
+    """Tesseract is optional, so its lack is a problem only while scans wait for it."""
+    waiting = scans.uses().filter(scans.KINDS["waiting"]).count()
+    problem = availability.problem(db_clock.now())
+    yield not (problem and waiting), f"{problem or 'Tesseract works.'} Scans waiting: {waiting:,}."
 
 
 def _outputs() -> Findings:

@@ -12,6 +12,10 @@ class Limits:
     fetch_seconds: float = 60
     extract_seconds: float = 30
     extract_mb: int = 1024
+    ocr_pages: int = 500
+    ocr_page_seconds: float = 120
+    ocr_megapixels: float = 25
+    ocr_queue_mb: float = 256
     links_per_page: int = 10_000
     sitemap_entries: int = 50_000
     redirects_in_a_row: int = 20

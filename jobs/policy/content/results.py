@@ -8,6 +8,7 @@ from jobs.policy.access.rules import AccessRule
 from jobs.policy.addresses.identity import digest
 from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
+from jobs.policy.content.scans import FoundScan
 from jobs.policy.scope.file_types import FILE_TYPES
 
 # It rises when a release reads pages so differently that their texts change. That release's
@@ -107,6 +108,7 @@ class Page:
     is_damaged: bool = False
     note: str = ""
     listing: Listing | None = None
+    scans: tuple[FoundScan, ...] = ()
 
     @property
     def content_key(self) -> int | None:

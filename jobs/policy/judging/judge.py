@@ -29,7 +29,13 @@ from jobs.policy.content.results import (
     Validators,
 )
 from jobs.policy.judging.text_comparison import GROUP, TextChange, Version, end_alike, joins
-from jobs.policy.scope.file_types import FILE_TYPES, TEXT_TYPES, type_by_ending
+from jobs.policy.scope.file_types import (
+    FILE_TYPES,
+    IMAGE,
+    OFFERED_TYPES,
+    TEXT_TYPES,
+    type_by_ending,
+)
 
 HUB_DOCUMENTS = 10
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -131,6 +137,17 @@ class Case:
     result: Result
     suspicion: str = ""
 
+    @property
+    def is_a_scan(self) -> bool:
+        """Whether the answer's text is yet to come from OCR, so that its lack shows nothing.
+
+        An image in place of a page or a file may be a server's placeholder, and is judged as usual.
+        """
+        if not isinstance(self.result, Read) or not (page := self.result.page).scans:
+            return False
+        is_image = page.crawled.get("file:type") == [IMAGE]
+        return not page.is_damaged and not (is_image and _file_type(self.known) != IMAGE)
+
     @cached_property
     def change(self) -> TextChange:
         page = self.result.page if isinstance(self.result, Read) else Page()
@@ -199,6 +216,8 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
             return None
         case Read(page=page) if page.fingerprint == known.fingerprint:
             return None
+        case Read() if case.is_a_scan:
+            return None
         case Read() as read:
             return _of_group(_group_with_text(case, source)) or _loss_of_text(known, read)
         case Absent(Answer.OTHER_TYPE, reason) if known.answer == Answer.PAGE:
@@ -248,7 +267,7 @@ def _place(address: str) -> str:
 
 
 def _file_type(known: StoredDocument) -> str:
-    if known.file_type in FILE_TYPES:
+    if known.file_type in OFFERED_TYPES:
         return known.file_type
     return type_by_ending(known.address) or "html"  # the source maps the property otherwise
 

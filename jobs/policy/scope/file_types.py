@@ -17,6 +17,7 @@ _OFFICE, _OPEN = (
     "application/vnd.oasis.opendocument",
 )
 _SLIDES = f"{_OFFICE}.presentationml"
+IMAGE = "image"
 _KINDS = {
     "html": _Kind("Web pages (HTML)", "html htm xhtml", "text/html application/xhtml+xml"),
     "txt": _Kind("Plain text", "txt text log", "text/plain"),
@@ -57,8 +58,11 @@ _KINDS = {
     "msg": _Kind("Outlook mail (MSG)", "msg oft", "application/vnd.ms-outlook"),
     "xml": _Kind("XML", "xml", "application/xml text/xml"),
     "zip": _Kind("ZIP archives", "zip", "application/zip application/x-zip-compressed"),
+    IMAGE: _Kind("Images, by OCR", "png jpg jpeg tif tiff", "image/png image/jpeg image/tiff"),
 }
-FILE_TYPES = {name: kind.label for name, kind in _KINDS.items()}
+OFFERED_TYPES = {name: kind.label for name, kind in _KINDS.items()}
+# What a source reads by default. OCR on every photo would take long, so a source must ask for it.
+FILE_TYPES = {name: label for name, label in OFFERED_TYPES.items() if name != IMAGE}
 TEXT_TYPES = ("html", "txt", "md", "csv", "eml", "xml")
 MAY_BE_LISTINGS = ("", "html", "txt", "xml")
 
@@ -79,8 +83,8 @@ _NO_DOCUMENTS = (
 # Addresses with these endings are never requested. Endings that the names of pages can also have
 # (.js, .sh, .md) are not listed, so for those the Content-Type decides.
 _NEVER_READ = """
-    7z apk avi avif bmp bz2 deb dmg eot exe flac gif gz ico iso jar jpeg jpg m4a m4v mkv mov mp3 mp4
-    mpeg mpg msi ogg otf png rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff woff2 xz zst
+    7z apk avi avif bmp bz2 deb dmg eot exe flac gif gz ico iso jar m4a m4v mkv mov mp3 mp4
+    mpeg mpg msi ogg otf rar rpm svg tar tgz ttf wav webm webp wmv woff woff2 xz zst
 """
 _ENDINGS = frozenset(_NEVER_READ.split())
 _OF_OTHER_FILES = """
@@ -113,7 +117,7 @@ def media_type(content_type: str) -> str:
 
 
 def declared_type(content_type: str, address: str) -> str:
-    """The key in FILE_TYPES, or "". The ending decides where servers are often vague or wrong."""
+    """The key in OFFERED_TYPES, or "". The ending decides where servers are often wrong."""
     by_header, by_ending = _BY_MEDIA_TYPE.get(media_type(content_type)), type_by_ending(address)
     if by_header == "txt" and by_ending != "html":
         return by_ending or by_header
@@ -131,7 +135,7 @@ def type_by_ending(address: str) -> str:
 def may_be_wanted(content_type: str, address: str, wanted: Collection[str]) -> bool:
     """Whether a response is worth downloading. Any text may be a sitemap or a feed."""
     declared = declared_type(content_type, address)
-    if declared in wanted and declared == type_by_ending(address):
+    if declared in wanted and declared in (IMAGE, type_by_ending(address)):
         return True
     if media_type(content_type).startswith(_NO_DOCUMENTS):
         return False

@@ -1,0 +1,1 @@
+"""OCR: queueing the scans that a crawl finds, recognising them, and adding their text."""
