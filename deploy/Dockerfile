@@ -11,6 +11,7 @@ COPY templates templates
 RUN /opt/crawladmin/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim
+RUN apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/crawladmin /opt/crawladmin
 RUN useradd --system crawladmin && install -d -o crawladmin -m 0700 /data
 ENV PATH=/opt/crawladmin/bin:$PATH CRAWLADMIN_HOME=/data

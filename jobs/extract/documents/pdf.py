@@ -52,7 +52,7 @@ def read_pdf(file: RawFile) -> ParsedFile:
     return found._replace(
         note=" ".join(notes) or found.note,
         # pdfium repairs a file that was cut off, and says nothing of it.
-        is_damaged=lost > 0 or b"%%EOF" not in file.body[-1024:],
+        is_damaged=lost > 0 or b"%%EOF" not in file.body.rstrip(b"\0")[-1024:],
         scans=(FoundScan.of(file.body, scanned),) if scanned else (),
     )
 
