@@ -1,10 +1,11 @@
 """The text and metadata of PDFs, office files, Markdown, CSV and mail."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from jobs.extract.documents.default_passwords import unlocked
 from jobs.extract.documents.document import (
     DAMAGED,
-    LOCKED,
     OverLimit,
     ParsedFile,
     UnreadableFile,
@@ -26,21 +27,27 @@ def _reader(file_type: str) -> Reader:
         case "pdf":
             from jobs.extract.documents.pdf import read_pdf as read
         case "docx":
-            from jobs.extract.documents.ooxml import read_docx as read
+            from jobs.extract.documents.ooxml.word import read_docx as read
         case "pptx":
-            from jobs.extract.documents.ooxml import read_pptx as read
+            from jobs.extract.documents.ooxml.powerpoint import read_pptx as read
         case "xlsx":
-            from jobs.extract.documents.spreadsheets import read_xlsx as read
+            from jobs.extract.documents.excel.xlsx import read_xlsx as read
+        case "xlsb":
+            from jobs.extract.documents.excel.xlsb import read_xlsb as read
         case "xls":
-            from jobs.extract.documents.spreadsheets import read_xls as read
-        case "ods":
-            from jobs.extract.documents.opendocument import read_ods as read
+            from jobs.extract.documents.excel.xls import read_xls as read
         case "odt":
             from jobs.extract.documents.opendocument import read_odt as read
+        case "ods":
+            from jobs.extract.documents.opendocument import read_ods as read
+        case "odp":
+            from jobs.extract.documents.opendocument import read_odp as read
         case "doc":
-            from jobs.extract.documents.libreoffice import read_doc as read
+            from jobs.extract.documents.binary_office import read_doc as read
         case "ppt":
-            from jobs.extract.documents.libreoffice import read_ppt as read
+            from jobs.extract.documents.binary_office import read_ppt as read
+        case "epub":
+            from jobs.extract.documents.epub import read_epub as read
         case "rtf":
             from jobs.extract.documents.rtf import read_rtf as read
         case "md":
@@ -56,10 +63,16 @@ def _reader(file_type: str) -> Reader:
     return read
 
 
+def _read_encrypted(file: RawFile) -> ParsedFile:
+    """Only its content tells whether it is Word's, PowerPoint's or Excel's."""
+    body = unlocked(file.body)
+    if (file_type := recognise(body)) not in ("docx", "pptx", "xlsx", "xlsb"):
+        raise UnreadableFile(DAMAGED)
+    return _reader(file_type)(replace(file, body=body))
+
+
 def read_document(file_type: str, file: RawFile) -> ParsedFile | Failed:
-    if file_type == "encrypted" or recognise(file.body) == "encrypted":
-        return by_name(LOCKED)
-    read = _reader(file_type)
+    read = _read_encrypted if recognise(file.body) == "encrypted" else _reader(file_type)
     try:
         return read(file)
     except UnreadableFile as error:

@@ -1,7 +1,7 @@
 """The zip of XML parts that office files are, opened with care."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
@@ -12,14 +12,7 @@ from jobs.policy.common.limits import Limits, variable
 
 MOST_EXPANSION = 4
 
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What a format's elements mean for its text, by their names without a namespace."""
-
-    holding_text: frozenset[str]
-    skipped: frozenset[str]
-    separators: Mapping[str, str]
+Attributes = Mapping[str, str]
 
 
 class Archive:
@@ -41,67 +34,84 @@ class Archive:
         with self._zip.open(name) as part:
             return part.read(self._zip.getinfo(name).file_size)
 
-    def elements(self, name: str) -> Iterator[tuple[str, etree._Element]]:
-        """The elements of a small part, with their names. A missing part has none."""
-        if name in self.names:
-            parser = etree.XMLParser(resolve_entities=False, no_network=True)
-            root = etree.fromstring(self.read(name), parser)
-            if root.getroottree().docinfo.doctype:
-                raise UnreadableFile(DAMAGED)
-            for element in root.iter(etree.Element):
-                yield _local(str(element.tag)), element
+    def tree(self, name: str) -> etree._Element:
+        """The root of a small part. That of a missing part is empty."""
+        if name not in self.names:
+            return etree.Element("missing")
+        parser = etree.XMLParser(resolve_entities=False, no_network=True)
+        root = etree.fromstring(self.read(name), parser)
+        if root.getroottree().docinfo.doctype:
+            raise UnreadableFile(DAMAGED)
+        return root
 
-    def text(self, name: str, vocabulary: Vocabulary) -> str:
-        """Streams the part, since a tree would take ten times its size."""
-        collector = _Collector(vocabulary)
-        parser = etree.XMLParser(target=collector, resolve_entities=False, no_network=True)
+    def elements(self, name: str) -> Iterator[tuple[str, etree._Element]]:
+        """The elements of a small part, with their names."""
+        for element in self.tree(name).iter(etree.Element):
+            yield _local(str(element.tag)), element
+
+    def stream(self, name: str, walk: "PartWalk") -> None:
+        """Takes the walk through a part whose tree would need ten times its size."""
+        parser = etree.XMLParser(target=walk, resolve_entities=False, no_network=True)
         with self._zip.open(name) as part:
             while chunk := part.read(2**16):
                 parser.feed(chunk)
-        return parser.close()
+        parser.close()
 
 
-def attribute(element: etree._Element, name: str) -> str:
-    return next((str(value) for key, value in element.items() if _local(str(key)) == name), "")
+def attribute(attributes: Attributes, name: str) -> str:
+    """The value of the attribute with this name, in whatever namespace."""
+    for key, value in attributes.items():
+        if key.endswith(name) and _local(key) == name:
+            return value
+    return ""
+
+
+def whole_number(text: str, default: int = 0) -> int:
+    return int(text) if text.isdecimal() and len(text) < 10 else default
 
 
 def _local(name: str) -> str:
     return name.rpartition("}")[2]
 
 
-class _Collector:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._pieces: list[str] = []
-        self._text_depth = 0
+class PartWalk(ABC):
+    """Follows a part's elements by their names without a namespace, passing over `skipped`."""
+
+    skipped: frozenset[str] = frozenset()
+
+    def __init__(self) -> None:
         self._skipped_depth = 0
+
+    @abstractmethod
+    def enter(self, name: str, attributes: Attributes) -> None: ...
+
+    @abstractmethod
+    def leave(self, name: str) -> None: ...
+
+    @abstractmethod
+    def characters(self, text: str) -> None: ...
+
+    # lxml calls the methods below.
 
     def doctype(self, *_: str | None) -> None:
         """Office formats have no DTD, and only a DTD can declare entities."""
         raise UnreadableFile(DAMAGED)
 
-    def start(self, tag: str, _: object) -> None:
-        name = _local(tag)
-        if self._skipped_depth or name in self._vocabulary.skipped:
+    def start(self, tag: str, attributes: Attributes) -> None:
+        if self._skipped_depth or (name := tag.rpartition("}")[2]) in self.skipped:
             self._skipped_depth += 1
-            return
-        self._text_depth += name in self._vocabulary.holding_text
-        if separator := self._vocabulary.separators.get(name):
-            self._pieces.append(separator)
+        else:
+            self.enter(name, attributes)
 
     def end(self, tag: str) -> None:
-        name = _local(tag)
         if self._skipped_depth:
             self._skipped_depth -= 1
-            return
-        self._text_depth -= name in self._vocabulary.holding_text
-        # A paragraph may stand inside another, in a text box or a note.
-        if (separator := self._vocabulary.separators.get(name, "")).isspace():
-            self._pieces.append(separator)
+        else:
+            self.leave(tag.rpartition("}")[2])
 
     def data(self, text: str) -> None:
-        if self._text_depth and not self._skipped_depth:
-            self._pieces.append(text.replace("\n", " "))
+        if not self._skipped_depth:
+            self.characters(text.replace("\n", " "))
 
-    def close(self) -> str:
-        return "".join(self._pieces)
+    def close(self) -> None:
+        self._skipped_depth = 0

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
 
-from jobs.extract.documents.document import ParsedFile, document, row
+from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.raw_file import RawFile
+from jobs.extract.documents.sheets import write_rows
+from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.decoding import decode
 
 _DELIMITERS = "\t;,|"
@@ -22,7 +24,8 @@ def read_csv(file: RawFile) -> ParsedFile:
         delimiter, text = hint[1], text[hint.end() :]
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _fit(text[: 2**16], candidate))
-    return document(map(row, _rows(text, delimiter)))
+    write_rows(writer := TextWriter(), _rows(text, delimiter))
+    return parsed(writer)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:

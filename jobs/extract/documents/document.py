@@ -53,11 +53,15 @@ def parsed(writer: TextWriter, fields: Fields = ()) -> ParsedFile:
     return ParsedFile(text, clean(fields), note, structure=writer.structure)
 
 
+def partial(found: ParsedFile) -> ParsedFile:
+    """What could be read of a file that is cut off or lacks a part."""
+    if not found.text:
+        return by_name(DAMAGED)
+    return found._replace(
+        note="It is damaged, so some of its text may be missing.", is_damaged=True
+    )
+
+
 def document(parts: Iterable[str], fields: Fields = ()) -> ParsedFile:
     text = paragraphs("\n".join(parts), "\n")
     return ParsedFile(text, clean(fields), "" if text else by_name(NO_TEXT).note)
-
-
-def row(cells: Iterable[str]) -> str:
-    """A sheet's row is one paragraph, so that a snippet shows a cell with its neighbours."""
-    return " ".join(filter(None, cells)).replace("\n", " ")

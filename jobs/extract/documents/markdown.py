@@ -6,10 +6,11 @@ import yaml
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.extract.documents.document import ParsedFile, document
-from jobs.extract.documents.markup import text_of
+from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.metadata import Fields
 from jobs.extract.documents.raw_file import RawFile
+from jobs.extract.html_text import write_html
+from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.decoding import decode
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -27,7 +28,10 @@ def read_md(file: RawFile) -> ParsedFile:
     tree = LexborHTMLParser(_PARSER.render(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):
         front["title"] = heading.text()
-    return document([text_of(tree)], _properties(front))
+    writer = TextWriter()
+    if tree.body:
+        write_html(writer, tree.body)
+    return parsed(writer, _properties(front))
 
 
 def _split(source: str) -> tuple[dict[str, object], str]:

@@ -12,9 +12,11 @@ _OLE_STREAMS = {
     "Book": "xls",
 }
 _OOXML_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
-_OPENDOCUMENT_TYPES = {
+_STATED_TYPES = {
     b"application/vnd.oasis.opendocument.text": "odt",
     b"application/vnd.oasis.opendocument.spreadsheet": "ods",
+    b"application/vnd.oasis.opendocument.presentation": "odp",
+    b"application/epub+zip": "epub",
 }
 
 
@@ -39,12 +41,14 @@ def _zip_type(body: bytes) -> str | None:
     with ZipFile(BytesIO(body)) as archive:
         names = archive.namelist()
         if "[Content_Types].xml" in names:
+            if "xl/workbook.bin" in names:
+                return "xlsb"
             for start, file_type in _OOXML_PARTS.items():
                 if any(name.startswith(start) and name.endswith(".xml") for name in names):
                     return file_type
         if "mimetype" in names:
             with archive.open("mimetype") as part:
-                return _OPENDOCUMENT_TYPES.get(part.read(100).strip().removesuffix(b"-template"))
+                return _STATED_TYPES.get(part.read(100).strip().removesuffix(b"-template"))
     return None
 
 

@@ -1,0 +1,1 @@
+"""Office Open XML: Word and PowerPoint files, and what they share with Excel's."""
