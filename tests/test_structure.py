@@ -25,7 +25,6 @@ QUERIES = {"filter", "exclude", "get", "Q", "When"}
 
 # Where another program gives nothing but its wording.
 ONLY_WORDS = {
-    ("jobs/extract/documents/spreadsheets.py", "encrypted"),
     ("jobs/outputs/opensearch.py", r"current version \[(\d+)\]"),
     (
         "jobs/outputs/opensearch.py",

@@ -113,7 +113,12 @@ def xls(numbers, title):
 def test_a_sample_pdf_runs_over_pages():
     paragraphs = [f"Café (number) {number} \\ €." for number in range(60)]
     document = read(files.pdf("Über uns", paragraphs))
-    assert document == ("\n".join(["Über uns", *paragraphs]), {"title": ["Über uns"]}, "", False)
+    assert document[:4] == (
+        "\n".join(["Über uns", *paragraphs]),
+        {"title": ["Über uns"]},
+        "",
+        False,
+    )
 
 
 def test_a_sample_docx_opens_in_another_reader_and_has_no_clock_in_it():

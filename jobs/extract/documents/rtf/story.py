@@ -78,7 +78,8 @@ def _in_columns(rows: list[tuple[list[Cell], list[int]]]) -> list[list[Cell]]:
         if not len(cells) == len(edges) < len(grid):
             aligned.append(cells)
             continue
-        aligned.append(row := [])
+        row: list[Cell] = []
         for cell, edge in zip(cells, edges, strict=True):
             row += spanning(cell, bisect(grid, edge + _EDGE_TOLERANCE) - len(row))
+        aligned.append(row)
     return aligned
