@@ -14,7 +14,7 @@ from jobs.extract.documents.flow import (
     PLAIN,
     Passage,
     Piece,
-    Role,
+    TextRole,
     each_once,
     slide_pieces,
     spanning,
@@ -71,16 +71,16 @@ def _margins(section: _Node) -> list[list[Piece]]:
     return [list(_pieces(section[name]["content"])) for name in _MARGINS if section.get(name)]
 
 
-def _pieces(blocks: Iterable[_Node], role: Role = PLAIN) -> Iterator[Piece]:
+def _pieces(blocks: Iterable[_Node], role: TextRole = PLAIN) -> Iterator[Piece]:
     for block in blocks:
         match block["type"]:
             case "heading":
-                yield from _passage(block, Role(BlockKind.HEADING, block["level"]))
+                yield from _passage(block, TextRole(BlockKind.HEADING, block["level"]))
             case "paragraph" if block.get("placeholder_role") in ("body", "obj"):
-                yield from _passage(block, Role(BlockKind.ITEM, 1))
+                yield from _passage(block, TextRole(BlockKind.ITEM, 1))
             case "paragraph":
                 yield from _passage(block, role)
-                role = Role(depth=role.depth)
+                role = TextRole(depth=role.depth)
             case "list":
                 yield from _items(block, role.depth + 1)
             case "table":
@@ -89,7 +89,7 @@ def _pieces(blocks: Iterable[_Node], role: Role = PLAIN) -> Iterator[Piece]:
                 yield from _pieces(block["content"])
 
 
-def _passage(block: _Node, role: Role) -> list[Passage]:
+def _passage(block: _Node, role: TextRole) -> list[Passage]:
     spans = block["content"]
     text = "".join("\n" if span["type"] == "line_break" else span.get("text", "") for span in spans)
     return [Passage(text, role)] if text.strip() else []
@@ -97,7 +97,7 @@ def _passage(block: _Node, role: Role) -> list[Passage]:
 
 def _items(block: _Node, depth: int) -> Iterator[Piece]:
     for number, item in enumerate(block["items"], block.get("start_number") or 1):
-        role = Role(BlockKind.ITEM, depth, number if block.get("ordered") else None)
+        role = TextRole(BlockKind.ITEM, depth, number if block.get("ordered") else None)
         yield from _pieces(item["content"], role)
         if item.get("nested"):
             yield from _items(item["nested"], depth + 1)

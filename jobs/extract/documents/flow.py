@@ -15,7 +15,7 @@ _CODE_STYLE = re.compile(r"(html)?preformatted(text)?|(source)?code(block|listin
 _QUOTE_STYLE = re.compile(r"(intense|block)?quot(e|ations?)|blocktext")
 
 
-class Role(NamedTuple):
+class TextRole(NamedTuple):
     """What a paragraph is. `depth` is a heading's level, or the number of lists around it."""
 
     kind: BlockKind = BlockKind.PARAGRAPH
@@ -23,15 +23,15 @@ class Role(NamedTuple):
     number: int | None = None
 
 
-PLAIN = Role()
-TITLE = Role(BlockKind.HEADING, 1)
+PLAIN = TextRole()
+TITLE = TextRole(BlockKind.HEADING, 1)
 
 
 class Passage(NamedTuple):
     """A paragraph, which may have line breaks."""
 
     text: str
-    role: Role = PLAIN
+    role: TextRole = PLAIN
 
 
 class CellTexts(NamedTuple):
@@ -72,7 +72,7 @@ class Flow:
     def open_paragraph(self) -> None:
         self._open.append(([], []))
 
-    def close_paragraph(self, role: Role = PLAIN) -> None:
+    def close_paragraph(self, role: TextRole = PLAIN) -> None:
         line, inner = self._open.pop()
         text = "".join(line or ())
         if text.strip() or role.kind == BlockKind.CODE:
@@ -110,25 +110,25 @@ class ListCounter:
     def __init__(self) -> None:
         self._counts: dict[Hashable, dict[int, int]] = {}
 
-    def item(self, list_key: Hashable, depth: int, start: int | None) -> Role:
+    def item(self, list_key: Hashable, depth: int, start: int | None) -> TextRole:
         """`start` is the number of the level's first item, or None if it has bullets."""
         counts = {d: n for d, n in self._counts.get(list_key, {}).items() if d <= depth}
         self._counts[list_key] = counts
         if start is None:
-            return Role(BlockKind.ITEM, depth)
+            return TextRole(BlockKind.ITEM, depth)
         counts[depth] = counts.get(depth, start - 1) + 1
-        return Role(BlockKind.ITEM, depth, counts[depth])
+        return TextRole(BlockKind.ITEM, depth, counts[depth])
 
 
-def role_of_style(name: str) -> Role | None:
+def role_of_style(name: str) -> TextRole | None:
     """Files store the built-in styles under their English names, in any language."""
     name = re.sub(r"_20_|[\W_]", "", name.lower())
     if heading := _HEADING_STYLE.fullmatch(name):
-        return Role(BlockKind.HEADING, int(heading[1] or 1))
+        return TextRole(BlockKind.HEADING, int(heading[1] or 1))
     if _CODE_STYLE.fullmatch(name):
-        return Role(BlockKind.CODE)
+        return TextRole(BlockKind.CODE)
     if _QUOTE_STYLE.fullmatch(name):
-        return Role(BlockKind.QUOTE)
+        return TextRole(BlockKind.QUOTE)
     return PLAIN if name == "subtitle" else None
 
 
@@ -188,7 +188,7 @@ def write_pieces(writer: TextWriter, pieces: Iterable[Piece]) -> None:
                 writer.include(piece.text, piece.structure, below=0)
 
 
-def _role(piece: Piece) -> Role:
+def _role(piece: Piece) -> TextRole:
     return piece.role if isinstance(piece, Passage) else PLAIN
 
 

@@ -1,7 +1,7 @@
 """The text of shapes, in slides, text boxes, charts and SmartArt, and that of comments."""
 
 from jobs.extract.documents.archive import Archive, Attributes, PartWalk, whole_number
-from jobs.extract.documents.flow import PLAIN, TITLE, Flow, ListCounter, Piece, Role
+from jobs.extract.documents.flow import PLAIN, TITLE, Flow, ListCounter, Piece, TextRole
 from jobs.extract.documents.ooxml.package import related
 
 
@@ -80,7 +80,7 @@ class _DrawingWalk(PartWalk):
         if self._is_text:
             self.flow.add_text(text)
 
-    def _role(self) -> Role:
+    def _role(self) -> TextRole:
         if self._placeholder in ("title", "ctrTitle"):
             return TITLE
         if self._has_marker:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lxml import etree
 
 from jobs.extract.documents.archive import Archive, attribute, whole_number
-from jobs.extract.documents.flow import PLAIN, ListCounter, Role, role_of_style
+from jobs.extract.documents.flow import PLAIN, ListCounter, TextRole, role_of_style
 from jobs.extract.documents.ooxml.package import related
 from jobs.policy.content.structure import BlockKind
 
@@ -30,7 +30,7 @@ class WordStyles:
     def __init__(self, archive: Archive, main: str) -> None:
         self._names: dict[str, str] = {}
         self._formats: dict[str, ParagraphFormat] = {}
-        self._named_roles: dict[str, Role | None] = {}
+        self._named_roles: dict[str, TextRole | None] = {}
         # For each list: which count it shares, and the first number of each numbered level.
         self._lists: dict[str, tuple[str, dict[int, int]]] = {}
         self._counter = ListCounter()
@@ -39,7 +39,7 @@ class WordStyles:
         for part in related(archive, main, "numbering"):
             self._read_lists(archive.tree(part))
 
-    def role(self, own: ParagraphFormat) -> Role:
+    def role(self, own: ParagraphFormat) -> TextRole:
         """Ask in the document's order, since this counts the items of lists."""
         style, outline, list_id, level = own.style, own.outline_level, own.list_id, own.list_level
         named = None
@@ -51,7 +51,7 @@ class WordStyles:
             list_id, level = list_id or inherited.list_id, level or inherited.list_level
             named, style = named or self._named_role(style), inherited.style
         if (outline_level := whole_number(outline, _BODY_LEVEL)) < _BODY_LEVEL:
-            return Role(BlockKind.HEADING, outline_level + 1)
+            return TextRole(BlockKind.HEADING, outline_level + 1)
         if named and not (outline and named.kind == BlockKind.HEADING):
             return named
         if list_id in ("", "0"):
@@ -62,7 +62,7 @@ class WordStyles:
         nested = _NESTED_STYLE.fullmatch(self._names.get(own.style, ""))
         return item._replace(depth=int(nested[1])) if nested else item
 
-    def _named_role(self, style: str) -> Role | None:
+    def _named_role(self, style: str) -> TextRole | None:
         if style not in self._named_roles:
             self._named_roles[style] = role_of_style(self._names.get(style) or style)
         return self._named_roles[style]

@@ -9,7 +9,7 @@ from jobs.extract.documents.flow import (
     TITLE,
     Flow,
     Piece,
-    Role,
+    TextRole,
     flat_text,
     role_of_style,
     slide_pieces,
@@ -50,12 +50,12 @@ class TextWalk(PartWalk):
         self._master_page = ""
         self._is_margin_shown = True
         self._parents: dict[str, str] = {}
-        self._named_roles: dict[str, Role] = {}
+        self._named_roles: dict[str, TextRole] = {}
         self._first_numbers: dict[tuple[str, int], int] = {}
         self._list_style = ""
         self._next_numbers: dict[tuple[str, int], int | None] = {}
         self._lists: list[list[_OpenList]] = [[]]
-        self._roles: list[Role] = []
+        self._roles: list[TextRole] = []
         self._repeats: list[int] = []
 
     def all_margins(self) -> Iterator[list[Piece]]:
@@ -153,19 +153,21 @@ class TextWalk(PartWalk):
             number = self._next_numbers.get(key, number)
         lists.append(_OpenList(style, number))
 
-    def _role(self, name: str, attributes: Attributes) -> Role:
+    def _role(self, name: str, attributes: Attributes) -> TextRole:
         if name == "h":
-            return Role(BlockKind.HEADING, whole_number(attribute(attributes, "outline-level"), 1))
+            return TextRole(
+                BlockKind.HEADING, whole_number(attribute(attributes, "outline-level"), 1)
+            )
         named = self._named_role(attribute(attributes, "style-name")) if attributes else PLAIN
         if named != PLAIN or not (lists := self._lists[-1]):
             return named
         if not (nearest := lists[-1]).awaits_item:
-            return Role(depth=len(lists))
+            return TextRole(depth=len(lists))
         number, nearest.awaits_item = nearest.number, False
         nearest.number = None if number is None else number + 1
-        return Role(BlockKind.ITEM, len(lists), number)
+        return TextRole(BlockKind.ITEM, len(lists), number)
 
-    def _named_role(self, style: str) -> Role:
+    def _named_role(self, style: str) -> TextRole:
         if style not in self._named_roles:
             lineage = [style]
             while len(lineage) < _LONGEST_LINEAGE and (parent := self._parents.get(lineage[-1])):
@@ -257,7 +259,7 @@ class SlidesWalk(TextWalk):
             case "frame":
                 self._frames.pop()
 
-    def _role(self, name: str, attributes: Attributes) -> Role:
+    def _role(self, name: str, attributes: Attributes) -> TextRole:
         return TITLE if self._frames[-1] == "title" else super()._role("p", attributes)
 
 

@@ -7,7 +7,7 @@ from jobs.extract.documents.document import DAMAGED, ParsedFile, UnreadableFile,
 from jobs.extract.documents.flow import (
     PLAIN,
     Piece,
-    Role,
+    TextRole,
     each_once,
     flat_text,
     role_of_style,
@@ -69,7 +69,7 @@ class _RtfWalk:
         self.asides: list[list[Piece]] = []
         self.fields: dict[str, str] = {}
         self._groups: list[_RtfGroup] = []
-        self._styles: dict[int, Role | None] = {}
+        self._styles: dict[int, TextRole | None] = {}
         self._property = ""
         self._time: dict[str, int] = {}
 
@@ -197,10 +197,10 @@ class _RtfWalk:
                 return False
         return True
 
-    def _role(self, group: _RtfGroup) -> Role:
+    def _role(self, group: _RtfGroup) -> TextRole:
         if group.outline_level < _BODY_LEVEL:
-            return Role(BlockKind.HEADING, group.outline_level + 1)
-        listed = Role(BlockKind.ITEM, group.list_level + 1) if group.is_listed else PLAIN
+            return TextRole(BlockKind.HEADING, group.outline_level + 1)
+        listed = TextRole(BlockKind.ITEM, group.list_level + 1) if group.is_listed else PLAIN
         return (self._styles.get(group.style) if group.style else None) or listed
 
     def _moment(self) -> str:

@@ -4,7 +4,15 @@ import re
 from bisect import bisect
 from dataclasses import dataclass, field
 
-from jobs.extract.documents.flow import PLAIN, Cell, Passage, Piece, Role, spanning, table_pieces
+from jobs.extract.documents.flow import (
+    PLAIN,
+    Cell,
+    Passage,
+    Piece,
+    TextRole,
+    spanning,
+    table_pieces,
+)
 from jobs.policy.content.structure import BlockKind
 
 _ITEM_NUMBER = re.compile(r"(\d{1,9})\W*$")
@@ -31,12 +39,12 @@ class Story:
         self._pieces: list[Piece] = []
         self._tables: list[_OpenTable] = []
 
-    def end_paragraph(self, role: Role = PLAIN, depth: int = 0) -> None:
+    def end_paragraph(self, role: TextRole = PLAIN, depth: int = 0) -> None:
         text = "".join(self.line)
         marker = self.marker.strip()
         if role.kind == BlockKind.ITEM or (marker and role == PLAIN):
             number = _ITEM_NUMBER.search(marker[-20:])
-            role = Role(BlockKind.ITEM, max(1, role.depth), int(number[1]) if number else None)
+            role = TextRole(BlockKind.ITEM, max(1, role.depth), int(number[1]) if number else None)
         elif marker and role.kind == BlockKind.HEADING:
             text = f"{marker} {text}"
         pieces = self._pieces_at(depth)
@@ -45,7 +53,7 @@ class Story:
         pieces += self.boxes
         self.line, self.marker, self.boxes = [], "", []
 
-    def end_cell(self, role: Role, depth: int) -> None:
+    def end_cell(self, role: TextRole, depth: int) -> None:
         self.end_paragraph(role, depth)
         table = self._tables[-1]
         table.cells.append(table.cell)
@@ -57,7 +65,7 @@ class Story:
         table.rows.append((table.cells, self.edges))
         table.cells = []
 
-    def finished(self, role: Role = PLAIN) -> list[Piece]:
+    def finished(self, role: TextRole = PLAIN) -> list[Piece]:
         self.end_paragraph(role)
         return self._pieces
 
