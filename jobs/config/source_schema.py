@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django import forms
-from pydantic import BeforeValidator, ConfigDict, Field, SkipValidation, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict
 
 from jobs.config import schemas
@@ -16,6 +16,7 @@ from jobs.connectors.common_settings import COMMON_SETTINGS
 from jobs.forms.fields import LengthField, LinesField
 from jobs.forms.source_fields import PriorityField, form_field, model_field
 from jobs.policy.addresses.patterns import MOST_RULES
+from jobs.policy.scope.file_types import with_new_types
 
 _KIND = "The start addresses decide it. If it is given, it must agree with them."
 _AUDIENCE = (
@@ -58,6 +59,8 @@ def _common_type(key: str) -> Any:
         return List[Text]  # the names of the rows
     if isinstance(field, LinesField):
         return Annotated[List[Text], Field(description=_READERS)]
+    if key == "file_types":
+        return Annotated[schemas.type_of(field), AfterValidator(with_new_types)]
     if key == "audience":
         word = Word[Literal[("", *dict(column.choices))]]  # type: ignore[misc,valid-type]
         empty = BeforeValidator(lambda value: "" if value is None else value)

@@ -5,26 +5,32 @@ import re
 from urllib.parse import unquote
 
 from jobs.extract import crawled
-from jobs.extract.documents import RawFile, read_document, recognise
+from jobs.extract.containers import CONTAINER_TYPES
+from jobs.extract.documents import RawFile, read_document
+from jobs.extract.documents.document import ParsedFile, WhyNoText, by_name
 from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
+from jobs.extract.real_types import is_binary, real_type, stored_type
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import path_of, resolve
 from jobs.policy.common.decoding import decode
 from jobs.policy.common.limits import Limits, variable
-from jobs.policy.common.text import one_line, paragraphs
+from jobs.policy.common.text import one_line
 from jobs.policy.content.properties import managed
 from jobs.policy.content.results import Absent, Answer, Content, ExtractOptions, Failed, Page
-from jobs.policy.content.scans import FoundScan
 from jobs.policy.politeness.robots import directives
-from jobs.policy.scope.file_types import MAY_BE_LISTINGS, TEXT_TYPES, media_type, not_listed
+from jobs.policy.scope.file_types import (
+    MAY_BE_LISTINGS,
+    media_type,
+    member_type,
+    not_listed,
+    too_large,
+    unread_type,
+)
 
-_SIGNATURES = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b\x08")
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CANONICAL = re.compile(r"""<([^>]*)>[^,<]*;\s*rel=["']?canonical""", re.IGNORECASE)
-_HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _FILE_NAME = re.compile(r"""filename\*?=(?:utf-8''|")?([^";]+)""", re.IGNORECASE)
-_HEAD_BYTES = 4096
+_OTHER_TYPE = WhyNoText("Files of its type are not read", is_damaged=False)
 _LONGEST_TITLE = 1000
 _MOST_LEFT_OUT = 200_000
 
@@ -32,7 +38,7 @@ Extracted = Page | Absent | Failed
 
 
 def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
-    file_type = _real_type(content)
+    file_type = _file_type(content, reading)
     if file_type in MAY_BE_LISTINGS and reading.follows_links:
         listing = read_listing(content.body, content.address, content.content_type, limits)
         if isinstance(listing, Failed):
@@ -64,63 +70,63 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
     return page
 
 
-def _real_type(content: Content) -> str:
-    declared, found = content.file_type, recognise(content.body)
-    if found == "encrypted":
-        return declared if declared in ("xlsx", "pptx") else "docx"
-    if found:
-        return found
-    if declared not in TEXT_TYPES and _HTML.match(decode(content.body[:_HEAD_BYTES]).text):
-        return "html"
-    return declared
+def _file_type(content: Content, reading: ExtractOptions) -> str:
+    if content.unread_size is not None:
+        return unread_type(content.file_type, reading.file_types)
+    name = _name(content)
+    if reading.follows_links:
+        return real_type(content.file_type or member_type("", name), name, content.body)
+    return stored_type(content.file_type, name, content.body)
+
+
+def _parsed(
+    content: Content, file_type: str, reading: ExtractOptions, limits: Limits
+) -> ParsedFile | Failed:
+    if file_type == "other":
+        return by_name(_OTHER_TYPE)
+    if content.unread_size is not None:
+        return by_name(WhyNoText(too_large(limits)))
+    file = RawFile(content.body, limits, content.content_type)
+    if file_type in CONTAINER_TYPES:
+        # Imported here, so that a crawl of plain pages never loads its libraries.
+        from jobs.extract.containers.sections import read_container
+
+        return read_container(file_type, file, reading.file_types)
+    return read_document(file_type, file)
 
 
 def _read(
     content: Content, file_type: str, tags: set[str], reading: ExtractOptions, limits: Limits
 ) -> Page | Failed:
-    metadata: dict[str, list[str]] = {}
-    scans: tuple[FoundScan, ...]
-    if file_type in ("html", "txt"):
-        text = decode(content.body, content.content_type, content.address).text
-        if content.body.startswith(_SIGNATURES) or _is_binary(text):
-            served_as = "HTML" if file_type == "html" else "text"
-            return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)
-        if file_type == "html":
-            return extract_html(text, content.address, tags, reading)
-        text, note, is_damaged, structure, scans = paragraphs(text, "\n"), "", False, "", ()
-    else:
-        document = read_document(file_type, RawFile(content.body, limits, content.content_type))
-        if isinstance(document, Failed):
-            return document
-        text, metadata, note, is_damaged, structure, scans = document
+    if file_type in ("html", "txt") and is_binary(content.body, content.content_type):
+        served_as = "HTML" if file_type == "html" else "text"
+        return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)
+    if file_type == "html" and content.unread_size is None:
+        markup = decode(content.body, content.content_type, content.address).text
+        return extract_html(markup, content.address, tags, reading)
+    if isinstance(document := _parsed(content, file_type, reading, limits), Failed):
+        return document
     found = [("file:name", _name(content))]
     found += [
         (f"file:{name}", value)
-        for name, values in metadata.items()
-        if text or name != "title"  # with nothing else to go by, it is found by its name
+        for name, values in document.metadata.items()
+        if document.text or name != "title"  # with nothing else to go by, it is found by its name
         for value in values
     ]
     return Page(
-        text=text,
-        structure=structure,
+        text=document.text,
+        structure=document.structure,
         crawled=crawled.gathered(found),
         noindex="noindex" in tags,
-        is_damaged=is_damaged,
-        note=note,
-        scans=scans,
+        is_damaged=document.is_damaged,
+        note=document.note,
+        scans=document.scans,
     )
 
 
 def _name(content: Content) -> str:
     given = _FILE_NAME.search(" ".join(content.header("content-disposition")))
     return unquote(given[1] if given else path_of(content.address).rpartition("/")[2])
-
-
-def _is_binary(text: str) -> bool:
-    """Random bytes are one tenth control characters; a real page may hold a stray one."""
-    sample = text[:1024]
-    controls = len(_CONTROLS.findall(sample))
-    return controls >= 8 and controls > len(sample) * 0.04
 
 
 def _limit_links(page: Page, limits: Limits) -> None:

@@ -49,7 +49,11 @@ def form_field(key: str) -> forms.Field:
     options: dict[str, Any] = {}
     if key == "file_types":
         return forms.MultipleChoiceField(
-            label="File types", choices=OFFERED_TYPES.items(), widget=forms.CheckboxSelectMultiple
+            label="File types",
+            choices=OFFERED_TYPES.items(),
+            widget=forms.CheckboxSelectMultiple,
+            help_text="A type without a tick is left out, also inside ZIP archives and mail. "
+            "Without OCR, images count as other files.",
         )
     if key == "readers":
         told = "One a line: group:Helpdesk, or person:NAME with a user name from System, People."

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from email.message import EmailMessage
 
 import pytest
 
@@ -86,27 +85,6 @@ def test_markdown_loses_its_markup(source, text, title):
 )
 def test_csv_rows_are_lines(body, content_type, text):
     assert read(body, "csv", content_type).text == text
-
-
-@pytest.mark.parametrize(("subtype", "body"), [("plain", "Grüße\nall"), ("html", "Grüße<p>all")])
-def test_mail_has_its_body_and_the_names_of_attachments(subtype, body):
-    message = EmailMessage()
-    message["Subject"], message["From"] = "Plän", "Zoë <z@a.test>"
-    message["To"], message["Date"] = "b@a.test, c@a.test", "Tue, 19 Mar 2024 10:15:00 +0100"
-    message.set_content(body, subtype, charset="latin-1")
-    message.add_attachment("unread", filename="plan.txt")
-    document = read(bytes(message), "eml")
-    assert document.text == "Grüße\nall\nplan.txt"
-    assert document.metadata == {
-        "title": ["Plän"],
-        "author": ["Zoë <z@a.test>"],
-        "to": ["b@a.test", "c@a.test"],
-        "created": ["2024-03-19T10:15:00+01:00"],
-    }
-
-
-def test_bad_mail_headers_do_not_lose_the_body():
-    assert read(b'From: "\nTo: a@[\nDate: soon\n\nWords', "eml").text == "Words"
 
 
 LOCK = b"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <%b> /U <%b> >>" % (b"0" * 64, b"0" * 64)

@@ -9,7 +9,9 @@ from contextlib import closing
 import pytest
 import yaml
 
+from jobs.models.job import ChoreKind
 from jobs.policy.addresses.identity import digest
+from jobs.policy.scope.file_types import FILE_TYPES
 from tests.furnished import SECRET
 from tests.stored.make import CONTENTS, HERE, KEY
 
@@ -64,6 +66,15 @@ def _as_with_held_removals(rows):
     rows["Delivery"] = [row for row in rows["Delivery"] if row["output_id"] == built_in]
 
 
+def _as_with_more_file_types(rows, new_rows):
+    """Its sources have all file types, and each job that has documents judges them again."""
+    for source in rows["ContentSource"]:
+        source["file_types"] = list(FILE_TYPES)
+    old = {chore["id"] for chore in rows["Chore"]}
+    again = (ChoreKind.RESCOPE, ChoreKind.RELEASE)
+    new_rows["Chore"] = [c for c in new_rows["Chore"] if c["id"] in old or c["kind"] not in again]
+
+
 def _without_the_folder_key(dump):
     """0.1.0 dumped an empty `open_as` for web sources too."""
     for source in dump["sources"]:
@@ -84,10 +95,12 @@ def test_it_opens_whole(file, installation):
         rewritten = REWRITTEN
     rows = json.loads(installation.shell(CONTENTS))
     stored["dump"] = re.sub(r"url: \S+/hook", "url: ${PICKY_URL}", stored["dump"])
+    stored["dump"] = re.sub(r"(?<=file_types: ).*", str(list(FILE_TYPES)), stored["dump"])
     _as_with_a_secret_address(stored["rows"])
     _as_with_connectors(stored["rows"])
     _as_with_held_removals(stored["rows"])
     _as_with_held_removals(rows)
+    _as_with_more_file_types(stored["rows"], rows)
     assert all(stored["rows"].values()), "a kind of row is lacking"
     assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
     assert is_within(stored["export"], installation.export())

@@ -8,9 +8,10 @@ from pathlib import Path
 from django.conf import settings
 
 from jobs.connectors.base import AddressError, Connector, Fetched, Gate, Traits, Validators
-from jobs.connectors.folder import clutter, files, lost_mounts, mount_points, paths
+from jobs.connectors.folder import files, lost_mounts, mount_points, paths
 from jobs.connectors.folder.open_as import OpenAs
 from jobs.connectors.smb.addresses import rebased as rebased_share
+from jobs.policy.addresses import clutter
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Result
 from jobs.policy.judging.judge import StoredDocument
@@ -80,7 +81,8 @@ class FolderConnector(Connector):
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
         if clutter.why_left_out(address, self.context.profile.start_addresses):
             return files.MISSING  # listings omit it, so it leaves the index like a deleted file
-        return await files.read_address(address, known, settings.HOME, self.context.limits)
+        file_types, limits = self.context.profile.reading.file_types, self.context.limits
+        return await files.read_address(address, known, settings.HOME, file_types, limits)
 
 
 def _rebased(address: str, old_start: str, new_start: str) -> str:

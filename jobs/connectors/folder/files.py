@@ -1,6 +1,7 @@
 """Listing a folder or reading a file. Symbolic links are not followed, so no crawl escapes."""
 
 import asyncio
+import errno
 import os
 import stat
 from dataclasses import replace
@@ -12,13 +13,13 @@ from urllib.parse import quote
 
 from jobs.connectors.base import denied
 from jobs.connectors.folder import threads
-from jobs.connectors.folder.clutter import is_clutter
 from jobs.connectors.folder.lost_mounts import stored_place
 from jobs.connectors.folder.mount_points import place_of
 from jobs.connectors.folder.paths import address_of, path_from
 from jobs.connectors.folder.rights import FoundRights, Way
 from jobs.policy.access.posix import Rights
 from jobs.policy.access.rules import AccessRule, unreadable
+from jobs.policy.addresses.clutter import is_clutter
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.listing import Entry, Listing, ListingKind
@@ -34,7 +35,7 @@ from jobs.policy.content.results import (
     Read,
     Validators,
 )
-from jobs.policy.scope.file_types import not_listed, type_by_ending
+from jobs.policy.scope.file_types import needs_reading, type_by_ending
 
 Found = Download | Read | NotModified | Absent | Missing | Failed
 
@@ -57,8 +58,10 @@ def start_address(path: bytes, home: Path) -> str:
     return address_of(os.fsencode(real).rstrip(b"/") + b"/")
 
 
-async def read_address(address: str, known: Validators, home: Path, limits: Limits) -> Found:
-    future = threads.submit(partial(_read, address, known, home, limits))
+async def read_address(
+    address: str, known: Validators, home: Path, file_types: frozenset[str], limits: Limits
+) -> Found:
+    future = threads.submit(partial(_read, address, known, home, file_types, limits))
     try:
         return await asyncio.wait_for(asyncio.wrap_future(future), limits.fetch_seconds)
     except TimeoutError:
@@ -66,7 +69,9 @@ async def read_address(address: str, known: Validators, home: Path, limits: Limi
         return Failed(f"The file system gave no answer in {limit}.", final=True, of_host=True)
 
 
-def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
+def _read(
+    address: str, known: Validators, home: Path, file_types: frozenset[str], limits: Limits
+) -> Found:
     path = Path(os.fsdecode(path_from(address)))
     try:
         if Path(os.path.realpath(path)) != path:
@@ -76,7 +81,7 @@ def _read(address: str, known: Validators, home: Path, limits: Limits) -> Found:
         return (
             _list(address, path, known)
             if address.endswith("/")
-            else _open(address, path, known, limits)
+            else _open(address, path, known, file_types, limits)
         )
     except (FileNotFoundError, NotADirectoryError):
         return MISSING
@@ -152,7 +157,9 @@ def _stamp_and_rule(entry: os.DirEntry[bytes], is_folder: bool, way: Way) -> tup
     return ("", way.to_folder(found)) if is_folder else (_stamp(status, found), way.to_file(found))
 
 
-def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
+def _open(
+    address: str, path: Path, known: Validators, file_types: frozenset[str], limits: Limits
+) -> Found:
     if not stat.S_ISREG((status := path.lstat()).st_mode):
         return MISSING
     way = Way(path.parent)
@@ -161,16 +168,16 @@ def _open(address: str, path: Path, known: Validators, limits: Limits) -> Found:
     if _has_the_same_content(known.etag, stamp):
         return NotModified(stamp=stamp, rule=rule)
     validators, file_type = place_of(path).validators(stamp), type_by_ending(address)
-    if status.st_size > limits.body_bytes:
-        if not file_type:
-            return Absent(Answer.OTHER_TYPE, not_listed(""), validators)
-        limit = f"{limits.body_mb:g} MB ({variable('body_mb')})"
-        return Failed(f"The file is larger than {limit}.", final=True)
+    facts = (("content-length", str(status.st_size)), ("last-modified", _date(status.st_mtime)))
+    if not needs_reading(address, status.st_size, file_types, limits):
+        if not os.access(path, os.R_OK):
+            return denied(f"It cannot be read: {os.strerror(errno.EACCES)}.")
+        content = Content(address, file_type, b"", "", facts, unread_size=status.st_size)
+        return Download(content, validators, rule=rule)
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         # The file, or a folder above it, may have been swapped for a link since the check.
         if not os.path.samestat(status, os.fstat(file.fileno())) or path.resolve() != path:
             return _REPLACED
-        facts = (("content-length", str(status.st_size)), ("last-modified", _date(status.st_mtime)))
         content = Content(address, file_type, file.read(status.st_size), "", facts)
         return Download(content, validators, rule=rule)
 

@@ -14,9 +14,10 @@ from jobs.connectors.base import (
     Traits,
     Validators,
 )
-from jobs.connectors.folder import clutter, lost_mounts
+from jobs.connectors.folder import lost_mounts
 from jobs.connectors.smb import addresses
 from jobs.connectors.smb.settings import KERBEROS, NO_KERBEROS, SETTINGS, has_kerberos
+from jobs.policy.addresses import clutter
 from jobs.policy.addresses.urls import path_of
 from jobs.policy.content.results import Answer, Read, Result
 from jobs.policy.judging.judge import StoredDocument

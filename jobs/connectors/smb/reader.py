@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from smbprotocol.exceptions import SMBResponseException
 
-from jobs.connectors.base import Context, Fetched, Gate, download, listing
-from jobs.connectors.folder.clutter import is_clutter
+from jobs.connectors.base import Context, Fetched, Gate, listing
 from jobs.connectors.smb import failures, files
 from jobs.connectors.smb.addresses import ShareLocation, is_a_name, location_of
 from jobs.connectors.smb.connection import Account, ServerConnection
@@ -19,11 +18,20 @@ from jobs.connectors.smb.pool import ConnectionPool
 from jobs.connectors.smb.rights import Found, ShareRights
 from jobs.connectors.smb.settings import KERBEROS, sids_in
 from jobs.policy.access.rules import AccessRule
+from jobs.policy.addresses.clutter import is_clutter
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import parent_of, path_of
-from jobs.policy.common.limits import variable
-from jobs.policy.content.results import Absent, Answer, Failed, Missing, NotModified, Validators
-from jobs.policy.scope.file_types import not_listed, type_by_ending
+from jobs.policy.content.results import (
+    Absent,
+    Answer,
+    Content,
+    Download,
+    Failed,
+    Missing,
+    NotModified,
+    Validators,
+)
+from jobs.policy.scope.file_types import needs_reading, type_by_ending
 
 T = TypeVar("T")
 
@@ -105,19 +113,16 @@ class ShareReader:
             return failures.A_LINK if facts.is_link else Missing()
         if facts.stamp == known.etag:
             return NotModified(stamp=facts.stamp, rule=self._rule_of_file(server, where))
-        if facts.size > limits.body_bytes:
-            if not type_by_ending(address):
-                return Absent(Answer.OTHER_TYPE, not_listed(""), Validators(facts.stamp))
-            limit = f"{limits.body_mb:g} MB ({variable('body_mb')})"
-            return Failed(f"The file is larger than {limit}.", final=True)
-        body = files.content_of(server, where.share, where.path, facts.size)
+        headers = (("content-length", str(facts.size)), ("last-modified", _date(facts)))
+        content = Content(address, type_by_ending(address), b"", "", headers, facts.size)
+        if needs_reading(address, facts.size, self._context.profile.reading.file_types, limits):
+            body = files.content_of(server, where.share, where.path, facts.size)
+            content = replace(content, body=body, unread_size=None)
         rule = self._rule_of_file(server, where)
         # The text and the rule must be those of one file.
-        if len(body) != facts.size or files.look_at(server, where.share, where.path) != facts:
+        if content.size != facts.size or files.look_at(server, where.share, where.path) != facts:
             return _REPLACED
-        found = download(address, body, facts.stamp, rule=rule)
-        headers = (("content-length", str(facts.size)), ("last-modified", _date(facts)))
-        return replace(found, content=replace(found.content, headers=headers))
+        return Download(content, Validators(facts.stamp), rule=rule)
 
     def _rule_of_file(self, server: ServerConnection, where: ShareLocation) -> AccessRule:
         (found,) = files.descriptors(server, where.share, [where.path])

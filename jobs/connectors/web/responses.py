@@ -35,7 +35,8 @@ async def read_address(
     identity = profile.scope.identity
 
     def wanted(response: Response) -> bool:
-        return _is_content(response) and _may_be_wanted(address, response, profile)
+        is_wanted = _is_content(response) and _may_be_wanted(address, response, profile)
+        return is_wanted and not _size_past_the_limit(address, response, limits)
 
     for _ in range(_RESPELLINGS + 1):
         address = profile.scope.without_act(address)
@@ -47,7 +48,7 @@ async def read_address(
         if response.status == HTTPStatus.NOT_MODIFIED and conditions:
             return NotModified(fresh_until(response.headers, datetime.now(UTC)))
         if response.status not in REDIRECTS:
-            return _meaning(address, response, profile)
+            return _meaning(address, response, profile, limits)
         target = redirect_target(address, response, limits)
         if isinstance(target, Failed):
             return target
@@ -82,7 +83,9 @@ def asked_to_wait_until(response: Response, now: datetime) -> datetime | None:
     return retry_after(response.headers, now) if is_busy else None
 
 
-def _meaning(address: str, response: Response, profile: Profile) -> Download | Absent | Failed:
+def _meaning(
+    address: str, response: Response, profile: Profile, limits: Limits
+) -> Download | Absent | Failed:
     status = response.status
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         return Absent(Answer.GONE, f"The server answered {status_of(response)}.")
@@ -111,9 +114,9 @@ def _meaning(address: str, response: Response, profile: Profile) -> Download | A
         reason = not_listed(one_line(media_type(content_type))[:100])
         return Absent(Answer.OTHER_TYPE, reason, validators)
     headers = tuple((name.lower(), value) for name, value in response.headers.items())
-    content = Content(
-        address, declared_type(content_type, address), response.body, content_type, headers
-    )
+    file_type = declared_type(content_type, address)
+    unread_size = _size_past_the_limit(address, response, limits)
+    content = Content(address, file_type, response.body, content_type, headers, unread_size)
     return Download(content, validators, response.milliseconds)
 
 
@@ -125,6 +128,15 @@ def _may_be_wanted(address: str, response: Response, profile: Profile) -> bool:
     return may_be_wanted(
         response.headers.get("Content-Type", ""), address, profile.reading.file_types
     )
+
+
+def _size_past_the_limit(address: str, response: Response, limits: Limits) -> int | None:
+    """Sites offer large archives by the hundred. Each is no failure, and none is downloaded."""
+    length = response.headers.get("Content-Length", "")
+    if declared_type(response.headers.get("Content-Type", ""), address) != "zip":
+        return None
+    is_a_size = length.isdecimal() and len(length) < 19
+    return int(length) if is_a_size and int(length) > limits.body_bytes else None
 
 
 def _validator(response: Response, header: str) -> str:

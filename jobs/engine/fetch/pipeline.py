@@ -158,7 +158,7 @@ class Pipeline:
             return page
         if page.refresh and identity.of(page.refresh) != identity.of(content.address):
             return Redirected(page.refresh)
-        size, took = len(content.body), download.milliseconds
+        size, took = content.size, download.milliseconds
         return Read(content.address, page, download.validators, size, took, download.rule)
 
     def take_new_cookies(self) -> dict[str, Any]:

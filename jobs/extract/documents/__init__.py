@@ -1,4 +1,4 @@
-"""The text and metadata of PDFs, office files, Markdown, CSV and mail."""
+"""The text and metadata of PDFs, office files, Markdown, CSV, XML and plain text."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -54,8 +54,10 @@ def _reader(file_type: str) -> Reader:
             from jobs.extract.documents.markdown import read_md as read
         case "csv":
             from jobs.extract.documents.delimited import read_csv as read
-        case "eml":
-            from jobs.extract.documents.mail import read_eml as read
+        case "txt":
+            from jobs.extract.documents.plain_text import read_txt as read
+        case "xml":
+            from jobs.extract.documents.xml_text import read_xml as read
         case "image":
             from jobs.extract.documents.images import read_image as read
         case _:

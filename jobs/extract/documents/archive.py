@@ -8,9 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from lxml import etree
 
 from jobs.extract.documents.document import DAMAGED, OverLimit, UnreadableFile
-from jobs.policy.common.limits import Limits, variable
-
-MOST_EXPANSION = 4
+from jobs.policy.common.limits import MOST_EXPANSION, Limits, variable
 
 Attributes = Mapping[str, str]
 

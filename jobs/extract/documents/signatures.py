@@ -10,6 +10,7 @@ _OLE_STREAMS = {
     "PowerPoint Document": "ppt",
     "Workbook": "xls",
     "Book": "xls",
+    "__properties_version1.0": "msg",
 }
 _OOXML_PARTS = {"word/document": "docx", "ppt/presentation": "pptx", "xl/workbook": "xlsx"}
 _STATED_TYPES = {

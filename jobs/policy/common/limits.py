@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# A file may unpack to this many times the limit on its size.
+MOST_EXPANSION = 4
+
 
 @dataclass(frozen=True)
 class Limits:

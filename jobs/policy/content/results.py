@@ -136,7 +136,8 @@ class Content:
     """The bytes of a document, with what the server said about them.
 
     `file_type` is the type that the server or the file's ending declares, or "". The names in
-    `headers` are in lower case.
+    `headers` are in lower case. `unread_size` is the size of a file whose bytes were not fetched,
+    since it is too large or of a type that is not read.
     """
 
     address: str
@@ -144,6 +145,11 @@ class Content:
     body: bytes
     content_type: str = ""
     headers: tuple[tuple[str, str], ...] = ()
+    unread_size: int | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.body) if self.unread_size is None else self.unread_size
 
     def header(self, name: str) -> list[str]:
         return [value for key, value in self.headers if key == name]

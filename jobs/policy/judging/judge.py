@@ -218,6 +218,11 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
             return None
         case Read() if case.is_a_scan:
             return None
+        case Read(page=page) if (
+            page.crawled.get("file:type") == ["other"]
+            and _file_type(known) not in source.file_types
+        ):
+            return None  # the source no longer reads its type
         case Read() as read:
             return _of_group(_group_with_text(case, source)) or _loss_of_text(known, read)
         case Absent(Answer.OTHER_TYPE, reason) if known.answer == Answer.PAGE:

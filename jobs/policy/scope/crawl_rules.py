@@ -144,13 +144,9 @@ class Scope:
         return self._spelling.of(address) if self.acts(address) else address
 
     def _objection(self, address: str) -> Verdict | None:
-        if ending := unwanted_ending(address, self.file_types):
-            why = (
-                "is not among the source’s file types"
-                if type_by_ending(address)
-                else "cannot be read"
-            )
-            setting = "file_types" if type_by_ending(address) else ""
+        if ending := unwanted_ending(address, self.file_types, in_folder=not self.follows_links):
+            setting = "file_types" if type_by_ending(address) or not self.follows_links else ""
+            why = "is not among the source’s file types" if setting else "cannot be read"
             return Verdict(Action.EXCLUDE, f"The file type .{ending} {why}.", setting)
         if not self.follows_links:
             return None

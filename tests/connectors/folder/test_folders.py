@@ -8,9 +8,10 @@ import pytest
 
 from jobs.config import start_addresses
 from jobs.config.values import Invalid
-from jobs.connectors.folder import clutter, files
+from jobs.connectors.folder import files
 from jobs.connectors.folder.paths import typed_open_as
 from jobs.models import SearchEntry
+from jobs.policy.addresses import clutter
 from jobs.sample.files import docx, pdf
 from tests.crawler import Crawler, counts
 from tests.site import prose

@@ -32,13 +32,13 @@ _SNAPSHOTS = (
 )
 _HOUSEKEEPING = (
     r"\.git|\.svn|\.hg|lost\+found",
-    r"\.spotlight-v100|\.fseventsd|\.temporaryitems|\.appledouble",  # macOS
+    r"\.spotlight-v100|\.fseventsd|\.temporaryitems|\.appledouble|__macosx",  # macOS
     r"@eadir|\.@__thumb|\.wdmc",  # the thumbnails of Synology, QNAP and Western Digital
 )
 _FOLDERS = "|".join((*_RECYCLE_BINS, *_SNAPSHOTS, *_HOUSEKEEPING))
 _FOLDERS_BY_PATH = r"\.local/share/trash|timeshift/snapshots(-[a-z]+)?"
 _FOLDER = re.compile(rf"/(?:{_FOLDERS}|{_FOLDERS_BY_PATH})/\Z".encode(), re.IGNORECASE)
-_FILE = re.compile(rb"\.git|\.ds_store|thumbs\.db", re.IGNORECASE)
+_FILE = re.compile(rb"\.git|\.ds_store|(?:eh)?thumbs\.db|desktop\.ini", re.IGNORECASE)
 _LOCKS_AND_FORKS = (b"~$", b".~lock.", b"._")
 
 

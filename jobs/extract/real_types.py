@@ -1,0 +1,68 @@
+"""What a file is, going by its bytes, by what it is declared to be, and by its name."""
+
+import re
+
+from jobs.extract.documents import recognise
+from jobs.policy.common.decoding import UTF_8, decode
+from jobs.policy.scope.file_types import TEXT_TYPES, ending_of
+
+TNEF_SIGNATURE = b"\x78\x9f\x3e\x22"
+
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_BINARY_SIGNATURES = (*_ZIP_SIGNATURES, b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b\x08")
+_CONTROLS = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1f]")
+_HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
+_XHTML = re.compile(r"(?:\s++|<[?!][^>]*+>)*+<html\b")
+_MAIL = re.compile(
+    r"(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)*?(?:mime-version|message-id|received):", re.IGNORECASE
+)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----|PuTTY-User-Key-File")
+# Graphviz and message catalogues use these endings for text.
+_ALSO_OF_TEXT = ("dot", "msg")
+_HEAD_BYTES = 4096
+
+
+def real_type(declared: str, name: str, body: bytes) -> str:
+    """The key in OFFERED_TYPES, or "". A JAR and its like are no ZIP archives."""
+    found = recognise(body)
+    if found == "encrypted":
+        return declared if declared in ("xlsx", "xlsb", "pptx") else "docx"
+    if found:
+        return found
+    if body.startswith(TNEF_SIGNATURE):
+        return "msg"
+    if declared in TEXT_TYPES:
+        return "html" if declared == "xml" and _XHTML.match(_head(body)) else declared
+    head, ending = _head(body), ending_of(name)
+    if _HTML.match(head):
+        return "html"
+    if _MAIL.match(head):  # such as what a wiki exports "to Word"
+        return "eml"
+    if ending in _ALSO_OF_TEXT and not is_binary(body):
+        return "txt"
+    is_zip = body.startswith(_ZIP_SIGNATURES) and ending in ("", "zip")
+    return declared or ("zip" if is_zip else "")
+
+
+def stored_type(declared: str, name: str, body: bytes) -> str:
+    """`real_type` for a file in a folder or an archive, where a README has no ending.
+
+    Settings such as `.netrc`, and keys, have none either. Their secrets stay out of the index.
+    """
+    if file_type := real_type(declared, name, body):
+        return file_type
+    is_plain = "." not in name and bool(body) and not is_binary(body)
+    return "txt" if is_plain and not _PRIVATE_KEY.search(_head(body)) else "other"
+
+
+def is_binary(body: bytes, content_type: str = "") -> bool:
+    """Random bytes are one tenth control characters; a real page may hold a stray one."""
+    sample = _head(body, content_type)[:1024]
+    controls = len(_CONTROLS.findall(sample))
+    return body.startswith(_BINARY_SIGNATURES) or (controls >= 8 and controls > len(sample) * 0.04)
+
+
+def _head(body: bytes, content_type: str = "") -> str:
+    """Only ASCII is looked for, so the charset need not be guessed."""
+    head = body[:_HEAD_BYTES]
+    return decode(head, content_type if "charset" in content_type.lower() else UTF_8).text
