@@ -2,10 +2,13 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from jobs.extract import crawled
 from jobs.extract.html_text import write_html
+from jobs.extract.pages.main_content import main_content
+from jobs.extract.pages.tree import attribute
+from jobs.extract.pages.unseen_text import unfold_templates
 from jobs.extract.text_writer import TextWriter
 from jobs.policy.addresses.urls import resolve, resolve_all
 from jobs.policy.common.text import one_line
@@ -13,13 +16,6 @@ from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
 
-_NOT_TEXT = ["script", "style", "noscript", "template", "svg", "iframe", "noframes", "noembed"]
-_NOT_TEXT += ["title", "rt", "rp"]
-_MENUS = "nav,[role=navigation]"
-# An article's own header holds its heading.
-_AROUND_THE_CONTENT = (
-    "header:not(article header),footer,aside,[role=banner],[role=contentinfo],[role=complementary]"
-)
 _LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
 _CLOSING_TAG = re.compile(r"</(?:body|html)\b", re.IGNORECASE)
@@ -38,9 +34,11 @@ def selector_error(selector: str) -> str:
 
 def extract_html(markup: str, address: str, header_tags: set[str], reading: ExtractOptions) -> Page:
     tree = LexborHTMLParser(markup)
+    if "<template" in markup:
+        unfold_templates(tree)
     base = address
     if node := tree.css_first("base[href]"):
-        base = resolve(address, _attribute(node, "href")) or address
+        base = resolve(address, attribute(node, "href")) or address
     meta = _meta(tree)
     tags = header_tags
     if reading.obey_tags:
@@ -56,7 +54,7 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
         _disarm_logout_links(tree)
     references = _references(tree, reading.obey_tags)
     if node := tree.css_first("link[rel~=canonical i][href]"):
-        page.canonical = resolve(base, _attribute(node, "href"))
+        page.canonical = resolve(base, attribute(node, "href"))
     if refresh := _refresh(tree):
         at_once, reference = refresh
         page.refresh = resolve(base, reference) if at_once else None
@@ -65,9 +63,7 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
         links = [*resolve_all(base, references), page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
-    scripted = tree.css_first("script") is not None
-    roots = _content(tree, reading, page)
-    passwords = sum(len(root.css("input[type=password i]")) for root in roots)
+    roots, passwords, scripted, page.note = main_content(tree, markup, page.crawled, reading)
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
     writer = TextWriter()
     for root in roots:
@@ -81,22 +77,18 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
     return page
 
 
-def _attribute(node: LexborNode, name: str) -> str:
-    return node.attrs.get(name) or ""
-
-
 def _meta(tree: LexborHTMLParser) -> dict[str, list[str]]:
     meta: dict[str, list[str]] = {}
     for node in tree.css("meta[content]"):
-        name = _attribute(node, "name") or _attribute(node, "property")
-        meta.setdefault(name.strip().lower(), []).append(_attribute(node, "content"))
+        name = attribute(node, "name") or attribute(node, "property")
+        meta.setdefault(name.strip().lower(), []).append(attribute(node, "content"))
     return meta
 
 
 def _disarm_logout_links(tree: LexborHTMLParser) -> None:
     for node in tree.css("a[href]"):
         if is_logout_text(
-            node.text() or _attribute(node, "aria-label") or _attribute(node, "title")
+            node.text() or attribute(node, "aria-label") or attribute(node, "title")
         ):
             del node.attrs["href"]
 
@@ -105,52 +97,16 @@ def _references(tree: LexborHTMLParser, obey_tags: bool) -> list[str]:
     unwanted = ":not([rel~=nofollow i])" if obey_tags else ""
     return [
         *(node.attrs.get("href") or "" for node in tree.css(f":is({_LINKS}){unwanted}")),
-        *(_attribute(node, "src") for node in tree.css("frame[src],iframe[src]")),
+        *(attribute(node, "src") for node in tree.css("frame[src],iframe[src]")),
     ]
 
 
 def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
     """Whether a meta refresh leaves at once, which makes it a redirect, and where to."""
     node = tree.css_first("meta[http-equiv=refresh i]:not(noscript meta)")
-    if node and (refresh := _REFRESH.match(_attribute(node, "content"))):
+    if node and (refresh := _REFRESH.match(attribute(node, "content"))):
         return not refresh[1].strip("0."), refresh[2]
     return None
-
-
-def _content(tree: LexborHTMLParser, reading: ExtractOptions, page: Page) -> list[LexborNode]:
-    """The elements that hold the page's text. Takes everything else out of the tree."""
-    tree.strip_tags(_NOT_TEXT)
-    page.whole_text = tree.text(separator=" ")
-    if reading.ignore_selector:
-        _remove(tree, reading.ignore_selector)
-    if reading.content_selector:
-        if chosen := _outermost(tree.css(reading.content_selector)):
-            return chosen
-        page.note = "The content selector matches nothing here, so the main content was used."
-    _remove(tree, _MENUS)
-    mains = _outermost(tree.css(":is(main,[role=main]):not([hidden])"))
-    if any(main.text().strip() for main in mains):
-        return mains
-    _remove(tree, _AROUND_THE_CONTENT)
-    return [tree.body] if tree.body else []
-
-
-def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    by_id = {node.mem_id: node for node in nodes}
-
-    def is_nested(node: LexborNode) -> bool:
-        parent = node.parent
-        while parent and parent.mem_id not in by_id:
-            parent = parent.parent
-        return parent is not None
-
-    return [node for node in by_id.values() if not is_nested(node)]
-
-
-def _remove(tree: LexborHTMLParser, selector: str) -> None:
-    for node in _outermost(tree.css(selector)):
-        if node.tag not in ("html", "body"):
-            node.replace_with(" ")
 
 
 def _is_placeholder(text: str) -> bool:

@@ -17,6 +17,11 @@ _RETURN = re.compile(r"(?i)\w*(?:next|return|redirect|continue|destination|back|
 _LOGIN = re.compile(
     r"(?i)(?<![a-z])(?:log-?[io]n|sign[-_]?in|sso|saml2?|oauth2?|adfs|authorize)(?![a-z])"
 )
+_LOGIN_WORDS = re.compile(
+    r"(?i)\b(?:(?:log|sign)(?:ged|ed)?[- ]?[io]n\b|passwor[dt]|authori[sz]ed|authentica|credentials"
+    r"|anmeld|einlogg|kennwort|connexion|connectez|mot de passe|iniciar? sesión|contraseña|accedi"
+    r"|inlogg|wachtwoord|senha|zaloguj|logga in|вход|войти|парол)|ログイン|登录|登入|로그인"
+)
 
 
 def is_login_page(address: str, password_fields: int, is_short: bool, has_login: bool) -> bool:
@@ -33,6 +38,10 @@ def is_login_page(address: str, password_fields: int, is_short: bool, has_login:
 def looks_like_login(address: str) -> bool:
     """Whether an address looks like that of a login page."""
     return _LOGIN.search(address.partition("?")[0]) is not None
+
+
+def speaks_of_login(text: str) -> bool:
+    return _LOGIN_WORDS.search(text) is not None
 
 
 def is_logout_address(address: str) -> bool:

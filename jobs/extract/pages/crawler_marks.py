@@ -1,0 +1,59 @@
+"""The parts of a page that its site marks as not to be indexed."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from jobs.extract.pages.tree import remove
+
+# The comments that start and end such a part, as search engines have defined them.
+_COMMENTS = {
+    r"googleoff:\s*(?:index|all)": r"googleon:\s*(?:index|all)",
+    "noindex": "/noindex|endnoindex",
+    "htdig_noindex": "/htdig_noindex",
+    "sphider_noindex": "/sphider_noindex",
+    "udmcomment": "/udmcomment",
+    "stopindex": "startindex",
+    "zoomstop": "zoomrestart",
+    r"(?:freefind )?begin ?no ?index": r"(?:freefind )?end ?no ?index",
+}
+_OFF = re.compile("|".join(_COMMENTS), re.IGNORECASE)
+_ON = re.compile("|".join(_COMMENTS.values()), re.IGNORECASE)
+_HAS_COMMENT = re.compile(rf"<!--\s*(?:{_OFF.pattern})", re.IGNORECASE)
+# Each selector is tried only if the markup has its word, which is quicker to look for.
+_ELEMENTS = {
+    "noindex": "noindex,.noindex",
+    "NOINDEX": "noindex",
+    "robots-no": ".robots-nocontent,.robots-noindex",
+    "data-pagefind-ignore": "[data-pagefind-ignore]",
+    "data-swiftype-index": "[data-swiftype-index=false]",
+    "data-elastic-exclude": "[data-elastic-exclude]",
+}
+
+
+def remove_marked(roots: list[LexborNode], markup: str) -> None:
+    """Removes what is marked inside the roots."""
+    selector = ",".join(selector for word, selector in _ELEMENTS.items() if word in markup)
+    has_comments = _HAS_COMMENT.search(markup) is not None
+    for root in roots:
+        if has_comments:
+            remove(_between_comments(root))
+        if selector:
+            remove(node for node in root.css(selector) if node.mem_id != root.mem_id)
+
+
+def _between_comments(root: LexborNode) -> list[LexborNode]:
+    """The texts in marked parts. A part that never ends is a mistake, and would lose the page."""
+    marked: list[LexborNode] = []
+    part: list[LexborNode] | None = None
+    for node in root.traverse(include_text=True):
+        if node.is_comment_node:
+            comment = (node.comment_content or "").strip()
+            if part is None and _OFF.fullmatch(comment):
+                part = []
+            elif part is not None and _ON.fullmatch(comment):
+                marked += part
+                part = None
+        elif part is not None and node.is_text_node:
+            part.append(node)
+    return marked

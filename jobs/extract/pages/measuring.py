@@ -1,0 +1,204 @@
+"""From a page's tree to its measured blocks.
+
+Only elements that lay out the page are opened. The parser measures the rest, such as a paragraph
+or a table of data, in one call each.
+"""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from jobs.extract.pages.tree import Holders, ancestors, attribute
+from jobs.policy.pages.blocks import Block, Headline, Purpose, size_of, with_ancestors
+from jobs.policy.pages.purposes import (
+    is_cookie_notice,
+    is_sites_name,
+    may_be_cookie_notice,
+    purpose_of,
+)
+
+_HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
+_LANDMARKS = (
+    "div,section,article,main,aside,nav,header,footer,form,dialog,search,center,table,th,"
+    "h1,h2,h3,h4,input,button,[role],a[href]"
+)
+_TABLE_PARTS = frozenset(("tbody", "tr", "td"))
+_INLINE = frozenset(
+    "a abbr b big br cite code em font i img kbd mark q s samp small span strong sub sup time tt u "
+    "var".split()
+)
+# Their classes and ids tell what they say, not what they are for.
+_NEVER_NAMED = frozenset(("body", "pre", "code", "dt", "dd", "dl", *_HEADINGS))
+_PERMALINK = re.compile(r"[¶#§🔗⚓\u200b\ufe0f\ue000-\uf8ff]{1,2}|(?i:permalink)")
+_HIDDEN = re.compile(r"(?i)display\s*:\s*none")
+_WORD = re.compile(r"[^\W_]+")
+_HOME = re.compile(r"(?:(?:https?:)?//[^/]*)?/(?:index\.\w+)?")
+_SENTENCE, _FEW_WORDS = 60, 20
+_LONGEST_NAMES = 300
+_DIALOG = "dialog"
+_LONGEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 50_000, 600
+
+
+class MeasuredPage:
+    """`blocks[n]` stands for `nodes[n]`. `permalinks` are the signs beside headings, such as ¶."""
+
+    def __init__(self, body: LexborNode, title: str) -> None:
+        self.blocks: list[Block] = []
+        self.nodes: list[LexborNode] = []
+        self.permalinks: list[LexborNode] = []
+        self._title = f" {_plain(title[:1000])} "
+        self._leading_away: set[Block] = set()
+        self._links: set[Block] = set()
+        self._notices: dict[Block, str] = {}
+        by_tag: dict[str | None, list[LexborNode]] = {}
+        for node in body.css(_LANDMARKS):
+            by_tag.setdefault(node.tag, []).append(node)
+        links = by_tag.pop("a", [])
+        controls = by_tag.pop("input", []) + by_tag.pop("button", [])
+        self._walk(body, _opened(by_tag) | {body.mem_id})
+        holders = Holders({n.mem_id: b for n, b in zip(self.nodes, self.blocks, strict=True)})
+        for link in links:
+            if block := holders.of(link):
+                self._count_link(link, block)
+        for control in controls:
+            if attribute(control, "type") != "hidden" and (block := holders.of(control)):
+                block.controls += 1
+        self._add_up()
+        self._check_names()
+
+    def _walk(self, body: LexborNode, opened: set[int]) -> None:
+        blocks, nodes = self.blocks, self.nodes
+        stack: list[tuple[LexborNode, Block | None]] = [(body, None)]
+        while stack:
+            node, parent = stack.pop()
+            tag = node.tag or ""
+            block = Block(len(blocks), len(blocks), parent, tag)
+            blocks.append(block)
+            nodes.append(node)
+            if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
+                self._name(block, attributes)
+            if node.mem_id in opened or tag in _TABLE_PARTS:
+                stack += [(child, block) for child in reversed(_open(node, block, opened))]
+            else:
+                block.size = block.prose = size_of(text := node.text())
+                if tag in _HEADINGS and block.size:
+                    block.headings, block.headline = 1, self._as_headline(node, text)
+
+    def _name(self, block: Block, attributes: dict[str, str | None]) -> None:
+        block.classes = names = (attributes.get("class") or "").strip()[:_LONGEST_NAMES]
+        role = attributes.get("role") or ""
+        block.purpose = purpose_of(block.tag, role, names)
+        # A section's id is made from its heading.
+        if (key := attributes.get("id")) and block.tag != "section" and "sect" not in names:
+            block.purpose = max(block.purpose, purpose_of(block.tag, role, key[:_LONGEST_NAMES]))
+            names = f"{names} {key[:_LONGEST_NAMES]}"
+        if "hidden" in attributes or _HIDDEN.search(attributes.get("style") or ""):
+            block.is_hidden = True
+            if block.purpose == Purpose.MAIN:
+                block.purpose = Purpose.UNKNOWN
+        if "dialog" in role or block.tag == "dialog" or "aria-modal" in attributes:
+            self._notices[block] = _DIALOG
+        elif names and may_be_cookie_notice(names):
+            self._notices[block] = names
+
+    def _as_headline(self, heading: LexborNode, text: str) -> Headline:
+        tag, parent = heading.tag, heading.parent
+        if tag not in ("h1", "h2", "h3"):
+            return Headline.NO
+        if tag == "h1" and parent:
+            names = [attribute(n, name) for n in (heading, parent) for name in ("class", "id")]
+            if parent.tag not in ("body", "section") and is_sites_name(" ".join(names)):
+                return Headline.NO
+        if len(words := _plain(text[:300])) > 3 and f" {words} " in self._title:
+            return Headline.IN_TITLE
+        return {"h1": Headline.FIRST_LEVEL, "h2": Headline.SECOND_LEVEL}.get(tag, Headline.NO)
+
+    def _count_link(self, link: LexborNode, block: Block) -> None:
+        if block.tag == "a":
+            self._links.add(block)
+        else:
+            text = link.text()
+            if len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
+                if "#" in attribute(link, "href"):
+                    self.permalinks.append(link)
+                    return
+            block.links += 1
+            block.linked += size_of(text)
+        if block.headings or block.tag == "a":
+            address = attribute(link, "href")
+            if "#" not in address:
+                self._leading_away.add(block)
+            if _HOME.fullmatch(address):
+                block.headline = Headline.NO
+
+    def _add_up(self) -> None:
+        """Adds each block to its parent. Until then, a block's figures are of its own lines."""
+        for block in self.blocks:
+            own = block.size - block.linked
+            is_prose = own >= _SENTENCE and own > block.linked and not block.headings
+            block.prose = own if is_prose else 0
+        for block in reversed(self.blocks):
+            if block.tag == "a" and block in self._links:
+                block.links, block.linked, block.prose = 1, block.size, 0
+            if block.headings and block in self._leading_away and block.linked * 1.2 > block.size:
+                block.title_link = block.linked
+            if parent := block.parent:
+                parent.end = max(parent.end, block.end)
+                parent.size += block.size
+                parent.prose += block.prose
+                parent.controls += block.controls
+                parent.headings += block.headings
+                if block.links:
+                    parent.links += block.links
+                    parent.linked += block.linked
+                    parent.title_link = max(parent.title_link, block.title_link)
+
+    def _check_names(self) -> None:
+        """Settles what a name alone cannot: a wrapper may be named for a part, as `with-crumbs`."""
+        headed = with_ancestors([b for b in self.blocks if b.tag == "h1" or b.purpose == Purpose.MAIN])
+        for block in self.blocks:
+            if block.purpose == Purpose.NEVER_CONTENT:
+                if block in headed or block.prose > 2 * _SENTENCE + block.linked:
+                    block.purpose = Purpose.UNKNOWN
+            elif block.controls and block.size < _LONGEST_UNNAMED_NOTICE:
+                if block.parent and block.parent.size > block.size + _FEW_WORDS:
+                    self._notices.setdefault(block, "")
+        for block, names in self._notices.items():
+            is_dialog = names == _DIALOG
+            if block.size < _LONGEST_NOTICE and (is_dialog or block not in headed):
+                text = self.nodes[block.index].text(separator=" ")
+                if is_cookie_notice(names, text, is_dialog, block.controls > 0):
+                    block.purpose = Purpose.NEVER_CONTENT
+
+
+def _opened(by_tag: dict[str | None, list[LexborNode]]) -> set[int]:
+    """The elements whose children are measured one by one."""
+    header_cells = by_tag.pop("th", [])
+    headings = [node for tag in _HEADINGS for node in by_tag.pop(tag, [])]
+    containers = [node for nodes in by_tag.values() for node in nodes]
+    opened = {node.mem_id for node in containers} | ancestors(containers + headings)
+    if tables := by_tag.get("table"):
+        of_data = {node.mem_id for node in tables} & ancestors(header_cells)
+        opened -= of_data - ancestors([*tables, *(n for n in headings if n.tag in ("h1", "h2"))])
+    return opened - {node.mem_id for node in headings}
+
+
+def _open(node: LexborNode, block: Block, opened: set[int]) -> list[LexborNode]:
+    """Measures the element's own lines, and returns the children that are blocks."""
+    children, pieces = [], []
+    for child in node.iter(include_text=True, skip_empty=True):
+        if child.is_element_node:
+            children.append(child)
+        else:
+            pieces.append(child.text_content or "")
+    if pieces:
+        block.size = size_of("".join(pieces))
+    if block.size > _FEW_WORDS:
+        inline = {c.mem_id: c for c in children if c.tag in _INLINE and c.mem_id not in opened}
+        block.size += size_of("".join(child.text() for child in inline.values()))
+        return [child for child in children if child.mem_id not in inline]
+    return children
+
+
+def _plain(text: str) -> str:
+    return " ".join(_WORD.findall(text.casefold()))

@@ -1,0 +1,1 @@
+"""Telling a web page’s content from what stands around it."""

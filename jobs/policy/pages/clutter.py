@@ -1,0 +1,183 @@
+"""Which blocks of a page are not its content. A block that is in doubt stays.
+
+Little goes from inside the page's frame (see `layout`). More goes from around it, and most if the
+page is an article, whose text is known to be in one place.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jobs.policy.pages.blocks import Block, Purpose, with_ancestors
+from jobs.policy.pages.layout import NEXT_TO_NOTHING, layout_of
+
+_LONG_TEXT, _SHORTEST_ARTICLE = 700, 200
+_LONGEST_WIDGET, _LONGEST_LABEL = 800, 30
+_FEWEST_IN_A_LIST = 3
+_SECTIONS = ("article", "section")
+_TABLE_PARTS = ("tbody", "tr", "td")
+
+
+class PageFacts(NamedTuple):
+    """`says_article`: the page's metadata calls it a news article or a blog's post."""
+
+    says_article: bool = False
+    has_scripts: bool = False
+
+
+class ContentChoice(NamedTuple):
+    """The content is what the `roots` hold, less the `clutter`."""
+
+    roots: list[Block]
+    clutter: list[Block]
+
+
+def choose(blocks: Sequence[Block], facts: PageFacts) -> ContentChoice:
+    """The first of `blocks` is the page's body."""
+    choice = _ClutterChoice(blocks, facts)
+    found = choice.candidates()
+    spared = choice.what_the_page_lists(found)
+    return ContentChoice(choice.roots(), [block for block in found if block not in spared])
+
+
+class _ClutterChoice:
+    def __init__(self, blocks: Sequence[Block], facts: PageFacts) -> None:
+        self._blocks, self._facts = blocks, facts
+        layout = layout_of(blocks)
+        self._core, self._frame, self._headline = layout.core, layout.frame, layout.headline
+        self._mains = layout.mains
+        self._is_article = facts.says_article and layout.prose >= _SHORTEST_ARTICLE
+        self._is_long = self._is_article or layout.prose >= _LONG_TEXT
+        self._frame_is_page = self._frame.size > 0.95 * blocks[0].size
+        ends = [layout.core, *layout.mains, *filter(None, [layout.headline])]
+        self._spine = with_ancestors(ends)
+        self._spines_kinds = {_kind(block) for block in with_ancestors([layout.core])}
+        self._in_main = {at for main in self._mains for at in range(main.index, main.end + 1)}
+
+    def roots(self) -> list[Block]:
+        is_all_in_main = not self._headline or self._headline.index in self._in_main
+        return self._mains if self._mains and is_all_in_main else [self._blocks[0]]
+
+    def candidates(self) -> list[Block]:
+        found = []
+        passed = framed = sectioned = 0  # each the last index of a run of blocks
+        for block in self._blocks:
+            if block.index <= passed or not block.size:
+                continue
+            if block.tag in _SECTIONS or block.purpose == Purpose.MAIN:
+                sectioned = max(sectioned, block.end)
+            if block in self._spine:
+                continue
+            if block.index > framed and self._continues_the_core(block):
+                framed = block.end
+            is_framed = block.index <= framed or self._frame.holds(block)
+            if self._is_clutter(block, is_framed, block.index <= sectioned):
+                found.append(block)
+                passed = block.end
+        return found
+
+    def _continues_the_core(self, block: Block) -> bool:
+        """Whether it is another of the kind that holds the core: the next post, tab or section."""
+        if block.parent not in self._spine or block.purpose.is_doubtful or block.is_teaser:
+            return False
+        if block.purpose == Purpose.PANEL:
+            return block.linked * 2 < block.size
+        is_a_kind = bool(block.classes) or block.tag in _SECTIONS
+        return is_a_kind and _kind(block) in self._spines_kinds and block.linked * 2 < block.size
+
+    def _is_clutter(self, block: Block, is_framed: bool, is_in_section: bool) -> bool:
+        purpose = block.purpose
+        if self._mains and block.index not in self._in_main and not self._is_above_main(block):
+            return True
+        if purpose == Purpose.NEVER_CONTENT:
+            return True
+        if purpose == Purpose.NAVIGATION:
+            return block.prose * 2 < block.size or block.prose < _SHORTEST_ARTICLE
+        if purpose == Purpose.COMMENTS and self._is_article:
+            return block.index > self._core.end or block.controls > 0
+        if not is_framed:
+            return self._is_clutter_around_frame(block)
+        if self._frame_is_page and not is_in_section:
+            is_last = self._blocks[0].end - block.end < NEXT_TO_NOTHING and block.parent in self._spine
+            if purpose == Purpose.LANDMARK and block.parent in self._spine:
+                return True
+            if purpose == Purpose.FOOTER and is_last:
+                return True
+        return self._is_clutter_in_frame(block)
+
+    def _is_above_main(self, block: Block) -> bool:
+        """Whether it stands with a headline that the `main` element has left out."""
+        headline = self._headline
+        return bool(headline and headline.index < block.index < self._mains[0].index)
+
+    def _is_clutter_in_frame(self, block: Block) -> bool:
+        purpose, links = block.purpose, block.linked / block.size
+        is_beside_core = not self._core.holds(block)
+        if purpose == Purpose.WIDGET:
+            is_for_clicking = block.controls > 0 or links > 0.3 or block.size < _LONGEST_LABEL
+            return is_for_clicking and block.size < _LONGEST_WIDGET
+        if purpose == Purpose.MENU:
+            return links > 0.5
+        if self._is_long and (purpose == Purpose.TEASERS or is_beside_core):
+            if block.is_teaser or (purpose == Purpose.TEASERS and links > 0.2):
+                return True
+        if self._is_article and is_beside_core:
+            if links > 0.5 or (block.is_hidden and purpose != Purpose.PANEL) or (purpose.is_doubtful and block.index > self._core.end):
+                return True
+        is_a_list = block.links >= _FEWEST_IN_A_LIST and links > 0.5
+        if purpose.is_doubtful and purpose != Purpose.TEASERS:
+            return is_a_list and not block.title_link
+        # A row of links at the top of a page, above its headline, is the site's menu.
+        is_on_top = self._headline is not None and block.end < self._headline.index
+        return is_on_top and is_a_list and self._headline.tag == "h1" and links > 0.7
+
+    def _is_clutter_around_frame(self, block: Block) -> bool:
+        purpose, links = block.purpose, block.linked / block.size
+        if purpose in (Purpose.LANDMARK, Purpose.FOOTER):
+            return True
+        if self._is_article and self._headline:
+            return purpose.is_doubtful or block.title_link > 0 or block.prose * 4 < self._core.prose
+        if self._is_long:
+            if block.is_teaser or (links > 0.5 and not block.prose):
+                return True
+            return purpose.is_doubtful and purpose != Purpose.COMMENTS and (links > 0.2 or block.controls > 0 or not block.prose)
+        is_on_top = block.end < self._frame.index and block.links >= _FEWEST_IN_A_LIST
+        return (links > 0.7 and is_on_top) or self._is_clutter_in_frame(block)
+
+    def what_the_page_lists(self, found: list[Block]) -> set[Block]:
+        """Of the blocks that look like clutter, those that are the very point of the page."""
+        if self._is_article:
+            return set()
+        headline = self._headline
+        rest = self._blocks[0].size - sum(block.size for block in found)
+        rest -= headline.size if headline else 0
+        is_bare = rest < NEXT_TO_NOTHING if headline or self._mains else not rest
+        if is_bare and not (headline or self._mains) and self._facts.has_scripts:
+            return set()  # an application's empty shell
+        kinds: dict[tuple[Purpose, str], list[Block]] = defaultdict(list)
+        for block in found:
+            if self._may_be_listed(block, is_bare):
+                kinds[block.purpose, block.classes.partition(" ")[0]].append(block)
+        largest = max(kinds.values(), key=lambda kind: sum(b.size for b in kind), default=[])
+        is_a_list = sum(block.links or 1 for block in largest) >= _FEWEST_IN_A_LIST
+        outweighs = is_a_list and sum(block.size for block in largest) > rest
+        return set(largest) if outweighs or (is_bare and is_a_list) or not rest else set()
+
+    def _may_be_listed(self, block: Block, is_bare: bool) -> bool:
+        if block.purpose in (Purpose.NEVER_CONTENT, Purpose.FOOTER) or block.tag == "footer":
+            return False
+        if self._mains and block.index not in self._in_main:
+            return False
+        if self._headline and block.index < self._headline.index:
+            return False
+        if is_bare:
+            return True
+        if block.purpose in (Purpose.LANDMARK, Purpose.SURROUNDINGS):
+            return False
+        if block.purpose in (Purpose.NAVIGATION, Purpose.MENU):
+            return self._frame.holds(block) and self._headline is not None
+        return True
+
+
+def _kind(block: Block) -> tuple[Block | None, str, str]:
+    return block.parent, block.tag, block.classes.partition(" ")[0]

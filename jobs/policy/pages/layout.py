@@ -1,0 +1,114 @@
+"""Where a page's content lies.
+
+The *core* is the block that holds most of the running text. The *frame* is the smallest block
+that holds both the core and the headline.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, with_ancestors
+
+NEXT_TO_NOTHING = 15
+# The core holds this share of its parent's running text.
+_MOST = 0.7
+# Running text counts this much in a block that is named as something other than content.
+_DOUBTED = 0.15
+_LONG_TEXT = 700
+
+
+@dataclass(frozen=True)
+class PageLayout:
+    """`mains` are the page's `main` elements, unless its text is plainly elsewhere.
+
+    `prose` is the size of the core's running text.
+    """
+
+    mains: list[Block]
+    core: Block
+    headline: Block | None
+    frame: Block
+    prose: float
+
+
+def layout_of(blocks: Sequence[Block]) -> PageLayout:
+    """The first of `blocks` is the page's body."""
+    headlines = _headlines(blocks)
+    weights = _ProseWeights(blocks, with_ancestors([h for h in headlines if h.tag == "h1"]))
+    mains = _mains(blocks, weights)
+    core = weights.core_of(max(mains, key=lambda main: main.size, default=blocks[0]))
+    headline = _headline_of(core, headlines)
+    frame = core
+    while headline and frame.parent and not frame.holds(headline):
+        frame = frame.parent
+    return PageLayout(mains, core, headline, frame, weights.inside[core.index])
+
+
+class _ProseWeights:
+    """Each block's running text, less most of what stands in doubtful blocks inside it."""
+
+    def __init__(self, blocks: Sequence[Block], headed: set[Block]) -> None:
+        self._blocks = blocks
+        self._headed = headed
+        self.inside = [float(block.prose) for block in blocks]
+        self._for_parent = self.inside.copy()
+        for block in reversed(blocks):
+            if block.prose and block.parent:
+                weight = self.inside[block.index]
+                if block.purpose == Purpose.NEVER_CONTENT:
+                    weight = 0
+                elif (block.purpose or block.title_link) and self._is_doubted(block):
+                    weight *= _DOUBTED
+                self._for_parent[block.index] = weight
+                self.inside[block.parent.index] -= block.prose - weight
+
+    def _is_doubted(self, block: Block) -> bool:
+        return block not in self._headed and (block.purpose.is_doubtful or block.is_teaser)
+
+    def core_of(self, core: Block) -> Block:
+        while (weight := self.inside[core.index]) >= 1 and core.end > core.index:
+            child = max(children_of(core, self._blocks), key=lambda c: self._for_parent[c.index])
+            if child.end == child.index or self._for_parent[child.index] < _MOST * weight:
+                break
+            # On a page of few words, the longest sentence may well be the footer's.
+            if self._is_doubted(child) and child.prose < _LONG_TEXT:
+                break
+            core = child
+        return core
+
+
+def _headlines(blocks: Sequence[Block]) -> list[Block]:
+    found, passed = [], -1
+    for block in blocks:
+        if block.index > passed:
+            if block.headline:
+                found.append(block)
+            elif block.purpose == Purpose.NEVER_CONTENT:
+                passed = block.end
+            elif block.purpose == Purpose.NAVIGATION and block.linked * 2 > block.size:
+                passed = block.end
+    return found
+
+
+def _mains(blocks: Sequence[Block], weights: _ProseWeights) -> list[Block]:
+    mains: list[Block] = []
+    for block in blocks:
+        if block.purpose == Purpose.MAIN and block.size and not (mains and mains[-1].holds(block)):
+            mains.append(block)
+    outside = weights.inside[0] - sum(weights.inside[main.index] for main in mains)
+    return mains if outside < 3 * sum(main.size for main in mains) else []
+
+
+def _headline_of(core: Block, headlines: Sequence[Block]) -> Block | None:
+    inside = [headline for headline in headlines if core.holds(headline)]
+    before = [headline for headline in headlines if headline.index < core.index]
+    above = next((h for h in reversed(before) if h.headline > Headline.SECOND_LEVEL), None)
+    if own := next((h for h in inside if h.tag == "h1"), None):
+        return above if above and above.headline > own.headline and above.tag == "h1" else own
+    if inside and inside[0].headline == Headline.IN_TITLE:
+        return above if above and above.size > inside[0].size else inside[0]
+    if above:
+        return above
+    if before and (parent := before[-1].parent) and parent.linked * 3 < parent.size:
+        return before[-1]
+    return inside[0] if inside else None

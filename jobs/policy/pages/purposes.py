@@ -1,0 +1,90 @@
+"""What an element is for, by its tag, its role, and the words that authors use in their names."""
+
+import re
+from functools import lru_cache
+
+from jobs.policy.pages.blocks import Purpose
+
+_TAGS = {
+    "main": Purpose.MAIN,
+    "nav": Purpose.NAVIGATION,
+    "search": Purpose.WIDGET,
+    "details": Purpose.PANEL,
+    **dict.fromkeys(("header", "footer", "aside"), Purpose.LANDMARK),
+    **dict.fromkeys(("form", "dialog"), Purpose.SURROUNDINGS),
+}
+_ROLES = {
+    "main": Purpose.MAIN,
+    "search": Purpose.WIDGET,
+    **dict.fromkeys(("navigation", "menu", "menubar", "toolbar"), Purpose.NAVIGATION),
+    **dict.fromkeys(("banner", "contentinfo", "complementary"), Purpose.LANDMARK),
+    **dict.fromkeys(("dialog", "alertdialog"), Purpose.SURROUNDINGS),
+    **dict.fromkeys(("tab", "tablist", "tabpanel", "note", "doc-footnote"), Purpose.PANEL),
+}
+# Each pattern matches whole words of a name: `mainNav_top` is read as "main nav top".
+_WORDS = {
+    Purpose.NEVER_CONTENT: r"\w*bread ?crumbs?\w*|nav ?(header|footer)|edit ?section"
+    r"|(skip|jump) ?(links?|to|nav\w*)|(back|scroll|go) to top"
+    r"|(lang|language|locale|version|theme) ?(switch|select|choos|pick)\w*",
+    Purpose.WIDGET: r"ads?|advert\w*|ad(sense|slot|unit|box|container)|sponsored"
+    r"|share|sharing|share(bar|box|tools|this|daddy|buttons?)|add(this|toany)"
+    r"|social ?(links?|icons?|buttons?|bar)|newsletter|subscribe|sign ?up"
+    r"|search ?(box|form|bar|menu)|respond|comment ?form|copy ?(button|btn)|^close$",
+    Purpose.PANEL: r"tabs?|accordion|faqs?|footnotes?",
+    Purpose.FOOTER: r"\w*footer\w*|foot|copyright|colophon",
+    Purpose.TEASERS: r"related\w*|recommend\w*|popular|trending|most (read|viewed)|teasers?|promos?"
+    r"|read (more|next|also)|more (stories|news|articles|from)|recirc\w*|outbrain|taboola",
+    Purpose.MENU: r"\w*nav|nav(bar|box|links?|menu|i)|\w*navigation|\w*menus?|menu(bar|item)"
+    r"|pagination|pager|tool ?bar|(page|site|user|article) ?tools|tags|tag ?cloud|social"
+    r"|(prev|previous|next) ?(next|post|page|article|story|link)|\w*lang",
+    Purpose.COMMENTS: r"comments?|comments?(list|area|block)|disqus",
+    Purpose.SURROUNDINGS: r"\w*header|masthead|banner|top ?bar|logo|tagline|\w*side ?bar\w*|rail"
+    r"|aside|widget|modal|popup|overlay|log ?in|subscription|author|bio",
+}
+_PATTERNS = [(purpose, re.compile(rf"\b(?:{words})\b")) for purpose, words in _WORDS.items()]
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Such a name tells of a state, a style or a subject: has-sidebar, category-social, md:ad-2.
+_OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|language|highlight)-|[:\[]")
+_OF_A_STATE = re.compile(r"\b(?:has|with|without|no|is|not|embed)\b")
+_SITES_NAME = re.compile(r"(?i)logo|brand|site[-_]?(?:title|name)")
+
+_CONSENT = re.compile(r"(?i)cookie|consent|gdpr|onetrust")
+_NOTICE = re.compile(r"(?i)banner|bar\b|notice|consent|pop-?up|dialog|modal|law|message|warn|alert")
+_COOKIES = re.compile(r"(?i)cookie|куки|çerez|eväste|kakor|süti|ciastecz|クッキー|쿠키")
+_ASKS_CONSENT = re.compile(
+    r"(?i)\b(?:we use|uses cookies|accept|agree|consent|akzept|zustimm|verwende|acept|accett|aceit"
+    r"|akkoord|akcept|utili[sz]|использ)|同意"
+)
+
+
+@lru_cache(maxsize=4096)
+def purpose_of(tag: str, role: str, names: str) -> Purpose:
+    """`names` are an element's classes, or its id."""
+    declared = _ROLES.get(role.lower()) or _TAGS.get(tag, Purpose.UNKNOWN)
+    return max([declared, *map(_named, names.split())])
+
+
+@lru_cache(maxsize=8192)
+def _named(name: str) -> Purpose:
+    words = " ".join(_WORD.findall(name)).lower()
+    if _OF_A_SUBJECT.search(name) or _OF_A_STATE.search(words):
+        return Purpose.UNKNOWN
+    return next((purpose for purpose, known in _PATTERNS if known.search(words)), Purpose.UNKNOWN)
+
+
+def is_sites_name(names: str) -> bool:
+    return _SITES_NAME.search(names) is not None
+
+
+@lru_cache(maxsize=4096)
+def may_be_cookie_notice(names: str) -> bool:
+    return _CONSENT.search(names) is not None
+
+
+def is_cookie_notice(names: str, text: str, is_dialog: bool, has_controls: bool) -> bool:
+    """A cookie policy and a recipe mention cookies too, so it takes a second sign."""
+    if not _COOKIES.search(text):
+        return False
+    if is_dialog or (_CONSENT.search(names) and _NOTICE.search(names)):
+        return True
+    return has_controls and _ASKS_CONSENT.search(text) is not None
