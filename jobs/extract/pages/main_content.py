@@ -65,9 +65,6 @@ def main_content(
 
 def _without_clutter(body: LexborNode, title: str, facts: PageFacts) -> list[LexborNode]:
     page = MeasuredPage(body, title)
-    for link in page.permalinks:  # the link itself may carry its section's anchor
-        for child in list(link.iter(include_text=True)):
-            child.decompose(recursive=False)
     roots, clutter = choose(page.blocks, facts)
     for block in clutter:
         page.nodes[block.index].replace_with(" ")
@@ -78,5 +75,5 @@ def _says_article(crawled: Crawled) -> bool:
     types = crawled.get("jsonld:@type", [])
     if any(kind in types for kind in _DISCUSSION_TYPES):
         return False
-    is_dated = "meta:article:published_time" in crawled or "jsonld:datepublished" in crawled
-    return any(kind in types for kind in _ARTICLE_TYPES) or (crawled.get("og:type", [""])[0] == "article" and is_dated)
+    is_dated = "meta:article:published_time" in crawled
+    return is_dated or any(kind in types for kind in _ARTICLE_TYPES)

@@ -8,10 +8,11 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from jobs.extract.pages.tree import Holders, ancestors, attribute
-from jobs.policy.pages.blocks import Block, Headline, Purpose, size_of, with_ancestors
+from jobs.extract.pages.tree import Holders, ancestors, attribute, empty
+from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, size_of, with_ancestors
 from jobs.policy.pages.purposes import (
     is_cookie_notice,
+    is_permalink,
     is_sites_name,
     may_be_cookie_notice,
     purpose_of,
@@ -34,18 +35,17 @@ _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 _WORD = re.compile(r"[^\W_]+")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]*)?/(?:index\.\w+)?")
 _SENTENCE, _FEW_WORDS = 60, 20
-_LONGEST_NAMES = 300
+_LONGEST_NAMES = _LONGEST_TITLE = 300
 _DIALOG = "dialog"
 _LONGEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 50_000, 600
 
 
 class MeasuredPage:
-    """`blocks[n]` stands for `nodes[n]`. `permalinks` are the signs beside headings, such as ¶."""
+    """`blocks[n]` stands for `nodes[n]`. Permalink signs, such as ¶, are taken out on the way."""
 
     def __init__(self, body: LexborNode, title: str) -> None:
         self.blocks: list[Block] = []
         self.nodes: list[LexborNode] = []
-        self.permalinks: list[LexborNode] = []
         self._title = f" {_plain(title[:1000])} "
         self._leading_away: set[Block] = set()
         self._links: set[Block] = set()
@@ -80,9 +80,10 @@ class MeasuredPage:
             if node.mem_id in opened or tag in _TABLE_PARTS:
                 stack += [(child, block) for child in reversed(_open(node, block, opened))]
             else:
-                block.size = block.prose = size_of(text := node.text())
+                block.text = _heading_text(node) if tag in _HEADINGS else node.text()
+                block.size = size_of(block.text)
                 if tag in _HEADINGS and block.size:
-                    block.headings, block.headline = 1, self._as_headline(node, text)
+                    block.headings, block.headline = 1, self._as_headline(node, block.text)
 
     def _name(self, block: Block, attributes: dict[str, str | None]) -> None:
         block.classes = names = (attributes.get("class") or "").strip()[:_LONGEST_NAMES]
@@ -109,9 +110,12 @@ class MeasuredPage:
             names = [attribute(n, name) for n in (heading, parent) for name in ("class", "id")]
             if parent.tag not in ("body", "section") and is_sites_name(" ".join(names)):
                 return Headline.NO
-        if len(words := _plain(text[:300])) > 3 and f" {words} " in self._title:
+        if self._is_in_title(text):
             return Headline.IN_TITLE
         return {"h1": Headline.FIRST_LEVEL, "h2": Headline.SECOND_LEVEL}.get(tag, Headline.NO)
+
+    def _is_in_title(self, text: str) -> bool:
+        return len(words := _plain(text[:_LONGEST_TITLE])) > 3 and f" {words} " in self._title
 
     def _count_link(self, link: LexborNode, block: Block) -> None:
         if block.tag == "a":
@@ -120,7 +124,7 @@ class MeasuredPage:
             text = link.text()
             if len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
                 if "#" in attribute(link, "href"):
-                    self.permalinks.append(link)
+                    empty(link)
                     return
             block.links += 1
             block.linked += size_of(text)
@@ -154,14 +158,19 @@ class MeasuredPage:
                     parent.title_link = max(parent.title_link, block.title_link)
 
     def _check_names(self) -> None:
-        """Settles what a name alone cannot: a wrapper may be named for a part, as `with-crumbs`."""
-        headed = with_ancestors([b for b in self.blocks if b.tag == "h1" or b.purpose == Purpose.MAIN])
+        """Settles what a name alone cannot. A wrapper may be named for one of its parts."""
+        mains = [block for block in self.blocks if block.purpose == Purpose.MAIN]
+        headed = with_ancestors([*mains, *(block for block in self.blocks if block.tag == "h1")])
         for block in self.blocks:
             if block.purpose == Purpose.NEVER_CONTENT:
                 if block in headed or block.prose > 2 * _SENTENCE + block.linked:
                     block.purpose = Purpose.UNKNOWN
-            elif block.controls and block.size < _LONGEST_UNNAMED_NOTICE:
-                if block.parent and block.parent.size > block.size + _FEW_WORDS:
+            elif "title" in block.classes and block.size < _LONGEST_TITLE and not block.links:
+                if not block.headings and self._is_in_title(self.nodes[block.index].text()):
+                    block.headline = Headline.NO if is_sites_name(block.classes) else Headline.IN_TITLE
+        for block in children_of(self.blocks[0], self.blocks):
+            if block.controls and block.size < _LONGEST_UNNAMED_NOTICE and block.headings < 2:
+                if self.blocks[0].size > block.size + _FEW_WORDS:
                     self._notices.setdefault(block, "")
         for block, names in self._notices.items():
             is_dialog = names == _DIALOG
@@ -198,6 +207,20 @@ def _open(node: LexborNode, block: Block, opened: set[int]) -> list[LexborNode]:
         block.size += size_of("".join(child.text() for child in inline.values()))
         return [child for child in children if child.mem_id not in inline]
     return children
+
+
+def _heading_text(heading: LexborNode) -> str:
+    """Its words. What stands beside them, such as "[edit]" or "Link to this", is emptied."""
+    text = heading.text()
+    for child in heading.iter():
+        names = attribute(child, "class")
+        is_beside = purpose_of("span", "", names) == Purpose.NEVER_CONTENT or (
+            child.tag == "a" and is_permalink(names) and "#" in attribute(child, "href")
+        )
+        if is_beside and (rest := text.replace(child.text(), "", 1)).strip(" \n\t.0123456789"):
+            empty(child)
+            return rest
+    return text
 
 
 def _plain(text: str) -> str:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def attribute(node: LexborNode, name: str) -> str:
-    return node.attrs.get(name) or ""
+    return (node.attrs.get(name) or "") if node.is_element_node else ""
 
 
 def ancestors(nodes: Iterable[LexborNode]) -> set[int]:
@@ -52,3 +52,9 @@ def remove(nodes: Iterable[LexborNode]) -> None:
     """Leaves a space for each, so that the words on either side stay apart."""
     for node in outermost(node for node in nodes if node.tag not in ("html", "body")):
         node.replace_with(" ")
+
+
+def empty(node: LexborNode) -> None:
+    """Keeps the element itself, which may carry a section's anchor."""
+    for child in list(node.iter(include_text=True)):
+        child.decompose(recursive=False)

@@ -44,7 +44,8 @@ class Block:
 
     Sizes count characters other than spaces. `linked` is the part of `size` that stands in links,
     and `prose` the part in running text. `title_link` is the size of the longest heading inside
-    that is a link to another page. `controls` counts buttons and fields.
+    that is a link to another page. `controls` counts buttons and fields. Only a block without
+    children has `text`.
     """
 
     index: int
@@ -52,6 +53,7 @@ class Block:
     parent: "Block | None"
     tag: str
     classes: str = ""
+    text: str = ""
     purpose: Purpose = Purpose.UNKNOWN
     headline: Headline = Headline.NO
     is_hidden: bool = False

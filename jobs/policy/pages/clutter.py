@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobs.policy.pages.blocks import Block, Purpose, with_ancestors
+from jobs.policy.pages.blocks import Block, Headline, Purpose, with_ancestors
 from jobs.policy.pages.layout import NEXT_TO_NOTHING, layout_of
 
 _LONG_TEXT, _SHORTEST_ARTICLE = 700, 200
-_LONGEST_WIDGET, _LONGEST_LABEL = 800, 30
+_LONGEST_WIDGET, _LONGEST_NOTE, _LONGEST_LABEL = 800, 200, 30
 _FEWEST_IN_A_LIST = 3
 _SECTIONS = ("article", "section")
-_TABLE_PARTS = ("tbody", "tr", "td")
 
 
 class PageFacts(NamedTuple):
@@ -53,6 +52,11 @@ class _ClutterChoice:
         self._spine = with_ancestors(ends)
         self._spines_kinds = {_kind(block) for block in with_ancestors([layout.core])}
         self._in_main = {at for main in self._mains for at in range(main.index, main.end + 1)}
+        menus = [b for b in blocks if b.purpose in (Purpose.MENU, Purpose.NAVIGATION) and b.links]
+        self._holding_menus = with_ancestors(menus)
+        first_prose = next((b for b in blocks if b.prose and b.end == b.index), blocks[0])
+        self._start = layout.headline or first_prose
+        self._seen: set[str] = set()
 
     def roots(self) -> list[Block]:
         is_all_in_main = not self._headline or self._headline.index in self._in_main
@@ -93,8 +97,10 @@ class _ClutterChoice:
             return True
         if purpose == Purpose.NAVIGATION:
             return block.prose * 2 < block.size or block.prose < _SHORTEST_ARTICLE
-        if purpose == Purpose.COMMENTS and self._is_article:
-            return block.index > self._core.end or block.controls > 0
+        if self._is_article and self._is_articles_clutter(block, is_framed):
+            return True
+        if self._is_menu(block):
+            return True
         if not is_framed:
             return self._is_clutter_around_frame(block)
         if self._frame_is_page and not is_in_section:
@@ -110,39 +116,62 @@ class _ClutterChoice:
         headline = self._headline
         return bool(headline and headline.index < block.index < self._mains[0].index)
 
+    def _is_menu(self, block: Block) -> bool:
+        """Whether its place makes it one: above the headline, or in a column beside the text."""
+        if block.links < _FEWEST_IN_A_LIST or block.linked < 0.65 * block.size or block.prose:
+            return False
+        if block.end < self._start.index:
+            return block in self._holding_menus or self._start.headline > Headline.SECOND_LEVEL
+        is_a_column = block.tag == "td" and block.parent in self._spine
+        return is_a_column and self._is_long and not self._core.holds(block)
+
+    def _is_articles_clutter(self, block: Block, is_framed: bool) -> bool:
+        purpose, core = block.purpose, self._core
+        if block.text and block.size > _LONGEST_LABEL and (_is_caption(block) or not core.holds(block)):
+            if block.text in self._seen:  # a caption, once for each size of screen
+                return True
+            self._seen.add(block.text)
+        if purpose == Purpose.COMMENTS:
+            return block.index > core.end or block.controls > 0
+        if core.holds(block):
+            is_small = block.size * 8 < core.size
+            return is_small and (block.is_teaser or purpose == Purpose.TEASERS)
+        if purpose == Purpose.PANEL:
+            return False
+        is_after = block.index > core.end
+        if not is_framed and self._headline:
+            return purpose.is_doubtful or block.title_link > 0 or block.prose * 4 < core.prose
+        is_for_clicking = block.links + block.controls > 0 and not block.prose
+        if is_after and (purpose.is_doubtful or (is_for_clicking and block.size < _LONGEST_NOTE)):
+            return True
+        return block.linked * 2 > block.size or block.is_hidden
+
     def _is_clutter_in_frame(self, block: Block) -> bool:
         purpose, links = block.purpose, block.linked / block.size
-        is_beside_core = not self._core.holds(block)
+        is_a_label = block.size < _LONGEST_LABEL
         if purpose == Purpose.WIDGET:
-            is_for_clicking = block.controls > 0 or links > 0.3 or block.size < _LONGEST_LABEL
+            is_for_clicking = block.controls > 0 or links > 0.3 or block.size < 2 * _LONGEST_LABEL
             return is_for_clicking and block.size < _LONGEST_WIDGET
         if purpose == Purpose.MENU:
             return links > 0.5
-        if self._is_long and (purpose == Purpose.TEASERS or is_beside_core):
+        if self._is_long and (purpose == Purpose.TEASERS or not self._core.holds(block)):
             if block.is_teaser or (purpose == Purpose.TEASERS and links > 0.2):
                 return True
-        if self._is_article and is_beside_core:
-            if links > 0.5 or (block.is_hidden and purpose != Purpose.PANEL) or (purpose.is_doubtful and block.index > self._core.end):
-                return True
-        is_a_list = block.links >= _FEWEST_IN_A_LIST and links > 0.5
-        if purpose.is_doubtful and purpose != Purpose.TEASERS:
-            return is_a_list and not block.title_link
-        # A row of links at the top of a page, above its headline, is the site's menu.
-        is_on_top = self._headline is not None and block.end < self._headline.index
-        return is_on_top and is_a_list and self._headline.tag == "h1" and links > 0.7
+        if block.tag == "form" and is_a_label and self._is_long:
+            return True
+        is_a_list = block.links >= _FEWEST_IN_A_LIST and links > 0.5 and not block.title_link
+        return is_a_list and purpose.is_doubtful and purpose != Purpose.TEASERS
 
     def _is_clutter_around_frame(self, block: Block) -> bool:
         purpose, links = block.purpose, block.linked / block.size
         if purpose in (Purpose.LANDMARK, Purpose.FOOTER):
             return True
-        if self._is_article and self._headline:
-            return purpose.is_doubtful or block.title_link > 0 or block.prose * 4 < self._core.prose
-        if self._is_long:
-            if block.is_teaser or (links > 0.5 and not block.prose):
+        if self._is_long and links > 0.5 and not block.prose:
+            return True
+        if self._is_long and purpose.is_doubtful and purpose != Purpose.COMMENTS:
+            if links > 0.3 or (block.controls > 0 and block.size < _LONGEST_NOTE):
                 return True
-            return purpose.is_doubtful and purpose != Purpose.COMMENTS and (links > 0.2 or block.controls > 0 or not block.prose)
-        is_on_top = block.end < self._frame.index and block.links >= _FEWEST_IN_A_LIST
-        return (links > 0.7 and is_on_top) or self._is_clutter_in_frame(block)
+        return self._is_clutter_in_frame(block)
 
     def what_the_page_lists(self, found: list[Block]) -> set[Block]:
         """Of the blocks that look like clutter, those that are the very point of the page."""
@@ -177,6 +206,11 @@ class _ClutterChoice:
         if block.purpose in (Purpose.NAVIGATION, Purpose.MENU):
             return self._frame.holds(block) and self._headline is not None
         return True
+
+
+def _is_caption(block: Block) -> bool:
+    near = (block, block.parent or block)
+    return any(b.tag == "figcaption" or "caption" in b.classes for b in near)
 
 
 def _kind(block: Block) -> tuple[Block | None, str, str]:

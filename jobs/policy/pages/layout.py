@@ -15,6 +15,7 @@ _MOST = 0.7
 # Running text counts this much in a block that is named as something other than content.
 _DOUBTED = 0.15
 _LONG_TEXT = 700
+_FEWEST_IN_A_MENU = 3
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,13 @@ def _headline_of(core: Block, headlines: Sequence[Block]) -> Block | None:
     before = [headline for headline in headlines if headline.index < core.index]
     above = next((h for h in reversed(before) if h.headline > Headline.SECOND_LEVEL), None)
     if own := next((h for h in inside if h.tag == "h1"), None):
-        return above if above and above.headline > own.headline and above.tag == "h1" else own
+        earlier = [h for h in (above, inside[0]) if h and h.headline > own.headline]
+        return earlier[-1] if earlier else own
     if inside and inside[0].headline == Headline.IN_TITLE:
-        return above if above and above.size > inside[0].size else inside[0]
+        is_a_mention = not inside[0].headings or (above and above.size >= inside[0].size)
+        return above if above and is_a_mention else inside[0]
     if above:
         return above
-    if before and (parent := before[-1].parent) and parent.linked * 3 < parent.size:
+    if before and (parent := before[-1].parent) and parent.links < _FEWEST_IN_A_MENU:
         return before[-1]
     return inside[0] if inside else None

@@ -29,7 +29,7 @@ _WORDS = {
     Purpose.WIDGET: r"ads?|advert\w*|ad(sense|slot|unit|box|container)|sponsored"
     r"|share|sharing|share(bar|box|tools|this|daddy|buttons?)|add(this|toany)"
     r"|social ?(links?|icons?|buttons?|bar)|newsletter|subscribe|sign ?up"
-    r"|search ?(box|form|bar|menu)|respond|comment ?form|copy ?(button|btn)|^close$",
+    r"|search ?(box|form|bar|menu)|respond|comment ?form|copy ?(button|btn)|^close$|tagline|slogan",
     Purpose.PANEL: r"tabs?|accordion|faqs?|footnotes?",
     Purpose.FOOTER: r"\w*footer\w*|foot|copyright|colophon",
     Purpose.TEASERS: r"related\w*|recommend\w*|popular|trending|most (read|viewed)|teasers?|promos?"
@@ -38,14 +38,16 @@ _WORDS = {
     r"|pagination|pager|tool ?bar|(page|site|user|article) ?tools|tags|tag ?cloud|social"
     r"|(prev|previous|next) ?(next|post|page|article|story|link)|\w*lang",
     Purpose.COMMENTS: r"comments?|comments?(list|area|block)|disqus",
-    Purpose.SURROUNDINGS: r"\w*header|masthead|banner|top ?bar|logo|tagline|\w*side ?bar\w*|rail"
+    Purpose.SURROUNDINGS: r"\w*header|masthead|banner|top ?bar|logo|\w*side ?bar\w*|rail"
     r"|aside|widget|modal|popup|overlay|log ?in|subscription|author|bio",
 }
 _PATTERNS = [(purpose, re.compile(rf"\b(?:{words})\b")) for purpose, words in _WORDS.items()]
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_HASH = re.compile(r"(?:[A-Za-z]{0,20}[0-9]+[A-Za-z]){2}[A-Za-z0-9]*|[0-9][a-f]+")
 # Such a name tells of a state, a style or a subject: has-sidebar, category-social, md:ad-2.
 _OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|language|highlight)-|[:\[]")
 _OF_A_STATE = re.compile(r"\b(?:has|with|without|no|is|not|embed)\b")
+_PERMALINK = re.compile(r"(?i)header-?link|perma-?link|hash-?link|anchor")
 _SITES_NAME = re.compile(r"(?i)logo|brand|site[-_]?(?:title|name)")
 
 _CONSENT = re.compile(r"(?i)cookie|consent|gdpr|onetrust")
@@ -61,15 +63,21 @@ _ASKS_CONSENT = re.compile(
 def purpose_of(tag: str, role: str, names: str) -> Purpose:
     """`names` are an element's classes, or its id."""
     declared = _ROLES.get(role.lower()) or _TAGS.get(tag, Purpose.UNKNOWN)
-    return max([declared, *map(_named, names.split())])
+    named = max(map(_named, names.split()), default=Purpose.UNKNOWN)
+    return named if tag == "aside" and named == Purpose.PANEL else max(declared, named)
 
 
 @lru_cache(maxsize=8192)
 def _named(name: str) -> Purpose:
-    words = " ".join(_WORD.findall(name)).lower()
+    words = " ".join(_WORD.findall(_HASH.sub(" ", name))).lower()
     if _OF_A_SUBJECT.search(name) or _OF_A_STATE.search(words):
         return Purpose.UNKNOWN
     return next((purpose for purpose, known in _PATTERNS if known.search(words)), Purpose.UNKNOWN)
+
+
+@lru_cache(maxsize=4096)
+def is_permalink(classes: str) -> bool:
+    return _PERMALINK.search(classes) is not None
 
 
 def is_sites_name(names: str) -> bool:
