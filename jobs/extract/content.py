@@ -102,8 +102,8 @@ def _read(
         served_as = "HTML" if file_type == "html" else "text"
         return Failed(f"It is a binary file, though it was served as {served_as}.", final=True)
     if file_type == "html" and content.unread_size is None:
-        markup = decode(content.body, content.content_type, content.address).text
-        return extract_html(markup, content.address, tags, reading)
+        decoded = decode(content.body, content.content_type, content.address)
+        return extract_html(decoded, content.address, tags, reading)
     if isinstance(document := _parsed(content, file_type, reading, limits), Failed):
         return document
     found = [("file:name", _name(content))]

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
+from jobs.extract.pages.microdata import of_elements
 from jobs.policy.common.text import one_line
+from jobs.policy.content.escapes import is_garbled, unescaped
 from jobs.policy.content.properties import Crawled
 
 Found = Iterator[tuple[str, str]]
 
-PREFIXES = ("html:", "meta:", "og:", "jsonld:", "header:", "file:", "css:")
+PREFIXES = ("html:", "meta:", "og:", "jsonld:", "microdata:", "feed:", "header:", "file:", "css:")
 
 _MOST_NAMES, _MOST_VALUES = 300, 100
 _LONGEST_NAME, _LONGEST_VALUE = 100, 2000
@@ -38,9 +40,13 @@ def of_headers(headers: Iterable[tuple[str, str]]) -> Found:
 def of_html(
     tree: LexborHTMLParser, meta: dict[str, list[str]], selectors: Iterable[tuple[str, str]]
 ) -> Found:
-    for name, selector in (("title", "title:not(svg title)"), ("h1", "h1")):
-        if node := tree.css_first(selector):
-            yield f"html:{name}", node.text()
+    title, heading = (tree.css_first(selector) for selector in ("title:not(svg title)", "h1"))
+    headline = unescaped(heading.text()[:_LONGEST_VALUE]).rstrip().removesuffix("¶") if heading else ""
+    if title:
+        given = unescaped(title.text()[:_LONGEST_VALUE])
+        if not (is_garbled(given) and headline and not is_garbled(headline)):
+            yield "html:title", given
+    yield "html:h1", headline
     if tree.root:
         yield "html:lang", tree.root.attrs.get("lang") or ""
     for name, selector in selectors:
@@ -50,12 +56,14 @@ def of_html(
     for name, values in meta.items():
         if name and "csrf" not in name:
             for value in values:
-                yield name if name.startswith("og:") else f"meta:{name}", value
+                given = unescaped(value[:_LONGEST_VALUE]) if name.endswith("title") else value
+                yield name if name.startswith("og:") else f"meta:{name}", given
     for node in tree.css("script[type='application/ld+json' i]"):
         try:
             yield from list(_of_json(json.loads(node.text(), strict=False), ()))
         except (ValueError, RecursionError):
             continue
+    yield from of_elements(tree)
 
 
 def _of_json(value: object, path: tuple[str, ...]) -> Found:

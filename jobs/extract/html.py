@@ -8,9 +8,10 @@ from jobs.extract import crawled
 from jobs.extract.html_text import write_html
 from jobs.extract.pages.main_content import main_content
 from jobs.extract.pages.tree import attribute
-from jobs.extract.pages.unseen_text import unfold_templates
+from jobs.extract.pages.unseen_text import remove_unseen, unfold_templates
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.addresses.urls import resolve, resolve_all
+from jobs.policy.addresses.urls import resolve, resolve_all, with_query_in
+from jobs.policy.common.decoding import Decoded
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
@@ -32,7 +33,8 @@ def selector_error(selector: str) -> str:
     return ""
 
 
-def extract_html(markup: str, address: str, header_tags: set[str], reading: ExtractOptions) -> Page:
+def extract_html(decoded: Decoded, address: str, header_tags: set[str], reading: ExtractOptions) -> Page:
+    encoding, markup = decoded
     tree = LexborHTMLParser(markup)
     if "<template" in markup:
         unfold_templates(tree)
@@ -54,16 +56,19 @@ def extract_html(markup: str, address: str, header_tags: set[str], reading: Extr
         _disarm_logout_links(tree)
     references = _references(tree, reading.obey_tags)
     if node := tree.css_first("link[rel~=canonical i][href]"):
-        page.canonical = resolve(base, attribute(node, "href"))
+        page.canonical = resolve(base, with_query_in(encoding, attribute(node, "href")))
     if refresh := _refresh(tree):
         at_once, reference = refresh
-        page.refresh = resolve(base, reference) if at_once else None
+        page.refresh = resolve(base, with_query_in(encoding, reference)) if at_once else None
         references.append(reference)
     if "nofollow" not in tags:
-        links = [*resolve_all(base, references), page.canonical]
+        sent = [r if r.isascii() else with_query_in(encoding, r) for r in references]
+        links = [*resolve_all(base, sent), page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
-    roots, passwords, scripted, page.note = main_content(tree, markup, page.crawled, reading)
+    scripted = remove_unseen(tree)
+    page.whole_text = tree.text(separator=" ")
+    roots, passwords, page.note = main_content(tree, markup, page.crawled, reading, scripted)
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
     writer = TextWriter()
     for root in roots:

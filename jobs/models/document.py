@@ -69,6 +69,8 @@ class Document(models.Model):
     is_sitemap = models.BooleanField("named as a sitemap", db_default=False)
     listed_at = models.DateTimeField("its date in a sitemap or feed", null=True)
     published_at = models.DateTimeField(null=True, help_text="Only a feed’s item has one.")
+    # Unlike `published_at`, it is empty for an item that the feed does not date.
+    feed_date = models.DateTimeField(null=True)
     ttl = models.PositiveIntegerField(null=True, help_text="Of a feed, in seconds.")
 
     # The last good fetch.

@@ -11,7 +11,7 @@ from django.db.models import Q
 from jobs.connectors import connector_of
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import freshness, permissions, removals, transitions
+from jobs.engine.documents import feed_dates, freshness, permissions, removals, transitions
 from jobs.engine.documents.link_discovery import Outlinks
 from jobs.models import ContentSource, Document, Link
 from jobs.models.job import ChoreKind
@@ -101,8 +101,10 @@ def _date_items(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
     if work.profile.intervals and (expiry := work.job.expiry):
         old = [i for i in items if i.answer == Answer.NONE and freshness.has_expired(i, work)]
         removals.expire(work, old, expiry)
+    dates = {pk: entry.published_at for pk, entry in entries.items() if entry.published_at}
+    outdated = feed_dates.note(work, dates)
     work.flush()
-    _make_due(work, back)
+    _make_due(work, back + outdated)
 
 
 def date_redirected_items(pages: Sequence[Outlinks], ids: Mapping[str, int]) -> None:
@@ -115,6 +117,19 @@ def date_redirected_items(pages: Sequence[Outlinks], ids: Mapping[str, int]) -> 
     undated = Document.objects.filter(id__among=dates, published_at=None).exclude(depth=0)
     rows = [(dates[pk], pk) for pk in undated.values_list("id", flat=True)] if dates else []
     bulk.update(Document, ["published_at"], rows)
+
+
+def pass_on_feed_dates(work: UnitOfWork, pages: Sequence[Outlinks], ids: Mapping[str, int]) -> None:
+    """Gives an item's date to the page that it redirects to. Flush the batch first."""
+    dates = {
+        ids[addresses[0]]: parent.feed_date
+        for parent, addresses, kind, *_ in pages
+        if kind == LinkKind.REDIRECT and parent.feed_date and addresses[0] in ids
+    }
+    if dates:
+        outdated = feed_dates.note(work, dates)
+        work.flush()
+        _make_due(work, outdated)
 
 
 def _apply_stamps(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:

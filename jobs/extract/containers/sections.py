@@ -176,5 +176,5 @@ def _listed(names: list[str]) -> str:
 
 
 def _read_html(file: RawFile) -> ParsedFile:
-    page = extract_html(decode(file.body, file.content_type).text, "file:///", set(), _AS_A_FILE)
+    page = extract_html(decode(file.body, file.content_type), "file:///", set(), _AS_A_FILE)
     return ParsedFile(page.text, {}, "", structure=page.structure)

@@ -9,7 +9,7 @@ from lxml import etree
 
 from jobs.extract.listings.entries import Entries
 from jobs.extract.listings.xml_repair import OwnEntityError, repaired
-from jobs.policy.addresses.urls import resolve
+from jobs.policy.addresses.urls import is_web, resolve
 from jobs.policy.common.limits import Limits
 from jobs.policy.common.text import one_line
 from jobs.policy.content.listing import Listing, ListingKind
@@ -18,6 +18,7 @@ from jobs.policy.content.results import Failed
 _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _ATOM = "http://www.w3.org/2005/Atom"
 _DATE_NAMESPACES = (_ATOM, "http://purl.org/dc/elements/1.1/", "http://purl.org/dc/terms/")
+_ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
 _UPDATED = ("updated", "modified")
 _PUBLISHED = ("published", "pubdate", "issued", "date")
 
@@ -125,7 +126,7 @@ class _Reader:
         return listing
 
     def _add(self, item: _Element) -> None:
-        names = ("link", "alternate", "other format", "guid") if self._is_feed else ("loc",)
+        names = ("link", "alternate", "other format", "guid", "id") if self._is_feed else ("loc",)
         link, base = next((item.children[n] for n in names if n in item.children), ("", ""))
         if self._is_feed:
             self._entries.add(base, link, item.text_of(*_UPDATED), item.text_of(*_PUBLISHED))
@@ -138,15 +139,17 @@ def _field(element: _Element, parent: _Element, text: str) -> tuple[str, str]:
     name, attributes = element.name, element.attributes
     own = element.namespace in (parent.namespace, "")
     if name == "link" and "href" in attributes and (own or element.namespace == _ATOM):
-        if attributes.get("rel", "alternate") != "alternate":
+        if attributes.get("rel", "").strip().lower() not in _ALTERNATE:
             return name, ""
         is_page = "html" in attributes.get("type", "html")
         return "alternate" if is_page else "other format", attributes["href"].strip()
     if name == "guid" and own:
         claim = {key.lower(): value.lower() for key, value in attributes.items()}.get("ispermalink")
         # RSS makes every guid a permalink by default, but many are mere numbers.
-        absolute = text.lower().startswith(("http://", "https://"))
+        absolute = is_web(text.lower())
         is_link = claim != "false" and (absolute or (claim == "true" and text.startswith("/")))
         return name, text if is_link else ""
+    if name == "id" and own:
+        return name, text if is_web(text.lower()) else ""
     is_date = element.namespace in _DATE_NAMESPACES and name in _UPDATED + _PUBLISHED
     return name, text if own or is_date else ""

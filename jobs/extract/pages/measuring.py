@@ -34,6 +34,7 @@ _PERMALINK = re.compile(r"[¶#§🔗⚓\u200b\ufe0f\ue000-\uf8ff]{1,2}|(?i:perma
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 _WORD = re.compile(r"[^\W_]+")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]*)?/(?:index\.\w+)?")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods")
 _SENTENCE, _FEW_WORDS = 60, 20
 _LONGEST_NAMES = _LONGEST_TITLE = 300
 _DIALOG = "dialog"
@@ -118,18 +119,19 @@ class MeasuredPage:
         return len(words := _plain(text[:_LONGEST_TITLE])) > 3 and f" {words} " in self._title
 
     def _count_link(self, link: LexborNode, block: Block) -> None:
+        address = link.attrs.get("href") or ""
+        if address[-5:].lower().endswith(_DOCUMENTS):  # a page's downloads are its content
+            return
         if block.tag == "a":
             self._links.add(block)
         else:
             text = link.text()
-            if len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
-                if "#" in attribute(link, "href"):
-                    empty(link)
-                    return
+            if "#" in address and len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
+                empty(link)
+                return
             block.links += 1
             block.linked += size_of(text)
         if block.headings or block.tag == "a":
-            address = attribute(link, "href")
             if "#" not in address:
                 self._leading_away.add(block)
             if _HOME.fullmatch(address):

@@ -1,4 +1,4 @@
-"""Text that a browser shows and the parser puts aside: shadow trees, streamed parts, `noscript`."""
+"""Making the tree hold what a reader sees: shadow trees, streamed parts, and no scripts."""
 
 import re
 
@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from jobs.extract.pages.tree import attribute, outermost, remove
 
+_NOT_TEXT = "script,style,template,svg,iframe,noframes,noembed,title,rt,rp,video,audio,noscript"
 _DEEPEST_TEMPLATE = 20
 _REACT_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 _NOTICE = re.compile(r"(?i)java\s?script|\bjs\b|\bscripts?\b|scripting|browser|navigat|\bframes\b")
@@ -94,7 +95,18 @@ def _fallback_after(place: LexborNode) -> list[LexborNode]:
     return []
 
 
-def settle_fallbacks(body: LexborNode, fallbacks: list[LexborNode]) -> None:
+def remove_unseen(tree: LexborHTMLParser) -> bool:
+    """Removes what is no text to a reader. Returns whether there were scripts."""
+    found = tree.css(_NOT_TEXT)
+    has_scripts = any(node.tag == "script" for node in found)
+    for node in outermost(node for node in found if node.tag != "noscript"):
+        node.decompose(recursive=False)
+    if tree.body and any(node.tag == "noscript" for node in found):
+        _settle_fallbacks(tree.body, tree.tags("noscript"))
+    return has_scripts
+
+
+def _settle_fallbacks(body: LexborNode, fallbacks: list[LexborNode]) -> None:
     """Keeps each `noscript` that says something of its own, other than to turn JavaScript on."""
     texts = [(node, " ".join(node.text().split())) for node in outermost(fallbacks)]
     whole, unwanted, compared = "", [], 0

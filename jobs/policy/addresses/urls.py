@@ -31,6 +31,7 @@ _ANY_ADDRESS = re.compile(r"(?i)([a-z][a-z0-9+.-]*)://([^/?#]*)([^?#\0-\x1f]*)(\
 _SERVER = re.compile(r"(?:[a-z0-9_.-]{0,253}|\[[0-9a-f:.]+\])(?::\d{1,5})?")
 _PLAIN_PATH = re.compile(r"(?:/[A-Za-z0-9_~-][A-Za-z0-9._~-]*+)++/?")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 
 
@@ -114,6 +115,18 @@ def resolve(base: str, reference: str) -> str | None:
         scheme, _, authority, rest = address.split("/", 3)
         address = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
     return address
+
+
+def with_query_in(encoding: str, reference: str) -> str:
+    """A link as a browser sends it from a page in this encoding. Its path stays in UTF-8."""
+    path, mark, query = reference.partition("#")[0].partition("?")
+    if query.isascii() or encoding.lower().startswith("utf"):
+        return reference
+
+    def escaped(run: re.Match[str]) -> str:
+        return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")
+
+    return path + mark + _BEYOND_ASCII.sub(escaped, query)
 
 
 def is_web(address: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
+from jobs.policy.content.date_spellings import respelled
 from jobs.policy.content.typed_values import UnreadableValue, plain_characters
 
 _LONGEST = 200
@@ -64,7 +65,10 @@ _NUMERIC = re.compile(
 _PERSIAN_OR_ISLAMIC_YEARS, _BUDDHIST_YEARS = range(1300, 1500), range(2400, 2700)
 
 _NUMERIC_DAY = re.compile(r"\b(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|$))")
-_BOUND = re.compile(r"^(?:before|after|until|till|since|from|by|circa|around)\b|\bb\.?ce?\b|[~〜]")
+_BOUND = re.compile(
+    r"^(?:before|after|until|till|since|from|by|circa|around|ab|bis|seit|vor|avant|depuis|desde"
+    r"|hasta|dal|tot|vanaf)\b|\bb\.?ce?\b|[~〜]"
+)
 # The short end of a span, as in "19 March 2024 - 21": a number that is no time of day.
 _END_OF_A_SPAN = re.compile(
     r"[ ,]*(?:[-—/&+]|to|and|through|bis) ?\d+(?!\d|[:.]\d\d(?![./\d])|:| ?(?:[ap]\.?m|h|uhr)\b)"
@@ -120,7 +124,7 @@ def _standard(text: str) -> WrittenDate | None:
 
 @lru_cache(maxsize=256)
 def _free_form(text: str) -> WrittenDate:
-    text = plain_characters(text)
+    text = respelled(plain_characters(text))
     for spelling, usual in _RESPELLINGS:
         text = spelling.sub(usual, text).strip()
     if written := _standard(text):

@@ -41,8 +41,12 @@ DEFAULT_MAPPINGS = (
     _default("author", "meta:author jsonld:author.name jsonld:author file:author"),
     _default(
         "date",
-        "meta:article:published_time jsonld:datepublished meta:date meta:dc.date file:modified "
-        "file:created",
+        "meta:article:published_time jsonld:datepublished meta:date meta:dc.date "
+        "microdata:datepublished meta:dcterms.issued meta:dc.date.issued meta:dcterms.date "
+        "meta:dcterms.created meta:dc.date.created meta:pubdate meta:publishdate "
+        "meta:citation_publication_date jsonld:datecreated microdata:datecreated feed:date "
+        "html:published meta:article:modified_time jsonld:datemodified microdata:datemodified "
+        "meta:dcterms.modified file:modified file:created",
         PropertyType.DATE,
     ),
     _default("language", "html:lang file:language header:content-language"),

@@ -56,6 +56,7 @@ class _ClutterChoice:
         self._holding_menus = with_ancestors(menus)
         first_prose = next((b for b in blocks if b.prose and b.end == b.index), blocks[0])
         self._start = layout.headline or first_prose
+        self._titled = with_ancestors([b for b in blocks if b.headline == Headline.IN_TITLE])
         self._seen: set[str] = set()
 
     def roots(self) -> list[Block]:
@@ -128,14 +129,16 @@ class _ClutterChoice:
     def _is_articles_clutter(self, block: Block, is_framed: bool) -> bool:
         purpose, core = block.purpose, self._core
         if block.text and block.size > _LONGEST_LABEL and (_is_caption(block) or not core.holds(block)):
-            if block.text in self._seen:  # a caption, once for each size of screen
+            if (text := block.text.strip()) in self._seen:  # once for each size of screen
                 return True
-            self._seen.add(block.text)
+            self._seen.add(text)
         if purpose == Purpose.COMMENTS:
             return block.index > core.end or block.controls > 0
+        if block.is_hidden and block in self._titled:  # the article again, for machines
+            return True
         if core.holds(block):
-            is_small = block.size * 8 < core.size
-            return is_small and (block.is_teaser or purpose == Purpose.TEASERS)
+            is_teasing = block.is_teaser or purpose == Purpose.TEASERS or _lists_headlines(block)
+            return is_teasing and block.size * 3 < core.size
         if purpose == Purpose.PANEL:
             return False
         is_after = block.index > core.end
@@ -159,8 +162,11 @@ class _ClutterChoice:
                 return True
         if block.tag == "form" and is_a_label and self._is_long:
             return True
-        is_a_list = block.links >= _FEWEST_IN_A_LIST and links > 0.5 and not block.title_link
-        return is_a_list and purpose.is_doubtful and purpose != Purpose.TEASERS
+        if not (purpose.is_doubtful and block.links >= _FEWEST_IN_A_LIST and links > 0.5):
+            return False
+        if block.title_link:  # a post's header, on a page that lists posts
+            return self._is_long and not self._core.holds(block)
+        return purpose != Purpose.TEASERS
 
     def _is_clutter_around_frame(self, block: Block) -> bool:
         purpose, links = block.purpose, block.linked / block.size
@@ -206,6 +212,11 @@ class _ClutterChoice:
         if block.purpose in (Purpose.NAVIGATION, Purpose.MENU):
             return self._frame.holds(block) and self._headline is not None
         return True
+
+
+def _lists_headlines(block: Block) -> bool:
+    has_long_links = block.tag != "p" and block.links > 1 and block.linked > _LONGEST_LABEL * block.links
+    return has_long_links and block.linked > 0.8 * block.size
 
 
 def _is_caption(block: Block) -> bool:

@@ -1,6 +1,7 @@
 """What an element is for, by its tag, its role, and the words that authors use in their names."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from jobs.policy.pages.blocks import Purpose
@@ -50,6 +51,9 @@ _OF_A_STATE = re.compile(r"\b(?:has|with|without|no|is|not|embed)\b")
 _PERMALINK = re.compile(r"(?i)header-?link|perma-?link|hash-?link|anchor")
 _SITES_NAME = re.compile(r"(?i)logo|brand|site[-_]?(?:title|name)")
 
+_ARTICLES = re.compile(r"(?:NewsArticle|BlogPosting)$")
+_COLLECTIONS = re.compile(r"(?:DiscussionForumPosting|QAPage|FAQPage|CollectionPage)$")
+
 _CONSENT = re.compile(r"(?i)cookie|consent|gdpr|onetrust")
 _NOTICE = re.compile(r"(?i)banner|bar\b|notice|consent|pop-?up|dialog|modal|law|message|warn|alert")
 _COOKIES = re.compile(r"(?i)cookie|куки|çerez|eväste|kakor|süti|ciastecz|クッキー|쿠키")
@@ -96,3 +100,16 @@ def is_cookie_notice(names: str, text: str, is_dialog: bool, has_controls: bool)
     if is_dialog or (_CONSENT.search(names) and _NOTICE.search(names)):
         return True
     return has_controls and _ASKS_CONSENT.search(text) is not None
+
+
+def says_article(crawled: Mapping[str, list[str]]) -> bool:
+    """Whether a page's metadata calls it a news article or a blog's post."""
+    types = [*crawled.get("jsonld:@type", []), *crawled.get("microdata:@type", [])]
+    articles = sum(1 for kind in types if _ARTICLES.search(kind))
+    if any(map(_COLLECTIONS.search, types)):
+        return False
+    if "meta:article:published_time" in crawled or articles == 1:
+        return True
+    # Some systems tell Open Graph that every page is an article, and are more exact in JSON-LD.
+    is_plain_page = "WebPage" in types and "Article" not in types and not articles
+    return "article" in crawled.get("og:type", []) and not is_plain_page

@@ -76,7 +76,8 @@ def test_every_stored_time_is_corrected_or_holds_nothing_up():
         HostQueue.due_at QuotaCharge.at Schedule.next_at ClockReading.at
         ClockReading.second_look_at Scan.lease_until"""
     hold_no_crawl_up = """Activity.hour Alert.ended_at AlertChannel.sent_at Audit.asked_at
-        Audit.ended_at Document.listed_at Document.published_at LogEntry.at Output.error_at
+        Audit.ended_at Document.listed_at Document.published_at Document.feed_date
+        LogEntry.at Output.error_at
         Output.sent_at RulebookState.counted_at HistoryEntry.at Invitation.expires_at
         Token.made_at Token.used_at Token.revoked_at Submission.at"""
     listed = {
