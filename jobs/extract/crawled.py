@@ -41,7 +41,9 @@ def of_html(
     tree: LexborHTMLParser, meta: dict[str, list[str]], selectors: Iterable[tuple[str, str]]
 ) -> Found:
     title, heading = (tree.css_first(selector) for selector in ("title:not(svg title)", "h1"))
-    headline = unescaped(heading.text()[:_LONGEST_VALUE]).rstrip().removesuffix("¶") if heading else ""
+    headline = (
+        unescaped(heading.text()[:_LONGEST_VALUE]).rstrip().removesuffix("¶") if heading else ""
+    )
     if title:
         given = unescaped(title.text()[:_LONGEST_VALUE])
         if not (is_garbled(given) and headline and not is_garbled(headline)):

@@ -33,7 +33,9 @@ def selector_error(selector: str) -> str:
     return ""
 
 
-def extract_html(decoded: Decoded, address: str, header_tags: set[str], reading: ExtractOptions) -> Page:
+def extract_html(
+    decoded: Decoded, address: str, header_tags: set[str], reading: ExtractOptions
+) -> Page:
     encoding, markup = decoded
     tree = LexborHTMLParser(markup)
     if "<template" in markup:
@@ -62,7 +64,8 @@ def extract_html(decoded: Decoded, address: str, header_tags: set[str], reading:
         page.refresh = resolve(base, with_query_in(encoding, reference)) if at_once else None
         references.append(reference)
     if "nofollow" not in tags:
-        sent = [r if r.isascii() else with_query_in(encoding, r) for r in references]
+        targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
+        sent = [with_query_in(encoding, target) for target in targets]
         links = [*resolve_all(base, sent), page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
@@ -92,9 +95,7 @@ def _meta(tree: LexborHTMLParser) -> dict[str, list[str]]:
 
 def _disarm_logout_links(tree: LexborHTMLParser) -> None:
     for node in tree.css("a[href]"):
-        if is_logout_text(
-            node.text() or attribute(node, "aria-label") or attribute(node, "title")
-        ):
+        if is_logout_text(node.text() or attribute(node, "aria-label") or attribute(node, "title")):
             del node.attrs["href"]
 
 

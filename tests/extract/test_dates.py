@@ -67,3 +67,41 @@ def test_a_zone_with_several_meanings_gives_a_day_but_no_time():
     text = "19 Jun 2024 10:00 IST"
     assert in_a_sitemap(text) is None
     assert as_a_property(text) == as_metadata(text) == "2024-06-19"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1718784000",
+        "/Date(1718784000000+0200)/",
+        "2024-06-19 08:00:00 +0000 UTC",
+        "2024-06-19T10:00:00+02:00[Europe/Paris]",
+        "2024-06-19CEST10:00:00+02:00",
+        "Mittwoch, 19. Juni 2024 10:00 CEST",
+    ],
+)
+def test_a_time_as_a_content_management_system_writes_it(text):
+    assert as_a_property(text) == "2024-06-19T08:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Wed, 06/19/2024 - 10:00",
+        "10:00, 19 June 2024",
+        "Posted on June 19, 2024",
+        "mercredi 19 juin 2024",
+        "miércoles, 19 de junio de 2024",
+        "19 июня 2024 г.",
+        "2024. 6. 19.",
+    ],
+)
+def test_a_day_as_a_page_shows_it(text):
+    assert as_a_property(text) == "2024-06-19"
+
+
+@pytest.mark.parametrize(
+    "text", ["bis 19. Juni 2024", "19 juin 2024 - 2 juillet 2024", "1. 2. 2024"]
+)
+def test_a_span_or_an_ambiguous_day_in_another_language_is_left_out(text):
+    assert as_a_property(text) is None

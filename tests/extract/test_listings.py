@@ -153,7 +153,7 @@ def test_ttl(ttl, expected):
         )),
         *((text, APRIL) for text in ("2024/4/1", "1 Apr 2024", "Mon, 01 Apr 2024 00:00:00 UT")),
         *((text, None) for text in (
-            "01/02/2024", "19/03/24", "2024-13-01", "2024-02-30", "soon", "March 19", "1710806400",
+            "01/02/2024", "19/03/24", "2024-13-01", "2024-02-30", "soon", "March 19", "17108064",
             "19 Mar 2024 10:00 IST", "0000-00-00", "0001-01-01T00:00+14:00", "99999-01-01",
             "9999-12-31T23:59-12:00", "Mon, 01 Jan 0001 00:00:00 +0000", "19 Mar 2024 1:00 +9999",
         )),
@@ -223,3 +223,14 @@ def test_a_long_address_is_left_out():
     listing = read(sitemap("/a", "/" + "b" * 50), address_length=40)
     assert paths(listing) == ["/a"]
     assert "CRAWLADMIN_MAX_ADDRESS_LENGTH" in listing.note
+
+
+def test_an_atom_entry_s_address_is_its_alternate_link_else_an_id_that_is_one():
+    entries = [
+        f'<id>{SITE}/no</id><link href="/link"/>',
+        f'<id>{SITE}/id</id><link rel="edit" href="/no"/><source><id>{SITE}/no</id></source>',
+        "<id>tag:a.example,2024:1</id>",
+        "<id>17</id>",
+    ]
+    body = "".join(f"<entry>{entry}</entry>" for entry in entries)
+    assert paths(read(f'<feed xmlns="{ATOM}">{body}</feed>')) == ["/link", "/id"]

@@ -1,6 +1,6 @@
 """Bringing the date of a feed's item to the properties of the item's page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,6 +11,7 @@ from jobs.engine.documents import transitions
 from jobs.models import Document, Link
 from jobs.policy.addresses.identity import digest
 from jobs.policy.content.dates import WrittenDate
+from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import managed
 from jobs.policy.content.results import Answer, Read, Result
 from jobs.policy.scope.hops import LinkKind
@@ -20,10 +21,24 @@ _PROPERTY = "feed:date"
 _JUST_NOW = timedelta(days=1)
 
 
-def note(work: UnitOfWork, dates: Mapping[int, datetime]) -> list[int]:
+def earliest(feeds: Iterable[Listing], ids: Mapping[str, int]) -> dict[int, datetime]:
+    """By document id, the earliest date that one of the feeds gives."""
+    dated = [
+        (entry.published_at, ids[entry.address])
+        for feed in feeds
+        for entry in feed.entries
+        if entry.published_at and entry.address in ids
+    ]
+    return {pk: date for date, pk in sorted(dated, reverse=True)}
+
+
+def note(
+    work: UnitOfWork, dates: Mapping[int, datetime], are_redirected: bool = False
+) -> list[int]:
     """Stores the dates that a feed gives, by document id. Returns the documents to fetch again.
 
     A date moves later only if that is plainly a correction, so that no date keeps changing.
+    Several items may redirect to one page, which then keeps the earliest date.
     """
     items = [
         item
@@ -31,7 +46,8 @@ def note(work: UnitOfWork, dates: Mapping[int, datetime]) -> list[int]:
         if item.feed_date != dates[item.pk]
     ]
     later = {item.pk for item in items if item.feed_date and item.feed_date < dates[item.pk]}
-    unsure = {pk for pk in later if abs(dates[pk] - work.now) < _JUST_NOW} | _in_several_feeds(later)
+    unsure = {pk for pk in later if abs(dates[pk] - work.now) < _JUST_NOW}
+    unsure |= later if are_redirected else _in_several_feeds(later)
     outdated = []
     for item in items:
         if item.pk not in unsure:
@@ -39,6 +55,7 @@ def note(work: UnitOfWork, dates: Mapping[int, datetime]) -> list[int]:
             if item.answer in (Answer.PAGE, Answer.REDIRECT) or item.new_redirect:
                 transitions.distrust(item)
                 outdated.append(item.pk)
+    work.flush()
     return outdated
 
 

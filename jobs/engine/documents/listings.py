@@ -54,6 +54,7 @@ def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, i
         _apply_dates(work, entries)
         if kind == ListingKind.FEED:
             _date_items(work, entries)
+            _make_due(work, feed_dates.note(work, feed_dates.earliest(of_kind.values(), ids)))
         else:
             stop_trusting(work, whole, but={pk for pk, e in entries.items() if e.changed_at})
 
@@ -101,10 +102,8 @@ def _date_items(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
     if work.profile.intervals and (expiry := work.job.expiry):
         old = [i for i in items if i.answer == Answer.NONE and freshness.has_expired(i, work)]
         removals.expire(work, old, expiry)
-    dates = {pk: entry.published_at for pk, entry in entries.items() if entry.published_at}
-    outdated = feed_dates.note(work, dates)
     work.flush()
-    _make_due(work, back + outdated)
+    _make_due(work, back)
 
 
 def date_redirected_items(pages: Sequence[Outlinks], ids: Mapping[str, int]) -> None:
@@ -120,16 +119,15 @@ def date_redirected_items(pages: Sequence[Outlinks], ids: Mapping[str, int]) -> 
 
 
 def pass_on_feed_dates(work: UnitOfWork, pages: Sequence[Outlinks], ids: Mapping[str, int]) -> None:
-    """Gives an item's date to the page that it redirects to. Flush the batch first."""
+    """Gives an item's date to the page that it redirects to."""
     dates = {
         ids[addresses[0]]: parent.feed_date
         for parent, addresses, kind, *_ in pages
         if kind == LinkKind.REDIRECT and parent.feed_date and addresses[0] in ids
     }
     if dates:
-        outdated = feed_dates.note(work, dates)
         work.flush()
-        _make_due(work, outdated)
+        _make_due(work, feed_dates.note(work, dates, are_redirected=True))
 
 
 def _apply_stamps(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:

@@ -10,6 +10,7 @@ from django.conf import settings
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import (
     address_variants,
+    feed_dates,
     freshness,
     listings,
     permissions,
@@ -66,6 +67,7 @@ def save_results(
         work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)
     found = work.load(Document.objects.filter(id__among=results).order_by("id"))
     found = [d for d in found if asked.get(d.pk, d.address) == d.address]
+    results = {d.pk: feed_dates.with_feed_date(work, d, results[d.pk]) for d in found}
     batch = _Batch(work, BatchJudge(work, found, results))
     for document in found:
         result = results[document.pk]
@@ -195,6 +197,7 @@ class _Batch:
         permissions.withhold(work, self.denied)
         self.judge.review()
         permissions.distrust_listings(work, self.with_new_rules)
+        listings.pass_on_feed_dates(work, self.outlinks, ids)
         if self.listings or self.missing or self.has_a_start:
             work.flush()
             listings.apply(work, self.listings, ids)

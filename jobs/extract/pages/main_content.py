@@ -26,7 +26,11 @@ class MainContent(NamedTuple):
 
 
 def main_content(
-    tree: LexborHTMLParser, markup: str, crawled: Crawled, reading: ExtractOptions, has_scripts: bool
+    tree: LexborHTMLParser,
+    markup: str,
+    crawled: Crawled,
+    reading: ExtractOptions,
+    has_scripts: bool,
 ) -> MainContent:
     """The source's selectors come first: what they choose is not judged by its layout."""
     if (body := tree.body) is None:
@@ -60,5 +64,3 @@ def _without_clutter(body: LexborNode, title: str, facts: PageFacts) -> list[Lex
     for block in clutter:
         page.nodes[block.index].replace_with(" ")
     return [page.nodes[root.index] for root in roots]
-
-

@@ -25,8 +25,7 @@ _LANDMARKS = (
 )
 _TABLE_PARTS = frozenset(("tbody", "tr", "td"))
 _INLINE = frozenset(
-    "a abbr b big br cite code em font i img kbd mark q s samp small span strong sub sup time tt u "
-    "var".split()
+    ["a", "abbr", "b", "big", "br", "cite", "code", "em", "font", "i", "img", "kbd", "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var"]
 )
 # Their classes and ids tell what they say, not what they are for.
 _NEVER_NAMED = frozenset(("body", "pre", "code", "dt", "dd", "dl", *_HEADINGS))
@@ -129,6 +128,8 @@ class MeasuredPage:
             if "#" in address and len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
                 empty(link)
                 return
+            if block.headings and "#" in address:  # it opens its panel, or marks its post
+                return
             block.links += 1
             block.linked += size_of(text)
         if block.headings or block.tag == "a":
@@ -169,7 +170,9 @@ class MeasuredPage:
                     block.purpose = Purpose.UNKNOWN
             elif "title" in block.classes and block.size < _LONGEST_TITLE and not block.links:
                 if not block.headings and self._is_in_title(self.nodes[block.index].text()):
-                    block.headline = Headline.NO if is_sites_name(block.classes) else Headline.IN_TITLE
+                    block.headline = (
+                        Headline.NO if is_sites_name(block.classes) else Headline.IN_TITLE
+                    )
         for block in children_of(self.blocks[0], self.blocks):
             if block.controls and block.size < _LONGEST_UNNAMED_NOTICE and block.headings < 2:
                 if self.blocks[0].size > block.size + _FEW_WORDS:

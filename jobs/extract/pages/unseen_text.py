@@ -49,7 +49,7 @@ def _unfold(template: LexborNode) -> None:
     slots: dict[str, LexborNode] = {}
     content = template.template_fragments()[0]
     for child in list(content.iter(include_text=True)):
-        template.insert_before(child)
+        template.insert_before(child, move=True)
         if light and (placed := template.prev) and placed.is_element_node:
             for slot in placed.css("slot"):
                 slots.setdefault(attribute(slot, "name"), slot)
@@ -68,7 +68,9 @@ def _place_segments(tree: LexborHTMLParser) -> None:
     for segment in tree.css("div[hidden][id*='S:']") if places else ():
         if found := _REACT_SEGMENT.fullmatch(attribute(segment, "id")):
             prefix, number = found.groups()
-            place = places.pop(f"{prefix}B:{number}", None) or places.pop(f"{prefix}P:{number}", None)
+            place = places.pop(f"{prefix}B:{number}", None) or places.pop(
+                f"{prefix}P:{number}", None
+            )
             if place and not _holds(segment, place):
                 if attribute(place, "id").startswith(f"{prefix}B:"):
                     remove(_fallback_after(place))
@@ -111,9 +113,7 @@ def _settle_fallbacks(body: LexborNode, fallbacks: list[LexborNode]) -> None:
     texts = [(node, " ".join(node.text().split())) for node in outermost(fallbacks)]
     whole, unwanted, compared = "", [], 0
     for node, text in texts:
-        if len(text.encode(errors="replace")) < _FEWEST_CHARACTERS:
-            unwanted.append(node)
-        elif len(text) < _LONGEST_NOTICE and _NOTICE.search(text):
+        if len(text.encode(errors="replace")) < _FEWEST_CHARACTERS or (len(text) < _LONGEST_NOTICE and _NOTICE.search(text)):
             unwanted.append(node)
         elif (compared := compared + 1) <= _MOST_COMPARED:
             whole = whole or " ".join(body.text().split())

@@ -119,9 +119,9 @@ def resolve(base: str, reference: str) -> str | None:
 
 def with_query_in(encoding: str, reference: str) -> str:
     """A link as a browser sends it from a page in this encoding. Its path stays in UTF-8."""
-    path, mark, query = reference.partition("#")[0].partition("?")
-    if query.isascii() or encoding.lower().startswith("utf"):
+    if reference.isascii() or encoding.lower().startswith("utf"):
         return reference
+    path, mark, query = reference.partition("#")[0].partition("?")
 
     def escaped(run: re.Match[str]) -> str:
         return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")

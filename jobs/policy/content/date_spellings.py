@@ -19,13 +19,18 @@ _MONTHS = {
     "december": "dezember dez décembre déc diciembre dicembre dezembro desember декабря",
 }
 _IN_ENGLISH = {name: month for month, names in _MONTHS.items() for name in names.split()}
-_FOREIGN_DAY = re.compile(rf"(?i)\b(\d\d?)(?:\.|er|º)?(?: de)? ({'|'.join(_IN_ENGLISH)})\b\.?(?: de\b)?")
+_FOREIGN_DAY = re.compile(
+    rf"(?i)\b(\d\d?)(?:\.|er|º)?(?: de)? ({'|'.join(_IN_ENGLISH)})\b\.?(?: de\b)?"
+)
 # Seconds or milliseconds from 2001 to 2030. Higher numbers could be a day and an hour: 2024031910.
 _UNIX_TIME = re.compile(r"(?:\\?/Date\()?(1[0-8][0-9]{8})(?:[0-9]{3})?(?:(?:[-+][0-9]{4})?\)\\?/)?")
 _RESPELLINGS = [
     (re.compile(spelling, re.IGNORECASE), usual)
     for spelling, usual in (
-        (r"^(?:first |last )?(?:published|posted|updated|modified|created|date)(?: on| at)?:? ", ""),
+        (
+            r"^(?:first |last )?(?:published|posted|updated|modified|created|date)(?: on| at)?:? ",
+            "",
+        ),
         # A weekday in any language, which its comma tells from "until" and the like.
         (r"^[^\W\d]+(?:-feira)?\.?, (?:den )?(?=\d)", ""),
         (r"^(\d{1,4})\. (\d\d?)\. (\d{1,4})\b\.?", r"\1.\2.\3"),

@@ -105,7 +105,9 @@ class _ClutterChoice:
         if not is_framed:
             return self._is_clutter_around_frame(block)
         if self._frame_is_page and not is_in_section:
-            is_last = self._blocks[0].end - block.end < NEXT_TO_NOTHING and block.parent in self._spine
+            is_last = (
+                self._blocks[0].end - block.end < NEXT_TO_NOTHING and block.parent in self._spine
+            )
             if purpose == Purpose.LANDMARK and block.parent in self._spine:
                 return True
             if purpose == Purpose.FOOTER and is_last:
@@ -123,12 +125,24 @@ class _ClutterChoice:
             return False
         if block.end < self._start.index:
             return block in self._holding_menus or self._start.headline > Headline.SECOND_LEVEL
+        if self._is_in_header(block):
+            return True
         is_a_column = block.tag == "td" and block.parent in self._spine
         return is_a_column and self._is_long and not self._core.holds(block)
 
+    def _is_in_header(self, block: Block) -> bool:
+        """Whether it is in a header that stays only for the headline's sake."""
+        parent = block.parent
+        is_named = parent in self._spine and parent is not None and parent.purpose.is_doubtful
+        return is_named and block.end < self._core.index
+
     def _is_articles_clutter(self, block: Block, is_framed: bool) -> bool:
         purpose, core = block.purpose, self._core
-        if block.text and block.size > _LONGEST_LABEL and (_is_caption(block) or not core.holds(block)):
+        if (
+            block.text
+            and block.size > _LONGEST_LABEL
+            and (_is_caption(block) or not core.holds(block))
+        ):
             if (text := block.text.strip()) in self._seen:  # once for each size of screen
                 return True
             self._seen.add(text)
@@ -147,7 +161,7 @@ class _ClutterChoice:
         is_for_clicking = block.links + block.controls > 0 and not block.prose
         if is_after and (purpose.is_doubtful or (is_for_clicking and block.size < _LONGEST_NOTE)):
             return True
-        return block.linked * 2 > block.size or block.is_hidden
+        return block.linked * 2 > block.size
 
     def _is_clutter_in_frame(self, block: Block) -> bool:
         purpose, links = block.purpose, block.linked / block.size
@@ -172,7 +186,7 @@ class _ClutterChoice:
         purpose, links = block.purpose, block.linked / block.size
         if purpose in (Purpose.LANDMARK, Purpose.FOOTER):
             return True
-        if self._is_long and links > 0.5 and not block.prose:
+        if self._is_long and links > 0.5 and not (block.prose or block.headline):
             return True
         if self._is_long and purpose.is_doubtful and purpose != Purpose.COMMENTS:
             if links > 0.3 or (block.controls > 0 and block.size < _LONGEST_NOTE):
@@ -207,7 +221,7 @@ class _ClutterChoice:
             return False
         if is_bare:
             return True
-        if block.purpose in (Purpose.LANDMARK, Purpose.SURROUNDINGS):
+        if block.purpose in (Purpose.LANDMARK, Purpose.SURROUNDINGS) or self._is_in_header(block):
             return False
         if block.purpose in (Purpose.NAVIGATION, Purpose.MENU):
             return self._frame.holds(block) and self._headline is not None
@@ -215,7 +229,9 @@ class _ClutterChoice:
 
 
 def _lists_headlines(block: Block) -> bool:
-    has_long_links = block.tag != "p" and block.links > 1 and block.linked > _LONGEST_LABEL * block.links
+    has_long_links = (
+        block.tag != "p" and block.links > 1 and block.linked > _LONGEST_LABEL * block.links
+    )
     return has_long_links and block.linked > 0.8 * block.size
 
 

@@ -84,9 +84,7 @@ def _headlines(blocks: Sequence[Block]) -> list[Block]:
         if block.index > passed:
             if block.headline:
                 found.append(block)
-            elif block.purpose == Purpose.NEVER_CONTENT:
-                passed = block.end
-            elif block.purpose == Purpose.NAVIGATION and block.linked * 2 > block.size:
+            elif block.purpose == Purpose.NEVER_CONTENT or (block.purpose == Purpose.NAVIGATION and block.linked * 2 > block.size):
                 passed = block.end
     return found
 

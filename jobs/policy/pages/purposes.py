@@ -46,7 +46,7 @@ _PATTERNS = [(purpose, re.compile(rf"\b(?:{words})\b")) for purpose, words in _W
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HASH = re.compile(r"(?:[A-Za-z]{0,20}[0-9]+[A-Za-z]){2}[A-Za-z0-9]*|[0-9][a-f]+")
 # Such a name tells of a state, a style or a subject: has-sidebar, category-social, md:ad-2.
-_OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|language|highlight)-|[:\[]")
+_OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|highlight)-|[:\[]")
 _OF_A_STATE = re.compile(r"\b(?:has|with|without|no|is|not|embed)\b")
 _PERMALINK = re.compile(r"(?i)header-?link|perma-?link|hash-?link|anchor")
 _SITES_NAME = re.compile(r"(?i)logo|brand|site[-_]?(?:title|name)")

@@ -1,9 +1,10 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_network
 
 import pytest
 from django.utils import timezone
 
+from jobs.store import documents
 from tests.crawler import counts
 from tests.site import Answer, error, feed, html, moved, robots, sitemap, sitemap_index
 
@@ -174,3 +175,39 @@ def test_an_item_that_redirects_expires_and_one_with_a_corrected_date_returns(co
     assert crawler.index() == {"/long"}
     crawler.after({"/feed": feed(("/short", now), ("/typo", now + 3 * DAY))}, days=4)
     assert crawler.index() == {"/typo"}
+
+
+def dates(crawler, *paths):
+    texts = documents.read_texts([crawler.document(path).pk for path in paths])
+    return [texts[crawler.document(path).pk].properties.get("date") for path in paths]
+
+
+MARCH = datetime(2024, 3, 19, 10, tzinfo=UTC)
+
+
+def test_an_item_s_date_dates_a_page_that_has_none_and_a_recheck_is_no_change(crawled):
+    own = Answer("<meta name=date content=2020-01-02><p>own")
+    items = feed(("/a", MARCH), ("/own", MARCH), "/undated", ("/short", MARCH))
+    pages = {"/feed": items, "/own": own, "/short": moved("/long")}
+    pages |= {path: html(path) for path in ("/a", "/undated", "/long")}
+    crawler = crawled(pages, start="/feed")
+    given = "2024-03-19T10:00:00Z"
+    assert dates(crawler, "/a", "/own", "/undated", "/long") == [given, "2020-01-02", None, given]
+    assert counts(crawler.crawl(full=True)) == {"unchanged": 4}
+
+
+def test_a_date_that_is_new_or_corrected_reaches_a_page_that_has_not_changed(crawled):
+    crawler = crawled({**PAGES, "/feed": feed("/a")}, start="/feed")
+    for moment in (MARCH, MARCH + DAY, MARCH - DAY):
+        crawler.crawl({"/feed": feed(("/a", moment))})
+        assert dates(crawler, "/a") == [f"{moment.date()}T10:00:00Z"]
+
+
+def test_a_date_that_keeps_moving_changes_nothing(crawled):
+    now = timezone.now()
+    pages = {"/a": html("a"), "/b": html("b"), "/other": feed(("/b", MARCH + DAY))}
+    pages["/feed"] = feed(("/a", now - timedelta(minutes=5)), ("/b", MARCH))
+    crawler = crawled(pages, starts=["/feed", "/other"])
+    crawl = crawler.crawl({"/feed": feed(("/a", now), ("/b", MARCH))}, full=True)
+    assert counts(crawl) == {"unchanged": 2}
+    assert dates(crawler, "/b") == ["2024-03-19T10:00:00Z"]

@@ -89,7 +89,7 @@ def test_a_number_is_never_read_from_a_part_of_what_is_written(text):
     [
         *("19 March 2024 - 21 March 2024", "2024-03-19 to 2024-03-21", "2024-03-19/21"),
         *("19.03.2024 bis 21.03.", "March 19, 2024 to March 21", "before 19 March 2024"),
-        *("2024-W12", "1710101212345", "19/03/2567", "۱۴۰۳/۰۱/۱۵", "19 March 2024 BC"),
+        *("2024-W12", "9783161484100", "19/03/2567", "۱۴۰۳/۰۱/۱۵", "19 March 2024 BC"),
     ],
 )
 def test_a_date_is_never_read_from_a_span_or_another_calendar(text):
