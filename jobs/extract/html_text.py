@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 from jobs.extract.text_writer import TextWriter
 
 # These may stand inside a word. Any other element separates words.
-_INLINE = (
+INLINE = (
     "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,ruby,s,"
     "samp,small,span,strike,strong,sub,sup,time,tt,u,var,wbr"
 )
@@ -54,7 +54,7 @@ class _HtmlWalk:
     def __init__(self, writer: TextWriter, root: LexborNode) -> None:
         self._writer = writer
         self._root = root
-        separators = root.css(f":not({_INLINE})")
+        separators = root.css(f":not({INLINE})")
         self._separators = {node.mem_id for node in separators}
         self._branches = _ancestors(separators)
         self._layouts = _ancestors(root.css(_NEED_LINES))

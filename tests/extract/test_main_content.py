@@ -34,14 +34,18 @@ PAGES = {
     "a banner with a menu": f"<div><div class=tagline>Gone</div><div class=menu>{MENU}</div></div>"
     f"<h2>Kept</h2>{SHORT}",
     "a table for layout": f"<table><tr><td colspan=3><img src=l><tr><td>{MENU}<td><font size=5>Kept"
-    f"</font><br>{SENTENCE * 20}<table><tr><td><a href=/a>Kept1</a><td>Kept2</table><td>{MENU}</table>",
-    "a form around everything": f"<form><div id=ribbon class=noindex>Gone</div><div id=sideNavBox>{MENU}"
+    f"</font><br>{SENTENCE * 20}<table><tr><td><a href=/a>Kept1</a><td>Kept2</table>"
+    f"<td>{MENU}</table>",
+    "a form around everything": "<form><div id=ribbon class=noindex>Gone</div>"
+    f"<div id=sideNavBox>{MENU}"
     "</div><div id=contentBox><h1>Kept</h1><div class=ms-rtestate-field>Kept1</div></div></form>",
-    "choosers": f"<main><div class=language-switcher>Gone</div><select><option>Gone</select>{SHORT}",
+    "choosers": "<main><div class=language-switcher>Gone</div><select><option>Gone"
+    f"</select>{SHORT}",
     "buttons for sharing": f"<main><h1>Kept</h1><div class=share-bar>Gone{MENU}</div>{LONG}",
     "a long notice about cookies": f"<div id=consent-sdk><h2>Gone</h2><p>Gone cookies</p>{LONG}"
     "<button>OK</button></div><div>Kept</div>",
-    "an unnamed notice about cookies": f"<div>Gone: wir verwenden Cookies<button>OK</button></div>{SHORT}",
+    "an unnamed notice about cookies": "<div>Gone: wir verwenden Cookies<button>OK"
+    f"</button></div>{SHORT}",
     "teasers after an article": f"<main><article><h1>Kept</h1>{LONG}</article>"
     f"<div>{teasers('Gone')}</div></main>",
     "a news article's comments": f"{NEWS}<article><h1>Kept</h1>{LONG}</article>"
@@ -53,7 +57,8 @@ PAGES = {
     "a headline above main": f"<nav>{MENU}</nav><div class=hero><h1>Kept</h1><p>Kept1</div>"
     f"<main>{LONG}</main><div>Gone</div>",
     "a headline of the second level": f"<header><h2>Kept</h2></header><article>{LONG}</article>",
-    "a headline among breadcrumbs": f"<div class=breadcrumb-area><h1>Kept</h1></div><div>{LONG}</div>",
+    "a headline among breadcrumbs": "<div class=breadcrumb-area><h1>Kept</h1></div>"
+    f"<div>{LONG}</div>",
     "a title that is no heading": "<title>Kept page</title><div class=header><div class=title>"
     f"Kept page</div>{MENU}</div><div>{LONG}</div>",
     "closed tabs": f"{NEWS}<h1>Kept</h1><ul class='nav nav-tabs'><li><a href=#a>Kept1</a></ul>"
@@ -61,24 +66,33 @@ PAGES = {
     "<div role=tabpanel style='display:none'>Kept3</div>",
     "an accordion": "<h1>Kept</h1><div class=card><div class=card-header><a href=#a>Kept1</a></div>"
     f"<div class=collapse>{LONG}</div></div><div class=card><header><button>Kept2</button></header>"
-    "<div hidden>Kept3</div><div class=card-footer>Kept4</div></div><details><summary>Kept5</details>",
-    "a forum": f"<div class=navbar>{MENU}</div><h2><a href=/t>Kept</a></h2><div class='post bg1'>{LONG}"
-    "</div><div class='post bg2'><h3><a href=/t#2>Kept1 about the opening hours</a></h3>Kept2</div>",
+    "<div hidden>Kept3</div><div class=card-footer>Kept4</div></div><details>"
+    "<summary>Kept5</details>",
+    "a forum": f"<div class=navbar>{MENU}</div><h2><a href=/t>Kept</a></h2>"
+    f"<div class='post bg1'>{LONG}"
+    "</div><div class='post bg2'><h3><a href=/t#2>Kept1 about the opening hours</a>"
+    "</h3>Kept2</div>",
     "answers that are named comments": f"<div><h1>Kept</h1>{LONG}</div><div class=comments>"
     "<div class=comment><a href=/u>Ann</a><p>Kept1 is the cure</div></div>",
-    "a list of links": f"<nav>{MENU}</nav><h1>Kept</h1>{links('Kept', 30)}<footer>Gone{SHORT}</footer>",
-    "a list that is marked as navigation": f"<nav>{MENU}</nav><main><h1>Kept</h1><p>Choose a department."
+    "a list of links": f"<nav>{MENU}</nav><h1>Kept</h1>{links('Kept', 30)}"
+    f"<footer>Gone{SHORT}</footer>",
+    "a list that is marked as navigation": f"<nav>{MENU}</nav><main><h1>Kept</h1>"
+    "<p>Choose a department."
     f"<nav>{links('Kept', 9)}</nav></main>",
     "nothing but navigation": f"<nav>{links('Kept')}</nav>",
     "a list of teasers": f"<h1>Kept</h1><div>{SENTENCE * 13}</div>{teasers('Kept', 'teaser')}"
     + teasers("Kept", "teaser"),
     "a list of newsletters": "<h1>Kept</h1>" + "<div class=newsletter><a href=/n>Kept1</a></div>" * 4,
-    "a directory's index": "<h1>Kept</h1><table><tr><th><a href=?C=N>Kept1</a><tr><td><a href=a/>Kept2</a>"
+    "a directory's index": "<h1>Kept</h1><table><tr><th><a href=?C=N>Kept1</a><tr><td>"
+    "<a href=a/>Kept2</a>"
     "<td>12K</table><pre><a href=b/>Kept3</a></pre>",
-    "downloads": f"{NEWS}<div><h1>Kept</h1><div>{LONG}</div><div><a href=a.pdf>Kept1</a></div></div>",
+    "downloads": f"{NEWS}<div><h1>Kept</h1><div>{LONG}</div><div><a href=a.pdf>Kept1</a>"
+    "</div></div>",
     "links after a long text": f"<main><h1>Kept</h1><div>{LONG}</div><div>{links('Kept')}</div>",
-    "a column with opening hours": f"<div><h1>Kept</h1>{LONG}</div><div class=sidebar>Kept1 9-5</div>",
-    "a restaurant's menu": "<h1>Kept</h1><div class=menu><div class=menu-item>Kept1 4.50</div></div>",
+    "a column with opening hours": f"<div><h1>Kept</h1>{LONG}</div>"
+    "<div class=sidebar>Kept1 9-5</div>",
+    "a restaurant's menu": "<h1>Kept</h1><div class=menu><div class=menu-item>Kept1 4.50"
+    "</div></div>",
     "a policy on cookies": "<main><h1>Kept</h1><div id=cookies>Kept1: we use cookies.</div></main>",
     "a section named for its heading": f"<h1>Kept</h1>{LONG}<section id=navigation>{links('Kept')}",
     "a wrapper named for its parts": "<div class='with-sidebar share-enabled js-breadcrumbs'>"
@@ -86,19 +100,23 @@ PAGES = {
     "a menu that is never closed": f"<nav><div class=menu>{MENU}</div><h1>Kept</h1>{LONG}",
     "notes and an article's footer": f"<article><h1>Kept</h1>{LONG}<aside>Kept1</aside>"
     "<footer>Kept2</footer></article><aside>Gone</aside>",
-    "a form to fill in": f"<h1>Kept</h1>{LONG}<form><label>Kept1: the name of your child<input></label>"
+    "a form to fill in": f"<h1>Kept</h1>{LONG}<form><label>Kept1: the name of your child"
+    "<input></label>"
     "<label>Kept2: the school<input></label></form>",
-    "Chinese": f"<div>{MENU}</div><div><div>Kept{'图书馆向本区所有居民出借工具和书籍。' * 30}</div></div><div>{MENU}</div>",
+    "Chinese": f"<div>{MENU}</div><div><div>Kept{'图书馆向本区所有居民出借工具和书籍。' * 30}</div></div>"
+    f"<div>{MENU}</div>",
     "a main that only waits": f"<main>Loading</main><div hidden><p>Kept{LONG}</div>",
     "a streamed part": "<main><!--$?--><template id=B:0></template><p>Gone</p><!--/$--></main>"
     "<div hidden id=S:0>Kept<template id=P:1></template></div><div hidden id=S:1>Kept1</div>",
     "a streamed template": '<body><template id=a>Kept</template><script>swap("a")</script>'
     "<template id=row>Gone</template>",
-    "shadow trees": "<x-a><template shadowrootmode=open><style>Gone{}</style><p>Kept <slot>Gone</slot>"
+    "shadow trees": "<x-a><template shadowrootmode=open><style>Gone{}</style><p>Kept "
+    "<slot>Gone</slot>"
     "<x-b><template shadowrootmode=open>Kept1</template></x-b></template>Kept2</x-a>",
     "noscript": "<div id=app></div><noscript>Gone: please enable JavaScript.</noscript>"
     "<noscript><p>Kept from nine to five</noscript><script></script>",
-    "marks for crawlers": "<p>Kept <!-- googleoff: all --><b>Gone</b></p><p>Gone<!--googleon: all--> Kept1"
+    "marks for crawlers": "<p>Kept <!-- googleoff: all --><b>Gone</b></p><p>Gone"
+    "<!--googleon: all--> Kept1"
     "<noindex>Gone</noindex><p class=robots-nocontent>Gone<p><!--noindex-->Gone<!--/noindex-->",
     "marks that say something else": "<p data-nosnippet>Kept<p><!--googleoff: snippet-->Kept1"
     "<!--googleon: snippet--> <!--googleoff: index-->Kept2",
@@ -159,7 +177,7 @@ HOURS = "<div id=content><h1>Opening hours</h1><p>Weekdays from nine to five.</d
         ("<h1>Acme</h1><p>Welcome to the portal of Acme.<form><input type=password></form>", False, True),
         (f"<nav>{MENU}</nav><div role=dialog class=login>{BOX}</div>", False, True),
     ],
-)  # fmt: skip
+)
 def test_a_sign_in_box_beside_content_is_no_login_page(markup, has_login, is_login_page):
     assert (read(markup, has_login=has_login).obstacle == Obstacle.LOGIN_PAGE) == is_login_page
 

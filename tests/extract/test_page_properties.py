@@ -20,7 +20,7 @@ POST = '<article itemscope itemtype="https://schema.org/{}"><meta itemprop=dateP
         ("<article>The fair opens on <time datetime=2024-03-19>Tuesday</time></article>", None),
         ("<time pubdate datetime=2024-03-19></time><time pubdate datetime=2024-03-20></time>", None),
     ],
-)  # fmt: skip
+)
 def test_a_page_s_own_date(markup, date):
     assert read(markup).properties.get("date") == date
 
@@ -37,7 +37,7 @@ def test_a_page_s_own_date(markup, date):
         ("????? ????", "Headline"),
         *((same, same) for same in ("R&notes; 5% off", r"What \u00e9 and %20 mean", "SÃO", r"C:\users")),
     ],
-)  # fmt: skip
+)
 def test_a_title_s_escapes_are_undone(given, title):
     written = given.replace("R&", "R&amp;")
     assert read(f"<meta charset=utf-8><title>{written}</title><h1>Headline</h1>").title == title

@@ -67,7 +67,7 @@ def _in_several_feeds(ids: set[int]) -> set[int]:
 
 
 def with_feed_date(work: UnitOfWork, document: Document, result: Result) -> Result:
-    """The result with the item's date among its properties, and in its fingerprint if it is used."""
+    """The result with the item's date among its properties. If used, it joins the fingerprint."""
     if not (document.feed_date and isinstance(result, Read)) or result.page.listing:
         return result
     page, moment = result.page, document.feed_date

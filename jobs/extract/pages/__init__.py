@@ -1,1 +1,1 @@
-"""Preparing a web page’s tree, so that only its content is left."""
+"""Preparing a web page's tree, so that only its content is left."""

@@ -25,9 +25,7 @@ _ELEMENTS = {
     "noindex": "noindex,.noindex",
     "NOINDEX": "noindex",
     "robots-no": ".robots-nocontent,.robots-noindex",
-    "data-pagefind-ignore": "[data-pagefind-ignore]",
-    "data-swiftype-index": "[data-swiftype-index=false]",
-    "data-elastic-exclude": "[data-elastic-exclude]",
+    "data-": "[data-pagefind-ignore],[data-swiftype-index=false],[data-elastic-exclude]",
 }
 
 

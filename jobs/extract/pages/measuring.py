@@ -5,9 +5,11 @@ or a table of data, in one call each.
 """
 
 import re
+from collections import defaultdict
 
 from selectolax.lexbor import LexborNode
 
+from jobs.extract.html_text import INLINE
 from jobs.extract.pages.tree import Holders, ancestors, attribute, empty
 from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, size_of, with_ancestors
 from jobs.policy.pages.purposes import (
@@ -20,22 +22,21 @@ from jobs.policy.pages.purposes import (
 
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _LANDMARKS = (
-    "div,section,article,main,aside,nav,header,footer,form,dialog,search,center,table,th,"
+    "div,section,article,main,aside,nav,header,footer,form,dialog,search,center,table,th,dl,"
     "h1,h2,h3,h4,input,button,[role],a[href]"
 )
 _TABLE_PARTS = frozenset(("tbody", "tr", "td"))
-_INLINE = frozenset(
-    ["a", "abbr", "b", "big", "br", "cite", "code", "em", "font", "i", "img", "kbd", "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var"]
-)
+_INLINE = frozenset(INLINE.split(",")) | {"br", "img"}
 # Their classes and ids tell what they say, not what they are for.
 _NEVER_NAMED = frozenset(("body", "pre", "code", "dt", "dd", "dl", *_HEADINGS))
-_PERMALINK = re.compile(r"[¶#§🔗⚓\u200b\ufe0f\ue000-\uf8ff]{1,2}|(?i:permalink)")
+_PERMALINK = re.compile(r"\s*(?:[¶#§🔗⚓\u200b\ufe0f\ue000-\uf8ff]{1,2}|(?i:permalink))\s*")
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 _WORD = re.compile(r"[^\W_]+")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]*)?/(?:index\.\w+)?")
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods")
 _SENTENCE, _FEW_WORDS = 60, 20
 _LONGEST_NAMES = _LONGEST_TITLE = 300
+_LONGEST_SIGN = 30
 _DIALOG = "dialog"
 _LONGEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 50_000, 600
 
@@ -57,9 +58,12 @@ class MeasuredPage:
         controls = by_tag.pop("input", []) + by_tag.pop("button", [])
         self._walk(body, _opened(by_tag) | {body.mem_id})
         holders = Holders({n.mem_id: b for n, b in zip(self.nodes, self.blocks, strict=True)})
+        by_block: dict[Block | None, list[LexborNode]] = defaultdict(list)
         for link in links:
-            if block := holders.of(link):
-                self._count_link(link, block)
+            by_block[holders.of(link)].append(link)
+        for block, its_links in by_block.items():
+            if block:
+                self._count_links(block, its_links)
         for control in controls:
             if attribute(control, "type") != "hidden" and (block := holders.of(control)):
                 block.controls += 1
@@ -77,7 +81,8 @@ class MeasuredPage:
             nodes.append(node)
             if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
                 self._name(block, attributes)
-            if node.mem_id in opened or tag in _TABLE_PARTS:
+            is_code = block.classes.startswith("highlight")
+            if (node.mem_id in opened and not is_code) or tag in _TABLE_PARTS:
                 stack += [(child, block) for child in reversed(_open(node, block, opened))]
             else:
                 block.text = _heading_text(node) if tag in _HEADINGS else node.text()
@@ -117,24 +122,32 @@ class MeasuredPage:
     def _is_in_title(self, text: str) -> bool:
         return len(words := _plain(text[:_LONGEST_TITLE])) > 3 and f" {words} " in self._title
 
-    def _count_link(self, link: LexborNode, block: Block) -> None:
-        address = link.attrs.get("href") or ""
-        if address[-5:].lower().endswith(_DOCUMENTS):  # a page's downloads are its content
+    def _repeats_title(self, block: Block) -> bool:
+        """Whether it is the headline, though it is no heading."""
+        if block.links or block.headings or block.size > _LONGEST_TITLE:
+            return False
+        text = self.nodes[block.index].text()
+        return self._is_in_title(text) and not is_sites_name(block.classes)
+
+    def _count_links(self, block: Block, links: list[LexborNode]) -> None:
+        texts, address = [], ""
+        for link in links:
+            address, text = link.attrs.get("href") or "", link.text() if block.tag != "a" else ""
+            if "#" in address:
+                if len(text) < _LONGEST_SIGN and _PERMALINK.fullmatch(text):
+                    empty(link)
+                elif not block.headings:  # a heading's link opens its panel, or marks its post
+                    texts.append(text)
+            elif not address[-5:].lower().endswith(_DOCUMENTS):  # downloads are content
+                texts.append(text)
+        if not texts:
             return
         if block.tag == "a":
             self._links.add(block)
         else:
-            text = link.text()
-            if "#" in address and len(text) < 12 and _PERMALINK.fullmatch(text.strip()):
-                empty(link)
-                return
-            if block.headings and "#" in address:  # it opens its panel, or marks its post
-                return
-            block.links += 1
-            block.linked += size_of(text)
-        if block.headings or block.tag == "a":
-            if "#" not in address:
-                self._leading_away.add(block)
+            block.links, block.linked = len(texts), size_of("".join(texts))
+        if block.headings or (block.tag == "a" and "#" not in address):
+            self._leading_away.add(block)
             if _HOME.fullmatch(address):
                 block.headline = Headline.NO
 
@@ -168,15 +181,13 @@ class MeasuredPage:
             if block.purpose == Purpose.NEVER_CONTENT:
                 if block in headed or block.prose > 2 * _SENTENCE + block.linked:
                     block.purpose = Purpose.UNKNOWN
-            elif "title" in block.classes and block.size < _LONGEST_TITLE and not block.links:
-                if not block.headings and self._is_in_title(self.nodes[block.index].text()):
-                    block.headline = (
-                        Headline.NO if is_sites_name(block.classes) else Headline.IN_TITLE
-                    )
-        for block in children_of(self.blocks[0], self.blocks):
-            if block.controls and block.size < _LONGEST_UNNAMED_NOTICE and block.headings < 2:
-                if self.blocks[0].size > block.size + _FEW_WORDS:
-                    self._notices.setdefault(block, "")
+            elif "title" in block.classes and self._repeats_title(block):
+                block.headline = Headline.IN_TITLE
+        body = self.blocks[0]
+        for block in children_of(body, self.blocks):
+            is_small = block.size < min(_LONGEST_UNNAMED_NOTICE, body.size - _FEW_WORDS)
+            if is_small and block.controls and block.headings < 2:
+                self._notices.setdefault(block, "")
         for block, names in self._notices.items():
             is_dialog = names == _DIALOG
             if block.size < _LONGEST_NOTICE and (is_dialog or block not in headed):
@@ -188,12 +199,14 @@ class MeasuredPage:
 def _opened(by_tag: dict[str | None, list[LexborNode]]) -> set[int]:
     """The elements whose children are measured one by one."""
     header_cells = by_tag.pop("th", [])
+    definitions = by_tag.pop("dl", [])
     headings = [node for tag in _HEADINGS for node in by_tag.pop(tag, [])]
     containers = [node for nodes in by_tag.values() for node in nodes]
     opened = {node.mem_id for node in containers} | ancestors(containers + headings)
-    if tables := by_tag.get("table"):
-        of_data = {node.mem_id for node in tables} & ancestors(header_cells)
-        opened -= of_data - ancestors([*tables, *(n for n in headings if n.tag in ("h1", "h2"))])
+    tables = by_tag.get("table", [])
+    titled = ancestors(node for node in headings if node.tag in ("h1", "h2"))
+    of_data = {node.mem_id for node in tables} & ancestors(header_cells) - ancestors(tables)
+    opened -= (of_data | {node.mem_id for node in definitions}) - titled
     return opened - {node.mem_id for node in headings}
 
 

@@ -5,7 +5,10 @@ from selectolax.lexbor import LexborNode
 from jobs.extract.pages.tree import Holders, ancestors, remove
 from jobs.policy.logins.login_pages import speaks_of_login
 
-_AROUND = "nav,footer,aside,header,[role=navigation],[role=banner],[role=contentinfo],[role=complementary]"
+_AROUND = (
+    "nav,footer,aside,header,"
+    "[role=navigation],[role=banner],[role=contentinfo],[role=complementary]"
+)
 _MAIN = ":is(main,[role=main]):not([hidden])"
 _CONTENT = "main,[role=main],article,[id*=content i],[class*=content i],[id*=main i]"
 _ASIDE = "[id*=side i],[class*=side i],[id*=header i],[class*=header i],[id^=top i],[class^=top i]"

@@ -113,7 +113,8 @@ def _settle_fallbacks(body: LexborNode, fallbacks: list[LexborNode]) -> None:
     texts = [(node, " ".join(node.text().split())) for node in outermost(fallbacks)]
     whole, unwanted, compared = "", [], 0
     for node, text in texts:
-        if len(text.encode(errors="replace")) < _FEWEST_CHARACTERS or (len(text) < _LONGEST_NOTICE and _NOTICE.search(text)):
+        is_notice = len(text) < _LONGEST_NOTICE and _NOTICE.search(text)
+        if is_notice or len(text.encode(errors="replace")) < _FEWEST_CHARACTERS:
             unwanted.append(node)
         elif (compared := compared + 1) <= _MOST_COMPARED:
             whole = whole or " ".join(body.text().split())

@@ -7,6 +7,7 @@ import re
 from urllib.parse import unquote
 
 from jobs.policy.common.text import one_line
+from jobs.policy.content.escapes import is_garbled, unescaped
 
 _PLACEHOLDERS = (
     r"(untitled|new)[ -]?(document|presentation|spreadsheet|form|drawing)|untitled( design)?",
@@ -42,11 +43,8 @@ _DOCUMENT_NAME = re.compile(rf"\S\.({_OF_DOCUMENTS})\s*$", re.IGNORECASE)
 
 _OCTAL = re.compile(r"\\([0-3][0-7]{2})")
 _HEX_STRING = re.compile(r"<((?:[0-9a-f]{2}){4,})>|(feff(?:[0-9a-f]{4})+)", re.IGNORECASE)
-_CODE_POINT = re.compile(r"\\u([0-9a-f]{4})|_x([0-9a-f]{4})_", re.IGNORECASE)
-_PERCENT = re.compile(r"%20|%[C-E][0-9A-F]%[89AB][0-9A-F]", re.IGNORECASE)
-_ENTITY = re.compile(r"&#?\w+;")
 _GARBLED = re.compile(
-    r"\ufffd|^(þÿ|ÿþ)|\?{4}|â€|Ã[¡-¿]|\\[0-3][0-7]{2}|\\x[0-9a-fA-F]{2}|^[?\s._-]*$"
+    r"^(þÿ|ÿþ)|\\[0-3][0-7]{2}|\\x[0-9a-fA-F]{2}|^[?\s._-]*$"
 )
 _LONGEST = 2000
 
@@ -55,7 +53,7 @@ def real_title(title: str) -> str:
     """The title with its escapes undone, or "" if the file's name would say more."""
     title = one_line(_repaired(title[:_LONGEST].strip()))
     is_useless = _GARBLED.search(title) or _PLACEHOLDER.fullmatch(title) or _FILE_NAME.search(title)
-    return "" if is_useless else title
+    return "" if is_useless or is_garbled(title) else title
 
 
 def names_a_document(title: str) -> bool:
@@ -70,12 +68,7 @@ def _repaired(title: str) -> str:
             title = _decoded(bytes.fromhex(found[1] or found[2]))
         elif _OCTAL.search(title) or title.startswith(("þÿ", "ÿþ")):
             title = _decoded(_OCTAL.sub(lambda at: chr(int(at[1], 8)), title).encode("latin-1"))
-        else:  # UTF-8 that was taken for a Western encoding
-            title = title.encode("cp1252").decode()
-    title = _CODE_POINT.sub(lambda found: chr(int(found[1] or found[2], 16)), title)
-    if " " not in title and _PERCENT.search(title):
-        title = unquote(title)
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), title)
+    return unescaped(title)
 
 
 def _decoded(data: bytes) -> str:

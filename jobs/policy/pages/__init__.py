@@ -1,1 +1,1 @@
-"""Telling a web page’s content from what stands around it."""
+"""Telling a web page's content from what stands around it."""

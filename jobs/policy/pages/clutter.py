@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobs.policy.pages.blocks import Block, Headline, Purpose, with_ancestors
-from jobs.policy.pages.layout import NEXT_TO_NOTHING, layout_of
+from jobs.policy.pages.layout import LONG_TEXT, layout_of
 
-_LONG_TEXT, _SHORTEST_ARTICLE = 700, 200
+_SHORTEST_ARTICLE = 200
 _LONGEST_WIDGET, _LONGEST_NOTE, _LONGEST_LABEL = 800, 200, 30
 _FEWEST_IN_A_LIST = 3
+_NEXT_TO_NOTHING = 15
+_LAST_BLOCKS = 15
 _SECTIONS = ("article", "section")
 
 
@@ -46,7 +48,7 @@ class _ClutterChoice:
         self._core, self._frame, self._headline = layout.core, layout.frame, layout.headline
         self._mains = layout.mains
         self._is_article = facts.says_article and layout.prose >= _SHORTEST_ARTICLE
-        self._is_long = self._is_article or layout.prose >= _LONG_TEXT
+        self._is_long = self._is_article or layout.prose >= LONG_TEXT
         self._frame_is_page = self._frame.size > 0.95 * blocks[0].size
         ends = [layout.core, *layout.mains, *filter(None, [layout.headline])]
         self._spine = with_ancestors(ends)
@@ -104,13 +106,9 @@ class _ClutterChoice:
             return True
         if not is_framed:
             return self._is_clutter_around_frame(block)
-        if self._frame_is_page and not is_in_section:
-            is_last = (
-                self._blocks[0].end - block.end < NEXT_TO_NOTHING and block.parent in self._spine
-            )
-            if purpose == Purpose.LANDMARK and block.parent in self._spine:
-                return True
-            if purpose == Purpose.FOOTER and is_last:
+        if self._frame_is_page and not is_in_section and block.parent in self._spine:
+            is_last = self._blocks[0].end - block.end < _LAST_BLOCKS
+            if purpose == Purpose.LANDMARK or (purpose == Purpose.FOOTER and is_last):
                 return True
         return self._is_clutter_in_frame(block)
 
@@ -133,19 +131,22 @@ class _ClutterChoice:
     def _is_in_header(self, block: Block) -> bool:
         """Whether it is in a header that stays only for the headline's sake."""
         parent = block.parent
-        is_named = parent in self._spine and parent is not None and parent.purpose.is_doubtful
-        return is_named and block.end < self._core.index
+        if parent is None or parent not in self._spine:
+            return False
+        return parent.purpose.is_doubtful and parent.end < self._core.index
+
+    def _is_repeated(self, block: Block) -> bool:
+        """Captions and notes around the text may be given once for each size of screen."""
+        if block.size < _LONGEST_LABEL or (self._core.holds(block) and not _is_caption(block)):
+            return False
+        is_seen = (text := block.text.strip()) in self._seen
+        self._seen.add(text)
+        return is_seen and bool(text)
 
     def _is_articles_clutter(self, block: Block, is_framed: bool) -> bool:
         purpose, core = block.purpose, self._core
-        if (
-            block.text
-            and block.size > _LONGEST_LABEL
-            and (_is_caption(block) or not core.holds(block))
-        ):
-            if (text := block.text.strip()) in self._seen:  # once for each size of screen
-                return True
-            self._seen.add(text)
+        if self._is_repeated(block):
+            return True
         if purpose == Purpose.COMMENTS:
             return block.index > core.end or block.controls > 0
         if block.is_hidden and block in self._titled:  # the article again, for machines
@@ -171,9 +172,10 @@ class _ClutterChoice:
             return is_for_clicking and block.size < _LONGEST_WIDGET
         if purpose == Purpose.MENU:
             return links > 0.5
-        if self._is_long and (purpose == Purpose.TEASERS or not self._core.holds(block)):
-            if block.is_teaser or (purpose == Purpose.TEASERS and links > 0.2):
-                return True
+        if self._is_long and purpose == Purpose.TEASERS and (block.is_teaser or links > 0.2):
+            return True
+        if self._is_long and block.is_teaser and not self._core.holds(block):
+            return True
         if block.tag == "form" and is_a_label and self._is_long:
             return True
         if not (purpose.is_doubtful and block.links >= _FEWEST_IN_A_LIST and links > 0.5):
@@ -188,9 +190,9 @@ class _ClutterChoice:
             return True
         if self._is_long and links > 0.5 and not (block.prose or block.headline):
             return True
-        if self._is_long and purpose.is_doubtful and purpose != Purpose.COMMENTS:
-            if links > 0.3 or (block.controls > 0 and block.size < _LONGEST_NOTE):
-                return True
+        is_for_clicking = links > 0.3 or (block.controls > 0 and block.size < _LONGEST_NOTE)
+        if self._is_long and is_for_clicking and purpose.is_doubtful:
+            return purpose != Purpose.COMMENTS
         return self._is_clutter_in_frame(block)
 
     def what_the_page_lists(self, found: list[Block]) -> set[Block]:
@@ -200,7 +202,7 @@ class _ClutterChoice:
         headline = self._headline
         rest = self._blocks[0].size - sum(block.size for block in found)
         rest -= headline.size if headline else 0
-        is_bare = rest < NEXT_TO_NOTHING if headline or self._mains else not rest
+        is_bare = rest < _NEXT_TO_NOTHING if headline or self._mains else not rest
         if is_bare and not (headline or self._mains) and self._facts.has_scripts:
             return set()  # an application's empty shell
         kinds: dict[tuple[Purpose, str], list[Block]] = defaultdict(list)
@@ -218,7 +220,7 @@ class _ClutterChoice:
         if self._mains and block.index not in self._in_main:
             return False
         if self._headline and block.index < self._headline.index:
-            return False
+            return is_bare and self._headline.tag != "h1"
         if is_bare:
             return True
         if block.purpose in (Purpose.LANDMARK, Purpose.SURROUNDINGS) or self._is_in_header(block):

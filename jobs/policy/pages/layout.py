@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, with_ancestors
 
-NEXT_TO_NOTHING = 15
 # The core holds this share of its parent's running text.
 _MOST = 0.7
 # Running text counts this much in a block that is named as something other than content.
 _DOUBTED = 0.15
-_LONG_TEXT = 700
+LONG_TEXT = 700
 _FEWEST_IN_A_MENU = 3
 
 
@@ -72,7 +71,7 @@ class _ProseWeights:
             if child.end == child.index or self._for_parent[child.index] < _MOST * weight:
                 break
             # On a page of few words, the longest sentence may well be the footer's.
-            if self._is_doubted(child) and child.prose < _LONG_TEXT:
+            if self._is_doubted(child) and child.prose < LONG_TEXT:
                 break
             core = child
         return core
@@ -84,9 +83,15 @@ def _headlines(blocks: Sequence[Block]) -> list[Block]:
         if block.index > passed:
             if block.headline:
                 found.append(block)
-            elif block.purpose == Purpose.NEVER_CONTENT or (block.purpose == Purpose.NAVIGATION and block.linked * 2 > block.size):
+            elif _has_no_headline(block):
                 passed = block.end
     return found
+
+
+def _has_no_headline(block: Block) -> bool:
+    if block.purpose == Purpose.NAVIGATION:  # unless it was never closed
+        return block.linked * 2 > block.size
+    return block.purpose == Purpose.NEVER_CONTENT or block.tag == "footer"
 
 
 def _mains(blocks: Sequence[Block], weights: _ProseWeights) -> list[Block]:
