@@ -45,9 +45,9 @@ def of_html(
         unescaped(heading.text()[:_LONGEST_VALUE]).rstrip().removesuffix("¶") if heading else ""
     )
     if title:
-        given = unescaped(title.text()[:_LONGEST_VALUE])
-        if not (is_garbled(given) and headline and not is_garbled(headline)):
-            yield "html:title", given
+        text = unescaped(title.text()[:_LONGEST_VALUE])
+        if not (is_garbled(text) and headline and not is_garbled(headline)):
+            yield "html:title", text
     yield "html:h1", headline
     if tree.root:
         yield "html:lang", tree.root.attrs.get("lang") or ""

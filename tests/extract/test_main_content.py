@@ -170,11 +170,19 @@ HOURS = "<div id=content><h1>Opening hours</h1><p>Weekdays from nine to five.</d
     ("markup", "has_login", "is_login_page"),
     [
         (f"<form>{BOX}{HOURS}</form>", False, False),
-        (f"<h1>Opening hours</h1><p>Weekdays from nine to five.<div class=sidebar>{BOX}</div>", False, False),
+        (
+            f"<h1>Opening hours</h1><p>Weekdays from nine to five.<div class=sidebar>{BOX}</div>",
+            False,
+            False,
+        ),
         (f"<form>{BOX}{HOURS}</form>", True, True),
         (f"<div><h1>Acme</h1><p>Please sign in to see this page.</div>{BOX}", False, True),
         (f"<title>Anmeldung</title>{BOX}{HOURS}", False, True),
-        ("<h1>Acme</h1><p>Welcome to the portal of Acme.<form><input type=password></form>", False, True),
+        (
+            "<h1>Acme</h1><p>Welcome to the portal of Acme.<form><input type=password></form>",
+            False,
+            True,
+        ),
         (f"<nav>{MENU}</nav><div role=dialog class=login>{BOX}</div>", False, True),
     ],
 )

@@ -10,15 +10,24 @@ POST = '<article itemscope itemtype="https://schema.org/{}"><meta itemprop=dateP
 @pytest.mark.parametrize(
     ("markup", "date"),
     [
-        ("<time itemprop='datePublished dateCreated' datetime=2024-03-19>Tuesday</time>", "2024-03-19"),
+        (
+            "<time itemprop='datePublished dateCreated' datetime=2024-03-19>Tuesday</time>",
+            "2024-03-19",
+        ),
         ("<span itemprop=datePublished><b>19 March 2024</b></span>", "2024-03-19"),
         (POST.format("Comment", "2025-01-01") + POST.format("Article", "2024-03-19"), "2024-03-19"),
         ("".join(POST.format("BlogPosting", f"2024-03-1{n}") for n in range(5)), None),
         ("<meta name=DCTERMS.issued content=2024-03-19>", "2024-03-19"),
-        ("<time class=updated datetime=2025-01-01></time><time class=published datetime=2024-03-19>", "2024-03-19"),
+        (
+            "<time class=updated datetime=2025-01-01></time><time class=published datetime=2024-03-19>",
+            "2024-03-19",
+        ),
         ("<article><header><time datetime=2024-03-19></time></header></article>", "2024-03-19"),
         ("<article>The fair opens on <time datetime=2024-03-19>Tuesday</time></article>", None),
-        ("<time pubdate datetime=2024-03-19></time><time pubdate datetime=2024-03-20></time>", None),
+        (
+            "<time pubdate datetime=2024-03-19></time><time pubdate datetime=2024-03-20></time>",
+            None,
+        ),
     ],
 )
 def test_a_page_s_own_date(markup, date):
@@ -35,7 +44,10 @@ def test_a_page_s_own_date(markup, date):
         (r"Ann\'s page", "Ann's page"),
         ("Caf\ufffd", "Headline"),
         ("????? ????", "Headline"),
-        *((same, same) for same in ("R&notes; 5% off", r"What \u00e9 and %20 mean", "SÃO", r"C:\users")),
+        *(
+            (same, same)
+            for same in ("R&notes; 5% off", r"What \u00e9 and %20 mean", "SÃO", r"C:\users")
+        ),
     ],
 )
 def test_a_title_s_escapes_are_undone(given, title):

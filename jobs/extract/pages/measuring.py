@@ -81,7 +81,7 @@ class MeasuredPage:
             nodes.append(node)
             if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
                 self._name(block, attributes)
-            is_code = block.classes.startswith("highlight")
+            is_code = block.classes.startswith("highlight-")
             if (node.mem_id in opened and not is_code) or tag in _TABLE_PARTS:
                 stack += [(child, block) for child in reversed(_open(node, block, opened))]
             else:

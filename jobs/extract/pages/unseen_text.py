@@ -86,7 +86,8 @@ def _holds(outer: LexborNode, node: LexborNode | None) -> bool:
 
 def _fallback_after(place: LexborNode) -> list[LexborNode]:
     """What is shown while a part loads. Comments open and close it, and may be nested."""
-    nodes, depth, node = [], 1, place.next
+    nodes: list[LexborNode] = []
+    depth, node = 1, place.next
     while node is not None:
         mark = (node.comment_content or "") if node.is_comment_node else ""
         depth += mark.startswith("$") - (mark == "/$")

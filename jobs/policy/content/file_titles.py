@@ -2,9 +2,7 @@
 
 import codecs
 import contextlib
-import html
 import re
-from urllib.parse import unquote
 
 from jobs.policy.common.text import one_line
 from jobs.policy.content.escapes import is_garbled, unescaped
@@ -43,9 +41,7 @@ _DOCUMENT_NAME = re.compile(rf"\S\.({_OF_DOCUMENTS})\s*$", re.IGNORECASE)
 
 _OCTAL = re.compile(r"\\([0-3][0-7]{2})")
 _HEX_STRING = re.compile(r"<((?:[0-9a-f]{2}){4,})>|(feff(?:[0-9a-f]{4})+)", re.IGNORECASE)
-_GARBLED = re.compile(
-    r"^(þÿ|ÿþ)|\\[0-3][0-7]{2}|\\x[0-9a-fA-F]{2}|^[?\s._-]*$"
-)
+_GARBLED = re.compile(r"^(þÿ|ÿþ)|\\[0-3][0-7]{2}|\\x[0-9a-fA-F]{2}|^[?\s._-]*$")
 _LONGEST = 2000
 
 
