@@ -9,6 +9,7 @@ from tests.extract.test_content import read
 
 SENTENCE = "The library lends tools as well as books to all who live in the district. "
 SHORT, LONG = f"<p>{SENTENCE * 2}</p>", f"<p>{SENTENCE * 4}</p>" * 5
+CHINESE = "图书馆向本区所有居民出借工具和书籍。"
 NEWS = '<meta property="article:published_time" content="2024-03-19">'
 
 
@@ -82,7 +83,8 @@ PAGES = {
     "nothing but navigation": f"<nav>{links('Kept')}</nav>",
     "a list of teasers": f"<h1>Kept</h1><div>{SENTENCE * 13}</div>{teasers('Kept', 'teaser')}"
     + teasers("Kept", "teaser"),
-    "a list of newsletters": "<h1>Kept</h1>" + "<div class=newsletter><a href=/n>Kept1</a></div>" * 4,
+    "a list of newsletters": "<h1>Kept</h1>"
+    + "<div class=newsletter><a href=/n>Kept1</a></div>" * 4,
     "a directory's index": "<h1>Kept</h1><table><tr><th><a href=?C=N>Kept1</a><tr><td>"
     "<a href=a/>Kept2</a>"
     "<td>12K</table><pre><a href=b/>Kept3</a></pre>",
@@ -103,7 +105,7 @@ PAGES = {
     "a form to fill in": f"<h1>Kept</h1>{LONG}<form><label>Kept1: the name of your child"
     "<input></label>"
     "<label>Kept2: the school<input></label></form>",
-    "Chinese": f"<div>{MENU}</div><div><div>Kept{'图书馆向本区所有居民出借工具和书籍。' * 30}</div></div>"
+    "Chinese": f"<div>{MENU}</div><div><div>Kept{CHINESE * 30}</div></div>"
     f"<div>{MENU}</div>",
     "a main that only waits": f"<main>Loading</main><div hidden><p>Kept{LONG}</div>",
     "a streamed part": "<main><!--$?--><template id=B:0></template><p>Gone</p><!--/$--></main>"
@@ -144,13 +146,14 @@ def test_noscript_that_repeats_the_page_is_left_out():
 
 def test_links_are_followed_from_clutter_and_from_shadow_trees():
     page = read(
-        f"<nav><a href=/a>a</a></nav>{SHORT}<p><template shadowrootmode=open><a href=/b>Bee</a></template>"
+        f"<nav><a href=/a>a</a></nav>{SHORT}"
+        "<p><template shadowrootmode=open><a href=/b>Bee</a></template>"
     )
     assert (page.links, page.link_text) == (["http://a.test/a", "http://a.test/b"], "Bee")
 
 
 def test_what_a_selector_chooses_is_not_judged():
-    markup = f"<h1>Head</h1>{LONG}<footer class=robots-nocontent><nav><a href=/>Chosen</a></nav></footer>"
+    markup = f"<h1>Head</h1>{LONG}<footer class=noindex><nav><a href=/>Chosen</a></nav>"
     assert read(markup, content_selector="footer").text == "Chosen"
 
 

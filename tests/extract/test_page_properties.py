@@ -4,7 +4,7 @@ import pytest
 
 from tests.extract.test_content import read
 
-POST = '<article itemscope itemtype="https://schema.org/{}"><meta itemprop=datePublished content={}></article>'
+POST = "<div itemtype=//schema.org/{}><meta itemprop=datePublished content={}></div>"
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,8 @@ POST = '<article itemscope itemtype="https://schema.org/{}"><meta itemprop=dateP
         ("".join(POST.format("BlogPosting", f"2024-03-1{n}") for n in range(5)), None),
         ("<meta name=DCTERMS.issued content=2024-03-19>", "2024-03-19"),
         (
-            "<time class=updated datetime=2025-01-01></time><time class=published datetime=2024-03-19>",
+            "<time class=updated datetime=2025-01-01></time>"
+            "<time class=published datetime=2024-03-19>",
             "2024-03-19",
         ),
         ("<article><header><time datetime=2024-03-19></time></header></article>", "2024-03-19"),

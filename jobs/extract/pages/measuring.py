@@ -10,8 +10,15 @@ from collections import defaultdict
 from selectolax.lexbor import LexborNode
 
 from jobs.extract.html_text import INLINE
-from jobs.extract.pages.tree import Holders, ancestors, attribute, empty
-from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, size_of, with_ancestors
+from jobs.extract.pages.tree import Enclosing, ancestors, attribute, empty
+from jobs.policy.pages.blocks import (
+    Headline,
+    PageBlock,
+    Purpose,
+    children_of,
+    size_of,
+    with_ancestors,
+)
 from jobs.policy.pages.purposes import (
     is_cookie_notice,
     is_permalink,
@@ -45,38 +52,38 @@ class MeasuredPage:
     """`blocks[n]` stands for `nodes[n]`. Permalink signs, such as ¶, are taken out on the way."""
 
     def __init__(self, body: LexborNode, title: str) -> None:
-        self.blocks: list[Block] = []
+        self.blocks: list[PageBlock] = []
         self.nodes: list[LexborNode] = []
         self._title = f" {_plain(title[:1000])} "
-        self._leading_away: set[Block] = set()
-        self._links: set[Block] = set()
-        self._notices: dict[Block, str] = {}
+        self._leading_away: set[PageBlock] = set()
+        self._links: set[PageBlock] = set()
+        self._notices: dict[PageBlock, str] = {}
         by_tag: dict[str | None, list[LexborNode]] = {}
         for node in body.css(_LANDMARKS):
             by_tag.setdefault(node.tag, []).append(node)
         links = by_tag.pop("a", [])
         controls = by_tag.pop("input", []) + by_tag.pop("button", [])
         self._walk(body, _opened(by_tag) | {body.mem_id})
-        holders = Holders({n.mem_id: b for n, b in zip(self.nodes, self.blocks, strict=True)})
-        by_block: dict[Block | None, list[LexborNode]] = defaultdict(list)
+        enclosing = Enclosing({n.mem_id: b for n, b in zip(self.nodes, self.blocks, strict=True)})
+        by_block: dict[PageBlock | None, list[LexborNode]] = defaultdict(list)
         for link in links:
-            by_block[holders.of(link)].append(link)
+            by_block[enclosing.of(link)].append(link)
         for block, its_links in by_block.items():
             if block:
                 self._count_links(block, its_links)
         for control in controls:
-            if attribute(control, "type") != "hidden" and (block := holders.of(control)):
+            if attribute(control, "type") != "hidden" and (block := enclosing.of(control)):
                 block.controls += 1
         self._add_up()
         self._check_names()
 
     def _walk(self, body: LexborNode, opened: set[int]) -> None:
         blocks, nodes = self.blocks, self.nodes
-        stack: list[tuple[LexborNode, Block | None]] = [(body, None)]
+        stack: list[tuple[LexborNode, PageBlock | None]] = [(body, None)]
         while stack:
             node, parent = stack.pop()
             tag = node.tag or ""
-            block = Block(len(blocks), len(blocks), parent, tag)
+            block = PageBlock(len(blocks), len(blocks), parent, tag)
             blocks.append(block)
             nodes.append(node)
             if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
@@ -90,7 +97,7 @@ class MeasuredPage:
                 if tag in _HEADINGS and block.size:
                     block.headings, block.headline = 1, self._as_headline(node, block.text)
 
-    def _name(self, block: Block, attributes: dict[str, str | None]) -> None:
+    def _name(self, block: PageBlock, attributes: dict[str, str | None]) -> None:
         block.classes = names = (attributes.get("class") or "").strip()[:_LONGEST_NAMES]
         role = attributes.get("role") or ""
         block.purpose = purpose_of(block.tag, role, names)
@@ -122,14 +129,14 @@ class MeasuredPage:
     def _is_in_title(self, text: str) -> bool:
         return len(words := _plain(text[:_LONGEST_TITLE])) > 3 and f" {words} " in self._title
 
-    def _repeats_title(self, block: Block) -> bool:
+    def _repeats_title(self, block: PageBlock) -> bool:
         """Whether it is the headline, though it is no heading."""
         if block.links or block.headings or block.size > _LONGEST_TITLE:
             return False
         text = self.nodes[block.index].text()
         return self._is_in_title(text) and not is_sites_name(block.classes)
 
-    def _count_links(self, block: Block, links: list[LexborNode]) -> None:
+    def _count_links(self, block: PageBlock, links: list[LexborNode]) -> None:
         texts, address = [], ""
         for link in links:
             address, text = link.attrs.get("href") or "", link.text() if block.tag != "a" else ""
@@ -210,7 +217,7 @@ def _opened(by_tag: dict[str | None, list[LexborNode]]) -> set[int]:
     return opened - {node.mem_id for node in headings}
 
 
-def _open(node: LexborNode, block: Block, opened: set[int]) -> list[LexborNode]:
+def _open(node: LexborNode, block: PageBlock, opened: set[int]) -> list[LexborNode]:
     """Measures the element's own lines, and returns the children that are blocks."""
     children, pieces = [], []
     for child in node.iter(include_text=True, skip_empty=True):

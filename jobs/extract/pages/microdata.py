@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from jobs.extract.pages.tree import Holders, attribute
+from jobs.extract.pages.tree import Enclosing, attribute
 
 _MARKED = "[itemprop],[itemtype],time,abbr.published,[property*=date i][content]"
 _PUBLISHED = re.compile(r"(?i)publish|entry-date|post-?date|dc:date|date ?created")
@@ -18,7 +18,7 @@ _MOST_ELEMENTS, _MOST_NAMES = 2000, 3
 def of_elements(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
     """A page that lists several posts has a date for each, and none of them is its own."""
     marked = list({node.mem_id: node for node in tree.css(_MARKED)[:_MOST_ELEMENTS]}.values())
-    scopes = Holders({node.mem_id: node for node in marked if "itemtype" in node.attrs})
+    scopes = Enclosing({node.mem_id: node for node in marked if "itemtype" in node.attrs})
     shown, dates = [], []
     for node in marked:
         scope = scopes.of(node.parent)
@@ -44,7 +44,7 @@ def _published(tree: LexborHTMLParser, shown: list[LexborNode]) -> list[LexborNo
     """Those that are marked as the date of publication, else those in an article's header."""
     if not shown:
         return []
-    around = Holders({node.mem_id: True for node in tree.css("aside,nav")})
+    around = Enclosing({node.mem_id: True for node in tree.css("aside,nav")})
     shown = [node for node in shown if not around.of(node)]
     if marked := [
         node
@@ -54,7 +54,7 @@ def _published(tree: LexborHTMLParser, shown: list[LexborNode]) -> list[LexborNo
     ]:
         return marked
     headers, articles = (
-        Holders({node.mem_id: node for node in tree.tags(tag)}) for tag in ("header", "article")
+        Enclosing({node.mem_id: node for node in tree.tags(tag)}) for tag in ("header", "article")
     )
     return [node for node in shown if articles.of(headers.of(node))]
 

@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from jobs.extract.pages.tree import Holders, ancestors, remove
+from jobs.extract.pages.tree import Enclosing, ancestors, remove
 from jobs.policy.logins.login_pages import speaks_of_login
 
 _AROUND = (
@@ -20,9 +20,9 @@ def password_fields(root: LexborNode) -> list[LexborNode]:
     """Those in the page's `main` element or, without one, outside its header, footer and menus."""
     if not (fields := root.css("input[type=password i]")):
         return []
-    around = Holders({node.mem_id: True for node in root.css(_AROUND)})
+    around = Enclosing({node.mem_id: True for node in root.css(_AROUND)})
     if mains := [main for main in root.css(_MAIN)[:_MOST_TRIED] if main.text().strip()]:
-        in_main = Holders({main.mem_id: True for main in mains})
+        in_main = Enclosing({main.mem_id: True for main in mains})
         return [field for field in fields if in_main.of(field)]
     return [field for field in fields if not around.of(field)]
 
@@ -30,7 +30,7 @@ def password_fields(root: LexborNode) -> list[LexborNode]:
 def remove_sign_in_box(root: LexborNode, fields: list[LexborNode], title: str) -> bool:
     """Removes the box with these fields, if content of another kind stands apart from it."""
     holding = ancestors(fields)
-    around = Holders({node.mem_id: True for node in root.css(_AROUND)})
+    around = Enclosing({node.mem_id: True for node in root.css(_AROUND)})
     headings = [heading for heading in root.css("h1,h2") if not around.of(heading)]
     regions = [*root.css(_CONTENT), *(heading.parent or root for heading in headings)]
     regions = [node for node in regions if node.mem_id not in holding and not around.of(node)]

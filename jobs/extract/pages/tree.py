@@ -23,7 +23,7 @@ def ancestors(nodes: Iterable[LexborNode]) -> set[int]:
     return found
 
 
-class Holders(Generic[T]):
+class Enclosing(Generic[T]):
     """Finds the nearest of some elements around a node. No ancestor is climbed twice."""
 
     def __init__(self, by_mem_id: dict[int, T]) -> None:
@@ -44,8 +44,8 @@ class Holders(Generic[T]):
 
 def outermost(nodes: Iterable[LexborNode]) -> list[LexborNode]:
     by_id = {node.mem_id: node for node in nodes}
-    holders = Holders(by_id)
-    return [node for node in by_id.values() if holders.of(node.parent) is None]
+    enclosing = Enclosing(by_id)
+    return [node for node in by_id.values() if enclosing.of(node.parent) is None]
 
 
 def remove(nodes: Iterable[LexborNode]) -> None:

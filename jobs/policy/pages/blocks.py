@@ -39,7 +39,7 @@ class Headline(IntEnum):
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class PageBlock:
     """An element. Blocks are listed in the page's order, so one holds those from `index` to `end`.
 
     Sizes count characters other than spaces. `linked` is the part of `size` that stands in links,
@@ -50,7 +50,7 @@ class Block:
 
     index: int
     end: int
-    parent: "Block | None"
+    parent: "PageBlock | None"
     tag: str
     classes: str = ""
     text: str = ""
@@ -65,7 +65,7 @@ class Block:
     controls: int = 0
     headings: int = 0
 
-    def holds(self, other: "Block") -> bool:
+    def holds(self, other: "PageBlock") -> bool:
         return self.index <= other.index <= self.end
 
     @property
@@ -74,16 +74,16 @@ class Block:
         return self.title_link >= _SHORTEST_TEASERS_TITLE and self.size <= _LONGEST_TEASER
 
 
-def children_of(parent: Block, blocks: Sequence[Block]) -> Iterator[Block]:
+def children_of(parent: PageBlock, blocks: Sequence[PageBlock]) -> Iterator[PageBlock]:
     at = parent.index + 1
     while at <= parent.end:
         yield blocks[at]
         at = blocks[at].end + 1
 
 
-def with_ancestors(blocks: Sequence[Block]) -> set[Block]:
-    found: set[Block] = set()
-    block: Block | None
+def with_ancestors(blocks: Sequence[PageBlock]) -> set[PageBlock]:
+    found: set[PageBlock] = set()
+    block: PageBlock | None
     for block in blocks:
         while block and block not in found:
             found.add(block)

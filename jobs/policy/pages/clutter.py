@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobs.policy.pages.blocks import Block, Headline, Purpose, with_ancestors
+from jobs.policy.pages.blocks import Headline, PageBlock, Purpose, with_ancestors
 from jobs.policy.pages.layout import LONG_TEXT, layout_of
 
 _SHORTEST_ARTICLE = 200
@@ -29,11 +29,11 @@ class PageFacts(NamedTuple):
 class ContentChoice(NamedTuple):
     """The content is what the `roots` hold, less the `clutter`."""
 
-    roots: list[Block]
-    clutter: list[Block]
+    roots: list[PageBlock]
+    clutter: list[PageBlock]
 
 
-def choose(blocks: Sequence[Block], facts: PageFacts) -> ContentChoice:
+def choose(blocks: Sequence[PageBlock], facts: PageFacts) -> ContentChoice:
     """The first of `blocks` is the page's body."""
     choice = _ClutterChoice(blocks, facts)
     found = choice.candidates()
@@ -42,7 +42,7 @@ def choose(blocks: Sequence[Block], facts: PageFacts) -> ContentChoice:
 
 
 class _ClutterChoice:
-    def __init__(self, blocks: Sequence[Block], facts: PageFacts) -> None:
+    def __init__(self, blocks: Sequence[PageBlock], facts: PageFacts) -> None:
         self._blocks, self._facts = blocks, facts
         layout = layout_of(blocks)
         self._core, self._frame, self._headline = layout.core, layout.frame, layout.headline
@@ -61,11 +61,11 @@ class _ClutterChoice:
         self._titled = with_ancestors([b for b in blocks if b.headline == Headline.IN_TITLE])
         self._seen: set[str] = set()
 
-    def roots(self) -> list[Block]:
+    def roots(self) -> list[PageBlock]:
         is_all_in_main = not self._headline or self._headline.index in self._in_main
         return self._mains if self._mains and is_all_in_main else [self._blocks[0]]
 
-    def candidates(self) -> list[Block]:
+    def candidates(self) -> list[PageBlock]:
         found = []
         passed = framed = sectioned = 0  # each the last index of a run of blocks
         for block in self._blocks:
@@ -83,7 +83,7 @@ class _ClutterChoice:
                 passed = block.end
         return found
 
-    def _continues_the_core(self, block: Block) -> bool:
+    def _continues_the_core(self, block: PageBlock) -> bool:
         """Whether it is another of the kind that holds the core: the next post, tab or section."""
         if block.parent not in self._spine or block.purpose.is_doubtful or block.is_teaser:
             return False
@@ -92,14 +92,15 @@ class _ClutterChoice:
         is_a_kind = bool(block.classes) or block.tag in _SECTIONS
         return is_a_kind and _kind(block) in self._spines_kinds and block.linked * 2 < block.size
 
-    def _is_clutter(self, block: Block, is_framed: bool, is_in_section: bool) -> bool:
+    def _is_clutter(self, block: PageBlock, is_framed: bool, is_in_section: bool) -> bool:
         purpose = block.purpose
         if self._mains and block.index not in self._in_main and not self._is_above_main(block):
             return True
         if purpose == Purpose.NEVER_CONTENT:
             return True
         if purpose == Purpose.NAVIGATION:
-            return block.prose * 2 < block.size or block.prose < _SHORTEST_ARTICLE
+            was_never_closed = block.headings > 0 and block.prose > max(block.linked, LONG_TEXT)
+            return not was_never_closed
         if self._is_article and self._is_articles_clutter(block, is_framed):
             return True
         if self._is_menu(block):
@@ -112,12 +113,12 @@ class _ClutterChoice:
                 return True
         return self._is_clutter_in_frame(block)
 
-    def _is_above_main(self, block: Block) -> bool:
+    def _is_above_main(self, block: PageBlock) -> bool:
         """Whether it stands with a headline that the `main` element has left out."""
         headline = self._headline
         return bool(headline and headline.index < block.index < self._mains[0].index)
 
-    def _is_menu(self, block: Block) -> bool:
+    def _is_menu(self, block: PageBlock) -> bool:
         """Whether its place makes it one: above the headline, or in a column beside the text."""
         if block.links < _FEWEST_IN_A_LIST or block.linked < 0.65 * block.size or block.prose:
             return False
@@ -128,14 +129,14 @@ class _ClutterChoice:
         is_a_column = block.tag == "td" and block.parent in self._spine
         return is_a_column and self._is_long and not self._core.holds(block)
 
-    def _is_in_header(self, block: Block) -> bool:
+    def _is_in_header(self, block: PageBlock) -> bool:
         """Whether it is in a header that stays only for the headline's sake."""
         parent = block.parent
         if parent is None or parent not in self._spine:
             return False
         return parent.purpose.is_doubtful and parent.end < self._core.index
 
-    def _is_repeated(self, block: Block) -> bool:
+    def _is_repeated(self, block: PageBlock) -> bool:
         """Captions and notes around the text may be given once for each size of screen."""
         if block.size < _LONGEST_LABEL or (self._core.holds(block) and not _is_caption(block)):
             return False
@@ -143,7 +144,7 @@ class _ClutterChoice:
         self._seen.add(text)
         return is_seen and bool(text)
 
-    def _is_articles_clutter(self, block: Block, is_framed: bool) -> bool:
+    def _is_articles_clutter(self, block: PageBlock, is_framed: bool) -> bool:
         purpose, core = block.purpose, self._core
         if self._is_repeated(block):
             return True
@@ -164,7 +165,7 @@ class _ClutterChoice:
             return True
         return block.linked * 2 > block.size
 
-    def _is_clutter_in_frame(self, block: Block) -> bool:
+    def _is_clutter_in_frame(self, block: PageBlock) -> bool:
         purpose, links = block.purpose, block.linked / block.size
         is_a_label = block.size < _LONGEST_LABEL
         if purpose == Purpose.WIDGET:
@@ -184,7 +185,7 @@ class _ClutterChoice:
             return self._is_long and not self._core.holds(block)
         return purpose != Purpose.TEASERS
 
-    def _is_clutter_around_frame(self, block: Block) -> bool:
+    def _is_clutter_around_frame(self, block: PageBlock) -> bool:
         purpose, links = block.purpose, block.linked / block.size
         if purpose in (Purpose.LANDMARK, Purpose.FOOTER):
             return True
@@ -195,7 +196,7 @@ class _ClutterChoice:
             return purpose != Purpose.COMMENTS
         return self._is_clutter_in_frame(block)
 
-    def what_the_page_lists(self, found: list[Block]) -> set[Block]:
+    def what_the_page_lists(self, found: list[PageBlock]) -> set[PageBlock]:
         """Of the blocks that look like clutter, those that are the very point of the page."""
         if self._is_article:
             return set()
@@ -205,7 +206,7 @@ class _ClutterChoice:
         is_bare = rest < _NEXT_TO_NOTHING if headline or self._mains else not rest
         if is_bare and not (headline or self._mains) and self._facts.has_scripts:
             return set()  # an application's empty shell
-        kinds: dict[tuple[Purpose, str], list[Block]] = defaultdict(list)
+        kinds: dict[tuple[Purpose, str], list[PageBlock]] = defaultdict(list)
         for block in found:
             if self._may_be_listed(block, is_bare):
                 kinds[block.purpose, block.classes.partition(" ")[0]].append(block)
@@ -214,7 +215,7 @@ class _ClutterChoice:
         outweighs = is_a_list and sum(block.size for block in largest) > rest
         return set(largest) if outweighs or (is_bare and is_a_list) or not rest else set()
 
-    def _may_be_listed(self, block: Block, is_bare: bool) -> bool:
+    def _may_be_listed(self, block: PageBlock, is_bare: bool) -> bool:
         if block.purpose in (Purpose.NEVER_CONTENT, Purpose.FOOTER) or block.tag == "footer":
             return False
         if self._mains and block.index not in self._in_main:
@@ -230,17 +231,17 @@ class _ClutterChoice:
         return True
 
 
-def _lists_headlines(block: Block) -> bool:
+def _lists_headlines(block: PageBlock) -> bool:
     has_long_links = (
         block.tag != "p" and block.links > 1 and block.linked > _LONGEST_LABEL * block.links
     )
     return has_long_links and block.linked > 0.8 * block.size
 
 
-def _is_caption(block: Block) -> bool:
+def _is_caption(block: PageBlock) -> bool:
     near = (block, block.parent or block)
     return any(b.tag == "figcaption" or "caption" in b.classes for b in near)
 
 
-def _kind(block: Block) -> tuple[Block | None, str, str]:
+def _kind(block: PageBlock) -> tuple[PageBlock | None, str, str]:
     return block.parent, block.tag, block.classes.partition(" ")[0]

@@ -7,7 +7,7 @@ that holds both the core and the headline.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jobs.policy.pages.blocks import Block, Headline, Purpose, children_of, with_ancestors
+from jobs.policy.pages.blocks import Headline, PageBlock, Purpose, children_of, with_ancestors
 
 # The core holds this share of its parent's running text.
 _MOST = 0.7
@@ -24,14 +24,14 @@ class PageLayout:
     `prose` is the size of the core's running text.
     """
 
-    mains: list[Block]
-    core: Block
-    headline: Block | None
-    frame: Block
+    mains: list[PageBlock]
+    core: PageBlock
+    headline: PageBlock | None
+    frame: PageBlock
     prose: float
 
 
-def layout_of(blocks: Sequence[Block]) -> PageLayout:
+def layout_of(blocks: Sequence[PageBlock]) -> PageLayout:
     """The first of `blocks` is the page's body."""
     headlines = _headlines(blocks)
     weights = _ProseWeights(blocks, with_ancestors([h for h in headlines if h.tag == "h1"]))
@@ -47,7 +47,7 @@ def layout_of(blocks: Sequence[Block]) -> PageLayout:
 class _ProseWeights:
     """Each block's running text, less most of what stands in doubtful blocks inside it."""
 
-    def __init__(self, blocks: Sequence[Block], headed: set[Block]) -> None:
+    def __init__(self, blocks: Sequence[PageBlock], headed: set[PageBlock]) -> None:
         self._blocks = blocks
         self._headed = headed
         self.inside = [float(block.prose) for block in blocks]
@@ -62,13 +62,15 @@ class _ProseWeights:
                 self._for_parent[block.index] = weight
                 self.inside[block.parent.index] -= block.prose - weight
 
-    def _is_doubted(self, block: Block) -> bool:
+    def _is_doubted(self, block: PageBlock) -> bool:
         return block not in self._headed and (block.purpose.is_doubtful or block.is_teaser)
 
-    def core_of(self, core: Block) -> Block:
+    def core_of(self, core: PageBlock) -> PageBlock:
         while (weight := self.inside[core.index]) >= 1 and core.end > core.index:
             child = max(children_of(core, self._blocks), key=lambda c: self._for_parent[c.index])
             if child.end == child.index or self._for_parent[child.index] < _MOST * weight:
+                break
+            if child.purpose == Purpose.NAVIGATION and not child.headings:
                 break
             # On a page of few words, the longest sentence may well be the footer's.
             if self._is_doubted(child) and child.prose < LONG_TEXT:
@@ -77,7 +79,7 @@ class _ProseWeights:
         return core
 
 
-def _headlines(blocks: Sequence[Block]) -> list[Block]:
+def _headlines(blocks: Sequence[PageBlock]) -> list[PageBlock]:
     found, passed = [], -1
     for block in blocks:
         if block.index > passed:
@@ -88,14 +90,14 @@ def _headlines(blocks: Sequence[Block]) -> list[Block]:
     return found
 
 
-def _has_no_headline(block: Block) -> bool:
+def _has_no_headline(block: PageBlock) -> bool:
     if block.purpose == Purpose.NAVIGATION:  # unless it was never closed
         return block.linked * 2 > block.size
     return block.purpose == Purpose.NEVER_CONTENT or block.tag == "footer"
 
 
-def _mains(blocks: Sequence[Block], weights: _ProseWeights) -> list[Block]:
-    mains: list[Block] = []
+def _mains(blocks: Sequence[PageBlock], weights: _ProseWeights) -> list[PageBlock]:
+    mains: list[PageBlock] = []
     for block in blocks:
         if block.purpose == Purpose.MAIN and block.size and not (mains and mains[-1].holds(block)):
             mains.append(block)
@@ -103,7 +105,7 @@ def _mains(blocks: Sequence[Block], weights: _ProseWeights) -> list[Block]:
     return mains if outside < 3 * sum(main.size for main in mains) else []
 
 
-def _headline_of(core: Block, headlines: Sequence[Block]) -> Block | None:
+def _headline_of(core: PageBlock, headlines: Sequence[PageBlock]) -> PageBlock | None:
     inside = [headline for headline in headlines if core.holds(headline)]
     before = [headline for headline in headlines if headline.index < core.index]
     above = next((h for h in reversed(before) if h.headline > Headline.SECOND_LEVEL), None)
