@@ -203,9 +203,9 @@ class _ClutterChoice:
         headline = self._headline
         rest = self._blocks[0].size - sum(block.size for block in found)
         rest -= headline.size if headline else 0
-        is_bare = rest < _NEXT_TO_NOTHING if headline or self._mains else not rest
-        if is_bare and not (headline or self._mains) and self._facts.has_scripts:
-            return set()  # an application's empty shell
+        is_bare = rest < _NEXT_TO_NOTHING
+        if is_bare and not (headline or self._mains):
+            return set(found) if not rest and self._is_whole_page(found) else set()
         kinds: dict[tuple[Purpose, str], list[PageBlock]] = defaultdict(list)
         for block in found:
             if self._may_be_listed(block, is_bare):
@@ -214,6 +214,13 @@ class _ClutterChoice:
         is_a_list = sum(block.links or 1 for block in largest) >= _FEWEST_IN_A_LIST
         outweighs = is_a_list and sum(block.size for block in largest) > rest
         return set(largest) if outweighs or (is_bare and is_a_list) or not rest else set()
+
+    def _is_whole_page(self, found: list[PageBlock]) -> bool:
+        """Whether one list is all there is, and not the menu of a page whose content is missing."""
+        has_main = any(block.purpose == Purpose.MAIN for block in self._blocks)
+        if len(found) != 1 or has_main or self._facts.has_scripts:
+            return False
+        return found[0].links >= _FEWEST_IN_A_LIST or found[0].purpose < Purpose.NAVIGATION
 
     def _may_be_listed(self, block: PageBlock, is_bare: bool) -> bool:
         if block.purpose in (Purpose.NEVER_CONTENT, Purpose.FOOTER) or block.tag == "footer":
