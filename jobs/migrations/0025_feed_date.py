@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0023_ocr_queue"),
+        ("jobs", "0024_more_file_types"),
     ]
 
     operations = [
