@@ -11,14 +11,14 @@ from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.documents.sheets import write_rows
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import decode_plain
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r"sep=([\t;,|])\s*\n")
 
 
 def read_csv(file: RawFile) -> ParsedFile:
-    text = decode(file.body, file.content_type).text
+    text = decode_plain(file.body, file.content_type).text
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]

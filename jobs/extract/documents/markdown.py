@@ -11,7 +11,7 @@ from jobs.extract.documents.metadata import Fields
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.html_text import write_html
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.common.decoding import decode
+from jobs.policy.common.decoding import decode_plain
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # A sentence that mentions <title> or <script> would otherwise hide all the text after it.
@@ -23,7 +23,7 @@ _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 
 
 def read_md(file: RawFile) -> ParsedFile:
-    source = decode(file.body, file.content_type).text
+    source = decode_plain(file.body, file.content_type).text
     front, source = _split(re.sub(r"\r\n?", "\n", source))
     tree = LexborHTMLParser(_PARSER.render(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):
