@@ -64,7 +64,8 @@ def _opened(message: Message) -> Container:
 
 
 def _is_a_saved_page(message: Message) -> bool:
-    return not _people(message, "to") and any("content-location" in part for part in message.walk())
+    has_people = "@" in message.get("from", "") + message.get("to", "")
+    return not has_people and any("content-location" in part for part in message.walk())
 
 
 class _MimeParts:

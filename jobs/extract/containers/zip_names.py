@@ -13,6 +13,7 @@ _WESTERN = "cp850"
 _WESTERN_LETTERS = frozenset("àáâãäåæçèéêëìíîïñòóôõöøùúûüýßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜ°ºª§")
 # Even "größe" has only two such letters in a row, and any other script has more.
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_CAPITAL_IN_A_WORD = re.compile(r"[a-z][À-Þ]|[A-Z][À-Þ][a-z]")
 _SAMPLE_BYTES = 2**16
 
 
@@ -48,7 +49,9 @@ def _stated_name(entry: ZipInfo) -> str | None:
 
 def _encoding(names: bytes) -> str:
     """Windows uses the code pages of DOS, and a browser's guess knows none for Western Europe."""
-    letters = {letter for letter in names.decode(_WESTERN) if not letter.isascii()}
-    if letters <= _WESTERN_LETTERS and not _OTHER_SCRIPT.search(names):
+    western = names.decode(_WESTERN)
+    strays = sum(not letter.isascii() and letter not in _WESTERN_LETTERS for letter in western)
+    misfits = strays + len(_CAPITAL_IN_A_WORD.findall(western))
+    if misfits * 4 < sum(byte > 127 for byte in names) and not _OTHER_SCRIPT.search(names):
         return _WESTERN
     return decode_plain(names).encoding

@@ -15,6 +15,7 @@ _TERMINAL_CODES = re.compile(
 _OVERSTRUCK = re.compile(r".\x08")
 _COLUMNS = re.compile(r"\S(?:\t| {3})\s*+\S")
 _INDENTS = (" ", "\t")
+_LINES_IN_A_BLOCK = 10_000
 
 
 def read_txt(file: RawFile) -> ParsedFile:
@@ -36,12 +37,17 @@ def write_plain(writer: TextWriter, text: str) -> None:
         if _is_laid_out(lines) or (code and lines[0].startswith(_INDENTS)):
             code += ["", *lines]
             continue
-        if code:
-            writer.code("\n".join(code))
-            code.clear()
+        _write_code(writer, code)
+        code.clear()
         for line in lines:
             writer.paragraph(line)
-    writer.code("\n".join(code))
+    _write_code(writer, code)
+
+
+def _write_code(writer: TextWriter, lines: list[str]) -> None:
+    """In blocks, since cleaning a large log whole would take many times its size."""
+    for first in range(0, len(lines), _LINES_IN_A_BLOCK):
+        writer.code("\n".join(lines[first : first + _LINES_IN_A_BLOCK]))
 
 
 def _is_laid_out(lines: list[str]) -> bool:

@@ -287,6 +287,8 @@ def _loss_of_text(known: StoredDocument, read: Read) -> SuspectedFailure | None:
         )
     if not page.text:
         return SuspectedFailure(FailureCause.EMPTY, "It had text, and now has none.")
+    if page.crawled.get("file:type") == ["zip"]:
+        return None  # one that is cut off does not open, so it has only lost its last members
     if _is_cut_off(before, page.text, lost_its_end=known.was_closed and not page.is_closed):
         return SuspectedFailure(FailureCause.CUT_OFF, "Its text now breaks off before its end.")
     if page.crawled.get("file:type") == ["html"] and _file_type(known) not in TEXT_TYPES:

@@ -7,6 +7,7 @@ from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.sample.files import pdf
 from tests.connectors.folder.test_folders import write
 from tests.crawler import counts
+from tests.extract.containers.builders import archive
 
 UNREAD = {"/Roof plan.dwg", "/photo.jpg", "/film.mp4", "/backup.zip"}
 
@@ -26,15 +27,14 @@ def names(crawler):
 
 
 def test_other_and_oversized_files_are_indexed_by_name_and_never_opened(source, root, opened):
-    (root / "film.mp4").chmod(0o600)
     crawler = source()
     assert (names(crawler), sorted(opened)) == (
         UNREAD | {"/a.pdf", "/program"},
         ["a.pdf", "program"],
     )
     film, photo = crawler.document("/film.mp4"), crawler.document("/photo.jpg")
-    assert (film.title, film.size) == ("film.mp4", 5 * 2**30)
-    assert film.access_rule_id and photo.access_rule_id
+    assert (film.content.title, film.size) == ("film.mp4", 5 * 2**30)
+    assert film.rule_id == photo.rule_id == crawler.document("/a.pdf").rule_id
     assert counts(crawler.crawl(full=True)) == {"unchanged": 6}
 
 
@@ -54,3 +54,12 @@ def test_a_file_that_outgrows_the_limit_keeps_its_text(source, root):
     os.truncate(root / "a.pdf", 2**30)
     assert counts(crawler.crawl())["failed"] == 1
     assert crawler.text("/a.pdf").endswith("words")
+
+
+def test_an_archive_that_loses_its_last_member_has_truly_changed(source, root):
+    first = {"a.txt": "no full stop"}
+    write(root, {"a.zip": archive(first | {"notes.txt": "Some more words. " * 30})})
+    crawler = source()
+    write(root, {"a.zip": archive(first)})
+    crawler.crawl()
+    assert crawler.text("/a.zip") == "a.txt\nno full stop"

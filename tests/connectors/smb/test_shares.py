@@ -301,3 +301,13 @@ def test_older_versions_of_smb(place, monkeypatch, dialect):
     )
     (source := ShareSource(place, DOCUMENTS)).crawl()
     assert (source.texts(), source.open_to(ADA)) == (DOCUMENTS, EVERY_FILE)
+
+
+def test_other_and_oversized_files_are_found_by_name_under_their_own_acl(source, place):
+    for name in ("plan.dwg", "photo.jpg", "backup.zip"):
+        place.put(name, "unread")
+    place.set_acl("plan.dwg", allow(BOB))
+    os.truncate(place.folder / "backup.zip", 5 * 2**30)
+    assert counts(source.crawl())["added"] == 3
+    assert source.open_to(ADA) == EVERY_FILE | {"photo.jpg", "backup.zip"}
+    assert "plan.dwg" in source.open_to(BOB)

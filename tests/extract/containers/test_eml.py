@@ -106,8 +106,8 @@ def test_a_cut_mail_is_damaged_and_keeps_its_body():
 
 @pytest.mark.parametrize("name", ["a.mht", "exported.doc"])
 def test_a_saved_web_page_has_no_sender_and_no_attachments(name):
-    message = mail("<h1>Page</h1>", "html", From="<Saved by Blink>", Subject="Title")
+    message = mail("<h1>Page</h1>", "html", From="<Saved by Blink>", Subject="Roofs")
     message["Content-Location"] = "http://a.test/"
     message.add_related("p {}", "css", filename="a.css")
     page = read(name, bytes(message))
-    assert (page.title, page.text, "author" in page.properties) == ("Title", "Page", False)
+    assert (page.title, page.text, "author" in page.properties) == ("Roofs", "Page", False)
