@@ -51,6 +51,15 @@ def are_unfinished() -> bool:
     return ScanUse.objects.filter(KINDS["waiting"]).exists()
 
 
+def ready() -> QuerySet[ScanUse]:
+    """Those whose text is to be added. An archive waits for all its scans, and is sent once."""
+    same = ScanUse.objects.filter(
+        document=OuterRef("document"), fingerprint=OuterRef("fingerprint")
+    )
+    unfinished = same.exclude(stage__in=[ScanStage.READY, ScanStage.DONE])
+    return uses().filter(~Exists(unfinished), stage=ScanStage.READY)
+
+
 def queued(job_id: int | None = None) -> QuerySet[ScanBody]:
     """The stored bytes that a document waits for."""
     own = uses().filter(scan=OuterRef("pk"))

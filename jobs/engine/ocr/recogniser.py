@@ -58,7 +58,7 @@ class Recogniser:
         return Scan.objects.filter(pk=scan.pk, lease_token=self._token)
 
     def _add_texts(self) -> bool:
-        ready = scans.uses().filter(stage=ScanStage.READY)
+        ready = scans.ready()
         ready = ready if self._job_id is None else ready.filter(job=self._job_id)
         for job_id in (ids := set(ready.values_list("job", flat=True)[:_CANDIDATES])):
             with contextlib.suppress(Job.DoesNotExist), working_on(job_id, db_clock.now()) as work:

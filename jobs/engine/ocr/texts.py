@@ -20,12 +20,15 @@ def completed(document: Document, page: Page, uses: Sequence[ScanUse]) -> Page:
 
     `uses` are all those of the document's version.
     """
+    recognised = []
     for use in uses:
         if use.stage == ScanStage.READY:
             new = {n: text for n, text in use.scan.recognised.items() if n not in use.added}
-            text, structure = with_recognised(page.text, page.structure, new, use.name)
-            page = replace(page, text=text, structure=structure)
+            recognised.append((use.name, new))
             use.stage, use.added = ScanStage.DONE, sorted([*use.added, *new])
+    if recognised:
+        text, structure = with_recognised(page.text, page.structure, recognised)
+        page = replace(page, text=text, structure=structure)
     # Two scans with the same stamp and title are no copies, as long as that is all they say.
     unread = [use.scan.key for use in uses if use.stage != ScanStage.DONE or use.scan.problem]
     key = page.content_key
@@ -35,7 +38,7 @@ def completed(document: Document, page: Page, uses: Sequence[ScanUse]) -> Page:
 
 def add_ready(work: UnitOfWork) -> None:
     """Gives a chunk of the job's documents the text that has been recognised since their fetch."""
-    ready = scans.uses().filter(stage=ScanStage.READY, job=work.job)
+    ready = scans.ready().filter(job=work.job)
     ids = set(ready.values_list("document", flat=True)[:_CHUNK])
     by_document = defaultdict(list)
     for use in scans.uses().filter(document__among=ids).select_related("scan").order_by("id"):

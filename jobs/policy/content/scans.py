@@ -1,6 +1,6 @@
 """Scans: which pages need OCR, and where their recognised text goes in a document."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple
@@ -54,32 +54,50 @@ def is_a_scan(page: PageLook) -> bool:
 
 
 def with_recognised(
-    text: str, structure: str, recognised: Mapping[int, str], name: str = ""
+    text: str, structure: str, recognised: Iterable[tuple[str, Mapping[int, str]]]
 ) -> tuple[str, str]:
-    """The text and its structure, with the text of these pages added. Nothing is taken away.
+    """The text and its structure, with recognised text added. Nothing is taken away.
 
-    A page of the document itself goes to its place. A file inside it becomes a last section.
+    `recognised` gives each scan's name, and the text of its pages by their numbers.
     """
-    pages = [(n, recognised[n].split("\n")) for n in sorted(recognised) if recognised[n]]
-    if not pages:
-        return text, structure
-    own = list(blocks(text, structure))
-    if name:
-        own.append(Block(BlockKind.HEADING, [name], 2))
-        return _joined(own + [Block(BlockKind.PARAGRAPH, lines) for _, lines in pages])
+    found = list(blocks(text, structure))
+    by_name: dict[str, list[list[Block]]] = {}
+    for name, texts in recognised:
+        pages = {
+            number: Block(BlockKind.PARAGRAPH, texts[number].split("\n"))
+            for number in sorted(texts)
+            if texts[number]
+        }
+        if name:
+            by_name.setdefault(name, []).append(list(pages.values()))
+        else:
+            found = _with_pages(found, pages)
+    return _joined(_with_members(found, by_name))
+
+
+def _with_pages(found: list[Block], pages: Mapping[int, Block]) -> list[Block]:
+    """Each goes after the text that its page has already."""
     by_page: dict[int, list[Block]] = {}
     number = 0
-    for block in own:
+    for block in found:
         if block.kind == BlockKind.PAGE:
             number = int(block.label)
         by_page.setdefault(number, []).append(block)
-    for number, lines in pages:
-        start = Block(BlockKind.PAGE, [], 0, str(number))
-        by_page.setdefault(number, [start]).append(Block(BlockKind.PARAGRAPH, lines))
-    return _joined([block for number in sorted(by_page) for block in by_page[number]])
+    for number, block in pages.items():
+        by_page.setdefault(number, [Block(BlockKind.PAGE, [], 0, str(number))]).append(block)
+    return [block for number in sorted(by_page) for block in by_page[number]]
 
 
-def _joined(found: list[Block]) -> tuple[str, str]:
+def _with_members(found: list[Block], by_name: dict[str, list[list[Block]]]) -> Iterator[Block]:
+    """Each goes under the next heading that is its name, or else at the end."""
+    for block in found:
+        yield block
+        if block.kind == BlockKind.HEADING and (members := by_name.get(block.lines[0])):
+            yield from members.pop(0)
+    yield from (block for members in by_name.values() for member in members for block in member)
+
+
+def _joined(found: Iterable[Block]) -> tuple[str, str]:
     lines: list[str] = []
     marks: list[Mark] = []
     for kind, own, depth, label in found:
