@@ -102,7 +102,7 @@ class _Unpacking:
             file = RawFile(body, self._limits, member.content_type)
             if file_type in CONTAINER_TYPES:
                 return self._with_members(open_container(file_type, file), path)
-            return self._with_scans_kept(self._document(file_type, file), "/".join(path))
+            return self._with_scans_kept(self._document(file_type, file), path[-1])
         except UnreadableFile as error:
             return by_name(error.why)
         except MemoryError:

@@ -18,7 +18,7 @@ _OUTLINED_SHAPES = 200
 class FoundScan:
     """A file, some of whose `pages` are pictures. They are counted from 1.
 
-    `key` is a digest of its bytes. `name` is empty unless the file lies inside the document.
+    `key` is a digest of its bytes. If it lies inside the document, `name` is its heading there.
     """
 
     key: str

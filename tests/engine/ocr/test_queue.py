@@ -1,6 +1,8 @@
 """The OCR queue, with a stand-in for Tesseract."""
 
 from contextlib import closing
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from django.contrib.auth.models import User
@@ -232,3 +234,20 @@ def test_images_are_read_only_if_the_source_asks(crawled):
     recognise(crawler)
     assert hits("recognised") == 2
     assert counts(crawler.crawl({"/": image}))["failed"] == 1
+
+
+@slow
+def test_a_members_text_stands_under_its_name_and_is_sent_once(crawled, tesseract):
+    with ZipFile(file := BytesIO(), "w") as archive:
+        for name, body in {"in/a.pdf": A, "note.txt": "Typed", "z.pdf": B}.items():
+            archive.writestr(name, body)
+    pages = {"/all.zip": served(file.getvalue(), "application/zip")}
+    crawler = crawled(pages, start="/all.zip")
+    with closing(Recogniser()) as recogniser:
+        finish_one(recogniser)
+    assert "Recognised" not in crawler.text("/all.zip")
+    recognise(crawler)
+    words = [line.split()[0] for line in crawler.text("/all.zip").split("\n")]
+    assert words == ["in/a.pdf", "Recognised", "note.txt", "Typed", "z.pdf", "Recognised"]
+    other = crawled(pages, start="/all.zip", name="other")
+    assert (other.text("/all.zip"), len(tesseract.calls)) == (crawler.text("/all.zip"), 2)

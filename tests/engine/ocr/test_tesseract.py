@@ -34,10 +34,13 @@ def test_the_command_waits_for_scans_and_images_of_each_kind(db, tmp_path, limit
     (share := tmp_path / "share").mkdir()
     for name, body in files.items():
         (share / name).write_bytes(body)
-    source = {"name": "share", "start_addresses": [str(share)], "file_types": ["pdf", "image"]}
-    (tmp_path / "sources.yaml").write_text(json.dumps({"sources": [source]}))
-    run("apply", str(tmp_path / "sources.yaml"))
-    assert json.loads(run("crawl", "--json", "share"))["added"] == 5
+    source = {"name": "share", "start_addresses": [str(share)]}
+    for file_types in (["other"], ["other", "pdf", "image"]):
+        configuration = {"sources": [source | {"file_types": file_types}]}
+        (tmp_path / "sources.yaml").write_text(json.dumps(configuration))
+        run("apply", str(tmp_path / "sources.yaml"))
+        assert not Scan.objects.exists()
+        assert not json.loads(run("crawl", "--json", "share"))["failed"]
     assert dict(DocumentText.objects.values_list("title", "text")) == {
         "Minutes": "Page stamp\nAnnual meeting\nPage stamp\nSecond sheet",
         "clear.png": "Clear paper",
