@@ -7,6 +7,7 @@ from benchmarks import (
     content,
     crawl_speed,
     delivery,
+    extraction,
     freshness,
     hop_counts,
     idle_tick,
@@ -24,6 +25,7 @@ from benchmarks import (
 BENCHMARKS = {
     "crawl": crawl_speed.run,
     "manual": other_sites.run_manual,
+    "extraction": extraction.run,
     "growth": other_sites.run_growth,
     "screens": screens.run,
     "trimming": trimming.run,

@@ -10,7 +10,7 @@ from benchmarks.crawl_speed import crawl
 from benchmarks.measure import measure, print_table, require, typical
 from tests.installation import MANAGE, Installation
 
-_MANUAL = Path("/usr/share/doc/python3/html")
+MANUAL = Path("/usr/share/doc/python3/html")
 
 
 def run_growth(folder: Path, pages: int, repeat: int) -> None:
@@ -44,8 +44,8 @@ def run_growth(folder: Path, pages: int, repeat: int) -> None:
 
 
 def run_manual(folder: Path, pages: int, repeat: int) -> None:
-    require(_MANUAL.exists(), "it needs Python's manual. On Debian: apt install python3-doc")
-    shutil.copytree(_MANUAL, folder / "site", ignore_dangling_symlinks=True)
+    require(MANUAL.exists(), "it needs Python's manual. On Debian: apt install python3-doc")
+    shutil.copytree(MANUAL, folder / "site", ignore_dangling_symlinks=True)
     runs, read = defaultdict(list), {}
     with reference_site.behind_nginx(folder) as (origin,):
         start = f"{origin}/index.html"

@@ -54,6 +54,8 @@ EVERY_ENTRY = Matching("FROM jobs_searchentry e WHERE TRUE", (), "e.id DESC")
 
 
 class Sqlite:
+    ranks_every_match = False
+
     def columns(self, title: str, text: str) -> Columns:
         return spaced(title), spaced(text)
 
@@ -127,6 +129,8 @@ class Postgres:
     Phrases are then checked in the folded text, because a tsvector drops the positions in a long
     document.
     """
+
+    ranks_every_match = True
 
     def columns(self, title: str, text: str) -> Columns:
         of_title, of_text = spaced(title).split(), spaced(text).split()

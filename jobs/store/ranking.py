@@ -30,7 +30,7 @@ def best(visible: Visibility, query: Query, matching: Matching, most: int) -> Ra
     condition, parameters = visible.sql("e")
     newest = []
     if not visible.reader.sees_everything:
-        ranks_all = query.wanted and not bulk.is_sqlite()
+        ranks_all = query.wanted and fulltext.index().ranks_every_match
         if ranks_all and len(visible.allowed(first)) >= _FAIR_SHARE * len(first):
             return _best_passing(matching, condition, parameters, most)
         theirs = _ids(

@@ -45,6 +45,20 @@ class Place:
         raise NotImplementedError
 
 
+class PlaceOnDisk(Place):
+    """Its documents are files in `folder`."""
+
+    def put(self, path, text):
+        (file := self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (new := file.with_suffix(".new")).write_text(text)
+        new.replace(file)
+
+    def delete(self, path):
+        (file := self.folder / path).unlink()
+        if not any(file.parent.iterdir()):
+            file.parent.rmdir()
+
+
 class Source(Crawler):
     def __init__(self, place, documents, **options):
         for path, text in documents.items():

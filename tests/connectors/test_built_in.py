@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 import pytest
 
-from tests.connectors.contract import ConnectorContract, Place
+from tests.connectors.contract import ConnectorContract, Place, PlaceOnDisk
 from tests.site import Answer, error
 
 
@@ -44,7 +44,7 @@ class WebPlace(Place):
         self.is_down = False
 
 
-class FolderPlace(Place):
+class FolderPlace(PlaceOnDisk):
     def __init__(self, folder, monkeypatch):
         self.folder, self.downloads, self.start = folder, [], f"{folder.as_uri()}/"
         folder.mkdir()
@@ -56,16 +56,6 @@ class FolderPlace(Place):
             return real(path, flags, *arguments, **options)
 
         monkeypatch.setattr(os, "open", noting)
-
-    def put(self, path, text):
-        (file := self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (new := file.with_suffix(".new")).write_text(text)
-        new.replace(file)
-
-    def delete(self, path):
-        (file := self.folder / path).unlink()
-        if not any(file.parent.iterdir()):
-            file.parent.rmdir()
 
     def go_down(self):
         self.folder.rename(self.folder.with_name("away"))

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from jobs.models import Document
 from jobs.policy.access import identities
 from jobs.store import access_rules
-from tests.connectors.contract import Place, Source
+from tests.connectors.contract import PlaceOnDisk, Source
 from tests.domain import PASSWORD, ReadLog
 
 READ, ALL = 0x1200A9, 0x1F01FF
@@ -31,7 +31,7 @@ def crawler_sid(domain):
     return domain.sid(domain.add_user(CRAWLER))
 
 
-class SharePlace(Place):
+class SharePlace(PlaceOnDisk):
     forbidden = "?"
 
     def __init__(self, domain, **options):
@@ -41,16 +41,6 @@ class SharePlace(Place):
         self.start = f"smb://{domain.host}/{self.name}/"
         self.settings = {"user": f"CORP\\{CRAWLER}", "password": PASSWORD}
         self.downloads = ReadLog(domain, self.name)
-
-    def put(self, path, text):
-        (file := self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (new := file.with_suffix(".new")).write_text(text)
-        new.replace(file)
-
-    def delete(self, path):
-        (file := self.folder / path).unlink()
-        if not any(file.parent.iterdir()):
-            file.parent.rmdir()
 
     def go_down(self):
         self.domain.stop()
