@@ -41,6 +41,7 @@ from jobs.views import (
     source_edit,
     source_list,
     system,
+    trap_rule,
     week,
 )
 from jobs.views.access import guarded, or_search, with_token
@@ -115,6 +116,7 @@ urlpatterns = [
         ("source_suggest", "sources/suggest/", source_edit.source_suggest),
         ("source_judge", "sources/judge/", source_edit.source_judge),
         ("forecast", "sources/forecasts/<int:forecast_id>/", source_edit.forecast_part),
+        ("trap_rule", _S + "traps/<int:trap_id>/rule/", trap_rule.accept_rule),
         ("source_delete", _S + "delete/", source_edit.source_delete),
         ("schedule_add", _S + "schedules/new/<slug:kind>/", schedule.schedule_add),
         ("schedule_edit", _S + "schedules/<int:schedule_id>/", schedule.schedule_edit),

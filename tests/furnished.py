@@ -92,6 +92,9 @@ def furnish():
     crawler.crawl(
         {"/many": html("fewer"), "/1": html("edited")} | dict.fromkeys(_ARTICLES, html(_MARKUP))
     )
+    crawler.job.families.filter(kind="repeats").update(
+        kind="series", expression="/a/a/|<i data-hostile>"
+    )
     _remove_by_an_edit(crawler)
     _audit(crawler)
     _survey(site)
@@ -195,6 +198,7 @@ def filled(route):
         "crawl_id": source.job.last_crawl,
         "document_id": models.Document.objects.get(job=source.job, is_start=True),
         "output_id": models.Output.objects.get(name="picky"),
+        "trap_id": source.job.families.exclude(cut_at=None).first(),
         "user_id": User.objects.get(username="viewer"),
     }
     others = {"rule_id": "HostRule", "channel_id": "AlertChannel"}
@@ -219,6 +223,11 @@ def screens():
     no_pages = "setup invitation login healthz metrics start_addresses forecast"
     no_pages += " provider_start provider_return"
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
+    no_pages += (
+        ""
+        if models.AddressFamily.objects.filter(kind="series").exclude(cut_at=None)
+        else " trap_rule"
+    )
     paths = [
         filled(route)
         for route, name in routes()

@@ -6,6 +6,7 @@ from jobs.engine.access import audiences
 from jobs.engine.core.status_sentences import Sentence, of_wait
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import Status
+from jobs.engine.manage import traps
 from jobs.engine.run.foreground_ocr import ForegroundOcr
 from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
@@ -92,6 +93,7 @@ def warnings(crawl: Crawl) -> list[str]:
     ]
     if not crawl.ending:
         lines += _waits(crawl.job_id)
+    lines += map(_of_trap, traps.found_in(Job.objects.get(pk=crawl.job_id)))
     failures = LogEntry.objects.filter(crawl=crawl, outcome=Outcome.FAILED).order_by("id")
     lines += [
         f"Failed: {entry.address} {entry.reason}"
@@ -117,6 +119,11 @@ def warnings(crawl: Crawl) -> list[str]:
             count = deliveries.refused(output.pk).count()
             lines.append(f"The output {output} has refused {count:,}, such as: {first.refusal}")
     return lines + _of_restricted(Job.objects.get(pk=crawl.job_id))
+
+
+def _of_trap(trap: traps.Trap) -> str:
+    offer = f" The job’s page offers this exclude rule: {trap.rule}" if trap.rule else ""
+    return f"{trap.text} For example: {trap.sample}{offer}"
 
 
 def _of_restricted(job: Job) -> list[str]:

@@ -6,6 +6,7 @@ rows itself, in chunks and in order, and each table has the compound indexes tha
 
 from jobs.models.access import StoredAccessRule
 from jobs.models.activity import Activity
+from jobs.models.address_family import AddressFamily
 from jobs.models.alert import Alert, AlertChannel, Notice
 from jobs.models.audit import Audit, Difference
 from jobs.models.clock_reading import ClockReading
@@ -38,6 +39,7 @@ from jobs.models.worker import Worker
 
 __all__ = [
     "Activity",
+    "AddressFamily",
     "Alert",
     "AlertChannel",
     "Assignment",

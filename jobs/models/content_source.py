@@ -10,7 +10,7 @@ from jobs.connectors import DEFAULT_KIND, guarded, kind_named, kinds
 from jobs.connectors.base import Connector, Traits
 from jobs.extract.html import selector_error
 from jobs.policy.access.audience import Audience, SourceAudience, in_force
-from jobs.policy.addresses.identity import Identity
+from jobs.policy.addresses.identity import Identity, NeedlessPart
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, PatternError, parse_pattern
 from jobs.policy.addresses.urls import DEFAULT_DROPPED_PARAMETERS
 from jobs.policy.content.properties import named_selectors
@@ -154,6 +154,8 @@ class ContentSource(models.Model):
     ignore_path_case = models.BooleanField(
         "ignore the case of paths", default=False, help_text="For Windows servers such as IIS."
     )
+    # What crawls have learnt: see `engine.traps.dropping`.
+    needless_parts = models.JSONField(default=list, editable=False)
     failure_crawls = models.PositiveSmallIntegerField(
         "failed crawls in a row",
         default=10,
@@ -223,7 +225,8 @@ class ContentSource(models.Model):
     @property
     def identity(self) -> Identity:
         names = re.findall(r"[^\s,;]+", self.dropped_parameters.lower())
-        return Identity(tuple(sorted(set(names))), self.ignore_path_case)
+        needless = tuple(map(NeedlessPart.from_json, self.needless_parts))
+        return Identity(tuple(sorted(set(names))), self.ignore_path_case, needless)
 
 
 class StartAddress(models.Model):

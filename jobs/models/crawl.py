@@ -82,6 +82,8 @@ class Crawl(models.Model):
     diagnosis = models.JSONField(default=list, blank=True)
     unreadable = models.BooleanField(default=False, help_text="No start address could be read.")
     busy_seconds = models.FloatField(default=0, help_text="Fetching, less pauses and windows.")
+    # `busy_seconds` when it last began to catch up: see `engine.run.catch_up`.
+    caught_up_after = models.FloatField(db_default=0, editable=False)
 
     checked = models.BigIntegerField(default=0)
     added = models.BigIntegerField(default=0)

@@ -48,6 +48,8 @@ class Document(models.Model):
     is_start = models.BooleanField("start address", db_default=False)
     verdict = models.CharField(max_length=10, choices=choices_of(Action))
     is_trap = models.BooleanField("suspected trap", db_default=False)
+    # The key of the `AddressFamily` that it is a suspect of: see `policy.scope.traps`.
+    family = models.BigIntegerField(null=True)
 
     # The current crawl. A document out of scope stays due, so admitting it writes nothing more.
     due_at = models.DateTimeField(null=True)
@@ -182,6 +184,11 @@ class Document(models.Model):
                 name="slowest",
             ),
             models.Index(fields=["job", "key"], condition=Q(rule_id=REFUSED), name="refused"),
+            models.Index(
+                fields=["job", "family", "is_trap", "id"],
+                condition=Q(family__isnull=False),
+                name="suspects",
+            ),
             models.Index(
                 fields=["job", "content_key"],
                 condition=Q(content_key__isnull=False),

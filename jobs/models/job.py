@@ -216,6 +216,7 @@ class ChoreKind(models.IntegerChoices):
     REMOVE_HELD = 11, "Removing approved documents"
     SWEEP = 12, "Applying what the checks found"
     READ_PERMISSIONS = 13, "Choosing folders to read permissions from"
+    CATCH_UP = 20, "Applying what the crawl has found so far"
     BEGIN_AGAIN = 14, "Starting the full crawl that an upgrade asks for"
 
 

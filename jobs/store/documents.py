@@ -80,16 +80,17 @@ class KnownAddress(NamedTuple):
     id: int
     address: str
     redirects_in_a_row: int
+    family: int | None
 
 
 def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
     rows = bulk.query(
-        "SELECT key, id, address, redirects_in_a_row FROM jobs_document "
+        "SELECT key, id, address, redirects_in_a_row, family FROM jobs_document "
         f"WHERE job_id = %s AND {bulk.among('key')}",
         job_id,
         bulk.numbers(keys),
     )
-    return {key: KnownAddress(pk, address, in_a_row) for key, pk, address, in_a_row in rows}
+    return {row[0]: KnownAddress._make(row[1:]) for row in rows}
 
 
 def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:

@@ -198,7 +198,9 @@ class Trimming(Visibility):
     def _sources(self) -> dict[int, ContentSource]:
         """By job id."""
         sources = ContentSource.objects.select_related("job").filter(job__isnull=False)
-        found = sources.only("kind", "dropped_parameters", "ignore_path_case", "job__id")
+        found = sources.only(
+            "kind", "dropped_parameters", "ignore_path_case", "needless_parts", "job__id"
+        )
         return {source.job.pk: source for source in found}
 
     def _identity(self, job_id: int) -> Identity:

@@ -11,7 +11,7 @@ from jobs.engine.access import audiences
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
-from jobs.engine.manage import quotas
+from jobs.engine.manage import quotas, traps
 from jobs.engine.ocr import availability
 from jobs.models import Assignment, Directory, Host, Job
 from jobs.policy.access.audience import Audience
@@ -61,6 +61,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
             Host.objects.filter(paused=True, counts__job=job).order_by("id"), _MOST_HOSTS
         ),
         "failure_groups": [(group, group.address not in hidden) for group in largest],
+        "traps": traps.found_in(job, visible),
         "errors": job.census.get("errors") if visible.sees_all_of(job.pk) else [],
         "more_groups": max(groups.count() - _MOST_GROUPS, 0),
         "used_up": quotas.holding_up(job, now),

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from jobs import tasks
 from jobs.engine.lifecycle import check_now, control
 from jobs.engine.lifecycle.actions import ACTIONS
+from jobs.engine.manage import traps
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
 from jobs.store import db_clock
@@ -20,7 +21,11 @@ from jobs.views.editing import note
 from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
 
 _MOST_NAMED = 20
-_LABELS = {"ignore_windows": "Ignore the run windows", "accept": "Accept an answer as real"}
+_LABELS = {
+    "ignore_windows": "Ignore the run windows",
+    "accept": "Accept an answer as real",
+    "lift": traps.LIFT,
+}
 
 
 @require_POST
@@ -34,6 +39,10 @@ def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
         elif name == "accept":
             state = check_now.accept_group(job.pk, _group_to_accept(request, job), now)
             messages.success(request, told_of_checks("The answer counts as real. They are", state))
+        elif name == "lift":
+            trap_id = number_in(request.POST.get("trap", "")) or 0
+            traps.lift(job.source, traps.one(job, trap_id, visible_to(request)), now)
+            messages.success(request, "Lifted. From now on, crawls follow these addresses.")
         else:
             return unknown_action()
         note(request, job.source, ACTIONS[name].label if name in ACTIONS else _LABELS[name])

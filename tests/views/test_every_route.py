@@ -31,7 +31,7 @@ OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend
 ADMINISTRATORS = """source_add source_suggest source_judge forecast source_delete schedule_add
 schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit output_delete
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
-invitation_withdraw sign_in directory provider"""
+invitation_withdraw sign_in directory provider trap_rule"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts

@@ -13,7 +13,7 @@ from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics import unreached, wait_reasons
 from jobs.engine.documents import freshness
-from jobs.engine.manage import quotas
+from jobs.engine.manage import quotas, traps
 from jobs.engine.ocr import status
 from jobs.models import Delivery, Document, DocumentText, Host, Job, Output
 from jobs.models.output import Restricted
@@ -104,7 +104,11 @@ class StepFinder:
 
     def _scope(self) -> ExplainStep:
         is_sitemap = bool(self.document and self.document.is_sitemap)
-        action, reason, setting, _ = self.profile.scope.judge(self.address, is_sitemap)
+        is_suspect = bool(self.document and self.document.family is not None)
+        if self.document and is_suspect and self.document.is_trap:
+            job_page = self.job.source.get_absolute_url()
+            return ExplainStep("Scope", REFUSED, self.document.verdict_reason, job_page)
+        action, reason, setting, _ = self.profile.scope.judge(self.address, is_sitemap, is_suspect)
         told = reason or "No crawl rule decides it, and the crawl settings let it in."
         verdict = PASSED if action == Action.INCLUDE else REFUSED
         return ExplainStep("Scope", verdict, told, self._setting(setting))
@@ -137,6 +141,8 @@ class StepFinder:
             setting = "addresses"
         else:
             told, setting = "No crawled page, sitemap or feed links to it.", "addresses"
+        if not (is_listed or self.document) and (why := traps.hiding(self.job, self.address)):
+            return ExplainStep(name, REFUSED, why, self.job.source.get_absolute_url())
         if not is_listed and (found := unreached.in_links(self.place, self.profile, self.visible)):
             told, setting = f"{told} {found.text}", found.setting or setting
         if not (is_listed or self.document):

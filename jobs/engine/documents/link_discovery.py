@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from jobs.engine.documents import address_variants, hop_counts
 from jobs.models import Document
 from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.limits import variable
-from jobs.policy.scope.crawl_rules import Action
+from jobs.policy.scope.crawl_rules import Action, Verdict
 from jobs.policy.scope.hops import HopMode, LinkKind, Offer
 from jobs.store import bulk, documents, frontier, graph, links
 from jobs.store.documents import KnownAddress, NewDocument
@@ -36,7 +37,17 @@ class Outlinks(NamedTuple):
         return moves_one or self.kind in (LinkKind.SITEMAP, LinkKind.ROBOTS)
 
 
-def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
+@dataclass
+class Met:
+    """What links have led to, by document id, for the watch for traps."""
+
+    new: dict[int, Verdict] = field(default_factory=dict)
+    suspects: dict[int, int] = field(default_factory=dict)  # each with its family's key
+
+
+def register(
+    work: UnitOfWork, addresses: Mapping[str, int], met: Met | None = None
+) -> dict[str, int]:
     """Returns the document id of each address, and adds documents for the new addresses.
 
     `addresses` gives, for each, how many redirects in a row led to it. Once the source has reached
@@ -64,6 +75,9 @@ def register(work: UnitOfWork, addresses: Mapping[str, int]) -> dict[str, int]:
     ]:
         known |= documents.add(job.pk, new, work.now)
         job.known += len(new)
+    if met:
+        met.new |= {known[document.key].id: document.verdict for document in new}
+        met.suspects |= {k.id: k.family for k in known.values() if k.family is not None}
     return {address: known[key].id for address, key in keys.items() if key in known}
 
 
@@ -79,7 +93,7 @@ def _revisit(
             document.redirects_in_a_row = nearer[document.pk]
 
 
-def relink(work: UnitOfWork, pages: Sequence[Outlinks]) -> dict[str, int]:
+def relink(work: UnitOfWork, pages: Sequence[Outlinks], met: Met | None = None) -> dict[str, int]:
     """Replaces each page's links, adds their targets, and returns the targets' ids.
 
     Links that come from robots.txt must be passed in a separate call.
@@ -90,7 +104,7 @@ def relink(work: UnitOfWork, pages: Sequence[Outlinks]) -> dict[str, int]:
     for parent, targets, kind, *_ in sorted(pages, key=lambda page: page.kind != LinkKind.REDIRECT):
         in_a_row = parent.redirects_in_a_row + 1 if kind == LinkKind.REDIRECT else 0
         addresses |= dict.fromkeys(targets, in_a_row)
-    ids = register(work, addresses)
+    ids = register(work, addresses, met)
     ends = {address: (pk, server_of(address)) for address, pk in ids.items()}
     _admit_sitemaps(
         work, [ids[a] for page in pages if page.names_sitemaps for a in page.addresses if a in ids]

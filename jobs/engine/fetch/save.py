@@ -21,6 +21,7 @@ from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.engine.judging.batch_judging import BatchJudge
 from jobs.engine.lifecycle import control, sweep_timing
 from jobs.engine.ocr import intake
+from jobs.engine.traps.watch import TrapWatch
 from jobs.models import Document
 from jobs.models.crawl import Outcome
 from jobs.policy.addresses.identity import digest
@@ -88,6 +89,7 @@ class _Batch:
     def __init__(self, work: UnitOfWork, judge: BatchJudge) -> None:
         self.work = work
         self.judge = judge
+        self.traps = TrapWatch(work)
         self.outlinks: list[Outlinks] = []
         self.texts: dict[int, Page] = {}
         self.scanned: list[tuple[Document, Page]] = []
@@ -185,7 +187,9 @@ class _Batch:
         work = self.work
         self.judge.keep_replaced_versions()
         documents.write_texts(self.texts | intake.take_in(work, self.scanned, self.texts))
-        ids = relink(work, self.outlinks) if self.outlinks else {}
+        ids = self.traps.relink(self.outlinks)
+        if self.has_a_start:
+            self.traps.look_again()
         if work.profile.scope.setting == CrawlSetting.FEED:
             listings.date_redirected_items(self.outlinks, ids)
         if self.of_robots:
@@ -228,6 +232,7 @@ class _Batch:
         changed = page.fingerprint != document.fingerprint
         was_page = document.answer == Answer.PAGE
         respelled = read.address != document.address and len(read.address) <= len(document.address)
+        self.traps.note(document, page)
         if changed:
             document.fingerprint, document.changed_at = page.fingerprint, self.work.now
         if respelled:
@@ -249,7 +254,9 @@ class _Batch:
         document.points_to = canonical if canonical != document.key else None
         transitions.keep_validators(document, read.validators)
         self.crawled.append(page.crawled)
-        self._link(Outlinks(document, page.links, left_out=page.links_left_out), known=current)
+        # A suspect that has changed may now vouch for the addresses that it links to.
+        known = current and not (changed and document.family)
+        self._link(Outlinks(document, page.links, left_out=page.links_left_out), known)
         self._place(document, changed, resend=respelled or not (current and was_page))
 
     def _place(self, document: Document, changed: bool, resend: bool) -> None:

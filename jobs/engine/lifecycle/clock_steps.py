@@ -45,6 +45,7 @@ BROUGHT_TO_NOW: Columns = {
         "failing_since",
         "doubted_since",
     ),
+    models.AddressFamily: ("cut_at",),
     models.FailureGroup: ("began_at",),
     models.Link: ("lost_at",),
     models.ReplacedVersion: ("replaced_at",),

@@ -204,7 +204,7 @@ def end_crawl(work: UnitOfWork, ending: Crawl.Ending) -> None:
     assert work.crawl
     work.crawl.ended_at, work.crawl.ending, work.crawl.samples = work.now, ending, []
     work.job.crawl, work.job.last_crawl, work.job.sweep_due_at = None, work.crawl, None
-    of_the_crawl = [ChoreKind.CHECK, ChoreKind.QUEUE, ChoreKind.SWEEP]
+    of_the_crawl = [ChoreKind.CHECK, ChoreKind.QUEUE, ChoreKind.SWEEP, ChoreKind.CATCH_UP]
     work.job.chores.filter(kind__in=of_the_crawl).delete()
     work.job.queues.exclude(due_at=None).update(due_at=None)
     work.recount(at_once=True)

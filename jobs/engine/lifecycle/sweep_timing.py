@@ -1,14 +1,15 @@
 """When a crawl sweeps, which is to apply what it has found: see `engine.run.sweep`.
 
 Most crawls sweep once, at their end. A continuous crawl has no end, so it sweeps again and again,
-as a chore beside its fetching.
+as a chore beside its fetching. Any other crawl that runs long catches up meanwhile: see
+`engine.run.catch_up`.
 """
 
 from datetime import datetime, timedelta
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.models import Crawl
-from jobs.models.crawl import CrawlPhase
+from jobs.models.crawl import CrawlKind, CrawlPhase
 from jobs.models.job import ChoreKind
 from jobs.store import frontier
 
@@ -18,6 +19,9 @@ _DOCUMENTS_FOR_A_SECONDS_REST = 5000
 _SHORTEST_REST, _LONG_ENOUGH_REST = 0.5, 5.0
 # A sweep waits up to this long for due fetches, so the brake sees a burst of removals as a whole.
 LONGEST_DELAY = timedelta(seconds=30)
+# Between two catch-ups, a crawl fetches for a quarter of its time so far, within these (seconds).
+_SOONEST_CATCH_UP, _LATEST_CATCH_UP = 5.0, 3600.0
+_DOCUMENTS_FOR_A_SECONDS_FETCHING = 1000
 
 
 def after_saving(work: UnitOfWork) -> None:
@@ -25,6 +29,17 @@ def after_saving(work: UnitOfWork) -> None:
         ask(work, work.now)
     else:
         start_over(work)
+        _catch_up_if_due(work)
+
+
+def _catch_up_if_due(work: UnitOfWork) -> None:
+    if (crawl := work.unfinished) is None or crawl.kind == CrawlKind.PARTIAL:
+        return
+    share = min(max(crawl.busy_seconds / 4, _SOONEST_CATCH_UP), _LATEST_CATCH_UP)
+    rest = max(share, work.job.known / _DOCUMENTS_FOR_A_SECONDS_FETCHING)
+    if crawl.busy_seconds >= crawl.caught_up_after + rest:
+        crawl.caught_up_after = crawl.busy_seconds
+        work.add_chore(ChoreKind.CATCH_UP)
 
 
 def start_over(work: UnitOfWork) -> None:

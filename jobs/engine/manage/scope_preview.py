@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from jobs.models import Document, Forecast, Job
-from jobs.policy.addresses.identity import Identity, digest
+from jobs.policy.addresses.identity import Identity, NeedlessPart, digest
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.profile import Profile
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule
@@ -102,7 +102,7 @@ def _question(profile: Profile) -> dict[str, Any]:
 
 
 def _scope(question: dict[str, Any]) -> Scope:
-    dropped, ignores_case = question["identity"]
+    dropped, ignores_case, needless = question["identity"]
     return Scope(
         CrawlSetting(question["setting"]),
         question["starts"],
@@ -110,7 +110,7 @@ def _scope(question: dict[str, Any]) -> Scope:
             ScopeRule(Action(action), parse_pattern(*pattern))
             for action, *pattern in question["rules"]
         ],
-        Identity(tuple(dropped), ignores_case),
+        Identity(tuple(dropped), ignores_case, tuple(map(NeedlessPart.from_json, needless))),
         frozenset(question["file_types"]),
         question["login_page"],
         question["follows_links"],
@@ -124,9 +124,13 @@ def _rows(job: Job, *columns: str) -> Iterator[list[Any]]:
 def _outlook(job: Job, question: dict[str, Any], tell: Callable[[int], None]) -> Outlook:
     scope, limits = _scope(question), HopLimits(*question["limits"])
     admissible, followed, starts = set[int](), set[int](), set[int]()
-    for rows in _rows(job, "address", "is_sitemap", "key", "is_start", "depth"):
-        for pk, address, is_sitemap, key, is_start, depth in rows:
-            if (action := scope.judge(address, is_sitemap).action) != Action.EXCLUDE:
+    for rows in _rows(
+        job, "address", "is_sitemap", "key", "is_start", "depth", "family", "is_trap"
+    ):
+        for pk, address, is_sitemap, key, is_start, depth, family, is_trap in rows:
+            verdict = scope.judge(address, is_sitemap, allows_repeats=family is not None)
+            is_cut = is_trap and family is not None and not scope.is_start(key)
+            if (action := verdict.action) != Action.EXCLUDE and not is_cut:
                 admissible.add(pk)
             if action == Action.FOLLOW:
                 followed.add(pk)

@@ -14,7 +14,8 @@ from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, hop_counts, removals
 from jobs.engine.documents.link_discovery import register
 from jobs.engine.lifecycle import check_now, control, sweep_timing
-from jobs.engine.run import sweep
+from jobs.engine.run import catch_up, sweep
+from jobs.engine.traps import cutting, merging
 from jobs.models import Chore, Crawl, Document, LogEntry, Removal, StartAddress
 from jobs.models.crawl import CrawlKind
 from jobs.models.job import ChoreKind
@@ -90,10 +91,9 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
     """Applies the scope to every address again, and queues the hop counts that this affects."""
     scope, limits = work.profile.scope, work.profile.hop_limits
     ids, more = _next_ids(work, chore, _all(work))
-    chunk = work.load(_rows(ids))
+    chunk = merging.follow_identity(work, work.load(_rows(ids).order_by("id")))
     entered, left, unstarted = [], [], []
-    for document in chunk:
-        action, reason, _, is_trap = scope.judge(document.address, document.is_sitemap)
+    for document, (action, reason, _, is_trap) in cutting.verdicts(work, chunk):
         document.verdict, document.verdict_reason, document.is_trap = action.value, reason, is_trap
         if document.is_start and not scope.is_start(document.key):
             document.is_start = False
@@ -254,5 +254,6 @@ _CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
     ChoreKind.REMOVE_HELD: _remove_held,
     ChoreKind.SWEEP: lambda work, chore: sweep.step(work),
     ChoreKind.READ_PERMISSIONS: _read_permissions,
+    ChoreKind.CATCH_UP: catch_up.step,
     ChoreKind.BEGIN_AGAIN: _begin_again,
 }

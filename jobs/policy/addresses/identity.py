@@ -2,11 +2,61 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 from hashlib import blake2b
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from jobs.policy.addresses.urls import origin_of, without_needless_escapes
 
-_PATH_PARAMETER = re.compile(r";([^/;=]+)=[^/;]*")
+_PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
+
+
+class PartKind(StrEnum):
+    PARAMETER = "parameter"  # in the query, or after a semicolon in the path
+    SEGMENT = "segment"
+
+
+class NeedlessPart(NamedTuple):
+    """A part of a host's addresses that crawls have found to make no other page.
+
+    A segment's `name` is the segment before it. `form` is a regular expression for the values that
+    are dropped. With `paths`, they are dropped only there. `kept` holds the addresses, less the
+    part, where it does matter.
+    """
+
+    origin: str
+    kind: PartKind
+    name: str
+    form: str
+    paths: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, values: Any) -> "NeedlessPart":
+        origin, kind, name, form, paths, kept = values
+        return cls(origin, PartKind(kind), name, form, tuple(paths), tuple(kept))
+
+    @property
+    def label(self) -> str:
+        return f"{self.origin} {self.kind} {self.name}"
+
+    def removed_from(self, address: str) -> str:
+        if self.name not in address or not address.startswith(f"{self.origin}/"):
+            return address
+        path, _, query = address[len(self.origin) :].partition("?")
+        if self.kind == PartKind.SEGMENT:
+            segments = path.split("/")
+            pairs = pairwise(segments)
+            path = "/" + "/".join(one for before, one in pairs if not self._is(before, one))
+        elif not self.paths or _PATH_PARAMETER.sub("", path) in self.paths:
+            path = _PATH_PARAMETER.sub(lambda m: "" if self._is(m[1], m[2]) else m[0], path)
+            query = "&".join(t for t in query.split("&") if not self._is(*t.partition("=")[::2]))
+        bare = f"{self.origin}{path}?{query}" if query else self.origin + path
+        return address if bare in self.kept else bare
+
+    def _is(self, name: str, value: str) -> bool:
+        return name == self.name and re.fullmatch(self.form, value) is not None
 
 
 @dataclass(frozen=True)
@@ -15,17 +65,22 @@ class Identity:
 
     dropped_parameters: tuple[str, ...] = ()
     ignore_path_case: bool = False
+    needless_parts: tuple[NeedlessPart, ...] = ()
 
     def of(self, address: str) -> str:
         origin = origin_of(address)
         path, _, query = without_needless_escapes(address[len(origin) :]).partition("?")
         if ";" in path:
             path = _PATH_PARAMETER.sub(lambda m: "" if self._drops(m[1]) else m[0], path)
-        if self.ignore_path_case:
-            path = path.lower()
         if query:
             query = "&".join(p for p in query.split("&") if not self._drops(p.partition("=")[0]))
-        return f"{origin}{path}?{query}" if query else origin + path
+        address = f"{origin}{path}?{query}" if query else origin + path
+        for part in self.needless_parts:
+            address = part.removed_from(address)
+        if self.ignore_path_case:
+            path, sign, query = address[len(origin) :].partition("?")
+            return origin + path.lower() + sign + query
+        return address
 
     def key(self, address: str) -> int:
         return digest(self.of(address))

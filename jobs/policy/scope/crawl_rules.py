@@ -92,11 +92,13 @@ class Scope:
             rule.action != Action.EXCLUDE and rule.pattern.names(server) for rule in self.rules
         )
 
-    def judge(self, address: str, is_sitemap: bool = False) -> Verdict:
+    def judge(
+        self, address: str, is_sitemap: bool = False, allows_repeats: bool = False
+    ) -> Verdict:
         """The verdict on an address. It is the same for all spellings of the address.
 
         `is_sitemap`: robots.txt or a sitemap index names the address as a sitemap, so only a crawl
-        rule keeps it out.
+        rule keeps it out. `allows_repeats`: `trap_in` is not asked.
         """
         address = self._spelling.of(address)
         by_rules = self._by_rules(address)
@@ -104,6 +106,8 @@ class Scope:
             return by_rules
         verdict = by_rules or self._by_setting(address)
         objection = None if verdict.action == Action.EXCLUDE else self._objection(address)
+        if objection and objection.is_trap and allows_repeats:
+            objection = None
         if objection and not self.is_start(self.identity.key(address)):
             verdict = objection
         if (is_sitemap or verdict.action != Action.EXCLUDE) and (acts := self.acts(address)):

@@ -1,0 +1,81 @@
+"""Catching up: what a crawl that runs long does before its end, since that may be far off.
+
+It removes what the site itself has withdrawn, and checks again what it read long ago. A document
+that has only lost its links waits for the sweep, because an unread page may link to it.
+"""
+
+from django.db.models import Q, QuerySet
+
+from jobs.engine.core.unit_of_work import UnitOfWork
+from jobs.engine.documents import removals
+from jobs.models import Chore, Crawl, Document
+from jobs.policy.common.job_states import JobState
+from jobs.policy.content.results import Answer
+from jobs.policy.scheduling.calendar import DAY
+from jobs.store import documents, frontier
+
+_CHUNK = 1000
+_WITHDRAWN = Q(
+    indexed=True,
+    held=False,
+    due_at=None,
+    answer__in=[Answer.GONE, Answer.NOINDEX, Answer.DISALLOWED, Answer.GIVEN_UP],
+)
+
+
+def step(work: UnitOfWork, chore: Chore) -> bool:
+    """Does one chunk. It goes over the documents twice: to count for the brake, then to act."""
+    crawl = work.unfinished
+    if crawl is None or work.job.state != JobState.RUNNING:
+        return False
+    if not (chore.cursor or chore.details or _is_midway(work, crawl)):
+        return False
+    if "held" in chore.details:
+        return _act(work, crawl, chore)
+    ids, more = _next_ids(work, chore, documents.of_job(work.job.pk).filter(_WITHDRAWN))
+    count = chore.details["count"] = chore.details.get("count", 0) + len(ids)
+    if not more:
+        chore.cursor, chore.details["held"] = 0, removals.brakes(work, crawl, count)
+    return more or bool(count or _stale(work, crawl))
+
+
+def _is_midway(work: UnitOfWork, crawl: Crawl) -> bool:
+    """Whether more is to come, though all that the crawl knew at its start has been tried.
+
+    Before that, the brake would see only a part of the removals.
+    """
+    due = frontier.due_documents(work.job.pk)
+    return (
+        due.exists() and not due.filter(due_at=crawl.started_at, checked_at__isnull=False).exists()
+    )
+
+
+def _stale(work: UnitOfWork, crawl: Crawl) -> Q:
+    """After a day of fetching, the documents that were last checked in the crawl's first half."""
+    if crawl.busy_seconds < DAY.total_seconds():
+        return Q()
+    age = max((work.now - crawl.started_at) / 2, DAY)
+    return Q(in_scope=True, due_at=None, checked_at__lt=work.now - age)
+
+
+def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tuple[list[int], bool]:
+    ids, chore.cursor, more = documents.next_chunk(work.job.pk, found, chore.cursor, _CHUNK)
+    return ids, more
+
+
+def _act(work: UnitOfWork, crawl: Crawl, chore: Chore) -> bool:
+    everything, stale = documents.of_job(work.job.pk), _stale(work, crawl)
+    ids, more = _next_ids(work, chore, everything.filter(_WITHDRAWN | stale))
+    chunk = Document.objects.filter(id__among=ids).order_by("id")
+    # Remove no more than the brake has counted.
+    withdrawn = work.load(chunk.filter(_WITHDRAWN)[: chore.details["count"]])
+    chore.details["count"] -= len(withdrawn)
+    if chore.details["held"]:
+        removals.hold(work, withdrawn)
+    else:
+        removals.remove(work, withdrawn)
+    if stale:
+        again = chunk.filter(stale).exclude(_WITHDRAWN)
+        frontier.wake_queues(work.job.pk, again.values_list("host", flat=True), work.now)
+        again.update(due_at=work.now, tries=0)
+    return more

@@ -1,0 +1,1 @@
+"""Traps: families of addresses that a crawl stops following, and parts that it drops."""

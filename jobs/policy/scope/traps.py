@@ -1,0 +1,191 @@
+"""When a family of addresses is a trap: it keeps bringing new addresses and no new content.
+
+A link that only varies its page's address (the next month, one more filter) makes its target a
+*suspect* of a family, unless the page brought something new. Each suspect that brings nothing new
+adds to the family's *strain*, and one that does resets it. At `PATIENCE` the family is cut: its
+suspects are no longer fetched. An address that any other link leads to is no suspect, so whatever
+a site lists is fetched.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from datetime import timedelta
+from enum import StrEnum
+from functools import cached_property
+from zlib import crc32
+
+from jobs.policy.content.results import Page
+from jobs.policy.scope.families import Family, FamilyKind, Shape, literal
+
+PATIENCE = 150
+# A cut family gets this much patience back after `SECOND_LOOK`, or once it has shown new content.
+SECOND_PATIENCE = 60
+SECOND_LOOK = timedelta(days=30)
+# A page counts as given at many addresses once this many others are equal to it.
+MANY_COPIES = 5
+
+# A list must remember the words of all that it lists. A calendar needs only those of its dates.
+_MOST_MARKS, _MOST_MARKS_OF_LISTS = 2000, 30_000
+_COPY_STRAIN = 3.0
+# For a page that may well be content: a table of figures, or one that branches as a catalogue does.
+_LIGHT_STRAIN = 0.04
+_BRANCHES = 3
+_FILTER_LINKS = 4
+_WORD = re.compile(r"[^\W\d_]+")
+_FIGURE = re.compile(r"\d+")
+_NO_DIGITS = bytes.maketrans(b"0123456789", b" " * 10)
+_LARGEST_DATE_PART = 60
+
+
+class FamilyState(StrEnum):
+    WATCHED = "watched"
+    CUT = "cut"
+    LIFTED = "lifted"  # by an operator
+    CLEARED = "cleared"  # a part that seemed needless has turned out to matter
+
+
+_WHAT = {
+    FamilyKind.CALENDAR: "a calendar whose pages differ only in their dates",
+    FamilyKind.SERIES: "a chain of pages that differ only in numbers, and lead to nothing new",
+    FamilyKind.FACETS: "combinations of filters and sort orders that show nothing new",
+    FamilyKind.FACET_PAGES: "further pages of filtered lists that show nothing new",
+    FamilyKind.COPIES: "ever new addresses that give the same page",
+    FamilyKind.REPEATS: "addresses that repeat a path segment or a parameter over and over",
+}
+
+
+def in_words(kind: FamilyKind) -> str:
+    return _WHAT[kind]
+
+
+def reason(kind: FamilyKind) -> str:
+    return f"Suspected trap: {_WHAT[kind]}. Only such pages link to it."
+
+
+def repeats_on(origin: str) -> Family:
+    """The family of a host's addresses that `crawl_rules.trap_in` objects to."""
+    return Family.of(FamilyKind.REPEATS, f"^{literal(origin)}/")
+
+
+def memory_of_calendars(origin: str) -> Family:
+    """A host's calendars share what they have said, so that each view need not learn the months."""
+    return Family.of(FamilyKind.CALENDAR, f"^{literal(origin)}/")
+
+
+def remember(known: set[int], marks: set[int], kind: FamilyKind) -> bool:
+    """Adds a page's marks to those of its family. True if one of them is new."""
+    if marks <= known:
+        return False
+    is_list = kind in (FamilyKind.FACETS, FamilyKind.FACET_PAGES)
+    if len(known) > (_MOST_MARKS_OF_LISTS if is_list else _MOST_MARKS) + 2 * len(marks):
+        known.clear()
+    known |= marks
+    return True
+
+
+class Visit:
+    """A page that was read, with those of its links that are new or lead to suspects.
+
+    `kind` is that of the family of which the page is itself a suspect.
+    """
+
+    def __init__(
+        self, shape: Shape, page: Page, links: Mapping[int, Shape], kind: FamilyKind | None
+    ) -> None:
+        self.shape, self.page, self.links, self.kind = shape, page, links, kind
+
+    def shortcuts(self) -> dict[int, list[str]]:
+        """By link, the addresses of which one must be known for the link to be a facet."""
+        page = self.shape
+        refining = {pk: link for pk, link in self.links.items() if link.refines(page)}
+        return {pk: list(link.shortcuts(page)) for pk, link in refining.items()}
+
+    def variations(self, facets: Container[int], copies: int) -> dict[int, Family]:
+        """The family of each link that only varies the page's address.
+
+        `facets`: the links with a known shortcut. `copies`: how many pages are equal to this one.
+        """
+        page, found = self.shape, {}
+        is_list = self.kind in (FamilyKind.FACETS, FamilyKind.FACET_PAGES)
+        swaps = self._swaps()
+        for pk, link in self.links.items():
+            if link.origin != page.origin:
+                continue
+            if (page.is_dated or page.years) and link.is_dated and self._goes_on_in_time(link):
+                found[pk] = Family.of(FamilyKind.CALENDAR, link.calendar)
+            elif is_list and link.turns_the_page_of(page):
+                found[pk] = Family.of(FamilyKind.FACET_PAGES, link.facets)
+            elif copies >= MANY_COPIES and not (link.terms and (is_list or pk in facets)):
+                name = f"{page.origin} {self.page.content_key}"
+                found[pk] = Family.of(FamilyKind.COPIES, self._growth or link.series, name)
+            elif pk in facets or pk in swaps or (is_list and self._recombines(link)):
+                found[pk] = Family.of(FamilyKind.FACETS, link.facets)
+            elif page.numbers and (link.series == page.series or link.echoes(page)):
+                found[pk] = Family.of(FamilyKind.SERIES, link.series)
+        return found
+
+    @cached_property
+    def _growth(self) -> str:
+        """An expression for paths that hold two of the page's relative links, or "" without any."""
+        folder = self.shape.path.rpartition("/")[0] + "/"
+        below = (x.path[len(folder) :] for x in self.links.values() if x.path.startswith(folder))
+        names = sorted({literal(rest.partition("/")[0]) for rest in below if "/" in rest})
+        one = f"(?:{'|'.join(names)})"
+        return f"^{literal(self.shape.origin)}/(?:.*/)?{one}/(?:.*/)?{one}/" if names else ""
+
+    def _goes_on_in_time(self, link: Shape) -> bool:
+        return self.shape.is_dated or bool(link.years & self.shape.years)
+
+    def _swaps(self) -> set[int]:
+        """The links that change one filter, on a site whose addresses always name them all."""
+        page = self.shape
+        if len(page.filters) < 2:
+            return set()
+        alike = {pk: link for pk, link in self.links.items() if link.names == page.names}
+        changed = {pk: set(link.filters) - set(page.filters) for pk, link in alike.items()}
+        names = Counter(
+            t.partition("=")[0] for one in changed.values() if len(one) == 1 for t in one
+        )
+        if len(names) < 2 or names.total() < _FILTER_LINKS:
+            return set()
+        return {pk for pk, terms in changed.items() if len(terms) <= 2}
+
+    def _recombines(self, link: Shape) -> bool:
+        page = self.shape
+        if link.terms:
+            return link.path == page.path and len(link.filters) > 1
+        return len(link.pieces) > 2 and link.pieces <= page.pieces
+
+    def marks(self, kind: FamilyKind) -> set[int]:
+        """What the page says, as hashes. It says something new if its family lacks one of them.
+
+        A calendar or a list goes by words, so the names of months and filters are soon all known,
+        in any language. Any other page goes by its whole text, less its numbers.
+        """
+        text = f"{self.page.title} {self.page.text}"
+        if kind in (FamilyKind.SERIES, FamilyKind.COPIES):
+            plain = text.encode(errors="replace").translate(_NO_DIGITS, b"-")
+            return {crc32(b" ".join(plain.split()))}
+        words = set(_WORD.findall(text))
+        if kind != FamilyKind.CALENDAR:  # a list's links name what it lists
+            words -= set(_WORD.findall(self.page.link_text))
+        return _hashes(words)
+
+    def figures(self) -> set[int]:
+        """As hashes, the page's numbers that cannot be part of a date or a time."""
+        numbers = {int(number[:20]) for number in _FIGURE.findall(self.page.text)}
+        own = {n + step for n in self.shape.numbers for step in (-1, 0, 1)}
+        large = (n for n in numbers - own if n > _LARGEST_DATE_PART and not 1800 <= n < 2200)
+        return _hashes(map(str, large))
+
+    def strain(self, has_new_figures: bool, new_suspects: int) -> float:
+        """What the page adds to its family's strain, if it has brought nothing new."""
+        if self.kind == FamilyKind.COPIES:
+            return _COPY_STRAIN
+        branches = self.kind == FamilyKind.SERIES and new_suspects >= _BRANCHES
+        return _LIGHT_STRAIN if branches or has_new_figures else 1.0
+
+
+def _hashes(words: Iterable[str]) -> set[int]:
+    return {crc32(word.encode(errors="replace")) for word in words}

@@ -1,0 +1,58 @@
+"""A crawl that runs long applies its removals, and checks again what it knew."""
+
+import pytest
+
+from jobs.models import Crawl
+from tests.site import article, error, library
+
+
+def endless(request):
+    number = int(request.path.removeprefix("/more/"))
+    return article(number, f"/more/{number + 1}")
+
+
+@pytest.fixture
+def long_crawl(crawled, clock):
+    """Changes a library, which also gains an endless chain, and crawls it for a while."""
+
+    def run(changes):
+        pages = library(8) | {"/robots.txt": error(404)}
+        crawler = crawled(pages)
+        home = article(0, *(f"/{n}" for n in range(1, 9)), "/more/100")
+        crawler.site.pages.update({"/": home, "*": endless} | changes)
+
+        def go_on(seconds=0):
+            Crawl.objects.filter(ending="").update(busy_seconds=seconds)
+            wanted = len(crawler.site.requests) + 12
+            crawler.fetch_until(lambda: len(crawler.site.requests) >= wanted)
+            crawler.settle()
+            assert crawler.job.crawl
+
+        crawler.go_on = go_on
+        crawler.start()
+        go_on()
+        go_on(seconds=60)
+        return crawler
+
+    return run
+
+
+def test_what_is_gone_leaves_before_the_end(long_crawl):
+    crawler = long_crawl({"/1": error(404), "/2": error(500)})
+    assert ("/1" in crawler.index(), "/2" in crawler.index()) == (False, True)
+    assert crawler.job.crawl.removed == 1
+
+
+def test_the_brake_holds_meanwhile_too(long_crawl):
+    crawler = long_crawl({f"/{n}": error(404) for n in range(1, 9)})
+    assert (crawler.job.crawl.held, crawler.job.crawl.removed) == (8, 0)
+
+
+def test_after_a_day_it_checks_again_what_it_read_at_first(long_crawl, clock):
+    crawler = long_crawl({})
+    crawler.site.pages["/3"] = article(33)
+    before = crawler.text("/3")
+    clock.skip(days=2)
+    for _ in range(3):
+        crawler.go_on(seconds=2 * 86_400)
+    assert crawler.text("/3") != before

@@ -1,0 +1,159 @@
+"""Crawls end in traps, lose nothing by it, and stay as they are afterwards."""
+
+import pytest
+from django.utils import timezone
+
+from jobs.engine.diagnostics.explain import explain
+from jobs.engine.diagnostics.explain_steps import REFUSED
+from jobs.engine.manage import traps
+from jobs.management import report
+from jobs.models import Document
+from jobs.policy.addresses.patterns import parse_pattern
+from tests.crawler import counts
+from tests.engine.traps import sites
+from tests.engine.traps.sites import page
+from tests.site import error, html, moved, prose, sitemap, word
+
+slow = pytest.mark.slow
+
+
+def kinds(crawler):
+    found = traps.found_in(crawler.job)
+    assert all(parse_pattern(trap.rule).matches(trap.sample) for trap in found if trap.rule)
+    return {trap.kind for trap in found}
+
+
+def test_a_chain_of_numbers_is_cut_and_later_crawls_leave_it_so(app):
+    crawler = app(sites.counter)
+    indexed = crawler.index()
+    assert (kinds(crawler), len(indexed) < 35) == ({"series"}, True)
+    for full in (False, True):
+        assert counts(crawler.crawl(full=full)) == {"unchanged": len(indexed)}
+    crawler.edit(rules=[("exclude", "*/print/*")])
+    assert counts(crawler.crawl()) == {"unchanged": len(indexed)}
+
+
+def test_the_command_and_explain_name_what_was_cut(app):
+    crawler = app(sites.counter)
+    (trap,) = traps.found_in(crawler.job)
+    assert any(trap.sample in line and trap.rule in line for line in report.warnings(crawler.first))
+    for address in (trap.sample, crawler.address("/app?n=900")):
+        (found,) = explain(address, None, timezone.now())
+        assert found.obstacle.verdict == REFUSED
+        assert found.obstacle.setting == crawler.source.get_absolute_url()
+
+
+@slow
+@pytest.mark.parametrize("spelling", [sites.in_query, sites.in_path])
+def test_a_calendar_ends_with_all_its_events(app, spelling):
+    crawler = app(sites.calendar(spelling))
+    assert {f"/event/{n}" for n in sites.EVENTS.values()} <= crawler.index()
+    assert kinds(crawler) == {"calendar"}
+
+
+@slow
+@pytest.mark.parametrize(
+    "spelling", [sites.as_parameters, sites.as_all_parameters, sites.as_segments]
+)
+def test_facets_end_with_every_product(app, spelling):
+    crawler = app(sites.shop(spelling))
+    assert {f"/product/{n}" for n in range(sites.PRODUCTS)} <= crawler.index()
+    assert "facets" in kinds(crawler)
+
+
+def test_relative_links_that_grow_are_cut(app):
+    crawler = app(sites.relative_links, start="/app/")
+    assert "copies" in kinds(crawler)
+    assert len(crawler.site.requests) < 300
+
+
+def test_a_chain_through_redirects_is_cut(app):
+    def answer(request):
+        n = int(sites.query_of(request).get("n", 0))
+        return moved(f"/app?n={n + 1}") if n % 2 else page(f"At {n}", links=[f"/app?n={n + 1}"])
+
+    assert kinds(app(answer, start="/app?n=0")) == {"series"}
+
+
+def test_a_numbered_pages_print_version_and_login_do_not_keep_its_chain_alive(app):
+    def answer(request):
+        n = int(sites.query_of(request).get("n", 0))
+        links = [f"/app?n={n + 1}", f"/print?n={n}", f"/in?to=%2Fapp%3Fn%3D{n}"]
+        return page(f"At {n}", links=links if request.path.startswith("/app") else [])
+
+    assert kinds(app(answer, start="/app?n=0")) == {"series"}
+
+
+@slow
+@pytest.mark.parametrize(
+    "pages",
+    [
+        sites.archive(40),
+        sites.catalogue(lists=30, each=4),
+        {
+            f"/app?page={n}": page(f"Page {n}", links=[f"/{word(n)}", f"/app?page={n + 1}"])
+            for n in range(40)
+        }
+        | {f"/{word(n)}": page(prose(n)) for n in range(40)},
+        {f"/app?page={n}": page(prose(n), links=[f"/app?page={n + 1}"]) for n in range(40)},
+        {"/app?page=0": page("Start", links=["/2000/1"])}
+        | {
+            f"/{y}/1": page(f"In {y}", links=[f"/{y + 1}/1", f"/{y}/1/2"])
+            for y in range(2000, 2040)
+        }
+        | {f"/{y}/1/2": page(prose(y)) for y in range(2000, 2040)},
+    ],
+    ids=["archive", "catalogue", "named documents", "chapters", "dated posts"],
+)
+def test_what_only_looks_like_a_trap_is_crawled_whole(app, pages):
+    assert app(pages, start="/app?page=0").index() == {"/", *pages}
+
+
+def test_a_cut_address_is_fetched_once_a_page_or_a_sitemap_lists_it(app):
+    crawler = app(sites.counter)
+    one, other = (
+        document.address.removeprefix(crawler.site.origin)
+        for document in Document.objects.filter(is_trap=True)
+    )
+    crawler.crawl({"/": html("home", "/app", one, "/map.xml"), "/map.xml": sitemap(other)})
+    assert {one, other} <= crawler.index()
+
+
+def test_a_chain_that_gains_content_is_followed_again(app):
+    crawler = app(sites.counter, start="/app?n=0")
+    real = {f"/app?n={n}": page(prose(n), links=[f"/app?n={n + 1}"]) for n in range(1, 30)}
+    crawler.crawl(real)
+    assert {*real} <= crawler.index()
+
+
+def test_a_cut_family_is_followed_a_little_further_after_a_month(app, clock):
+    crawler = app(sites.counter)
+    before = len(crawler.index())
+    clock.skip(days=31)
+    assert 0 < crawler.crawl().added < 15
+    assert (crawler.crawl().added, kinds(crawler)) == (0, {"series"})
+    assert len(crawler.index()) > before
+
+
+def test_a_continuous_crawl_comes_to_rest(app, continuous):
+    crawler = continuous({"/": html("home", "/app"), "/robots.txt": error(404), "*": sites.counter})
+    indexed = crawler.index()
+    crawler.after(days=3)
+    assert (crawler.index(), kinds(crawler)) == (indexed, {"series"})
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {f"/app?n={n}": page(f"At {n}", links=[f"/app?n={n + 1}"]) for n in range(30)},
+        {"/app?n=0": page("Top", links=["/a/a/a/a"]), "/a/a/a/a": page("In", links=["/a/a/a/a/a"])}
+        | {"/a/a/a/a/a": page("Bottom")},
+    ],
+    ids=["series", "repeats"],
+)
+def test_a_lifted_trap_is_crawled_whole(app, pages):
+    crawler = app(pages, start="/app?n=0")
+    assert not {*pages} <= crawler.index()
+    traps.lift(crawler.source, traps.in_force(crawler.job).get(), timezone.now())
+    crawler.crawl()
+    assert (crawler.index(), kinds(crawler)) == ({"/", *pages}, set())

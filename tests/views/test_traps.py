@@ -1,0 +1,36 @@
+"""Suspected traps on the job's page and in the API."""
+
+import pytest
+
+from jobs.engine.manage import traps
+from jobs.policy.scope import traps as policy
+from tests.engine.traps import sites
+from tests.screen import Screen
+from tests.site import html
+
+
+@pytest.fixture
+def trapped(crawled, monkeypatch):
+    monkeypatch.setattr(policy, "PATIENCE", 6)
+    crawler = crawled({"/": html("home", "/app"), "*": sites.counter})
+    (crawler.trap,) = traps.found_in(crawler.job)
+    crawler.page = crawler.source.get_absolute_url()
+    return crawler
+
+
+def test_the_offered_rule_is_previewed_and_then_saved(trapped, admin_client):
+    assert trapped.trap.sample in Screen(admin_client.get(trapped.page)).text("[data-trap]")
+    path = f"{trapped.page}traps/{trapped.trap.id}/rule/"
+    confirmation = Screen(admin_client.get(path)).value("#remove-now")
+    assert not trapped.source.rules.exists()
+    admin_client.post(path, {"confirmed": confirmation})
+    trapped.settle()
+    assert [rule.pattern for rule in trapped.source.rules.all()] == [trapped.trap.rule]
+    assert (trapped.index(), traps.found_in(trapped.job)) == ({"/", "/app"}, [])
+
+
+def test_a_trap_is_lifted_on_the_jobs_page(trapped, admin_client):
+    for _ in range(2):  # as from a second tab
+        admin_client.post(f"{trapped.page}action/", {"action": "lift", "trap": trapped.trap.id})
+    trapped.settle()
+    assert trapped.document(trapped.trap.sample).in_scope
