@@ -13,9 +13,9 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
+from typing import Protocol
 from zlib import crc32
 
-from jobs.policy.content.results import Page
 from jobs.policy.scope.families import Family, FamilyKind, Shape, literal
 
 PATIENCE = 150
@@ -84,6 +84,15 @@ def remember(known: set[int], marks: set[int], kind: FamilyKind) -> bool:
     return True
 
 
+class PageText(Protocol):
+    title: str
+    text: str
+    link_text: str
+
+    @property
+    def content_key(self) -> int | None: ...
+
+
 class Visit:
     """A page that was read, with those of its links that are new or lead to suspects.
 
@@ -91,7 +100,7 @@ class Visit:
     """
 
     def __init__(
-        self, shape: Shape, page: Page, links: Mapping[int, Shape], kind: FamilyKind | None
+        self, shape: Shape, page: PageText, links: Mapping[int, Shape], kind: FamilyKind | None
     ) -> None:
         self.shape, self.page, self.links, self.kind = shape, page, links, kind
 
