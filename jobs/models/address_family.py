@@ -44,7 +44,7 @@ class AddressFamily(models.Model):
 
     @property
     def marks(self) -> set[int]:
-        """What its pages have said: see `policy.scope.traps.Visit.marks`."""
+        """What its pages have said: see `policy.scope.traps.WatchedPage.marks`."""
         return set(array("I", b64decode(self.packed_marks)))
 
     @marks.setter

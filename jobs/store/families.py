@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -49,7 +50,8 @@ class Families:
         changed = [
             self._rows[k] for k, was in self._before.items() if _state_of(self._rows[k]) != was
         ]
-        AddressFamily.objects.bulk_create(new)
+        columns = ["job_id", "key", "kind", "expression", *_CHANGING]
+        bulk.insert(AddressFamily, columns, list(map(attrgetter(*columns), new)))
         bulk.update(AddressFamily, _CHANGING, bulk.values(changed, _CHANGING))
 
 

@@ -17,11 +17,12 @@ from jobs.policy.scope import traps
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.families import Family, FamilyKind, Shape
 from jobs.policy.scope.hops import LinkKind
-from jobs.policy.scope.traps import FamilyState, Visit
+from jobs.policy.scope.traps import FamilyState, WatchedPage
 from jobs.store import documents, families
 from jobs.store.families import Families
 
 _MOST_FEEDERS = 8
+_WITH_PARTS = (FamilyKind.CALENDAR, FamilyKind.SERIES)
 
 
 @dataclass
@@ -85,7 +86,7 @@ class TrapWatch:
                 if links or (own and read.is_fresh):
                     shape = Shape(self._identity_of(parent.address))
                     own_kind = FamilyKind(own.kind) if own else None
-                    visits.append((read, Visit(shape, read.page, links, own_kind)))
+                    visits.append((read, WatchedPage(shape, read.page, links, own_kind)))
             elif own and kind == LinkKind.REDIRECT:
                 self._accused |= dict.fromkeys(links, own)
             elif parent.in_scope:
@@ -117,7 +118,7 @@ class TrapWatch:
             others[read.document.pk] = read.document.address
         return equals
 
-    def _find_variations(self, visits: Sequence[tuple[_ReadPage, Visit]]) -> None:
+    def _find_variations(self, visits: Sequence[tuple[_ReadPage, WatchedPage]]) -> None:
         key_of = self._work.profile.scope.identity.key
         shortcuts = [
             {pk: set(map(key_of, found)) for pk, found in visit.shortcuts().items()}
@@ -128,9 +129,12 @@ class TrapWatch:
         for (read, visit), of_page in zip(visits, shortcuts, strict=True):
             facets = {pk for pk, found in of_page.items() if not known.isdisjoint(found)}
             read.variations = visit.variations(facets, read.copies)
-        self._families.read(f.key for read, _ in visits for f in read.variations.values())
+        needed = {family for read, _ in visits for family in read.variations.values()}
+        needed |= {_home_of(visit, read.variations) for read, visit in visits if read.variations}
+        dated = {visit.shape.origin for _, visit in visits if visit.shape.is_dated}
+        self._families.read(f.key for f in (*needed, *map(traps.memory_of_calendars, dated)))
 
-    def _weigh(self, read: _ReadPage, visit: Visit) -> None:
+    def _weigh(self, read: _ReadPage, visit: WatchedPage) -> None:
         """Decides whether the page has brought something new, and so what its links are worth."""
         own, varied = self._families.get(read.document.family), read.variations
         others = visit.links.keys() - varied.keys()
@@ -147,8 +151,7 @@ class TrapWatch:
         leads_on = read.is_fresh and any(self._met.suspects.get(pk) != home.key for pk in found)
         self._vouched |= others if own is None or read.is_fresh else others & self._met.new.keys()
         for pk, family in varied.items():
-            # A month that is no suspect lists its days.
-            is_listed = own is None and visit.links[pk].lies_within(visit.shape)
+            is_listed = own is None and family.kind in _WITH_PARTS and visit.has_as_part(pk)
             if is_listed or _vouches(family.kind, says_more, leads_on):
                 self._vouched.add(pk)
                 continue
@@ -166,7 +169,7 @@ class TrapWatch:
             own.strain += visit.strain(has_figures, 0 if read.copies else branches)
             self._strained[own.key] = own
 
-    def _remember(self, row: AddressFamily, visit: Visit, marks: set[int]) -> bool:
+    def _remember(self, row: AddressFamily, visit: WatchedPage, marks: set[int]) -> bool:
         if row.kind == FamilyKind.CALENDAR:
             row = self._families.row(traps.memory_of_calendars(visit.shape.origin))
         if row.key not in self._marks:
@@ -203,7 +206,7 @@ class TrapWatch:
         cutting.admit_or_refuse(work, accused)
 
 
-def _home_of(visit: Visit, varied: Mapping[int, Family]) -> Family:
+def _home_of(visit: WatchedPage, varied: Mapping[int, Family]) -> Family:
     """The family that remembers what a page says, if the page is no suspect of any."""
     if visit.shape.is_dated:
         return Family.of(FamilyKind.CALENDAR, visit.shape.calendar)

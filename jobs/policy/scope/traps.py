@@ -93,7 +93,7 @@ class PageText(Protocol):
     def content_key(self) -> int | None: ...
 
 
-class Visit:
+class WatchedPage:
     """A page that was read, with those of its links that are new or lead to suspects.
 
     `kind` is that of the family of which the page is itself a suspect.
@@ -133,6 +133,12 @@ class Visit:
             elif page.numbers and (link.series == page.series or link.echoes(page)):
                 found[pk] = Family.of(FamilyKind.SERIES, link.series)
         return found
+
+    def has_as_part(self, link_id: int) -> bool:
+        """Whether the link leads to a part or a view of the page, of which there are few."""
+        link, page = self.links[link_id], self.shape
+        is_view = link.echoes(page) and not page.is_dated and len(link.numbers) == len(page.numbers)
+        return link.lies_within(page) or (is_view and link.series != page.series)
 
     @cached_property
     def _growth(self) -> str:

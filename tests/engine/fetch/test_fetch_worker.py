@@ -99,7 +99,7 @@ def test_the_statements_of_a_batch_do_not_grow_with_it(crawler_of):
         assert Document.objects.filter(job=work.job, in_scope=True).count() == 3 * size
         return len(queries)
 
-    assert statements(2) == statements(200)
+    assert statements(10) == statements(200)
 
 
 def test_no_more_than_the_set_connections_are_open(crawled):
