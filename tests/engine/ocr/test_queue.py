@@ -92,6 +92,7 @@ def test_changed_scans_lose_their_old_text_and_are_no_failures(crawled):
     assert crawler.text("/a.pdf") != before
 
 
+@slow
 def test_a_result_for_old_bytes_leaves_newer_text_alone(crawled):
     crawler = crawled(site_of(a=A))
     crawled(site_of(copy=A), name="other")
@@ -161,6 +162,7 @@ def test_a_full_queue_is_refilled_and_a_failed_fetch_is_not_repeated(crawled, li
     assert hits("recognised") == 4
 
 
+@slow
 def test_a_stopped_job_is_not_started_for_its_scans(crawled, tesseract):
     tesseract.program.unlink()
     crawler = crawled(site_of(a=A))
