@@ -133,6 +133,8 @@ def test_export_gives_the_documented_fields_for_one_source_or_all(crawled):
         "url": crawler.address("/"),
         "title": "東京",
         "text": "This is 東京.",
+        "markdown": "This is 東京.",
+        "sections": [],
         "properties": {"author": "HR", "type": "html"},
         "source": "one",
         "access": "everyone",

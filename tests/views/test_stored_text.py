@@ -9,7 +9,8 @@ from django.core.management import call_command
 from tests.site import Answer
 
 PAGE = (
-    "<title>Setup</title><h2 id='the loop'>The &lt;i&gt; loop</h2><pre>for n in rows:\n  go(n)</pre>"
+    "<title>Setup</title><h2 id='the loop'>The &lt;i&gt; loop</h2>"
+    "<pre>for n in rows:\n  go(n)</pre>"
     "<ul><li>Oak</ul><table><tr><th>Room<th>Seats<tr><td>North<td>12</table>"
 )
 MARKDOWN = (
