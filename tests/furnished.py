@@ -146,6 +146,9 @@ def _leave_work_undone(crawler):
     with working_on(crawler.job_id, now) as work:
         work.add_chore(ChoreKind.RELEASE)
     models.Propagation.objects.create(job=crawler.job, document=crawler.document("/1"), step=4)
+    models.NotFoundProbe.objects.create(
+        job=crawler.job, host=crawler.document("/").host, address=crawler.address("/none")
+    )
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
     )

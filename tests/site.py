@@ -40,6 +40,11 @@ def html(text, *links, head="", **headers):
     return Answer(body, headers={name.replace("_", "-"): value for name, value in headers.items()})
 
 
+def own_page(request):
+    """For "*": each address is a page, and no copy of another."""
+    return html(request.path)
+
+
 def moved(target, status=302, **headers):
     return Answer(status=status, headers={"Location": target, **headers})
 

@@ -43,11 +43,13 @@ from jobs.policy.search.query import Query as SearchQuery
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents, search
 from jobs.store.deliveries import output_key
+from jobs.store.documents import Only
+from jobs.store.equal_files import MOST_PLACES
 from jobs.store.ranking import MOST_HITS
 from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, role_of, visible_to
 from jobs.views.search_filters import boxes_of, filters_in
-from jobs.views.shared import job_or_404
+from jobs.views.shared import LARGEST_ID, job_or_404
 from jobs.views.visible_documents import document_or_404, documents_of, reason_for
 
 routes = router("Documents", to_write=Role.OPERATOR)
@@ -77,12 +79,22 @@ class WholeDocument(ShownDocument):
     properties: dict[str, Any] = {}
 
 
+class EqualFile(BaseModel):
+    document: int
+    source: str
+    url: str
+
+
 class Hit(BaseModel):
     document: int
     source: str
     url: str
     title: str
     snippet: str = Field(description="Plain text.")
+    also_at: list[EqualFile] = Field(
+        description=f"Up to {MOST_PLACES} equal files that the reader may open too."
+    )
+    other_places: int = Field(description="How many such files there are.")
 
 
 class Hits(ResultPage[Hit]):
@@ -141,10 +153,23 @@ def list_documents(
     source_id: Id,
     state: State | None = None,
     q: Annotated[str, Query(description="A part of the address.")] = "",
+    only: Annotated[Only | None, Query(description="As the job’s page counts them.")] = None,
+    skipped_type: Annotated[str, Query(description="Skipped files of one type, such as png.")] = "",
+    copy_of: Annotated[
+        int | None,
+        Query(ge=0, le=LARGEST_ID, description="The copies of the document with this id."),
+    ] = None,
     cursor: Cursor = "",
     limit: Limit = USUAL_LIMIT,
 ) -> Any:
-    job, chosen = job_or_404(source_id), documents.DocumentFilter(state or "", None, one_line(q))
+    job = job_or_404(source_id)
+    chosen = documents.DocumentFilter(
+        state or "",
+        part=one_line(q),
+        only=only or "",
+        skipped_type=one_line(skipped_type),
+        copy_of=None if copy_of is None else document_or_404(request, copy_of).key,
+    )
     rows = documents_of(request, job).filter(chosen.condition)
     return page(rows, cursor, limit, lambda found: _fields(request, found, job))
 
@@ -192,6 +217,8 @@ def search_documents(
             url=hit.address,
             title="".join(piece.text for piece in hit.title),
             snippet="".join(piece.text for piece in hit.snippet),
+            also_at=[EqualFile(document=d, source=s, url=a) for d, s, a in hit.elsewhere.first],
+            other_places=hit.elsewhere.total,
         )
         for hit in found.hits
     ]

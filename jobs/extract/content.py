@@ -47,7 +47,8 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
             return Page(listing=listing, fingerprint=digest(repr(listing.entries)))
     if file_type not in reading.file_types:
         declared = one_line(media_type(content.content_type))[:100]
-        return Absent(Answer.OTHER_TYPE, not_listed(file_type or declared))
+        skipped = file_type or declared
+        return Absent(Answer.OTHER_TYPE, not_listed(skipped), file_type=skipped)
     headers = content.header("x-robots-tag")
     tags = directives(headers, reading.token) if reading.obey_tags else set()
     if isinstance(page := _read(content, file_type, tags, reading, limits), Failed):

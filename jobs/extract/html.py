@@ -63,6 +63,7 @@ def extract_html(
         at_once, reference = refresh
         page.refresh = resolve(base, with_query_in(encoding, reference)) if at_once else None
         references.append(reference)
+    page.nofollow = "nofollow" in tags and any(references)
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
         sent = [with_query_in(encoding, target) for target in targets]

@@ -20,7 +20,7 @@ from jobs.models.history import HistoryEntry
 from jobs.models.host import Host, HostCount, HostQueue
 from jobs.models.host_rule import HostRule
 from jobs.models.job import Chore, Job
-from jobs.models.judging import FailureGroup, ReplacedVersion
+from jobs.models.judging import FailureGroup, NotFoundProbe, ReplacedVersion
 from jobs.models.link import Link, Propagation
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
@@ -70,6 +70,7 @@ __all__ = [
     "LogEntry",
     "Login",
     "ManagedProperty",
+    "NotFoundProbe",
     "Notice",
     "Output",
     "Propagation",

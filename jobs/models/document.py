@@ -7,8 +7,9 @@ from jobs.models.fields import choices_of
 from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.readable import readable
 from jobs.policy.content.markdown import markdown
-from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle
+from jobs.policy.content.results import LISTINGS, Answer, ErrorCause, Obstacle, Page
 from jobs.policy.content.structure import Section, sections
+from jobs.policy.judging.not_found import echo_key
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
 
@@ -90,11 +91,21 @@ class Document(models.Model):
     milliseconds = models.IntegerField(null=True, help_text="That its download took.")
     fresh_until = models.DateTimeField(null=True)
     fingerprint = models.BigIntegerField(null=True)
-    # `Page.content_key` of its stored text. Whoever writes or deletes the text sets it.
+    # `Page.content_key` of its stored text. Whoever writes or deletes the text calls `note_text`.
     content_key = models.BigIntegerField(null=True)
+    # The same without its own address, if the text quotes that: see `policy.judging.not_found`.
+    echo_key = models.BigIntegerField(null=True)
+    # Which of those two keys it shared with the site's "not found" page, if that is why it is gone.
+    not_found_key = models.BigIntegerField(null=True)
     links_fingerprint = models.BigIntegerField(null=True)
     # The key of its redirect's target, else of its canonical address.
     points_to = models.BigIntegerField(null=True)
+    names_itself = models.BooleanField("names itself as canonical", db_default=False)
+    # How its text last compared with its canonical page's: see `engine.documents.canonicals`.
+    comparison = models.BigIntegerField(null=True)
+    nofollow = models.BooleanField(db_default=False, help_text="So its links are not followed.")
+    # Its file type, if that is why it is not read.
+    skipped_type = models.TextField(null=True, blank=True)  # noqa: DJ001
     # Until the end of the crawl shows whether its target can be read, a new redirect is only this.
     new_redirect = models.BigIntegerField(null=True)
     moved_for_good = models.BooleanField(db_default=False)
@@ -120,7 +131,8 @@ class Document(models.Model):
     rule_id = models.BigIntegerField("access rule", db_default=UNREAD)
 
     indexed = models.BooleanField(db_default=False)
-    duplicate = models.BooleanField(db_default=False, help_text="A canonical page stands for it.")
+    # The key of the document that is indexed in its place.
+    copy_of = models.BigIntegerField(null=True)
     held = models.BooleanField("removal held", db_default=False)
     # `Job.stamp` when its removal was held, so that an approval covers only what was shown.
     held_stamp = models.BigIntegerField(null=True)
@@ -190,9 +202,17 @@ class Document(models.Model):
                 name="suspects",
             ),
             models.Index(
-                fields=["job", "content_key"],
+                fields=["job", "content_key", "copy_of"],
                 condition=Q(content_key__isnull=False),
                 name="equal_content",
+            ),
+            *(
+                models.Index(
+                    fields=["job", name, "id"],
+                    condition=Q((f"{name}__isnull", False)),
+                    name=f"with_{name}",
+                )
+                for name in ("echo_key", "not_found_key", "copy_of", "skipped_type")
             ),
         ]
 
@@ -210,8 +230,25 @@ class Document(models.Model):
 
     @property
     def indexable(self) -> bool:
-        """Whether it belongs in the index, unless a canonical page stands for it."""
+        """Whether it belongs in the index, unless it is a copy."""
         return self.in_scope and self.answer == Answer.PAGE and self.verdict == Action.INCLUDE
+
+    @property
+    def is_copy(self) -> bool:
+        return self.copy_of is not None
+
+    @property
+    def text_keys(self) -> list[int]:
+        return [key for key in (self.content_key, self.echo_key) if key is not None]
+
+    def note_text(self, page: Page | None) -> None:
+        """Sets the keys of the text that is stored for it."""
+        self.content_key = page.content_key if page else None
+        self.echo_key = echo_key(page, self.address) if page else None
+
+    def may_stand_for(self, other: "Document") -> bool:
+        """Whether all who may find `other` would find this document in its place."""
+        return other.rule_id in (self.rule_id, REFUSED)
 
     @property
     def lacks_login(self) -> bool:

@@ -80,3 +80,26 @@ class ReplacedVersion(models.Model):
 
     def __str__(self) -> str:
         return str(self.document)
+
+
+class NotFoundProbe(models.Model):
+    """A request for an address that cannot exist, and its last answer. It is no document."""
+
+    job = models.ForeignKey("Job", models.CASCADE, related_name="+")
+    host = models.ForeignKey("Host", models.CASCADE, related_name="+")
+    address = models.TextField()
+    wanted_at = models.DateTimeField(null=True, help_text="Until it has been fetched.")
+    checked_at = models.DateTimeField(null=True)
+    # These are as on `Document`.
+    quota_key = models.BigIntegerField(db_default=0)
+    content_key = models.BigIntegerField(null=True)
+    echo_key = models.BigIntegerField(null=True)
+    points_to = models.BigIntegerField(null=True)
+
+    def __str__(self) -> str:
+        return self.address
+
+    @property
+    def keys(self) -> list[int]:
+        """Those of the page that it was given. There are none after a real 404."""
+        return [key for key in (self.content_key, self.echo_key) if key is not None]

@@ -134,6 +134,8 @@ class SearchEntry(models.Model):
     job_id = models.BigIntegerField()
     document_id = models.BigIntegerField()
     version = models.BigIntegerField()
+    # Equal files share it, and are one hit: see `policy.search.equal_files`.
+    file_key = models.BigIntegerField(null=True)
     # The document's rule when these words were delivered.
     rule_id = models.BigIntegerField("access rule", db_default=UNREAD)
     address = models.TextField()
@@ -142,7 +144,12 @@ class SearchEntry(models.Model):
     filters = models.JSONField(default=dict)
 
     class Meta:
-        indexes = [models.Index(fields=["job_id", "rule_id"], name="entry_by_rule")]
+        indexes = [
+            models.Index(fields=["job_id", "rule_id"], name="entry_by_rule"),
+            models.Index(
+                fields=["file_key"], condition=models.Q(file_key__isnull=False), name="equal_files"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.address

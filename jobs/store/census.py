@@ -14,6 +14,7 @@ from jobs.store import documents, frontier, host_counts, scans
 
 _MOST_HOURS = 200
 _MOST_REASONS = 10
+_MOST_TYPES = 12
 _DAY = 86_400
 
 
@@ -21,6 +22,7 @@ def of_documents(job_id: int) -> dict[str, Any]:
     everything = documents.of_job(job_id)
     states = dict(_by("state", everything))
     errors = _by("error", everything.filter(state=State.FAILED)).order_by("-n", "error")
+    skipped = _by("skipped_type", everything.filter(skipped_type__isnull=False))
     return {
         # The count and the highest id. One of them changes whenever an address comes or goes.
         "addresses": [sum(states.values()), everything.aggregate(last=Max("id"))["last"]],
@@ -29,6 +31,8 @@ def of_documents(job_id: int) -> dict[str, Any]:
         "depths": list(_by("depth", everything.filter(in_scope=True))),
         "rules": of_rules(job_id),
         "scans": scans.census(job_id),
+        "only": {only: everything.filter(one).count() for only, one in documents.ONLY.items()},
+        "skipped_types": list(skipped.order_by("-n", "skipped_type")[:_MOST_TYPES]),
         "withheld": _withheld(everything),
     }
 

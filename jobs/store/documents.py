@@ -3,12 +3,14 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from enum import StrEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
+from jobs.models.document import State
 from jobs.policy.content.results import Page
 from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, keyset, links, scans
@@ -18,6 +20,24 @@ _LOOK_AHEAD = 20
 # What `DocumentText` stores of a `Page`.
 _PLAIN_COLUMNS = ("title", "text", "link_text", "is_closed", "structure", "extraction")
 TEXT_COLUMNS = ("properties", *_PLAIN_COLUMNS)
+
+
+class Only(StrEnum):
+    """The kinds of document that a job's page counts besides the states."""
+
+    NO_TEXT = "no_text"
+    COPIES = "copies"
+    NOT_FOUND = "not_found"
+    SKIPPED_TYPES = "skipped_types"
+
+
+ONLY: dict[str, Q] = {
+    # A text that an earlier version stored has no key either.
+    Only.NO_TEXT: Q(content_key=None, indexed=True, content__text=""),
+    Only.COPIES: Q(copy_of__isnull=False, state=State.SKIPPED),
+    Only.NOT_FOUND: Q(not_found_key__isnull=False, state=State.GONE),
+    Only.SKIPPED_TYPES: Q(skipped_type__isnull=False),
+}
 
 
 class NewDocument(NamedTuple):
@@ -37,6 +57,9 @@ class DocumentFilter(NamedTuple):
     group: int | None = None
     rule_id: int | None = None
     scans: str = ""
+    only: str = ""
+    skipped_type: str = ""
+    copy_of: int | None = None  # the original's key
 
     @property
     def condition(self) -> Q:
@@ -49,6 +72,12 @@ class DocumentFilter(NamedTuple):
             condition &= Q(rule_id=self.rule_id, indexed=True)
         if self.scans:
             condition &= scans.of_kind(self.scans)
+        if self.only:
+            condition &= ONLY.get(self.only, Q(pk__in=[]))
+        if self.skipped_type:
+            condition &= Q(skipped_type=self.skipped_type)
+        if self.copy_of is not None:
+            condition &= ONLY[Only.COPIES] & Q(copy_of=self.copy_of)
         return condition & holding(self.part, "address")
 
 
@@ -106,12 +135,13 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
             "verdict",
             "verdict_reason",
             "is_trap",
+            "skipped_type",
             "redirects_in_a_row",
             "due_at",
         ],
         [
-            (job_id, hosts[slot], key, address, action.value, reason, is_trap, in_a_row, now)
-            for key, address, (action, reason, _, is_trap), slot, in_a_row in documents
+            (job_id, hosts[slot], key, address, action.value, why, is_trap, skipped, in_a_row, now)
+            for key, address, (action, why, _, is_trap, skipped), slot, in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])
@@ -177,7 +207,7 @@ def delete_texts(ids: Collection[int]) -> None:
 def drop_texts(loaded: Collection[Document]) -> None:
     """Deletes the texts of documents that stay known, and that a `Tracker` will write."""
     for document in loaded:
-        document.content_key = None
+        document.note_text(None)
     delete_texts([document.pk for document in loaded])
 
 

@@ -1,7 +1,8 @@
 """The crawl frontier: which documents are due on each host, and which host queues are due.
 
 A document has a `due_at` if it is new, is to be retried, or belongs to a pass over all documents.
-In a continuous crawl, every other document waits for its `next_check_at`.
+In a continuous crawl, every other document waits for its `next_check_at`. A "not found" probe
+waits in line like a document, under the negative of its id.
 """
 
 import random
@@ -9,13 +10,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import connection, transaction
 from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Window
 from django.db.models.functions import RowNumber
 
-from jobs.models import Chore, Crawl, Document, Host, HostQueue
+from jobs.models import Chore, Crawl, Document, Host, HostQueue, NotFoundProbe
 from jobs.models.crawl import CrawlKind
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
@@ -27,6 +28,8 @@ from jobs.store import bulk, leases
 MOST_JOBS_A_HOST = 8
 _MOST_CANDIDATES = 1200
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+T = TypeVar("T")
 
 
 class DueDocument(NamedTuple):
@@ -85,9 +88,15 @@ def add_to(crawl: Crawl, ids: Collection[int], now: datetime) -> None:
         Document.objects.filter(id__among=ids, due_at__lt=crawl.started_at).update(due_at=now)
 
 
-def _lines(crawl: Crawl) -> dict[str, QuerySet[Document]]:
+def of_probes(by_id: Mapping[int, T]) -> dict[int, T]:
+    """Of values by the ids in a host's line, those of probes, by the probes' own ids."""
+    return {-pk: value for pk, value in by_id.items() if pk < 0}
+
+
+def _lines(crawl: Crawl) -> dict[str, QuerySet[Any]]:
     """The crawl's lines of waiting documents, by the name of the column that orders each."""
-    lines = {"due_at": asked_of(crawl)}
+    probes = NotFoundProbe.objects.filter(job_id=crawl.job_id, wanted_at__isnull=False)
+    lines: dict[str, QuerySet[Any]] = {"due_at": asked_of(crawl), "wanted_at": probes}
     return lines | {"next_check_at": rechecks(crawl.job_id)} if crawl.is_continuous else lines
 
 
@@ -114,7 +123,12 @@ def due_on_host(
     conditions = {"due_at": asked}
     if crawl.is_continuous:
         conditions["next_check_at"] = ("due_at IS NULL AND next_check_at IS NOT NULL", [])
-    lines = []
+    probes = bulk.query(
+        "SELECT -id, address FROM jobs_notfoundprobe WHERE job_id = %s AND host_id = %s "
+        f"AND wanted_at IS NOT NULL AND NOT {bulk.among('-id')} AND NOT {bulk.among('quota_key')}",
+        *(crawl.job_id, host_id, bulk.numbers(taken), bulk.numbers(used_up)),
+    )
+    lines = [[DueDocument(pk, address, Validators(), 0, 0, False) for pk, address in probes]]
     for column, (condition, parameters) in conditions.items():
         rows = bulk.query(
             "SELECT id, address, generation, etag, last_modified, tries, failed_crawls, due_at "
@@ -125,7 +139,7 @@ def due_on_host(
             *(crawl.job_id, host_id, adapt(now), bulk.numbers(taken), bulk.numbers(used_up), most),
         )
         lines.append(_as_documents(rows, generation))
-    random.shuffle(lines)  # a slow host gets one request a turn, so neither line may always lead
+    random.shuffle(lines)  # a slow host gets one request a turn, so no line may always lead
     mixed = [document for row in zip_longest(*lines) for document in row if document]
     return sorted(mixed, key=lambda document: not document.at_once)[:most]
 
@@ -172,6 +186,7 @@ def next_held_up(
 def hold_up(keys: Mapping[int, int]) -> None:
     """Marks documents as waiting for a quota. `keys` maps document ids to quota keys."""
     bulk.update(Document, ["quota_key"], [(key, pk) for pk, key in keys.items()])
+    bulk.update(NotFoundProbe, ["quota_key"], [(key, pk) for pk, key in of_probes(keys).items()])
 
 
 def caught_up_to(crawl: Crawl, now: datetime) -> datetime:

@@ -17,45 +17,46 @@ _FAIR_SHARE = 0.02
 
 
 class Ranked(NamedTuple):
-    """`total` is counted up to MOST_HITS + 1."""
+    """Both go up to MOST_HITS + 1."""
 
     entry_ids: list[int]
     total: int
 
 
-def best(visible: Visibility, query: Query, matching: Matching, most: int) -> Ranked:
+def best(visible: Visibility, query: Query, matching: Matching) -> Ranked:
     first = matching.select("e.id, e.job_id, e.rule_id", _first(matching))
     if len(first) <= MOST_HITS:
-        return _best_among(visible.allowed(first), matching, most)
+        return _best_among(visible.allowed(first), matching)
     condition, parameters = visible.sql("e")
     newest = []
     if not visible.reader.sees_everything:
         ranks_all = query.wanted and fulltext.index().ranks_every_match
         if ranks_all and len(visible.allowed(first)) >= _FAIR_SHARE * len(first):
-            return _best_passing(matching, condition, parameters, most)
+            return _best_passing(matching, condition, parameters)
         theirs = _ids(
             EVERY_ENTRY.where(condition, *parameters), f"LIMIT {fulltext.MOST_RANKED + 1}"
         )
         if len(theirs) <= fulltext.MOST_RANKED:
-            return _best_among(theirs, matching, most)
+            return _best_among(theirs, matching)
         if ranks_all:
-            return _best_passing(matching, condition, parameters, most)
+            return _best_passing(matching, condition, parameters)
         newest = _ids(matching.where(condition, *parameters), _first(matching))
         if len(newest) <= MOST_HITS:
-            return _best_among(newest, matching, most)
+            return _best_among(newest, matching)
     if query.wanted:
         matching = fulltext.index().shortlist(query, matching, also=newest)
     trimmed = matching.where(condition, *parameters)
-    return Ranked(_ids(trimmed, f"ORDER BY {matching.ranking}, e.id LIMIT {most:d}"), MOST_HITS + 1)
+    order = f"ORDER BY {matching.ranking}, e.id LIMIT {MOST_HITS + 1}"
+    return Ranked(_ids(trimmed, order), MOST_HITS + 1)
 
 
-def _best_among(entry_ids: list[int], matching: Matching, most: int) -> Ranked:
+def _best_among(entry_ids: list[int], matching: Matching) -> Ranked:
     order = f"ORDER BY {matching.ranking}, e.id LIMIT {MOST_HITS + 1}"
     found = _ids(matching.among(entry_ids), order) if entry_ids else []
-    return Ranked(found[:most], len(found))
+    return Ranked(found, len(found))
 
 
-def _best_passing(matching: Matching, condition: str, parameters: list[Any], most: int) -> Ranked:
+def _best_passing(matching: Matching, condition: str, parameters: list[Any]) -> Ranked:
     """PostgreSQL ranks all matches anyway. It then tests them in that order, until enough pass.
 
     Given the condition in the join, its planner would read every entry.
@@ -68,7 +69,7 @@ def _best_passing(matching: Matching, condition: str, parameters: list[Any], mos
         *matching.parameters,
         *parameters,
     )
-    return Ranked([pk for (pk,) in found[:most]], len(found))
+    return Ranked([pk for (pk,) in found], len(found))
 
 
 def _first(matching: Matching) -> str:

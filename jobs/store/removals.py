@@ -25,6 +25,9 @@ CAUSES = {
     "excluded": RemovalCause(
         "Excluded by a crawl rule or the crawl settings", Q(verdict=Action.EXCLUDE)
     ),
+    "not_found": RemovalCause(
+        "They answer with the site’s “not found” page", Q(not_found_key__isnull=False)
+    ),
     "gone": RemovalCause("The server answers 404 or 410", Q(answer=Answer.GONE)),
     "disallowed": RemovalCause(
         "Disallowed by robots.txt or a quota line", Q(answer=Answer.DISALLOWED)
@@ -36,10 +39,11 @@ CAUSES = {
     "unreachable": RemovalCause("No page in scope links to them", Q(depth=None)),
     "too_far": RemovalCause("Beyond a hop limit", Q(in_scope=False)),
     "follow": RemovalCause("A crawl rule only follows their links", Q(verdict=Action.FOLLOW)),
-    "duplicate": RemovalCause("A canonical page stands for them", Q(duplicate=True)),
+    "duplicate": RemovalCause("Became copies of another page", Q(copy_of__isnull=False)),
 }
 _CAUSE = Case(*(When(cause.condition, then=Value(name)) for name, cause in CAUSES.items()))
-BELONGS = Q(in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE, duplicate=False)
+INDEXABLE = Q(in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE)
+BELONGS = INDEXABLE & Q(copy_of=None)
 # Documents that are out of scope only for lack of a link, which an unread page may supply.
 MAY_RETURN = Q(in_scope=False) & ~Q(verdict=Action.EXCLUDE)
 

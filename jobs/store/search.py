@@ -6,7 +6,8 @@ from urllib.parse import unquote
 
 from django.db import transaction
 
-from jobs.models import DocumentText, Job, SearchEntry
+from jobs.connectors import kind_named
+from jobs.models import Document, DocumentText, Job, SearchEntry
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.policy.access.rules import REFUSED
@@ -14,11 +15,13 @@ from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.properties import Properties
+from jobs.policy.search.equal_files import file_key
 from jobs.policy.search.filters import PropertyFilter, comparable
 from jobs.policy.search.query import Query
 from jobs.policy.search.snippets import Piece, highlight, snippet
-from jobs.store import bulk, deliveries, fulltext, ranking
+from jobs.store import bulk, deliveries, equal_files, fulltext
 from jobs.store.deliveries import Item
+from jobs.store.equal_files import OtherPlaces
 from jobs.store.visibility import Visibility
 
 
@@ -28,6 +31,7 @@ class SearchHit(NamedTuple):
     address: str
     title: list[Piece]
     snippet: list[Piece]
+    elsewhere: OtherPlaces
 
     @property
     def is_on_the_web(self) -> bool:
@@ -65,18 +69,37 @@ def apply(items: Sequence[Item]) -> None:
         i.key: columns(i.title, f"{_searched(i.text, i.properties)}\n{_file_name(i)}")
         for i in items
     }
+    keys = _file_keys(items)
     with transaction.atomic():
-        _replace(deliveries.still_current(items), words)
+        _replace(deliveries.still_current(items), words, keys)
 
 
-def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> None:
+def _file_keys(items: Sequence[Item]) -> dict[str, int | None]:
+    """By output key, for the items that come from folders and shares."""
+    found = Document.objects.filter(id__among={item.document_id for item in items} - {None})
+    rows = list(found.values_list("id", "size", "job__source__kind"))
+    of_files = {k for k in {kind for *_, kind in rows} if kind_named(k).traits.lists_completely}
+    sizes = {pk: size for pk, size, kind in rows if kind in of_files}
+    return {
+        item.key: file_key(item.address, sizes[item.document_id], item.title, item.text)
+        for item in items
+        if item.document_id in sizes
+    }
+
+
+def _replace(
+    items: Sequence[Item], words: Mapping[str, fulltext.Columns], keys: Mapping[str, int | None]
+) -> None:
     entries = SearchEntry.objects.filter(key__in=[item.key for item in items])
     fulltext.index().delete(list(entries.values_list("id", flat=True)))
     entries.delete()
     wanted = [item for item in items if item.document_id is not None]
     bulk.insert(
         SearchEntry,
-        ["key", "job_id", "document_id", "version", "rule_id", "address", "title", "filters"],
+        [
+            *("key", "job_id", "document_id", "version", "rule_id", "file_key"),
+            *("address", "title", "filters"),
+        ],
         [
             (
                 i.key,
@@ -84,6 +107,7 @@ def _replace(items: Sequence[Item], words: Mapping[str, fulltext.Columns]) -> No
                 i.document_id,
                 i.version,
                 i.rule_id,
+                keys.get(i.key),
                 i.address,
                 i.title,
                 comparable({**i.properties, "title": i.title}),
@@ -119,13 +143,18 @@ def find(
         matching = matching.where(index.passing(test, isinstance(value, float)), key, value)
     matching = matching.where(bulk.among("e.job_id"), bulk.numbers(sources))
 
-    ranked, total = ranking.best(visible, query, matching, offset + most)
-    entries = SearchEntry.objects.filter(id__among=ranked[offset:])
+    ranked, total = equal_files.best_of_each(visible, query, matching, offset + most)
+    ranked = ranked[offset : offset + most]
+    entries = SearchEntry.objects.filter(id__among=ranked)
     found = {
         row[0]: row[1:]
-        for row in entries.values_list("id", "document_id", "job_id", "address", "title")
+        for row in entries.values_list(
+            "id", "document_id", "job_id", "address", "title", "file_key"
+        )
     }
-    rows = [found[pk] for pk in ranked[offset:] if pk in found]
+    rows = [found[pk] for pk in ranked if pk in found]
+    keys = {pk: key for pk, (*_, key) in found.items() if key is not None}
+    elsewhere = equal_files.other_places(visible, keys, sources)
     stored = DocumentText.objects.filter(document__among=[row[0] for row in rows])
     texts = {
         row.pk: _searched(row.text.removeprefix(f"{row.title}\n"), row.properties) for row in stored
@@ -138,8 +167,9 @@ def find(
             url,
             highlight(title or readable(url), terms),
             snippet(texts.get(pk, ""), terms),
+            elsewhere.get(key, OtherPlaces()),
         )
-        for pk, job, url, title in rows
+        for pk, job, url, title, key in rows
     ]
     return Results(hits, total)
 

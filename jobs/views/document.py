@@ -19,14 +19,17 @@ from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.policy.addresses.urls import is_web
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.roles import Role
-from jobs.store import db_clock, frontier, keyset, link_reports
+from jobs.store import copies, db_clock, documents, frontier, keyset, link_reports
 from jobs.store.deliveries import output_key
+from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks
-from jobs.views.shared import job_or_404, number_parameter, page_after, render_live
+from jobs.views.shared import first_of, job_or_404, number_parameter, page_after, render_live
 from jobs.views.visible_documents import document_or_404, reason_for
+
+_MOST_COPIES = 10
 
 
 def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
@@ -45,13 +48,14 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "document": document,
         "reason": reason_for(request, document, job),
         "limits": job.source.hop_limits,
-        "leaving": document.indexed and (document.duplicate or not document.indexable),
+        "leaving": document.indexed and (document.is_copy or not document.indexable),
         "content": content,
         "path": link_reports.shortest_path(visible, document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
         "withheld_from": _withheld_from(document, job),
         "quotas": quotas.of_address(document.address, db_clock.now()),
         **_freshness(document, job),
+        **_copies(visible, document),
     }
     if role_of(request) == Role.ADMINISTRATOR and document.indexed:
         context["access"] = list(access_steps.who_may_find(document, job.source))
@@ -62,6 +66,15 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         context[name] = _page_of_links(links, end, number_parameter(request, name))
     expecting = job.crawl is not None and bool(context["next_at"] or context["is_asked_for"])
     return render_live(request, "document", context, bool(context["is_imminent"]), expecting)
+
+
+def _copies(visible: Trimming, document: Document) -> dict[str, Any]:
+    others = visible.rows(documents.of_job(document.job_id), document.job_id)
+    its = visible.rows(copies.of(document), document.job_id).order_by("id")
+    return {
+        "original": document.copy_of and others.filter(key=document.copy_of).first(),
+        "copies": first_of(its, _MOST_COPIES),
+    }
 
 
 def _page_of_links(links: QuerySet[Link], end: str, after: int | None) -> dict[str, Any]:

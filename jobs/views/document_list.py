@@ -18,14 +18,20 @@ from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock
-from jobs.store.documents import DocumentFilter
+from jobs.store.documents import DocumentFilter, Only
 from jobs.views import csv_export
 from jobs.views.access import visible_to
 from jobs.views.editing import note
 from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
-from jobs.views.visible_documents import documents_of, reasons_for
+from jobs.views.visible_documents import document_or_404, documents_of, reasons_for
 
 _MOST_CHECKED = 10_000
+_ONLY: dict[str, str] = {
+    Only.NO_TEXT: "Indexed with no text",
+    Only.COPIES: "Copies of other pages",
+    Only.NOT_FOUND: "False “not found” pages",
+    Only.SKIPPED_TYPES: "Skipped for their file type",
+}
 
 
 class StateCount(NamedTuple):
@@ -37,6 +43,13 @@ class StateCount(NamedTuple):
 def state_counts(job: Job) -> list[StateCount]:
     counts = job.census.get("states", {})
     return [StateCount(value, label, counts.get(value, 0)) for value, label in State.choices]
+
+
+def other_counts(job: Job) -> list[StateCount]:
+    counts = job.census.get("only", {})
+    return [
+        StateCount(only, label, counts[only]) for only, label in _ONLY.items() if counts.get(only)
+    ]
 
 
 def told_of_checks(subject: str, state: JobState) -> str:
@@ -54,6 +67,9 @@ def _in_words(chosen: DocumentFilter) -> str:
         "with a text in the address" if chosen.part else "",
         "of one failure group" if chosen.group is not None else "",
         "withheld for one reason" if chosen.rule_id is not None else "",
+        f"counted as “{_ONLY[chosen.only]}”" if chosen.only in _ONLY else "",
+        "of one skipped file type" if chosen.skipped_type else "",
+        "that are copies of one page" if chosen.copy_of is not None else "",
     ]
     return " ".join(["all documents", *filter(None, conditions)])
 
@@ -96,8 +112,11 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     job = job_or_404(source_id)
     state, part = text_parameter(request, "state"), text_parameter(request, "q")
     depth, group = number_parameter(request, "depth"), number_parameter(request, "group")
-    chosen = DocumentFilter(state, depth, part, group, number_parameter(request, "rule"))
-    chosen = chosen._replace(scans=text_parameter(request, "scans"))
+    only, skipped = text_parameter(request, "only"), text_parameter(request, "skipped_type")
+    original = number_parameter(request, "copy_of")
+    copy_of = None if original is None else document_or_404(request, original).key
+    rule_id, scans = number_parameter(request, "rule"), text_parameter(request, "scans")
+    chosen = DocumentFilter(state, depth, part, group, rule_id, scans, only, skipped, copy_of)
     if request.method == "POST":
         check_chosen(request, job, chosen)
         return redirect(job.source)
@@ -123,6 +142,10 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "group": group,
         "rule": chosen.rule_id,
         "scans": chosen.scans,
+        "only": only,
+        "only_label": _ONLY.get(only, only),
+        "skipped_type": skipped,
+        "original": original,
         "q": part,
         "page": page,
         "rows": _rows(request, job, page.rows),

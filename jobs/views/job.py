@@ -22,7 +22,7 @@ from jobs.store import db_clock, deliveries, removals
 from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
 from jobs.views.charts import curve_of, freshness_of
-from jobs.views.document_list import state_counts
+from jobs.views.document_list import other_counts, state_counts
 from jobs.views.shared import first_of, job_or_404, page_of, render_live
 
 _MOST_HOSTS = 10
@@ -48,6 +48,9 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "crawl": job.crawl or job.last_crawl,
         "history": page_of(request, job.crawls.all(), newest_first=True),
         "states": state_counts(job),
+        "other_counts": other_counts(job),
+        # A file's ending is a part of its name.
+        "skipped_types": job.census.get("skipped_types") if visible.sees_all_of(job.pk) else [],
         "depths": _depth_bars(job.census.get("depths", [])),
         "starts": job.source.start_addresses.all()[:4],
         "outputs": outputs,

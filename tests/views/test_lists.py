@@ -11,7 +11,7 @@ from jobs.admin import base as admin_base
 from jobs.models import Delivery, Document, Host, LogEntry, Output
 from jobs.views import csv_export, reports
 from tests.crawler import set_quotas
-from tests.site import error, fan, html
+from tests.site import error, fan, html, own_page
 
 NAMES = ["Annual report", "Übersicht", "Mu\u0308ller", "日本", "Straße", "100%", "2020"]
 PATHS = {name: f"/{quote(name)}" for name in NAMES}
@@ -19,7 +19,7 @@ PATHS = {name: f"/{quote(name)}" for name in NAMES}
 
 @pytest.fixture
 def site(crawled):
-    return crawled({"/": html("home", *PATHS.values()), "*": html("page")})
+    return crawled({"/": html("home", *PATHS.values()), "*": own_page})
 
 
 def rows_of(client, path):

@@ -111,8 +111,8 @@ def _meaning(
     )
     content_type = response.headers.get("Content-Type", "")
     if not _may_be_wanted(address, response, profile):
-        reason = not_listed(one_line(media_type(content_type))[:100])
-        return Absent(Answer.OTHER_TYPE, reason, validators)
+        declared = one_line(media_type(content_type))[:100]
+        return Absent(Answer.OTHER_TYPE, not_listed(declared), validators, declared)
     headers = tuple((name.lower(), value) for name, value in response.headers.items())
     file_type = declared_type(content_type, address)
     unread_size = _size_past_the_limit(address, response, limits)

@@ -37,9 +37,25 @@ def diagnosis(work: UnitOfWork) -> Diagnosis:
             f"Nothing is removed as unreachable until {page.address} has been read, because its "
             "links were not stored."
         )
+    if start := _dead_end(work):
+        problems.append(
+            f"The crawl went no further than {start.address}, because that page says “nofollow” to "
+            "robots. If the site is your own, switch off “Obey noindex and nofollow” in the "
+            "source’s settings."
+        )
     if not (problems or work.job.indexed or frontier.due_documents(work.job.pk).exists()):
         problems.append(f"Nothing is indexed. {_commonest_obstacle(work)}")
     return Diagnosis("" not in found and not starts.filter(_WAS_READ).exists(), problems)
+
+
+def _dead_end(work: UnitOfWork) -> Document | None:
+    """A start page that says nofollow, if the crawl has got no further than its start pages."""
+    in_scope = documents.of_job(work.job.pk).filter(in_scope=True)
+    if work.profile.hop_limits.depth == 0 or not work.profile.traits.follows_links:
+        return None
+    if in_scope.filter(depth__gt=0, answer__in=[Answer.PAGE, Answer.NONE]).exists():
+        return None
+    return in_scope.filter(nofollow=True, answer__in=READABLE).order_by("id").first()
 
 
 def _commonest_obstacle(work: UnitOfWork) -> str:

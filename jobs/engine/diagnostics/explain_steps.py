@@ -11,7 +11,7 @@ from django.urls import resolve, reverse
 from jobs.connectors import guarded, kind_name_for
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
-from jobs.engine.diagnostics import unreached, wait_reasons
+from jobs.engine.diagnostics import copy_sentences, unreached, wait_reasons
 from jobs.engine.documents import freshness
 from jobs.engine.manage import quotas, traps
 from jobs.engine.ocr import status
@@ -108,7 +108,7 @@ class StepFinder:
         if self.document and is_suspect and self.document.is_trap:
             job_page = self.job.source.get_absolute_url()
             return ExplainStep("Scope", REFUSED, self.document.verdict_reason, job_page)
-        action, reason, setting, _ = self.profile.scope.judge(self.address, is_sitemap, is_suspect)
+        action, reason, setting = self.profile.scope.judge(self.address, is_sitemap, is_suspect)[:3]
         told = reason or "No crawl rule decides it, and the crawl settings let it in."
         verdict = PASSED if action == Action.INCLUDE else REFUSED
         return ExplainStep("Scope", verdict, told, self._setting(setting))
@@ -228,22 +228,23 @@ class StepFinder:
         return ExplainStep(name, PASSED, told, at=at)
 
     def _chain(self, document: Document) -> Iterator[ExplainStep]:
-        name, key = "Redirect or canonical", document.new_redirect or document.points_to
+        name = "Redirect or canonical"
+        key = document.new_redirect or document.copy_of or document.points_to
         other = Document.objects.filter(job=self.job, key=key).first() if key else None
         is_shown = other and self.visible.sees(other)
         there = reverse("explain", query={"address": other.address}) if other and is_shown else ""
         if other and (document.new_redirect or document.answer == Answer.REDIRECT):
             told = f"It redirects, and only a redirect’s target is indexed: {other.address}"
             yield ExplainStep(name, REFUSED, told, there)
-        elif document.duplicate:
+        elif document.is_copy:
             yield ExplainStep(name, REFUSED, document.answer_reason, there)
-        elif document.answer in READABLE and key and document.indexable and not document.indexed:
-            yield ExplainStep(
-                name, WAITS, "It names a canonical page. The crawl’s end chooses one.", there
-            )
+        elif document.indexable and not document.indexed:
+            yield ExplainStep(name, WAITS, copy_sentences.UNDECIDED, there)
         elif document.answer in READABLE:
-            told = "The canonical page that it names is not indexed, so it stands for itself."
-            yield ExplainStep(name, PASSED, told if key else "It is its own canonical page.", there)
+            yield ExplainStep(name, PASSED, copy_sentences.of_an_original(document, other), there)
+        if told := copy_sentences.of_its_copies(document, self.visible):
+            listed = reverse("documents", args=[self.job.source_id], query={"copy_of": document.pk})
+            yield ExplainStep("Copies", INFO, told, listed)
 
     def _extraction(self, document: Document) -> Iterator[ExplainStep]:
         settings_by_answer = {
@@ -259,9 +260,7 @@ class StepFinder:
             yield ExplainStep("Extraction", REFUSED, told)
         elif content := DocumentText.objects.filter(document=document).first():
             note = (
-                ""
-                if document.duplicate or document.answer != Answer.PAGE
-                else document.answer_reason
+                "" if document.is_copy or document.answer != Answer.PAGE else document.answer_reason
             )
             told = (
                 f"{len(content.text):,} characters, under the title “{content.title[:200]}”. {note}"
@@ -277,7 +276,7 @@ class StepFinder:
         if document.held:
             told = "Its removal is held, and waits for approval."
             yield ExplainStep("Removal", WAITS, told, reverse("held", args=[job.source_id]))
-        elif document.duplicate or not document.indexable:
+        elif document.is_copy or not document.indexable:
             yield ExplainStep(
                 "Removal", WAITS, "It leaves the index when the crawl applies its removals."
             )

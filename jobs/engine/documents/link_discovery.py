@@ -142,7 +142,7 @@ def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
     """
     rows = []
     for document in Document.objects.filter(id__among=ids, is_sitemap=False) if ids else ():
-        action, reason, _, is_trap = work.profile.scope.judge(document.address, is_sitemap=True)
+        action, reason, _, is_trap, _ = work.profile.scope.judge(document.address, is_sitemap=True)
         in_scope = action != Action.EXCLUDE and work.profile.hop_limits.admit(document.distances)
         rows.append((True, action.value, reason, is_trap, in_scope, document.pk))
         if in_scope and not document.in_scope:

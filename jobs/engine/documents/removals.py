@@ -67,6 +67,13 @@ def remove(work: UnitOfWork, found: Sequence[Document], by: Removal | None = Non
         work.job.was_emptied = True
 
 
+def remove_copies(work: UnitOfWork, found: Sequence[Document]) -> None:
+    """Removes copies whose originals are indexed. No content goes, so the brake does not count."""
+    if work.crawl and not work.crawl.holds_removals:
+        _take_out(work, found)
+        work.job.highs = brake.lowered(work.job.highs, len(found))
+
+
 def _take_out(work: UnitOfWork, found: Sequence[Document], by: Removal | None = None) -> None:
     """Unindexes documents. Readable pages keep their text, since they may be indexed again."""
     for document in found:

@@ -13,10 +13,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, permissions, transitions
+from jobs.engine.lifecycle import sweep_timing
 from jobs.models import Document, FailureGroup, Link, ReplacedVersion
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer, Failed, Page
-from jobs.policy.judging.judge import place_key
+from jobs.policy.judging.judge import HOUR, place_key
 from jobs.policy.judging.text_comparison import TextChange, Version
 from jobs.policy.scope.hops import LinkKind
 from jobs.store import bulk, documents, frontier, graph, links
@@ -85,6 +86,24 @@ def _of_job(job_id: int) -> QuerySet[ReplacedVersion]:
     return ReplacedVersion.objects.filter(job_id=job_id, document__in_scope=True)
 
 
+def open_to_doubt(work: UnitOfWork, ids: Collection[int]) -> set[int]:
+    """Those whose new text may yet be judged a failure, since others have not been checked.
+
+    A continuous crawl waits for an hour at most, and sweeps again then.
+    """
+    crawl = work.crawl
+    versions = of_texts(work.job.pk).filter(document__among=ids, confirmed_group=None)
+    if not (crawl and (crawl.is_continuous or frontier.has_work(work.job.pk))):
+        return set()
+    times = dict(versions.values_list("pk", "replaced_at"))
+    if not (times and crawl.is_continuous):
+        return set(times)
+    since = max(sweep_timing.round_start(work, crawl), work.now - HOUR)
+    if recent := {pk: at for pk, at in times.items() if at > since}:
+        sweep_timing.ask(work, min(recent.values()) + min(HOUR, work.job.intervals.cycle))
+    return set(recent)
+
+
 def changes_of(versions: Sequence[ReplacedVersion]) -> dict[int, TextChange]:
     """By document id, the change from each replaced version to the text stored now."""
     ids = [version.pk for version in versions]
@@ -112,10 +131,12 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
         version = before[document.pk]
         document.answer, document.answer_reason = version.answer, version.answer_reason
         document.fingerprint, document.points_to = version.fingerprint, version.points_to
-        document.content_key = page.content_key if (page := _page(version)) else None
+        document.note_text(_page(version))
         if version.indexed and version.content:
             work.index(document)
             document.held = version.held
+            if not version.held:
+                document.copy_of = None
         elif document.indexed:
             work.unindex(document)
         permissions.narrow(work, document, version.rule_id)

@@ -5,6 +5,7 @@ from jobs.engine.documents import freshness
 from jobs.models import Document
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer, ErrorCause, Failed, Validators
+from jobs.policy.scope.crawl_rules import Action
 
 
 def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) -> None:
@@ -14,10 +15,10 @@ def answered(work: UnitOfWork, document: Document, answer: Answer, reason: str) 
         document.held_stamp = work.stamp()
     document.answer, document.answer_reason = answer.value, reason
     document.generation = work.job.generation
-    document.new_redirect = None
+    document.new_redirect = document.not_found_key = document.skipped_type = None
     recovered(document)
     if answer != Answer.PAGE:
-        document.points_to, document.duplicate = None, False
+        document.points_to = document.copy_of = None
         work.count(document, None)
 
 
@@ -61,6 +62,7 @@ def failed(
     row = f"{document.failed_crawls} {'checks' if crawl.is_continuous else 'crawls'} in a row"
     document.error = f"It has failed {row}, since {since:%Y-%m-%d}. {reason}"
     document.answer, document.points_to = Answer.GIVEN_UP.value, None
+    document.copy_of = document.not_found_key = document.skipped_type = None
     document.failure_group_id = document.doubted_since = None
     distrust(document)
     return True
@@ -69,7 +71,10 @@ def failed(
 def forget(work: UnitOfWork, document: Document) -> None:
     """Clears what was fetched, so that the document is like new if it returns to the scope."""
     distrust(document)
-    document.answer, document.answer_reason, document.duplicate = Answer.NONE.value, "", False
+    document.answer, document.answer_reason = Answer.NONE.value, ""
+    document.copy_of = document.not_found_key = None
+    if document.verdict != Action.EXCLUDE:
+        document.skipped_type = None
     document.generation = document.fingerprint = document.size = document.milliseconds = None
     document.points_to = document.new_redirect = document.changed_at = None
     recovered(document)

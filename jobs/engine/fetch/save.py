@@ -10,6 +10,7 @@ from django.conf import settings
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import (
     address_variants,
+    copies,
     feed_dates,
     freshness,
     listings,
@@ -18,6 +19,7 @@ from jobs.engine.documents import (
     transitions,
 )
 from jobs.engine.documents.link_discovery import Outlinks, relink
+from jobs.engine.judging import not_found_pages
 from jobs.engine.judging.batch_judging import BatchJudge
 from jobs.engine.lifecycle import control, sweep_timing
 from jobs.engine.ocr import intake
@@ -42,9 +44,11 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
+from jobs.policy.judging.not_found import echo_key
 from jobs.policy.scheduling.calendar import DAY
 from jobs.policy.scheduling.check_history import Finding
 from jobs.policy.scope.crawl_rules import CrawlSetting
+from jobs.policy.scope.file_types import short_name
 from jobs.policy.scope.hops import LinkKind
 from jobs.store import crawled_properties, documents, frontier
 
@@ -66,6 +70,7 @@ def save_results(
     sweep_timing.after_saving(work)
     if not work.crawl.samples:
         work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)
+    not_found_pages.save_answers(work, frontier.of_probes(results))
     found = work.load(Document.objects.filter(id__among=results).order_by("id"))
     found = [d for d in found if asked.get(d.pk, d.address) == d.address]
     results = {d.pk: feed_dates.with_feed_date(work, d, results[d.pk]) for d in found}
@@ -85,6 +90,11 @@ def save_results(
     work.recount()
 
 
+def _is_still_not_found(document: Document, read: Read) -> bool:
+    key, page = document.not_found_key, read.page
+    return key is not None and key in (page.content_key, echo_key(page, read.address))
+
+
 class _Batch:
     def __init__(self, work: UnitOfWork, judge: BatchJudge) -> None:
         self.work = work
@@ -93,7 +103,8 @@ class _Batch:
         self.outlinks: list[Outlinks] = []
         self.texts: dict[int, Page] = {}
         self.scanned: list[tuple[Document, Page]] = []
-        self.deferred: list[Document] = []
+        self.arrivals: list[Document] = []
+        self.contents_left: set[tuple[int, bool]] = set()
         self.retried_hosts: set[int] = set()
         self.findings: Counter[Finding] = Counter()
         self.listings: dict[int, Listing] = {}
@@ -146,6 +157,8 @@ class _Batch:
 
     def _apply(self, document: Document, result: Result) -> None:
         was, rule_before = document.answer, document.rule_id
+        had = document.content_key if was == Answer.PAGE else None
+        was_original = not document.is_copy
         if isinstance(result, Read):
             has_text = not result.page.listing and result.page.answer()[0] == Answer.PAGE
             permissions.read(self.work, document, result.rule, is_its_text=has_text)
@@ -157,6 +170,10 @@ class _Batch:
                 removals.expire(self.work, [document], self.work.job.expiry or timedelta())
             case Read(page=Page(listing=Listing() as listing)) as read:
                 self._listed(document, read, listing)
+            case Read() as read if _is_still_not_found(document, read):
+                document.generation = self.work.job.generation
+                transitions.recovered(document)
+                transitions.keep_validators(document, read.validators)
             case Read() as read:
                 self._read(document, read)
             case NotModified(fresh_until, stamp, rule):
@@ -169,8 +186,10 @@ class _Batch:
                 self._redirected(document, target)
             case Absent(answer) if address_variants.try_the_other(self.work, document, answer):
                 self.retried_hosts.add(document.host_id)
-            case Absent(answer, reason, validators):
+            case Absent(answer, reason, validators, file_type):
                 transitions.answered(self.work, document, answer, reason)
+                if answer == Answer.OTHER_TYPE:
+                    document.skipped_type = short_name(file_type, document.address)
                 transitions.keep_validators(document, validators)
                 self._link(Outlinks(document), known=False)
             case Missing():
@@ -178,6 +197,8 @@ class _Batch:
                 self.listings[document.pk] = Listing(ListingKind.FOLDER, [])
             case Failed() as failure:
                 self._failed(document, failure)
+        if had is not None and (document.answer != was or document.content_key != had):
+            self.contents_left.add((had, was_original))
         if document.rule_id != rule_before and document.answer != Answer.FOLDER:
             self.with_new_rules.append(document)
         if was == Answer.SITEMAP and (document.answer != was or document.new_redirect):
@@ -196,7 +217,8 @@ class _Batch:
             relink(work, self.of_robots)
         if self.crawled:
             crawled_properties.note(work.job.pk, self.crawled)
-        self._index_those_with_no_canonical_in_scope()
+        copies.admit(work, self.arrivals)
+        copies.recheck_twins(work, self.contents_left)
         frontier.wake_queues(work.job.pk, self.retried_hosts, work.now)
         permissions.withhold(work, self.denied)
         self.judge.review()
@@ -241,17 +263,19 @@ class _Batch:
         answer, reason = page.answer()
         if page.obstacle:
             document.obstacle = page.obstacle.value
-        if answer == Answer.PAGE and document.duplicate:
+        if answer == Answer.PAGE and document.is_copy:
             reason = document.answer_reason
         transitions.answered(self.work, document, answer, reason)
         if answer == Answer.PAGE and page.scans:
             self.scanned.append((document, page))
         elif answer == Answer.PAGE:
-            document.content_key = page.content_key
+            document.note_text(page)
         if answer == Answer.PAGE and (changed or not was_page):
             self.texts[document.pk] = page
         canonical = identity.key(page.canonical) if page.canonical else document.key
         document.points_to = canonical if canonical != document.key else None
+        document.names_itself = bool(page.canonical) and canonical == document.key
+        document.nofollow = page.nofollow
         transitions.keep_validators(document, read.validators)
         self.crawled.append(page.crawled)
         # A suspect that has changed may now vouch for the addresses that it links to.
@@ -265,30 +289,10 @@ class _Batch:
             if document.answer == Answer.PAGE and (changed or resend):
                 self.work.index(document)
             if document.indexable:
-                document.held = document.held and document.duplicate
+                document.held = document.held and document.is_copy
                 self.work.count(document, Outcome.CHANGED if changed else Outcome.UNCHANGED)
-        elif document.indexable and document.points_to is None:
-            self._add(document)
-        elif document.indexable:
-            self.deferred.append(document)
-
-    def _add(self, document: Document) -> None:
-        if document.duplicate:
-            document.duplicate, document.answer_reason = False, ""
-        self.work.index(document)
-        self.work.count(document, Outcome.ADDED)
-
-    def _index_those_with_no_canonical_in_scope(self) -> None:
-        """Indexes the deferred pages whose canonical page is out of scope.
-
-        The other deferred pages wait for a sweep, when their canonical pages have been read.
-        """
-        if keys := {document.points_to for document in self.deferred}:
-            found = documents.of_job(self.work.job.pk).filter(key__among=keys, in_scope=True)
-            in_scope = set(found.values_list("key", flat=True))
-            for document in self.deferred:
-                if document.points_to not in in_scope:
-                    self._add(document)
+        elif document.indexable and not document.is_copy:
+            self.arrivals.append(document)
 
     def _redirected(self, document: Document, target: str) -> None:
         key = self.work.profile.scope.identity.key(target)

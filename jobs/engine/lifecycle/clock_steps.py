@@ -47,6 +47,7 @@ BROUGHT_TO_NOW: Columns = {
     ),
     models.AddressFamily: ("cut_at",),
     models.FailureGroup: ("began_at",),
+    models.NotFoundProbe: ("wanted_at", "checked_at"),
     models.Link: ("lost_at",),
     models.ReplacedVersion: ("replaced_at",),
     models.Survey: ("due_at",),

@@ -7,7 +7,7 @@ that has only lost its links waits for the sweep, because an unread page may lin
 from django.db.models import Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import removals
+from jobs.engine.documents import copies, removals
 from jobs.models import Chore, Crawl, Document
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
@@ -74,6 +74,7 @@ def _act(work: UnitOfWork, crawl: Crawl, chore: Chore) -> bool:
         removals.hold(work, withdrawn)
     else:
         removals.remove(work, withdrawn)
+        copies.replace(work, withdrawn)
     if stale:
         again = chunk.filter(stale).exclude(_WITHDRAWN)
         frontier.wake_queues(work.job.pk, again.values_list("host", flat=True), work.now)

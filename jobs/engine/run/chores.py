@@ -11,7 +11,7 @@ from operator import or_
 from django.db.models import F, Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import freshness, hop_counts, removals
+from jobs.engine.documents import copies, freshness, hop_counts, removals
 from jobs.engine.documents.link_discovery import register
 from jobs.engine.lifecycle import check_now, control, sweep_timing
 from jobs.engine.run import catch_up, sweep
@@ -93,8 +93,10 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
     ids, more = _next_ids(work, chore, _all(work))
     chunk = merging.follow_identity(work, work.load(_rows(ids).order_by("id")))
     entered, left, unstarted = [], [], []
-    for document, (action, reason, _, is_trap) in cutting.verdicts(work, chunk):
+    for document, (action, reason, _, is_trap, skipped) in cutting.verdicts(work, chunk):
         document.verdict, document.verdict_reason, document.is_trap = action.value, reason, is_trap
+        if action == Action.EXCLUDE or document.answer != Answer.OTHER_TYPE:
+            document.skipped_type = skipped
         if document.is_start and not scope.is_start(document.key):
             document.is_start = False
             unstarted.append(document.pk)
@@ -225,7 +227,9 @@ def _remove_held(work: UnitOfWork, chore: Chore) -> bool:
 
 def _remove(work: UnitOfWork, chore: Chore, found: QuerySet[Document], removal_id: int) -> bool:
     ids, more = _next_ids(work, chore, found)
-    removals.remove(work, work.load(_rows(ids).order_by("id")), Removal.objects.get(pk=removal_id))
+    going = work.load(_rows(ids).order_by("id"))
+    removals.remove(work, going, Removal.objects.get(pk=removal_id))
+    copies.replace(work, going)
     removals.count_anew(work)
     # The links that the removed documents kept in force can now be cut.
     if work.unfinished:

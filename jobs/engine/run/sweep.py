@@ -15,20 +15,18 @@ from django.db.models.functions import Coalesce
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.diagnostics import crawl_problems
 from jobs.engine.documents import (
-    canonicals,
     permissions,
     redirects,
     removals,
 )
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
-from jobs.engine.run import sweep_chunks, sweep_removals
+from jobs.engine.run import sweep_chunks, sweep_copies, sweep_removals
 from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
 from jobs.models import Crawl, ReplacedVersion
 from jobs.models.crawl import CrawlKind, CrawlPhase
 from jobs.policy.common.job_states import Event, allows
 from jobs.policy.content.results import Answer
-from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import HopMode
 from jobs.store import frontier, graph, links, scans, search
 from jobs.store import removals as stored
@@ -58,7 +56,7 @@ def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def _judge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    return None if sweep_judging.judge_in_sweep(work) else CrawlPhase.HOLD_WITHDRAWN
+    return None if sweep_judging.judge_in_sweep(work) else CrawlPhase.PROBES
 
 
 def _hold_withdrawn(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
@@ -131,22 +129,11 @@ def _expiring(work: UnitOfWork) -> QuerySet[Any]:
 
 def _expire(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if not (crawl.is_continuous and (expiry := work.job.expiry)):
-        return CrawlPhase.CANONICALS
+        return CrawlPhase.ORIGINALS
     old = _expiring(work).filter(since__lte=work.now - expiry)
     if (chunk := next_chunk(work, crawl, old)) is None:
-        return CrawlPhase.CANONICALS
+        return CrawlPhase.ORIGINALS
     removals.expire(work, chunk, expiry)
-    return None
-
-
-def _canonicals(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    undecided = Q(points_to__isnull=False) | Q(duplicate=True) | Q(indexed=False)
-    pages = all_of(work).filter(
-        undecided, in_scope=True, answer=Answer.PAGE, verdict=Action.INCLUDE
-    )
-    if (chunk := next_chunk(work, crawl, pages)) is None:
-        return CrawlPhase.BRAKE
-    canonicals.choose_canonicals(work, chunk)
     return None
 
 
@@ -233,12 +220,15 @@ _PHASES: dict[CrawlPhase, Callable[[UnitOfWork, Crawl], CrawlPhase | None]] = {
     CrawlPhase.FETCH: _begin,
     CrawlPhase.REDIRECTS: _redirects,
     CrawlPhase.JUDGE: _judge,
+    CrawlPhase.PROBES: sweep_copies.probes,
+    CrawlPhase.NOT_FOUND: sweep_copies.not_found,
     CrawlPhase.HOLD_WITHDRAWN: _hold_withdrawn,
     CrawlPhase.REFUSALS: _refusals,
     CrawlPhase.RECOUNT: _recount,
     CrawlPhase.CUT_LINKS: _cut_links,
     CrawlPhase.EXPIRE: _expire,
-    CrawlPhase.CANONICALS: _canonicals,
+    CrawlPhase.ORIGINALS: sweep_copies.originals,
+    CrawlPhase.COPIES: sweep_copies.their_copies,
     CrawlPhase.BRAKE: sweep_removals.brake,
     CrawlPhase.HOLD: sweep_removals.hold,
     CrawlPhase.REMOVE: sweep_removals.remove,

@@ -35,7 +35,7 @@ def brake(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
             CrawlPhase.HOLD if removals.brakes(work, crawl, crawl.removals) else CrawlPhase.REMOVE
         )
     for document in chunk:
-        if document.indexable and not document.duplicate:
+        if document.indexable and not document.is_copy:
             document.held = False
         else:
             crawl.removals += 1

@@ -89,7 +89,7 @@ def look_again(work: UnitOfWork) -> None:
 def _let_in(work: UnitOfWork, found: Iterable[Document], allows_repeats: bool = False) -> None:
     scope, limits, judged = work.profile.scope, work.profile.hop_limits, list(found)
     for document in judged:
-        action, reason, _, is_trap = scope.judge(
+        action, reason, _, is_trap, _ = scope.judge(
             document.address, document.is_sitemap, allows_repeats
         )
         document.verdict, document.verdict_reason, document.is_trap = action.value, reason, is_trap

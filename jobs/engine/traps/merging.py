@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import F
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import transitions
+from jobs.engine.documents import copies, transitions
 from jobs.models import Document, Link
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer
@@ -83,6 +83,8 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
         if gone.indexed:
             work.count(gone, Outcome.REMOVED, f"It is one document with {holder.address}")
             work.unindex(gone)
+            if holder.indexable:  # it may have been a copy of the other
+                copies.index_original(work, holder)
         if gone.answer == Answer.PAGE and holder.answer != Answer.PAGE:
             transitions.distrust(holder)
             holder.due_at, holder.tries = work.now, 0

@@ -104,6 +104,7 @@ class Page:
     canonical: str | None = None
     refresh: str | None = None
     noindex: bool = False
+    nofollow: bool = False
     obstacle: Obstacle | None = None
     is_damaged: bool = False
     note: str = ""
@@ -194,11 +195,15 @@ class Redirected:
 
 @dataclass(frozen=True)
 class Absent:
-    """Evidence that there is nothing to index at the address."""
+    """Evidence that there is nothing to index at the address.
+
+    `file_type`: with OTHER_TYPE, the file's type or media type, if more than its name tells that.
+    """
 
     answer: Answer
     reason: str
     validators: Validators = Validators()
+    file_type: str = ""
 
 
 @dataclass(frozen=True)

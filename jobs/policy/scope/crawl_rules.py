@@ -46,13 +46,14 @@ class Verdict(NamedTuple):
     """What a crawl does with an address, and why.
 
     `setting` names the source's setting that decides. `is_trap`: the address is excluded because
-    it looks like one of an endless series.
+    it looks like one of an endless series. `skipped_type`: the file type for which it is excluded.
     """
 
     action: Action
     reason: str = ""
     setting: str = ""
     is_trap: bool = False
+    skipped_type: str | None = None
 
 
 class Scope:
@@ -151,7 +152,8 @@ class Scope:
         if ending := unwanted_ending(address, self.file_types, in_folder=not self.follows_links):
             setting = "file_types" if type_by_ending(address) or not self.follows_links else ""
             why = "is not among the source’s file types" if setting else "cannot be read"
-            return Verdict(Action.EXCLUDE, f"The file type .{ending} {why}.", setting)
+            reason = f"The file type .{ending} {why}."
+            return Verdict(Action.EXCLUDE, reason, setting, skipped_type=ending)
         if not self.follows_links:
             return None
         if self.login_page is not None and is_logout_address(address):

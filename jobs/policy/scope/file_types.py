@@ -198,5 +198,14 @@ def may_be_wanted(content_type: str, address: str, wanted: Collection[str]) -> b
     return declared in MAY_BE_LISTINGS or declared in wanted or type_by_ending(address) in wanted
 
 
+def short_name(file_type: str, address: str) -> str:
+    """A name such as "png", under which a skipped file is counted. It takes a media type too."""
+    ending = _ending(address)
+    subtype = file_type.rpartition("/")[2].partition("+")[0].removeprefix("x-")
+    if subtype in ("", "octet-stream") or ending in ("css", "js"):
+        return ending if ending.isascii() and ending.isalnum() and len(ending) < 9 else "unknown"
+    return _BY_MEDIA_TYPE.get(file_type) or subtype[:40]
+
+
 def not_listed(file_type: str) -> str:
     return f"Its type, {file_type or 'which is unknown'}, is not among the source’s file types."

@@ -67,7 +67,7 @@ CASES = [
     ("/x", {"/x": moved("/y")}, {}, "Redirect or canonical", "It redirects", ""),
     (
         "/x",
-        {"/x": html("copy", head="<link rel=canonical href=/y>")},
+        {"/x": html("y", head="<link rel=canonical href=/y>"), "/y": html("y")},
         {},
         "Redirect or canonical",
         "Its canonical page",

@@ -8,12 +8,12 @@ from tests.commands.test_crawl import run
 from tests.connectors.folder.test_folders import write
 from tests.crawler import Crawler
 from tests.engine.diagnostics.test_explain import why
-from tests.site import html
+from tests.site import html, own_page
 
 pytestmark = pytest.mark.slow
 
 DEEP = {"/": html("home", "/a", "/hr/"), "/a": html("a", "/b"), "/b": html("b", "/c")}
-DEEP |= {"/hr/": html("hr", "/hr/pay"), "*": html("page")}
+DEEP |= {"/hr/": html("hr", "/hr/pay"), "*": own_page}
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_what_may_hide_a_page(crawled, path, fields, words, setting):
 
 
 def test_a_path_is_one_on_the_chosen_source_s_servers(crawled, serve_site, visit, api):
-    crawler = crawled({"/": html("home", "/a", "/a.pdf", "/Mu%CC%88ller"), "*": html("page")})
+    crawler = crawled({"/": html("home", "/a", "/a.pdf", "/Mu%CC%88ller"), "*": own_page})
     other = serve_site({"/": html("other", "/only"), "/only": html("only")})
     crawler.edit(starts=["/", f"{other.origin}/"])
     crawler.crawl()

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from jobs.engine.documents import address_variants
-from tests.site import error, html
+from tests.site import error, html, own_page
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_rule_does_not_depend_on_which_spelling_came_first(crawled):
     ],
 )
 def test_spellings_that_are_told_apart_again_become_two_documents(crawled, links, before, after):
-    crawler = crawled({"/": html("home", links[0]), "*": lambda r: html(r.path)}, **before)
+    crawler = crawled({"/": html("home", links[0]), "*": own_page}, **before)
     crawler.edit(**after)
     crawler.crawl({"/": html("home", *links)})
     assert crawler.index() == {"/", *links}

@@ -90,21 +90,21 @@ def test_a_location_that_is_not_utf_8_is_requested_as_sent(crawled):
 
 
 def test_the_canonical_choice_is_made_again_from_stored_text(crawled):
-    pages = {"/": html("home", "/copy"), "/copy": canonical("copy", "/old")}
+    pages = {"/": html("home", "/c"), "/c": canonical("real", "/old")}
     crawler = crawled({**pages, "/old": moved("/real"), "/real": html("real")})
     assert (crawler.index(), counts(crawler.first)) == ({"/", "/real"}, {"added": 2})
-    assert crawler.address("/real") in crawler.reason("/copy")
+    assert crawler.address("/real") in crawler.reason("/c")
 
     crawler.crawl({"/real": error(404)})
-    assert (crawler.index(), crawler.site.asked(200)) == ({"/", "/copy"}, [])
-    assert crawler.reason("/copy") == "It is in scope, and was read."
+    assert (crawler.index(), crawler.site.asked(200)) == ({"/", "/c"}, [])
+    assert crawler.reason("/c") == "It is in scope, and was read."
     crawler.crawl({"/real": html("real")})
     assert crawler.index() == {"/", "/real"}
 
 
 def test_a_canonical_cycle_indexes_its_lowest_address(crawled):
     crawler = crawled(
-        {"/": html("home", "/b"), "/b": canonical("b", "/a"), "/a": canonical("a", "/b")}
+        {"/": html("home", "/b"), "/b": canonical("a", "/a"), "/a": canonical("a", "/b")}
     )
     assert crawler.index() == {"/", "/a"}
 
@@ -115,7 +115,7 @@ def test_a_canonical_address_out_of_scope_leaves_the_page_indexed(crawled):
 
 def test_a_canonical_header_counts_too(crawled):
     pages = {
-        "/": html("copy", Link='</style>; rel=preload, </a>; rel="canonical"'),
+        "/": html("a", Link='</style>; rel=preload, </a>; rel="canonical"'),
         "/a": html("a"),
     }
     assert crawled(pages).index() == {"/a"}

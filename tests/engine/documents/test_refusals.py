@@ -67,7 +67,7 @@ def test_a_login_restricts_a_source_and_its_removal_opens_nothing(crawled):
 
 
 def test_a_refused_copy_is_withheld_when_it_takes_its_canonical_pages_place(crawled):
-    copy = html("alpha", head='<link rel="canonical" href="/b">')
+    copy = html("beta", head='<link rel="canonical" href="/b">')
     crawler = crawled(PAGES | {"/a": copy})
     assert crawler.index() == {"/", "/b"}
     crawler.crawl({"/a": error(403), "/b": error(410)})

@@ -6,12 +6,12 @@ from django.utils import timezone
 
 from jobs.store import documents
 from tests.crawler import counts
-from tests.site import Answer, error, feed, html, moved, robots, sitemap, sitemap_index
+from tests.site import Answer, error, feed, html, moved, own_page, robots, sitemap, sitemap_index
 
 pytestmark = pytest.mark.slow
 
 DAY = timedelta(days=1)
-PAGES = {"/": html("home"), "*": html("page")}
+PAGES = {"/": html("home"), "*": own_page}
 
 
 def naming(*sitemaps):

@@ -11,7 +11,7 @@ from jobs.engine.run.advance import take_census
 from jobs.models import Quota
 from jobs.policy.politeness.quotas import line_for
 from tests.crawler import Crawler, counts, set_quotas
-from tests.site import Answer, error, fan, html, moved
+from tests.site import Answer, error, fan, html, moved, own_page
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -100,7 +100,7 @@ def test_a_part_of_a_site_at_its_quota_does_not_hold_up_the_rest(capped, clock):
 
 
 def test_rechecks_go_on_beside_a_part_that_is_at_its_quota(continuous):
-    crawler = continuous({"/": html("home", "/slow/1", "/slow/2"), "*": html("leaf")})
+    crawler = continuous({"/": html("home", "/slow/1", "/slow/2"), "*": own_page})
     set_quotas(f"{crawler.site.origin}/slow/#0")
     assert crawler.after(hours=1) == ["/"]
     assert crawler.after(hours=1) == ["/"]
@@ -206,7 +206,7 @@ def test_a_crawls_length_is_judged_by_its_quota(crawled):
 
 def test_documents_that_each_need_two_requests_get_through_a_small_quota(capped, clock):
     pages = {f"/{n}": moved(f"/{n}?utm_id=1") for n in range(4)}
-    crawler = capped({**pages, "*": html("page")}, "#4", starts=list(pages))
+    crawler = capped({**pages, "*": own_page}, "#4", starts=list(pages))
     clock.skip(minutes=61)
     crawler.work()
     assert counts(crawler.job.last_crawl) == {"added": 4}

@@ -108,10 +108,11 @@ def test_a_stub_that_is_renamed_during_an_outage_has_changed(crawled):
 
 
 def test_duplicates_that_turn_into_an_error_page_are_not_indexed_by_it(crawled):
-    copies = {f"/{n}": article(n, head="<link rel=canonical href=/>") for n in range(1, 5)}
-    crawler = crawled(library(4) | copies)
-    assert counts(crawler.crawl(dict.fromkeys(copies, DOWN))) == {"unchanged": 1, "failed": 4}
-    assert crawler.index() == {"/"}
+    copies = {f"/{n}": article(n) for n in range(1, 5)}
+    copies = {f"{path}/print": page for path, page in copies.items()}
+    crawler = crawled(library(4) | copies | {"/": article(0, *library(4), *copies)})
+    assert counts(crawler.crawl(dict.fromkeys(copies, DOWN))) == {"unchanged": 5, "failed": 4}
+    assert crawler.index() == set(library(4))
 
 
 def test_a_small_group_that_answers_so_for_a_day_is_real(source):
@@ -222,8 +223,9 @@ TRUE_CHANGES = {
 @pytest.mark.parametrize("kind", TRUE_CHANGES)
 def test_a_true_change_applies_at_once(crawled, kind):
     before, after = TRUE_CHANGES[kind]
-    crawl = crawled(library(4) | before).crawl(after)
-    assert (crawl.changed, crawl.failed) == (len(after), 0)
+    crawler = crawled(library(4) | before)
+    assert crawler.crawl(after).failed == 0
+    assert all(crawler.document(path).versions == 2 for path in after)
 
 
 @pytest.mark.parametrize(

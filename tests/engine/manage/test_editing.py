@@ -9,7 +9,7 @@ from jobs.models import Output
 from jobs.policy.search.query import parse_query
 from jobs.store import bulk, search
 from jobs.store.trimming import UNTRIMMED
-from tests.site import Answer, chain, fan, html, robots
+from tests.site import Answer, chain, fan, html, own_page, robots
 
 
 @pytest.mark.parametrize(
@@ -49,13 +49,13 @@ def test_rules_exclude_or_only_follow(crawled):
 )
 def test_crawl_settings(crawled, setting, index):
     crawler = crawled(
-        {"/d/": html("d", "a", "/"), "*": html("any")}, start="/d/", crawl_setting=setting
+        {"/d/": html("d", "a", "/"), "*": own_page}, start="/d/", crawl_setting=setting
     )
     assert crawler.index() == set(crawler.site.asked()) == index
 
 
 def test_a_removed_start_address_takes_only_what_depended_on_it(crawled):
-    pages = {"/": html("home", "/both"), "/b": html("b", "/both", "/only"), "*": html("leaf")}
+    pages = {"/": html("home", "/both"), "/b": html("b", "/both", "/only"), "*": own_page}
     crawler = crawled(pages, starts=["/", "/b"])
     crawler.edit(starts=["/"])
     crawler.crawl()
@@ -63,7 +63,7 @@ def test_a_removed_start_address_takes_only_what_depended_on_it(crawled):
 
 
 def test_dropping_a_parameter_merges_its_documents(crawled):
-    crawler = crawled({"/": html("home", "/a?v=1", "/a?v=2"), "*": html("a")})
+    crawler = crawled({"/": html("home", "/a?v=1", "/a?v=2"), "*": own_page})
     crawler.edit(dropped_parameters="v")
     crawler.crawl()
     assert crawler.index() == {"/", "/a?v=1"}

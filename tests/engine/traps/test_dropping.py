@@ -84,4 +84,4 @@ def test_a_lifted_part_is_not_dropped_again(app):
     assert crawler.job.full_crawl_cause
     for _ in range(2):
         crawler.crawl(allow_removals=True)
-    assert (dropped(crawler), len(crawler.index())) == ([], 7)
+    assert (dropped(crawler), crawler.job.known) == ([], 7)
