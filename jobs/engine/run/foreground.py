@@ -12,8 +12,9 @@ from jobs.engine.lifecycle import control
 from jobs.engine.lifecycle.schedules import keep_time
 from jobs.engine.manage import outputs
 from jobs.engine.run.advance import advance, take_census
-from jobs.models import Crawl, Job, Output
+from jobs.models import Chore, Crawl, Job, Output
 from jobs.models.audit import AuditPhase
+from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN, Trouble
 from jobs.policy.common.job_states import Event, JobState, NotNow
 from jobs.store import db_clock, deliveries, frontier
@@ -77,8 +78,9 @@ class ForegroundCrawl:
         take_census(self._job_id, db_clock.now())
         if time.monotonic() - self._tended_at > _TEND_SECONDS:
             self._keep_time()
-            # A continuous crawl never stops fetching, so it must advance meanwhile.
-            if self.crawl.is_continuous:
+            # A crawl that does not stop fetching must advance meanwhile.
+            catches_up = Chore.objects.filter(job=self._job_id, kind=ChoreKind.CATCH_UP)
+            if self.crawl.is_continuous or catches_up.exists():
                 advance(self._job_id, _STRETCH_SECONDS)
             self._deliver(with_built_in=self.crawl.is_continuous)
             self._tended_at = time.monotonic()

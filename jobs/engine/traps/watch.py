@@ -145,7 +145,8 @@ class TrapWatch:
         kind = FamilyKind(home.kind)
         says_more = read.is_fresh and not read.copies
         if says_more and kind != FamilyKind.COPIES:
-            says_more = self._remember(home, visit, visit.marks(kind))
+            # What a scan says is not known yet.
+            says_more = bool(read.page.scans) or self._remember(home, visit, visit.marks(kind))
         # To list what is only suspected so far, as the items of a catalogue may be, is a find too.
         found = others if kind == FamilyKind.SERIES else others & self._met.new.keys()
         leads_on = read.is_fresh and any(self._met.suspects.get(pk) != home.key for pk in found)

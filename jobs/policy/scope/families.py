@@ -73,6 +73,10 @@ def literal(text: str) -> str:
     return re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", text)
 
 
+def without_ids(text: str) -> str:
+    return re.sub(rf"\b(?:{_ID})", "", text)
+
+
 def _masked(text: str) -> str:
     """The text as a regular expression in which any number or id will do."""
 

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import Protocol
 from zlib import crc32
 
-from jobs.policy.scope.families import Family, FamilyKind, Shape, literal
+from jobs.policy.scope.families import Family, FamilyKind, Shape, literal, without_ids
 
 PATIENCE = 150
 # A cut family gets this much patience back after `SECOND_LOOK`, or once it has shown new content.
@@ -179,6 +179,7 @@ class WatchedPage:
         in any language. Any other page goes by its whole text, less its numbers.
         """
         text = f"{self.page.title} {self.page.text}"
+        text = without_ids(text) if without_ids(self.shape.rest) != self.shape.rest else text
         if kind in (FamilyKind.SERIES, FamilyKind.COPIES):
             plain = text.encode(errors="replace").translate(_NO_DIGITS, b"-")
             return {crc32(b" ".join(plain.split()))}
