@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser
 
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.microdata import of_elements
 from jobs.policy.common.text import one_line
 from jobs.policy.content.escapes import is_garbled, unescaped
@@ -38,7 +39,10 @@ def of_headers(headers: Iterable[tuple[str, str]]) -> Found:
 
 
 def of_html(
-    tree: LexborHTMLParser, meta: dict[str, list[str]], selectors: Iterable[tuple[str, str]]
+    tree: LexborHTMLParser,
+    words: MarkupWords,
+    meta: dict[str, list[str]],
+    selectors: Iterable[tuple[str, str]],
 ) -> Found:
     title, heading = (tree.css_first(selector) for selector in ("title:not(svg title)", "h1"))
     headline = (
@@ -60,12 +64,14 @@ def of_html(
             for value in values:
                 given = unescaped(value[:_LONGEST_VALUE]) if name.endswith("title") else value
                 yield name if name.startswith("og:") else f"meta:{name}", given
-    for node in tree.css("script[type='application/ld+json' i]"):
+    for node in (
+        tree.css("script[type='application/ld+json' i]") if "application/ld" in words else ()
+    ):
         try:
             yield from list(_of_json(json.loads(node.text(), strict=False), ()))
         except (ValueError, RecursionError):
             continue
-    yield from of_elements(tree)
+    yield from of_elements(tree, words)
 
 
 def _of_json(value: object, path: tuple[str, ...]) -> Found:

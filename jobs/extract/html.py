@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from jobs.extract import crawled
 from jobs.extract.html_text import write_html
 from jobs.extract.pages.main_content import main_content
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import attribute
 from jobs.extract.pages.unseen_text import remove_unseen, unfold_templates
 from jobs.extract.text_writer import TextWriter
@@ -38,10 +39,11 @@ def extract_html(
 ) -> Page:
     encoding, markup = decoded
     tree = LexborHTMLParser(markup)
-    if "<template" in markup:
+    words = MarkupWords(markup)
+    if "<template" in words:
         unfold_templates(tree)
     base = address
-    if node := tree.css_first("base[href]"):
+    if "<base" in words and (node := tree.css_first("base[href]")):
         base = resolve(address, attribute(node, "href")) or address
     meta = _meta(tree)
     tags = header_tags
@@ -50,16 +52,16 @@ def extract_html(
             meta.get("robots", []) + meta.get(reading.token, []), reading.token
         )
 
-    found = crawled.of_html(tree, meta, reading.property_selectors)
+    found = crawled.of_html(tree, words, meta, reading.property_selectors)
     page = Page(noindex="noindex" in tags, crawled=crawled.gathered(found))
     page.is_closed = _CLOSING_TAG.search(markup[-_ENDING:]) is not None
     page.is_damaged = not page.is_closed and _HALF_A_TAG.search(markup[-_ENDING:]) is not None
     if reading.has_login:
         _disarm_logout_links(tree)
-    references = _references(tree, reading.obey_tags)
-    if node := tree.css_first("link[rel~=canonical i][href]"):
+    references = _references(tree, words, reading.obey_tags)
+    if "canonical" in words and (node := tree.css_first("link[rel~=canonical i][href]")):
         page.canonical = resolve(base, with_query_in(encoding, attribute(node, "href")))
-    if refresh := _refresh(tree):
+    if "refresh" in words and (refresh := _refresh(tree)):
         at_once, reference = refresh
         page.refresh = resolve(base, with_query_in(encoding, reference)) if at_once else None
         references.append(reference)
@@ -70,9 +72,9 @@ def extract_html(
         links = [*resolve_all(base, sent), page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
-    scripted = remove_unseen(tree)
+    scripted = remove_unseen(tree, words)
     page.whole_text = tree.text(separator=" ")
-    roots, passwords, page.note = main_content(tree, markup, page.crawled, reading, scripted)
+    roots, passwords, page.note = main_content(tree, words, page.crawled, reading, scripted)
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
     writer = TextWriter()
     for root in roots:
@@ -100,11 +102,12 @@ def _disarm_logout_links(tree: LexborHTMLParser) -> None:
             del node.attrs["href"]
 
 
-def _references(tree: LexborHTMLParser, obey_tags: bool) -> list[str]:
+def _references(tree: LexborHTMLParser, words: MarkupWords, obey_tags: bool) -> list[str]:
     unwanted = ":not([rel~=nofollow i])" if obey_tags else ""
+    frames = tree.css("frame[src],iframe[src]") if "frame" in words else []
     return [
         *(node.attrs.get("href") or "" for node in tree.css(f":is({_LINKS}){unwanted}")),
-        *(attribute(node, "src") for node in tree.css("frame[src],iframe[src]")),
+        *(attribute(node, "src") for node in frames),
     ]
 
 

@@ -93,6 +93,10 @@ PAGES = {
     "links after a long text": f"<main><h1>Kept</h1><div>{LONG}</div><div>{links('Kept')}</div>",
     "a column with opening hours": f"<div><h1>Kept</h1>{LONG}</div>"
     "<div class=sidebar>Kept1 9-5</div>",
+    "sections beside the longest": f"<div><h1>Kept</h1>{LONG}</div>"
+    "<section><header><h2>Kept1</h2></header><aside>Kept2</aside></section>",
+    "a list that calls itself an article": "<meta property=og:type content=article><h1>Kept</h1>"
+    f"<div><p>{SENTENCE * 4}</div><div>{links('Kept', 90)}</div>",
     "a restaurant's menu": "<h1>Kept</h1><div class=menu><div class=menu-item>Kept1 4.50"
     "</div></div>",
     "a policy on cookies": "<main><h1>Kept</h1><div id=cookies>Kept1: we use cookies.</div></main>",
@@ -195,7 +199,14 @@ def test_a_sign_in_box_beside_content_is_no_login_page(markup, has_login, is_log
 
 @pytest.mark.parametrize(
     "opening",
-    ["<div class=menu>", "<section><h2>", "<table><tr><td>", "<noscript>", "<span itemprop=a>"],
+    [
+        "<div class=menu>",
+        "<section><h2>",
+        "<table><tr><td>",
+        "<noscript>",
+        "<div class=cookie-bar>",
+        "<span itemprop=a>",
+    ],
 )
 def test_deep_nesting_keeps_its_text(opening):
     assert SENTENCE.strip() in read("<body>" + opening * 1500 + SENTENCE).text

@@ -4,6 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import remove
 
 # The comments that start and end such a part, as search engines have defined them.
@@ -19,20 +20,20 @@ _COMMENTS = {
 }
 _OFF = re.compile("|".join(_COMMENTS), re.IGNORECASE)
 _ON = re.compile("|".join(_COMMENTS.values()), re.IGNORECASE)
-_HAS_COMMENT = re.compile(rf"<!--\s*(?:{_OFF.pattern})", re.IGNORECASE)
-# Each selector is tried only if the markup has its word, which is quicker to look for.
+_HAS_COMMENT = re.compile(rf"<!--\s*(?:{_OFF.pattern})".encode())
 _ELEMENTS = {
-    "noindex": "noindex,.noindex",
-    "NOINDEX": "noindex",
-    "robots-no": ".robots-nocontent,.robots-noindex",
-    "data-": "[data-pagefind-ignore],[data-swiftype-index=false],[data-elastic-exclude]",
+    "noindex": "noindex,.noindex,.robots-noindex",
+    "robots-nocontent": ".robots-nocontent",
+    "pagefind-ignore": "[data-pagefind-ignore]",
+    "swiftype-index": "[data-swiftype-index=false]",
+    "elastic-exclude": "[data-elastic-exclude]",
 }
 
 
-def remove_marked(roots: list[LexborNode], markup: str) -> None:
+def remove_marked(roots: list[LexborNode], words: MarkupWords) -> None:
     """Removes what is marked inside the roots."""
-    selector = ",".join(selector for word, selector in _ELEMENTS.items() if word in markup)
-    has_comments = _HAS_COMMENT.search(markup) is not None
+    selector = words.selector(_ELEMENTS)
+    has_comments = _HAS_COMMENT.search(words.lowered) is not None
     for root in roots:
         if has_comments:
             remove(_between_comments(root))

@@ -1,20 +1,18 @@
 """Choosing a page's content, and taking everything else out of its tree."""
 
-import re
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from jobs.extract.pages.crawler_marks import remove_marked
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.measuring import MeasuredPage
 from jobs.extract.pages.sign_in import password_fields, remove_sign_in_box
 from jobs.extract.pages.tree import outermost, remove
 from jobs.policy.content.properties import Crawled
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.pages.clutter import PageFacts, choose
-from jobs.policy.pages.purposes import says_article
-
-_CHOOSER = re.compile("<(?i:option)")
+from jobs.policy.pages.purposes import article_claim
 
 
 class MainContent(NamedTuple):
@@ -27,7 +25,7 @@ class MainContent(NamedTuple):
 
 def main_content(
     tree: LexborHTMLParser,
-    markup: str,
+    words: MarkupWords,
     crawled: Crawled,
     reading: ExtractOptions,
     has_scripts: bool,
@@ -42,18 +40,19 @@ def main_content(
     if chosen:
         passwords = sum(len(root.css("input[type=password i]")) for root in chosen)
         if reading.obey_tags:
-            remove_marked(chosen, markup)
+            remove_marked(chosen, words)
         return MainContent(chosen, passwords)
 
     title = " ".join(crawled.get("html:title", []) + crawled.get("og:title", []))
-    fields = password_fields(body)
+    fields = password_fields(body) if "password" in words else []
     # A crawl that should be logged in is not shown such a box, whatever stands beside it.
     if fields and not reading.has_login and remove_sign_in_box(body, fields, title):
         fields = []
     if reading.obey_tags:
-        remove_marked([body], markup)
-    remove(tree.tags("select") + tree.tags("datalist") if _CHOOSER.search(markup) else ())
-    roots = _without_clutter(body, title, PageFacts(says_article(crawled), has_scripts))
+        remove_marked([body], words)
+    if "<option" in words:
+        remove(body.css("select,datalist"))
+    roots = _without_clutter(body, title, PageFacts(article_claim(crawled), has_scripts))
     note = "The content selector matches nothing here, so the main content was used."
     return MainContent(roots, len(fields), note if reading.content_selector else "")
 

@@ -45,7 +45,7 @@ _SENTENCE, _FEW_WORDS = 60, 20
 _LONGEST_NAMES = _LONGEST_TITLE = 300
 _LONGEST_SIGN = 30
 _DIALOG = "dialog"
-_LONGEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 50_000, 600
+_DEEPEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 4, 600
 
 
 class MeasuredPage:
@@ -195,9 +195,15 @@ class MeasuredPage:
             is_small = block.size < min(_LONGEST_UNNAMED_NOTICE, body.size - _FEW_WORDS)
             if is_small and block.controls and block.headings < 2:
                 self._notices.setdefault(block, "")
+        self._find_cookie_notices(headed)
+
+    def _find_cookie_notices(self, headed: set[PageBlock]) -> None:
+        nesting: dict[PageBlock | None, int] = {None: 0}
+        for block in self.blocks if self._notices else ():
+            nesting[block] = nesting[block.parent] + (block in self._notices)
         for block, names in self._notices.items():
             is_dialog = names == _DIALOG
-            if block.size < _LONGEST_NOTICE and (is_dialog or block not in headed):
+            if nesting[block] <= _DEEPEST_NOTICE and (is_dialog or block not in headed):
                 text = self.nodes[block.index].text(separator=" ")
                 if is_cookie_notice(names, text, is_dialog, block.controls > 0):
                     block.purpose = Purpose.NEVER_CONTENT

@@ -5,9 +5,16 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import Enclosing, attribute
 
-_MARKED = "[itemprop],[itemtype],time,abbr.published,[property*=date i][content]"
+_MARKED = {
+    "itemprop": "[itemprop]",
+    "itemtype": "[itemtype]",
+    "<time": "time",
+    "published": "abbr.published",
+    "property=": "[property*=date i][content]",
+}
 _PUBLISHED = re.compile(r"(?i)publish|entry-date|post-?date|dc:date|date ?created")
 # What readers have added to the page has dates and authors of its own.
 _OF_OTHERS = ("/Comment", "/UserComments", "/Review", "/Answer")
@@ -15,9 +22,11 @@ _DATES = ("datepublished", "datecreated", "datemodified")
 _MOST_ELEMENTS, _MOST_NAMES = 2000, 3
 
 
-def of_elements(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
+def of_elements(tree: LexborHTMLParser, words: MarkupWords) -> Iterator[tuple[str, str]]:
     """A page that lists several posts has a date for each, and none of them is its own."""
-    marked = list({node.mem_id: node for node in tree.css(_MARKED)[:_MOST_ELEMENTS]}.values())
+    if not (selector := words.selector(_MARKED)):
+        return
+    marked = list({node.mem_id: node for node in tree.css(selector)[:_MOST_ELEMENTS]}.values())
     scopes = Enclosing({node.mem_id: node for node in marked if "itemtype" in node.attrs})
     shown, dates = [], []
     for node in marked:

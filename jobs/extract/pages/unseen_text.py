@@ -4,9 +4,11 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import attribute, outermost, remove
 
-_NOT_TEXT = "script,style,template,svg,iframe,noframes,noembed,title,rt,rp,video,audio,noscript"
+_TAGS = "script style template svg iframe noframes noembed title rt rp video audio noscript"
+_NOT_TEXT = {f"<{tag}": tag for tag in _TAGS.split()}
 _DEEPEST_TEMPLATE = 20
 _REACT_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 _NOTICE = re.compile(r"(?i)java\s?script|\bjs\b|\bscripts?\b|scripting|browser|navigat|\bframes\b")
@@ -98,9 +100,9 @@ def _fallback_after(place: LexborNode) -> list[LexborNode]:
     return []
 
 
-def remove_unseen(tree: LexborHTMLParser) -> bool:
+def remove_unseen(tree: LexborHTMLParser, words: MarkupWords) -> bool:
     """Removes what is no text to a reader. Returns whether there were scripts."""
-    found = tree.css(_NOT_TEXT)
+    found = tree.css(selector) if (selector := words.selector(_NOT_TEXT)) else []
     has_scripts = any(node.tag == "script" for node in found)
     for node in outermost(node for node in found if node.tag != "noscript"):
         node.decompose(recursive=False)

@@ -4,14 +4,20 @@ Little goes from inside the page's frame (see `layout`). More goes from around i
 page is an article, whose text is known to be in one place.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobs.policy.pages.blocks import Headline, PageBlock, Purpose, with_ancestors
 from jobs.policy.pages.layout import LONG_TEXT, layout_of
+from jobs.policy.pages.purposes import ArticleClaim
 
-_SHORTEST_ARTICLE = 200
+_SHORTEST_ARTICLE = {
+    ArticleClaim.NONE: math.inf,
+    ArticleClaim.LOOSE: LONG_TEXT,
+    ArticleClaim.FIRM: 200,
+}
 _LONGEST_WIDGET, _LONGEST_NOTE, _LONGEST_LABEL = 800, 200, 30
 _FEWEST_IN_A_LIST = 3
 _NEXT_TO_NOTHING = 15
@@ -20,10 +26,8 @@ _SECTIONS = ("article", "section")
 
 
 class PageFacts(NamedTuple):
-    """`says_article`: the page's metadata calls it a news article or a blog's post."""
-
-    says_article: bool = False
-    has_scripts: bool = False
+    claim: ArticleClaim
+    has_scripts: bool
 
 
 class ContentChoice(NamedTuple):
@@ -47,7 +51,7 @@ class _ClutterChoice:
         layout = layout_of(blocks)
         self._core, self._frame, self._headline = layout.core, layout.frame, layout.headline
         self._mains = layout.mains
-        self._is_article = facts.says_article and layout.prose >= _SHORTEST_ARTICLE
+        self._is_article = layout.prose >= _SHORTEST_ARTICLE[facts.claim]
         self._is_long = self._is_article or layout.prose >= LONG_TEXT
         self._frame_is_page = self._frame.size > 0.95 * blocks[0].size
         ends = [layout.core, *layout.mains, *filter(None, [layout.headline])]
@@ -106,7 +110,7 @@ class _ClutterChoice:
         if self._is_menu(block):
             return True
         if not is_framed:
-            return self._is_clutter_around_frame(block)
+            return self._is_clutter_around_frame(block, is_in_section)
         if self._frame_is_page and not is_in_section and block.parent in self._spine:
             is_last = self._blocks[0].end - block.end < _LAST_BLOCKS
             if purpose == Purpose.LANDMARK or (purpose == Purpose.FOOTER and is_last):
@@ -185,9 +189,9 @@ class _ClutterChoice:
             return self._is_long and not self._core.holds(block)
         return purpose != Purpose.TEASERS
 
-    def _is_clutter_around_frame(self, block: PageBlock) -> bool:
+    def _is_clutter_around_frame(self, block: PageBlock, is_in_section: bool) -> bool:
         purpose, links = block.purpose, block.linked / block.size
-        if purpose in (Purpose.LANDMARK, Purpose.FOOTER):
+        if purpose in (Purpose.LANDMARK, Purpose.FOOTER) and not is_in_section:
             return True
         if self._is_long and links > 0.5 and not (block.prose or block.headline):
             return True

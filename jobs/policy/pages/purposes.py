@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from enum import Enum
 from functools import lru_cache
 
 from jobs.policy.pages.blocks import Purpose
@@ -102,14 +103,22 @@ def is_cookie_notice(names: str, text: str, is_dialog: bool, has_controls: bool)
     return has_controls and _ASKS_CONSENT.search(text) is not None
 
 
-def says_article(crawled: Mapping[str, list[str]]) -> bool:
+class ArticleClaim(Enum):
     """Whether a page's metadata calls it a news article or a blog's post."""
+
+    NONE = "none"
+    LOOSE = "loose"
+    FIRM = "firm"
+
+
+def article_claim(crawled: Mapping[str, list[str]]) -> ArticleClaim:
     types = [*crawled.get("jsonld:@type", []), *crawled.get("microdata:@type", [])]
     articles = sum(1 for kind in types if _ARTICLES.search(kind))
     if any(map(_COLLECTIONS.search, types)):
-        return False
+        return ArticleClaim.NONE
     if "meta:article:published_time" in crawled or articles == 1:
-        return True
+        return ArticleClaim.FIRM
     # Some systems tell Open Graph that every page is an article, and are more exact in JSON-LD.
     is_plain_page = "WebPage" in types and "Article" not in types and not articles
-    return "article" in crawled.get("og:type", []) and not is_plain_page
+    is_claimed = "article" in crawled.get("og:type", []) and not is_plain_page
+    return ArticleClaim.LOOSE if is_claimed else ArticleClaim.NONE
