@@ -6,7 +6,7 @@ from io import BytesIO
 from jobs.extract.documents.document import LOCKED, UnreadableFile
 
 # Excel encrypts a workbook whose structure is protected with the first. PowerPoint encrypts with
-# the second if only changes need a password. Both are published in [MS-OFFCRYPTO].
+# the second if only changes need a password.
 _PASSWORDS = ("VelvetSweatshop", "/01Hannes Ruescher/01")
 
 

@@ -106,5 +106,9 @@ def test_merged_files_do_not_nest_without_end():
     assert read(file).is_damaged
 
 
+def test_damaged_styles_do_not_lose_the_text():
+    assert as_markdown(word(paragraph("one"), ("styles", "s.xml"), s_xml="<")) == ["one"]
+
+
 def test_a_part_that_is_cut_off_is_damaged():
     assert read(word(paragraph("one") + "<p><t>tw")).is_damaged

@@ -68,6 +68,17 @@ def test_a_long_sheet_with_a_far_cell_is_not_taken_for_a_rectangle():
     assert read(xlsx(rows)).text == "S0" + "\n1\t2" * 10_000
 
 
+def test_cells_keep_their_columns_above_many_empty_rows():
+    rows = row(1, A=1, ZY=2, ZZ=3) + row(2, ZZ=4) + '<row s="1"/>' * 10_000
+    assert read(xlsx(rows)).text == "S0\n1\t2\t3\n\t\t4"
+
+
+def test_a_damaged_drawing_does_not_lose_the_cells():
+    drawing = {"xl/worksheets/_rels/0.xml.rels": relationships(("drawing", "/d.xml")), "d.xml": "<"}
+    found = read(zipped(unzipped(xlsx(row(1, A=1))) | drawing))
+    assert (found.text, found.is_damaged) == ("S0\n1", True)
+
+
 def test_strewn_cells_do_not_swell_the_text():
     cells = {(number, number): 1 for number in range(200)} | {(0, 1): 2}
     assert read(xls(cells, "")).text == "S\n1\t2" + "\n1" * 199

@@ -7,14 +7,15 @@ from html import unescape
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from lxml import etree
 from python_calamine import CalamineWorkbook
 
 from jobs.extract.documents.archive import Archive, whole_number
-from jobs.extract.documents.document import ParsedFile, parsed
+from jobs.extract.documents.document import ParsedFile, parsed, partial
 from jobs.extract.documents.excel.cells import margin_text, shown
 from jobs.extract.documents.flow import Passage, Piece
 from jobs.extract.documents.ooxml.drawings import drawing_pieces, figure_pieces, related_pieces
-from jobs.extract.documents.ooxml.package import main_part, parts_by_id, properties, related
+from jobs.extract.documents.ooxml.package import parts_by_id, properties, related
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.documents.sheets import Sheet, written_sheets
 
@@ -26,7 +27,9 @@ _MOST_PLACES = 4_000_000
 
 def read_xlsx(file: RawFile) -> ParsedFile:
     archive = Archive(file.body, file.limits)
-    return parsed(written_sheets(_sheets(archive)), properties(archive))
+    damaged: list[str] = []
+    found = parsed(written_sheets(_sheets(archive, damaged)), properties(archive))
+    return partial(found) if damaged else found
 
 
 def shape_pieces(archive: Archive, sheet: str) -> list[Piece]:
@@ -38,8 +41,9 @@ def shape_pieces(archive: Archive, sheet: str) -> list[Piece]:
     ]
 
 
-def _sheets(archive: Archive) -> Iterator[Sheet]:
-    main = main_part(archive)
+def _sheets(archive: Archive, damaged: list[str]) -> Iterator[Sheet]:
+    """Adds to `damaged` the sheets of which only the cells can be read."""
+    main = next(iter(related(archive, "", "officeDocument")), "xl/workbook.xml")
     by_id = parts_by_id(archive, main)
     parts = {
         sheet.get("name"): by_id[key]
@@ -55,7 +59,11 @@ def _sheets(archive: Archive) -> Iterator[Sheet]:
                 {column: shown(cell) for column, cell in enumerate(cells) if cell != ""}
                 for cells in (sheet.iter_rows() if sheet.height else ())
             ]
-            notes = [*shape_pieces(archive, part), *_comments(archive, part)]
+            try:
+                notes = [*shape_pieces(archive, part), *_comments(archive, part)]
+            except etree.XMLSyntaxError:
+                notes = []
+                damaged.append(name)
             yield Sheet(name, rows, notes, margins.get(part, ()))
 
 
@@ -82,7 +90,9 @@ def _without_gaps(xml: bytes) -> Iterator[bytes]:
     So the rows are numbered anew, and cells too far to the right lose their position. Rows and
     cells that state none simply follow each other.
     """
-    head, *rows = _ROW.split(xml)
+    head, *rows = _ROW.split(xml) if b"sheetData" in xml else [xml]
+    # Many sheets format a million empty rows. The last stretch also holds the rest of the part.
+    rows[:-1] = [row for row in rows[:-1] if b"v>" in row or b"t>" in row]
     yield _POSITION.sub(b"", head)
     width = _MOST_PLACES // max(1, len(rows))
     for number, row in enumerate(rows, 1):

@@ -1,6 +1,7 @@
 """What Word's styles and numbering make of a paragraph."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lxml import etree
@@ -34,10 +35,11 @@ class WordStyles:
         # For each list: which count it shares, and the first number of each numbered level.
         self._lists: dict[str, tuple[str, dict[int, int]]] = {}
         self._counter = ListCounter()
-        for part in related(archive, main, "styles"):
-            self._read_styles(archive.tree(part))
-        for part in related(archive, main, "numbering"):
-            self._read_lists(archive.tree(part))
+        with suppress(etree.XMLSyntaxError):  # the text is whole without them
+            for part in related(archive, main, "styles"):
+                self._read_styles(archive.tree(part))
+            for part in related(archive, main, "numbering"):
+                self._read_lists(archive.tree(part))
 
     def role(self, own: ParagraphFormat) -> TextRole:
         """Ask in the document's order, since this counts the items of lists."""

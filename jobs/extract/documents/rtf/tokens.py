@@ -105,5 +105,6 @@ class _RtfDecoder:
         code_page = self._fonts.get(self._font, self._code_page)
         if self._font is None and self._fonts.get(self._default_font, 1252) != 1252:
             code_page = self._fonts[self._default_font]
-        self._text.append(self._bytes.decode(encoding_of(code_page), "replace"))
+        encoding = "ascii" if self._bytes.isascii() else encoding_of(code_page)
+        self._text.append(self._bytes.decode(encoding, "replace"))
         self._bytes.clear()
