@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from io import StringIO
 
 from jobs.extract.documents.document import ParsedFile, parsed
+from jobs.extract.documents.plain_text import without_terminal_codes
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.documents.sheets import write_rows
 from jobs.extract.text_writer import TextWriter
@@ -18,7 +19,7 @@ _EXCEL_HINT = re.compile(r"sep=([\t;,|])\s*\n")
 
 
 def read_csv(file: RawFile) -> ParsedFile:
-    text = decode_plain(file.body, file.content_type).text
+    text = without_terminal_codes(decode_plain(file.body, file.content_type).text)
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]

@@ -1,11 +1,9 @@
 """What reading a file can come to."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobs.extract.documents.metadata import Fields, clean
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.common.text import paragraphs
 from jobs.policy.content.scans import FoundScan
 
 
@@ -60,8 +58,3 @@ def partial(found: ParsedFile) -> ParsedFile:
     return found._replace(
         note="It is damaged, so some of its text may be missing.", is_damaged=True
     )
-
-
-def document(parts: Iterable[str], fields: Fields = ()) -> ParsedFile:
-    text = paragraphs("\n".join(parts), "\n")
-    return ParsedFile(text, clean(fields), "" if text else by_name(NO_TEXT).note)

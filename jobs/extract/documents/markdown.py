@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.metadata import Fields
+from jobs.extract.documents.plain_text import without_terminal_codes
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.html_text import write_html
 from jobs.extract.text_writer import TextWriter
@@ -23,7 +24,7 @@ _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 
 
 def read_md(file: RawFile) -> ParsedFile:
-    source = decode_plain(file.body, file.content_type).text
+    source = without_terminal_codes(decode_plain(file.body, file.content_type).text)
     front, source = _split(re.sub(r"\r\n?", "\n", source))
     tree = LexborHTMLParser(_PARSER.render(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):

@@ -30,38 +30,37 @@ _PROPERTIES = {
 
 
 def properties(body: bytes) -> Fields:
+    """Not by olefile, which pairs custom names wrongly, and can hang on a damaged value."""
     if not body.startswith(MAGIC):  # the oldest workbooks have no container
         return
     with OleFileIO(BytesIO(body)) as container:
-        if container.exists(_SUMMARY):
-            yield from _summary(container.getproperties(_SUMMARY, convert_time=True))
-        if container.exists(_DOCUMENT_SUMMARY):
-            with suppress(struct.error, KeyError, OverflowError):  # the text may still be whole
-                yield from _custom(container.openstream(_DOCUMENT_SUMMARY).read())
+        for name, read in ((_SUMMARY, _summary), (_DOCUMENT_SUMMARY, _custom)):
+            if container.exists(name):
+                with suppress(struct.error, KeyError, OverflowError):  # the text may be whole
+                    yield from read(container.openstream(name).read())
 
 
-def _summary(summary: dict[int, object]) -> Fields:
-    code_page = summary.get(_CODE_PAGE)
-    encoding = encoding_of(code_page if isinstance(code_page, int) else 1252)
+def _property_set(stream: bytes, index: int) -> tuple[bytes, dict[int, int], str]:
+    """Its bytes, where in them each property starts, and its encoding ([MS-OLEPS] 2.20)."""
+    data = stream[struct.unpack_from("<I", stream, 44 + 20 * index)[0] :]
+    count = struct.unpack_from("<4xI", data)[0]
+    places = dict(struct.iter_unpack("<II", data[8 : 8 + 8 * count]))
+    if _CODE_PAGE not in places:
+        return data, places, "cp1252"
+    return data, places, encoding_of(struct.unpack_from("<4xH", data, places[_CODE_PAGE])[0])
+
+
+def _summary(stream: bytes) -> Fields:
+    data, places, encoding = _property_set(stream, 0)
     for number, name in _PROPERTIES.items():
-        match summary.get(number):
-            case bytes(value):
-                yield name, value.decode(encoding, "replace")
-            case str(value):
-                yield name, value
-            case datetime() as moment:
-                yield name, moment.replace(tzinfo=UTC).isoformat()
+        if number in places:
+            yield name, _value(data, places[number], encoding)
 
 
 def _custom(stream: bytes) -> Fields:
-    """The second set of properties ([MS-OLEPS] 2.20). olefile pairs its names wrongly."""
-    sets, start = struct.unpack_from("<24xI36xI", stream)
-    if sets < 2:
+    if struct.unpack_from("<24xI", stream)[0] < 2:  # they are the second set
         return
-    data = stream[start:]
-    count = struct.unpack_from("<4xI", data)[0]
-    places = dict(struct.iter_unpack("<II", data[8 : 8 + 8 * count]))
-    encoding = encoding_of(struct.unpack_from("<4xH", data, places[_CODE_PAGE])[0])
+    data, places, encoding = _property_set(stream, 1)
     at = places[_NAMES] + 4
     for _ in range(struct.unpack_from("<I", data, places[_NAMES])[0]):
         number, length = struct.unpack_from("<II", data, at)
@@ -111,8 +110,7 @@ def is_locked(body: bytes) -> bool:
 
 @lru_cache(maxsize=64)
 def encoding_of(code_page: int) -> str:
-    number = code_page & 0xFFFF  # it is stored signed, so UTF-8's 65001 is negative
     try:
-        return codecs.lookup(_NAMED_CODE_PAGES.get(number, f"cp{number}")).name
+        return codecs.lookup(_NAMED_CODE_PAGES.get(code_page, f"cp{code_page}")).name
     except LookupError:
         return "cp1252"

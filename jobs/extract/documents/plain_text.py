@@ -24,11 +24,14 @@ def read_txt(file: RawFile) -> ParsedFile:
     return parsed(writer)
 
 
+def without_terminal_codes(text: str) -> str:
+    text = _TERMINAL_CODES.sub("", text)
+    return _OVERSTRUCK.sub("", text) if "\x08" in text else text
+
+
 def write_plain(writer: TextWriter, text: str) -> None:
     """Writes a paragraph for each line. Lines that are laid out with spaces are kept as code."""
-    text = _TERMINAL_CODES.sub("", text)
-    if "\x08" in text:
-        text = _OVERSTRUCK.sub("", text)
+    text = without_terminal_codes(text)
     code: list[str] = []
     for is_filled, run in groupby(text.splitlines(), lambda line: bool(line.strip())):
         if not is_filled:

@@ -72,3 +72,9 @@ def test_an_old_file_with_a_stream_that_ends_early_is_damaged(name, stream):
     size = int.from_bytes(body[entry + 120 : entry + 124], "little")
     body[entry + 120 : entry + 124] = (size + 600).to_bytes(4, "little")
     assert read(bytes(body)).is_damaged
+
+
+def test_a_property_that_claims_billions_of_values_is_left_out():
+    title = b"\x1e\0\0\0\x0a\0\0\0MetaTitle"
+    found = read(sample("report.doc").replace(title, b"\0\x10\0\0\xff\xff\xff\x7fMetaTitle"))
+    assert found.metadata == {"author": ["Zoë"], "team": ["Ops"]}

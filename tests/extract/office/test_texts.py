@@ -92,3 +92,8 @@ def test_a_book_is_read_unless_its_chapters_are_encrypted(part, text):
 def test_markdown_keeps_its_structure():
     lines = ["# A", "1. b", "   - c", "```sh", "if d:", "    e", "```", "> f"]
     assert as_markdown("\n".join(lines).encode(), "md") == lines
+
+
+@pytest.mark.parametrize("file_type", ["md", "csv"])
+def test_colour_codes_are_dropped(file_type):
+    assert read(b"\x1b[32mgreen\x1b[0m", file_type).text == "green"
