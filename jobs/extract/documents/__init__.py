@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from jobs.extract.documents.default_passwords import unlocked
+from jobs.extract.documents.default_password import unlocked
 from jobs.extract.documents.document import (
     DAMAGED,
     OverLimit,

@@ -8,7 +8,6 @@ from office_oxide import Document
 from olefile import OleFileIO
 
 from jobs.extract.documents import ole
-from jobs.extract.documents.default_passwords import unlocked
 from jobs.extract.documents.document import LOCKED, ParsedFile, UnreadableFile, parsed, partial
 from jobs.extract.documents.flow import (
     PLAIN,
@@ -42,13 +41,14 @@ def read_doc(file: RawFile) -> ParsedFile:
 
 
 def read_ppt(file: RawFile) -> ParsedFile:
-    body = unlocked(file.body) if ole.is_locked(file.body) else file.body
-    tree = Document.from_bytes(_without_pictures(body), "ppt").to_ir()
+    if ole.is_locked(file.body):
+        raise UnreadableFile(LOCKED)
+    tree = Document.from_bytes(_without_pictures(file.body), "ppt").to_ir()
     pieces: list[Piece] = []
     for number, slide in enumerate(tree["sections"], 1):
         shown = [*_pieces(slide["elements"]), *each_once(_margins(slide))]
         pieces += slide_pieces(number, [*shown, *_pieces(slide.get("speaker_notes") or ())])
-    return _result(body, tree, pieces)
+    return _result(file.body, tree, pieces)
 
 
 def _result(body: bytes, tree: _Node, pieces: list[Piece]) -> ParsedFile:

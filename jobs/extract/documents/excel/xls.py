@@ -9,7 +9,7 @@ from olefile import MAGIC, OleFileIO
 from xlrd.biffh import unpack_unicode
 
 from jobs.extract.documents import ole
-from jobs.extract.documents.default_passwords import unlocked
+from jobs.extract.documents.default_password import unlocked
 from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.excel.cells import margin_text, shown, shown_date
 from jobs.extract.documents.flow import Passage, Piece
