@@ -1,5 +1,6 @@
 """Markdown, with the front matter that site generators put before it."""
 
+import gc
 import re
 
 import yaml
@@ -26,13 +27,22 @@ _NAMES = {"date": "created", "lang": "language", "tags": "keywords"}
 def read_md(file: RawFile) -> ParsedFile:
     source = without_terminal_codes(decode_plain(file.body, file.content_type).text)
     front, source = _split(re.sub(r"\r\n?", "\n", source))
-    tree = LexborHTMLParser(_PARSER.render(source))
+    tree = LexborHTMLParser(_html(source))
     if "title" not in front and (heading := tree.css_first("h1,h2,h3,h4,h5,h6")):
         front["title"] = heading.text()
     writer = TextWriter()
     if tree.body:
         write_html(writer, tree.body)
     return parsed(writer, _properties(front))
+
+
+def _html(source: str) -> str:
+    # The collector would go over a long file's tokens again and again, and double the time.
+    gc.disable()
+    try:
+        return _PARSER.render(source)
+    finally:
+        gc.enable()
 
 
 def _split(source: str) -> tuple[dict[str, object], str]:
