@@ -49,7 +49,7 @@ def read_rtf(file: RawFile) -> ParsedFile:
 
 
 @dataclass
-class _RtfGroup:
+class _GroupState:
     """What holds between two braces. Text goes to `story`, and `finish` runs at the group's end."""
 
     story: Story
@@ -68,7 +68,7 @@ class _RtfWalk:
         self.pieces: list[Piece] = []
         self.asides: list[list[Piece]] = []
         self.fields: dict[str, str] = {}
-        self._groups: list[_RtfGroup] = []
+        self._groups: list[_GroupState] = []
         self._styles: dict[int, TextRole | None] = {}
         self._property = ""
         self._time: dict[str, int] = {}
@@ -104,10 +104,10 @@ class _RtfWalk:
 
     def _open(self) -> None:
         if not self._groups:
-            self._groups.append(_RtfGroup(Story(), finish=self.pieces.extend))
+            self._groups.append(_GroupState(Story(), finish=self.pieces.extend))
             return
         outer = self._groups[-1]
-        group = _RtfGroup(**vars(outer) | {"finish": None, "holds_styles": False})
+        group = _GroupState(**vars(outer) | {"finish": None, "holds_styles": False})
         self._groups.append(group)
         if outer.holds_styles:
             self._divert(
@@ -197,7 +197,7 @@ class _RtfWalk:
                 return False
         return True
 
-    def _role(self, group: _RtfGroup) -> TextRole:
+    def _role(self, group: _GroupState) -> TextRole:
         if group.outline_level < _BODY_LEVEL:
             return TextRole(BlockKind.HEADING, group.outline_level + 1)
         listed = TextRole(BlockKind.ITEM, group.list_level + 1) if group.is_listed else PLAIN
@@ -207,6 +207,6 @@ class _RtfWalk:
         return "{yr:04}-{mo:02}-{dy:02}T{hr:02}:{min:02}".format_map(self._time)
 
 
-def _reset_paragraph(group: _RtfGroup) -> None:
+def _reset_paragraph(group: _GroupState) -> None:
     group.style = group.list_level = group.table_depth = 0
     group.outline_level, group.is_listed = _BODY_LEVEL, False
