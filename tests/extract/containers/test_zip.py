@@ -108,7 +108,7 @@ def test_scans_inside_go_to_ocr_under_their_names():
 
     Image.new("L", (600, 800)).save(scan := BytesIO(), "PDF")
     page = read("a.zip", archive({"in.zip": archive({"scan.pdf": scan.getvalue()})}))
-    assert [(found.name, found.pages) for found in page.scans] == [("in.zip/scan.pdf", (1,))]
+    assert [(found.name, found.pages) for found in page.scans] == [("scan.pdf", (1,))]
     assert "in.zip/scan.pdf" in page.note
 
 
