@@ -75,6 +75,20 @@ def _as_with_more_file_types(rows, new_rows):
     new_rows["Chore"] = [c for c in new_rows["Chore"] if c["id"] in old or c["kind"] not in again]
 
 
+def _as_with_a_full_crawl_due(old, new):
+    """The upgrade adds a cause to each job that has crawled, and chores that apply the scope."""
+    for before, after in zip(old["Job"], new["Job"], strict=True):
+        cause = before.pop("full_crawl_cause")
+        assert after["full_crawl_cause"].startswith(cause)
+        assert (after["full_crawl_cause"] != cause) == bool(
+            before["crawl_id"] or before["last_crawl_id"]
+        )
+    stored = {chore["id"] for chore in old["Chore"]}
+    new["Chore"] = [chore for chore in new["Chore"] if chore["id"] in stored]
+    for before, after in zip(old["Document"], new["Document"], strict=True):
+        assert before.pop("duplicate") == (after["copy_of"] is not None)
+
+
 def _without_the_folder_key(dump):
     """0.1.0 dumped an empty `open_as` for web sources too."""
     for source in dump["sources"]:
@@ -100,6 +114,7 @@ def test_it_opens_whole(file, installation):
     _as_with_connectors(stored["rows"])
     _as_with_held_removals(stored["rows"])
     _as_with_held_removals(rows)
+    _as_with_a_full_crawl_due(stored["rows"], rows)
     _as_with_more_file_types(stored["rows"], rows)
     assert all(stored["rows"].values()), "a kind of row is lacking"
     assert {n for n, old in stored["rows"].items() if not is_within(old, rows[n])} <= rewritten
