@@ -16,4 +16,5 @@ def unix(account):
 def found_by(reader, crawler):
     """The paths of all the crawler's documents that the reader finds."""
     hits = search.find(Visibility(reader), Query(()), crawler.source.pk, 0, 1000).hits
-    return {hit.address.removeprefix(crawler.site.origin) for hit in hits}
+    places = (place for hit in hits for place in (hit, *hit.elsewhere.first))
+    return {place.address.removeprefix(crawler.site.origin) for place in places}

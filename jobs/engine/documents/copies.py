@@ -44,6 +44,11 @@ def _keys(pages: Iterable[Document]) -> set[int]:
     return {page.content_key for page in pages if page.content_key is not None}
 
 
+def _probes_for(work: UnitOfWork, pages: Iterable[Document]) -> list[NotFoundProbe]:
+    hosts = {page.host_id for page in pages}
+    return list(NotFoundProbe.objects.filter(job=work.job, host__among=hosts))
+
+
 def _with_a_likely_original(work: UnitOfWork, pages: Sequence[Document]) -> set[Document]:
     """The pages that name a canonical address in scope, or have a shorter spelling yet to come."""
     key_of = work.profile.scope.identity.key
@@ -56,7 +61,7 @@ def _with_a_likely_original(work: UnitOfWork, pages: Sequence[Document]) -> set[
 
 def _maybe_not_found(work: UnitOfWork, pages: Sequence[Document]) -> set[Document]:
     """The pages that a probe was given too, or that differ from another only in their address."""
-    probes = NotFoundProbe.objects.filter(job=work.job)
+    probes = _probes_for(work, pages)
     seen: set[int | None] = {key for probe in probes for key in probe.keys}
     if echoes := {page.echo_key for page in pages} - {None}:
         stored = documents.of_job(work.job.pk).filter(echo_key__among=echoes)
@@ -142,7 +147,7 @@ class _Choice:
                 self._named |= {end} - {page}
         formers = documents.of_job(job_id).filter(key__among={p.copy_of for p in pages} - {None})
         self._formers = {former.key: former for former in work.load(formers)}
-        probes = list(NotFoundProbe.objects.filter(job_id=job_id))
+        probes = _probes_for(work, [*pages, *equal])
         self._of_probes = {key for probe in probes for key in probe.keys}
         self._probed_hosts = {probe.host_id for probe in probes if probe.wanted_at}
 

@@ -65,7 +65,11 @@ def _groups(work: UnitOfWork, pages: Sequence[Document]) -> Iterable[list[Docume
 def _address_for(work: UnitOfWork, group: Sequence[Document]) -> str | None:
     name = f"no-such-page-{digest(str(work.job.source.uuid)) % 16**12:012x}"
     possible = not_found.probe_addresses([page.address for page in group], name)
-    return next((a for a in possible if work.profile.scope.judge(a).action != Action.EXCLUDE), None)
+    return next((address for address in possible if _is_in_scope(work, address)), None)
+
+
+def _is_in_scope(work: UnitOfWork, address: str) -> bool:
+    return work.profile.scope.judge(address).action != Action.EXCLUDE
 
 
 def _is_at_the_top(address: str) -> bool:
@@ -98,13 +102,14 @@ def send_probes(work: UnitOfWork) -> bool:
     """
     probes, everything = list(_probes(work)), documents.of_job(work.job.pk)
     for probe in probes:
-        if not _is_outdated(work, probe, None):
-            continue
-        if not probe.keys or work.profile.scope.judge(probe.address).action == Action.EXCLUDE:
+        is_outdated = _is_outdated(work, probe, None)
+        if (is_outdated and not probe.keys) or not _is_in_scope(work, probe.address):
             probe.delete()
-        elif any(everything.filter(has).exists() for has in _having(probe.keys, with_gone=True)):
+        elif is_outdated and any(
+            everything.filter(has).exists() for has in _having(probe.keys, with_gone=True)
+        ):
             _renew(work, probe)
-    hosts = [probe.host_id for probe in probes if probe.wanted_at]
+    hosts = [probe.host_id for probe in probes if probe.pk and probe.wanted_at]
     frontier.wake_queues(work.job.pk, hosts, work.now)
     return bool(hosts)
 

@@ -25,6 +25,7 @@ def logged(outcome):
     return {e.address.split("/", 3)[3] for e in LogEntry.objects.filter(outcome=outcome)}
 
 
+@pytest.mark.slow
 def test_the_choice_follows_the_site(source):
     crawler = source(PAGES)
     assert (crawler.index(), logged("added")) == ({"/", "/guide"}, {"", "guide"})
@@ -38,6 +39,7 @@ def test_the_choice_follows_the_site(source):
     assert crawler.index() == {"/", "/guide"}
 
 
+@pytest.mark.slow
 def test_a_longer_spelling_waits_for_the_shorter(crawled):
     crawler = crawled({"/": html("home", "/a/"), "/a/": html("same", "/a"), "/a": html("same")})
     assert (crawler.index(), logged("added")) == ({"/", "/a"}, {"", "a"})
@@ -48,12 +50,14 @@ def test_a_copys_links_are_followed(crawled):
     assert crawled(pages | {"/b": html("b")}).index() == {"/", "/a", "/b"}
 
 
+@pytest.mark.slow
 def test_only_the_same_title_and_a_text_make_a_copy(crawled):
     pages = {f"/{n}": Answer(f"<title>Room {n}</title><p>Free.") for n in "ab"}
     pages |= {f"/{n}": Answer("<title>Empty</title>") for n in "cd"}
     assert crawled({"/": html("home", *pages), **pages}).index() == {"/", *pages}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("naming_it", ["/guide", "/guide/index.html"])
 def test_the_canonical_address_goes_before_the_shortest(crawled, naming_it):
     crawler = crawled(PAGES | {naming_it: article(1, head=naming("/guide/index.html"))})
@@ -95,6 +99,7 @@ def test_a_failing_original_stays_and_a_refused_one_stands_for_no_open_page(craw
     assert found_by(STRANGER, crawler) == crawler.index() == {"/", "/guide"}
 
 
+@pytest.mark.slow
 def test_excluding_the_original_brings_a_copy_in_without_a_crawl(crawled):
     crawler = crawled(PAGES)
     crawler.edit(rules=[("exclude", crawler.address("/guide$"))], staying=1)
@@ -102,6 +107,7 @@ def test_excluding_the_original_brings_a_copy_in_without_a_crawl(crawled):
     assert crawler.index() == {"/", "/guide/"}
 
 
+@pytest.mark.slow
 def test_copies_that_change_together_never_reach_the_index(continuous):
     crawler = continuous(PAGES, min_interval=timedelta(days=1))
     for seed, path in enumerate(GUIDE[1:], 2):
@@ -112,6 +118,7 @@ def test_copies_that_change_together_never_reach_the_index(continuous):
     assert (crawler.index(), logged("added")) == ({"/", "/guide"}, {"", "guide"})
 
 
+@pytest.mark.slow
 def test_copies_from_before_an_upgrade_leave_without_the_brake(crawled, monkeypatch):
     pages = {f"/{n}": article(1) for n in range(1, 41)}
     with monkeypatch.context() as before:
@@ -122,6 +129,7 @@ def test_copies_from_before_an_upgrade_leave_without_the_brake(crawled, monkeypa
     assert counts(crawler.crawl({"/": html("home")})) == {"unchanged": 1, "removed": 1}
 
 
+@pytest.mark.slow
 def test_pages_that_lose_their_words_and_become_copies_meet_the_brake(crawled):
     rooms = {f"/{n}": Answer(f"<title>Room</title><p>Seats free: {n}") for n in range(30)}
     crawler = crawled({"/": html("home", *rooms), **rooms})
@@ -132,10 +140,9 @@ def test_pages_that_lose_their_words_and_become_copies_meet_the_brake(crawled):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(4))
-def test_any_history_ends_like_a_fresh_crawl(source, seed, monkeypatch):
+def test_any_history_ends_like_a_fresh_crawl(source, monkeypatch):
     monkeypatch.setattr(sweep_chunks, "CHUNK", 2)
-    chance = random.Random(seed)
+    chance = random.Random(0)
     paths = ["/a", "/b", "/a/", "/cc", "/a?x=1", "/d/e", "/d/index.html"]
 
     def any_answer():

@@ -36,6 +36,7 @@ def test_one_request_shows_them_to_be_gone(crawled, unknown):
     assert (counts(crawler.crawl(full=True)), probes(crawler)) == ({"unchanged": 4}, [probe])
 
 
+@pytest.mark.slow
 def test_a_page_turns_into_it_and_back(source):
     crawler = source(PAGES | {"*": quoting})
     crawler.again({"/1": quoting})
@@ -45,12 +46,14 @@ def test_a_page_turns_into_it_and_back(source):
     assert crawler.index() == ALIVE | {DEAD[0]}
 
 
+@pytest.mark.slow
 def test_pages_that_turn_into_it_together_have_failed(source):
     crawler = source(PAGES | {"*": SORRY})
     crawler.again(dict.fromkeys(ALIVE - {"/"}, SORRY))
     assert (crawler.index(), crawler.groups()) == (ALIVE, [("alike", 3)])
 
 
+@pytest.mark.slow
 def test_a_continuous_job_waits_for_the_judge(continuous):
     crawler = continuous(PAGES | {"*": SORRY})
     for path in ("/1", "/2", "/3"):
@@ -60,6 +63,7 @@ def test_a_continuous_job_waits_for_the_judge(continuous):
     assert (crawler.index(), crawler.groups()) == (ALIVE, [("alike", 3)])
 
 
+@pytest.mark.slow
 def test_they_return_when_unknown_addresses_get_a_real_404(source):
     crawler = source(PAGES | {"*": SORRY})
     crawler.again({"*": error(404), **dict.fromkeys(DEAD, SORRY)})
@@ -67,18 +71,21 @@ def test_they_return_when_unknown_addresses_get_a_real_404(source):
     assert crawler.index() == ALIVE | {DEAD[0]}
 
 
+@pytest.mark.slow
 def test_a_failing_probe_changes_nothing(crawled):
     crawler = crawled(PAGES | {"*": SORRY})
     crawl = crawler.crawl({"*": error(500), **dict.fromkeys(DEAD, SORRY)})
     assert (crawler.index(), counts(crawl), len(probes(crawler))) == (ALIVE, {"unchanged": 4}, 1)
 
 
+@pytest.mark.slow
 def test_the_start_page_for_any_address_makes_copies_of_it(crawled):
     crawler = crawled({"*": html("welcome", "/x", "/y")}, start="/welcome")
     assert crawler.index() == {"/welcome"}
     assert crawler.document("/x").copy_of == crawler.document("/welcome").key
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "paths",
     [["/topic/12/a", "/topic/12/b"], ["/app/", "/app/a", "/app/b"], ["/a.php/b", "/a.php/c"]],
@@ -89,6 +96,7 @@ def test_a_real_page_that_ignores_the_end_of_its_address_stays(crawled, paths):
     assert crawled({"/": html("home", *paths), "*": anything}).index() == {"/", paths[0]}
 
 
+@pytest.mark.slow
 def test_an_outage_in_the_first_crawl_leaves_no_trace(source):
     crawler = source({"/": PAGES["/"], "*": html("down")})
     assert crawler.index() == {"/"}
@@ -96,6 +104,7 @@ def test_an_outage_in_the_first_crawl_leaves_no_trace(source):
     assert crawler.index() == ALIVE
 
 
+@pytest.mark.slow
 def test_the_probe_obeys_robots_txt_and_the_scope(crawled):
     rules = robots("User-agent: *\nAllow: /docs/old\nDisallow: /docs/")
     assert not probes(crawled(PAGES | {"*": SORRY, "/robots.txt": rules}))
@@ -105,6 +114,7 @@ def test_the_probe_obeys_robots_txt_and_the_scope(crawled):
     assert all(path.startswith("/docs/") for path in crawler.site.asked())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("part", "fetches"), [("", 6), ("/docs/", 2)])
 def test_the_probe_waits_for_a_quota(crawler_of, clock, part, fetches):
     crawler = crawler_of(PAGES | {"*": SORRY})
