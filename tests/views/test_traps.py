@@ -3,7 +3,9 @@
 import pytest
 
 from jobs.engine.manage import traps
+from jobs.policy.access.identities import Reader
 from jobs.policy.scope import traps as policy
+from jobs.store.trimming import Trimming
 from tests.engine.traps import sites
 from tests.screen import Screen
 from tests.site import html
@@ -34,3 +36,17 @@ def test_a_trap_is_lifted_on_the_jobs_page(trapped, admin_client):
         admin_client.post(f"{trapped.page}action/", {"action": "lift", "trap": trapped.trap.id})
     trapped.settle()
     assert trapped.document(trapped.trap.sample).in_scope
+
+
+def test_the_api_lists_and_lifts_traps(trapped, api):
+    path = f"/jobs/{trapped.source.pk}/traps"
+    (shown,) = api("GET", path)["results"]
+    assert (shown["kind"], shown["cut"], shown["rule"]) == ("series", 2, trapped.trap.rule)
+    api("POST", f"{path}/{shown['id']}/lift")
+    assert api("GET", path)["results"] == []
+    api("POST", f"{path}/{shown['id']}/lift", status=404)
+
+
+def test_a_reader_outside_the_audience_is_shown_no_trap(trapped):
+    trapped.edit(audience="administrators")
+    assert traps.found_in(trapped.job, Trimming(Reader())) == []
