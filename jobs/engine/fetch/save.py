@@ -174,6 +174,10 @@ class _Batch:
                 document.generation = self.work.job.generation
                 transitions.recovered(document)
                 transitions.keep_validators(document, read.validators)
+                self.traps.note(document, read.page)
+                self._link(
+                    Outlinks(document, read.page.links, left_out=read.page.links_left_out), True
+                )
             case Read() as read:
                 self._read(document, read)
             case NotModified(fresh_until, stamp, rule):

@@ -14,7 +14,6 @@ from django.db.models import Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import replaced_versions, transitions
-from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.models import Document, NotFoundProbe
 from jobs.models.crawl import CrawlKind, Outcome
 from jobs.policy.addresses.identity import digest
@@ -173,7 +172,7 @@ def _is_a_real_page(work: UnitOfWork, probe: NotFoundProbe) -> bool:
 
 def apply(work: UnitOfWork, found: Findings, chunk: Sequence[Document]) -> None:
     unjudged = replaced_versions.open_to_doubt(work, [document.pk for document in chunk])
-    gone, woken = [], []
+    woken = []
     for document in chunk:
         if document.not_found_key is not None:
             document.not_found_key, document.due_at, document.tries = None, work.now, 0
@@ -191,11 +190,9 @@ def apply(work: UnitOfWork, found: Findings, chunk: Sequence[Document]) -> None:
                 work.count(document, Outcome.REMOVED, reason)
                 work.unindex(document)
             transitions.answered(work, document, Answer.GONE, reason)
-            document.not_found_key, document.links_fingerprint = key, None
-            gone.append(Outlinks(document))
+            # Its links stay: an application may answer any address with its first real page.
+            document.not_found_key = key
     frontier.wake_queues(work.job.pk, woken, work.now)
-    if gone:
-        relink(work, gone)
 
 
 def _was_just_added(work: UnitOfWork, page: Document) -> bool:

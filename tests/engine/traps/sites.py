@@ -47,6 +47,8 @@ def query_of(request):
 
 
 def counter(request):
+    if not request.path.startswith("/app"):
+        return error(404)
     n = int(query_of(request).get("n", 0))
     return page(f"Nothing at {n}", links=[f"/app?n={n + 1}", f"/app?n={n - 1}"])
 
@@ -139,6 +141,8 @@ def forum(spelling, ids=lambda: uuid.uuid4().hex, keeps_id=False):
     places = {}
 
     def answer(request):
+        if request.path not in (*places, "/app"):
+            return error(404)
         topic, visit = places.get(request.path, (None, None))
         visit = visit if keeps_id and visit else ids()
         links = {spelling.format(topic=n, id=visit): (n, visit) for n in range(5)}

@@ -67,6 +67,17 @@ def test_relative_links_that_grow_are_cut(app):
     assert len(crawler.site.requests) < 300
 
 
+def test_an_application_that_answers_any_address_with_its_first_page_keeps_the_others(app):
+    def answer(request):
+        n = int(sites.query_of(request).get("n", 0))
+        return page(prose(n), links=[f"/app?n={n}" for n in range(4)])
+
+    crawler = app(answer)
+    for _ in range(2):
+        assert {f"/app?n={n}" for n in (1, 2, 3)} <= crawler.index()
+        assert not crawler.crawl(full=True).removed
+
+
 def test_a_chain_through_redirects_is_cut(app):
     def answer(request):
         n = int(sites.query_of(request).get("n", 0))
