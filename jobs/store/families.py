@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from operator import attrgetter
+from typing import Any
 
 from django.db.models import QuerySet
 
 from jobs.models import AddressFamily, Document
+from jobs.models.document import State
 from jobs.policy.scope.families import Family
 from jobs.store import bulk
 
-_CHANGING = ["state", "strain", "cut_at", "sample", "evidence", "feeders", "packed_marks"]
+_CHANGING = ["state", "strain", "size", "cut_at", "sample", "evidence", "feeders", "packed_marks"]
 _MOST_EQUALS = 12
 _MOST_IN_ONE_QUERY = 300
 
@@ -59,9 +61,13 @@ def _state_of(row: AddressFamily) -> list[object]:
     return [getattr(row, name) for name in _CHANGING]
 
 
-def suspects(job_id: int, key: int, are_cut: bool) -> QuerySet[Document]:
+def suspects(job_id: int, key: Any, are_cut: bool) -> QuerySet[Document]:
     # With `__in`, SQLite compares the flag, and so can use the index for it.
     return Document.objects.filter(job_id=job_id, family=key, is_trap__in=[are_cut])
+
+
+def waiting(job_id: int, key: Any) -> QuerySet[Document]:
+    return suspects(job_id, key, are_cut=False).filter(state=State.WAITING)
 
 
 def mark(keys: dict[int, int | None]) -> None:

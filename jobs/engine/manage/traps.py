@@ -7,7 +7,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from jobs.engine.manage import sources
 from jobs.engine.traps import dropping
-from jobs.models import AddressFamily, ContentSource, CrawlRule, Document, Job
+from jobs.models import AddressFamily, ContentSource, CrawlRule, Job
 from jobs.models.job import ChoreKind
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, MOST_RULES, parse_pattern
 from jobs.policy.common.job_states import NotNow
@@ -36,13 +36,14 @@ class Trap(NamedTuple):
 
 
 def in_force(job: Job, visible: Trimming = UNTRIMMED) -> QuerySet[AddressFamily]:
-    """The families that hold an address back, and the parts that are dropped.
+    """The families that hold an address back or are large, and the parts that are dropped.
 
     A family's rule and sample tell of its documents, so a reader must see all of the job's.
     """
-    refused = Document.objects.filter(job_id=job.pk, family=OuterRef("key"), is_trap__in=[True])
+    refused = families.suspects(job.pk, OuterRef("key"), are_cut=True)
     is_dropped = Q(kind=FamilyKind.NEEDLESS, state=FamilyState.CUT)
-    found = job.families.filter(is_dropped | Exists(refused), cut_at__isnull=False)
+    is_large = Q(Exists(families.waiting(job.pk, OuterRef("key"))), size__gte=traps.LARGE)
+    found = job.families.filter(Q(is_dropped | Exists(refused), cut_at__isnull=False) | is_large)
     found = found.exclude(state=FamilyState.LIFTED).defer("packed_marks").order_by("id")
     return found if visible.sees_all_of(job.pk) else found.none()
 
@@ -66,9 +67,13 @@ def described(job: Job, row: AddressFamily) -> Trap:
         text = f"Crawls drop {what} from addresses, since it changes neither text nor links."
         return Trap(row.pk, kind, text, row.sample, 0, "", row.cut_at)
     refused = families.suspects(job.pk, row.key, are_cut=True).order_by("id")
+    if not (is_cut := refused.exists()):
+        refused = families.waiting(job.pk, row.key).order_by("-id")
     sample = refused.values_list("address", flat=True).first() or ""
     count = refused[:_MOST_COUNTED].count()
     counted = f"{count:,}{' or more' if count == _MOST_COUNTED else ''}"
+    if not is_cut:
+        return Trap(row.pk, kind, traps.of_a_large_one(counted), sample, 0, _rule(row), None)
     left = f"{counted} {'address is' if count == 1 else 'addresses are'} not fetched"
     text = f"Suspected trap: {traps.in_words(kind)}. {left}."
     return Trap(row.pk, kind, text, sample, count, _rule(row), row.cut_at)
@@ -83,7 +88,7 @@ def _rule(row: AddressFamily) -> str:
 def hiding(job: Job, address: str) -> str:
     """For an address that the job does not know: the trap that it may lie in, in words, or ""."""
     spelling = job.source.identity.of(address)
-    for row in in_force(job).exclude(kind=FamilyKind.NEEDLESS)[:_MOST_TRIED]:
+    for row in in_force(job).exclude(kind=FamilyKind.NEEDLESS).exclude(cut_at=None)[:_MOST_TRIED]:
         if (rule := _rule(row)) and parse_pattern(rule).matches(spelling):
             what = traps.in_words(FamilyKind(row.kind))
             return f"Crawls stop before they reach it. It lies in a suspected trap: {what}."

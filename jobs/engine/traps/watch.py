@@ -199,6 +199,8 @@ class TrapWatch:
             for pk, row in self._accused.items()
             if pk in met.new and pk not in self._vouched
         }
+        for row in accused.values():
+            row.size += 1
         families.mark({pk: row.key for pk, row in accused.items()})
         cutting.acquit(work, self._vouched & met.suspects.keys())
         for row in self._strained.values():

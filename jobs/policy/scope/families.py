@@ -197,10 +197,9 @@ class Shape:
 
     @cached_property
     def facets(self) -> str:
-        """An expression for the addresses that combine two or more filters of the same list."""
-        if self.filters:
-            return rf"^{literal(self.origin)}{literal(self.path)}\?.*(?:[&,|+]|%2C|%7C)"
-        return rf"^{literal(self.origin)}/{literal(self.path.split('/')[1])}/[^/]+/[^/]"
+        """An expression for all combinations of filters in the same top folder of the site."""
+        top = f"^{literal(self.origin)}/{literal(self.path.split('/')[1])}"
+        return rf"{top}(?:/[^?]*)?\?.*(?:[&,|+]|%2C|%7C)" if self.filters else f"{top}/[^/]+/[^/]"
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -22,6 +22,8 @@ PATIENCE = 150
 # A cut family gets this much patience back after `SECOND_LOOK`, or once it has shown new content.
 SECOND_PATIENCE = 60
 SECOND_LOOK = timedelta(days=30)
+# A family with this many suspects is reported while some of them wait, though it is not cut.
+LARGE = 1000
 # A page counts as given at many addresses once this many others are equal to it.
 MANY_COPIES = 5
 
@@ -57,6 +59,13 @@ _WHAT = {
 
 def in_words(kind: FamilyKind) -> str:
     return _WHAT[kind]
+
+
+def of_a_large_one(waiting: str) -> str:
+    return (
+        f"Possible trap: {waiting} addresses that only vary those of other pages wait to be fetched. "
+        "The crawl follows them for as long as some bring something new."
+    )
 
 
 def reason(kind: FamilyKind) -> str:

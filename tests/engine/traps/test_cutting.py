@@ -146,6 +146,15 @@ def test_a_cut_family_is_followed_a_little_further_after_a_month(app, clock):
     assert len(crawler.index()) > before
 
 
+def test_a_large_family_is_reported_while_its_addresses_wait(crawler_of, monkeypatch):
+    monkeypatch.setattr("jobs.policy.scope.traps.LARGE", 50)
+    crawler = crawler_of({"*": sites.shop(sites.as_parameters)}, start="/app")
+    crawler.start()
+    crawler.fetch_until(lambda: traps.found_in(crawler.job))
+    assert kinds(crawler) == {"facets"}
+    assert not Document.objects.filter(is_trap=True).exists()
+
+
 def test_a_continuous_crawl_comes_to_rest(app, continuous):
     crawler = continuous({"/": html("home", "/app"), "/robots.txt": error(404), "*": sites.counter})
     indexed = crawler.index()
