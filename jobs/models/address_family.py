@@ -19,7 +19,9 @@ class AddressFamily(models.Model):
         max_length=8, choices=choices_of(FamilyState), default=FamilyState.WATCHED.value
     )
     strain = models.FloatField(default=0)
-    size = models.BigIntegerField(db_default=0, default=0, help_text="How many suspects it has had.")
+    size = models.BigIntegerField(
+        db_default=0, default=0, help_text="How many suspects it has had."
+    )
     # When it was last cut. This stays while it gets another chance.
     cut_at = models.DateTimeField(null=True)
     # A regular expression for its addresses. For a needless part, that part's label.

@@ -63,7 +63,7 @@ def in_words(kind: FamilyKind) -> str:
 
 def of_a_large_one(waiting: str) -> str:
     return (
-        f"Possible trap: {waiting} addresses that only vary those of other pages wait to be fetched. "
+        f"Possible trap: {waiting} variations of other pages’ addresses wait to be fetched. "
         "The crawl follows them for as long as some bring something new."
     )
 
