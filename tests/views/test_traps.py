@@ -40,10 +40,10 @@ def test_a_trap_is_lifted_on_the_jobs_page(trapped, admin_client):
 
 def test_the_api_lists_and_lifts_traps(trapped, api):
     path = f"/jobs/{trapped.source.pk}/traps"
-    (shown,) = api("GET", path)["results"]
+    (shown,) = api("GET", path)["items"]
     assert (shown["kind"], shown["cut"], shown["rule"]) == ("series", 2, trapped.trap.rule)
     api("POST", f"{path}/{shown['id']}/lift")
-    assert api("GET", path)["results"] == []
+    assert api("GET", path)["items"] == []
     api("POST", f"{path}/{shown['id']}/lift", status=404)
 
 

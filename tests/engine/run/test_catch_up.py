@@ -43,11 +43,13 @@ def test_what_is_gone_leaves_before_the_end(long_crawl):
     assert crawler.job.crawl.removed == 1
 
 
+@pytest.mark.slow
 def test_the_brake_holds_meanwhile_too(long_crawl):
     crawler = long_crawl({f"/{n}": error(404) for n in range(1, 9)})
     assert (crawler.job.crawl.held, crawler.job.crawl.removed) == (8, 0)
 
 
+@pytest.mark.slow
 def test_after_a_day_it_checks_again_what_it_read_at_first(long_crawl, clock):
     crawler = long_crawl({})
     crawler.site.pages["/3"] = article(33)

@@ -61,12 +61,14 @@ def test_facets_end_with_every_product(app, spelling):
     assert "facets" in kinds(crawler)
 
 
+@slow
 def test_relative_links_that_grow_are_cut(app):
     crawler = app(sites.relative_links, start="/app/")
     assert "copies" in kinds(crawler)
     assert len(crawler.site.requests) < 300
 
 
+@slow
 def test_an_application_that_answers_any_address_with_its_first_page_keeps_the_others(app):
     def answer(request):
         n = int(sites.query_of(request).get("n", 0))
@@ -78,6 +80,7 @@ def test_an_application_that_answers_any_address_with_its_first_page_keeps_the_o
         assert not crawler.crawl(full=True).removed
 
 
+@slow
 def test_a_chain_through_redirects_is_cut(app):
     def answer(request):
         n = int(sites.query_of(request).get("n", 0))
@@ -86,6 +89,7 @@ def test_a_chain_through_redirects_is_cut(app):
     assert kinds(app(answer, start="/app?n=0")) == {"series"}
 
 
+@slow
 def test_a_numbered_pages_print_version_and_login_do_not_keep_its_chain_alive(app):
     def answer(request):
         n = int(sites.query_of(request).get("n", 0))
@@ -130,6 +134,7 @@ def test_a_cut_address_is_fetched_once_a_page_or_a_sitemap_lists_it(app):
     assert {one, other} <= crawler.index()
 
 
+@slow
 def test_a_chain_that_gains_content_is_followed_again(app):
     crawler = app(sites.counter, start="/app?n=0")
     real = {f"/app?n={n}": page(prose(n), links=[f"/app?n={n + 1}"]) for n in range(1, 30)}
@@ -137,6 +142,7 @@ def test_a_chain_that_gains_content_is_followed_again(app):
     assert {*real} <= crawler.index()
 
 
+@slow
 def test_a_cut_family_is_followed_a_little_further_after_a_month(app, clock):
     crawler = app(sites.counter)
     before = len(crawler.index())
@@ -146,6 +152,7 @@ def test_a_cut_family_is_followed_a_little_further_after_a_month(app, clock):
     assert len(crawler.index()) > before
 
 
+@slow
 def test_a_large_family_is_reported_while_its_addresses_wait(crawler_of, monkeypatch):
     monkeypatch.setattr("jobs.policy.scope.traps.LARGE", 50)
     crawler = crawler_of({"*": sites.shop(sites.as_parameters)}, start="/app")
@@ -155,6 +162,7 @@ def test_a_large_family_is_reported_while_its_addresses_wait(crawler_of, monkeyp
     assert not Document.objects.filter(is_trap=True).exists()
 
 
+@slow
 def test_a_continuous_crawl_comes_to_rest(app, continuous):
     crawler = continuous({"/": html("home", "/app"), "/robots.txt": error(404), "*": sites.counter})
     indexed = crawler.index()

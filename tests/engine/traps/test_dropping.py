@@ -44,6 +44,7 @@ def test_an_id_that_lasts_for_a_crawl_is_dropped_in_the_next_and_nothing_is_remo
     assert (dropped(crawler), len(crawler.index())) == (["v"], 7)
 
 
+@pytest.mark.slow
 def test_a_site_that_redirects_to_a_new_id_keeps_its_pages(app):
     def answer(request):
         path, _, visit = request.path.partition("?v=")
@@ -64,12 +65,14 @@ def test_a_parameter_that_matters_on_one_page_is_not_dropped(app):
     assert (dropped(crawler), f"/3?lang={languages[0]}" in crawler.index()) == ([], True)
 
 
+@pytest.mark.slow
 def test_equal_texts_with_different_links_prove_nothing(app):
     ids = [uuid.uuid4().hex for _ in range(2)]
     frames = {f"/{n}?id={i}": html(word(n), f"/{n}{i[:6]}") for n in range(4) for i in ids}
     assert dropped(app({"/app": page("List", links=frames), **frames})) == []
 
 
+@pytest.mark.slow
 def test_a_dropped_parameter_is_kept_where_a_page_comes_to_choose_by_it(app):
     crawler = app(sites.forum("/app?t={topic}&v={id}"))
     films = {f"/film?v={uuid.uuid4().hex}": page(prose(n)) for n in range(3)}
@@ -77,6 +80,7 @@ def test_a_dropped_parameter_is_kept_where_a_page_comes_to_choose_by_it(app):
     assert (len(crawler.index()), {*films} <= crawler.index()) == (10, True)
 
 
+@pytest.mark.slow
 def test_a_lifted_part_is_not_dropped_again(app):
     crawler = app(sites.forum("/app?t={topic}&v={id}", keeps_id=True))
     crawler.crawl()
