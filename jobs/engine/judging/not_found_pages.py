@@ -134,7 +134,7 @@ def save_answers(work: UnitOfWork, results: Mapping[int, Result]) -> None:
         probe.save()
 
 
-class Findings(NamedTuple):
+class NotFoundKeys(NamedTuple):
     """`probes`: by host id and key, the probes whose answer is a "not found" page."""
 
     probes: dict[tuple[int, int], NotFoundProbe]
@@ -148,8 +148,8 @@ class Findings(NamedTuple):
         return matching | gone.exclude(not_found_key__among=self.in_force)
 
 
-def findings(work: UnitOfWork) -> Findings:
-    found = Findings({}, set())
+def findings(work: UnitOfWork) -> NotFoundKeys:
+    found = NotFoundKeys({}, set())
     for probe in _probes(work).order_by("address"):
         if probe.keys and not _is_a_real_page(work, probe):
             found.in_force.update(probe.keys)
@@ -170,7 +170,7 @@ def _is_a_real_page(work: UnitOfWork, probe: NotFoundProbe) -> bool:
     return any(owners.filter(has, answer=Answer.PAGE).exists() for has in _having(probe.keys))
 
 
-def apply(work: UnitOfWork, found: Findings, chunk: Sequence[Document]) -> None:
+def apply(work: UnitOfWork, found: NotFoundKeys, chunk: Sequence[Document]) -> None:
     unjudged = replaced_versions.open_to_doubt(work, [document.pk for document in chunk])
     woken = []
     for document in chunk:

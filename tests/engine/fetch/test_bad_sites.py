@@ -12,7 +12,7 @@ import trustme
 from jobs.engine.fetch import checkpoint
 from tests.crawler import Crawler, counts
 from tests.installation import free_port
-from tests.site import Answer, error, fan, html, moved, robots
+from tests.site import Answer, article, error, fan, html, moved, robots
 
 pytestmark = pytest.mark.slow
 
@@ -102,7 +102,7 @@ def test_odd_headers_do_no_harm(crawled):
 
 
 def test_a_trap_is_skipped_and_reported(crawled):
-    crawler = crawled({"*": html("any", "more/")})
+    crawler = crawled({"*": lambda request: article(len(request.path), "more/")})
     assert len(crawler.index()) == 4
     assert "Suspected trap" in crawler.reason("/more/more/more/more/")
 
