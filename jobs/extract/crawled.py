@@ -4,12 +4,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from jobs.extract.html_text import write_html
 from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.microdata import of_elements
+from jobs.extract.pages.tree import remove
+from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.text import one_line
 from jobs.policy.content.escapes import is_garbled, unescaped
+from jobs.policy.content.file_titles import is_left_by_an_editor
 from jobs.policy.content.properties import Crawled
 
 Found = Iterator[tuple[str, str]]
@@ -19,6 +23,7 @@ PREFIXES = ("html:", "meta:", "og:", "jsonld:", "microdata:", "feed:", "header:"
 _MOST_NAMES, _MOST_VALUES = 300, 100
 _LONGEST_NAME, _LONGEST_VALUE = 100, 2000
 _DEEPEST = 3
+_MOST_HEADLINES = 5
 _SECRET = re.compile(r"cookie|auth(?!or$)|token|[cx]srf|nonce|key(?!word)|secret|session")
 
 
@@ -44,13 +49,11 @@ def of_html(
     meta: dict[str, list[str]],
     selectors: Iterable[tuple[str, str]],
 ) -> Found:
-    title, heading = (tree.css_first(selector) for selector in ("title:not(svg title)", "h1"))
-    headline = (
-        unescaped(heading.text()[:_LONGEST_VALUE]).rstrip().removesuffix("¶") if heading else ""
-    )
-    if title:
+    headline = next(filter(None, map(_headline, tree.tags("h1")[:_MOST_HEADLINES])), "")
+    if title := tree.css_first("title:not(svg title)"):
         text = unescaped(title.text()[:_LONGEST_VALUE])
-        if not (is_garbled(text) and headline and not is_garbled(headline)):
+        is_useless = is_garbled(text) or is_left_by_an_editor(text)
+        if not (is_useless and headline and not is_garbled(headline)):
             yield "html:title", text
     yield "html:h1", headline
     if tree.root:
@@ -72,6 +75,13 @@ def of_html(
         except (ValueError, RecursionError):
             continue
     yield from of_elements(tree, words)
+
+
+def _headline(heading: LexborNode) -> str:
+    copy, writer = heading.clone(), TextWriter()
+    remove(link for link in copy.css("a[href*='#']") if len(link.text().strip()) == 1)
+    write_html(writer, copy)
+    return unescaped(writer.text[:_LONGEST_VALUE]).removesuffix("¶")
 
 
 def _of_json(value: object, path: tuple[str, ...]) -> Found:

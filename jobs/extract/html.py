@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from jobs.extract import crawled
 from jobs.extract.html_text import write_html
+from jobs.extract.pages.appearance import write_out_appearance
 from jobs.extract.pages.main_content import main_content
 from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import attribute
@@ -74,6 +75,8 @@ def extract_html(
 
     scripted = remove_unseen(tree, words)
     page.whole_text = tree.text(separator=" ")
+    if tree.body:
+        write_out_appearance(tree.body, words)
     roots, passwords, page.note = main_content(tree, words, page.crawled, reading, scripted)
     page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
     writer = TextWriter()

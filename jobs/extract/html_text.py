@@ -232,6 +232,9 @@ def _anchor(heading: LexborNode) -> str:
     """The id of the heading or of a part of it, else of the nearest element that starts with it."""
     if named := heading.css_first("[id],a[name]"):
         return _name(named)
+    sign = heading.next
+    if sign and sign.tag == "a" and "href" in sign.attrs and _name(sign) and not sign.text():
+        return _name(sign)
     node: LexborNode | None = heading
     for _ in range(_STEPS_TO_AN_ANCHOR):
         if node is None:

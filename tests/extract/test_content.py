@@ -26,7 +26,7 @@ def read(body, content_type="text/html", limits=None, **reading):
             "unbreakable\nnext\na\tb",
         ),
         (
-            "a<script>x</script> <style>y</style><noscript>z</noscript><svg><text>w</text></svg>b",
+            "a<script>x</script> <style>y</style><noscript>z</noscript><svg><desc>w</desc></svg>b",
             "a b",
         ),
         ("<ruby>東<rt>とう</rt></ruby>京", "東京"),

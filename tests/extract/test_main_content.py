@@ -5,6 +5,7 @@ import re
 import pytest
 
 from jobs.policy.content.results import Obstacle
+from jobs.policy.content.structure import sections
 from tests.extract.test_content import read
 
 SENTENCE = "The library lends tools as well as books to all who live in the district. "
@@ -124,6 +125,33 @@ PAGES = {
     "marks for crawlers": "<p>Kept <!-- googleoff: all --><b>Gone</b></p><p>Gone"
     "<!--googleon: all--> Kept1"
     "<noindex>Gone</noindex><p class=robots-nocontent>Gone<p><!--noindex-->Gone<!--/noindex-->",
+    "a canteen's dishes with links": "<h1>Kept</h1><div class=menu>"
+    + "<div class=menu-item><a href=/d>Kept1 with rice and beans</a> 4.50</div>" * 3
+    + f"</div>{LONG}<div class=menu>{MENU}</div>",
+    "a contact beside main": f"<main><h1>Kept</h1>{LONG}</main><aside>{MENU}"
+    "<p>Kept1 <a href=mailto:a@a.test>Kept2</a></aside><footer><a href=tel:1>Gone</a></footer>",
+    "sections around main": f"<section class=intro>Kept</section><main><h1>Kept1</h1>{SHORT}</main>"
+    "<section><h2>Kept2</h2><p>Kept3</section>"
+    "<div><h2>Gone</h2><p>Your privacy matters<button>OK</button></div>",
+    "staff after a long text": f"<main><h1>Kept</h1><div>{LONG}</div>"
+    "<div><h3><a href=/p>Professor Kept1 Miller-Smith</a></h3><a href=tel:1>Kept2</a></div>",
+    "subjects that sound like widgets": f"<h1>Kept</h1>{LONG}<div class=job-ad>Kept1<button>Apply"
+    "</button></div><div class=share-price>Kept2</div><div id=data-sharing><h2>Kept3</h2>"
+    "We sell nothing.</div><div id=language-selection><h2>Kept4</h2></div><div class=ad>Gone</div>",
+    "a page builder's list": f"<h1>Kept</h1>{LONG}<div class=elementor-widget>{links('Kept')}</div>"
+    f"<div class='elementor-widget elementor-widget-nav-menu'>{MENU}</div>",
+    "labels of tabs": f"<h1>Kept</h1>{LONG}<nav><div class=nav-item>"
+    "<a data-bs-toggle=tab href=#a>Kept1</a></div></nav>",
+    "related downloads": f"<h1>Kept</h1>{LONG}<div class=related><a href=a.pdf?v=2>Kept1</a></div>",
+    "a table of cookies": f"<h1>Kept</h1>{SHORT}<table class=cookielawinfo><tr><th>Cookie<td>Kept1",
+    "tiles that are marked as navigation": f"<h1>Kept</h1>{SHORT}<nav>"
+    "<a href=/a><h2>Kept1</h2></a><a href=/b><h2>Kept2</h2></a></nav>",
+    "what follows a post's text": f"{NEWS}<article><h1>Kept</h1><div>{LONG}"
+    "<h2><a href=/t>Kept1 is the best of all the tools</a></h2></div><aside>Kept2</aside>"
+    f"<form>Kept3<input></form>{links('Kept')}<div class=related>{MENU}</div></article>",
+    "noscript about other things": "<body><noscript>Kept: navigation for sailors</noscript>"
+    "<noscript>Gone: your browser is too old</noscript>",
+    "a chart": "<p>Kept<svg><title>Gone</title><text>Kept1</text><text>Kept2</text></svg>",
     "marks that say something else": "<p data-nosnippet>Kept<p><!--googleoff: snippet-->Kept1"
     "<!--googleon: snippet--> <!--googleoff: index-->Kept2",
 }  # fmt: skip
@@ -142,6 +170,29 @@ def test_a_permalink_sign_goes_and_a_sign_in_a_sentence_stays():
         read("<dl><dt>open()<a href=#open>¶</a><dd>See <a href=/law>§</a> 5").text
         == "open()\nSee § 5"
     )
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<pre><span class=linenos>1</span>a\n<span class=linenos>2</span>  b</pre>", "a\n  b"),
+        ("<table><tr><td class=gutter><pre>1\n2</pre><td><pre>3\n4</pre></table>", "3\n4"),
+        ("<pre><span class=line>a</span><span class=line>b</span><button>Copy</button>", "a\nb"),
+        ("<div style='white-space: pre-wrap'>a # <b>b\nc</b></div>", "a # b\nc"),
+        ("10<sup>3</sup> m<sup>2</sup> of timber<sup>1</sup>", "10^3 m2 of timber 1"),
+        ("<p class='flex gap-2'><span>Room</span><span>North</span>", "Room North"),
+        ("<p class=flex><span>H</span><span>i</span>", "Hi"),
+        ("<table><tr><th>Lift<td><img alt=Yes></table>", "Lift\tYes"),
+        ("<math><semantics><mi>x</mi><annotation>tex</annotation></semantics></math>", "x"),
+    ],
+)
+def test_the_text_reads_as_the_page_looks(markup, text):
+    assert read(markup).text == text
+
+
+def test_a_permalink_after_a_heading_is_its_anchor():
+    page = read("<h2>Fees</h2><a id=fees href=#fees></a><p>Ten")
+    assert sections(page.text, page.structure)[0]["anchor"] == "fees"
 
 
 def test_noscript_that_repeats_the_page_is_left_out():

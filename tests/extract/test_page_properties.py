@@ -17,6 +17,9 @@ POST = "<div itemtype=//schema.org/{}><meta itemprop=datePublished content={}></
         ("<span itemprop=datePublished><b>19 March 2024</b></span>", "2024-03-19"),
         (POST.format("Comment", "2025-01-01") + POST.format("Article", "2024-03-19"), "2024-03-19"),
         ("".join(POST.format("BlogPosting", f"2024-03-1{n}") for n in range(5)), None),
+        ("<meta name=date content=1710842400>", None),
+        ("<meta name=article:published_time content=1710842400>", "2024-03-19T10:00:00Z"),
+        ("<meta name=date content=0001-01-01><meta name=pubdate content=2024-03-19>", "2024-03-19"),
         ("<meta name=DCTERMS.issued content=2024-03-19>", "2024-03-19"),
         (
             "<time class=updated datetime=2025-01-01></time>"
@@ -45,6 +48,10 @@ def test_a_page_s_own_date(markup, date):
         (r"Ann\'s page", "Ann's page"),
         ("Caf\ufffd", "Headline"),
         ("????? ????", "Headline"),
+        ("Microsoft Word - fees.doc", "Headline"),
+        ("brochure_v3.indd", "Headline"),
+        ("Untitled Document", "Headline"),
+        ("Node.js", "Node.js"),
         *(
             (same, same)
             for same in ("R&notes; 5% off", r"What \u00e9 and %20 mean", "SÃO", r"C:\users")
@@ -54,6 +61,11 @@ def test_a_page_s_own_date(markup, date):
 def test_a_title_s_escapes_are_undone(given, title):
     written = given.replace("R&", "R&amp;")
     assert read(f"<meta charset=utf-8><title>{written}</title><h1>Headline</h1>").title == title
+
+
+def test_a_headline_serves_as_the_title_without_its_icons():
+    markup = "<h1><img></h1><h1><svg><title>Icon</title></svg>Annual<br>report<a href=#a>#</a></h1>"
+    assert read(markup).title == "Annual report"
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ _ON = re.compile("|".join(_COMMENTS.values()), re.IGNORECASE)
 _HAS_COMMENT = re.compile(rf"<!--\s*(?:{_OFF.pattern})".encode())
 _ELEMENTS = {
     "noindex": "noindex,.noindex,.robots-noindex",
-    "robots-nocontent": ".robots-nocontent",
+    ".robots-nocontent": ".robots-nocontent",
     "pagefind-ignore": "[data-pagefind-ignore]",
     "swiftype-index": "[data-swiftype-index=false]",
     "elastic-exclude": "[data-elastic-exclude]",

@@ -52,13 +52,13 @@ def main_content(
         remove_marked([body], words)
     if "<option" in words:
         remove(body.css("select,datalist"))
-    roots = _without_clutter(body, title, PageFacts(article_claim(crawled), has_scripts))
+    page = MeasuredPage(body, title, words)
+    roots = _without_clutter(page, PageFacts(article_claim(crawled), has_scripts))
     note = "The content selector matches nothing here, so the main content was used."
     return MainContent(roots, len(fields), note if reading.content_selector else "")
 
 
-def _without_clutter(body: LexborNode, title: str, facts: PageFacts) -> list[LexborNode]:
-    page = MeasuredPage(body, title)
+def _without_clutter(page: MeasuredPage, facts: PageFacts) -> list[LexborNode]:
     roots, clutter = choose(page.blocks, facts)
     for block in clutter:
         page.nodes[block.index].replace_with(" ")

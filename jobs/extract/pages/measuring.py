@@ -10,6 +10,7 @@ from collections import defaultdict
 from selectolax.lexbor import LexborNode
 
 from jobs.extract.html_text import INLINE
+from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import Enclosing, ancestors, attribute, empty
 from jobs.policy.pages.blocks import (
     Headline,
@@ -19,12 +20,14 @@ from jobs.policy.pages.blocks import (
     size_of,
     with_ancestors,
 )
+from jobs.policy.pages.layout import LONG_TEXT
 from jobs.policy.pages.purposes import (
     is_cookie_notice,
     is_permalink,
     is_sites_name,
     may_be_cookie_notice,
     purpose_of,
+    speaks_of_cookies,
 )
 
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
@@ -40,7 +43,12 @@ _PERMALINK = re.compile(r"\s*(?:[¶#§🔗⚓\u200b\ufe0f\ue000-\uf8ff]{1,2}|(?i
 _HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 _WORD = re.compile(r"[^\W_]+")
 _HOME = re.compile(r"(?:(?:https?:)?//[^/]*)?/(?:index\.\w+)?")
-_DOCUMENTS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods")
+_DETAIL_LINK = re.compile(
+    r"(?i)mailto:[^?]|tel:|[^?#]*\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|csv|zip|epub)(?:$|[?#])"
+)
+_DETAILS = frozenset(("table", "dl", "pre", "address"))
+_TOGGLED = ("tab", "pill", "collapse")
+_PRICE = re.compile(r"\d[.,]\d\d\b|[€$£¥] ?\d|\d ?[€円元]")
 _SENTENCE, _FEW_WORDS = 60, 20
 _LONGEST_NAMES = _LONGEST_TITLE = 300
 _LONGEST_SIGN = 30
@@ -51,7 +59,8 @@ _DEEPEST_NOTICE, _LONGEST_UNNAMED_NOTICE = 4, 600
 class MeasuredPage:
     """`blocks[n]` stands for `nodes[n]`. Permalink signs, such as ¶, are taken out on the way."""
 
-    def __init__(self, body: LexborNode, title: str) -> None:
+    def __init__(self, body: LexborNode, title: str, words: MarkupWords) -> None:
+        self._has_panels = "-toggle=" in words or "tablist" in words
         self.blocks: list[PageBlock] = []
         self.nodes: list[LexborNode] = []
         self._title = f" {_plain(title[:1000])} "
@@ -94,6 +103,7 @@ class MeasuredPage:
             else:
                 block.text = _heading_text(node) if tag in _HEADINGS else node.text()
                 block.size = size_of(block.text)
+                block.details += tag in _DETAILS
                 if tag in _HEADINGS and block.size:
                     block.headings, block.headline = 1, self._as_headline(node, block.text)
 
@@ -109,6 +119,8 @@ class MeasuredPage:
             block.is_hidden = True
             if block.purpose == Purpose.MAIN:
                 block.purpose = Purpose.UNKNOWN
+        if block.purpose == Purpose.PANEL:
+            block.details = 1
         if "dialog" in role or block.tag == "dialog" or "aria-modal" in attributes:
             self._notices[block] = _DIALOG
         elif names and may_be_cookie_notice(names):
@@ -140,12 +152,15 @@ class MeasuredPage:
         texts, address = [], ""
         for link in links:
             address, text = link.attrs.get("href") or "", link.text() if block.tag != "a" else ""
-            if "#" in address:
-                if len(text) < _LONGEST_SIGN and _PERMALINK.fullmatch(text):
-                    empty(link)
-                elif not block.headings:  # a heading's link opens its panel, or marks its post
-                    texts.append(text)
-            elif not address[-5:].lower().endswith(_DOCUMENTS):  # downloads are content
+            if ".html" not in address and address[:1] != "#" and _DETAIL_LINK.match(address):
+                block.details += 1
+            elif "#" not in address:
+                texts.append(text)
+            elif len(text) < _LONGEST_SIGN and _PERMALINK.fullmatch(text):
+                empty(link)
+            elif self._has_panels and _opens_a_panel(link):
+                block.details += 1
+            elif not block.headings:  # a heading's link opens its panel, or marks its post
                 texts.append(text)
         if not texts:
             return
@@ -175,6 +190,7 @@ class MeasuredPage:
                 parent.prose += block.prose
                 parent.controls += block.controls
                 parent.headings += block.headings
+                parent.details += block.details
                 if block.links:
                     parent.links += block.links
                     parent.linked += block.linked
@@ -184,10 +200,19 @@ class MeasuredPage:
         """Settles what a name alone cannot. A wrapper may be named for one of its parts."""
         mains = [block for block in self.blocks if block.purpose == Purpose.MAIN]
         headed = with_ancestors([*mains, *(block for block in self.blocks if block.tag == "h1")])
+        menus_end, lists_dishes = -1, False
         for block in self.blocks:
             if block.purpose == Purpose.NEVER_CONTENT:
-                if block in headed or block.prose > 2 * _SENTENCE + block.linked:
+                is_a_section = block.headings and block.is_inert
+                if block in headed or is_a_section or block.prose > 2 * _SENTENCE + block.linked:
                     block.purpose = Purpose.UNKNOWN
+            elif block.purpose == Purpose.MENU:
+                if block.index > menus_end:
+                    menus_end, lists_dishes = block.end, self._has_prices(block)
+                if lists_dishes:
+                    block.purpose = Purpose.UNKNOWN
+            elif block.purpose == Purpose.NAVIGATION and block.details and not block.links:
+                block.purpose = Purpose.UNKNOWN  # the labels of tabs, or a list of downloads
             elif "title" in block.classes and self._repeats_title(block):
                 block.headline = Headline.IN_TITLE
         body = self.blocks[0]
@@ -197,13 +222,21 @@ class MeasuredPage:
                 self._notices.setdefault(block, "")
         self._find_cookie_notices(headed)
 
+    def _has_prices(self, block: PageBlock) -> bool:
+        is_all_links = block.linked > 0.9 * block.size
+        return not is_all_links and _PRICE.search(self.nodes[block.index].text()) is not None
+
     def _find_cookie_notices(self, headed: set[PageBlock]) -> None:
         nesting: dict[PageBlock | None, int] = {None: 0}
         for block in self.blocks if self._notices else ():
             nesting[block] = nesting[block.parent] + (block in self._notices)
         for block, names in self._notices.items():
             is_dialog = names == _DIALOG
-            if nesting[block] <= _DEEPEST_NOTICE and (is_dialog or block not in headed):
+            is_policy = not block.controls and (
+                block.details > 0 or block.prose > LONG_TEXT or speaks_of_cookies(self._title)
+            )
+            is_content = not is_dialog and (is_policy or block in headed)
+            if nesting[block] <= _DEEPEST_NOTICE and not is_content:
                 text = self.nodes[block.index].text(separator=" ")
                 if is_cookie_notice(names, text, is_dialog, block.controls > 0):
                     block.purpose = Purpose.NEVER_CONTENT
@@ -238,6 +271,11 @@ def _open(node: LexborNode, block: PageBlock, opened: set[int]) -> list[LexborNo
         block.size += size_of("".join(child.text() for child in inline.values()))
         return [child for child in children if child.mem_id not in inline]
     return children
+
+
+def _opens_a_panel(link: LexborNode) -> bool:
+    given = link.attributes
+    return any(given.get(name) in _TOGGLED for name in ("role", "data-toggle", "data-bs-toggle"))
 
 
 def _heading_text(heading: LexborNode) -> str:

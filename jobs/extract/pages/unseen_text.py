@@ -11,7 +11,10 @@ _TAGS = "script style template svg iframe noframes noembed title rt rp video aud
 _NOT_TEXT = {f"<{tag}": tag for tag in _TAGS.split()}
 _DEEPEST_TEMPLATE = 20
 _REACT_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
-_NOTICE = re.compile(r"(?i)java\s?script|\bjs\b|\bscripts?\b|scripting|browser|navigat|\bframes\b")
+_NOTICE = re.compile(
+    r"(?i)java\s?script|\bjs\b|scripting|(?:your|ihr|uw|votre) (?:web ?)?(?:browser|navigateur)"
+    r"|(?:enabl|disabl|allow|support|turn)\w* (?:\w+ ){0,2}(?:scripts|frames)\b"
+)
 _LONGEST_NOTICE = 400
 _FEWEST_CHARACTERS = 12
 _MOST_COMPARED = 50
@@ -105,6 +108,9 @@ def remove_unseen(tree: LexborHTMLParser, words: MarkupWords) -> bool:
     found = tree.css(selector) if (selector := words.selector(_NOT_TEXT)) else []
     has_scripts = any(node.tag == "script" for node in found)
     for node in outermost(node for node in found if node.tag != "noscript"):
+        if node.tag == "svg" and "<text" in words:  # the labels of a chart
+            for label in outermost(node.css("text")):
+                node.insert_before(f" {label.text(separator=' ')} ")
         node.decompose(recursive=False)
     if tree.body and any(node.tag == "noscript" for node in found):
         _settle_fallbacks(tree.body, tree.tags("noscript"))

@@ -32,6 +32,10 @@ _OF_LAYOUTS = "indd|indb|idml|qxd|qxp|p65|pmd|pm[56]|cdr|sla|afpub|psd|eps|dvi|d
 _OF_DOCUMENTS = "do[ct][xm]?|pp[ts][xm]?|xls[xmb]?|od[tspg]|rtf|wpd|pdf|vsdx?|tiff?|jpe?g|png"
 # Titles end in these too, as in “Using robots.txt”.
 _OF_ANYTHING = "ai|fm|ps|pub|tex|txt|html?|tmp|book|pages"
+_OF_AN_EXPORT = re.compile(
+    rf"(?i)microsoft®? (?:office )?\w+ [-–] .*\.(?:{_OF_DOCUMENTS})|.*\S\.(?:{_OF_LAYOUTS})"
+    r"|untitled(?: document| page)?(?:[ -]\d+)?|unbenanntes dokument|new page \d+"
+)
 _FILE_NAME = re.compile(
     rf"\S\.({_OF_LAYOUTS})(?![^\W_])|^\S+\.({_OF_DOCUMENTS}|{_OF_ANYTHING})$"
     r"|^([a-z]:[\\/]|\\\\\w|file:/)|[:_](layout|mise en page) \d+$",
@@ -50,6 +54,11 @@ def real_title(title: str) -> str:
     title = one_line(_repaired(title[:_LONGEST].strip()))
     is_useless = _GARBLED.search(title) or _PLACEHOLDER.fullmatch(title) or _FILE_NAME.search(title)
     return "" if is_useless or is_garbled(title) else title
+
+
+def is_left_by_an_editor(title: str) -> bool:
+    """Whether a web page still bears the title that its editor or layout program gave it."""
+    return _OF_AN_EXPORT.fullmatch(title.strip()) is not None
 
 
 def names_a_document(title: str) -> bool:

@@ -12,6 +12,9 @@ Crawled = dict[str, list[str]]
 Properties = dict[str, Any]
 
 _MOST_IN_A_LIST = 100
+# What programs write where no date was set.
+_UNSET_DATE = re.compile(r"0001-01-01|1970-01-01[T ]0[01]:00:00")
+_BARE_NUMBER = re.compile(r"\d{10}|\d{13}")
 
 
 class PropertyType(StrEnum):
@@ -69,6 +72,8 @@ def managed(crawled: Crawled, mappings: Sequence[PropertyMapping]) -> tuple[Prop
         reason = ""
         for source in preferred:
             if found := crawled.get(source):
+                if preferred == BUILT_IN["date"].crawled and _only_looks_dated(source, found[0]):
+                    continue
                 try:
                     values[name] = _typed(found, kind)
                     break
@@ -79,6 +84,13 @@ def managed(crawled: Crawled, mappings: Sequence[PropertyMapping]) -> tuple[Prop
         else:
             reasons += [reason] if reason else []
     return values, reasons
+
+
+def _only_looks_dated(source: str, value: str) -> bool:
+    """A long number may be an id. It counts seconds only under a name that says it is a time."""
+    return bool(
+        _UNSET_DATE.match(value) or (_BARE_NUMBER.fullmatch(value) and "time" not in source)
+    )
 
 
 def _typed(found: list[str], kind: str) -> object:

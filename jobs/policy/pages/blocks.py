@@ -17,7 +17,7 @@ class Purpose(IntEnum):
     MENU = 3
     TEASERS = 4
     FOOTER = 5
-    PANEL = 6  # a tab, its label, or a part of an accordion
+    PANEL = 6  # a tab, its label, a part of an accordion, a lead, a note or an answer
     LANDMARK = 7  # declared as a header, a footer or an aside
     WIDGET = 8  # an advertisement, buttons for sharing, a box to subscribe
     NAVIGATION = 9  # declared as such
@@ -44,8 +44,9 @@ class PageBlock:
 
     Sizes count characters other than spaces. `linked` is the part of `size` that stands in links,
     and `prose` the part in running text. `title_link` is the size of the longest heading inside
-    that is a link to another page. `controls` counts buttons and fields. Only a block without
-    children has `text`.
+    that is a link to another page. `controls` counts buttons and fields. `details` counts what
+    people look up: tables of data, code, definitions, panels, downloads, mail addresses and
+    telephone numbers. Only a block without children has `text`.
     """
 
     index: int
@@ -64,6 +65,7 @@ class PageBlock:
     links: int = 0
     controls: int = 0
     headings: int = 0
+    details: int = 0
 
     def holds(self, other: "PageBlock") -> bool:
         return self.index <= other.index <= self.end
@@ -72,6 +74,11 @@ class PageBlock:
     def is_teaser(self) -> bool:
         """Whether it is a heading that links to another page, with a few lines about that page."""
         return self.title_link >= _SHORTEST_TEASERS_TITLE and self.size <= _LONGEST_TEASER
+
+    @property
+    def is_inert(self) -> bool:
+        """Whether it has nothing to click. A menu or a widget has, whatever else bears its name."""
+        return not (self.links or self.controls)
 
 
 def children_of(parent: PageBlock, blocks: Sequence[PageBlock]) -> Iterator[PageBlock]:

@@ -22,7 +22,9 @@ _LONGEST_WIDGET, _LONGEST_NOTE, _LONGEST_LABEL = 800, 200, 30
 _FEWEST_IN_A_LIST = 3
 _NEXT_TO_NOTHING = 15
 _LAST_BLOCKS = 15
+_MOST_SOURCES = 10
 _SECTIONS = ("article", "section")
+_NEVER_SPARED = (Purpose.NEVER_CONTENT, Purpose.NAVIGATION)
 
 
 class PageFacts(NamedTuple):
@@ -64,14 +66,14 @@ class _ClutterChoice:
         self._start = layout.headline or first_prose
         self._titled = with_ancestors([b for b in blocks if b.headline == Headline.IN_TITLE])
         self._seen: set[str] = set()
+        self._is_all_in_main = not self._headline or self._headline.index in self._in_main
 
     def roots(self) -> list[PageBlock]:
-        is_all_in_main = not self._headline or self._headline.index in self._in_main
-        return self._mains if self._mains and is_all_in_main else [self._blocks[0]]
+        return self._mains if self._mains and self._is_all_in_main else [self._blocks[0]]
 
     def candidates(self) -> list[PageBlock]:
         found = []
-        passed = framed = sectioned = 0  # each the last index of a run of blocks
+        passed = framed = sectioned = doubted = spared = 0  # each the last index of a run of blocks
         for block in self._blocks:
             if block.index <= passed or not block.size:
                 continue
@@ -82,10 +84,51 @@ class _ClutterChoice:
             if block.index > framed and self._continues_the_core(block):
                 framed = block.end
             is_framed = block.index <= framed or self._frame.holds(block)
-            if self._is_clutter(block, is_framed, block.index <= sectioned):
+            if block.index <= spared:
+                is_clutter = block.purpose in _NEVER_SPARED or (
+                    block.purpose.is_doubtful and self._is_clutter_in_frame(block)
+                )
+            else:
+                is_in_section = block.index <= sectioned
+                is_clutter = block.index <= doubted or self._is_clutter(
+                    block, is_framed, is_in_section
+                )
+            if not is_clutter:
+                continue
+            if not self._may_inform(block, is_framed):
                 found.append(block)
                 passed = block.end
+            elif _is_for_reading(block, is_framed):
+                spared = max(spared, block.end)
+                self._is_all_in_main &= block.index in self._in_main
+            else:
+                doubted = max(doubted, block.end)
         return found
+
+    def _may_inform(self, block: PageBlock, is_framed: bool) -> bool:
+        """Whether a block that stands where clutter does may hold something to look up.
+
+        It stays unless it is mostly links. Then its parts are judged one by one.
+        """
+        purpose = block.purpose
+        if purpose in _NEVER_SPARED or purpose in (Purpose.WIDGET, Purpose.COMMENTS):
+            return False
+        if purpose in (Purpose.LANDMARK, Purpose.FOOTER) and block.tag != "aside":
+            return is_framed and block.is_inert and block.parent not in self._spine
+        if block.is_hidden and block in self._titled:
+            return False
+        if self._is_article and not is_framed and purpose.is_doubtful:
+            return False
+        is_below_banner = block.index > self._start.index or block.tag in ("aside", "section")
+        if block.details and is_below_banner:
+            return purpose != Purpose.MENU or block.is_inert
+        if block.headings and block.end > block.index and block.linked * 5 < block.size:
+            if block.is_inert and (is_framed or not self._is_article or not purpose.is_doubtful):
+                return block.index > self._start.index or not purpose.is_doubtful
+            return not (
+                purpose.is_doubtful or block.title_link or block.controls or self._is_article
+            )
+        return False
 
     def _continues_the_core(self, block: PageBlock) -> bool:
         """Whether it is another of the kind that holds the core: the next post, tab or section."""
@@ -104,7 +147,8 @@ class _ClutterChoice:
             return True
         if purpose == Purpose.NAVIGATION:
             was_never_closed = block.headings > 0 and block.prose > max(block.linked, LONG_TEXT)
-            return not was_never_closed
+            has_tiles = block.headings >= block.links > 1 and block.index > self._start.index
+            return not (was_never_closed or (has_tiles and is_framed and not self._is_long))
         if self._is_article and self._is_articles_clutter(block, is_framed):
             return True
         if self._is_menu(block):
@@ -157,22 +201,24 @@ class _ClutterChoice:
         if block.is_hidden and block in self._titled:  # the article again, for machines
             return True
         if core.holds(block):
-            is_teasing = block.is_teaser or purpose == Purpose.TEASERS or _lists_headlines(block)
+            is_teasing = (block.is_teaser and block.end > block.index) or purpose == Purpose.TEASERS
             return is_teasing and block.size * 3 < core.size
         if purpose == Purpose.PANEL:
             return False
         is_after = block.index > core.end
         if not is_framed and self._headline:
             return purpose.is_doubtful or block.title_link > 0 or block.prose * 4 < core.prose
-        is_for_clicking = block.links + block.controls > 0 and not block.prose
-        if is_after and (purpose.is_doubtful or (is_for_clicking and block.size < _LONGEST_NOTE)):
+        if is_after and purpose.is_doubtful and not block.is_inert and block.tag != "form":
             return True
-        return block.linked * 2 > block.size
+        is_further_reading = is_framed and is_after and block.links <= _MOST_SOURCES
+        return block.linked * 2 > block.size and not (is_further_reading and not block.title_link)
 
     def _is_clutter_in_frame(self, block: PageBlock) -> bool:
         purpose, links = block.purpose, block.linked / block.size
-        is_a_label = block.size < _LONGEST_LABEL
         if purpose == Purpose.WIDGET:
+            if block.is_inert:  # a slogan, or the word "Advertisement"
+                is_above = block.index < self._start.index or not self._frame.holds(block)
+                return block.size < (2 * _LONGEST_LABEL if is_above else _NEXT_TO_NOTHING)
             is_for_clicking = block.controls > 0 or links > 0.3 or block.size < 2 * _LONGEST_LABEL
             return is_for_clicking and block.size < _LONGEST_WIDGET
         if purpose == Purpose.MENU:
@@ -180,8 +226,6 @@ class _ClutterChoice:
         if self._is_long and purpose == Purpose.TEASERS and (block.is_teaser or links > 0.2):
             return True
         if self._is_long and block.is_teaser and not self._core.holds(block):
-            return True
-        if block.tag == "form" and is_a_label and self._is_long:
             return True
         if not (purpose.is_doubtful and block.links >= _FEWEST_IN_A_LIST and links > 0.5):
             return False
@@ -213,7 +257,9 @@ class _ClutterChoice:
         kinds: dict[tuple[Purpose, str], list[PageBlock]] = defaultdict(list)
         for block in found:
             if self._may_be_listed(block, is_bare):
-                kinds[block.purpose, block.classes.partition(" ")[0]].append(block)
+                is_a_menu = block.purpose in (Purpose.MENU, Purpose.NAVIGATION) and not is_bare
+                kind = block.purpose, block.classes.partition(" ")[0]
+                kinds[(Purpose.MENU, "") if is_a_menu else kind].append(block)
         largest = max(kinds.values(), key=lambda kind: sum(b.size for b in kind), default=[])
         is_a_list = sum(block.links or 1 for block in largest) >= _FEWEST_IN_A_LIST
         outweighs = is_a_list and sum(block.size for block in largest) > rest
@@ -242,11 +288,10 @@ class _ClutterChoice:
         return True
 
 
-def _lists_headlines(block: PageBlock) -> bool:
-    has_long_links = (
-        block.tag != "p" and block.links > 1 and block.linked > _LONGEST_LABEL * block.links
-    )
-    return has_long_links and block.linked > 0.8 * block.size
+def _is_for_reading(block: PageBlock, is_framed: bool) -> bool:
+    if is_framed:
+        return block.linked * 2 < block.size or block.links <= block.details
+    return block.linked * 2 < block.size and not block.controls
 
 
 def _is_caption(block: PageBlock) -> bool:

@@ -32,13 +32,14 @@ _WORDS = {
     r"|share|sharing|share(bar|box|tools|this|daddy|buttons?)|add(this|toany)"
     r"|social ?(links?|icons?|buttons?|bar)|newsletter|subscribe|sign ?up"
     r"|search ?(box|form|bar|menu)|respond|comment ?form|copy ?(button|btn)|^close$|tagline|slogan",
-    Purpose.PANEL: r"tabs?|accordion|faqs?|footnotes?",
+    Purpose.PANEL: r"tabs?|accordion|faqs?|footnotes?|answers?|standfirst|^(lead|intro)$",
     Purpose.FOOTER: r"\w*footer\w*|foot|copyright|colophon",
-    Purpose.TEASERS: r"related\w*|recommend\w*|popular|trending|most (read|viewed)|teasers?|promos?"
-    r"|read (more|next|also)|more (stories|news|articles|from)|recirc\w*|outbrain|taboola",
+    Purpose.TEASERS: r"related\w*|recommend(ed|er|s)?|popular|trending|most (read|viewed)"
+    r"|teasers?|promos?|read (more|next|also)|more (stories|news|articles|from)"
+    r"|recirc\w*|outbrain|taboola",
     Purpose.MENU: r"\w*nav|nav(bar|box|links?|menu|i)|\w*navigation|\w*menus?|menu(bar|item)"
     r"|pagination|pager|tool ?bar|(page|site|user|article) ?tools|tags|tag ?cloud|social"
-    r"|(prev|previous|next) ?(next|post|page|article|story|link)|\w*lang",
+    r"|(prev|previous|next) ?(next|post|page|article|story|link)|\w*langs?|languages",
     Purpose.COMMENTS: r"comments?|comments?(list|area|block)|disqus",
     Purpose.SURROUNDINGS: r"\w*header|masthead|banner|top ?bar|logo|\w*side ?bar\w*|rail"
     r"|aside|widget|modal|popup|overlay|log ?in|subscription|author|bio",
@@ -47,8 +48,12 @@ _PATTERNS = [(purpose, re.compile(rf"\b(?:{words})\b")) for purpose, words in _W
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HASH = re.compile(r"(?:[A-Za-z]{0,20}[0-9]+[A-Za-z]){2}[A-Za-z0-9]*|[0-9][a-f]+")
 # Such a name tells of a state, a style or a subject: has-sidebar, category-social, md:ad-2.
-_OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|highlight)-|[:\[]")
-_OF_A_STATE = re.compile(r"\b(?:has|with|without|no|is|not|embed)\b")
+_OF_A_SUBJECT = re.compile(r"^(?:tag|category|topic|type|format|highlight|field)-|[:\[/]")
+_OF_A_STATE = re.compile(
+    r"\b(?:has|with|without|no|is|not|embed|jobs?|price|market|plans?|archives?)\b"
+)
+# Page builders call every part of the content a widget.
+_BUILDERS_PART = re.compile(r"\b(?:elementor|so|siteorigin|sf|cms) widget\b")
 _PERMALINK = re.compile(r"(?i)header-?link|perma-?link|hash-?link|anchor")
 _SITES_NAME = re.compile(r"(?i)logo|brand|site[-_]?(?:title|name)")
 
@@ -74,7 +79,7 @@ def purpose_of(tag: str, role: str, names: str) -> Purpose:
 
 @lru_cache(maxsize=8192)
 def _named(name: str) -> Purpose:
-    words = " ".join(_WORD.findall(_HASH.sub(" ", name))).lower()
+    words = _BUILDERS_PART.sub("", " ".join(_WORD.findall(_HASH.sub(" ", name))).lower())
     if _OF_A_SUBJECT.search(name) or _OF_A_STATE.search(words):
         return Purpose.UNKNOWN
     return next((purpose for purpose, known in _PATTERNS if known.search(words)), Purpose.UNKNOWN)
@@ -94,9 +99,13 @@ def may_be_cookie_notice(names: str) -> bool:
     return _CONSENT.search(names) is not None
 
 
+def speaks_of_cookies(text: str) -> bool:
+    return _COOKIES.search(text) is not None
+
+
 def is_cookie_notice(names: str, text: str, is_dialog: bool, has_controls: bool) -> bool:
     """A cookie policy and a recipe mention cookies too, so it takes a second sign."""
-    if not _COOKIES.search(text):
+    if not speaks_of_cookies(text):
         return False
     if is_dialog or (_CONSENT.search(names) and _NOTICE.search(names)):
         return True
