@@ -151,6 +151,9 @@ PAGES = {
     f"<form>Kept3<input></form>{links('Kept')}<div class=related>{MENU}</div></article>",
     "noscript about other things": "<body><noscript>Kept: navigation for sailors</noscript>"
     "<noscript>Gone: your browser is too old</noscript>",
+    "boxes with headings that stay out": f"<main><h1>Kept</h1>{LONG}</main>"
+    "<div class=cookie-bar><h2>Gone</h2>Cookies <a href=a.pdf>Policy</a> <a href=#>OK</a></div>"
+    "<div class=modal hidden><h2>Gone</h2></div><div class=related><h2>Gone</h2></div>",
     "a chart": "<p>Kept<svg><title>Gone</title><text>Kept1</text><text>Kept2</text></svg>",
     "marks that say something else": "<p data-nosnippet>Kept<p><!--googleoff: snippet-->Kept1"
     "<!--googleon: snippet--> <!--googleoff: index-->Kept2",

@@ -232,8 +232,9 @@ class MeasuredPage:
             nesting[block] = nesting[block.parent] + (block in self._notices)
         for block, names in self._notices.items():
             is_dialog = names == _DIALOG
+            has_table = block.details > 0 and block.is_inert
             is_policy = not block.controls and (
-                block.details > 0 or block.prose > LONG_TEXT or speaks_of_cookies(self._title)
+                has_table or block.prose > LONG_TEXT or speaks_of_cookies(self._title)
             )
             is_content = not is_dialog and (is_policy or block in headed)
             if nesting[block] <= _DEEPEST_NOTICE and not is_content:

@@ -115,14 +115,15 @@ class _ClutterChoice:
             return False
         if purpose in (Purpose.LANDMARK, Purpose.FOOTER) and block.tag != "aside":
             return is_framed and block.is_inert and block.parent not in self._spine
-        if block.is_hidden and block in self._titled:
+        if block.is_hidden and (block in self._titled or (purpose.is_doubtful and not is_framed)):
             return False
         if self._is_article and not is_framed and purpose.is_doubtful:
             return False
         is_below_banner = block.index > self._start.index or block.tag in ("aside", "section")
         if block.details and is_below_banner:
             return purpose != Purpose.MENU or block.is_inert
-        if block.headings and block.end > block.index and block.linked * 5 < block.size:
+        is_a_section = block.headings and block.end > block.index and purpose != Purpose.TEASERS
+        if is_a_section and block.linked * 5 < block.size:
             if block.is_inert and (is_framed or not self._is_article or not purpose.is_doubtful):
                 return block.index > self._start.index or not purpose.is_doubtful
             return not (
