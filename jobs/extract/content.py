@@ -74,10 +74,10 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
 def _file_type(content: Content, reading: ExtractOptions) -> str:
     if content.unread_size is not None:
         return unread_type(content.file_type, reading.file_types)
-    name = _name(content)
     if reading.follows_links:
+        name = _name(content)
         return real_type(content.file_type or member_type("", name), name, content.body)
-    return stored_type(content.file_type, name, content.body)
+    return stored_type(content.file_type, unquote(path_of(content.address)), content.body)
 
 
 def _parsed(

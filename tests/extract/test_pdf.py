@@ -3,7 +3,7 @@ import pytest
 from jobs.extract.documents import RawFile, read_document
 from jobs.policy.common.limits import Limits
 from jobs.policy.content.structure import sections
-from tests.pdfs import encoded, pdf, picture, scanned, sheet, shown
+from tests.pdfs import encoded, pdf, picture, scanned, sheet, shown, stream
 
 
 def read(body, file_type="pdf"):
@@ -18,6 +18,26 @@ def outline(document):
 def test_pages_keep_their_numbers_past_an_empty_one():
     document = read(pdf(sheet(shown("One")), sheet(), sheet(shown("Three"))))
     assert outline(document) == [(1, 0, ""), (3, 0, "")]
+
+
+def _spelt(letters, content):
+    """A page whose font gives `letters` for a, b, c and so on."""
+    pairs = "".join(f"<{97 + n:x}><{ord(letter):04x}>" for n, letter in enumerate(letters))
+    mapping = stream(f"begincmap {len(letters)} beginbfchar {pairs} endbfchar endcmap")
+    body = pdf(sheet(content), objects=[mapping])
+    return body.replace(b"/Subtype/Type1", b"/ToUnicode 4 0 R/Subtype/Type1")
+
+
+@pytest.mark.parametrize("span", ["(%c) Tj", "/Span<</ActualText<FEFF%04X>>> BDC (%c) Tj EMC"])
+def test_a_word_that_runs_from_right_to_left_keeps_its_spelling(span):
+    word = "تقرير"
+    drawn = [(ord(letter), 97 + n) for n, letter in enumerate(word)][::-1]
+    letters = " ".join(span % pair[-span.count("%") :] for pair in drawn)
+    assert read(_spelt(word, f"BT /F 9 Tf 40 50 Td {letters} ET")).text == word
+
+
+def test_a_bullet_of_the_font_symbol_is_a_bullet():
+    assert read(_spelt("\uf0b7", shown("a Tiles"))).text == "• Tiles"
 
 
 def test_the_outline_marks_headings_where_they_stand():

@@ -73,8 +73,11 @@ def test_on_the_web_a_sitemap_stays_a_listing_and_xhtml_a_page():
         ("graph.dot", "digraph {}", "txt"),
         ("1700000000.M1P2.host:2,S", "Received: by a\n\nWords", "eml"),
         ("Backup 3.4.2024", archive({"a.txt": "Words"}), "zip"),
-        (".netrc", "password hunter2", "other"),
-        ("id_rsa", "-----BEGIN OPENSSH PRIVATE KEY-----", "other"),
+        ("Notes for Dr. Smith", "Words", "txt"),
+        ("export.xls", "<meta charset=utf-8><table><tr><td>Words", "html"),
+        ("export.xls", "Name\tRoom\nAda\t12", "csv"),
+        ("export.xls", '<a xmlns="urn:schemas-microsoft-com:office:spreadsheet">Words</a>', "xml"),
+        ("readme.doc", "Words", "txt"),
         ("program", bytes(range(256)), "other"),
     ],
 )

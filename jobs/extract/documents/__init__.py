@@ -15,12 +15,12 @@ from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.documents.signatures import recognise
 from jobs.policy.content.results import Failed
 
-__all__ = ["RawFile", "read_document", "recognise"]
+__all__ = ["RawFile", "read_document", "reader_of", "recognise"]
 
 Reader = Callable[[RawFile], ParsedFile]
 
 
-def _reader(file_type: str) -> Reader:
+def reader_of(file_type: str) -> Reader:
     """Each reader's module loads its libraries, so it is imported only when a file needs it."""
     read: Reader
     match file_type:
@@ -70,11 +70,11 @@ def _read_encrypted(file: RawFile) -> ParsedFile:
     body = unlocked(file.body)
     if (file_type := recognise(body)) not in ("docx", "pptx", "xlsx", "xlsb"):
         raise UnreadableFile(DAMAGED)
-    return _reader(file_type)(replace(file, body=body))
+    return reader_of(file_type)(replace(file, body=body))
 
 
 def read_document(file_type: str, file: RawFile) -> ParsedFile | Failed:
-    read = _read_encrypted if recognise(file.body) == "encrypted" else _reader(file_type)
+    read = _read_encrypted if recognise(file.body) == "encrypted" else reader_of(file_type)
     try:
         return read(file)
     except UnreadableFile as error:

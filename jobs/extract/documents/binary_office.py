@@ -1,5 +1,7 @@
 """The files of Word and PowerPoint 2003 and earlier (DOC and PPT), by office-oxide."""
 
+import re
+import struct
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
@@ -29,6 +31,10 @@ _Node = dict[str, Any]
 _MARGINS = [
     f"{pages}{side}" for side in ("header", "footer") for pages in ("", "first_page_", "even_page_")
 ]
+_SLIDES = "PowerPoint Document"
+_NOTES_PAGE, _NOTES_TEXT = 1008, 2
+# A TextHeaderAtom of the type "other" ([MS-PPT] 2.9.41), unless it holds only a field's mark.
+_TEXT_BOX = re.compile(rb"\x9f\x0f\x04\0{3}(\x04)\0{3}(?!\0\0(?:\xa0\x0f\x02|\xa8\x0f\x01)\0{3})")
 
 
 def read_doc(file: RawFile) -> ParsedFile:
@@ -43,7 +49,7 @@ def read_doc(file: RawFile) -> ParsedFile:
 def read_ppt(file: RawFile) -> ParsedFile:
     if ole.is_locked(file.body):
         raise UnreadableFile(LOCKED)
-    tree = Document.from_bytes(_without_pictures(file.body), "ppt").to_ir()
+    tree = Document.from_bytes(_prepared(file.body), "ppt").to_ir()
     pieces: list[Piece] = []
     for number, slide in enumerate(tree["sections"], 1):
         shown = [*_pieces(slide["elements"]), *each_once(_margins(slide))]
@@ -57,14 +63,27 @@ def _result(body: bytes, tree: _Node, pieces: list[Piece]) -> ParsedFile:
     return partial(found) if is_cut_off else found
 
 
-def _without_pictures(body: bytes) -> bytes:
-    """The library's tree would have a copy of a picture for each slide that shows it."""
+def _prepared(body: bytes) -> bytes:
+    """Blanks the pictures, since the library's tree has a copy for each slide that shows one."""
     if ole.is_cut_off(body):
         return body
     with OleFileIO(copy := BytesIO(body), write_mode=True) as container:
         if container.exists("Pictures") and (size := container.get_size("Pictures")):
             container.write_stream("Pictures", bytes(size))
+        container.write_stream(_SLIDES, _with_all_notes(container.openstream(_SLIDES).read()))
         return copy.getvalue()
+
+
+def _with_all_notes(stream: bytes) -> bytes:
+    """Marks the text boxes on notes pages as notes, since the library reads no other text there."""
+    marked, at = bytearray(stream), 0
+    while at + 8 <= len(stream):
+        kind, size = struct.unpack_from("<2xHI", stream, at)
+        if kind == _NOTES_PAGE:
+            for box in _TEXT_BOX.finditer(stream, at, at + 8 + size):
+                marked[box.start(1)] = _NOTES_TEXT
+        at += 8 + size
+    return bytes(marked)
 
 
 def _margins(section: _Node) -> list[list[Piece]]:

@@ -9,6 +9,7 @@ from pypdfium2 import PdfDocument, PdfiumError, raw
 from jobs.extract.documents.document import DAMAGED, LOCKED, ParsedFile, UnreadableFile, parsed
 from jobs.extract.documents.metadata import Fields
 from jobs.extract.documents.pdf_annotations import annotations_of
+from jobs.extract.documents.pdf_direction import in_reading_order
 from jobs.extract.documents.pdf_headings import PdfHeading, outline_of, placed, tagged_on
 from jobs.extract.documents.pdf_objects import needs_ocr
 from jobs.extract.documents.raw_file import RawFile
@@ -21,6 +22,8 @@ _DATE = re.compile(r"(?:D:)?(\d{8})(?:(\d{4,6})(Z|[+-]\d\d'?(?:\d\d)?)?)?")
 _STANDARD = ("Title", "Author", "Subject", "Keywords")
 _NOT_CUSTOM = {*_STANDARD, *_DATES, "Creator", "Producer", "Trapped", "PTEX.Fullbanner"}
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"})
+# Word's bullets are letters of the fonts Symbol and Wingdings, which Unicode has no meaning for.
+_BULLET = re.compile("^[\uf020-\uf0ff](?= )", re.MULTILINE)
 # What pdfium puts in place of a hyphen and the line break after it.
 _BROKEN_WORD = "\ufffe"
 
@@ -62,9 +65,9 @@ def _write_page(
 ) -> bool:
     """Returns whether the page needs OCR."""
     with closing(pdf[index]) as page, closing(page.get_textpage()) as characters:
-        text = characters.get_text_range()
+        text = in_reading_order(characters)
         tagged = tagged_on(page, characters) if raw.FPDFCatalog_IsTagged(pdf) else []
-        lines = text.replace(_BROKEN_WORD, "").translate(_LIGATURES).splitlines()
+        lines = _BULLET.sub("•", text).replace(_BROKEN_WORD, "").translate(_LIGATURES).splitlines()
         _write_lines(writer, lines, placed(lines, tagged) or placed(lines, outline))
         for added in annotations_of(page):
             writer.paragraphs(added)

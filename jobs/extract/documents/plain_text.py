@@ -7,6 +7,7 @@ from jobs.extract.documents.document import ParsedFile, parsed
 from jobs.extract.documents.raw_file import RawFile
 from jobs.extract.text_writer import TextWriter
 from jobs.policy.common.decoding import decode_plain
+from jobs.policy.content.secret_files import without_private_keys
 
 # ECMA-48: colours and cursor movements; titles and links; the choice of a character set.
 _TERMINAL_CODES = re.compile(
@@ -31,7 +32,7 @@ def without_terminal_codes(text: str) -> str:
 
 def write_plain(writer: TextWriter, text: str) -> None:
     """Writes a paragraph for each line. Lines that are laid out with spaces are kept as code."""
-    text = without_terminal_codes(text)
+    text = without_private_keys(without_terminal_codes(text))
     code: list[str] = []
     for is_filled, run in groupby(text.splitlines(), lambda line: bool(line.strip())):
         if not is_filled:

@@ -9,7 +9,7 @@ from jobs.policy.content.escapes import is_garbled, unescaped
 
 _PLACEHOLDERS = (
     r"(untitled|new)[ -]?(document|presentation|spreadsheet|form|drawing)|untitled( design)?",
-    r"no (slide )?title|title|unknown|none|null|anonymous|unspecified|default|about:blank",
+    r"no (slide )?title|title|unknown( title)?|none|null|anonymous|unspecified|default|about:blank",
     r"unbenannt|ohne titel|kein folientitel|sans (titre|nom)|sin t[ií]tulo|senza titolo|naamloos",
     r"sem t[ií]tulo|bez tytułu|namnlös|без (названия|имени)|無題|无标题|未命名",
     r"名称未設定|제목 없음",

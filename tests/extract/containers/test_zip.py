@@ -1,5 +1,8 @@
+import os
 import random
+import signal
 import struct
+import time
 import tracemalloc
 import zlib
 from io import BytesIO
@@ -9,8 +12,11 @@ import pytest
 from PIL import Image
 
 from jobs.extract.containers.sections import DEEPEST
+from jobs.extract.documents import delimited
+from jobs.policy.content.scans import with_recognised
 from jobs.sample import files
 from tests.extract.containers.builders import archive, headings, read
+from tests.pdfs import pdf, sheet, shown
 
 METHODS = [ZIP_STORED, ZIP_DEFLATED, ZIP_BZIP2, ZIP_LZMA]
 
@@ -43,8 +49,8 @@ def test_each_member_is_a_section_and_clutter_is_left_out():
 
 
 def test_a_type_without_a_tick_gives_only_its_name_even_in_disguise():
-    pdf = files.pdf("Wages", ["Secret."])
-    body = archive({"a.pdf": pdf, "b.txt": pdf, "c.txt": "Open."})
+    wages = files.pdf("Wages", ["Secret."])
+    body = archive({"a.pdf": wages, "b.txt": wages, "c.txt": "Open."})
     assert read("a.zip", body, ["zip", "txt"]).text == "a.pdf\nb.txt\nc.txt\nOpen."
 
 
@@ -99,13 +105,31 @@ def test_when_time_runs_out_the_names_remain_and_an_earlier_text_may_be_kept():
     assert "words" not in page.text and len(page.note) < 400
 
 
+@pytest.mark.parametrize(
+    "parser",
+    [lambda _: time.sleep(60), lambda _: os.kill(os.getpid(), signal.SIGKILL)],
+    ids=["hang", "crash"],
+)
+def test_a_member_that_hangs_or_crashes_its_parser_loses_only_itself(monkeypatch, parser):
+    monkeypatch.setattr(delimited, "read_csv", parser)
+    body = archive({"a.txt": "before", "bad.csv": "lost", "b.txt": "after"})
+    page = read("a.zip", body, extract_seconds=3)
+    assert page.text == "a.txt\nbefore\nbad.csv\nb.txt\nafter" and "bad.csv" in page.note
+
+
+def test_a_scan_is_not_mistaken_for_an_earlier_file_of_its_name():
+    typed, scan = pdf(sheet(shown("Typed"))), pdf(sheet(scan="Scanned"))
+    page = read("a.zip", archive({"in.zip": archive({"a.pdf": typed}), "a.pdf": scan}))
+    text, _ = with_recognised(page.text, page.structure, [(page.scans[0].name, {1: "Scanned"})])
+    assert text.split("\n") == ["in.zip", "a.pdf", "Typed", "a.pdf (2)", "Scanned"]
+
+
 def test_a_cut_archive_is_damaged_and_an_empty_one_is_not():
     cut = read("a.zip", archive({"a.txt": random.Random(0).randbytes(999).hex()})[:500])
     assert (cut.text, cut.is_damaged, read("a.zip", archive({})).is_damaged) == ("", True, False)
 
 
 def test_scans_inside_go_to_ocr_under_their_names():
-
     Image.new("L", (600, 800)).save(scan := BytesIO(), "PDF")
     page = read("a.zip", archive({"in.zip": archive({"scan.pdf": scan.getvalue()})}))
     assert [(found.name, found.pages) for found in page.scans] == [("scan.pdf", (1,))]

@@ -53,6 +53,13 @@ def test_a_slide_is_a_section_with_its_notes(name):
     assert lines[5:7] == ["# Slide 2", "Grouped"]
 
 
+def test_a_text_box_on_a_notes_page_is_read():
+    header = b"\x9f\x0f\x04\0\0\0%c\0\0\0\0\0\xa0\x0f\x12"
+    body = sample("talk.ppt")
+    assert header % 2 in body
+    assert read(body.replace(header % 2, header % 4)).text == read(body).text
+
+
 @pytest.mark.parametrize("name", REPORTS + WORKBOOKS + TALKS)
 def test_a_file_that_is_cut_off_is_damaged_unless_its_text_is_whole(name):
     body, file_type = sample(name), name.rpartition(".")[2]
