@@ -16,6 +16,7 @@ from jobs.policy.content.file_titles import real_title
         "(Microsoft PowerPoint - Kick-off)",
         "untitled",
         "Untitled-1",
+        "Unknown Title",
         "Unbenannt-2",
         "PowerPoint Presentation",
         "Presentación de PowerPoint",
