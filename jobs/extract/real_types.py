@@ -47,6 +47,8 @@ def real_type(declared: str, name: str, body: bytes) -> str:
             return "html" if "<html" in head else "xml"
         if _TABLE.search(head):
             return "html"
+    if declared == "xls" and "\t" in head.partition("\n")[0].strip() and not is_binary(body):
+        return "csv"
     if ending in _ALSO_OF_TEXT and not is_binary(body):
         return "txt"
     is_zip = body.startswith(_ZIP_SIGNATURES) and ending in ("", "zip")

@@ -66,6 +66,13 @@ def test_on_the_web_a_sitemap_stays_a_listing_and_xhtml_a_page():
     assert isinstance(fetched("<d>words</d>", file_types=frozenset(["html"])), Absent)
 
 
+@pytest.mark.parametrize(("body", "text"), [("a\tb\n1\t2", "a\tb\n1\t2"), ("Query failed", "")])
+def test_on_the_web_rows_may_be_served_as_a_workbook_but_an_error_is_none(body, text):
+    content = Content("http://a.test/export", "xls", body.encode(), "application/vnd.ms-excel")
+    page = extract(content, ExtractOptions(), Limits())
+    assert (page.text, page.is_damaged) == (text, not text)
+
+
 @pytest.mark.parametrize(
     ("name", "body", "file_type"),
     [

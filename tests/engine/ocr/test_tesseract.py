@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from email.message import EmailMessage
 
 import pytest
 from PIL import Image
 
-from jobs.models import DocumentText, Scan
+from jobs.models import DocumentText, Scan, ScanBody
 from tests.commands.test_crawl import crawl, run
 from tests.engine.ocr.conftest import site_of
 from tests.installation import eventually
@@ -49,6 +50,17 @@ def test_the_command_waits_for_scans_and_images_of_each_kind(db, tmp_path, limit
         "huge.png": "",
     }
     assert Scan.objects.exclude(problem="").get().size == len(files["huge.png"])
+
+
+def test_a_scan_in_a_private_mail_is_read_and_stays_private(db, tmp_path):
+    (mail := EmailMessage()).set_content("Attached.")
+    mail.add_attachment(scanned("Annual salary"), "application", "pdf", filename="scan.pdf")
+    (tmp_path / "pay.eml").write_bytes(bytes(mail))
+    (tmp_path / "pay.eml").chmod(0o600)
+    run("crawl", str(tmp_path))
+    (document,) = map(json.loads, run("export").splitlines())
+    assert document["text"] == "Attached.\nscan.pdf\nAnnual salary"
+    assert document["access"] != "everyone" and not ScanBody.objects.exists()
 
 
 def test_the_time_limit_ends_the_wait_and_the_next_run_goes_on(db, serve_site, tesseract):

@@ -1,4 +1,6 @@
 import pptx
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from tests.extract.office.reading import as_markdown
 from tests.extract.test_documents_files import opendocument, read, saved
@@ -25,6 +27,20 @@ def test_slides_are_sections_in_the_order_of_the_show():
         "|  | cell |",
         "| --- | --- |",
     ]
+
+
+def test_a_chart_gives_each_series_and_category_once():
+    source, data = pptx.Presentation(), CategoryChartData()
+    data.categories = ["North", "R&D"]
+    for name in ("Plan", "Actual"):
+        data.add_series(name, (1, 2))
+    slide = source.slides.add_slide(source.slide_layouts[6])
+    slide.shapes.add_chart(XL_CHART_TYPE.BAR_CLUSTERED, 0, 0, 9, 9, data)
+    assert read(saved(source)).text == "Slide 1\nPlan\nNorth\nR&D\nActual"
+
+
+def test_a_generators_own_description_is_none():
+    assert "description" not in read(saved(pptx.Presentation())).metadata
 
 
 def test_empty_slides_give_no_text():

@@ -1,7 +1,7 @@
 """The text of shapes, in slides, text boxes, charts and SmartArt, and that of comments."""
 
 from jobs.extract.documents.archive import Archive, Attributes, PartWalk, whole_number
-from jobs.extract.documents.flow import PLAIN, TITLE, Flow, ListCounter, Piece, TextRole
+from jobs.extract.documents.flow import PLAIN, TITLE, Flow, ListCounter, Passage, Piece, TextRole
 from jobs.extract.documents.ooxml.package import related
 
 
@@ -16,8 +16,35 @@ def related_pieces(archive: Archive, source: str, *kinds: str) -> list[Piece]:
 
 
 def figure_pieces(archive: Archive, source: str) -> list[Piece]:
-    """The text of a part's SmartArt and charts."""
-    return related_pieces(archive, source, "diagramData", "chart", "chartEx")
+    """The text of a part's SmartArt and charts. A workbook has their labels in its cells."""
+    pieces = related_pieces(archive, source, "diagramData", "chart", "chartEx")
+    for chart in () if source.startswith("xl/") else related(archive, source, "chart"):
+        archive.stream(chart, walk := _ChartLabels())
+        pieces += map(Passage, dict.fromkeys(walk.labels))
+    return pieces
+
+
+class _ChartLabels(PartWalk):
+    """The names of a chart's series and categories."""
+
+    skipped = frozenset({"numRef", "numLit", "Fallback"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.labels: list[str] = []
+        self._is_label = False
+
+    def enter(self, name: str, attributes: Attributes) -> None:
+        if is_label := name == "v":
+            self.labels.append("")
+        self._is_label = is_label
+
+    def leave(self, name: str) -> None:
+        self._is_label = False
+
+    def characters(self, text: str) -> None:
+        if self._is_label:
+            self.labels[-1] += text
 
 
 class _DrawingWalk(PartWalk):
