@@ -5,7 +5,7 @@ import pytest
 from jobs.engine.manage import traps
 from jobs.policy.access.identities import Reader
 from jobs.policy.scope import traps as policy
-from jobs.store.trimming import Trimming
+from jobs.store.trimming import UNTRIMMED, Trimming
 from tests.engine.traps import sites
 from tests.screen import Screen
 from tests.site import html
@@ -50,3 +50,5 @@ def test_the_api_lists_and_lifts_traps(trapped, api):
 def test_a_reader_outside_the_audience_is_shown_no_trap(trapped):
     trapped.edit(audience="administrators")
     assert traps.found_in(trapped.job, Trimming(Reader())) == []
+    assert traps.hiding(trapped.job, trapped.trap.sample, UNTRIMMED)
+    assert not traps.hiding(trapped.job, trapped.trap.sample, Trimming(Reader()))

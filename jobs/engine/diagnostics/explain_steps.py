@@ -141,7 +141,9 @@ class StepFinder:
             setting = "addresses"
         else:
             told, setting = "No crawled page, sitemap or feed links to it.", "addresses"
-        if not (is_listed or self.document) and (why := traps.hiding(self.job, self.address)):
+        if not (is_listed or self.document) and (
+            why := traps.hiding(self.job, self.address, self.visible)
+        ):
             return ExplainStep(name, REFUSED, why, self.job.source.get_absolute_url())
         if not is_listed and (found := unreached.in_links(self.place, self.profile, self.visible)):
             told, setting = f"{told} {found.text}", found.setting or setting

@@ -85,10 +85,11 @@ def _rule(row: AddressFamily) -> str:
     return rule if row.kind != FamilyKind.REPEATS and len(rule) <= LONGEST_PATTERN else ""
 
 
-def hiding(job: Job, address: str) -> str:
+def hiding(job: Job, address: str, visible: Trimming) -> str:
     """For an address that the job does not know: the trap that it may lie in, in words, or ""."""
     spelling = job.source.identity.of(address)
-    for row in in_force(job).exclude(kind=FamilyKind.NEEDLESS).exclude(cut_at=None)[:_MOST_TRIED]:
+    found = in_force(job, visible).exclude(kind=FamilyKind.NEEDLESS).exclude(cut_at=None)
+    for row in found[:_MOST_TRIED]:
         if (rule := _rule(row)) and parse_pattern(rule).matches(spelling):
             what = traps.in_words(FamilyKind(row.kind))
             return f"Crawls stop before they reach it. It lies in a suspected trap: {what}."

@@ -4,6 +4,8 @@ It removes what the site itself has withdrawn, and checks again what it read lon
 that has only lost its links waits for the sweep, because an unread page may link to it.
 """
 
+from datetime import timedelta
+
 from django.db.models import Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
@@ -15,6 +17,10 @@ from jobs.policy.scheduling.calendar import DAY
 from jobs.store import documents, frontier
 
 _CHUNK = 1000
+_SOONEST_RECHECK = timedelta(minutes=1)
+# In its first day, one catch-up rechecks a few documents, and one more for so many checks so far.
+# That comes to about a tenth of the requests.
+_FEWEST_RECHECKS, _CHECKS_FOR_A_RECHECK = 5, 40
 _WITHDRAWN = Q(
     indexed=True,
     held=False,
@@ -34,9 +40,11 @@ def step(work: UnitOfWork, chore: Chore) -> bool:
         return _act(work, crawl, chore)
     ids, more = _next_ids(work, chore, documents.of_job(work.job.pk).filter(_WITHDRAWN))
     count = chore.details["count"] = chore.details.get("count", 0) + len(ids)
-    if not more:
-        chore.cursor, chore.details["held"] = 0, removals.brakes(work, crawl, count)
-    return more or bool(count or _stale(work, crawl))
+    if more:
+        return True
+    chore.cursor, chore.details["held"] = 0, removals.brakes(work, crawl, count)
+    rechecks = chore.details["rechecks"] = _most_rechecks(work, crawl)
+    return bool(count or rechecks)
 
 
 def _is_midway(work: UnitOfWork, crawl: Crawl) -> bool:
@@ -50,12 +58,23 @@ def _is_midway(work: UnitOfWork, crawl: Crawl) -> bool:
     )
 
 
+def _most_rechecks(work: UnitOfWork, crawl: Crawl) -> int:
+    """In its first day, a crawl needs none unless it still finds new addresses."""
+    busy = timedelta(seconds=crawl.busy_seconds)
+    if busy >= DAY:
+        return work.job.known
+    new = frontier.due_documents(work.job.pk).filter(
+        checked_at=None, due_at__gt=work.now - busy / 8
+    )
+    if busy < _SOONEST_RECHECK or not new.exists():
+        return 0
+    return _FEWEST_RECHECKS + crawl.checked // _CHECKS_FOR_A_RECHECK
+
+
 def _stale(work: UnitOfWork, crawl: Crawl) -> Q:
-    """After a day of fetching, the documents that were last checked in the crawl's first half."""
-    if crawl.busy_seconds < DAY.total_seconds():
-        return Q()
-    age = max((work.now - crawl.started_at) / 2, DAY)
-    return Q(in_scope=True, due_at=None, checked_at__lt=work.now - age)
+    """The documents that were last checked in the crawl's first half."""
+    halfway = crawl.started_at + (work.now - crawl.started_at) / 2
+    return Q(in_scope=True, due_at=None, checked_at__lt=halfway)
 
 
 def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tuple[list[int], bool]:
@@ -64,7 +83,8 @@ def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tupl
 
 
 def _act(work: UnitOfWork, crawl: Crawl, chore: Chore) -> bool:
-    everything, stale = documents.of_job(work.job.pk), _stale(work, crawl)
+    everything, rechecks = documents.of_job(work.job.pk), chore.details["rechecks"]
+    stale = _stale(work, crawl) if rechecks else Q()
     ids, more = _next_ids(work, chore, everything.filter(_WITHDRAWN | stale))
     chunk = Document.objects.filter(id__among=ids).order_by("id")
     # Remove no more than the brake has counted.
@@ -76,7 +96,9 @@ def _act(work: UnitOfWork, crawl: Crawl, chore: Chore) -> bool:
         removals.remove(work, withdrawn)
         copies.replace(work, withdrawn)
     if stale:
-        again = chunk.filter(stale).exclude(_WITHDRAWN)
-        frontier.wake_queues(work.job.pk, again.values_list("host", flat=True), work.now)
-        again.update(due_at=work.now, tries=0)
+        again = dict(chunk.filter(stale).exclude(_WITHDRAWN).values_list("id", "host")[:rechecks])
+        chore.details["rechecks"] -= len(again)
+        frontier.wake_queues(work.job.pk, again.values(), work.now)
+        # With the crawl's start as their time, they go before the new addresses that wait.
+        Document.objects.filter(id__among=again).update(due_at=crawl.started_at, tries=0)
     return more

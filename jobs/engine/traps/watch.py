@@ -146,7 +146,9 @@ class TrapWatch:
         says_more = read.is_fresh and not read.copies
         if says_more and kind != FamilyKind.COPIES:
             # What a scan says is not known yet.
-            says_more = bool(read.page.scans) or self._remember(home, visit, visit.marks(kind))
+            says_more = bool(read.page.scans) or self._remember(
+                self._memory_of(home, visit), visit.marks(kind)
+            )
         # To list what is only suspected so far, as the items of a catalogue may be, is a find too.
         found = others if kind == FamilyKind.SERIES else others & self._met.new.keys()
         leads_on = read.is_fresh and any(self._met.suspects.get(pk) != home.key for pk in found)
@@ -163,16 +165,18 @@ class TrapWatch:
             if read.is_first:
                 self._fruitful[home.key] = home
         elif own and read.is_first:
-            has_figures = kind == FamilyKind.CALENDAR and self._remember(
-                own, visit, visit.figures()
-            )
+            has_details = kind == FamilyKind.CALENDAR and self._remember(own, visit.details())
             branches = sum(pk in self._met.new and f.key == own.key for pk, f in varied.items())
-            own.strain += visit.strain(has_figures, 0 if read.copies else branches)
+            own.strain += visit.strain(has_details, 0 if read.copies else branches)
             self._strained[own.key] = own
 
-    def _remember(self, row: AddressFamily, visit: WatchedPage, marks: set[int]) -> bool:
-        if row.kind == FamilyKind.CALENDAR:
-            row = self._families.row(traps.memory_of_calendars(visit.shape.origin))
+    def _memory_of(self, row: AddressFamily, visit: WatchedPage) -> AddressFamily:
+        """The row that keeps the words of a family's pages."""
+        if row.kind != FamilyKind.CALENDAR:
+            return row
+        return self._families.row(traps.memory_of_calendars(visit.shape.origin))
+
+    def _remember(self, row: AddressFamily, marks: set[int]) -> bool:
         if row.key not in self._marks:
             self._marks[row.key] = row.marks
         return traps.remember(self._marks[row.key], marks, FamilyKind(row.kind))

@@ -14,9 +14,16 @@ from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import origin_of, path_of
 from jobs.policy.content.results import Page
 from jobs.policy.judging.copies import shorter_spellings
+from jobs.policy.scope.families import without_ids
 
 _LONGEST_TEXT = 20_000
+_LONGEST_STAMPED = 2000
 _FEWEST_WORDS = 3
+_DIGIT = re.compile(r"\d")
+# A time of day, a long number or a duration.
+_STAMP = re.compile(r"\d\d?:\d\d[\d:.,]*(?: ?[AP]M)?|\d{6,}|\d[\d.,]* ?(?:ms|s|secs?|seconds)\b")
+_NAME = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_DATE = re.compile(rf"\d+[-./]\d+[-./]\d+|\b(?:\d\d? )?{_NAME}\b(?: +\d+)?")
 _WORD = re.compile(r"\w+")
 _QUOTES = ('""', "''", "“”", "‘’", "„“", "«»", "「」")
 # A name such as old-page or page12, which is unlikely to stand in a text by chance.
@@ -27,7 +34,10 @@ _PAGE_ENDING = re.compile(r"(?i)(?:/|\.(?:s?html?|php|aspx?|jsp|cfm))$")
 
 
 def echo_key(page: Page, address: str) -> int | None:
-    """A hash of the page without its own address. None if the page does not quote that."""
+    """A hash of the page without what it says of the request: its address, its time and its id.
+
+    None if the page says none of those.
+    """
     if not 0 < len(page.text) <= _LONGEST_TEXT:
         return None
     said = masked = f"{page.title}\n{page.text}"
@@ -35,7 +45,18 @@ def echo_key(page: Page, address: str) -> int | None:
     if (name := splitext(path.rpartition("/")[2])[0]) in said or unquote(name) in said:
         for quotation in sorted(set(_quotations(address)), key=lambda one: (-len(one), one)):
             masked = _without(quotation, masked)
+    if len(page.text) <= _LONGEST_STAMPED:
+        title, *lines = masked.split("\n")
+        masked = "\n".join([title, *map(_without_stamps, lines)])
     return digest(masked) if masked != said and _has_a_message(masked) else None
+
+
+def _without_stamps(line: str) -> str:
+    """Leaves out ids and times. A date goes only with those, and other numbers stay."""
+    if not _DIGIT.search(line):
+        return line
+    bare = _STAMP.sub("", without_ids(line))
+    return _DATE.sub("", bare) if bare != line else line
 
 
 def _has_a_message(text: str) -> bool:

@@ -51,13 +51,16 @@ _DATE = re.compile(
 )
 _NAMED_YEAR = re.compile(
     rf"(?i)[?&;/](?:y|yr|yy+|j|[^=&/]*(?:year|jahr|jaar|ann[eo]e?|anio|ano|rok|vuosi)[^=&/]*)"
-    rf"[=/]{_YEAR}(?!\d)"
+    r"[=/][12]\d{3}(?!\d)"
 )
 _YEAR_AND_MONTH = re.compile(rf"={_YEAR}&[^=&]+=\d\d?(?:&|$)|=\d\d?&[^=&]+={_YEAR}(?:&|$)")
 _YEAR_AND_NAME = re.compile(rf"[/=]{_YEAR}[/-][^\d/&?-]+(?![^/&?])|[/=][^\d/&?=-]+-{_YEAR}(?!\d)")
+_UNIX_TIME = re.compile(r"[=/][12]\d{9}(?:\d{3})?(?![^/&?])")
 _IS_YEAR = re.compile(_YEAR)
 _NUMBER = re.compile(r"\d+")
-_ID = r"(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[0-9a-zA-Z]{8,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_ID = _UUID + r"|(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[0-9a-zA-Z]{8,}"
+_ID_IN_A_TEXT = re.compile(rf"\b(?=[a-zA-Z]*+[\d-])(?:{_ID})", re.ASCII)
 _VARYING = re.compile(
     rf"(?P<escape>%[0-9A-Fa-f]{{2}})|(?<![0-9a-zA-Z])(?P<id>{_ID})|(?P<number>(?:(?<=[=/])-)?\d+)"
     r"|(?P<sign>[.^$*+?()\[\]{}|\\])"
@@ -74,7 +77,7 @@ def literal(text: str) -> str:
 
 
 def without_ids(text: str) -> str:
-    return re.sub(rf"\b(?:{_ID})", "", text)
+    return _ID_IN_A_TEXT.sub("", text)
 
 
 def _masked(text: str) -> str:
@@ -108,8 +111,17 @@ class Shape:
 
     @cached_property
     def is_dated(self) -> bool:
+        return self.names_a_date or bool(_UNIX_TIME.search(self.rest))
+
+    @cached_property
+    def names_a_date(self) -> bool:
+        """A Unix time counts only if it is round. Any other may be that of the visit."""
         forms = (_DATE, _NAMED_YEAR, _YEAR_AND_MONTH, _YEAR_AND_NAME)
-        return any(n >= 1800 for n in self.numbers) and any(f.search(self.rest) for f in forms)
+        return any(n >= 1000 for n in self.numbers) and any(f.search(self.rest) for f in forms)
+
+    @cached_property
+    def has_ids(self) -> bool:
+        return without_ids(self.rest) != self.rest
 
     @cached_property
     def series(self) -> str:
@@ -152,6 +164,12 @@ class Shape:
             return False
         marks = [term for term in page.terms if _NUMBER.search(term)] or [page.path]
         return all(unquote(mark) in unquote(self.rest) for mark in marks)
+
+    def is_next_to(self, page: "Shape") -> bool:
+        """Whether it has the page's numbers, but for one step up or down."""
+        if len(self.numbers) != len(page.numbers):
+            return False
+        return sum(abs(a - b) for a, b in zip(self.numbers, page.numbers, strict=True)) == 1
 
     def lies_within(self, page: "Shape") -> bool:
         """Whether its date is a part of the page's, as a day is of its month."""

@@ -101,7 +101,7 @@ def _may_be_needless(part: PartInQuestion) -> bool:
     if PAGE_PARAMETER.fullmatch(part.name) and all(v.isdigit() for v in part.values):
         return False
     short = (value for value in part.values if len(value) <= len("2024-03-05"))
-    return not all(Shape(f"{part.origin}/?{part.name}={v}").is_dated for v in [*short] or [""])
+    return not all(Shape(f"{part.origin}/?{part.name}={v}").names_a_date for v in [*short] or [""])
 
 
 def _form(kind: PartKind, values: Iterable[str]) -> str:

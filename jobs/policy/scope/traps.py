@@ -30,7 +30,7 @@ MANY_COPIES = 5
 # A list must remember the words of all that it lists. A calendar needs only those of its dates.
 _MOST_MARKS, _MOST_MARKS_OF_LISTS = 2000, 30_000
 _COPY_STRAIN = 3.0
-# For a page that may well be content: a table of figures, or one that branches as a catalogue does.
+# For a page that may well be content: a roster, a table of figures, or a catalogue that branches.
 _LIGHT_STRAIN = 0.04
 _BRANCHES = 3
 _FILTER_LINKS = 4
@@ -130,7 +130,7 @@ class WatchedPage:
         for pk, link in self.links.items():
             if link.origin != page.origin:
                 continue
-            if (page.is_dated or page.years) and link.is_dated and self._goes_on_in_time(link):
+            if self._goes_on_in_time(link):
                 found[pk] = Family.of(FamilyKind.CALENDAR, link.calendar)
             elif is_list and link.turns_the_page_of(page):
                 found[pk] = Family.of(FamilyKind.FACET_PAGES, link.facets)
@@ -139,7 +139,7 @@ class WatchedPage:
                 found[pk] = Family.of(FamilyKind.COPIES, self._growth or link.series, name)
             elif pk in facets or pk in swaps or (is_list and self._recombines(link)):
                 found[pk] = Family.of(FamilyKind.FACETS, link.facets)
-            elif page.numbers and (link.series == page.series or link.echoes(page)):
+            elif page.numbers and self._goes_on_in_series(link):
                 found[pk] = Family.of(FamilyKind.SERIES, link.series)
         return found
 
@@ -159,7 +159,30 @@ class WatchedPage:
         return f"^{literal(self.shape.origin)}/(?:.*/)?{one}/(?:.*/)?{one}/" if names else ""
 
     def _goes_on_in_time(self, link: Shape) -> bool:
-        return self.shape.is_dated or bool(link.years & self.shape.years)
+        page = self.shape
+        if self.kind == FamilyKind.CALENDAR and link.calendar == page.calendar:
+            return True  # even to a year that no date is expected in
+        if page.is_dated:
+            return link.is_dated
+        return bool(page.years and link.years & page.years) and link.is_dated
+
+    def _goes_on_in_series(self, link: Shape) -> bool:
+        """A chain without links of its own form may go on through another, such as a redirect.
+
+        A calendar's link with an id may lead to a form with a new token each time, so it counts
+        as a find only once its page has said something new.
+        """
+        page = self.shape
+        return (
+            link.series == page.series
+            or link.echoes(page)
+            or (link.is_next_to(page) and not self._links_to_its_series)
+            or (self.kind == FamilyKind.CALENDAR and link.has_ids)
+        )
+
+    @cached_property
+    def _links_to_its_series(self) -> bool:
+        return any(link.series == self.shape.series for link in self.links.values())
 
     def _swaps(self) -> set[int]:
         """The links that change one filter, on a site whose addresses always name them all."""
@@ -178,38 +201,52 @@ class WatchedPage:
     def _recombines(self, link: Shape) -> bool:
         page = self.shape
         if link.terms:
-            return link.path == page.path and len(link.filters) > 1
+            # One script may give the items too. Their links bring an id, and drop the filters.
+            terms = (term.partition("=")[::2] for term in link.filters)
+            added = (value for name, value in terms if value and name not in page.names)
+            has_an_id = any(value.isdigit() or not without_ids(value) for value in added)
+            is_item = has_an_id and not set(page.names) <= set(link.names)
+            return link.path == page.path and len(link.filters) > 1 and not is_item
         return len(link.pieces) > 2 and link.pieces <= page.pieces
 
     def marks(self, kind: FamilyKind) -> set[int]:
         """What the page says, as hashes. It says something new if its family lacks one of them.
 
         A calendar or a list goes by words, so the names of months and filters are soon all known,
-        in any language. Any other page goes by its whole text, less its numbers.
+        in any language. Any other page goes by its whole text, less its numbers and ids.
         """
-        text = f"{self.page.title} {self.page.text}"
-        text = without_ids(text) if without_ids(self.shape.rest) != self.shape.rest else text
         if kind in (FamilyKind.SERIES, FamilyKind.COPIES):
-            plain = text.encode(errors="replace").translate(_NO_DIGITS, b"-")
-            return {crc32(b" ".join(plain.split()))}
-        words = set(_WORD.findall(text))
+            return {self._wording()}
+        words = set(_WORD.findall(self._said))
         if kind != FamilyKind.CALENDAR:  # a list's links name what it lists
             words -= set(_WORD.findall(self.page.link_text))
         return _hashes(words)
 
-    def figures(self) -> set[int]:
-        """As hashes, the page's numbers that cannot be part of a date or a time."""
-        numbers = {int(number[:20]) for number in _FIGURE.findall(self.page.text)}
+    @cached_property
+    def _said(self) -> str:
+        return without_ids(f"{self.page.title} {self.page.text}")
+
+    def _wording(self) -> int:
+        plain = self._said.encode(errors="replace").translate(_NO_DIGITS, b"-")
+        return crc32(b" ".join(plain.split()))
+
+    def details(self) -> set[int]:
+        """As hashes, what may make a calendar's page content although it has no new word.
+
+        That is the order of its words, as in a roster or a menu, and its numbers that cannot be
+        part of a date or a time.
+        """
+        numbers = {int(number[:20]) for number in _FIGURE.findall(self._said)}
         own = {n + step for n in self.shape.numbers for step in (-1, 0, 1)}
         large = (n for n in numbers - own if n > _LARGEST_DATE_PART and not 1800 <= n < 2200)
-        return _hashes(map(str, large))
+        return {self._wording(), *_hashes(map(str, large))}
 
-    def strain(self, has_new_figures: bool, new_suspects: int) -> float:
+    def strain(self, has_new_details: bool, new_suspects: int) -> float:
         """What the page adds to its family's strain, if it has brought nothing new."""
         if self.kind == FamilyKind.COPIES:
             return _COPY_STRAIN
         branches = self.kind == FamilyKind.SERIES and new_suspects >= _BRANCHES
-        return _LIGHT_STRAIN if branches or has_new_figures else 1.0
+        return _LIGHT_STRAIN if branches or has_new_details else 1.0
 
 
 def _hashes(words: Iterable[str]) -> set[int]:

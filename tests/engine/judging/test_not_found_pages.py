@@ -1,5 +1,7 @@
 """A "not found" page that comes with status 200 is gone, and no real page is taken for one."""
 
+import uuid
+
 import pytest
 
 from jobs.models import Document, NotFoundProbe
@@ -17,6 +19,10 @@ def quoting(request):
     return Answer(f"<title>Sorry</title><p>There is no {request.path} on this server.")
 
 
+def stamped(request):
+    return Answer(f"<title>Sorry</title><p>There is no such page. Request {uuid.uuid4()}.")
+
+
 def in_docs(request):
     return SORRY if request.path.startswith("/docs/") else error(404)
 
@@ -25,7 +31,7 @@ def probes(crawler):
     return [path for path in crawler.site.asked() if path not in crawler.site.pages.keys() | DEAD]
 
 
-@pytest.mark.parametrize("unknown", [SORRY, quoting, in_docs])
+@pytest.mark.parametrize("unknown", [SORRY, quoting, stamped, in_docs])
 def test_one_request_shows_them_to_be_gone(crawled, unknown):
     crawler = crawled(PAGES | {"*": unknown})
     (probe,) = probes(crawler)

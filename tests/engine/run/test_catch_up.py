@@ -50,6 +50,28 @@ def test_the_brake_holds_meanwhile_too(long_crawl):
 
 
 @pytest.mark.slow
+def test_after_minutes_it_notices_what_has_gone_since_it_began(long_crawl, clock):
+    crawler = long_crawl({})
+    crawler.site.pages["/2"] = error(404)
+    clock.skip(minutes=3)
+    for seconds in (180, 240, 320):
+        crawler.go_on(seconds)
+    assert "/2" not in crawler.index()
+
+
+@pytest.mark.slow
+def test_a_crawl_whose_end_is_in_sight_fetches_each_page_once(crawler_of, clock):
+    crawler = crawler_of(library(150))
+    crawler.start()
+    crawler.fetch_until(lambda: crawler.job.known > 1)
+    clock.skip(minutes=3)
+    Crawl.objects.update(busy_seconds=180)
+    crawler.fetch_until(lambda: crawler.job.crawl.caught_up_after)
+    crawler.work()
+    assert sorted(crawler.site.asked()) == sorted(library(150))
+
+
+@pytest.mark.slow
 def test_after_a_day_it_checks_again_what_it_read_at_first(long_crawl, clock):
     crawler = long_crawl({})
     crawler.site.pages["/3"] = article(33)

@@ -1,6 +1,7 @@
 """Sites with traps, and sites that only look as if they had one. Each is a function for "*"."""
 
 import itertools
+import random
 import uuid
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -81,6 +82,37 @@ def calendar(address_of):
         return page(title, links=links)
 
     return answer
+
+
+def diary(text_of, more_links=list, days=10_000):
+    """One page for each day, which links to the next. `text_of` is given the day's number."""
+
+    def answer(request):
+        if not request.path.startswith("/app"):
+            return page("Sign in")
+        day = date.fromisoformat(query_of(request).get("day", str(TODAY)))
+        number = (day - TODAY).days
+        links = [f"/app?day={day + timedelta(1)}"] if number + 1 < days else []
+        return page(f"{day:%A} {day}", text_of(number), [*links, *more_links()])
+
+    return answer
+
+
+def duties(number):
+    early, late, night = random.Random(number).sample(range(6), 3)
+    return f"Early: {word(early)}. Late: {word(late)}. Night: {word(night)}."
+
+
+def one_script_shop(request):
+    """Ninety screws that differ only in numbers, and that only filtered lists lead to."""
+    query = query_of(request)
+    if "id" in query:
+        return page(f"Screw {query['id']}")
+    kind, sort = query.get("kind", "wood"), query.get("sort", "name")
+    links = [f"/app?do=list&kind={one}&sort={sort}" for one in ("wood", "steel", "stone")]
+    links += [f"/app?do=list&kind={kind}&sort={one}" for one in ("name", "size", "price")]
+    screws = [f"/app?do=show&id={n}" for n in range(90)] if kind == "stone" else []
+    return page(f"For {kind}", links=[*links, *screws])
 
 
 def in_query(view, day):

@@ -1,5 +1,7 @@
 """Crawls end in traps, lose nothing by it, and stay as they are afterwards."""
 
+import uuid
+
 import pytest
 from django.utils import timezone
 
@@ -87,6 +89,48 @@ def test_a_chain_through_redirects_is_cut(app):
         return moved(f"/app?n={n + 1}") if n % 2 else page(f"At {n}", links=[f"/app?n={n + 1}"])
 
     assert kinds(app(answer, start="/app?n=0")) == {"series"}
+
+
+def with_a_request_id(request):
+    n = int(sites.query_of(request).get("n", 0))
+    return page(f"At {n}", f"Request {uuid.uuid4()}", [f"/app?n={n + 1}"])
+
+
+def with_a_redirecting_link(request):
+    n = int(sites.query_of(request).get("n", 0))
+    return moved(f"/app?n={n}") if "/go" in request.path else page(f"At {n}", "", [f"/go/{n + 1}"])
+
+
+def with_any_year(request):
+    year = int(sites.query_of(request).get("from", "2195")[:4])
+    return page(f"In {year}", links=[f"/app?from={year + 1}-01"])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        (with_a_request_id, "series"),
+        (with_a_redirecting_link, "series"),
+        (with_any_year, "calendar"),
+        (sites.diary(lambda _: f"Request {uuid.uuid4()}"), "calendar"),
+        (sites.diary(lambda _: "Free", lambda: [f"/in?token={uuid.uuid4().hex}"]), "calendar"),
+    ],
+    ids=["request id", "redirecting link", "far years", "calendar with request id", "token"],
+)
+def test_a_chain_in_disguise_is_cut(app, answer, kind):
+    crawler = app(answer)
+    assert (kind in kinds(crawler), len(crawler.site.requests) < 100) == (True, True)
+
+
+@slow
+def test_a_roster_of_a_few_names_is_crawled_whole(app):
+    assert len(app(sites.diary(sites.duties, days=60)).index()) == 61
+
+
+@slow
+def test_the_items_that_a_lists_own_script_gives_are_no_filters(app):
+    assert sum("id=" in path for path in app(sites.one_script_shop).index()) == 90
 
 
 @slow

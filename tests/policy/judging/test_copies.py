@@ -52,6 +52,27 @@ def test_a_quoted_address_makes_no_difference(path, quoted, of_probe):
     assert key(path, quoted) == key("/no-such", of_probe) is not None
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("Request 9f2c41d7ab", "Request 1234567890", True),
+        (
+            "Id 12345678-0a1b-4c2d-8e3f-abcdefabcdef",
+            "Id f3b0c442-98fc-1c14-9afb-4c8996fb9242",
+            True,
+        ),
+        ("At 2024-03-05T09:15:02.123Z", "At 2024-03-06T23:00:41.9Z", True),
+        ("Tue, 5 Mar 2024 9:15 AM", "Wed, 06 Mar 2024 11:00 PM", True),
+        ("Made in 0.023 seconds", "Made in 1.2 seconds", True),
+        ("At 10:00 it was 21 degrees", "At 11:00 it was 23 degrees", False),
+        ("Closed on 2024-03-05\nAt 10:00", "Closed on 2024-03-06\nAt 10:00", False),
+    ],
+)
+def test_the_time_and_id_of_a_request_make_no_difference(one, other, is_same):
+    own, its = (echo_key(Page("Sorry", f"No such page.\n{said}"), SITE) for said in (one, other))
+    assert (own is not None, own == its) == (True, is_same)
+
+
 def test_a_pages_own_subject_is_no_quotation():
     assert echo_key(Page("fees", "Our fees, and/fees or /feesch"), f"{SITE}/fees") is None
     assert echo_key(Page("Photo", "Photo /2024/a.jpg"), f"{SITE}/2024/a.jpg") is None

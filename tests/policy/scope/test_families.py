@@ -19,6 +19,7 @@ SITE = "http://a.test"
         ("/cal?m=3&a=2024", "/cal?m=12&a=2025"),
         ("/cal/2024-W11", "/cal/2025-W01"),
         ("/cal?time=1710460800", "/cal?time=1710547200"),
+        ("/cal/1710460823", "/cal/2010547223"),
     ],
 )
 def test_dates_of_one_view_are_one_family_that_its_rule_matches(one, other):
@@ -39,6 +40,7 @@ def test_a_number_is_no_date(path):
         ("/a;v=9f2c41d7", "/a;v=77ab03e5", ["v"]),
         ("/s/9f2c41d7/a", "/s/77ab03e5/a", ["s"]),
         ("/(S(k2j4h5g6f7d8))/a", "/a", [""]),
+        ("/a?at=1710460823", "/a?at=1710460831", ["at"]),
         ("/en/a", "/de/a", []),
         ("/news-2023/a", "/news-2024/a", []),
         ("/a?page=8", "/a?page=9", []),
