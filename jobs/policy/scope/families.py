@@ -120,8 +120,13 @@ class Shape:
         return any(n >= 1000 for n in self.numbers) and any(f.search(self.rest) for f in forms)
 
     @cached_property
-    def has_ids(self) -> bool:
-        return without_ids(self.rest) != self.rest
+    def ids(self) -> set[str]:
+        return set(_ID_IN_A_TEXT.findall(self.rest))
+
+    @cached_property
+    def is_paged(self) -> bool:
+        """Whether it names a page of a list."""
+        return self.filters != self.terms or bool(_PAGE_IN_PATH.search(self.path))
 
     @cached_property
     def series(self) -> str:
@@ -170,6 +175,11 @@ class Shape:
         if len(self.numbers) != len(page.numbers):
             return False
         return sum(abs(a - b) for a, b in zip(self.numbers, page.numbers, strict=True)) == 1
+
+    def adds_a_day_to(self, page: "Shape") -> bool:
+        """Whether it is the page's address with a further parameter, whose number is a day's."""
+        is_longer = self.address.startswith(f"{page.address}&")
+        return is_longer and 0 <= max(self.numbers[len(page.numbers) :], default=-1) <= 31
 
     def lies_within(self, page: "Shape") -> bool:
         """Whether its date is a part of the page's, as a day is of its month."""

@@ -158,11 +158,19 @@ class WatchedPage:
         one = f"(?:{'|'.join(names)})"
         return f"^{literal(self.shape.origin)}/(?:.*/)?{one}/(?:.*/)?{one}/" if names else ""
 
+    @cached_property
+    def _may_count_weeks(self) -> bool:
+        """Whether it may be a calendar that counts from today, as with ?week=-3."""
+        page = self.shape
+        if len(page.numbers) != 1 or page.is_paged:
+            return False
+        return any(x.is_next_to(page) and x.series == page.series for x in self.links.values())
+
     def _goes_on_in_time(self, link: Shape) -> bool:
         page = self.shape
         if self.kind == FamilyKind.CALENDAR and link.calendar == page.calendar:
             return True  # even to a year that no date is expected in
-        if page.is_dated:
+        if page.is_dated or self._may_count_weeks:
             return link.is_dated
         return bool(page.years and link.years & page.years) and link.is_dated
 
@@ -177,8 +185,18 @@ class WatchedPage:
             link.series == page.series
             or link.echoes(page)
             or (link.is_next_to(page) and not self._links_to_its_series)
-            or (self.kind == FamilyKind.CALENDAR and link.has_ids)
+            or (self._may_count_weeks and link.adds_a_day_to(page))
+            or (page.is_dated and bool(link.ids))
+            or (bool(page.ids) and not link.ids.isdisjoint(self._new_visit_ids))
         )
+
+    @cached_property
+    def _new_visit_ids(self) -> set[str]:
+        """The ids that several links carry in the place of the page's own."""
+        page, links = self.shape, self.links.values()
+        counts = Counter(one for link in links for one in link.ids)
+        swapped = {one for link in links if link.series == page.series for one in link.ids}
+        return {one for one in swapped - page.ids if counts[one] >= _BRANCHES}
 
     @cached_property
     def _links_to_its_series(self) -> bool:

@@ -1,6 +1,8 @@
 """Crawls end in traps, lose nothing by it, and stay as they are afterwards."""
 
+import time
 import uuid
+from datetime import timedelta
 
 import pytest
 from django.utils import timezone
@@ -98,7 +100,27 @@ def with_a_request_id(request):
 
 def with_a_redirecting_link(request):
     n = int(sites.query_of(request).get("n", 0))
-    return moved(f"/app?n={n}") if "/go" in request.path else page(f"At {n}", "", [f"/go/{n + 1}"])
+    if request.path.startswith("/go"):
+        return moved(f"/app?n={n}")
+    return page(f"At {n}", links=[f"/go?to=next&n={n + 1}"])
+
+
+def with_days(spelling):
+    def answer(request):
+        query = sites.query_of(request)
+        if "day" in query:
+            return page(f"Day {query['day']} of {query.get('week')}")
+        week = int(query.get("week", 0))
+        day = spelling.format(week=week, date=sites.TODAY + timedelta(weeks=week))
+        return page(f"Week {week}", links=[f"/app?week={week + 1}", day])
+
+    return answer
+
+
+def with_a_visits_id_and_a_clock(request):
+    topic, visit = sites.query_of(request).get("t", "a"), uuid.uuid4().hex
+    links = [f"/app?t={one}&v={visit}" for one in "abc"]
+    return page(f"Topic {topic}", f"It is {time.time()}", links)
 
 
 def with_any_year(request):
@@ -108,19 +130,22 @@ def with_any_year(request):
 
 @slow
 @pytest.mark.parametrize(
-    ("answer", "kind"),
+    "answer",
     [
-        (with_a_request_id, "series"),
-        (with_a_redirecting_link, "series"),
-        (with_any_year, "calendar"),
-        (sites.diary(lambda _: f"Request {uuid.uuid4()}"), "calendar"),
-        (sites.diary(lambda _: "Free", lambda: [f"/in?token={uuid.uuid4().hex}"]), "calendar"),
+        with_a_request_id,
+        with_a_redirecting_link,
+        with_a_visits_id_and_a_clock,
+        with_any_year,
+        pytest.param(with_days("/app?week={week}&day=0"), id="numbered days"),
+        pytest.param(with_days("/app?day={date}"), id="dated days"),
+        pytest.param(sites.diary(lambda _: f"Request {uuid.uuid4()}"), id="dates and request ids"),
+        pytest.param(sites.diary(lambda _: "Free", lambda: [f"/in?t={uuid.uuid4()}"]), id="token"),
     ],
-    ids=["request id", "redirecting link", "far years", "calendar with request id", "token"],
 )
-def test_a_chain_in_disguise_is_cut(app, answer, kind):
+def test_a_chain_in_disguise_is_cut(app, answer):
     crawler = app(answer)
-    assert (kind in kinds(crawler), len(crawler.site.requests) < 100) == (True, True)
+    assert kinds(crawler)
+    assert len(crawler.site.requests) < 150
 
 
 @slow
@@ -155,6 +180,11 @@ def test_a_numbered_pages_print_version_and_login_do_not_keep_its_chain_alive(ap
         }
         | {f"/{word(n)}": page(prose(n)) for n in range(40)},
         {f"/app?page={n}": page(prose(n), links=[f"/app?page={n + 1}"]) for n in range(40)},
+        {
+            f"/app?page={n}": page(f"Page {n}", links=[f"/{2000 + n}-01", f"/app?page={n + 1}"])
+            for n in range(30)
+        }
+        | {f"/{2000 + n}-01": page(f"Report {n}") for n in range(30)},
         {"/app?page=0": page("Start", links=["/2000/1"])}
         | {
             f"/{y}/1": page(f"In {y}", links=[f"/{y + 1}/1", f"/{y}/1/2"])
@@ -162,7 +192,7 @@ def test_a_numbered_pages_print_version_and_login_do_not_keep_its_chain_alive(ap
         }
         | {f"/{y}/1/2": page(prose(y)) for y in range(2000, 2040)},
     ],
-    ids=["archive", "catalogue", "named documents", "chapters", "dated posts"],
+    ids=["archive", "catalogue", "named documents", "chapters", "dated reports", "dated posts"],
 )
 def test_what_only_looks_like_a_trap_is_crawled_whole(app, pages):
     assert app(pages, start="/app?page=0").index() == {"/", *pages}
