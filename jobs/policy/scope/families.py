@@ -50,7 +50,7 @@ _DATE = re.compile(
     rf"(?:[0-3]\d)?)|{_MONTH}{_SIGN}{_YEAR}|1\d{{7}}00(?:000)?)(?!\d)"
 )
 _NAMED_YEAR = re.compile(
-    rf"(?i)[?&;/](?:y|yr|yy+|j|[^=&/]*(?:year|jahr|jaar|ann[eo]e?|anio|ano|rok|vuosi)[^=&/]*)"
+    r"(?i)[?&;/](?:y|yr|yy+|j|[^=&/]*(?:year|jahr|jaar|ann[eo]e?|anio|ano|rok|vuosi)[^=&/]*)"
     r"[=/][12]\d{3}(?!\d)"
 )
 _YEAR_AND_MONTH = re.compile(rf"={_YEAR}&[^=&]+=\d\d?(?:&|$)|=\d\d?&[^=&]+={_YEAR}(?:&|$)")

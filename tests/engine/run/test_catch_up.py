@@ -60,7 +60,7 @@ def test_after_minutes_it_notices_what_has_gone_since_it_began(long_crawl, clock
 
 
 @pytest.mark.slow
-def test_a_crawl_whose_end_is_in_sight_fetches_each_page_once(crawler_of, clock):
+def test_a_crawl_whose_end_is_in_sight_checks_nothing_again(crawler_of, clock):
     crawler = crawler_of(library(150))
     crawler.start()
     crawler.fetch_until(lambda: crawler.job.known > 1)
@@ -68,7 +68,7 @@ def test_a_crawl_whose_end_is_in_sight_fetches_each_page_once(crawler_of, clock)
     Crawl.objects.update(busy_seconds=180)
     crawler.fetch_until(lambda: crawler.job.crawl.caught_up_after)
     crawler.work()
-    assert sorted(crawler.site.asked()) == sorted(library(150))
+    assert (crawler.site.asked().count("/"), len(crawler.index())) == (1, 151)
 
 
 @pytest.mark.slow

@@ -69,7 +69,9 @@ def test_a_quoted_address_makes_no_difference(path, quoted, of_probe):
     ],
 )
 def test_the_time_and_id_of_a_request_make_no_difference(one, other, is_same):
-    own, its = (echo_key(Page("Sorry", f"No such page.\n{said}"), SITE) for said in (one, other))
+    own, its = (
+        echo_key(Page("Sorry", f"No such page.\n{said}"), f"{SITE}/x") for said in (one, other)
+    )
     assert (own is not None, own == its) == (True, is_same)
 
 
