@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from jobs.extract.pages.tree import ancestors
 from jobs.extract.text_writer import TextWriter
 
 # These may stand inside a word. Any other element separates words.
@@ -56,8 +57,8 @@ class _HtmlWalk:
         self._root = root
         separators = root.css(f":not({INLINE})")
         self._separators = {node.mem_id for node in separators}
-        self._branches = _ancestors(separators)
-        self._layouts = _ancestors(root.css(_NEED_LINES))
+        self._branches = ancestors(separators)
+        self._layouts = ancestors(root.css(_NEED_LINES))
         self._pieces: list[str] = []
 
     def write(self) -> None:
@@ -194,16 +195,6 @@ class _Grid:
                 until = len(self.rows) + _number(cell, "rowspan")
                 self._taken_until |= dict.fromkeys(range(first, end), until)
         self.rows.append(row)
-
-
-def _ancestors(nodes: Iterable[LexborNode]) -> set[int]:
-    found: set[int] = set()
-    for node in nodes:
-        parent = node.parent
-        while parent is not None and parent.mem_id not in found:
-            found.add(parent.mem_id)
-            parent = parent.parent
-    return found
 
 
 def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:

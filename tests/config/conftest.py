@@ -108,5 +108,5 @@ class Doors:
 
 @pytest.fixture
 def doors(admin_client, api, tmp_path, monkeypatch, install):
-    monkeypatch.setattr(crawl, "_run", lambda crawl, time_limit: crawl)  # nothing is fetched
+    monkeypatch.setattr(crawl, "_run", lambda crawl, *_: crawl)  # nothing is fetched
     return Doors(admin_client, api, tmp_path)

@@ -118,8 +118,11 @@ def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawle
 def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_of, monkeypatch):
     monkeypatch.setattr(ranking, "MOST_HITS", 2)
     monkeypatch.setattr(fulltext, "MOST_RANKED", 2)
-    side = [("End", "tide and more")] * 2 + [("Inner", "tide")]
-    index(crawler_of, [*side, ("Tide", "table"), ("Tide", "ebb"), *reversed(side)])
+    first, last = (
+        [("End", f"tide and {word}"), ("End", f"tide or {word}"), ("Inner", f"tide {word}")]
+        for word in ("more", "less")
+    )
+    index(crawler_of, [*first, ("Tide", "table"), ("Tide", "ebb"), *reversed(last)])
     hits = search.find(UNTRIMMED, parse_query("tide -ebb"), None, 0, 20).hits
     titles = ["".join(piece.text for piece in hit.title) for hit in hits]
     assert titles[0] == "Tide"

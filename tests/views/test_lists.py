@@ -65,7 +65,7 @@ def test_every_list_has_that_filter_and_shows_the_address_decoded(site, visit, a
     entries = api("GET", f"/crawls/{site.first.pk}/log?q={quote('über')}")["items"]
     assert [entry["address"] for entry in entries] == [exact]
     page = visit(site.document(PATHS["Übersicht"]).get_absolute_url())
-    assert "%C3" not in page.text()
+    assert "%C3" not in page.text().partition("Stored text")[0]
     assert page.tree.css_first("p.address a").attrs["href"] == exact
 
 

@@ -59,10 +59,11 @@ def test_documents_are_known_by_their_content_and_a_damaged_one_by_its_name(visi
 
 
 def test_adding_a_file_type_makes_a_full_crawl_due_which_finds_its_files(crawled):
-    manual = Answer(pdf("Manual", ["text"]), headers={"Content-Type": "application/pdf"})
-    crawler = crawled(
-        {"/": html("home", "/a.pdf", "/b"), "/a.pdf": manual, "/b": manual}, file_types=["html"]
-    )
+    manuals = {
+        path: Answer(pdf("Manual", [path]), headers={"Content-Type": "application/pdf"})
+        for path in ("/a.pdf", "/b")
+    }
+    crawler = crawled({"/": html("home", *manuals), **manuals}, file_types=["html"])
     assert (crawler.index(), crawler.site.asked()) == ({"/"}, ["/", "/b"])
     crawler.edit(file_types=["html", "pdf"])
     assert crawler.crawl().cause == "file types changed"

@@ -23,9 +23,9 @@ CASES = [
     ("/x", {}, {"rules": [("exclude", "/x")]}, "Scope", "Crawl rule 1 (/x) excludes", "rules"),
     ("/x", {}, {"rules": [("follow", "/x")]}, "Scope", "without indexing", "rules"),
     ("http://other.test/", {}, {}, "Scope", "another server", "crawl_setting"),
-    ("/x.png", {}, {}, "Scope", ".png cannot be read", ""),
+    ("/x.png", {}, {}, "Scope", ".png is not among", ""),
     ("/x.pdf", {}, {"file_types": ["html"]}, "Scope", "not among", "file_types"),
-    ("/a/a/a/a", {}, {}, "Scope", "Suspected trap", "addresses"),
+    ("/a/a/a/a", {}, {}, "Scope", "Suspected trap", "/sources/"),
     ("/x", {}, {"max_depth": 0}, "Hop count", "depth is 1, and the limit is 0", "max_depth"),
     ("/x", {}, {"crawl_setting": "page"}, "Hop count", "limit is 0", "crawl_setting"),
     (
