@@ -50,7 +50,7 @@ from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, role_of, visible_to
 from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import LARGEST_ID, job_or_404
-from jobs.views.visible_documents import document_or_404, documents_of, reason_for
+from jobs.views.visible_documents import document_or_404, documents_of, reasons_for
 
 routes = router("Documents", to_write=Role.OPERATOR)
 
@@ -139,9 +139,10 @@ class Explanations(BaseModel):
 
 def _fields(request: HttpRequest, found: list[Document], job: Job) -> list[dict[str, Any]]:
     source, checked = job.source, freshness.last_checks(found, job)
+    reasons = reasons_for(request, found, job)
     return [
         vars(document)
-        | {"source": source.pk, "reason": reason_for(request, document, job)}
+        | {"source": source.pk, "reason": reasons[document.pk]}
         | {"key": output_key(source.uuid, document.key), "checked_at": checked[document.pk]}
         for document in found
     ]
@@ -177,10 +178,10 @@ def list_documents(
 @routes.get("/documents/{document_id}", response=answers(WholeDocument))
 def get_document(request: HttpRequest, document_id: Id) -> Any:
     document = document_or_404(request, document_id)
-    content = DocumentText.objects.filter(document=document).first() or DocumentText()
+    content = DocumentText.objects.filter(document=document).first()
     names = ("title", "text", "markdown", "sections", "properties")
     shown = _fields(request, [document], job_or_404(document.job.source_id))[0]
-    return shown | {name: getattr(content, name) for name in names}
+    return shown | {name: getattr(content, name) for name in names if content}
 
 
 @routes.get("/search", response=answers(Hits))

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 
 from jobs.engine.delivery import audits
-from jobs.models import Audit, Output
+from jobs.models import Audit, Document, Output
 from jobs.store import db_clock
 from tests.commands.test_crawl import run
 from tests.crawler import add_rule, set_quotas
@@ -41,14 +41,14 @@ def of_the_docs(document, ids):
             yield method, path.format(**values["path"]), values["query"], body
 
 
-def of_the_manual(source_id):
+def of_the_manual(source_id, trap_id):
     text = "".join(PAGES.values()).replace("\\\n", "")
     for words in map(shlex.split, re.findall(r"(?m)^curl .*/api/v1/.*", text)):
         path = next(word[word.index("/api/v1/") :] for word in words if "/api/v1/" in word)
         body = words[words.index("--json") + 1] if "--json" in words else ""
         yield "post" if body else "get", path, None, body
     for method, path in re.findall(r"`([A-Z]+) (/api/v1/\S+)`", text):
-        yield method, path.replace("ID", str(source_id)), None, ""
+        yield method, path.replace("ID", str(source_id)).replace("TRAP", str(trap_id)), None, ""
 
 
 @pytest.mark.slow
@@ -62,6 +62,8 @@ def test_each_example_is_taken(crawled, settings, tmp_path):
     audits.ask(output, audits.ASKED, False, db_clock.now())
     crawler.settle()
     set_quotas("a.test#5")
+    trap = crawler.job.families.create(key=1, kind="series", state="cut", cut_at=db_clock.now())
+    Document.objects.filter(pk=crawler.document("/").pk).update(family=1, is_trap=True)
     client = Client(headers={"Authorization": f"Bearer {run('token', 'docs').strip()}"})
     ids = {
         "source_id": crawler.source.pk,
@@ -72,10 +74,11 @@ def test_each_example_is_taken(crawled, settings, tmp_path):
         "output_id": output.pk,
         "audit_id": Audit.objects.get().pk,
         "quota_id": client.get("/api/v1/quotas").json()["items"][0]["id"],
+        "trap_id": trap.pk,
         "rule_id": add_rule("a.test", delay=1).pk,
     }
     documented = list(of_the_docs(client.get("/api/v1/openapi.json").json(), ids))
-    told = list(of_the_manual(crawler.source.pk))
+    told = list(of_the_manual(crawler.source.pk, trap.pk))
     assert (len(documented) > 40, len(told) >= 3) == (True, True)
     for method, path, query, body in documented + told:
         with transaction.atomic():

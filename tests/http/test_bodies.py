@@ -40,13 +40,13 @@ def packed(body, coding, framing="length"):
 
 @EACH_CODING
 def test_a_body_that_ends_early_is_a_failure_however_it_is_framed(crawler_of, coding, pack):
-    whole, framings = pack(PAGE), ["length", "chunks", "close"]
-    pages = {f"/{framing}": packed(whole, coding, framing) for framing in framings}
+    wholes = {name: pack(PAGE + name.encode()) for name in ("length", "chunks", "close")}
+    pages = {f"/{framing}": packed(whole, coding, framing) for framing, whole in wholes.items()}
     crawler = crawler_of({**pages, "/1": html("child")}, starts=list(pages))
     assert counts(crawler.crawl()) == {"added": 4}
 
-    half = whole[: len(whole) // 2]
-    crawl = crawler.crawl({f"/{framing}": packed(half, coding, framing) for framing in framings})
+    halves = {framing: whole[: len(whole) // 2] for framing, whole in wholes.items()}
+    crawl = crawler.crawl({f"/{name}": packed(half, coding, name) for name, half in halves.items()})
 
     assert counts(crawl) == {"failed": 3, "unchanged": 1}
     for path in pages:

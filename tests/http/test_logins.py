@@ -234,7 +234,7 @@ def test_robots_txt_behind_the_login_is_obeyed(nginx, tmp_path):
 
 
 def test_a_start_address_that_is_added_later_gets_no_credentials_unasked(crawler_of, serve_site):
-    crawler, other = crawler_of(fan(1)), serve_site(fan(1))
+    crawler, other = crawler_of(fan(1)), serve_site({"/": html("other", "/2"), "/2": html("two")})
     set_login(crawler.source, method="basic", **ADA)
     crawler.edit(starts=["/", f"{other.origin}/"])
     assert crawler.crawl().added == 4
