@@ -126,4 +126,4 @@ def test_of_too_many_matches_the_newest_and_those_in_a_title_are_ranked(crawler_
     hits = search.find(UNTRIMMED, parse_query("tide -ebb"), None, 0, 20).hits
     titles = ["".join(piece.text for piece in hit.title) for hit in hits]
     assert titles[0] == "Tide"
-    assert titles[1:] == ["End", "End"] if bulk.is_sqlite() else len(titles) == 7
+    assert titles[1:] == (["End", "End"] if bulk.is_sqlite() else ["Inner", "Inner"])
