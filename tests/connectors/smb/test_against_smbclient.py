@@ -151,7 +151,7 @@ def test_the_built_in_search(domain, api, clock, like_windows, seed):
     def find(user):
         hits = api("GET", "/search", {"q": "walrus", "limit": 100, "as": f"CORP\\{user}"})
         assert hits["total"] == len(hits["items"])
-        return [hit["url"] for hit in hits["items"]]
+        return [place["url"] for hit in hits["items"] for place in (hit, *hit["also_at"])]
 
     use_directory(domain)
     Company(domain, seed, like_windows).compare_through_changes(find, clock)
