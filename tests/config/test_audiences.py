@@ -20,6 +20,8 @@ from tests.config.conftest import DOORS, Refused, described
 from tests.views.test_admin import as_shown
 from tests.views.test_identities import signed_in
 
+pytestmark = pytest.mark.slow
+
 LOGIN = {"method": "basic", "user": "crawler", "secret": "a password"}
 BINDER = {"start_addresses": ["binder://box.test/"], "space": "docs", "token": "a token"}
 UNTIL_CHOSEN = "until one of them chooses"
@@ -49,7 +51,6 @@ def save_login(visit):
     return save
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("door", DOORS)
 def test_each_door_takes_and_refuses_the_same_audiences(doors, door, ada):
     doors.add("a.test")

@@ -9,6 +9,8 @@ from jobs.models import Host, HostRule
 from tests.crawler import add_rule
 from tests.site import error, fan, robots
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_hosts_page_shows_its_pace_its_counts_and_its_robots_txt_as_text(visit, crawled):
     assert "No host is crawled yet" in visit("/hosts/").text()

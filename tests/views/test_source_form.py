@@ -4,6 +4,8 @@ from jobs.models import ContentSource, Job
 from tests.installation import source_form
 from tests.site import chain, fan
 
+pytestmark = pytest.mark.slow
+
 
 def rules(*rows):
     fields = {"rules-TOTAL_FORMS": len(rows)}

@@ -15,6 +15,8 @@ from tests.crawler import set_login, set_quotas
 from tests.outputs.places import save_output
 from tests.site import Answer, error, fan, html, moved, robots, sitemap
 
+pytestmark = pytest.mark.slow
+
 LOGIN = Answer("<title>Sign in</title><form><input type=password></form>")
 SHELL = Answer("<div id=app></div><script src=app.js></script>")
 

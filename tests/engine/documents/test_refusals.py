@@ -8,6 +8,8 @@ from tests.crawler import set_login
 from tests.readers import STRANGER, found_by
 from tests.site import Answer, error, html, moved
 
+pytestmark = pytest.mark.slow
+
 PAGES = {"/": html("home", "/a", "/b"), "/a": html("alpha"), "/b": html("beta")}
 LOGIN = Answer('<title>Sign in</title><form><input name="user"><input type="password"></form>')
 REFUSALS = {

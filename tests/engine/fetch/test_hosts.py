@@ -15,7 +15,7 @@ from jobs.store import leases
 from tests.crawler import add_rule, run_turn, within
 from tests.site import Answer, error, fan, html, moved, robots
 
-pytestmark = pytest.mark.usefixtures("clock")
+pytestmark = [pytest.mark.usefixtures("clock"), pytest.mark.slow]
 
 
 def host_status():

@@ -10,6 +10,8 @@ from tests.crawler import Crawler, counts
 from tests.engine.judging.answers import texts, typed
 from tests.site import Answer, article, html, library, prose
 
+pytestmark = pytest.mark.slow
+
 LOSSES = {
     "empty": Answer(""),
     "unread_type": typed('{"error": "no upstream"}', "application/json"),

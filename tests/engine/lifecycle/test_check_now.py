@@ -9,6 +9,8 @@ from jobs.policy.common.job_states import Event, NotNow
 from jobs.store.documents import DocumentFilter
 from tests.site import chain, error, fan, html
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_idle_job_checks_one_document_and_what_it_newly_links_to(crawled):
     crawler = crawled(fan(3))

@@ -14,6 +14,8 @@ from jobs.policy.scheduling.check_history import Finding
 from tests.crawler import counts, run_turn, within
 from tests.site import error, fan, html
 
+pytestmark = pytest.mark.slow
+
 ALL = {"/", "/1", "/2", "/3"}
 
 

@@ -15,6 +15,8 @@ from jobs.policy.common.job_states import Event
 from tests.crawler import run_crawl, run_turn, within
 from tests.site import error, fan, html, moved
 
+pytestmark = pytest.mark.slow
+
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
 
@@ -147,7 +149,6 @@ def test_the_brake_is_back_once_a_command_that_skipped_it_was_killed(continuous)
     assert len(crawler.index()) == 41
 
 
-@pytest.mark.slow
 def test_a_command_that_skips_the_brake_does_so_for_as_long_as_it_runs(continuous, clock):
     crawler = continuous(fan(40))
     crawl = control.take_over(crawler.job_id, timezone.now(), full=False, allow_removals=True)

@@ -18,6 +18,8 @@ from tests.commands.test_crawl import run
 from tests.outputs.places import save_output
 from tests.site import Answer, error, fan, html
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def channel(visit, serve_site):

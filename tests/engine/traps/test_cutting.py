@@ -18,6 +18,8 @@ from tests.engine.traps import sites
 from tests.engine.traps.sites import page
 from tests.site import error, html, moved, prose, sitemap, word
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow
 
 
