@@ -24,9 +24,3 @@ def verbatim_lines(text: str) -> list[str]:
     lines = [line.rstrip() for line in text.replace("\xa0", " ").splitlines()]
     clean = unicodedata.normalize("NFC", _UNWANTED.sub("", "\n".join(lines))).rstrip().lstrip("\n")
     return clean.split("\n") if clean else []
-
-
-def paragraphs(text: str, separator: str) -> str:
-    """One clean line for each part that holds any text."""
-    parts = filter(None, map(str.strip, text.split(separator)))
-    return "\n".join(filter(None, map(one_line, parts)))
