@@ -1,7 +1,9 @@
 """Addresses: how they are typed, resolved and taken apart.
 
 Apart from those that read typed text or a link, the functions expect a stored address:
-scheme://server/path, escaped, without a fragment or credentials. The server may be empty.
+scheme://server/path, escaped, without credentials. The server may be empty. The only fragment that
+a stored address can have is a route: one that begins `#/` or `#!`, and that tells the scripts of a
+web page what to show. A route is never sent to the server.
 """
 
 import posixpath
@@ -30,6 +32,7 @@ _HOST_NAME = re.compile(r"(?=.{,254}$)(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?
 _ANY_ADDRESS = re.compile(r"(?i)([a-z][a-z0-9+.-]*)://([^/?#]*)([^?#\0-\x1f]*)(\?[^#\s]*)?(?:#.*)?")
 _SERVER = re.compile(r"(?:[a-z0-9_.-]{0,253}|\[[0-9a-f:.]+\])(?::\d{1,5})?")
 _PLAIN_PATH = re.compile(r"(?:/[A-Za-z0-9_~-][A-Za-z0-9._~-]*+)++/?")
+_ROUTE = re.compile(r"#(?>!/|[/!])(?!\??(?:#|$))[^#]+")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -117,16 +120,36 @@ def resolve(base: str, reference: str) -> str | None:
     return address
 
 
+def resolve_route(base: str, reference: str) -> str | None:
+    """Like `resolve`, but a link to a web page keeps its route."""
+    address = resolve(base, reference)
+    if address and "#" in reference and is_web(address):
+        return address + route_of(join_url(base, reference))
+    return address
+
+
+def route_of(address: str) -> str:
+    """The route with its `#`, or "". An empty route is none, and an anchor is no part of one."""
+    found = _ROUTE.match(address, address.index("#")) if "#" in address else None
+    return found[0] if found else ""
+
+
+def without_route(address: str) -> str:
+    """What is requested for an address."""
+    return address.partition("#")[0]
+
+
 def with_query_in(encoding: str, reference: str) -> str:
     """A link as a browser sends it from a page in this encoding. Its path stays in UTF-8."""
     if reference.isascii() or encoding.lower().startswith("utf"):
         return reference
-    path, mark, query = reference.partition("#")[0].partition("?")
+    sent, sign, fragment = reference.partition("#")
+    path, mark, query = sent.partition("?")
 
     def escaped(run: re.Match[str]) -> str:
         return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")
 
-    return path + mark + _BEYOND_ASCII.sub(escaped, query)
+    return path + mark + _BEYOND_ASCII.sub(escaped, query) + sign + fragment
 
 
 def is_web(address: str) -> bool:
@@ -162,7 +185,13 @@ def name_of(server: str) -> str:
 
 
 def path_of(address: str) -> str:
-    return address[len(origin_of(address)) :].partition("?")[0]
+    path = address[len(origin_of(address)) :].partition("?")[0]
+    return without_route(path) if "#" in path else path
+
+
+def query_of(address: str) -> str:
+    """The query that is sent to the server, without its `?`."""
+    return without_route(address).partition("?")[2]
 
 
 def folder_of(address: str) -> str:
@@ -179,7 +208,7 @@ def parent_of(address: str) -> str:
 
 def common_folder(addresses: Sequence[str]) -> str:
     """The deepest folder that holds them all, or "" if they are on several servers."""
-    folder = posixpath.commonprefix(list(addresses)).rpartition("/")[0] + "/"
+    folder = posixpath.commonprefix(list(map(without_route, addresses))).rpartition("/")[0] + "/"
     return folder if folder.count("/") > 2 else ""
 
 
