@@ -12,7 +12,7 @@ from django.core.validators import RegexValidator
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from jobs.policy.addresses.urls import AddressError, typed_address
+from jobs.policy.addresses.urls import AddressError, typed_address, without_route
 from jobs.sealing import sealed, unsealed
 
 PLAIN = {"spellcheck": "false", "autocapitalize": "off", "autocomplete": "off"}
@@ -83,7 +83,7 @@ class Address(Text):
 
     def to_python(self, value: Any) -> str:
         try:
-            return typed_address(text) if (text := super().to_python(value)) else ""
+            return without_route(typed_address(text)) if (text := super().to_python(value)) else ""
         except AddressError as error:
             has_secret = "@" in value  # the usual message repeats what was typed
             told = "That is not an address, or it holds a user name or password."

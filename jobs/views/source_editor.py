@@ -20,7 +20,7 @@ from jobs.forms.crawl_rules import RULE_KEYS, RuleFormSet, misread_rules
 from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
 from jobs.models import ContentSource
 from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve
+from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve_route
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
 from jobs.store.trimming import UNTRIMMED, Trimming
 
@@ -184,8 +184,8 @@ class SourceEditor:
         source, _ = unsaved_copy(self.source, clean.kind, clean.columns)
         starts = clean.start_addresses
         try:
-            if source.traits.follows_links and typed.strip().startswith("/"):
-                address = resolve(starts[0], typed.strip()) or starts[0]
+            if source.traits.follows_links and typed.strip().startswith(("/", "#/", "#!")):
+                address = resolve_route(starts[0], typed.strip()) or starts[0]
             else:
                 address = kind_for(typed).read_address(typed)
         except AddressError as error:

@@ -16,9 +16,10 @@ from jobs.policy.addresses.urls import (
     AddressError,
     name_of,
     origin_of,
-    resolve,
+    resolve_route,
     server_of,
     typed_with_scheme,
+    without_route,
 )
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.limits import variable
@@ -28,8 +29,8 @@ from jobs.store import links
 from jobs.store.trimming import UNTRIMMED, Trimming
 
 _MOST_ORIGINS = 200
-# A path, or what starts with a name that might be a server's.
-_WITHOUT_SCHEME = re.compile(r"/(?!/)|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
+# A path, a route, or what starts with a name that might be a server's.
+_WITHOUT_SCHEME = re.compile(r"/(?!/)|#[/!]|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
 _ESCAPED_TWICE = re.compile(r"%25(?=[0-9A-F]{2})")
 _ESCAPED_LETTERS = re.compile(r"%[0-7][0-9A-F]|([A-Za-z]?(?:%[89A-F][0-9A-F])+)")
 
@@ -45,7 +46,8 @@ class AddressMatch(NamedTuple):
 def read_address(typed: str, source_id: int | None = None, visible: Trimming = UNTRIMMED) -> str:
     """Turns what a person typed into an address of any kind. Raises AddressError.
 
-    If a source is given, a bare path is read as a path on its server or in its folder.
+    If a source is given, a bare path is read as a path on its server or in its folder, and a bare
+    route as one of its first start address.
     """
     if len(typed) > (most := settings.LIMITS.address_length):
         limit = f"{most:,} characters ({variable('address_length')})"
@@ -73,13 +75,17 @@ def _within(job: Job, typed: str) -> list[str]:
         root = job.source.root
         return [root + quote(typed.removeprefix("./"))] if name and root else []
     starts = job.source.start_addresses.order_by("id").values_list("address", flat=True)
+    if typed.startswith("#"):
+        return [address for one in starts[:1] if (address := resolve_route(one, typed))]
     hosts = job.host_counts.order_by("host").values_list("host__origin", flat=True)
     origins = dict.fromkeys([*map(origin_of, starts[:_MOST_ORIGINS]), *hosts[:_MOST_ORIGINS]])
-    is_a_file_name = name == typed.lower() and type_by_ending(f"http://server/{name}")
+    is_a_file_name = name == without_route(typed).lower() and type_by_ending(
+        f"http://server/{name}"
+    )
     is_a_server = any(name_of(server_of(f"{origin}/")) == name for origin in origins)
     if is_a_server or ("." in name.strip(".") and not is_a_file_name):
         return []
-    return [address for origin in origins if (address := resolve(f"{origin}/", typed))]
+    return [address for origin in origins if (address := resolve_route(f"{origin}/", typed))]
 
 
 def find(

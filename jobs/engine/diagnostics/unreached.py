@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobs.connectors import connector_of
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.models import Document
+from jobs.policy.addresses.routes import routes_above
 from jobs.policy.addresses.urls import origin_of, parent_of, path_of
 from jobs.policy.content.results import Answer
 from jobs.policy.profile import Profile
@@ -95,7 +96,7 @@ def _likely_holders(
     origin, path = origin_of(place.address), path_of(place.address).removesuffix("/")
     folders = [path[:end] for end, sign in enumerate(path) if sign == "/"][-_MOST_ABOVE:]
     paths = [folder + ending for folder in folders for ending in ("", "/", "/index.html")]
-    above = [origin + path for path in paths if path]
+    above = [origin + path for path in paths if path] + routes_above(place.address)[-_MOST_ABOVE:]
     known = filter(visible.sees, _known(place, profile, above))
     for page in sorted(known, key=lambda page: -len(page.address)):
         yield page, "may link to it"

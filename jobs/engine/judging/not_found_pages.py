@@ -17,7 +17,7 @@ from jobs.engine.documents import replaced_versions, transitions
 from jobs.models import Document, NotFoundProbe
 from jobs.models.crawl import CrawlKind, Outcome
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import is_web, origin_of, parent_of
+from jobs.policy.addresses.urls import is_web, origin_of, parent_of, route_of, without_route
 from jobs.policy.content.results import Answer, Failed, Read, Result
 from jobs.policy.judging import not_found
 from jobs.policy.scope.crawl_rules import Action
@@ -72,7 +72,7 @@ def _is_in_scope(work: UnitOfWork, address: str) -> bool:
 
 
 def _is_at_the_top(address: str) -> bool:
-    return parent_of(address) == f"{origin_of(address)}/"
+    return not route_of(address) and parent_of(address) == f"{origin_of(address)}/"
 
 
 def _is_outdated(work: UnitOfWork, probe: NotFoundProbe, changed_at: datetime | None) -> bool:
@@ -161,9 +161,18 @@ def findings(work: UnitOfWork) -> NotFoundKeys:
 def _is_a_real_page(work: UnitOfWork, probe: NotFoundProbe) -> bool:
     """Whether the answer is a start address's page, or that of the probe's own folder.
 
-    Below the top folder, the page that the answer names as canonical counts too.
+    Below the top folder, the page that the answer names as canonical counts too. Many pages ignore
+    a route that they do not know, so a route's answer is taken as real until the page without a
+    route has been read.
     """
-    keys = set(map(work.profile.scope.identity.key, not_found.folder_pages(probe.address)))
+    key_of = work.profile.scope.identity.key
+    keys = set(map(key_of, not_found.folder_pages(probe.address)))
+    if route_of(probe.address):
+        own = documents.of_job(work.job.pk).filter(key=key_of(without_route(probe.address)))
+        if not (home := own.filter(answer__in=(Answer.PAGE, Answer.REDIRECT)).first()):
+            return True
+        if home.points_to is not None:
+            keys.add(home.points_to)
     if probe.points_to is not None and not _is_at_the_top(probe.address):
         keys.add(probe.points_to)
     owners = documents.of_job(work.job.pk).filter(Q(depth=0) | Q(key__among=keys))

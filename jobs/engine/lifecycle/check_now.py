@@ -11,6 +11,8 @@ from jobs.engine.lifecycle import control, sweep_timing
 from jobs.models import Document
 from jobs.models.document import State
 from jobs.models.job import ChoreKind
+from jobs.policy.addresses.routes import routes_above
+from jobs.policy.addresses.urls import without_route
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.scope.crawl_rules import Action
 from jobs.store import frontier
@@ -56,12 +58,10 @@ def documents_to_check(place: AddressMatch, visible: Trimming) -> tuple[list[int
     if not may_be_hidden and (verdict := scope.judge(address)).action == Action.EXCLUDE:
         return [], verdict.reason
     in_scope = visible.rows(Document.objects.filter(job=job, in_scope=True), job.pk).order_by("id")
-    folders = [
-        address[: end + 1] for end, sign in enumerate(address.partition("?")[0]) if sign == "/"
-    ]
-    keys = [
-        scope.identity.key(f) for folder in folders[2:] for f in (folder, f"{folder}index.html")
-    ]
+    page = without_route(address).partition("?")[0]
+    folders = [page[: end + 1] for end, sign in enumerate(page) if sign == "/"]
+    above = [one for folder in folders[2:] for one in (folder, f"{folder}index.html")]
+    keys = [scope.identity.key(one) for one in (*above, *routes_above(address))]
     likely = [in_scope.filter(key__among=keys)]
     if job.source.traits.follows_links:
         likely += [in_scope.filter(is_start=True), in_scope.filter(state=State.LISTING)]

@@ -21,7 +21,7 @@ from jobs.models.output import BUILT_IN
 from jobs.models.removal import RemovalKind
 from jobs.policy.access.audience import Audience, SourceAudience
 from jobs.policy.addresses.readable import readable
-from jobs.policy.addresses.urls import common_folder
+from jobs.policy.addresses.urls import common_folder, without_route
 from jobs.policy.common.job_states import Event, JobState
 from jobs.policy.common.text import one_line
 from jobs.policy.profile import Profile, full_crawl_cause, plans_differ, scope_differs
@@ -77,7 +77,7 @@ def create(source: ContentSource, addresses: Sequence[str], now: datetime) -> Jo
 
 
 def _name_for(address: str) -> str:
-    shown = re.sub(r"^[^/]*://", "", readable(address.partition("?")[0]))
+    shown = re.sub(r"^[^/]*://", "", readable(without_route(address).partition("?")[0]))
     return one_line(shown.rstrip("/\\"))[:190] or "/"
 
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, time
 
-from jobs.policy.addresses.urls import resolve
+from jobs.policy.addresses.urls import resolve_route
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
 from jobs.policy.content.dates import read_date
@@ -27,7 +27,7 @@ class Entries:
         self._unread_dates = 0
 
     def add(self, base: str, link: str, updated: str = "", published: str = "") -> None:
-        address = resolve(base, link) if link else None
+        address = resolve_route(base, link) if link else None
         if address is None:
             self._without_address += 1
         elif len(address) > self._limits.address_length:

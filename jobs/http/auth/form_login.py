@@ -10,7 +10,7 @@ from jobs.http.auth.login_proof import LoginProof
 from jobs.http.client import Client, Request, Response, Send
 from jobs.http.cookies import LOGIN
 from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
-from jobs.policy.addresses.urls import origin_of
+from jobs.policy.addresses.urls import origin_of, without_route
 from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.login_pages import looks_like_login, same_page
 
@@ -164,7 +164,7 @@ class FormLogin:
             pages = list(filter(None, (self._credentials.login_page, self._known.form_page)))
             if origin_of(target) != origin_of(address):
                 return looks_like_login(target) or _plain(target) in map(_plain, pages)
-            return any(same_page(target, page) for page in pages)
+            return any(same_page(without_route(target), without_route(page)) for page in pages)
         if answer.status in (401, 403):
             return self._age > _RECENT_SECONDS
         form = login_forms.login_form(answer, address, self._credentials.user_field)
@@ -196,7 +196,7 @@ class FormLogin:
     async def _walk(self, send: Send) -> Failed | None:
         """Follows the login's redirects and forms from the login page. Sends the password once."""
         credentials, has_sent = self._credentials, False
-        request = _visit(credentials.login_page, "to get the login form")
+        request = _visit(without_route(credentials.login_page), "to get the login form")
         for _ in range(_MOST_STEPS):
             address = request.address
             if not credentials.are_for(address):
@@ -269,4 +269,4 @@ def _wrong(cause: str) -> Failed:
 
 def _plain(address: str) -> str:
     """The address without its parameters, which may hold a secret ticket."""
-    return address.partition("?")[0].partition(";")[0]
+    return without_route(address).partition("?")[0].partition(";")[0]

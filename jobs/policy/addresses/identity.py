@@ -7,7 +7,13 @@ from hashlib import blake2b
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from jobs.policy.addresses.urls import origin_of, without_needless_escapes
+from jobs.policy.addresses.routes import route_as_path, with_route
+from jobs.policy.addresses.urls import (
+    origin_of,
+    route_of,
+    without_needless_escapes,
+    without_route,
+)
 
 _PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
 
@@ -15,6 +21,17 @@ _PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
 class PartKind(StrEnum):
     PARAMETER = "parameter"  # in the query, or after a semicolon in the path
     SEGMENT = "segment"
+    # Scripts read a route and the server reads the rest, so one name may mean two things.
+    ROUTE_PARAMETER = "route_parameter"
+    ROUTE_SEGMENT = "route_segment"
+
+    @property
+    def is_segment(self) -> bool:
+        return self in (PartKind.SEGMENT, PartKind.ROUTE_SEGMENT)
+
+    @property
+    def is_in_route(self) -> bool:
+        return self in (PartKind.ROUTE_PARAMETER, PartKind.ROUTE_SEGMENT)
 
 
 class NeedlessPart(NamedTuple):
@@ -44,16 +61,23 @@ class NeedlessPart(NamedTuple):
     def removed_from(self, address: str) -> str:
         if self.name not in address or not address.startswith(f"{self.origin}/"):
             return address
+        page, route = without_route(address), route_of(address)
+        if self.kind.is_in_route:
+            bare = with_route(address, self._without(route_as_path(address))) if route else address
+            return address if bare in self.kept else bare
+        bare = self._without(page)
+        return address if bare in self.kept or bare + route in self.kept else bare + route
+
+    def _without(self, address: str) -> str:
         path, _, query = address[len(self.origin) :].partition("?")
-        if self.kind == PartKind.SEGMENT:
+        if self.kind.is_segment:
             segments = path.split("/")
             pairs = pairwise(segments)
             path = "/" + "/".join(one for before, one in pairs if not self._is(before, one))
         elif not self.paths or _PATH_PARAMETER.sub("", path) in self.paths:
             path = _PATH_PARAMETER.sub(lambda m: "" if self._is(m[1], m[2]) else m[0], path)
             query = "&".join(t for t in query.split("&") if not self._is(*t.partition("=")[::2]))
-        bare = f"{self.origin}{path}?{query}" if query else self.origin + path
-        return address if bare in self.kept else bare
+        return f"{self.origin}{path}?{query}" if query else self.origin + path
 
     def _is(self, name: str, value: str) -> bool:
         return name == self.name and re.fullmatch(self.form, value) is not None
@@ -68,22 +92,32 @@ class Identity:
     needless_parts: tuple[NeedlessPart, ...] = ()
 
     def of(self, address: str) -> str:
-        origin = origin_of(address)
+        origin, route = origin_of(address), ""
+        if "#" in address:
+            address, route = without_route(address), self._of_route(route_of(address))
         path, _, query = without_needless_escapes(address[len(origin) :]).partition("?")
         if ";" in path:
             path = _PATH_PARAMETER.sub(lambda m: "" if self._drops(m[1]) else m[0], path)
         if query:
-            query = "&".join(p for p in query.split("&") if not self._drops(p.partition("=")[0]))
-        address = f"{origin}{path}?{query}" if query else origin + path
+            query = self._of_query(query)
+        address = f"{origin}{path}?{query}{route}" if query else f"{origin}{path}{route}"
         for part in self.needless_parts:
             address = part.removed_from(address)
         if self.ignore_path_case:
-            path, sign, query = address[len(origin) :].partition("?")
-            return origin + path.lower() + sign + query
+            path = without_route(address[len(origin) :]).partition("?")[0]
+            return origin + path.lower() + address[len(origin) + len(path) :]
         return address
 
     def key(self, address: str) -> int:
         return digest(self.of(address))
+
+    def _of_route(self, route: str) -> str:
+        path, _, query = without_needless_escapes(route).partition("?")
+        query = self._of_query(query)
+        return route_of(f"{path}?{query}" if query else path)
+
+    def _of_query(self, query: str) -> str:
+        return "&".join(p for p in query.split("&") if not self._drops(p.partition("=")[0]))
 
     def _drops(self, name: str) -> bool:
         name = name.lower()

@@ -17,7 +17,7 @@ _SCHEME = re.compile(r"(?:[a-z][a-z0-9+.-]*|\*)://", re.IGNORECASE)
 _ANY_SCHEME = re.compile(r"(?:https?|file|\*)://", re.IGNORECASE)
 # Recognises a pattern for subdomains, but not *.txt or *.min.js, which are meant for files.
 _SUBDOMAINS = re.compile(
-    r"(?i)\*\.[^*]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.]+"
+    r"(?i)\*\.[^*#]+\.(?!(?:gz|js|css|html?|php|aspx?|xml|txt|pdf|json)$)[^*.#]+"
 )
 _MEANT_AS_REGEX = re.compile(r"^[-+]?(?:\^|\.\*)|\\[.?]|\\[dw][+*{]")
 _SET_SIZE = 2500
@@ -107,7 +107,10 @@ def _prefix(text: str, match_case: bool) -> Pattern:
     scheme = _SCHEME.match(text)
     body = text[scheme.end() :] if scheme else text
     end = "$" if body.endswith("$") else ""
-    body = re.sub(r"^([^/*?]+)\?", r"\1/?", body)
+    body = re.sub(r"^([^/*?#]+)\?", r"\1/?", body)
+    before = re.match(r"[^/#]+(?=#[/!])", body)
+    if before and ("*" not in before[0] or _SUBDOMAINS.fullmatch(before[0])):
+        body = f"{before[0]}/{body[before.end() :]}"  # a route straight after a server
     host, slash, path = body.removesuffix("$").partition("/")
     tail = _wildcards(unquote(slash + path)) + end
     server = domain = ""

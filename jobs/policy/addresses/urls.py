@@ -43,7 +43,10 @@ class AddressError(ValueError):
 
 
 def typed_address(text: str) -> str:
-    """The address that a person means, with or without a scheme, capitals or outer spaces."""
+    """The address that a person means, with or without a scheme, capitals or outer spaces.
+
+    It keeps its route.
+    """
     text = text.strip().strip("\ufeff\u200b").strip()
     shown = re.sub(r"^(\w*:?/+)?\S*:\S*@", r"\1…@", text)  # a password is not repeated
     scheme = _SCHEME.match(text)
@@ -66,7 +69,7 @@ def typed_address(text: str) -> str:
     public_looking = named and "." in url.hostname and not re.match(r"[^/?#]*:\d", text)
     if not scheme and (public_looking or url.port in ("443", "8443")):
         url = URL(f"https://{text}")
-    return url.href.partition("#")[0]
+    return without_route(url.href) + route_of(url.href)
 
 
 def typed_with_scheme(text: str) -> str:

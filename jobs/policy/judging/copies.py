@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from jobs.policy.addresses.urls import origin_of, path_of
+from jobs.policy.addresses.urls import origin_of, path_of, route_of
 from jobs.policy.judging.text_comparison import MOST_CHARACTERS, Version
 
 # A canonical page must hold this share of the page's words. Under another title, it must hold more.
@@ -63,4 +63,8 @@ def shorter_spellings(address: str) -> set[str]:
     """The shorter addresses at which sites commonly give the same page."""
     origin, path = origin_of(address), path_of(address)
     folder = _INDEX_PAGE.sub("", path)
-    return {origin + one for one in (path, folder, folder.rstrip("/")) if one} - {address}
+    pages = {origin + one for one in (path, folder, folder.rstrip("/")) if one}
+    if route := route_of(address):
+        routes = {route, route_of(route.partition("?")[0].rstrip("/"))}
+        pages = {page + one for page in pages for one in routes}
+    return pages - {address}

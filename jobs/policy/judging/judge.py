@@ -46,7 +46,9 @@ _CUT_CHARACTERS = 100
 _SENTENCE_ENDS = tuple(".!?:…。！？\"'”’»)")
 # The parts that may differ between redirects to one place: a parameter with the address to return
 # to, and any id or time.
-_VARIES = re.compile(r"(?i)(?<==)[^&]*(?:/|%2f)[^&]*|(?<=[/=])(?=[\w.:-]*\d)[\w:-]{10,}(?=$|[/?&])")
+_VARIES = re.compile(
+    r"(?i)(?<==)[^&#]*(?:/|%2f)[^&#]*|(?<=[/=])(?=[\w.:-]*\d)[\w:-]{10,}(?=$|[/?&#])"
+)
 
 
 class FailureCause(StrEnum):

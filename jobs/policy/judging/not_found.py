@@ -11,7 +11,8 @@ from posixpath import splitext
 from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import origin_of, path_of
+from jobs.policy.addresses.routes import application_of, page_and_route, route_as_path, with_route
+from jobs.policy.addresses.urls import origin_of, path_of, route_of, without_route
 from jobs.policy.content.results import Page
 from jobs.policy.judging.copies import shorter_spellings
 from jobs.policy.scope.families import without_ids
@@ -41,7 +42,7 @@ def echo_key(page: Page, address: str) -> int | None:
     if not 0 < len(page.text) <= _LONGEST_TEXT:
         return None
     said = masked = f"{page.title}\n{page.text}"
-    path = path_of(address).strip("/")
+    path = path_of(page_and_route(address)[-1]).strip("/")
     if (name := splitext(path.rpartition("/")[2])[0]) in said or unquote(name) in said:
         for quotation in sorted(set(_quotations(address)), key=lambda one: (-len(one), one)):
             masked = _without(quotation, masked)
@@ -65,6 +66,12 @@ def _has_a_message(text: str) -> bool:
 
 
 def _quotations(address: str) -> Iterator[str]:
+    if route := route_of(address):
+        page = without_route(address)
+        starts = (page, page.partition("//")[2], page[len(origin_of(page)) :], "")
+        for one in (start + end for start in starts for end in (route, route.partition("?")[0])):
+            yield from (one, unquote(one))
+        address = route_as_path(address)
     for spelling in {address, unquote(address)}:
         origin = origin_of(spelling)
         whole = spelling[len(origin) :]
@@ -93,7 +100,18 @@ def probe_addresses(addresses: Collection[str], name: str) -> list[str]:
     """Where to ask whether the page at these addresses of one host is its "not found" page.
 
     The first is best. The others are in deeper folders, for a source whose scope lacks the first.
+    Where most of them are routes of one application, it is asked for a route that cannot exist.
     """
+    application, count = Counter(map(application_of, sorted(addresses))).most_common(1)[0]
+    are_most = count >= max(len(addresses) / 2, 2)
+    if application and are_most and without_route(application) not in addresses:
+        routed = [address for address in addresses if application_of(address) == application]
+        probes = _probe_paths([route_as_path(address) for address in routed], name)
+        return [with_route(routed[0], probe) for probe in probes]
+    return _probe_paths({without_route(address) for address in addresses}, name)
+
+
+def _probe_paths(addresses: Collection[str], name: str) -> list[str]:
     places = {_place(address).casefold(): _place(address) for address in sorted(addresses)}
     paths = [place.split("/")[1:] for place in places.values()]
     way, best = _way_to_most(paths), 0
@@ -130,7 +148,11 @@ def folder_pages(probe: str) -> set[str]:
     """The addresses of the probe's folder itself.
 
     If the folder's own page is the probe's answer, the site gives a real page for any address.
+    An application's own page counts for each of its routes.
     """
+    if route_of(probe):
+        folders = folder_pages(route_as_path(probe))
+        return {without_route(probe), *(with_route(probe, folder) for folder in folders)}
     folder = probe.rstrip("/").rpartition("/")[0]
     names = ("", "index.html", "index.htm", "index.php", "default.aspx", "Default.aspx")
     return {f"{folder}/{name}" for name in names} | ({folder} - {origin_of(probe)})

@@ -2,7 +2,8 @@
 
 import re
 
-from jobs.policy.addresses.urls import origin_of, path_of, server_of
+from jobs.policy.addresses.routes import page_and_route, route_as_path
+from jobs.policy.addresses.urls import origin_of, path_of, query_of, server_of
 
 _LOGOUT = r"(?:log|sign)[-_ ]?(?:out|off)"
 _LOGOUT_ADDRESS = re.compile(
@@ -37,7 +38,7 @@ def is_login_page(address: str, password_fields: int, is_short: bool, has_login:
 
 def looks_like_login(address: str) -> bool:
     """Whether an address looks like that of a login page."""
-    return _LOGIN.search(address.partition("?")[0]) is not None
+    return any(_LOGIN.search(one.partition("?")[0]) for one in page_and_route(address))
 
 
 def speaks_of_login(text: str) -> bool:
@@ -45,7 +46,8 @@ def speaks_of_login(text: str) -> bool:
 
 
 def is_logout_address(address: str) -> bool:
-    return _LOGOUT_ADDRESS.search(address, len(origin_of(address))) is not None
+    start = len(origin_of(address))
+    return any(_LOGOUT_ADDRESS.search(one, start) for one in page_and_route(address))
 
 
 def is_logout_text(text: str) -> bool:
@@ -53,16 +55,19 @@ def is_logout_text(text: str) -> bool:
 
 
 def same_page(address: str, page: str) -> bool:
-    """Whether `address` leads to `page`. Extra parameters, like where to go next, are ignored."""
+    """Whether `address` leads to `page`. Extra parameters, like where to go next, are ignored.
+
+    Each route of an application is another page.
+    """
 
     def place(of: str) -> tuple[str, str]:
         return server_of(of), path_of(of).partition(";")[0].rstrip("/").lower()
 
     def parameters(of: str) -> set[str]:
-        return {
-            pair for pair in of.partition("?")[2].split("&") if pair and not _RETURN.match(pair)
-        }
+        return {pair for pair in query_of(of).split("&") if pair and not _RETURN.match(pair)}
 
+    if place(route_as_path(address)) != place(route_as_path(page)):
+        return False
     own, given = parameters(page), parameters(address)
     serves_all = not own and re.fullmatch(r"|.*/index\.\w+", place(page)[1])
     return place(address) == place(page) and (not given if serves_all else own <= given)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.patterns import Pattern, PatternSet, parse_pattern, parse_site
-from jobs.policy.addresses.urls import name_of, origin_of, server_of
+from jobs.policy.addresses.urls import name_of, origin_of, server_of, without_route
 
 HOUR = timedelta(hours=1)
 MOST_PER_HOUR = 1_000_000_000
@@ -71,6 +71,7 @@ class QuotaIndex:
     def _matching(self, address: str) -> list[Line]:
         if not self.by_key or address.startswith(self._exempt):
             return []
+        address = without_route(address)
         found = [self._anywhere[number] for number in self._patterns.matching(address)]
         path = unquote(address[len(origin_of(address)) :]).lower()
         server = server_of(address)

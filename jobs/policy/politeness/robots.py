@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from protego import Protego
 
-from jobs.policy.addresses.urls import resolve
+from jobs.policy.addresses.urls import resolve, without_route
 from jobs.policy.common.decoding import UTF_8, decode
 
 KEPT_FOR = timedelta(hours=24)
@@ -111,7 +111,7 @@ class Robots:
         return token if token in self._names else "*"
 
     def allows(self, address: str, token: str) -> bool:
-        return self._rules.can_fetch(address, self._group(token))
+        return self._rules.can_fetch(without_route(address), self._group(token))
 
     def deciding_line(self, address: str, token: str) -> tuple[int, str] | None:
         """The line number and text of the rule that decides, if one does.

@@ -7,7 +7,8 @@ put a page's title.
 import re
 from urllib.parse import parse_qsl, unquote
 
-from jobs.policy.addresses.urls import path_of
+from jobs.policy.addresses.routes import route_as_path
+from jobs.policy.addresses.urls import path_of, query_of, without_route
 
 
 def _set(words: str) -> frozenset[str]:
@@ -93,7 +94,9 @@ _OF_ONE_PRODUCT = re.compile(
 
 def act_in(address: str) -> str:
     """The part of the address which shows that it acts, or "" if it only shows a page."""
-    path, query = path_of(address), address.partition("?")[2]
+    if "#" in address:
+        return act_in(without_route(address)) or act_in(route_as_path(address))
+    path, query = path_of(address), query_of(address)
     if found := _OF_ONE_PRODUCT.search(unquote(f"{path}?{query}")):
         return found[0]
     pairs = parse_qsl(query.replace(";", "&"), keep_blank_values=True) if query else []

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import Pattern
+from jobs.policy.addresses.routes import route_as_path
 from jobs.policy.addresses.urls import (
     folder_of,
     origin_of,
     path_of,
+    query_of,
     server_of,
     without_needless_escapes,
+    without_route,
 )
 from jobs.policy.logins.login_pages import is_logout_address, same_page
 from jobs.policy.scope.action_links import act_in
@@ -209,9 +212,10 @@ class Scope:
 
 def trap_in(address: str) -> str:
     """Why the address looks like one of an endless series, or "" if it does not."""
+    if "#" in address:
+        return trap_in(without_route(address)) or trap_in(route_as_path(address))
     segments = path_of(address).split("/")[1:]
-    query = address.partition("?")[2]
-    names = [pair.partition("=")[0] for pair in query.split("&")]
+    names = [pair.partition("=")[0] for pair in query_of(address).split("&")]
     for what, parts in (("path segment", segments), ("parameter", names)):
         if len(parts) > MOST_REPEATS:
             part, count = Counter(parts).most_common(1)[0]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.routes import application_of
 from jobs.policy.addresses.urls import origin_of
 
 
@@ -53,9 +54,9 @@ _NAMED_YEAR = re.compile(
     r"(?i)[?&;/](?:y|yr|yy+|j|[^=&/]*(?:year|jahr|jaar|ann[eo]e?|anio|ano|rok|vuosi)[^=&/]*)"
     r"[=/][12]\d{3}(?!\d)"
 )
-_YEAR_AND_MONTH = re.compile(rf"={_YEAR}&[^=&]+=\d\d?(?:&|$)|=\d\d?&[^=&]+={_YEAR}(?:&|$)")
-_YEAR_AND_NAME = re.compile(rf"[/=]{_YEAR}[/-][^\d/&?-]+(?![^/&?])|[/=][^\d/&?=-]+-{_YEAR}(?!\d)")
-_UNIX_TIME = re.compile(r"[=/][12]\d{9}(?:\d{3})?(?![^/&?])")
+_YEAR_AND_MONTH = re.compile(rf"={_YEAR}&[^=&]+=\d\d?(?:[&#]|$)|=\d\d?&[^=&]+={_YEAR}(?:[&#]|$)")
+_YEAR_AND_NAME = re.compile(rf"[/=]{_YEAR}[/-][^\d/&?#-]+(?![^/&?#])|[/=][^\d/&?=-]+-{_YEAR}(?!\d)")
+_UNIX_TIME = re.compile(r"[=/][12]\d{9}(?:\d{3})?(?![^/&?#])")
 _IS_YEAR = re.compile(_YEAR)
 _NUMBER = re.compile(r"\d+")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -67,7 +68,7 @@ _VARYING = re.compile(
 )
 _NAME_BY_A_YEAR = re.compile(r"(?<=-\?\\d\+/)[^/\\]+(?=/|$)|(?<=/)[^/\\-]+(?=-\\d\+)")
 _VIEW = re.compile(r"(?i).*(?:view|mode|display|ansicht).*=\D*|.*=(?:day|week|month|year|list)")
-_PIECE = re.compile(r"(?:(?!%2C|%7C)[^/?&,|+])+")
+_PIECE = re.compile(r"(?:(?!%2C|%7C)[^/?#&,|+])+")
 _MOST_PIECES = 24
 
 
@@ -91,15 +92,47 @@ def _masked(text: str) -> str:
     return _VARYING.sub(mask, text)
 
 
+class _Half(NamedTuple):
+    """What is sent to the server, or the route."""
+
+    path: str
+    terms: list[str]
+
+
+def _apart(text: str) -> _Half:
+    path, _, query = text.partition("?")
+    return _Half(path, [term for term in query.split("&") if term])
+
+
+def _of_any_date(half: _Half) -> str:
+    path = _masked(half.path)
+    if _YEAR_AND_NAME.search(half.path):
+        path = _NAME_BY_A_YEAR.sub("[^/]+", path)
+    query = "&".join(
+        literal(term) if _VIEW.fullmatch(term) else f"{_masked(term.partition('=')[0])}[^&]*"
+        for term in half.terms
+    )
+    return rf"{path}\?{query}" if query else path
+
+
+def _joined(path: str, terms: list[str]) -> str:
+    return f"{path}?{'&'.join(terms)}" if terms else path
+
+
 class Shape:
-    """An address taken apart. Pass its identity, so that dropped parameters play no part."""
+    """An address taken apart. Pass its identity, so that dropped parameters play no part.
+
+    A route's path goes on from `path`, with its `#`, and its parameters are among the `terms`.
+    """
 
     def __init__(self, address: str) -> None:
         self.address = address
         self.origin = origin_of(address)
         self.rest = address[len(self.origin) :]
-        self.path, _, query = self.rest.partition("?")
-        self.terms = [term for term in query.split("&") if term]
+        sent, sign, route = self.rest.partition("#")
+        self._sent, self._route = _apart(sent), _apart(sign + route)
+        self.path = self._sent.path + self._route.path
+        self.terms = self._sent.terms + self._route.terms
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -136,15 +169,7 @@ class Shape:
     @cached_property
     def calendar(self) -> str:
         """An expression for the same view of any date, whatever its month is called."""
-        path = _masked(self.path)
-        if _YEAR_AND_NAME.search(self.path):
-            path = _NAME_BY_A_YEAR.sub("[^/]+", path)
-        terms = (
-            literal(term) if _VIEW.fullmatch(term) else f"{_masked(term.partition('=')[0])}[^&]*"
-            for term in self.terms
-        )
-        query = "&".join(terms)
-        return f"^{literal(self.origin)}{path}" + (rf"\?{query}$" if query else "$")
+        return f"^{literal(self.origin)}{_of_any_date(self._sent)}{_of_any_date(self._route)}$"
 
     @cached_property
     def filters(self) -> list[str]:
@@ -213,20 +238,33 @@ class Shape:
                     fewer = f"{name}={_without(value, one)}"
                     yield self._with(self.path, [fewer if t == term else t for t in self.filters])
         if self.path != page.path:
-            segments = self.path.split("/")
-            shared = [at for at, s in enumerate(segments) if at > 1 and s and s in page.pieces]
+            segments, top = self.path.split("/"), self._top.count("/")
+            shared = [at for at, s in enumerate(segments) if at > top and s and s in page.pieces]
             for at in shared[-3:]:
-                for start in (at, at - 1) if at > 2 else (at,):
+                for start in (at, at - 1) if at > top + 1 else (at,):
                     path = "/".join(segments[:start] + segments[at + 1 :])
                     yield self._with(path, self.filters)
 
     def _with(self, path: str, terms: list[str]) -> str:
-        return f"{self.origin}{path}?{'&'.join(terms)}" if terms else self.origin + path
+        if not self._route.path:
+            return self.origin + _joined(path, terms)
+        names = {term.partition("=")[0] for term in self._sent.terms}
+        sent = [term for term in terms if term.partition("=")[0] in names]
+        route = _joined(path[len(self._sent.path) :], [t for t in terms if t not in sent])
+        return self.origin + _joined(self._sent.path, sent) + route
+
+    @cached_property
+    def _top(self) -> str:
+        """The path as far as its top folder, or as far as that of its route."""
+        application = application_of(self.address)
+        start = self._sent.path + application[application.index("#") :] if application else "/"
+        return start + self.path[len(start) :].partition("/")[0]
 
     @cached_property
     def facets(self) -> str:
         """An expression for all combinations of filters in the same top folder of the site."""
-        top = f"^{literal(self.origin)}/{literal(self.path.split('/')[1])}"
+        folder = f"/{self._sent.path.split('/')[1]}" if self._sent.terms else self._top
+        top = f"^{literal(self.origin + folder)}"
         return rf"{top}(?:/[^?]*)?\?.*(?:[&,|+]|%2C|%7C)" if self.filters else f"{top}/[^/]+/[^/]"
 
     @cached_property

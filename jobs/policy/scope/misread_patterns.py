@@ -30,7 +30,7 @@ def misreading(pattern: Pattern, starts: Sequence[str]) -> str:
         meant = text.replace("\\", "/")
         advice = f"Write {meant} instead." if text[0] == "*" else _as_a_path(meant.lstrip("/"))
         return f"“{text}” has a backslash, and folders are set apart by /. {advice}"
-    first = re.split(r"[/?$]", text)[0]
+    first = re.split(r"[/?#$]", text)[0]
     if pattern.domain and first.startswith("*"):
         if not (are_paths or is_file_name(first)) or "/" in text:
             return ""

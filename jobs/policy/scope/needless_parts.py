@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from jobs.policy.addresses.identity import Identity, NeedlessPart, PartKind
-from jobs.policy.addresses.urls import origin_of, path_of
+from jobs.policy.addresses.routes import route_as_path
+from jobs.policy.addresses.urls import origin_of, path_of, without_route
 from jobs.policy.scope.families import PAGE_PARAMETER, Shape
 
 LEAST_PAGES = 3
@@ -26,6 +27,8 @@ _LONG_ID = 20
 _SEMICOLON = re.compile(r";([^/;=]+)=([^/;]*)")
 _WORDY = re.compile(r"[a-z]{3,}[-_]|[-_][a-z]{3,}(?![0-9a-z])", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-fA-F-]+")
+_OF_PAGES = PartKind.PARAMETER, PartKind.SEGMENT
+_OF_ROUTES = PartKind.ROUTE_PARAMETER, PartKind.ROUTE_SEGMENT
 
 
 @dataclass(frozen=True)
@@ -54,21 +57,31 @@ def is_id(value: str) -> bool:
 
 def differences(one: str, other: str) -> list[PartInQuestion]:
     """The parts in which two addresses differ, if they might all be needless. Else none."""
-    origin = origin_of(one)
-    if origin != origin_of(other):
+    if origin_of(one) != origin_of(other):
         return []
-    (path, own), (other_path, others) = _apart(one), _apart(other)
+    sent = _differences(without_route(one), without_route(other), *_OF_PAGES)
+    routed = _differences(route_as_path(one), route_as_path(other), *_OF_ROUTES)
+    if sent is None or routed is None:
+        return []
+    found = sent + routed
+    are_ids = all(is_id(value) for part in found for value in part.values)
+    return found if (len(found) == 1 or are_ids) and all(map(_may_be_needless, found)) else []
+
+
+def _differences(
+    one: str, other: str, parameter: PartKind, segment: PartKind
+) -> list[PartInQuestion] | None:
+    """None if the paths differ in more than a segment that may be needless."""
+    origin, (path, own), (other_path, others) = origin_of(one), _apart(one), _apart(other)
     found = [
-        PartInQuestion(origin, PartKind.PARAMETER, name, frozenset(filter(None, values)))
+        PartInQuestion(origin, parameter, name, frozenset(filter(None, values)))
         for name in sorted(own.keys() | others.keys())
         if len(values := {own.get(name), others.get(name)}) > 1
     ]
-    if path != other_path:
-        if (segment := _segment(origin, path.split("/"), other_path.split("/"))) is None:
-            return []
-        found.append(segment)
-    are_ids = all(is_id(value) for part in found for value in part.values)
-    return found if (len(found) == 1 or are_ids) and all(map(_may_be_needless, found)) else []
+    if path == other_path:
+        return found
+    part = _segment(origin, segment, path.split("/"), other_path.split("/"))
+    return [*found, part] if part else None
 
 
 def _apart(address: str) -> tuple[str, dict[str, str]]:
@@ -80,7 +93,9 @@ def _apart(address: str) -> tuple[str, dict[str, str]]:
     return _SEMICOLON.sub("", shape.path), {name: "&".join(v) for name, v in values.items()}
 
 
-def _segment(origin: str, one: list[str], other: list[str]) -> PartInQuestion | None:
+def _segment(
+    origin: str, kind: PartKind, one: list[str], other: list[str]
+) -> PartInQuestion | None:
     longer, shorter = sorted((one, other), key=len, reverse=True)
     at = next((n for n, s in enumerate(shorter) if s != longer[n]), len(shorter))
     if longer[at + 1 :] == shorter[at + 1 :] and len(longer) == len(shorter):
@@ -91,7 +106,7 @@ def _segment(origin: str, one: list[str], other: list[str]) -> PartInQuestion | 
         return None
     if not all(is_id(value) or value.isdigit() for value in values):
         return None
-    return PartInQuestion(origin, PartKind.SEGMENT, longer[at - 1], frozenset(values))
+    return PartInQuestion(origin, kind, longer[at - 1], frozenset(values))
 
 
 def _may_be_needless(part: PartInQuestion) -> bool:
@@ -112,7 +127,7 @@ def _form(kind: PartKind, values: Iterable[str]) -> str:
         return rf"\d{{{max(shortest - 2, 1)},}}"
     if all(_HEX.fullmatch(value) for value in values):
         return f"[0-9a-fA-F-]{{{shortest},}}"
-    if kind == PartKind.PARAMETER:
+    if not kind.is_segment:
         return f".{{{shortest},}}" if shortest >= _SHORTEST_ID else ".*"
     signs = "".join(sorted({re.escape(s) for v in values for s in v if not s.isalnum()}))
     length = f"{{{shortest},{max(map(len, values))}}}"
@@ -128,7 +143,9 @@ class PartEvidence:
     paths: list[str] = field(default_factory=list)
 
     def with_pair(self, part: PartInQuestion, address: str, content_key: int) -> "PartEvidence":
-        path = _SEMICOLON.sub("", path_of(address))
+        path = _SEMICOLON.sub(
+            "", path_of(route_as_path(address) if part.kind.is_in_route else address)
+        )
         return PartEvidence(
             [*dict.fromkeys([*self.pages, content_key])][:LEAST_PAGES],
             [*dict.fromkeys([*self.values, *sorted(part.values)])][:LEAST_PLAIN_VALUES],
@@ -148,9 +165,7 @@ class PartEvidence:
             return None
         if len(self.values) < (2 if self.are_ids else LEAST_PLAIN_VALUES):
             return None
-        is_anywhere = (
-            self.are_ids or part.kind == PartKind.SEGMENT or len(self.paths) >= LEAST_PAGES
-        )
+        is_anywhere = self.are_ids or part.kind.is_segment or len(self.paths) >= LEAST_PAGES
         paths = () if is_anywhere else tuple(self.paths)
         return NeedlessPart(part.origin, part.kind, part.name, _form(part.kind, self.values), paths)
 
@@ -177,6 +192,9 @@ def chosen_by(part: NeedlessPart, links: Iterable[str]) -> list[str]:
 
 
 def in_words(part: NeedlessPart) -> str:
-    if part.kind == PartKind.PARAMETER:
-        return f"the parameter “{part.name}”"
-    return f"the path segment after “/{part.name}/”" if part.name else "the first path segment"
+    where = "route" if part.kind.is_in_route else "path"
+    if not part.kind.is_segment:
+        return f"the {'route ' if part.kind.is_in_route else ''}parameter “{part.name}”"
+    if part.name:
+        return f"the {where} segment after “/{part.name}/”"
+    return f"the first {where} segment"

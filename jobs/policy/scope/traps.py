@@ -154,7 +154,8 @@ class WatchedPage:
         """An expression for paths that hold two of the page's relative links, or "" without any."""
         folder = self.shape.path.rpartition("/")[0] + "/"
         below = (x.path[len(folder) :] for x in self.links.values() if x.path.startswith(folder))
-        names = sorted({literal(rest.partition("/")[0]) for rest in below if "/" in rest})
+        firsts = {rest.partition("/")[0] for rest in below if "/" in rest}
+        names = sorted(literal(first) for first in firsts if "#" not in first)
         one = f"(?:{'|'.join(names)})"
         return f"^{literal(self.shape.origin)}/(?:.*/)?{one}/(?:.*/)?{one}/" if names else ""
 

@@ -8,6 +8,7 @@ from jobs.policy.addresses.urls import (
     folder_of,
     resolve,
     resolve_all,
+    resolve_route,
     server_of,
     typed_address,
 )
@@ -68,7 +69,7 @@ def test_any_text_is_an_address_or_is_refused(text):
         address = typed_address(text)
     except AddressError:
         return
-    assert resolve(address, address) == address
+    assert resolve_route(address, address) == address
 
 
 @given(st.text("/.a~-_%?#\\ ", max_size=8))

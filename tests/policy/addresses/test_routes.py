@@ -1,5 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from jobs.policy.addresses.identity import Identity
+from jobs.policy.addresses.readable import readable
+from jobs.policy.addresses.routes import route_as_path, routes_above, with_route
 from jobs.policy.addresses.urls import (
     common_folder,
     folder_of,
@@ -9,6 +14,7 @@ from jobs.policy.addresses.urls import (
     resolve,
     resolve_route,
     route_of,
+    typed_address,
     with_query_in,
     without_route,
 )
@@ -51,3 +57,48 @@ def test_a_route_is_no_part_of_the_path_or_the_query():
 
 def test_a_route_stays_in_utf_8_on_a_page_in_another_encoding():
     assert resolve_route(APP, with_query_in("latin-1", "?é#/é?é")) == f"{APP}?%E9#/%C3%A9?%C3%A9"
+
+
+@pytest.mark.parametrize(
+    ("typed", "address"),
+    [
+        ("a.test#/Guide", "https://a.test/#/Guide"),
+        (" localhost:81/app#!/a b?c#top", "http://localhost:81/app#!/a%20b?c"),
+        ("a.test/#/", "https://a.test/"),
+    ],
+)
+def test_a_typed_address_keeps_its_route(typed, address):
+    assert typed_address(typed) == address
+
+
+@pytest.mark.parametrize(
+    ("spelling", "identity"),
+    [
+        ("#/%7Ea%2fb", "#/~a%2Fb"),
+        ("#/a?utm_source=x&id=1", "#/a?id=1"),
+        ("?utm_source=x#/a", "#/a"),
+        ("?id=1#!a?utm_source=x", "?id=1#!a"),
+        ("#/?utm_source=x", ""),
+        ("a;jsessionid=1#!b", "a#!b"),
+        ("#/a;jsessionid=1", "#/a;jsessionid=1"),
+        ("A#/B?C", "a#/B?C"),
+    ],
+)
+def test_identity_keeps_the_route_apart_from_the_path_and_the_query(spelling, identity):
+    assert Identity(("utm_*", "jsessionid"), True).of(APP + spelling) == APP + identity
+
+
+@given(st.text("/!?#&;=a", max_size=10))
+def test_any_route_can_be_read_as_a_path_and_put_back(fragment):
+    address = resolve_route(APP, f"?b#{fragment}")
+    assert with_route(address, route_as_path(address)) == address
+    assert Identity().of(once := Identity().of(address)) == once
+
+
+def test_the_routes_above_a_route():
+    assert routes_above(f"{APP}#!/a/b?c=/d") == [APP, f"{APP}#!/a", f"{APP}#!/a/"]
+    assert routes_above(f"{APP}a/b") == []
+
+
+def test_a_route_is_shown_decoded():
+    assert readable(f"{APP}#/b%C3%BCro%20plan%23") == f"{APP}#/büro plan%23"
