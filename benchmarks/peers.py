@@ -1,5 +1,6 @@
-"""Other crawlers on the same site. Each gives its measurement and the number of pages it read."""
+"""Other crawlers on the same site. Each gives its measurement, and tells what it read."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from benchmarks.measure import Measurement, measure
 
 _HERE = Path(__file__).parent
 _PROGRAMS = _HERE / ".venv/bin"
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
 def scrapy(folder: Path, start: str) -> tuple[Measurement, int]:
@@ -20,6 +22,16 @@ def scrapy(folder: Path, start: str) -> tuple[Measurement, int]:
 def crawlee(folder: Path, start: str) -> tuple[Measurement, int]:
     result = measure([_PROGRAMS / "python", _HERE / "crawlee_spider.py", start])
     return result._replace(output=""), result.output.count("\n")
+
+
+def adaptive_crawlee(start: str, connections: int, agent: str) -> Measurement:
+    """Its output has a line of JSON for each page. `agent` is the user agent of its browser."""
+    named = os.environ.get("CRAWLADMIN_BROWSER")
+    browser = next(filter(None, map(shutil.which, [named] if named else _BROWSERS)), None)
+    if browser is None:
+        raise SystemExit("This benchmark needs Chromium. On Debian: apt install chromium")
+    spider = _HERE / "crawlee_adaptive_spider.py"
+    return measure([_PROGRAMS / "python", spider, start, str(connections), browser, agent])
 
 
 def wget(folder: Path, start: str) -> tuple[Measurement, int]:
