@@ -18,6 +18,7 @@ DEBUG = False
 
 LIMITS = environment.limits()
 OCR_LANGUAGES = environment.ocr_languages()
+BROWSER = os.environ.get("CRAWLADMIN_BROWSER", "").strip()
 ALLOWED_NETWORKS = environment.allowed_networks()
 FILE_ROOTS = environment.roots("CRAWLADMIN_FILE_ROOTS")
 OUTPUT_ROOTS = environment.roots("CRAWLADMIN_OUTPUT_ROOTS")

@@ -4,7 +4,7 @@ A connector turns an address into bytes or into a listing. It never uses the dat
 """
 
 import re
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +15,7 @@ from urllib.parse import quote
 from django import forms
 from django.conf import settings
 
+from jobs.connectors.rendering import PageRenderer
 from jobs.connectors.trace import Trace
 from jobs.policy.access import identities
 from jobs.policy.access.rules import AccessEntry, AccessList, AccessRule, rule_of, unreadable
@@ -43,6 +44,7 @@ from jobs.policy.judging.judge import StoredDocument
 from jobs.policy.politeness.rate_limit import DEFAULT_DELAY
 from jobs.policy.politeness.robots import InForce
 from jobs.policy.profile import Profile
+from jobs.policy.rendering.record import RenderingMode
 from jobs.policy.scope.file_types import declared_type
 
 __all__ = [
@@ -206,6 +208,7 @@ class Context:
     `now` gives the time that all workers agree on.
 
     `cookies` are those that earlier turns have stored. `trace` is given when a person is watching.
+    `crawl` is equal in all turns of one crawl with the same settings.
     """
 
     profile: Profile
@@ -213,6 +216,7 @@ class Context:
     now: Callable[[], datetime]
     cookies: Mapping[str, Any] = field(default_factory=dict, repr=False)
     trace: Trace | None = None
+    crawl: Hashable | None = None
 
 
 class Connector:
@@ -312,7 +316,15 @@ class Connector:
     async def close(self) -> None:
         pass
 
-    # For the traits `has_robots_txt` and `has_login`. These methods are not public.
+    # For the traits `has_robots_txt` and `has_login`, and for rendering. None of this is public.
+
+    @property
+    def rendering(self) -> RenderingMode:
+        return RenderingMode.NEVER
+
+    def renderer(self) -> PageRenderer:
+        """Is asked of an open connector whose pages may be rendered."""
+        raise NotImplementedError
 
     @property
     def product_token(self) -> str:

@@ -9,15 +9,17 @@ from jobs.extract.html_text import write_html
 from jobs.extract.pages.appearance import write_out_appearance
 from jobs.extract.pages.main_content import main_content
 from jobs.extract.pages.markup_words import MarkupWords
+from jobs.extract.pages.scripts import has_empty_mount_point, scripts_of
 from jobs.extract.pages.tree import attribute
 from jobs.extract.pages.unseen_text import remove_unseen, unfold_templates
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.addresses.urls import resolve, resolve_all, with_query_in
+from jobs.policy.addresses.urls import resolve, resolve_all, resolve_route, route_of, with_query_in
 from jobs.policy.common.decoding import Decoded
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
+from jobs.policy.rendering.shells import says_to_wait
 
 _LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -69,11 +71,18 @@ def extract_html(
     page.nofollow = "nofollow" in tags and any(references)
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
+        routes = (
+            _routes(base, references)
+            if reading.may_render and ("#/" in words or "#!" in words)
+            else []
+        )
         sent = [with_query_in(encoding, target) for target in targets]
-        links = [*resolve_all(base, sent), page.canonical]
+        links = [*resolve_all(base, sent), *routes, page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
+    page.scripts = scripts_of(tree, words, encoding)
     scripted = remove_unseen(tree, words)
+    is_mounted = bool(page.scripts) and has_empty_mount_point(tree)
     page.whole_text = tree.text(separator=" ")
     if tree.body:
         write_out_appearance(tree.body, words)
@@ -86,7 +95,7 @@ def extract_html(
     is_short = len(page.text) < _SHORT
     if is_login_page(address, passwords, is_short, reading.has_login):
         page.obstacle = Obstacle.LOGIN_PAGE
-    elif is_short and scripted and not references and _is_placeholder(page.text):
+    elif page.scripts and _is_a_shell(page, is_mounted, bool(references)):
         page.obstacle = Obstacle.NEEDS_JAVASCRIPT
     return page
 
@@ -122,7 +131,11 @@ def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
     return None
 
 
-def _is_placeholder(text: str) -> bool:
-    return (
-        not text or re.search(r"(?i)^loading\W*$|(enable|requires?) javascript", text) is not None
-    )
+def _routes(base: str, references: list[str]) -> list[str]:
+    found = (resolve_route(base, reference) for reference in references if "#" in reference)
+    return [address for address in found if address and route_of(address)]
+
+
+def _is_a_shell(page: Page, has_mount_point: bool, has_links: bool) -> bool:
+    """A page of links alone, such as a gallery or a frameset, is empty on purpose."""
+    return says_to_wait(page.text) if page.text else has_mount_point or not has_links

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -21,7 +22,7 @@ from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
 from jobs.policy.addresses.ip_guard import Network, refusal
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.limits import Limits, variable
-from jobs.policy.content.results import Failed
+from jobs.policy.content.results import Breakdown, Failed
 from jobs.policy.politeness.robots import LONGEST_CRAWL_DELAY
 from jobs.policy.profile import Profile
 
@@ -46,7 +47,8 @@ class Request(NamedTuple):
 
     With `cut_at`, a long body is cut short instead of refused. Requests on one `channel` share one
     connection. `purpose` is shown to a person who tests a login. With `is_anonymous`, the site's
-    cookies are neither sent nor kept.
+    cookies are neither sent nor kept. `method` and `seconds` replace the usual method and
+    time limit.
     """
 
     address: str
@@ -57,6 +59,12 @@ class Request(NamedTuple):
     channel: int = 0
     purpose: str = ""
     is_anonymous: bool = False
+    method: str = ""
+    seconds: float | None = None
+
+    @property
+    def verb(self) -> str:
+        return self.method or ("GET" if self.form is None else "POST")
 
     @property
     def may_repeat(self) -> bool:
@@ -101,11 +109,11 @@ class Client:
     async def send(self, request: Request, watcher: WireWatcher) -> Response | Failed:
         """One request, following no redirect."""
         address, cut_at = request.address, request.cut_at
-        answered = False
+        answered, seconds = False, min(request.seconds or math.inf, self.limits.fetch_seconds)
         _watcher.set(watcher)
         try:
             async with (
-                asyncio.timeout(self.limits.fetch_seconds),
+                asyncio.timeout(seconds),
                 await self._start(
                     request, self._access.trusted.get(origin_of(address), "")
                 ) as answer,
@@ -123,12 +131,12 @@ class Client:
                 limit = f"{self.limits.body_mb:g} MB once decoded ({variable('body_mb')})"
                 return Failed(f"The body is larger than {limit}.", final=True)
         except TimeoutError:
-            limit = f"{self.limits.fetch_seconds:g} s ({variable('fetch_seconds')})"
+            name = "fetch_seconds" if seconds == self.limits.fetch_seconds else "render_seconds"
+            limit = f"{seconds:g} s ({variable(name)})"
             if answered:
-                return Failed(
-                    f"The body was still arriving after {limit}.", final=True, of_host=True
-                )
-            return broken(f"{origin_of(address)} gave no answer in {limit}.")
+                told = f"The body was still arriving after {limit}."
+                return Failed(told, final=True, of_host=True)
+            return broken(f"{origin_of(address)} gave no answer in {limit}.", Breakdown.SILENCE)
         except NETWORK_ERRORS as error:
             return failure_of(error, origin_of(address))
 
@@ -145,6 +153,13 @@ class Client:
         except NETWORK_ERRORS:
             pass
         return ""
+
+    def cookies_for_scripts(self, address: str) -> dict[str, str]:
+        """The cookies of this address that a script in its page could read."""
+        jar = self._jar(self._access.credentials.are_for(address))
+        closed = {cookie.key for cookie in jar if cookie["httponly"]}
+        found = jar.filter_cookies(URL(address, encoded=True))
+        return {name: cookie.value for name, cookie in found.items() if name not in closed}
 
     def forget_login(self) -> None:
         self._jar(with_credentials=True).clear()
@@ -171,7 +186,7 @@ class Client:
         jar = None if request.is_anonymous else self._jar(with_credentials)
         session = self._session(named or bool(access.proxy), jar, pin, request.channel)
         return await session.request(
-            "GET" if request.form is None else "POST",
+            request.verb,
             url,
             headers=request.headers,
             data=request.form,

@@ -17,11 +17,13 @@ from jobs.forms.source_fields import JOB_KEYS, form_field
 from jobs.models import ContentSource
 from jobs.policy.access.audience import Audience
 from jobs.policy.common.durations import DurationError, parse_duration
+from jobs.policy.rendering.record import RenderingMode
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.store import db_clock
 
 _OPTIONS = {key: place.option for key, place in COMMON_SETTINGS.items() if place.option}
-_OPTIONS["user_agent"] = "--user-agent"  # the same as --set user_agent=TEXT
+# These two are the same as --set user_agent=TEXT and --set rendering=MODE.
+_OPTIONS |= {"user_agent": "--user-agent", "rendering": "--rendering"}
 _INTERVALS = {key for key in JOB_KEYS if key in _OPTIONS} - {"continuous", "outputs"}
 
 
@@ -60,6 +62,7 @@ def add_to(parser: ArgumentParser) -> None:
         field = form_field(key)
         add(_OPTIONS[key], dest=key, help=str(field.label).lower(), **_reading(field))
     add(_OPTIONS["user_agent"], metavar="TEXT", help="user agent")
+    add(_OPTIONS["rendering"], choices=list(map(str, RenderingMode)), help="run JavaScript")
     add(
         "--set",
         action="append",

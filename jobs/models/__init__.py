@@ -33,6 +33,7 @@ from jobs.models.rulebook import RulebookState
 from jobs.models.scan import Scan, ScanBody, ScanUse
 from jobs.models.schedule import Schedule, ScheduleEntry
 from jobs.models.secrets import KeyRecord
+from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
 from jobs.models.survey import Survey
 from jobs.models.worker import Worker
@@ -87,6 +88,7 @@ __all__ = [
     "Schedule",
     "ScheduleEntry",
     "SearchEntry",
+    "SitePart",
     "StartAddress",
     "StoredAccessRule",
     "Submission",

@@ -95,6 +95,9 @@ class Crawl(models.Model):
     removed = models.BigIntegerField(default=0)
     held = models.BigIntegerField(default=0)
     failed = models.BigIntegerField(default=0)
+    rendered = models.BigIntegerField(
+        db_default=0, default=0, help_text="Pages read in the browser."
+    )
     # Recent [time, checked] pairs: see `policy.common.progress_rate`.
     samples = models.JSONField(default=list, editable=False)
 

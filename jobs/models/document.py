@@ -104,6 +104,8 @@ class Document(models.Model):
     # How its text last compared with its canonical page's: see `engine.documents.canonicals`.
     comparison = models.BigIntegerField(null=True)
     nofollow = models.BooleanField(db_default=False, help_text="So its links are not followed.")
+    # The key of its `SitePart`, if it has scripts and was not rendered.
+    skipped_part = models.BigIntegerField(null=True)
     # Its file type, if that is why it is not read.
     skipped_type = models.TextField(null=True, blank=True)  # noqa: DJ001
     # Until the end of the crawl shows whether its target can be read, a new redirect is only this.
@@ -167,6 +169,8 @@ class Document(models.Model):
     answer_reason = models.TextField(blank=True, db_default="")
     error = models.TextField(blank=True, db_default="")
     recent_checks = models.TextField(blank=True, db_default="")
+    # A stored `Rendering`, if it was given to the browser.
+    rendering = models.TextField(null=True, blank=True, editable=False)  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "key"], name="one_document_a_key")]
@@ -212,7 +216,7 @@ class Document(models.Model):
                     condition=Q((f"{name}__isnull", False)),
                     name=f"with_{name}",
                 )
-                for name in ("echo_key", "not_found_key", "copy_of", "skipped_type")
+                for name in ("echo_key", "not_found_key", "copy_of", "skipped_type", "skipped_part")
             ),
         ]
 

@@ -10,6 +10,7 @@ from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
 from jobs.policy.logins.credentials import Access
 from jobs.policy.politeness.rate_limit import Pace
+from jobs.policy.rendering.record import RenderingMode
 from jobs.policy.scheduling.recrawl import Intervals
 from jobs.policy.scope.crawl_rules import Scope
 from jobs.policy.scope.hops import HopLimits, HopMode
@@ -41,6 +42,7 @@ class Profile:
     audience: SourceAudience
     intervals: Intervals | None = None  # of a continuous job
     access: Access = field(default_factory=Access)
+    rendering: RenderingMode = RenderingMode.NEVER
 
     def names(self, address: str) -> bool:
         """Whether an administrator named this address's server, which may then be private."""

@@ -41,6 +41,7 @@ class DueDocument(NamedTuple):
     tries: int
     failed_crawls: int
     at_once: bool
+    due_since: datetime | None = None  # only in a continuous crawl
 
 
 class Ready(NamedTuple):
@@ -131,7 +132,8 @@ def due_on_host(
     lines = [[DueDocument(pk, address, Validators(), 0, 0, False) for pk, address in probes]]
     for column, (condition, parameters) in conditions.items():
         rows = bulk.query(
-            "SELECT id, address, generation, etag, last_modified, tries, failed_crawls, due_at "
+            "SELECT id, address, generation, etag, last_modified, rendering, tries, failed_crawls, "
+            f"due_at, {column if crawl.is_continuous else 'NULL'} "
             f"FROM jobs_document WHERE in_scope AND {condition} AND job_id = %s AND host_id = %s "
             f"AND {column} <= %s AND NOT {bulk.among('id')} AND NOT {bulk.among('quota_key')} "
             f"ORDER BY {column}, id LIMIT %s",
@@ -145,17 +147,20 @@ def due_on_host(
 
 
 def _as_documents(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
-    """Builds the documents. Validators from an earlier generation are dropped."""
+    """Builds the documents. Validators from an earlier generation do not hold."""
     return [
         DueDocument(
             pk,
             address,
-            Validators(etag, date) if read == generation else Validators(),
+            Validators(etag, date, None, rendering)
+            if read == generation
+            else Validators(rendering=rendering, is_outdated=True),
             tries if due_at else 0,
             failed_crawls,
             is_at_once(due_at),
+            since and since.replace(tzinfo=since.tzinfo or UTC),
         )
-        for pk, address, read, etag, date, tries, failed_crawls, due_at in rows
+        for pk, address, read, etag, date, rendering, tries, failed_crawls, due_at, since in rows
     ]
 
 

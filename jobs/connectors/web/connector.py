@@ -4,14 +4,23 @@ from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
 from jobs.connectors.base import Connector, Context, Failed, Fetched, Gate, Traits, Validators
+from jobs.connectors.rendering import PageRenderer
+from jobs.extract.html import selector_error
 from jobs.fields import Text
 from jobs.policy.addresses.urls import typed_address
 from jobs.policy.politeness import robots
+from jobs.policy.rendering.record import RenderingMode
 
 _HEADER_TEXT = RegexValidator(r"\A[ -~]*\Z", "Use only plain letters, digits and punctuation.")
+
+
+def _selector(value: str) -> None:
+    if error := selector_error(value):
+        raise ValidationError(error)
 
 
 class WebConnector(Connector):
@@ -41,6 +50,24 @@ class WebConnector(Connector):
             max_length=200,
             validators=[_HEADER_TEXT],
         ),
+        "rendering": forms.ChoiceField(
+            label="Run JavaScript",
+            help_text="Pages that need their scripts are read in a browser, which takes longer.",
+            choices=[
+                (RenderingMode.AUTOMATIC.value, "Automatically, where it adds content"),
+                (RenderingMode.ALWAYS.value, "On every page that has scripts"),
+                (RenderingMode.NEVER.value, "Never"),
+            ],
+            initial=RenderingMode.AUTOMATIC.value,
+        ),
+        "wait_for": Text(
+            "Wait for",
+            "A CSS selector. A page in the browser is read only once something in it matches.",
+            initial="",
+            required=False,
+            max_length=300,
+            validators=[_selector],
+        ),
     }
     # A user agent with another first word does make one due: see `policy.profile`.
     needs_no_full_crawl = ("obey_robots_txt", "user_agent", "contact")
@@ -56,6 +83,15 @@ class WebConnector(Connector):
     @property
     def obeys_robots_txt(self) -> bool:
         return self.values["obey_robots_txt"]
+
+    @property
+    def rendering(self) -> RenderingMode:
+        return RenderingMode(self.values["rendering"])
+
+    def renderer(self) -> PageRenderer:
+        from jobs.connectors.web.renderer import WebRenderer
+
+        return WebRenderer(self._session, self.values["wait_for"])
 
     def open(self, context: Context) -> None:
         from jobs.connectors.web.session import WebSession  # only fetching needs the HTTP client

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from http import HTTPStatus
 
+from jobs.connectors.web.crawl_cache import conditions_for
 from jobs.http.client import Request, Response, Send
 from jobs.http.statuses import REDIRECTS, redirect_target, status_of
 from jobs.policy.common.limits import Limits
@@ -30,8 +31,7 @@ _RESPELLINGS = 3
 async def read_address(
     send: Send, address: str, known: Validators, profile: Profile, limits: Limits
 ) -> Download | NotModified | Redirected | Absent | Failed:
-    conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
-    conditions = {name: value for name, value in conditions.items() if value}
+    conditions = conditions_for(known.etag, known.last_modified)
     identity = profile.scope.identity
 
     def wanted(response: Response) -> bool:
@@ -105,8 +105,8 @@ def _meaning(
         overloaded = status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
         return Failed(f"The server answered {status_of(response)}.", of_host=overloaded)
     validators = Validators(
-        _validator(response, "ETag"),
-        _validator(response, "Last-Modified"),
+        validator(response, "ETag"),
+        validator(response, "Last-Modified"),
         fresh_until(response.headers, datetime.now(UTC)),
     )
     content_type = response.headers.get("Content-Type", "")
@@ -139,6 +139,6 @@ def _size_past_the_limit(address: str, response: Response, limits: Limits) -> in
     return int(length) if is_a_size and int(length) > limits.body_bytes else None
 
 
-def _validator(response: Response, header: str) -> str:
+def validator(response: Response, header: str) -> str:
     value = response.headers.get(header, "")
     return value if len(value) <= 500 and value.isascii() and value.isprintable() else ""

@@ -10,8 +10,9 @@ from django.conf import settings
 from jobs.connectors.base import Context, Failed, Fetched, Gate, RequestRefused, Validators
 from jobs.connectors.trace import Exchange, Trace
 from jobs.connectors.web import responses
+from jobs.connectors.web.crawl_cache import CrawlCache
 from jobs.http.auth.authenticator import Authenticator
-from jobs.http.client import Client, Request, Response
+from jobs.http.client import Client, Request, Response, Send
 from jobs.http.cookies import Cookies
 from jobs.http.statuses import status_of
 from jobs.policy.addresses.urls import origin_of
@@ -19,11 +20,15 @@ from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Breakdown, ErrorCause
 from jobs.policy.politeness.robots import InForce
 
+FOR_THE_PAGE = "for the page’s scripts"
+
 
 class WebSession:
     def __init__(self, context: Context, user_agent: str) -> None:
         self._profile, self._limits, self._trace = context.profile, context.limits, context.trace
         self._now = context.now
+        self.context, self.user_agent = context, user_agent
+        self.cache = CrawlCache(context.crawl, context.now)
         self.client = Client(
             self._profile,
             user_agent,
@@ -33,15 +38,22 @@ class WebSession:
         )
         self.login = Authenticator(self.client, is_trial=self._trace is not None)
 
+    def sender(self, gate: Gate) -> Send:
+        return self.login.around(partial(self._send, gate))
+
+    def robots_sender(self, gate: Gate) -> Send:
+        return self.login.for_robots(partial(self._send, gate))
+
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
-        send = self.login.around(partial(self._send, gate))
+        send = self.sender(gate)
         return await responses.read_address(send, address, known, self._profile, self._limits)
 
     async def read_robots(
         self, origin: str, known: InForce, gate: Gate, now: datetime
     ) -> InForce | Failed:
-        send = self.login.for_robots(partial(self._send, gate))
-        return await responses.read_robots(send, origin, known, self._limits, now)
+        return await responses.read_robots(
+            self.robots_sender(gate), origin, known, self._limits, now
+        )
 
     def take_new_cookies(self) -> Cookies:
         taken = dict(self.client.new_cookies)
@@ -76,8 +88,10 @@ class WebSession:
     async def _note(
         self, trace: Trace, request: Request, answer: Response | Failed, seconds: float
     ) -> None:
-        line = f"{'GET' if request.form is None else 'POST'} {request.address}"
+        line = f"{request.verb} {request.address}"
         trace.steps.append(Exchange(line, request.purpose, _summary(answer), round(1000 * seconds)))
+        if request.purpose == FOR_THE_PAGE:
+            return
         if isinstance(answer, Response):
             trace.status, trace.headers = answer.status, list(map(_shown, answer.headers.items()))
             return

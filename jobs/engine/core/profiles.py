@@ -16,6 +16,7 @@ from jobs.policy.judging.failure_allowance import Allowance
 from jobs.policy.logins.credentials import Access
 from jobs.policy.politeness.rate_limit import Pace
 from jobs.policy.profile import Profile
+from jobs.policy.rendering.record import RenderingMode
 from jobs.policy.scope.crawl_rules import Action, Scope, ScopeRule
 from jobs.policy.scope.hops import HopMode
 from jobs.sealing import unsealed
@@ -110,6 +111,7 @@ def read_profile(job: Job) -> Profile:
             property_selectors=named_selectors(source.property_selectors),
             has_login=bool(access.credentials),
             follows_links=traits.follows_links,
+            may_render=connector.rendering != RenderingMode.NEVER,
         ),
         obey_robots_txt=connector.obeys_robots_txt,
         trust_dates=source.trust_dates,
@@ -118,4 +120,5 @@ def read_profile(job: Job) -> Profile:
         audience=source.audience_in_force,
         intervals=job.intervals if job.continuous else None,
         access=access,
+        rendering=connector.rendering,
     )

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db import transaction
 
 from jobs.connectors import connector_of, guarded
+from jobs.connectors.rendering import PageAccess
 from jobs.connectors.trace import Trace
 from jobs.engine.core import rulebook
 from jobs.engine.fetch import checkpoint
@@ -89,10 +90,10 @@ class Visit:
         if pipeline.profile.obey_robots_txt and is_due and (failure := self._read_robots(pipeline)):
             raise NotNow(f"robots.txt could not be read. {failure.reason}")
         gate = InteractiveGate(self._throttle, self._reservations)
-        robots = Robots(self.host.robots_txt)
-        fetched = self._run(pipeline.fetch(address, Validators(), robots, gate))
+        access = PageAccess(gate, Robots(self.host.robots_txt))
+        fetched = self._run(pipeline.fetch(address, Validators(), access))
         if isinstance(fetched, Download):
-            return Reading(self._run(pipeline.extract(fetched)), fetched.content)
+            return Reading(self._run(pipeline.read(fetched, Validators(), access)), fetched.content)
         return Reading(fetched)
 
     def close(self) -> None:

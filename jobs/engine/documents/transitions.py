@@ -31,6 +31,7 @@ def recovered(document: Document) -> None:
 def keep_validators(document: Document, validators: Validators) -> None:
     document.etag, document.last_modified = validators.etag, validators.last_modified
     document.fresh_until = validators.fresh_until
+    document.rendering, document.skipped_part = validators.rendering, validators.skipped_part
 
 
 def distrust(document: Document) -> None:

@@ -19,7 +19,7 @@ from jobs.engine.fetch.save import save_results
 from jobs.http.cookies import most_needed
 from jobs.models import Host, HostQueue, Job
 from jobs.policy.content.results import Failed, Result
-from jobs.store import bulk, frontier, leases
+from jobs.store import bulk, frontier, leases, site_parts
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +73,7 @@ def _save(job_id: int, results: Results, sitemaps: Sitemaps, token: str, now: da
             save_results(work, found, is_current, sitemaps, asked)
             _keep_cookies(work, valid)
             work.flush()
+            _keep_what_rendering_showed(work, valid)
         if valid and is_current:
             # A few steps of hop counting bring the batch's new links into scope, so that the turn
             # can go on with them. Longer work is left to `advance`.
@@ -84,6 +85,14 @@ def _keep_cookies(work: UnitOfWork, queues: Sequence[JobQueue]) -> None:
     for queue in queues:
         if new := queue.pipeline.take_new_cookies():
             work.job.cookies = most_needed(work.job.cookies | new)
+
+
+def _keep_what_rendering_showed(work: UnitOfWork, queues: Sequence[JobQueue]) -> None:
+    assert work.crawl
+    for pipeline in {queue.pipeline for queue in queues}:
+        renderings, parts = pipeline.take_renderings()
+        work.crawl.rendered += renderings
+        site_parts.save(work.job.pk, parts, work.now)
 
 
 def take_hosts(ids: Iterable[int], token: str, now: datetime) -> list[Host]:

@@ -30,7 +30,7 @@ from jobs.engine.lifecycle import clock_steps
 from jobs.extract.extractor import Extractor
 from jobs.models import Host, HostQueue, Job
 from jobs.policy.common.job_states import JobState
-from jobs.store import db_clock, frontier, host_counts, leases
+from jobs.store import db_clock, frontier, host_counts, leases, site_parts
 
 # Taking up a job costs a transaction. This limit for each cycle keeps hundreds of new jobs from
 # delaying the jobs that are already being fetched.
@@ -264,7 +264,9 @@ class Turn:
         """The job's pipeline. All its hosts use the same one, to share cookies and the login."""
         key = (job.revision, job.crawl_id)
         if key not in self._pipelines:
-            self._pipelines[key] = Pipeline(profile_of(job), self._extractor, job.cookies)
+            profile = profile_of(job)
+            parts = site_parts.read(job.pk) if profile.reading.may_render else None
+            self._pipelines[key] = Pipeline(profile, self._extractor, job.cookies, None, key, parts)
         return self._pipelines[key]
 
     def _refill(self, slot: HostSlot, queue: JobQueue, now: datetime) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 
+from jobs.connectors.rendering import PageAccess
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.engine.fetch.quota_reservations import QuotaReservations
 from jobs.engine.fetch.request_gate import CrawlGate
@@ -112,7 +113,11 @@ class HostSlot:
             is_behind = self._results.is_full or self._extractor.is_behind
             if is_behind and any(queue.tasks for queue in self.queues):
                 return
-            if not (ready := [queue for queue in self.queues if queue.can_start]):
+            if not (
+                ready := [
+                    q for q in self.queues if q.can_start and not (q.tasks and q.pipeline.is_behind)
+                ]
+            ):
                 return
             queue = min(ready, key=lambda queue: queue.spent)
             if self._connected and self._is_scarce(queue.due[0], connections):
@@ -196,14 +201,21 @@ class HostSlot:
             return Failed(queue.row.problem, final=True)
         was_probe, pipeline = queue.is_probing, queue.pipeline
         gate = CrawlGate(queue, self.throttle, self._reservations)
-        fetched = await pipeline.fetch(document.address, document.validators, self._robots, gate)
+        since = db_clock.now() if document.at_once else document.due_since
+        access = PageAccess(gate, self._robots, since, document.at_once)
+        fetched = await pipeline.fetch(document.address, document.validators, access)
         if isinstance(fetched, Failed) and fetched.of_host:
             queue.document_failed(fetched, document, was_probe, db_clock.now())
         elif not (isinstance(fetched, Absent) and fetched.answer == Answer.DISALLOWED):
             queue.host_answered()
         if not isinstance(fetched, Download):
             return fetched
-        # Extraction needs no connection, so the next document may have this one's.
-        self._connected.discard(asyncio.current_task())
-        self._loop.call_soon(self.fill)
-        return await pipeline.extract(fetched)
+        # Extraction needs no connection, so the next document may have this one's. But under a
+        # quota, later pages would use up the fetches that this one needs for its scripts.
+        if not (pipeline.profile.reading.may_render and self._has_a_quota(document)):
+            self._connected.discard(asyncio.current_task())
+            self._loop.call_soon(self.fill)
+        return await pipeline.read(fetched, document.validators, access)
+
+    def _has_a_quota(self, document: DueDocument) -> bool:
+        return any(line.per_hour for line in self._reservations.quotas.matching(document.address))

@@ -1,4 +1,4 @@
-"""The pipeline from an address to a result: fetch, then extract. It never uses the database.
+"""The pipeline from an address to a result: fetch, extract, render. It never uses the database.
 
 The crawl, “Fetch now”, a new source's trial and “Test connection” all use it. The crawl then judges
 and saves the result in `engine.fetch.save`.
@@ -7,20 +7,23 @@ and saves the result in `engine.fetch.save`.
 import asyncio
 import logging
 import traceback
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 
 from jobs.connectors import connector_of, guarded
 from jobs.connectors.base import Context, Fetched, Gate, RequestRefused, Ticket
+from jobs.connectors.rendering import PageAccess
 from jobs.connectors.trace import Trace
+from jobs.engine.fetch.page_rendering import PageRendering, is_rendered
 from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait
 from jobs.extract.extractor import Extractor
 from jobs.models import Host
-from jobs.policy.addresses.urls import resolve
+from jobs.policy.addresses.urls import resolve_route, route_of, without_route
 from jobs.policy.common.limits import variable
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import (
@@ -36,8 +39,9 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
-from jobs.policy.politeness.robots import InForce, Robots
+from jobs.policy.politeness.robots import InForce
 from jobs.policy.profile import Profile
+from jobs.policy.rendering.parts import Part, Parts
 from jobs.store import db_clock
 
 logger = logging.getLogger(__name__)
@@ -90,12 +94,16 @@ class Pipeline:
         extractor: Extractor,
         cookies: Mapping[str, Any] | None = None,
         trace: Trace | None = None,
+        crawl: Hashable | None = None,
+        parts: Parts | None = None,
     ) -> None:
         self.profile = profile
         self._connector = connector = connector_of(profile)
         self._extractor = extractor
         self._prefixes = tuple(f"{scheme}://" for scheme in connector.schemes)
-        self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace)
+        self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace, crawl)
+        self._parts = parts or Parts()
+        self._rendering: PageRendering | None = None
         # A link may lead to any server, and a connector gives its secrets to all that it asks.
         self._guards_secrets = bool(guarded.secrets(connector))
         # Until that result is saved and pauses the job, more requests could lock the account.
@@ -109,10 +117,10 @@ class Pipeline:
         except Exception as error:
             return self._failure(error, host.origin)
 
-    async def fetch(self, address: str, known: Validators, robots: Robots, gate: Gate) -> Fetched:
+    async def fetch(self, address: str, known: Validators, access: PageAccess) -> Fetched:
         """Fetches one address. Raises Postponed, and returns any other error as a result."""
         profile = self.profile
-        if profile.obey_robots_txt and not robots.allows(address, profile.reading.token):
+        if profile.obey_robots_txt and not access.robots.allows(address, profile.reading.token):
             return Absent(Answer.DISALLOWED, "The site’s robots.txt forbids crawling it.")
         if problem := profile.access.problem:
             return Failed(problem, final=True, refused=True, cause=ErrorCause.LOGIN)
@@ -123,9 +131,15 @@ class Pipeline:
             return Absent(Answer.DISALLOWED, told)
         if self._was_refused:
             raise Postponed(login_wait(db_clock.now()))
+        if route_of(address) and not profile.reading.may_render:
+            return Redirected(without_route(address), for_good=True)
         try:
             self._open()
-            fetched = self._checked(await self._fetch(address, known, gate), address, known)
+            fetch = partial(self._fetch_checked, address, access)
+            if self._rendering and known.rendering:
+                fetched = await self._rendering.recheck(address, known, access, fetch)
+            else:
+                fetched = await fetch(known)
             self._was_refused |= isinstance(fetched, Failed) and fetched.refused
             return fetched
         except BaseExceptionGroup as group:  # from a task group in the connector
@@ -139,6 +153,13 @@ class Pipeline:
         except Exception as error:
             return self._failure(error, address)
 
+    async def _fetch_checked(self, address: str, access: PageAccess, known: Validators) -> Fetched:
+        if self._rendering and route_of(address):
+            fetched = await self._rendering.renderer.fetch_route(address, known, access)
+        else:
+            fetched = await self._fetch(address, known, access.gate)
+        return self._checked(fetched, address, known)
+
     async def _fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
         # The HTTP client times its own requests, and may wait long for another document's login.
         if self.profile.traits.has_login:
@@ -146,7 +167,25 @@ class Pipeline:
         async with asyncio.timeout(last_resort_seconds()) as timeout:
             return await self._connector.fetch(address, known, _TimedGate(gate, timeout))
 
-    async def extract(self, download: Download) -> Result:
+    async def read(self, download: Download, known: Validators, access: PageAccess) -> Result:
+        """Extracts a download, and renders it if it is a page that needs that. Raises Postponed."""
+        result = await self._extract(download)
+        if self._rendering and isinstance(result, Read) and result.page.scripts:
+            if self._context.trace is not None:
+                self._context.trace.plain_text = result.page.text
+            try:
+                result = await self._rendering.finish(download.content, result, known, access)
+            except Exception as error:
+                return self._failure(error, download.content.address)
+            if isinstance(result, Failed):
+                self._was_refused |= result.refused
+                return result
+        if isinstance(result, Read) and route_of(result.address) and not is_rendered(result):
+            # Without scripts, a route shows what the address without it does.
+            return Redirected(without_route(result.address), True, result.validators)
+        return result
+
+    async def _extract(self, download: Download) -> Result:
         content, identity = download.content, self.profile.scope.identity
         try:
             page = await self._extractor.extract(content, self.profile.reading)
@@ -164,6 +203,15 @@ class Pipeline:
     def take_new_cookies(self) -> dict[str, Any]:
         return self._connector.take_new_cookies() if self._is_open else {}
 
+    def take_renderings(self) -> tuple[int, list[Part]]:
+        """How many pages were rendered since the last call, and the parts that have changed."""
+        return self._rendering.take_count() if self._rendering else 0, self._parts.take_changed()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether so many pages wait for the browser that no more should be fetched."""
+        return self._rendering is not None and self._rendering.is_behind
+
     @property
     def login_is_in_doubt(self) -> bool:
         return self._was_refused or (self._is_open and self._connector.login_is_in_doubt)
@@ -180,6 +228,9 @@ class Pipeline:
         if not self._is_open:
             self._connector.open(self._context)
             self._is_open = True
+            if self.profile.reading.may_render:
+                renderer = self._connector.renderer()
+                self._rendering = PageRendering(self.profile, renderer, self._parts, self._extract)
 
     def _checked(self, fetched: Fetched, address: str, known: Validators) -> Fetched:
         """Checks a connector's result against the limits and the connector's declared traits."""
@@ -206,7 +257,7 @@ class Pipeline:
         if isinstance(fetched, Redirected):
             if not traits.follows_links:
                 raise TypeError("Only a kind that follows links may return Redirected.")
-            target = resolve(address, fetched.target)
+            target = resolve_route(address, fetched.target)
             if not target or len(target) > limits.address_length:
                 return Failed("It redirects to an address that cannot be crawled.", final=True)
             return replace(fetched, target=target)

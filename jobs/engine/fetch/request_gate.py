@@ -64,7 +64,7 @@ class RequestGate:
                 if not ticket.is_counted:
                     ticket.answered()
         finally:
-            ticket.close()
+            self._throttle.end(ticket)
 
     def _lines(self, address: str) -> Sequence[Line]:
         return self._reservations.quotas.matching(address) if self._is_document else ()

@@ -42,7 +42,6 @@ from jobs.policy.content.results import (
     Read,
     Redirected,
     Result,
-    Validators,
 )
 from jobs.policy.judging.not_found import echo_key
 from jobs.policy.scheduling.calendar import DAY
@@ -185,8 +184,9 @@ class _Batch:
                 permissions.unchanged(self.work, document, rule)
                 transitions.recovered(document)
                 self._place(document, changed=False, resend=False)
-            case Redirected(target, for_good):
+            case Redirected(target, for_good, validators):
                 document.moved_for_good = for_good
+                transitions.keep_validators(document, validators)
                 self._redirected(document, target)
             case Absent(answer) if address_variants.try_the_other(self.work, document, answer):
                 self.retried_hosts.add(document.host_id)
@@ -305,13 +305,14 @@ class _Batch:
             document.points_to = key
         else:
             document.new_redirect = key
-        transitions.keep_validators(document, Validators())
         self._link(Outlinks(document, [target], LinkKind.REDIRECT), known=False)
 
     def _failed(self, document: Document, failure: Failed) -> None:
         document.tries += 1
         if failure.cause == ErrorCause.DENIED:
             self.denied.append(document)
+        if failure.links and document.answer == Answer.NONE:
+            self._link(Outlinks(document, failure.links), known=True)
         if not failure.final:
             document.due_at = next_try(document.tries, settings.RETRY_WAIT_SECONDS, self.work.now)
         if document.due_at:

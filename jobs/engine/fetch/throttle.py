@@ -31,6 +31,8 @@ class Throttle:
         self._timer = timer
         self._turnstile = asyncio.Lock()
         self._nudged = asyncio.Event()
+        self._open = 0
+        self._one_has_ended = asyncio.Event()
 
     def set_pace(self, pace: HostPace) -> None:
         self.pace = pace
@@ -63,13 +65,28 @@ class Throttle:
         host.round_count += 1
 
     async def first_in_line(self, is_to_host: bool) -> "RequestTicket":
-        """Waits until all earlier requests are on the wire. The caller must close the ticket.
+        """Waits until all earlier requests are on the wire. The caller must `end` the ticket.
 
         `is_to_host` is false for a request to another server, such as a login page's. It keeps this
         host's pace, but its answer says nothing about this host.
         """
         await self._turnstile.acquire()
+        try:
+            # The slot starts no more documents than there are connections, but a page in the
+            # browser makes several requests at once.
+            while is_to_host and self._open >= self.pace.connections.value:
+                self._one_has_ended.clear()
+                await self._one_has_ended.wait()
+        except BaseException:
+            self._turnstile.release()
+            raise
+        self._open += is_to_host
         return RequestTicket(self, self._turnstile, self._timer, is_to_host)
+
+    def end(self, ticket: "RequestTicket") -> None:
+        ticket.close()
+        self._open -= ticket.is_to_host
+        self._one_has_ended.set()
 
     async def sleep(self, until: datetime, now: datetime) -> None:
         """Sleeps until `until`, but for a second at most. `nudge` ends the sleep early."""
@@ -98,7 +115,7 @@ class RequestTicket:
         self._throttle, self._host = throttle, throttle.host
         self._turnstile: asyncio.Lock | None = turnstile
         self._timer = timer
-        self._is_to_host = is_to_host
+        self.is_to_host = is_to_host
         self._sent_at = self._slowdown_at_start = 0.0
 
     def check_lease(self) -> None:
@@ -154,7 +171,7 @@ class RequestTicket:
 
     def _count(self) -> bool:
         """Counts the request once. False if already counted, or if it went to another host."""
-        counts, self.is_counted = self._is_to_host and not self.is_counted, True
+        counts, self.is_counted = self.is_to_host and not self.is_counted, True
         self._host.requests += counts
         if self._turnstile:  # `sent` was never called, so the delay counts from the request's end
             self._host.last_request_at = db_clock.now()

@@ -77,6 +77,7 @@ class Digest:
 
         realm, nonce = challenge.get("realm", ""), challenge["nonce"]
         uri = request.address.removeprefix(origin_of(request.address))
+        asked = hashed(request.verb, uri)
         count, own_nonce = f"{next(self._counter):08x}", secrets.token_hex(8)
         key = hashed(user, realm, self._credentials.secret)
         key = hashed(key, nonce, own_nonce) if algorithm.upper().endswith("-SESS") else key
@@ -85,9 +86,9 @@ class Digest:
         bare = {"algorithm": algorithm}
         if "qop" in challenge:
             quoted["cnonce"], bare["qop"], bare["nc"] = own_nonce, "auth", count
-            quoted["response"] = hashed(key, nonce, count, own_nonce, "auth", hashed("GET", uri))
+            quoted["response"] = hashed(key, nonce, count, own_nonce, "auth", asked)
         else:
-            quoted["response"] = hashed(key, nonce, hashed("GET", uri))
+            quoted["response"] = hashed(key, nonce, asked)
         fields = [f'{field}="{_escaped(value)}"' for field, value in quoted.items()]
         fields += [f"{field}={value}" for field, value in bare.items()]
         return request.plus(

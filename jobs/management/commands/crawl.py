@@ -80,7 +80,10 @@ class Command(BaseCommand):
         finished = crawl.ending in (Crawl.Ending.FINISHED, Crawl.Ending.UNREADABLE)
         if options["json"]:
             self.stdout.write(
-                json.dumps({"kind": crawl.kind, "finished": finished, **crawl.counts})
+                json.dumps(
+                    {"kind": crawl.kind, "finished": finished, **crawl.counts}
+                    | ({"rendered": crawl.rendered} if crawl.rendered else {})
+                )
             )
         else:
             self.stdout.write(report.summary(source, crawl, finished))

@@ -130,3 +130,7 @@ class Identity:
 def digest(text: str) -> int:
     """A 64-bit hash that fits a signed database column."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def digest_of_bytes(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)

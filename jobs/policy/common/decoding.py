@@ -6,6 +6,7 @@ from w3lib.encoding import html_encoding, html_to_unicode, read_bom, to_unicode
 
 UTF_8 = "text/plain; charset=utf-8"
 """The `content_type` for a file whose encoding must not be guessed. A byte order mark wins."""
+UTF_8_HTML = "text/html; charset=utf-8"
 
 
 _CHARSETS = {

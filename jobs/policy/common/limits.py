@@ -13,6 +13,7 @@ class Limits:
     address_length: int = 4096
     body_mb: float = 64
     fetch_seconds: float = 60
+    render_seconds: float = 20
     extract_seconds: float = 30
     extract_mb: int = 1024
     ocr_pages: int = 500

@@ -9,6 +9,7 @@ from jobs.policy.addresses.identity import digest
 from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
 from jobs.policy.content.scans import FoundScan
+from jobs.policy.rendering.shells import Scripts
 from jobs.policy.scope.file_types import FILE_TYPES
 
 # It rises when a release reads pages so differently that their texts change. That release's
@@ -45,6 +46,7 @@ class ErrorCause(StrEnum):
     LOGIN = "login"  # a login is needed, or the source's login does not work
     DENIED = "denied"  # the server works, and this document's permissions keep the crawl out
     UNTRUSTED_CERTIFICATE = "untrusted_certificate"
+    NO_BROWSER = "no_browser"  # the page needs JavaScript, and no browser can be started
 
 
 class Obstacle(StrEnum):
@@ -57,7 +59,7 @@ class Obstacle(StrEnum):
     def reason(self) -> str:
         if self == Obstacle.LOGIN_PAGE:
             return "It is a login page."
-        return "The page is empty without JavaScript, which a crawl does not run."
+        return "The page is empty without JavaScript, and the source never renders pages."
 
     @property
     def error_cause(self) -> ErrorCause:
@@ -77,6 +79,8 @@ class ExtractOptions:
     property_selectors: tuple[tuple[str, str], ...] = ()
     has_login: bool = False
     follows_links: bool = True
+    # Scripts are looked at, and links to routes such as #/guide are kept.
+    may_render: bool = False
 
 
 @dataclass
@@ -108,6 +112,7 @@ class Page:
     obstacle: Obstacle | None = None
     is_damaged: bool = False
     note: str = ""
+    scripts: Scripts | None = None
     listing: Listing | None = None
     scans: tuple[FoundScan, ...] = ()
 
@@ -127,9 +132,19 @@ class Page:
 
 @dataclass(frozen=True)
 class Validators:
+    """What tells the next fetch whether a document has changed.
+
+    The last three are the engine's. `rendering` is a stored `Rendering`, and `is_outdated` says
+    that it is from before a full crawl. `skipped_part` is the key of the site's part, for a page
+    with scripts that was not rendered.
+    """
+
     etag: str = ""
     last_modified: str = ""
     fresh_until: datetime | None = None
+    rendering: str | None = None
+    is_outdated: bool = False
+    skipped_part: int | None = None
 
 
 @dataclass(frozen=True)
@@ -191,6 +206,7 @@ class NotModified:
 class Redirected:
     target: str
     for_good: bool = False
+    validators: Validators = Validators()
 
 
 @dataclass(frozen=True)
@@ -218,6 +234,7 @@ class Breakdown(StrEnum):
 
     DNS = "dns"
     CONNECTION = "connection"
+    SILENCE = "silence"  # the time ran out
     HANG_UP = "hang_up"  # before any answer, as a connection that was kept open may
 
 
@@ -229,6 +246,7 @@ class Failed:
     `final`: another try would end the same way. `of_host`: the host may be down.
     `hopeless`: every request to the host would end the same way.
     `refused`: the credentials are wrong, so the job pauses, and Resume fetches the document again.
+    `links` are followed if the document has never been read.
     """
 
     reason: str
@@ -238,6 +256,7 @@ class Failed:
     breakdown: Breakdown | None = None
     refused: bool = False
     cause: ErrorCause = ErrorCause.OTHER
+    links: tuple[str, ...] = ()
 
 
 Result = Read | NotModified | Redirected | Absent | Missing | Failed

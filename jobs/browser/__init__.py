@@ -1,0 +1,1 @@
+"""Chromium, driven through Playwright. It has no network: its caller answers every request."""

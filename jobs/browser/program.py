@@ -1,0 +1,68 @@
+"""Finding the browser, and the options that it is started with."""
+
+import os
+import shutil
+from typing import Any
+
+VARIABLE = "CRAWLADMIN_BROWSER"
+_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+)
+_FLAGS = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--disable-gpu",
+    "--blink-settings=imagesEnabled=false",
+    "--js-flags=--max-old-space-size=512",
+)
+# The worker's other variables may hold secrets.
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "TMPDIR", "TZ", "XDG_", "FONTCONFIG_", "LD_", "CHROME")
+
+# Nothing can listen on port 0. So whatever the caller is not asked for goes nowhere, even in a
+# remote browser, which gets none of the flags.
+NO_NETWORK = {"server": "http://127.0.0.1:0", "bypass": "<-loopback>"}
+
+
+def is_remote(setting: str) -> bool:
+    return setting.startswith(("http://", "https://", "ws://", "wss://"))
+
+
+def find(setting: str) -> str | None:
+    """The browser's path or address. `setting` is the value of the variable."""
+    if is_remote(setting):
+        return setting
+    if setting == "none":
+        return None
+    return next(filter(None, map(shutil.which, [setting] if setting else _NAMES)), None)
+
+
+def problem(setting: str) -> str:
+    """Why there is no browser, and what to do about it. "" if there is one."""
+    if find(setting):
+        return ""
+    if setting == "none":
+        return f"The browser is switched off, since {VARIABLE} is none."
+    if setting:
+        return f"{VARIABLE} names “{setting}”, which is no program on this machine."
+    return (
+        "No browser is installed. Install Chromium or Chrome (on Debian: apt install chromium), "
+        f"or set {VARIABLE}."
+    )
+
+
+def launch_options(path: str) -> dict[str, Any]:
+    return {
+        "executable_path": path,
+        "args": list(_FLAGS),
+        "chromium_sandbox": os.geteuid() != 0,  # as root, Chromium refuses to start with it
+        "env": {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+        "handle_sigint": False,  # Ctrl-C is for the worker, which still has to save
+    }

@@ -1,0 +1,114 @@
+"""Rendering a source's pages in the browser, and checking what they once loaded."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from http import HTTPStatus
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from jobs.browser import program
+from jobs.browser.messages import BrowserError, BrowserUnavailable, Snapshot
+from jobs.connectors.base import Failed, Fetched, Redirected, Validators
+from jobs.connectors.rendering import PageAccess
+from jobs.connectors.web.crawl_cache import conditions_for
+from jobs.connectors.web.page_requests import Asked, PageRequests
+from jobs.connectors.web.page_traffic import PageTraffic
+from jobs.connectors.web.responses import read_address
+from jobs.connectors.web.session import WebSession
+from jobs.http.client import Response
+from jobs.policy.addresses.urls import origin_of, resolve_route, route_of, without_route
+from jobs.policy.content.results import Content, Download, ErrorCause
+from jobs.policy.rendering.record import Load
+from jobs.policy.rendering.verdict import Rendered
+
+if TYPE_CHECKING:
+    from jobs.browser.tab import Tab
+
+# A slow host must leave tabs for the others.
+_MOST_TABS_A_HOST = 3
+
+
+class WebRenderer:
+    """See `connectors.rendering.PageRenderer`."""
+
+    def __init__(self, session: WebSession, wait_for: str) -> None:
+        self._session, self._wait_for = session, wait_for
+        self._context = session.context
+        self._tabs = defaultdict[str, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(_MOST_TABS_A_HOST)
+        )
+
+    @cached_property
+    def problem(self) -> str:
+        return program.problem(settings.BROWSER)
+
+    async def fetch_route(self, address: str, known: Validators, access: PageAccess) -> Fetched:
+        session = self._session
+        send = partial(session.cache.answer, session.sender(access.gate), since=access.since)
+        profile, limits, route = self._context.profile, self._context.limits, route_of(address)
+        match await read_address(send, without_route(address), known, profile, limits):
+            case Download(content) as download:
+                return replace(download, content=replace(content, address=content.address + route))
+            case Redirected(target) as redirect:  # a browser takes the route along
+                return replace(redirect, target=target + route)
+            case fetched:
+                return fetched
+
+    async def render(self, shell: Content, encoding: str, access: PageAccess) -> Rendered | Failed:
+        from jobs.browser.pool import in_a_tab  # most crawls never need Playwright
+
+        requests = PageRequests(self._session, shell.address, access)
+        traffic = PageTraffic(self._session, requests, shell, encoding)
+
+        async def read(tab: "Tab") -> tuple[bool, Snapshot]:
+            await tab.visit(shell.address, self._session.user_agent, self._context.limits)
+            has_come = await tab.settle(self._wait_for, traffic.is_over)
+            return has_come, await tab.snapshot(with_screenshot=self._context.trace is not None)
+
+        owner = self._context.crawl or self._session
+        try:
+            async with self._tabs[origin_of(shell.address)]:
+                has_come, snapshot = await in_a_tab(settings.BROWSER, owner, read, traffic.answer)
+        except BrowserUnavailable as error:
+            return Failed(str(error), error.is_final, cause=ErrorCause.NO_BROWSER)
+        except BrowserError as error:
+            return traffic.failure or Failed(str(error), error.is_final)
+        if self._context.trace is not None:
+            self._context.trace.screenshot = snapshot.screenshot
+        if traffic.failure:
+            return traffic.failure
+        if not has_come:
+            causes = [fault.reason for fault in traffic.faults.values()][:1]
+            told = f"Nothing in it matched “{self._wait_for}”, which the source waits for."
+            return Failed(" ".join([told, *causes]), final=not causes)
+        return Rendered(
+            snapshot.markup.encode(errors="replace"),
+            resolve_route(shell.address, snapshot.address) or shell.address,
+            traffic.redirect,
+            tuple(traffic.loads.values()),
+            traffic.is_repeatable,
+            tuple(traffic.faults.values()),
+            tuple(snapshot.errors),
+            traffic.spare_others_the_wait,
+        )
+
+    async def are_unchanged(self, address: str, loads: Sequence[Load], access: PageAccess) -> bool:
+        requests = PageRequests(self._session, address, access)
+        for load in loads:
+            body = None if load.body is None else load.body.encode("latin-1")
+            method = "GET" if body is None else "POST"
+            asked = Asked(load.address, load.is_script, load.headers or {}, method, body)
+            known = conditions_for(load.etag, load.last_modified)
+            got = await requests.get(asked, known)
+            is_confirmed = (
+                isinstance(got.answer, Response) and got.answer.status == HTTPStatus.NOT_MODIFIED
+            )
+            if got.digest != load.digest and not (known and is_confirmed):
+                return False
+            if got.request and isinstance(got.answer, Failed):
+                requests.cache.keep(got.request, got.answer)
+        return True

@@ -1,0 +1,74 @@
+"""What a page's scripts may do to it, as far as the markup tells."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from jobs.extract.pages.markup_words import MarkupWords
+from jobs.extract.pages.tree import attribute
+from jobs.policy.addresses.identity import digest
+from jobs.policy.rendering.shells import Scripts
+from jobs.policy.rendering.trackers import is_tracker
+
+_CODE = re.compile(r"(?i)\s*(?:|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script.*)\s*")
+# The things that a script in the page may do to add content. The usual snippet of a tracker only
+# inserts a script, so that is told apart.
+_ABILITIES = {
+    "loads": re.compile(
+        r"fetch\s*\(|XMLHttpRequest|ajax|getJSON|axios|WebSocket|Worker\b|\.(?:get|post|load)\("
+    ),
+    "writes": re.compile(
+        r"\b(?:inner|outer)(?:HTML|Text)\b|textContent|nodeValue|insertAdjacent|document\.write"
+        r"|\.(?:html|text|append|prepend|before|after|replace[A-Z]\w*|render|mount|setHTML\w*)\("
+        r"|createTextNode|attachShadow|customElements|document\.title\s*="
+    ),
+    "inserts": re.compile(r"appendChild|insertBefore|\bimport\b|\beval\b|\bFunction\("),
+    "leaves": re.compile(
+        r"location(?:\.\w+)?\s*=[^=]|location\.(?:assign|replace|reload)|\.href\s*=[^=]"
+    ),
+}
+_ADDRESS_IN_CODE = re.compile(r"""["'`]((?:https?:)?//[^"'`\s]{4,200})""")
+_LONGEST_READ = 200_000
+_VARYING = re.compile(r"[0-9a-f]{8,}|\d+")
+_CONTAINERS = ":is(div,main,section,article,tbody,ul,ol,table)[id]"
+_MOUNT_POINTS = (
+    "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,#q-app,#swagger-ui,#redoc,#redoc-container,"
+    "app-root,redoc,ion-app,[ng-view],[ui-view],[data-app]"
+)
+
+
+def scripts_of(tree: LexborHTMLParser, words: MarkupWords, encoding: str) -> Scripts | None:
+    """None if the page has no script that a browser would run."""
+    found = tree.tags("script") if "<script" in words else []
+    running = [node for node in found if _CODE.fullmatch(attribute(node, "type"))]
+    on_load = attribute(tree.body, "onload") if tree.body else ""
+    if not (running or on_load):
+        return None
+    marks = _abilities(on_load)
+    for node in running:
+        if not (source := attribute(node, "src")):
+            marks |= _abilities(node.text()[:_LONGEST_READ])
+        elif not is_tracker(source):
+            marks.add(_VARYING.sub("0", source.partition("?")[0].rpartition("/")[2]))
+    empty = (node for node in tree.css(_CONTAINERS) if not _holds_an_element(node)) if marks else ()
+    slots = {_VARYING.sub("0", attribute(node, "id")) for node in empty}
+    return Scripts(_key(marks), _key(slots), bool(marks), encoding)
+
+
+def has_empty_mount_point(tree: LexborHTMLParser) -> bool:
+    """Whether the page has the element into which a well-known framework puts its content."""
+    return any(not _holds_an_element(node) for node in tree.css(_MOUNT_POINTS))
+
+
+def _holds_an_element(node: LexborNode) -> bool:
+    return any(child.is_element_node for child in node.iter())
+
+
+def _abilities(code: str) -> set[str]:
+    found = {name for name, pattern in _ABILITIES.items() if pattern.search(code)}
+    is_a_snippet = found == {"inserts"} and any(map(is_tracker, _ADDRESS_IN_CODE.findall(code)))
+    return set() if is_a_snippet else found
+
+
+def _key(names: set[str]) -> int:
+    return digest(" ".join(sorted(names)))

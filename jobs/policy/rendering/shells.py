@@ -1,0 +1,53 @@
+"""What a page's markup tells about its need for scripts, before any of them has run."""
+
+import re
+from typing import NamedTuple
+
+# A line that asks the reader to wait. The browser gets it too, so it must also be valid JavaScript.
+WAITING = (
+    r"^(?:[^.!?]{0,30}[.,!:-] )?(?:(?:now |still |app |page )?loading|please wait|one moment|"
+    r"just a moment|initiali[sz]ing|redirecting|(?:wird ge)?laden|lädt|bitte warten|einen moment|"
+    r"chargement|veuillez patienter|cargando|espere|caricamento|attendere|carregando|aguarde|"
+    r"even geduld|laddar|ładowanie|загрузка|подождите|読み込み中|加载中|載入中|로딩 중)"
+    r"(?:[^.!?…]{0,40}(?:\.\.+|…)|[,.]? please wait|[.!]?)[ .…]*$"
+)
+_WAITING = re.compile(WAITING, re.IGNORECASE)
+_ASKS_FOR_SCRIPTS = re.compile(
+    r"(?i)(?:enabl|requir|need|turn on|activ|aktiv|without)\w*\W+(?:\w+\W+){0,3}java\s?script"
+    r"|java\s?script\W+(?:\w+\W+){0,3}(?:enabl|requir|disabl|activ|aktiv|deaktiv)"
+)
+
+# In characters. A thin page may be no more than the frame of an application.
+THIN = 200
+# Less than this is no content that is worth keeping if the page's scripts fail.
+SCANT = 80
+
+
+class Scripts(NamedTuple):
+    """A page's scripts, as hashes that are equal for pages that are built alike.
+
+    `slots` stands for the ids of its empty containers, which scripts may fill. `may_add`: a script
+    could change the page, and is not only a tracker. `encoding` is the page's.
+    """
+
+    key: int
+    slots: int
+    may_add: bool
+    encoding: str
+
+
+def says_to_wait(text: str) -> bool:
+    """Whether a page's text is only a notice that stands in for its content."""
+    if len(text) >= 2 * THIN:
+        return False
+    lines = text.splitlines()
+    rest = [line for line in lines if not (_WAITING.match(line) or _is_a_notice(line))]
+    return len(rest) < len(lines) and len(" ".join(rest)) < SCANT / 2
+
+
+def is_placeholder(text: str) -> bool:
+    return not text or says_to_wait(text)
+
+
+def _is_a_notice(line: str) -> bool:
+    return len(line) < THIN and _ASKS_FOR_SCRIPTS.search(line) is not None

@@ -1,0 +1,138 @@
+"""What a rendering means: whether it failed, and whether it added content."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from jobs.policy.addresses.identity import digest
+from jobs.policy.addresses.urls import origin_of, route_of
+from jobs.policy.rendering.record import Load, Rendering, RenderOutcome
+from jobs.policy.rendering.shells import SCANT, THIN, is_placeholder
+
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|\w+")
+_NAME = re.compile(r"[\w-]+")
+# Fewer new words than this are a clock or a button, unless the page loaded them as data.
+_FEWEST_NEW_WORDS = 8
+
+
+class FaultKind(Enum):
+    BROKEN = auto()  # a server's error, a network error, a limit
+    MISSING = auto()  # no such file, or no answer in time. Applications often expect that.
+    REFUSED = auto()  # 401 or 403, as for a visitor's profile where nobody is logged in
+    REPORTED = auto()  # it cannot have cost any content
+
+
+class Fault(NamedTuple):
+    """A request of the page that got no good answer. `reason` is a sentence that names it."""
+
+    load: Load
+    kind: FaultKind
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """What the browser made of a page.
+
+    `address` is the one that it showed in the end. `redirect` is another page that a script wanted
+    to open. `errors` are those that no script caught. `accept` tells the connector that the
+    page has not failed.
+    """
+
+    markup: bytes
+    address: str
+    redirect: str = ""
+    loads: tuple[Load, ...] = ()
+    is_repeatable: bool = True
+    faults: tuple[Fault, ...] = ()
+    errors: tuple[str, ...] = ()
+    accept: Callable[[], None] = lambda: None
+
+    @property
+    def has_own_data(self) -> bool:
+        return any(load.is_own and not load.is_script and load.digest for load in self.loads)
+
+
+def why_failed(
+    address: str, rendered: Rendered, text: str, before: Rendering | None, is_full: bool
+) -> str:
+    """Why the rendered text cannot be trusted, or "".
+
+    `is_full`: the crawl is a full one, which accepts a smaller loss as meant.
+    """
+    for fault in rendered.faults:
+        if _cost_content(address, rendered, fault, text) or _lost_since(
+            before, rendered, fault, text, is_full
+        ):
+            return fault.reason
+    if rendered.redirect or not is_placeholder(text):
+        return ""
+    causes = [fault.reason for fault in rendered.faults if fault.kind != FaultKind.REPORTED]
+    causes += [f"A script failed: {error}" for error in rendered.errors]
+    if text or causes:
+        return " ".join(["It shows no content even with its scripts.", *causes[:1]])
+    return ""
+
+
+def _cost_content(address: str, rendered: Rendered, fault: Fault, text: str) -> bool:
+    load = fault.load
+    if not load.is_own or fault.kind == FaultKind.REPORTED:
+        return False
+    if fault.kind == FaultKind.BROKEN:
+        return True
+    if len(text) >= THIN:
+        return False
+    good = [one for one in rendered.loads if one.is_own and one.digest]
+    if load.is_script:
+        return not good
+    data = [one for one in good if not one.is_script]
+    if _is_named_after(load, address):
+        return not any(_is_named_after(one, address) for one in data)
+    return not data and fault.kind == FaultKind.MISSING and len(text) < SCANT
+
+
+def _lost_since(
+    before: Rendering | None, rendered: Rendered, fault: Fault, text: str, is_full: bool
+) -> bool:
+    """Whether the request worked the last time, and the text has suffered for its failure."""
+    if before is None or before.outcome != RenderOutcome.ADDED or digest(text) == before.text:
+        return False
+    had = {load.address: load.digest for load in before.loads}
+    if not had.get(fault.load.address):
+        return False
+    lost_most = len(text) < before.text_length / 2
+    if fault.load.is_own:
+        return lost_most or not is_full
+    own = (load for load in rendered.loads if load.is_own)
+    is_only_change = all(had.get(load.address) == load.digest for load in own)
+    return lost_most and is_only_change
+
+
+def _is_named_after(load: Load, address: str) -> bool:
+    """Whether the request names the page, as /data/leave.json does for /leave."""
+    place = unquote(route_of(address) or address[len(origin_of(address)) :]).lower()
+    names = _NAME.findall(re.sub(r"\.(?:html?|aspx?|php|jsp)\b", "", place))
+    asked = unquote(load.address[len(origin_of(load.address)) :]) + (load.body or "")
+    return bool(names) and names[-1] in _NAME.findall(asked.lower())
+
+
+def adds_content(plain: str, rendered: str, new_links: Collection[str], has_own_data: bool) -> bool:
+    """Whether the rendered page is to be indexed in place of the plain one.
+
+    `new_links` are the links in scope that only the rendered page has.
+    """
+    before, after = _words(plain), _words(rendered)
+    known, kept = set(before), set(after)
+    if len(plain) >= THIN and len(after) < len(before) / 2 and len(known - kept) > len(known) / 2:
+        return has_own_data and len(rendered) >= THIN  # else a script has wiped the page
+    new = kept - known
+    if len(plain) < THIN or has_own_data:
+        return bool(new or new_links)
+    return bool(new_links) or sum(not word.isdigit() for word in new) >= _FEWEST_NEW_WORDS
+
+
+def _words(text: str) -> Sequence[str]:
+    return _WORD.findall(text.lower())
