@@ -225,12 +225,13 @@ async def _answers(browser: Browser) -> bool:
 def _why_not_started(place: str, error: Error) -> str:
     if program.is_remote(place):  # the error would repeat the address, which may hold a token
         return f"The remote browser that {program.VARIABLE} names cannot be reached."
-    if "sandbox" in error.message.partition("<launched>")[2].lower():
-        return (
-            f"{place} cannot start its sandbox. Allow user namespaces on this machine, or name a "
-            f"remote browser in {program.VARIABLE}."
-        )
-    return f"{place} did not start: {_said(error)}"
+    told = f"{place} did not start: {_said(error).rstrip('.')}."
+    if not program.has_sandbox():
+        return told
+    return (
+        f"{told} Its sandbox needs user namespaces. Where those are forbidden, as in most "
+        f"containers, name a remote browser in {program.VARIABLE}."
+    )
 
 
 def _said(error: Exception) -> str:

@@ -58,11 +58,15 @@ def problem(setting: str) -> str:
     )
 
 
+def has_sandbox() -> bool:
+    return os.geteuid() != 0  # as root, Chromium refuses to start with it
+
+
 def launch_options(path: str) -> dict[str, Any]:
     return {
         "executable_path": path,
         "args": list(_FLAGS),
-        "chromium_sandbox": os.geteuid() != 0,  # as root, Chromium refuses to start with it
+        "chromium_sandbox": has_sandbox(),
         "env": {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
         "handle_sigint": False,  # Ctrl-C is for the worker, which still has to save
     }

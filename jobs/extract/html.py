@@ -66,16 +66,16 @@ def extract_html(
         page.canonical = resolve(base, with_query_in(encoding, attribute(node, "href")))
     if "refresh" in words and (refresh := _refresh(tree)):
         at_once, reference = refresh
-        page.refresh = resolve(base, with_query_in(encoding, reference)) if at_once else None
+        places = [
+            *_routes(base, [reference], reading),
+            resolve(base, with_query_in(encoding, reference)),
+        ]
+        page.refresh = places[0] if at_once else None
         references.append(reference)
     page.nofollow = "nofollow" in tags and any(references)
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
-        routes = (
-            _routes(base, references)
-            if reading.may_render and ("#/" in words or "#!" in words)
-            else []
-        )
+        routes = _routes(base, references, reading) if "#/" in words or "#!" in words else []
         sent = [with_query_in(encoding, target) for target in targets]
         links = [*resolve_all(base, sent), *routes, page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
@@ -131,7 +131,9 @@ def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
     return None
 
 
-def _routes(base: str, references: list[str]) -> list[str]:
+def _routes(base: str, references: list[str], reading: ExtractOptions) -> list[str]:
+    if not reading.may_render:
+        return []
     found = (resolve_route(base, reference) for reference in references if "#" in reference)
     return [address for address in found if address and route_of(address)]
 

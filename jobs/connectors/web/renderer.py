@@ -53,7 +53,9 @@ class WebRenderer:
         match await read_address(send, without_route(address), known, profile, limits):
             case Download(content) as download:
                 return replace(download, content=replace(content, address=content.address + route))
-            case Redirected(target) as redirect:  # a browser takes the route along
+            case Redirected(target) as redirect if not route_of(
+                target
+            ):  # a browser takes the route along
                 return replace(redirect, target=target + route)
             case fetched:
                 return fetched

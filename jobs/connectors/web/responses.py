@@ -6,6 +6,7 @@ from http import HTTPStatus
 from jobs.connectors.web.crawl_cache import conditions_for
 from jobs.http.client import Request, Response, Send
 from jobs.http.statuses import REDIRECTS, redirect_target, status_of
+from jobs.policy.addresses.urls import resolve_route, route_of
 from jobs.policy.common.limits import Limits
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import (
@@ -53,6 +54,8 @@ async def read_address(
         if isinstance(target, Failed):
             return target
         if identity.of(target) != identity.of(address):
+            if profile.reading.may_render:
+                target += route_of(resolve_route(address, response.headers["Location"]) or "")
             return Redirected(target, for_good=response.status in (301, 308))
         address = target  # the same document, spelled otherwise or now with a cookie
     return Failed("Redirect loop: it keeps redirecting to itself.", final=True)
