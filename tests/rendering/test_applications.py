@@ -1,0 +1,145 @@
+"""What applications do, all in one crawl."""
+
+import pytest
+
+from tests.crawler import counts
+from tests.rendering.apps import data, script, shell
+from tests.site import Answer, error, html, moved
+
+pytestmark = pytest.mark.slow
+
+TALL = '<div style="height: 9000px"></div>'
+SAYS = {
+    "/timer": (shell('setTimeout(() => app.append("Late news"), 3000)'), "Late news"),
+    "/debounced": (
+        shell("""const due = Date.now() + 800;
+            const look = () => Date.now() < due ? setTimeout(look, 400) : app.append("Calm now");
+            app.append("Heading. "); look();"""),
+        "Heading. Calm now",
+    ),
+    "/ticking": (
+        shell('app.append("Never still"); setInterval(() => document.title = Date.now(), 5)'),
+        "Never still",
+    ),
+    "/polling": (
+        shell("""app.append("Polls for ever");
+            const poll = () => fetch("/ping?_=" + Date.now()).then(() => setTimeout(poll, 500));
+            poll();"""),
+        "Polls for ever",
+    ),
+    "/shadow": (
+        shell("""app.attachShadow({mode: "closed"}).innerHTML = "<p>In the shade <slot></slot>";
+            app.append("and the light");"""),
+        "In the shade and the light",
+    ),
+    "/observed": (
+        shell(
+            """app.append("Top. "); new IntersectionObserver(([entry]) => entry.isIntersecting &&
+                 fetch("/more.json").then(r => r.json()).then(d => end.textContent = d.body)
+               ).observe(end)""",
+            f'{TALL}<p id="end" style="height: 9px"></p>{TALL}',
+        ),
+        "Top.\nMore below",
+    ),
+    "/scrolled": (
+        shell(
+            """let n = 0; app.append("Start"); addEventListener("scroll", () => {
+                 if (n < 3 && scrollY + innerHeight > document.body.scrollHeight - 50)
+                   document.body.insertAdjacentHTML("beforeend",
+                     `<p style="height: 3000px">Part ${++n}`);
+               })""",
+            TALL,
+        ),
+        "Start\nPart 1\nPart 2\nPart 3",
+    ),
+    "/module": (shell('import("/chunk.js").then(m => app.append(m.default))'), "From a chunk"),
+    "/posted": (
+        shell("""fetch("/query", {method: "POST", body: "q=crème"})
+            .then(r => r.text()).then(t => app.append(t))"""),
+        "You asked for crème",
+    ),
+    "/optional": (
+        shell('fetch("/me").finally(() => app.append("For visitors"))'),
+        "For visitors",
+    ),
+    "/spinner": (
+        shell(
+            'app.append("All here"); wait.className = "off"',
+            '<style>.off {display: none}</style><p id="wait">Loading…</p>',
+        ),
+        "All here",
+    ),
+    "/challenge": (
+        lambda request: (
+            Answer("<p>Let in")
+            if "seen=1" in request.headers.get("Cookie", "")
+            else shell('document.cookie = "seen=1"; location.reload()')
+        ),
+        "Let in",
+    ),
+    "/latin": (
+        Answer(
+            '<div id="app"></div><script>app.append("Grüße aus Köln")</script>'.encode("cp1252"),
+            headers={"Content-Type": "text/html; charset=windows-1252"},
+        ),
+        "Grüße aus Köln",
+    ),
+}
+LINKS = shell("""app.innerHTML = `Links <a href="/made">.</a>
+    <button onclick="location.href='/clicked'">.</button>`""")
+ROUTER = shell("""
+    const route = location.hash.replace(/^#!?/, "") || "/";
+    fetch(`/routes${route.replace(/\\/$/, "/start")}.json`).then(r => r.json())
+      .then(d => app.innerHTML = d.body)""")
+
+
+def test_each_kind_of_application_is_read(crawler_of):
+    pages = {path: answer for path, (answer, _) in SAYS.items()}
+    pages |= {
+        "/links": LINKS,
+        "/old": shell('location.replace("/new")'),
+        "/router": ROUTER,
+        "/broken": shell("null.x"),
+    }
+    pages["/"] = html("home", *pages, "/to-route", "/made#/none")
+    pages |= {path: html(path) for path in ("/made", "/clicked", "/new")}
+    pages |= {
+        "/to-route": moved("/router#/third"),
+        "/routes/start.json": data("First route", "#/second", "#!/bang", "#top"),
+        "/routes/second.json": data("Second route", "#/"),
+        "/routes/bang.json": data("Hashbang route"),
+        "/routes/third.json": data("Third route"),
+        "/more.json": data("More below"),
+        "/chunk.js": script('export default "From a chunk"'),
+        "/query": lambda request: Answer(f"You asked for {request.form['q']}"),
+        "/me": error(401),
+        "*": lambda request: Answer("pong") if "/ping" in request.path else error(404),
+    }
+    crawler = crawler_of(pages)
+    first = crawler.crawl()
+
+    routes = {"/router", "/router#/second", "/router#!/bang", "/router#/third"}
+    assert crawler.index() == {"/", "/links", "/made", "/clicked", "/new", *routes, *SAYS}
+    assert {path: crawler.text(path) for path in SAYS} == {p: t for p, (_, t) in SAYS.items()}
+    assert crawler.text("/router#/second").startswith("Second route")
+    assert crawler.document("/old").state == "redirect"
+    assert crawler.document("/made#/none").state == "redirect"
+    assert counts(first)["failed"] == 1
+    assert "reading 'x'" in crawler.reason("/broken")
+    assert crawler.site.asked().count("/router") <= 2
+    assert sum("/ping" in path for path in crawler.site.asked()) == 1
+
+    again = crawler.crawl({"/broken": error(404), "/challenge": html("open")})
+    assert (again.rendered, again.changed) == (0, 1)
+    assert crawler.document("/old").state == "redirect"
+
+
+def test_the_selector_that_a_source_waits_for(crawler_of, limit):
+    limit(render_seconds=6)
+    late = 'app.append("Menu "); setTimeout(() => app.innerHTML += "<b>Article</b>", 12000)'
+    pages = {"/": html("home", "/late", "/never"), "/late": shell(late)}
+    crawler = crawler_of(pages | {"/never": shell('app.append("Menu")')}, wait_for="#app b")
+    crawler.crawl()
+    assert crawler.text("/late") == "Menu Article"
+    assert "“#app b”" in crawler.reason("/never")
+    assert crawler.index() == {"/", "/late"}

@@ -1,0 +1,109 @@
+"""Later crawls of rendered pages: what is asked for, what is rendered, and what a failure keeps."""
+
+import pytest
+from django.utils import timezone
+
+from jobs.engine.lifecycle import check_now
+from tests.crawler import counts
+from tests.rendering.apps import APP_SCRIPT, SHELL, application, data, script, served, shell
+from tests.site import Answer, error, html, prose, robots
+
+pytestmark = pytest.mark.slow
+
+APP = application(leave="Thirty days a year", travel="Take the train")
+PAGES = {"/home", "/leave", "/travel"}
+
+
+def test_only_a_page_whose_loads_have_changed_is_rendered(crawled):
+    crawler = crawled(APP, start="/home")
+    assert (crawler.index(), crawler.first.rendered) == (PAGES, 3)
+    asked = crawler.site.asked()
+    assert len(asked) == len(set(asked)) == 7  # no body is fetched twice
+
+    crawl = crawler.crawl()
+    assert (counts(crawl), crawl.rendered) == ({"unchanged": 3}, 0)
+    assert sorted(crawler.site.asked(304)) == sorted(crawler.site.asked()) == sorted(asked)
+
+    crawl = crawler.crawl({"/data/leave.json": data("Forty days a year")})
+    assert (counts(crawl), crawl.rendered) == ({"changed": 1, "unchanged": 2}, 1)
+    assert crawler.text("/leave") == "Forty days a year"
+    assert crawler.site.asked().count("/data/leave.json") == 1
+
+    crawl = crawler.crawl({"/app.js": script(APP_SCRIPT.replace("<main>", "<main>New: "))})
+    assert (counts(crawl), crawl.rendered) == ({"changed": 3}, 3)
+    assert crawler.crawl(full=True).rendered == 3
+
+
+def test_a_server_without_validators_causes_no_rendering(crawled):
+    pages = {p: Answer(a.body, 200, a.headers | {"ETag": "\x7f"}) for p, a in APP.items()}
+    crawler = crawled(pages, start="/home")
+    crawl = crawler.crawl()
+    assert (counts(crawl), crawl.rendered, crawler.site.asked(304)) == ({"unchanged": 3}, 0, [])
+
+
+def test_a_page_whose_data_or_script_fails_keeps_its_text_and_links(crawled):
+    crawler = crawled(APP, start="/home")
+    cut_off = Answer('{"title": "Wel', headers={"Content-Type": "application/json"})
+    fallback = Answer(f"<!doctype html>{SHELL.body}")
+    for answer in (error(500), error(404), error(403), Answer(status=0), cut_off, fallback):
+        crawl = crawler.crawl({"/data/home.json": answer})
+        assert counts(crawl) == {"unchanged": 2, "failed": 1}, answer
+        assert "/data/home.json" in crawler.reason("/home")
+        assert crawler.index() == PAGES
+        assert crawler.text("/home").startswith("Welcome")
+    crawl = crawler.crawl(APP)
+    assert (counts(crawl), crawl.rendered) == ({"unchanged": 3}, 0)
+
+    crawl = crawler.crawl({"/app.js": error(404)}, full=True)
+    assert (counts(crawl), crawler.text("/travel")) == ({"failed": 3}, "Take the train")
+
+
+def test_a_new_page_is_not_indexed_as_its_error_message(crawled):
+    forbidding = robots("User-agent: *\nDisallow: /data/travel\nDisallow: /app.js")
+    pages = APP | {"/data/leave.json": error(404), "/robots.txt": forbidding}
+    crawler = crawled(pages, start="/home")
+    assert crawler.index() == {"/home"}
+    assert "404" in crawler.reason("/leave")
+    assert "robots.txt" in crawler.reason("/travel")
+    assert "/data/travel.json" not in crawler.site.asked()
+
+
+def test_a_page_with_content_of_its_own_never_fails_for_its_scripts(crawled, limit):
+    limit(render_seconds=5)
+    adds = 'fetch("/extra.json").then(r => r.json()).then(d => extra.append(d.body))'
+    pages = {
+        "/hangs": served(1, "<script>extra.innerHTML = 1; </script><script>for (;;);</script>"),
+        "/wipes": served(2, "<script>document.body.innerHTML = 'Error'</script>"),
+        "/lacks": served(3),
+        "/adds": served(4, f'<div id="extra"></div><script>{adds}</script>'),
+    }
+    others = {"/site.js": error(500), "/extra.json": error(503)}
+    crawler = crawled({"/": html("home", *pages), **pages, **others})
+    assert counts(crawler.first) == {"added": 5}
+    assert [crawler.text(path) for path in pages] == [prose(n) for n in (1, 2, 3, 4)]
+
+    crawler.crawl({"/extra.json": data("Open on Mondays"), "/hangs": served(1, "")})
+    assert crawler.text("/adds").endswith("Open on Mondays")
+    assert counts(crawler.crawl({"/extra.json": error(500)})) == {"unchanged": 5}
+    assert crawler.text("/adds").endswith("Open on Mondays")
+
+
+def test_a_request_to_elsewhere_that_fails_is_only_reported(crawled, serve_site):
+    unnamed = serve_site({"*": html("private")})
+    page = shell(f'fetch("{unnamed.origin}/widget").finally(() => app.append("Our own words"))')
+    crawler = crawled({"/": page})
+    assert (counts(crawler.first), crawler.text("/")) == ({"added": 1}, "Our own words")
+    assert "/widget" in crawler.document("/").rendering
+    assert (crawler.crawl().rendered, unnamed.requests) == (0, [])
+
+
+def test_a_continuous_crawl_sees_data_change(continuous):
+    crawler = continuous(APP, start="/home")
+    assert crawler.index() == PAGES
+    crawler.after({"/data/leave.json": data("Forty days a year")}, days=60)
+    assert (crawler.text("/leave"), crawler.job.crawl.rendered) == ("Forty days a year", 4)
+
+    crawler.site.pages["/app.js"] = script(APP_SCRIPT.replace("<main>", "<main>New: "))
+    check_now.check_documents(crawler.job_id, [crawler.document("/travel").pk], timezone.now())
+    crawler.after()
+    assert crawler.text("/travel") == "New: Take the train"
