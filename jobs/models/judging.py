@@ -95,6 +95,8 @@ class NotFoundProbe(models.Model):
     content_key = models.BigIntegerField(null=True)
     echo_key = models.BigIntegerField(null=True)
     points_to = models.BigIntegerField(null=True)
+    generation = models.PositiveIntegerField(null=True)
+    rendering = models.TextField(null=True, blank=True, editable=False)  # noqa: DJ001
 
     def __str__(self) -> str:
         return self.address

@@ -125,11 +125,12 @@ def due_on_host(
     if crawl.is_continuous:
         conditions["next_check_at"] = ("due_at IS NULL AND next_check_at IS NOT NULL", [])
     probes = bulk.query(
-        "SELECT -id, address FROM jobs_notfoundprobe WHERE job_id = %s AND host_id = %s "
+        "SELECT -id, address, generation, '', '', rendering, 0, 0, NULL, NULL "
+        "FROM jobs_notfoundprobe WHERE job_id = %s AND host_id = %s "
         f"AND wanted_at IS NOT NULL AND NOT {bulk.among('-id')} AND NOT {bulk.among('quota_key')}",
         *(crawl.job_id, host_id, bulk.numbers(taken), bulk.numbers(used_up)),
     )
-    lines = [[DueDocument(pk, address, Validators(), 0, 0, False) for pk, address in probes]]
+    lines = [_as_documents(probes, generation)]
     for column, (condition, parameters) in conditions.items():
         rows = bulk.query(
             "SELECT id, address, generation, etag, last_modified, rendering, tries, failed_crawls, "

@@ -10,7 +10,9 @@ fetch("/data" + location.pathname + ".json").then(answer => answer.json()).then(
   document.getElementById("app").innerHTML = `<main>${data.body}</main>`;
 }).catch(() => { document.getElementById("app").textContent = "Something went wrong" });
 """
-SHELL = Answer('<title>App</title><div id="app">Please wait...</div><script src="/app.js"></script>')
+SHELL = Answer(
+    '<title>App</title><div id="app">Please wait...</div><script src="/app.js"></script>'
+)
 
 
 def script(code):

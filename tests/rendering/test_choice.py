@@ -36,7 +36,9 @@ def test_a_sample_that_adds_content_has_the_skipped_pages_rendered(crawled):
     crawler = crawled(pages, connections=1)
     assert "Loaded" not in crawler.text("/docs/2")
     crawler.crawl({"/": html("home", *docs)})
-    assert [crawler.text(f"/docs/{n}")[-8:] for n in (2, 3, 5)] == [f"Loaded {n}" for n in (2, 3, 5)]
+    assert [crawler.text(f"/docs/{n}")[-8:] for n in (2, 3, 5)] == [
+        f"Loaded {n}" for n in (2, 3, 5)
+    ]
 
 
 @pytest.mark.slow

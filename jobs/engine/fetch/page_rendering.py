@@ -7,8 +7,6 @@ from dataclasses import replace
 
 from jobs.connectors.base import Fetched
 from jobs.connectors.rendering import PageAccess, PageRenderer
-from jobs.policy.addresses.identity import digest, digest_of_bytes
-from jobs.policy.addresses.urls import route_of, without_route
 from jobs.policy.common.decoding import UTF_8_HTML
 from jobs.policy.content.results import (
     Content,
@@ -23,10 +21,11 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
+from jobs.policy.judging.rendered_pages import Attempt, as_before, shell_key
 from jobs.policy.profile import Profile
-from jobs.policy.rendering.parts import Part, Parts
+from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderingMode, RenderOutcome
-from jobs.policy.rendering.shells import SCANT, THIN
+from jobs.policy.rendering.shells import THIN
 from jobs.policy.rendering.verdict import Rendered, adds_content, why_failed
 from jobs.policy.scope.crawl_rules import Action
 
@@ -34,7 +33,6 @@ Extract = Callable[[Download], Awaitable[Result]]
 
 # With more pages than this waiting for the browser, the source's hosts start no further fetch.
 _MOST_WAITING = 12
-_MOST_PROBLEMS = 10
 
 
 class PageRendering:
@@ -76,9 +74,9 @@ class PageRendering:
             return await fetch(Validators())
         fetched = await fetch(known)
         if isinstance(fetched, NotModified) or (
-            isinstance(fetched, Download) and _shell_key(fetched.content) == before.shell
+            isinstance(fetched, Download) and shell_key(fetched.content) == before.shell
         ):
-            return _as_before(before, known)
+            return as_before(before, known)
         return fetched
 
     async def finish(
@@ -92,7 +90,7 @@ class PageRendering:
         if page.obstacle == Obstacle.LOGIN_PAGE or not (cause or scripts.may_add):
             return plain
         part = self._parts.of(plain.address, scripts, len(page.text) < THIN)
-        attempt = _Attempt(shell, plain, known, before, part)
+        attempt = Attempt(shell, plain, known, before, part)
         if self.renderer.problem:
             failure = Failed(self.renderer.problem, final=True, cause=ErrorCause.NO_BROWSER)
             return attempt.failed(cause or RenderCause.SAMPLE, failure)
@@ -119,7 +117,7 @@ class PageRendering:
             return RenderCause.BEFORE
         return RenderCause.SAMPLE if before and before.outcome == RenderOutcome.FAILED else None
 
-    async def _render(self, attempt: "_Attempt", cause: RenderCause, access: PageAccess) -> Result:
+    async def _render(self, attempt: Attempt, cause: RenderCause, access: PageAccess) -> Result:
         shell, plain = attempt.shell, attempt.plain
         assert plain.page.scripts
         rendered = await self.renderer.render(shell, plain.page.scripts.encoding, access)
@@ -141,17 +139,16 @@ class PageRendering:
             rendered = replace(rendered, redirect="")
         is_full = attempt.known.is_outdated
         if why := why_failed(plain.address, rendered, read.page.text, attempt.before, is_full):
-            return self._failed(attempt, cause, Failed(why))
+            return self._failed(attempt, cause, Failed(why, final=not rendered.may_pass))
         rendered.accept()
         has_added = bool(rendered.redirect) or self._adds(plain, read.page, rendered, cause)
         self._parts.learn(attempt.part, has_added)
         return attempt.succeeded(cause, rendered, read.page if has_added else None)
 
-    def _failed(self, attempt: "_Attempt", cause: RenderCause, failure: Failed) -> Result:
-        result = attempt.failed(cause, failure)
+    def _failed(self, attempt: Attempt, cause: RenderCause, failure: Failed) -> Result:
         if cause == RenderCause.SAMPLE:  # or a broken script would have every page rendered
             self._parts.learn(attempt.part, has_added=False)
-        return result
+        return attempt.failed(cause, failure)
 
     def _adds(self, plain: Read, page: Page, rendered: Rendered, cause: RenderCause) -> bool:
         if cause == RenderCause.SHELL or (cause == RenderCause.ALWAYS and page.text):
@@ -166,103 +163,3 @@ class PageRendering:
         if page.noindex and not plain.page.noindex:
             return True
         return adds_content(plain.page.text, page.text, new_links, rendered.has_own_data)
-
-
-class _Attempt:
-    """One page on its way through the browser, and the result for each way in which that ends."""
-
-    def __init__(
-        self, shell: Content, plain: Read, known: Validators, before: Rendering | None, part: Part
-    ) -> None:
-        self.shell, self.plain, self.known, self.before, self.part = (
-            shell,
-            plain,
-            known,
-            before,
-            part,
-        )
-
-    @property
-    def may_redirect(self) -> bool:
-        """A page with content of its own stays a document, wherever its script sends the reader."""
-        return len(self.plain.page.text) < THIN
-
-    def failed(self, cause: RenderCause, failure: Failed) -> Result:
-        page, before = self.plain.page, self.before
-        had_more = before is not None and before.outcome == RenderOutcome.ADDED
-        is_scant = len(page.text) < SCANT and (had_more or self.part.needs_rendering)
-        lacks_browser = failure.cause == ErrorCause.NO_BROWSER
-        is_lost_route = had_more and route_of(self.plain.address)
-        if failure.refused or page.obstacle or is_scant or is_lost_route:
-            needs = "It needs JavaScript. " if lacks_browser else ""
-            return replace(failure, reason=needs + failure.reason, links=tuple(page.links))
-        if before and had_more and before.shell == _shell_key(self.shell):
-            return _as_before(before, self.known)  # it keeps what its scripts once added
-        is_absent = lacks_browser and failure.final
-        outcome = RenderOutcome.NO_BROWSER if is_absent else RenderOutcome.FAILED
-        record = Rendering(cause, outcome, problems=(failure.reason,))
-        return replace(self.plain, validators=self._validators(record))
-
-    def succeeded(self, cause: RenderCause, rendered: Rendered, page: Page | None) -> Result:
-        """`page` is the rendered one, if it has added content."""
-        plain, text = self.plain, (page or self.plain.page).text
-        # Data that adds nothing today may do so tomorrow.
-        is_watched = page is not None or rendered.has_own_data
-        problems = [fault.reason for fault in rendered.faults]
-        problems += [f"A script failed: {error}" for error in rendered.errors]
-        record = Rendering(
-            cause,
-            RenderOutcome.ADDED if page else RenderOutcome.ADDED_NOTHING,
-            _shell_key(self.shell),
-            digest(text),
-            len(text),
-            rendered.loads if is_watched else (),
-            rendered.is_repeatable or not is_watched,
-            rendered.redirect
-            or (without_route(plain.address) if not page and route_of(plain.address) else ""),
-            tuple(problems[:_MOST_PROBLEMS]),
-        )
-        validators = self._validators(record)
-        if record.redirect:
-            return Redirected(record.redirect, page is None, validators)
-        if page is None:
-            return replace(plain, validators=validators)
-        page = replace(
-            page,
-            is_closed=plain.page.is_closed,
-            is_damaged=plain.page.is_damaged,
-            noindex=page.noindex or plain.page.noindex,
-        )
-        if (
-            rendered.address.partition("?")[0] != plain.address.partition("?")[0]
-            and not page.canonical
-        ):
-            # A router has moved on without a request. The server may not know that address, so this
-            # page stays, as its copy if it does.
-            page.canonical = rendered.address
-            page.links = list(dict.fromkeys([*page.links, rendered.address]))
-        return replace(plain, page=page, validators=validators)
-
-    def _validators(self, record: Rendering) -> Validators:
-        """How long the shell stays fresh says nothing of what it loads."""
-        given = self.plain.validators
-        fresh_until = None if record.loads else given.fresh_until
-        return replace(given, fresh_until=fresh_until, rendering=record.stored())
-
-
-def is_rendered(read: Read) -> bool:
-    """Whether the result's page is the one that the browser made."""
-    record = Rendering.from_stored(read.validators.rendering)
-    return record is not None and record.outcome == RenderOutcome.ADDED
-
-
-def _as_before(before: Rendering, known: Validators) -> NotModified | Redirected:
-    if before.redirect:
-        return Redirected(before.redirect, before.outcome != RenderOutcome.ADDED, known)
-    return NotModified()
-
-
-def _shell_key(shell: Content) -> int:
-    """The headers that extraction reads count too."""
-    headers = [shell.header(name) for name in ("content-type", "x-robots-tag", "link")]
-    return digest_of_bytes(repr(headers).encode(errors="replace") + shell.body)

@@ -19,7 +19,7 @@ from jobs.connectors import connector_of, guarded
 from jobs.connectors.base import Context, Fetched, Gate, RequestRefused, Ticket
 from jobs.connectors.rendering import PageAccess
 from jobs.connectors.trace import Trace
-from jobs.engine.fetch.page_rendering import PageRendering, is_rendered
+from jobs.engine.fetch.page_rendering import PageRendering
 from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait
 from jobs.extract.extractor import Extractor
 from jobs.models import Host
@@ -39,6 +39,7 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
+from jobs.policy.judging.rendered_pages import is_rendered
 from jobs.policy.politeness.robots import InForce
 from jobs.policy.profile import Profile
 from jobs.policy.rendering.parts import Part, Parts

@@ -18,7 +18,7 @@ from jobs.models import Document, NotFoundProbe
 from jobs.models.crawl import CrawlKind, Outcome
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import is_web, origin_of, parent_of, route_of, without_route
-from jobs.policy.content.results import Answer, Failed, Read, Result
+from jobs.policy.content.results import Answer, Failed, NotModified, Read, Redirected, Result
 from jobs.policy.judging import not_found
 from jobs.policy.scope.crawl_rules import Action
 from jobs.store import copies, documents, frontier
@@ -123,8 +123,10 @@ def save_answers(work: UnitOfWork, results: Mapping[int, Result]) -> None:
     for probe in _probes(work).filter(id__among=results) if results else ():
         result = results[probe.pk]
         probe.wanted_at, probe.checked_at = None, work.now
-        if not isinstance(result, Failed):
-            probe.content_key = probe.echo_key = probe.points_to = None
+        if not isinstance(result, Failed | NotModified):
+            probe.content_key = probe.echo_key = probe.points_to = probe.rendering = None
+        if isinstance(result, Read | Redirected):
+            probe.rendering, probe.generation = result.validators.rendering, work.job.generation
         if isinstance(result, Read) and not result.page.obstacle:
             page = result.page
             probe.content_key = page.content_key

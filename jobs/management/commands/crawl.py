@@ -79,12 +79,8 @@ class Command(BaseCommand):
             raise CommandError(f"“{source.name}” was deleted during the crawl.")
         finished = crawl.ending in (Crawl.Ending.FINISHED, Crawl.Ending.UNREADABLE)
         if options["json"]:
-            self.stdout.write(
-                json.dumps(
-                    {"kind": crawl.kind, "finished": finished, **crawl.counts}
-                    | ({"rendered": crawl.rendered} if crawl.rendered else {})
-                )
-            )
+            counts = {**crawl.counts, "rendered": crawl.rendered}
+            self.stdout.write(json.dumps({"kind": crawl.kind, "finished": finished, **counts}))
         else:
             self.stdout.write(report.summary(source, crawl, finished))
         lines = report.of_removals(crawl.job_id, began_at) + report.warnings(crawl)

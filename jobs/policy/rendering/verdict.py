@@ -52,6 +52,11 @@ class Rendered:
     accept: Callable[[], None] = lambda: None
 
     @property
+    def may_pass(self) -> bool:
+        """Whether it met a fault that may be over in a moment."""
+        return any(fault.kind == FaultKind.BROKEN for fault in self.faults)
+
+    @property
     def has_own_data(self) -> bool:
         return any(load.is_own and not load.is_script and load.digest for load in self.loads)
 
