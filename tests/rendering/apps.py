@@ -10,7 +10,7 @@ fetch("/data" + location.pathname + ".json").then(answer => answer.json()).then(
   document.getElementById("app").innerHTML = `<main>${data.body}</main>`;
 }).catch(() => { document.getElementById("app").textContent = "Something went wrong" });
 """
-SHELL = Answer(
+SHELL = Answer('<title>App</title><div id="app">Please wait...</div><script src=/app.js></script>')
     '<title>App</title><div id="app">Please wait...</div><script src="/app.js"></script>'
 )
 
