@@ -11,8 +11,6 @@ fetch("/data" + location.pathname + ".json").then(answer => answer.json()).then(
 }).catch(() => { document.getElementById("app").textContent = "Something went wrong" });
 """
 SHELL = Answer('<title>App</title><div id="app">Please wait...</div><script src=/app.js></script>')
-    '<title>App</title><div id="app">Please wait...</div><script src="/app.js"></script>'
-)
 
 
 def script(code):
