@@ -15,6 +15,8 @@ x-crawladmin: &crawladmin
     CELERY_BROKER_URL: redis://redis/0
     CRAWLADMIN_SECRET_KEY: ${CRAWLADMIN_SECRET_KEY:?}
     CRAWLADMIN_URL: ${CRAWLADMIN_URL:-http://localhost:8000}
+    # By its IP address, since Chromium answers DevTools under no host name but localhost.
+    CRAWLADMIN_BROWSER: ${CRAWLADMIN_BROWSER:-http://172.31.250.2:9222}
   volumes: [home:/data]
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -34,6 +36,14 @@ services:
     image: redis:7
     restart: unless-stopped
     command: [redis-server, --save, ""]
+  # It renders pages that need JavaScript. It gets no secrets, and its network has no way out.
+  browser:
+    image: chromedp/headless-shell:latest
+    init: true
+    restart: unless-stopped
+    shm_size: 2gb
+    networks:
+      browser: {ipv4_address: 172.31.250.2}
   migrate:
     <<: *crawladmin
     restart: "no"
@@ -44,6 +54,7 @@ services:
     <<: *crawladmin
     command: granian --interface wsgi --blocking-threads 8 --host 0.0.0.0 crawladmin.wsgi:application
     ports: ["127.0.0.1:8000:8000"]
+    networks: [default, browser]
   beat:
     <<: *crawladmin
     command: celery -A crawladmin beat
@@ -56,5 +67,12 @@ services:
   fetch:
     <<: *crawladmin
     command: celery -A crawladmin worker --pool solo --queues fetch,propagate
+    networks: [default, browser]
+
+networks:
+  browser:
+    internal: true
+    ipam:
+      config: [{subnet: 172.31.250.0/24, ip_range: 172.31.250.128/25}]
 
 volumes: {home: {}, postgres: {}}

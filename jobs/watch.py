@@ -15,6 +15,7 @@ from django.db import connection
 from django.urls import set_script_prefix
 
 from crawladmin import preflight
+from jobs.browser import program
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
 from jobs.engine.ocr import availability
@@ -41,6 +42,7 @@ def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None
             clock_steps.correct_stored_times()
             if ocr:
                 reporter.state["ocr_problem"] = ocr.problem or availability.problem_here()
+                reporter.state["browser_problem"] = program.problem(settings.BROWSER)
             reporter.report()
             if ocr:
                 ocr.start_if_needed()

@@ -121,6 +121,7 @@ class ExplainedStep(BaseModel):
     text: str
     setting: str = Field(description="The path of the screen that would change it.")
     at: datetime | None = Field(description="A time that follows the text.")
+    items: list[str] = Field(description="Listed under the text, such as what a page loaded.")
 
 
 class Explained(BaseModel):

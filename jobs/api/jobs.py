@@ -78,6 +78,7 @@ class ShownCrawl(BaseModel):
     removed: int
     held: int
     failed: int
+    rendered: int = Field(description="Pages that were read in the browser.")
     problems: list[str]
 
 

@@ -50,6 +50,8 @@ def problem(setting: str) -> str:
         return ""
     if setting == "none":
         return f"The browser is switched off, since {VARIABLE} is none."
+    if any(sign in setting for sign in ":?@"):  # a mistyped address may hold a token
+        return f"{VARIABLE} is no program, nor an address that begins with http(s):// or ws(s)://."
     if setting:
         return f"{VARIABLE} names “{setting}”, which is no program on this machine."
     return (

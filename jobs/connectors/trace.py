@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from jobs.policy.content.results import Page
+from jobs.policy.rendering.verdict import Fault
+
 
 class Exchange(NamedTuple):
     request: str
@@ -12,12 +15,27 @@ class Exchange(NamedTuple):
 
 
 @dataclass
+class BrowserTrace:
+    """What became of a page with scripts. `plain` is the page without them, and `rendered` with.
+
+    `is_opened`: the browser has begun to read it. `screenshot` is a JPEG. `errors` are those that
+    no script caught.
+    """
+
+    plain: Page | None = None
+    is_opened: bool = False
+    rendered: Page | None = None
+    screenshot: bytes = b""
+    requests: list[Exchange] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Trace:
     """`status` and `headers` are those of the last response.
 
     If a server showed a certificate that is not trusted, `origin` and `fingerprint` name both.
-    `screenshot` is a JPEG of the page, if the browser has rendered it. `plain_text` is what a
-    page with scripts says without them.
     """
 
     steps: list[Exchange] = field(default_factory=list)
@@ -25,5 +43,4 @@ class Trace:
     headers: list[tuple[str, str]] = field(default_factory=list)
     origin: str = ""
     fingerprint: str = ""
-    screenshot: bytes = b""
-    plain_text: str | None = None
+    browser: BrowserTrace = field(default_factory=BrowserTrace)

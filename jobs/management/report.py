@@ -12,7 +12,8 @@ from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import window_at
-from jobs.store import census, db_clock, deliveries, removals, scans
+from jobs.store import census, db_clock, deliveries, documents, removals, scans
+from jobs.store.documents import ONLY, Only
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -39,9 +40,10 @@ def summary(source: ContentSource, crawl: Crawl, finished: bool) -> str:
     cause = f" ({crawl.cause})" if crawl.cause else ""
     ending = "finished" if finished else "stopped" if crawl.ending else "paused"
     again = "" if crawl.ending else " Run the command again to continue."
+    rendered = f" Pages rendered in a browser: {crawl.rendered:,}." if crawl.rendered else ""
     return (
         f"{crawl.get_kind_display()} crawl of {source.name}{cause} {ending}: "
-        f"{counts or 'no documents'}.{again}"
+        f"{counts or 'no documents'}.{rendered}{again}"
     )
 
 
@@ -94,6 +96,11 @@ def warnings(crawl: Crawl) -> list[str]:
     if not crawl.ending:
         lines += _waits(crawl.job_id)
     lines += map(_of_trap, traps.found_in(Job.objects.get(pk=crawl.job_id)))
+    if lacking := documents.of_job(crawl.job_id).filter(ONLY[Only.NO_BROWSER]).count():
+        error = census.browser_error(crawl.job_id)
+        lines.append(
+            f"Pages that failed for lack of a browser: {lacking:,}, each like this: {error}"
+        )
     failures = LogEntry.objects.filter(crawl=crawl, outcome=Outcome.FAILED).order_by("id")
     lines += [
         f"Failed: {entry.address} {entry.reason}"

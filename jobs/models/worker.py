@@ -17,6 +17,8 @@ class Worker(models.Model):
     task_since = models.DateTimeField(null=True)
     # Why it cannot recognise scans, or "" if it can. Null: that is not its work.
     ocr_problem = models.TextField(null=True, blank=True)  # noqa: DJ001
+    # Why it has no browser, or "" if it has one. Null: it does not fetch.
+    browser_problem = models.TextField(null=True, blank=True)  # noqa: DJ001
 
     class Meta:
         ordering = ["name", "pid"]

@@ -33,8 +33,15 @@ def of_documents(job_id: int) -> dict[str, Any]:
         "scans": scans.census(job_id),
         "only": {only: everything.filter(one).count() for only, one in documents.ONLY.items()},
         "skipped_types": list(skipped.order_by("-n", "skipped_type")[:_MOST_TYPES]),
+        "browser_error": browser_error(job_id),
         "withheld": _withheld(everything),
     }
+
+
+def browser_error(job_id: int) -> str:
+    """The error of the page that last began to fail for lack of a browser."""
+    lacking = documents.of_job(job_id).filter(documents.ONLY[documents.Only.NO_BROWSER])
+    return lacking.order_by("-failing_since", "id").values_list("error", flat=True).first() or ""
 
 
 def of_rules(job_id: int) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
 from jobs.models.document import State
-from jobs.policy.content.results import Page
+from jobs.policy.content.results import ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, keyset, links, scans
 from jobs.store.address_filter import holding
@@ -29,6 +29,7 @@ class Only(StrEnum):
     COPIES = "copies"
     NOT_FOUND = "not_found"
     SKIPPED_TYPES = "skipped_types"
+    NO_BROWSER = "no_browser"
 
 
 ONLY: dict[str, Q] = {
@@ -37,6 +38,7 @@ ONLY: dict[str, Q] = {
     Only.COPIES: Q(copy_of__isnull=False, state=State.SKIPPED),
     Only.NOT_FOUND: Q(not_found_key__isnull=False, state=State.GONE),
     Only.SKIPPED_TYPES: Q(skipped_type__isnull=False),
+    Only.NO_BROWSER: Q(state=State.FAILED, error_cause=ErrorCause.NO_BROWSER),
 }
 
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from datetime import datetime
 
+from django.db.models import F, QuerySet
+
 from jobs.models import Document, SitePart
-from jobs.policy.rendering.parts import Part, Parts
+from jobs.policy.rendering.parts import GIVE_UP_AFTER, Part, Parts
 from jobs.store import bulk, frontier
 
 _COLUMNS = [field.name for field in fields(Part)]
@@ -14,6 +16,12 @@ _COUNTS = ", ".join(f"{name} = excluded.{name}" for name in ("pages", "rendering
 
 def read(job_id: int) -> Parts:
     return Parts(Part(*row) for row in SitePart.objects.filter(job=job_id).values_list(*_COLUMNS))
+
+
+def needing_rendering(job_id: int) -> QuerySet[SitePart]:
+    """The rows for which `Part.needs_rendering` holds."""
+    have_added = SitePart.objects.filter(job=job_id, needless__lt=F("renderings"))
+    return have_added.filter(needless__lt=GIVE_UP_AFTER)
 
 
 def save(job_id: int, parts: Sequence[Part], now: datetime) -> None:

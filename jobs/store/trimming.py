@@ -25,6 +25,7 @@ from jobs.models import (
     LogEntry,
     Output,
     SearchEntry,
+    SitePart,
 )
 from jobs.models.crawl import Outcome
 from jobs.models.output import BUILT_IN, Restricted
@@ -227,6 +228,8 @@ _CONDITIONS: dict[type[Model], Any] = {
     CrawlRule: Trimming._crawl_rules,
     # Nothing says which document a sample, or even a property's name, came from.
     CrawledProperty: lambda trimming, job_id: Q(job_id__among=trimming.open_jobs),
+    # A part's folder may be that of hidden documents alone.
+    SitePart: lambda trimming, job_id: Q(job_id__among=trimming.open_jobs),
 }
 TRIMMED_MODELS = frozenset(_CONDITIONS)
 UNTRIMMED = Trimming(ADMINISTRATOR)

@@ -31,6 +31,7 @@ _ONLY: dict[str, str] = {
     Only.COPIES: "Copies of other pages",
     Only.NOT_FOUND: "False “not found” pages",
     Only.SKIPPED_TYPES: "Skipped for their file type",
+    Only.NO_BROWSER: "Failing for lack of a browser",
 }
 
 

@@ -50,7 +50,9 @@ def explain_page(request: HttpRequest) -> HttpResponse:
                 spelling = one.document.address if one.document else one.address
                 note_checks(request, one.job.source, "Fetch now", [spelling])
                 context |= {
-                    "fetched": fetch_now(profile_of(one.job), spelling, one.document, visible),
+                    "fetched": fetch_now(
+                        profile_of(one.job), spelling, one.document, visible, one.job.pk
+                    ),
                     "fetched_for": one.job,
                 }
     return render(request, "explain/page.html", context)

@@ -1,13 +1,16 @@
 """A job's page."""
 
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
+from jobs.browser import program
 from jobs.config import history
 from jobs.engine.access import audiences
+from jobs.engine.core import workers
 from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
@@ -18,7 +21,8 @@ from jobs.policy.access.audience import Audience
 from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.roles import Role
 from jobs.sample.server import running_address
-from jobs.store import db_clock, deliveries, removals
+from jobs.store import db_clock, deliveries, removals, site_parts
+from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
 from jobs.views.charts import curve_of, freshness_of
@@ -30,6 +34,7 @@ _MOST_GROUPS = 10
 _MOST_DEPTHS = 12
 _MOST_ENTRIES = 8
 _MOST_REMOVALS = 10
+_MOST_FOLDERS = 20
 
 
 def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
@@ -73,6 +78,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "curve": curve_of(job),
         "has_sample": job.source.is_sample and running_address(settings.HOME),
         **_removals(visible, job),
+        **_rendering(visible, job, now),
     }
     context |= _audience(request, job)
     context["scans"] = scans = job.census.get("scans", {})
@@ -92,6 +98,18 @@ def _removals(visible: Trimming, job: Job) -> dict[str, object]:
         "has_more_removals": len(latest) > _MOST_REMOVALS,
         "removed_since": since.aggregate(all=Sum("removed"))["all"],
     }
+
+
+def _rendering(visible: Trimming, job: Job, now: datetime) -> dict[str, object]:
+    """In a cluster, the workers' machines need the browser. With no worker alive, this one does."""
+    parts = visible.rows(site_parts.needing_rendering(job.pk), job.pk).values_list("folder")
+    folders: Any = parts.annotate(count=Sum("renderings")).order_by("-count", "folder")
+    told: dict[str, object] = {"rendered_folders": first_of(folders, _MOST_FOLDERS)}
+    if count := job.census.get("only", {}).get(Only.NO_BROWSER):
+        problem = workers.lack_of_browser(now)
+        told["browser_problem"] = program.problem(settings.BROWSER) if problem is None else problem
+        told["lack_a_browser"] = count
+    return told
 
 
 def _audience(request: HttpRequest, job: Job) -> dict[str, Any]:

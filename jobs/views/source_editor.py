@@ -24,6 +24,7 @@ from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
 from jobs.store.trimming import UNTRIMMED, Trimming
 
+_SCRIPT_KEYS = ("rendering", "wait_for")
 _LISTING = re.compile(r"(?i)sitemap|/(feed|rss|atom)s?/?$|\.(xml|gz|txt|rss|atom|json)$")
 
 
@@ -89,13 +90,25 @@ class ScreenSourceForm(SourceForm, forms.Form):
     def folded_fields(self) -> list[forms.BoundField]:
         """The kind's settings that fold away. To a web server, they say who is crawling."""
         declared = self.kind.settings.items() if self.kind.traits.has_robots_txt else ()
-        return [self[name] for name, field in declared if field.initial is not None]
+        folded = (self[name] for name, field in declared if field.initial is not None)
+        return [field for field in folded if field not in self.script_fields]
+
+    @property
+    def script_fields(self) -> list[forms.BoundField]:
+        """A web site's settings for rendering, which fold away in a section of their own."""
+        keys = _SCRIPT_KEYS if self.kind.traits.has_robots_txt else ()
+        return [self[key] for key in keys if key in self.kind.settings]
+
+    @property
+    def has_script_errors(self) -> bool:
+        return any(field.errors for field in self.script_fields)
 
     @property
     def own_fields(self) -> list[forms.BoundField]:
         """The kind's other settings, which stand under the addresses."""
         fields = (self[name] for name in (*self.kind.settings, "forget") if name in self.fields)
-        return [field for field in fields if field not in (*self.folded_fields, *self.rare_fields)]
+        elsewhere = (*self.folded_fields, *self.script_fields, *self.rare_fields)
+        return [field for field in fields if field not in elsewhere]
 
     @property
     def default_delay(self) -> str:

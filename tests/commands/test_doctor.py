@@ -3,6 +3,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 from django.db import connection
+from django.test import override_settings
 
 from jobs.models import Output
 from jobs.policy.search.query import parse_query
@@ -13,7 +14,7 @@ from tests.site import fan
 
 
 def problems():
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit), override_settings(BROWSER="none"):
         call_command("doctor", stdout=(out := StringIO()))
     lines = out.getvalue().splitlines()
     return [line[9:] for line in lines if line.startswith("PROBLEM") and "Disk:" not in line]

@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
 from jobs.engine.people import accounts
-from jobs.models import Assignment, Crawl, Document, HistoryEntry, LogEntry, Token
+from jobs.models import Assignment, Crawl, Document, HistoryEntry, LogEntry, SitePart, Token
 from jobs.policy.access.identities import group
 from jobs.policy.access.rules import OPEN, AccessEntry, AccessList, rule_of
 from jobs.policy.common.roles import Role
+from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
 from tests.crawler import Crawler
 from tests.screen import Screen
 from tests.site import html
@@ -63,6 +64,19 @@ def ruled(crawled):
 
 def paths(crawler, page):
     return [item["address"].removeprefix(crawler.site.origin) for item in page["items"]]
+
+
+def test_what_a_page_loaded_and_the_rendered_folders_are_trimmed(ruled, operator, admin_client):
+    load = Load(ruled.address("/api/quoxil"), False, True, 1)
+    record = Rendering(RenderCause.SHELL, RenderOutcome.ADDED, loads=(load,), problems=("quoxil",))
+    Document.objects.filter(pk=ruled.document("/ours").pk).update(rendering=record.stored())
+    SitePart.objects.create(job=ruled.job, key=1, template=1, renderings=1, folder="/quoxil/")
+    explained = f"/explain/?address={ruled.address('/ours')}"
+    for path in (explained, ruled.source.get_absolute_url()):
+        assert "quoxil" in Screen(admin_client.get(path)).text()
+        assert "quoxil" not in Screen(operator.browser.get(path)).text()
+    told = str(operator.api("/explain", address=ruled.address("/ours")))
+    assert "It was rendered" in told and "quoxil" not in told
 
 
 def test_lists_are_trimmed_before_they_are_paged_and_follow_a_change_of_rights(ruled, operator):

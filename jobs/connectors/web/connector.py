@@ -59,10 +59,12 @@ class WebConnector(Connector):
                 (RenderingMode.NEVER.value, "Never"),
             ],
             initial=RenderingMode.AUTOMATIC.value,
+            error_messages={"invalid_choice": "Choose automatic, always or never."},
         ),
         "wait_for": Text(
             "Wait for",
-            "A CSS selector. A page in the browser is read only once something in it matches.",
+            "Seldom needed. A CSS selector, such as #results: a page in the browser is read only "
+            "once something in it matches, and fails if nothing does.",
             initial="",
             required=False,
             max_length=300,

@@ -74,6 +74,10 @@ class PageTraffic:
         self._unanswered: list[Got] = []
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
 
+    @property
+    def is_opened(self) -> bool:
+        return self._openings > 0
+
     def is_over(self) -> bool:
         return bool(self.failure or self.redirect)
 

@@ -79,8 +79,13 @@ class WebRenderer:
             return Failed(str(error), error.is_final, cause=ErrorCause.NO_BROWSER)
         except BrowserError as error:
             return traffic.failure or Failed(str(error), error.is_final)
-        if self._context.trace is not None:
-            self._context.trace.screenshot = snapshot.screenshot
+        finally:
+            if trace := self._context.trace:
+                trace.browser.is_opened = traffic.is_opened
+                trace.browser.faults = list(traffic.faults.values())
+        if trace:
+            trace.browser.screenshot = snapshot.screenshot
+            trace.browser.errors = list(snapshot.errors)
         if traffic.failure:
             return traffic.failure
         if not has_come:

@@ -34,6 +34,18 @@ def serving(queue: str, now: datetime) -> int:
     return sum(queue in w.queues and is_alive(w, now) for w in Worker.objects.all())
 
 
+def lack_of_browser(now: datetime) -> str | None:
+    """Why a fetching worker has no browser, or "" if all have one. None if none is alive."""
+    fetching = Worker.objects.exclude(browser_problem=None)
+    if not (alive := [worker for worker in fetching if is_alive(worker, now)]):
+        return None
+    if not (lacking := [worker for worker in alive if worker.browser_problem]):
+        return ""
+    first = lacking[0]
+    where = "" if first.machine == leases.machine() else f"On the machine of the worker {first}: "
+    return f"{where}{first.browser_problem}"
+
+
 def skew(now: datetime) -> str:
     """A warning if a worker's clock is far off the database's, or "".
 

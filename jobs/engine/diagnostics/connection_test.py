@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from html import escape
 from typing import NamedTuple
 
 from jobs.connectors.trace import Trace
@@ -17,9 +18,11 @@ from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.decoding import decode
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.results import Absent, Content, Failed, Missing, Read, Redirected
+from jobs.policy.judging.rendered_pages import is_rendered
 from jobs.policy.logins.credentials import Method
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.profile import Profile
+from jobs.policy.rendering.verdict import FaultKind
 from jobs.policy.scope.file_types import TEXT_TYPES
 
 _MOST_REDIRECTS = 5
@@ -88,6 +91,15 @@ class _Unread(NamedTuple):
     is_turned_away: bool
 
 
+class _Shown(NamedTuple):
+    """A page that was read. `refused`: the site's addresses that denied its scripts access."""
+
+    content: Content
+    words: set[str]
+    is_rendered: bool
+    refused: set[str]
+
+
 class _Tester:
     """Reads the address with the login and without, and compares the two."""
 
@@ -101,7 +113,8 @@ class _Tester:
         if isinstance(page := self._read(self._logged_in), _Unread):
             test.verdict = page.reason
             return
-        read, no_proof = f"{page.address} gave {len(page.body):,} bytes.", ""
+        read, no_proof = f"{page.content.address} gave {len(page.content.body):,} bytes", ""
+        read += ", and was read in the browser." if page.is_rendered else "."
         if given and not (given.method == Method.FORM and given.success_text):
             try:
                 no_proof = self._why_no_proof(page)
@@ -113,50 +126,55 @@ class _Tester:
         else:
             test.works, test.verdict = True, f"It works: {read}"
 
-    def _why_no_proof(self, page: Content) -> str:
+    def _why_no_proof(self, page: _Shown) -> str:
         """Why reading the page does not prove that the login works, or "". Raises NotNow."""
         given = self._credentials
-        if not given.are_for(page.address):
-            return f"The credentials are not sent to {origin_of(page.address)}."
-        if isinstance(public := self._read_without_login(), _Unread):
+        if not given.are_for(page.content.address):
+            return f"The credentials are not sent to {origin_of(page.content.address)}."
+        public = self._read_without_login()
+        # An application's shell is often public, and only its data needs the login.
+        if page.is_rendered and self._refused() - page.refused:
+            return ""
+        if isinstance(public, _Unread):
             # A server that wants a client certificate may hang up without an answer.
             lacks_certificate = given.certificate != given.less_the_login().certificate
             if public.is_turned_away or (lacks_certificate and self._test.status is None):
                 return ""
             raise NotNow(public.reason)
-        if page.file_type != public.file_type:
+        if page.content.file_type != public.content.file_type:
             return ""
-        if more := _words(page) - _words(public):
+        if more := page.words - public.words:
             again, other = self._read(self._logged_in), self._read_without_login()
             if isinstance(again, _Unread) or isinstance(other, _Unread):
                 raise NotNow("It could not be read a second time.")
             # Tokens and dates differ between any two visits. So extra words count only if both
             # logged-in visits showed them, and if they outnumber the words that differ between the
             # two anonymous visits.
-            if len(more & _words(again) - _words(other)) > len(_words(other) - _words(public)):
+            if len(more & again.words - other.words) > len(other.words - public.words):
                 # A login form reports a wrong password at once. With other logins, the extra words
                 # may be a failure notice on every page, so some public words must have gone too.
-                replaced = _words(public) & _words(other) - _words(page) - _words(again)
+                replaced = public.words & other.words - page.words - again.words
                 if replaced or given.method == Method.FORM:
                     return ""
                 return "It only adds some words, as a notice of a failed login would."
         return "It shows as much without the login, so test an address that needs it."
 
-    def _read_without_login(self) -> Content | _Unread:
+    def _read_without_login(self) -> _Shown | _Unread:
         access = replace(self._profile.access, credentials=self._credentials.less_the_login())
-        steps = self._test.steps
-        first = len(steps)
+        first = len(self._test.steps)
         try:
             return self._read(
                 self._visit.pipeline(replace(self._profile, access=access), self._test)
             )
         finally:
+            steps = self._test.steps
             steps[first:] = [step._replace(purpose="without the login") for step in steps[first:]]
 
-    def _read(self, pipeline: Pipeline) -> Content | _Unread:
+    def _read(self, pipeline: Pipeline) -> _Shown | _Unread:
         address = self._address
         for _ in range(_MOST_REDIRECTS):
             result, content = self._visit.read(pipeline, address)
+            self._test.steps += self._test.browser.requests
             match result:
                 case Redirected(target) if self._profile.names(target):
                     address = target
@@ -167,13 +185,22 @@ class _Tester:
                     return _Unread(told, True)
                 case Read(page=page) if page.obstacle:
                     return _Unread(page.answer()[1], True)
-                case Read() if content:
-                    return content
+                case Read(page=page) as read if content:
+                    rendered = (
+                        page_text.plain_words(escape(page.text)) if is_rendered(read) else set()
+                    )
+                    words = _words(content) | rendered
+                    return _Shown(content, words, is_rendered(read), self._refused())
                 case Failed(reason, refused=True):
                     return _Unread(reason, True)
                 case Failed(reason) | Absent(reason=reason):
                     return _Unread(reason, self._test.status in _REFUSALS)
         return _Unread(f"It redirects more than {_MOST_REDIRECTS} times.", True)
+
+    def _refused(self) -> set[str]:
+        """The site's addresses that denied access to the scripts of the page that was read last."""
+        faults = (fault for fault in self._test.browser.faults if fault.kind == FaultKind.REFUSED)
+        return {fault.load.address.partition("?")[0] for fault in faults if fault.load.is_own}
 
 
 def _words(page: Content) -> set[str]:

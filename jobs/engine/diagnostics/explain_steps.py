@@ -11,7 +11,7 @@ from django.urls import resolve, reverse
 from jobs.connectors import guarded, kind_name_for
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
-from jobs.engine.diagnostics import copy_sentences, unreached, wait_reasons
+from jobs.engine.diagnostics import copy_sentences, explain_rendering, unreached, wait_reasons
 from jobs.engine.documents import freshness
 from jobs.engine.manage import quotas, traps
 from jobs.engine.ocr import status
@@ -42,7 +42,7 @@ class ExplainStep(NamedTuple):
 
     `setting`: the path of the screen that would change the verdict. `at`: a time shown after
     `text`, and `then` the words that lead up to it. `shows_path`: the links that lead to the
-    document are shown with this step.
+    document are shown with this step. `items` are listed under the text.
     """
 
     name: str
@@ -52,6 +52,7 @@ class ExplainStep(NamedTuple):
     at: datetime | None = None
     then: str = ""
     shows_path: bool = False
+    items: tuple[str, ...] = ()
 
     @property
     def link_text(self) -> str:
@@ -87,6 +88,7 @@ class StepFinder:
             yield from self._quotas()
         if document and (document.in_scope or document.indexed):
             yield self._answer(document)
+            yield from self._rendering(document)
             yield from self._chain(document)
             yield from self._extraction(document)
             yield from self._outputs(document)
@@ -149,9 +151,9 @@ class StepFinder:
             told, setting = f"{told} {found.text}", found.setting or setting
         if not (is_listed or self.document):
             told += (
-                " Not seen are links that scripts make, those of a page marked nofollow, those "
-                f"that would log a login out, and those past {settings.LIMITS.links_per_page:,} "
-                "on a page."
+                " Not seen are links that scripts make on a page that is not rendered, or only "
+                "after a click, those of a page marked nofollow, those that would log a login "
+                f"out, and those past {settings.LIMITS.links_per_page:,} on a page."
             )
         return ExplainStep(name, REFUSED, told, self._setting(setting))
 
@@ -229,6 +231,17 @@ class StepFinder:
         told = "It answered" if at == document.checked_at else "Its folder listed it as unchanged"
         return ExplainStep(name, PASSED, told, at=at)
 
+    def _rendering(self, document: Document) -> Iterator[ExplainStep]:
+        if not (found := explain_rendering.account_of(document, self.profile)):
+            return
+        yield ExplainStep("Rendering", INFO, found.text, self._setting("rendering"))
+        # What a page loads may be a part of a hidden document's address, or quote one.
+        if self.visible.sees_all_of(self.job.pk):
+            if found.loads:
+                yield ExplainStep("Loaded", INFO, "Its scripts and data:", items=found.loads)
+            if found.problems:
+                yield ExplainStep("Problems", INFO, "Of its rendering:", items=found.problems)
+
     def _chain(self, document: Document) -> Iterator[ExplainStep]:
         name = "Redirect or canonical"
         key = document.new_redirect or document.copy_of or document.points_to
@@ -252,7 +265,7 @@ class StepFinder:
         settings_by_answer = {
             Answer.NOINDEX: "obey_robots_tags",
             Answer.OTHER_TYPE: "file_types",
-            Answer.OBSTACLE: "login" if document.obstacle == Obstacle.LOGIN_PAGE else "",
+            Answer.OBSTACLE: "login" if document.obstacle == Obstacle.LOGIN_PAGE else "rendering",
             Answer.EXPIRED: "expiry",
         }
         if (setting := settings_by_answer.get(Answer(document.answer))) is not None:

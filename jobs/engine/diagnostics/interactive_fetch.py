@@ -16,7 +16,7 @@ from django.db import transaction
 
 from jobs.connectors import connector_of, guarded
 from jobs.connectors.rendering import PageAccess
-from jobs.connectors.trace import Trace
+from jobs.connectors.trace import BrowserTrace, Exchange, Trace
 from jobs.engine.core import rulebook
 from jobs.engine.fetch import checkpoint
 from jobs.engine.fetch.pipeline import Pipeline
@@ -36,8 +36,10 @@ from jobs.policy.politeness.robots import Robots, must_read
 from jobs.policy.profile import Profile
 from jobs.store import db_clock, leases
 
-# A visit does not renew its host's lease, so it must end before the lease does.
-_PATIENCE_SECONDS = round(leases.LENGTH.total_seconds() * 2 / 3)
+# For all of a visit's fetches together.
+_PATIENCE_SECONDS = 20
+# For each page in the browser, on top of the limit on its scripts: a cold start, and its requests.
+_RENDERING_SECONDS = 100
 _LONGEST_WAIT = timedelta(seconds=5)
 
 T = TypeVar("T")
@@ -65,19 +67,22 @@ class Visit:
     Like a turn, a visit uses the database only while its event loop is stopped.
     """
 
-    def __init__(self, host: Host, profile: Profile, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(
+        self, host: Host, token: str, profile: Profile, loop: asyncio.AbstractEventLoop
+    ) -> None:
         self.host = host
-        self._loop = loop
+        self._token, self._loop = token, loop
         self._deadline = time.monotonic() + _PATIENCE_SECONDS
         self._reservations = QuotaReservations(rulebook.current().quotas, asyncio.Event())
         self._throttle = Throttle(host, _pace(host, profile), ResponseTimer())
         self._extractor = Extractor(settings.LIMITS, leaves_spare=False)
-        self._pipelines: list[Pipeline] = []
+        self._traces: dict[Pipeline, Trace] = {}
 
     def pipeline(self, profile: Profile, trace: Trace) -> Pipeline:
         """Makes a fresh pipeline, with no cookies and no open connection."""
-        self._pipelines.append(Pipeline(profile, self._extractor, trace=trace))
-        return self._pipelines[-1]
+        pipeline = Pipeline(profile, self._extractor, trace=trace)
+        self._traces[pipeline] = trace
+        return pipeline
 
     def read_robots(self, pipeline: Pipeline) -> Failed | None:
         self._check_allowed(f"{self.host.origin}/robots.txt")
@@ -85,19 +90,20 @@ class Visit:
 
     def read(self, pipeline: Pipeline, address: str) -> Reading:
         """Reads the address as a full crawl does: robots.txt if due, then fetch and extract."""
+        self._traces[pipeline].browser = BrowserTrace()
         self._check_allowed(address)
         is_due = must_read(self.host.robots_read_at, None, db_clock.now())
         if pipeline.profile.obey_robots_txt and is_due and (failure := self._read_robots(pipeline)):
             raise NotNow(f"robots.txt could not be read. {failure.reason}")
         gate = InteractiveGate(self._throttle, self._reservations)
         access = PageAccess(gate, Robots(self.host.robots_txt))
-        fetched = self._run(pipeline.fetch(address, Validators(), access))
+        fetched = self._fetch(pipeline.fetch(address, Validators(), access))
         if isinstance(fetched, Download):
-            return Reading(self._run(pipeline.read(fetched, Validators(), access)), fetched.content)
+            return Reading(self._read_download(pipeline, fetched, access), fetched.content)
         return Reading(fetched)
 
     def close(self) -> None:
-        for pipeline in self._pipelines:
+        for pipeline in self._traces:
             self._loop.run_until_complete(pipeline.close())
         self._loop.run_until_complete(self._extractor.close())
         self._reservations.close()
@@ -108,19 +114,44 @@ class Visit:
 
     def _read_robots(self, pipeline: Pipeline) -> Failed | None:
         gate = InteractiveGate(self._throttle, self._reservations, for_robots=True)
-        if isinstance(rules := self._run(pipeline.read_robots(self.host, gate)), Failed):
+        if isinstance(rules := self._fetch(pipeline.read_robots(self.host, gate)), Failed):
             return rules
         self.host.note_robots(rules, db_clock.now())
         return None
 
-    def _run(self, step: Coroutine[Any, Any, T]) -> T:
+    def _fetch(self, step: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._run(step, self._deadline)
+        except TimeoutError:
+            raise NotNow(f"{self.host} did not answer within {_PATIENCE_SECONDS} s.") from None
+
+    def _read_download(self, pipeline: Pipeline, download: Download, access: PageAccess) -> Result:
+        """Extracts and renders, in a time of its own. The page's requests are traced apart."""
+        trace, started = self._traces[pipeline], time.monotonic()
+        first, status, headers = len(trace.steps), trace.status, trace.headers
+        seconds = _RENDERING_SECONDS + settings.LIMITS.render_seconds
+        try:
+            return self._run(pipeline.read(download, Validators(), access), started + seconds)
+        except TimeoutError:
+            raise NotNow(
+                f"The page was still being read after {seconds:g} s, in which it made "
+                f"{len(trace.steps) - first:,} requests at the pace of {self.host}. "
+                "A crawl waits longer."
+            ) from None
+        finally:
+            self._deadline += time.monotonic() - started
+            trace.browser.requests = [_without_query(step) for step in trace.steps[first:]]
+            trace.steps, trace.status, trace.headers = trace.steps[:first], status, headers
+
+    def _run(self, step: Coroutine[Any, Any, T], deadline: float) -> T:
         task = self._loop.create_task(step)
         try:
             while not task.done():
-                if time.monotonic() > self._deadline:
-                    raise NotNow(f"{self.host} did not answer within {_PATIENCE_SECONDS} s.")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
                 self._loop.run_until_complete(asyncio.wait([task], timeout=0.05))
                 self._reservations.keep_up(db_clock.now())
+                self._keep_lease(db_clock.now())
             return task.result()
         except Postponed as postponed:
             waits_for = (postponed.wait and postponed.wait.waits_for) or self.host.origin
@@ -128,6 +159,20 @@ class Visit:
         finally:
             task.cancel()
             self._loop.run_until_complete(asyncio.wait([task]))
+
+    def _keep_lease(self, now: datetime) -> None:
+        until = self.host.lease_until
+        if until is None or until - now > leases.LENGTH * 2 / 3:
+            return
+        if not checkpoint.write_hosts([self.host], [], self._token, now):
+            raise NotNow(f"A worker has taken over {self.host}. Try again.")
+        self.host.lease_until = now + leases.LENGTH
+
+
+def _without_query(step: Exchange) -> Exchange:
+    """A script may put a token there."""
+    request, mark, _ = step.request.partition("?")
+    return step._replace(request=f"{request}?…" if mark else request)
 
 
 def _pace(host: Host, profile: Profile) -> HostPace:
@@ -143,9 +188,9 @@ def _pace(host: Host, profile: Profile) -> HostPace:
 @contextmanager
 def visiting(address: str, profile: Profile) -> Iterator[Visit]:
     """Opens a visit to the address's host. This and the visit's methods raise NotNow."""
-    slot = guarded.slot(connector_of(profile), address)
-    with _leased(slot, profile) as host, asyncio.Runner() as runner:
-        visit = Visit(host, profile, runner.get_loop())
+    slot, token = guarded.slot(connector_of(profile), address), leases.new_token()
+    with _leased(slot, token, profile) as host, asyncio.Runner() as runner:
+        visit = Visit(host, token, profile, runner.get_loop())
         try:
             yield visit
         finally:
@@ -153,7 +198,7 @@ def visiting(address: str, profile: Profile) -> Iterator[Visit]:
 
 
 @contextmanager
-def _leased(origin: str, profile: Profile) -> Iterator[Host]:
+def _leased(origin: str, token: str, profile: Profile) -> Iterator[Host]:
     """Leases the host for the block, and then saves its statistics and robots.txt.
 
     A source that is not paced, such as a folder, needs no lease.
@@ -161,7 +206,6 @@ def _leased(origin: str, profile: Profile) -> Iterator[Host]:
     if not profile.traits.is_paced:
         yield Host(origin=origin)
         return
-    token = leases.new_token()
     host, _ = Host.objects.get_or_create(origin=origin)
     if host.paused:
         raise NotNow(f"{origin} is paused.")

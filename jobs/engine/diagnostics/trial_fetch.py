@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from jobs.connectors.trace import Trace
 from jobs.engine.diagnostics.interactive_fetch import visiting
+from jobs.engine.diagnostics.rendering_report import RenderingReport, report_of
 from jobs.engine.documents.listings import KINDS
 from jobs.engine.judging.batch_judging import judge_alone
 from jobs.models import Document
@@ -46,6 +47,7 @@ class FetchReport(Trace):
     page: Page | None = None
     links: list[tuple[str, Verdict]] = field(default_factory=list)
     link_kind: LinkKind = LinkKind.LINK
+    rendering: RenderingReport | None = None
 
     @property
     def followed(self) -> list[str]:
@@ -53,12 +55,17 @@ class FetchReport(Trace):
 
 
 def fetch_now(
-    profile: Profile, address: str, stored: Document | None = None, visible: Trimming = UNTRIMMED
+    profile: Profile,
+    address: str,
+    stored: Document | None = None,
+    visible: Trimming = UNTRIMMED,
+    job_id: int | None = None,
 ) -> FetchReport:
     """Fetches one address. The judge compares the result with `stored`, the job's document.
 
     For a source that follows no links, pass only a start address or one that a listing has named.
     Unless the reader sees all of the job, pass only a `stored` document that they see.
+    `job_id` is None for a source that is not saved.
     """
     report = FetchReport(address=address)
     try:
@@ -66,8 +73,14 @@ def fetch_now(
             result = visit.read(visit.pipeline(profile, report), address).result
     except NotNow as error:
         report.verdict = str(error)
+        if stored and not visible.sees_all_of(stored.job_id):
+            return FetchReport(
+                address=address, verdict=visible.of_document(stored.job_id, str(error))
+            )
+        report.rendering = report_of(report.browser, None, address, profile, stored, job_id)
         return report
     _describe(report, result, profile)
+    report.rendering = report_of(report.browser, result, address, profile, stored, job_id)
     if stored and (failure := judge_alone(stored, result, db_clock.now())):
         report.works, report.links = False, []
         report.verdict = f"A crawl would count this as a failure. {failure.reason}"
@@ -91,14 +104,18 @@ def _trimmed(report: FetchReport, result: Result, job_id: int, visible: Trimming
     page = report.page
     if page and visible.names_hidden(job_id, page.canonical or ""):
         page = replace(page, canonical=None)
-    # The requests and headers are left out. They may hold a part of an address, which says nothing
-    # of whose it is.
+    # The requests, headers, problems and screenshot are left out. They may hold a part of an
+    # address, which says nothing of whose it is.
+    if shown := report.rendering:
+        texts = (shown.plain, shown.rendered) if isinstance(result, Read) else ()
+        shown = RenderingReport(shown.in_a_crawl, shown.outcome, *texts)
     return FetchReport(
         address=report.address,
         works=report.works,
         verdict=visible.of_document(job_id, report.verdict),
         page=page,
         links=[link for link in report.links if link[0] not in hidden],
+        rendering=shown,
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from jobs.connectors.base import Fetched
 from jobs.connectors.rendering import PageAccess, PageRenderer
+from jobs.connectors.trace import Trace
 from jobs.policy.common.decoding import UTF_8_HTML
 from jobs.policy.content.results import (
     Content,
@@ -39,8 +40,14 @@ class PageRendering:
     """One source's rendering in a turn. It owns what the job has learnt of its sites' parts."""
 
     def __init__(
-        self, profile: Profile, renderer: PageRenderer, parts: Parts, extract: Extract
+        self,
+        profile: Profile,
+        renderer: PageRenderer,
+        parts: Parts,
+        extract: Extract,
+        trace: Trace | None,
     ) -> None:
+        self._trace = trace
         self._profile, self.renderer, self._parts, self._extract = profile, renderer, parts, extract
         self._sampling = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._waiting = self._renderings = 0
@@ -86,7 +93,7 @@ class PageRendering:
         page, scripts = plain.page, plain.page.scripts
         assert scripts
         before = Rendering.from_stored(known.rendering)
-        cause = self._cause(page, before)
+        cause = standing_cause(self._profile.rendering, page, before)
         if page.obstacle == Obstacle.LOGIN_PAGE or not (cause or scripts.may_add):
             return plain
         part = self._parts.of(plain.address, scripts, len(page.text) < THIN)
@@ -107,16 +114,6 @@ class PageRendering:
             self._waiting -= 1
         return replace(plain, validators=replace(plain.validators, skipped_part=part.key))
 
-    def _cause(self, page: Page, before: Rendering | None) -> RenderCause | None:
-        """A cause that holds whatever the page's part has shown."""
-        if self._profile.rendering == RenderingMode.ALWAYS:
-            return RenderCause.ALWAYS
-        if page.obstacle == Obstacle.NEEDS_JAVASCRIPT:
-            return RenderCause.SHELL
-        if before and before.outcome == RenderOutcome.ADDED:
-            return RenderCause.BEFORE
-        return RenderCause.SAMPLE if before and before.outcome == RenderOutcome.FAILED else None
-
     async def _render(self, attempt: Attempt, cause: RenderCause, access: PageAccess) -> Result:
         shell, plain = attempt.shell, attempt.plain
         assert plain.page.scripts
@@ -133,6 +130,8 @@ class PageRendering:
         if not isinstance(read, Read):
             failure = read if isinstance(read, Failed) else Failed("Its scripts left no web page.")
             return self._failed(attempt, cause, failure)
+        if self._trace and not rendered.redirect:
+            self._trace.browser.rendered = read.page
         if rendered.redirect and not attempt.may_redirect:
             links = list(dict.fromkeys([*read.page.links, rendered.redirect]))
             read = replace(read, page=replace(read.page, links=links))
@@ -163,3 +162,14 @@ class PageRendering:
         if page.noindex and not plain.page.noindex:
             return True
         return adds_content(plain.page.text, page.text, new_links, rendered.has_own_data)
+
+
+def standing_cause(mode: RenderingMode, page: Page, before: Rendering | None) -> RenderCause | None:
+    """A cause that holds whatever the page's part has shown."""
+    if mode == RenderingMode.ALWAYS:
+        return RenderCause.ALWAYS
+    if page.obstacle == Obstacle.NEEDS_JAVASCRIPT:
+        return RenderCause.SHELL
+    if before and before.outcome == RenderOutcome.ADDED:
+        return RenderCause.BEFORE
+    return RenderCause.SAMPLE if before and before.outcome == RenderOutcome.FAILED else None

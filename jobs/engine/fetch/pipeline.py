@@ -173,7 +173,7 @@ class Pipeline:
         result = await self._extract(download)
         if self._rendering and isinstance(result, Read) and result.page.scripts:
             if self._context.trace is not None:
-                self._context.trace.plain_text = result.page.text
+                self._context.trace.browser.plain = result.page
             try:
                 result = await self._rendering.finish(download.content, result, known, access)
             except Exception as error:
@@ -231,7 +231,9 @@ class Pipeline:
             self._is_open = True
             if self.profile.reading.may_render:
                 renderer = self._connector.renderer()
-                self._rendering = PageRendering(self.profile, renderer, self._parts, self._extract)
+                self._rendering = PageRendering(
+                    self.profile, renderer, self._parts, self._extract, self._context.trace
+                )
 
     def _checked(self, fetched: Fetched, address: str, known: Validators) -> Fetched:
         """Checks a connector's result against the limits and the connector's declared traits."""

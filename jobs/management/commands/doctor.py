@@ -11,6 +11,8 @@ from django.db import DatabaseError, connection
 
 from crawladmin import preflight, wake_ups
 from crawladmin.celery import app
+from jobs.browser import program
+from jobs.browser.messages import BrowserError
 from jobs.connectors import kinds
 from jobs.engine.core import workers
 from jobs.engine.delivery import output_status
@@ -23,29 +25,30 @@ from jobs.store import bulk, copying, db_clock, scans
 
 _LEAST_FREE_MB = 500
 
-Findings = Iterator[tuple[bool, str]]
-"""Whether each thing is well, and how it stands."""
+Findings = Iterator[tuple[bool | None, str]]
+"""Whether each thing is well, and how it stands. With None, that is only a note."""
+_LABELS = {True: "ok", None: "note", False: "PROBLEM"}
 
 
 class Command(BaseCommand):
     help = (
         "Check the database, the broker, the workers, the jobs’ progress, the disk, OCR, the "
-        "outputs and the built-in search. If that is damaged, it is filled again, and a full crawl "
-        "is made due."
+        "browser, the outputs and the built-in search. If that is damaged, it is filled again, and "
+        "a full crawl is made due."
     )
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
         checks = {"Database": _database, "Broker": _broker, "Disk": _disk}
         of_the_tables = {"Workers": _workers, "Jobs": _jobs, "Outputs": _outputs, "Search": _search}
-        of_the_tables["OCR"] = _ocr
+        of_the_tables |= {"OCR": _ocr, "Browser": _browser}
         troubled: set[object] = set()
         for name, check in (checks | of_the_tables).items():
             if name in of_the_tables and _database in troubled:
                 break
             for is_well, told in check():
-                self.stdout.write(f"{'ok' if is_well else 'PROBLEM':<9}{name}: {one_line(told)}")
-                troubled |= set() if is_well else {check}
+                self.stdout.write(f"{_LABELS[is_well]:<9}{name}: {one_line(told)}")
+                troubled |= {check} if is_well is False else set()
         if troubled:
             sys.exit(1)
 
@@ -108,6 +111,33 @@ def _ocr() -> Findings:
     waiting = scans.uses().filter(scans.KINDS["waiting"]).count()
     problem = availability.problem(db_clock.now())
     yield not (problem and waiting), f"{problem or 'Tesseract works.'} Scans waiting: {waiting:,}."
+
+
+def _browser() -> Findings:
+    """A browser is optional. One that is named or installed, and does not work, is a problem."""
+    setting = settings.BROWSER
+    if (place := program.find(setting)) is None:
+        is_well = None if setting in ("", "none") else False
+        yield is_well, f"{program.problem(setting)} Pages that need JavaScript cannot be read here."
+    else:
+        yield _started(place)
+    if (elsewhere := workers.lack_of_browser(db_clock.now())) and elsewhere != program.problem(
+        setting
+    ):
+        yield None, f"A fetching worker has none. {elsewhere}"
+
+
+def _started(place: str) -> tuple[bool, str]:
+    from jobs.browser import self_test  # it loads Playwright
+
+    try:
+        version = self_test.version(settings.BROWSER)
+    except BrowserError as error:
+        return False, str(error)
+    if program.is_remote(place):  # its address may hold a token
+        return True, f"The remote browser answers, and is of version {version}."
+    sandbox = "on" if program.has_sandbox() else "off, since crawladmin runs as root"
+    return True, f"{place} starts, and is of version {version}. Its sandbox is {sandbox}."
 
 
 def _outputs() -> Findings:

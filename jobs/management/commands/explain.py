@@ -40,7 +40,7 @@ class Command(BaseCommand):
             self.stdout.write(f"It is not indexed. {explain.why_unknown(address)}")
         for found in access_steps.added_to(explanations, someone):
             self.stdout.write(one_line(readable(f"{found.job}: {found.summary}")))
-            for name, verdict, text, setting, at, then, _ in found.steps:
+            for name, verdict, text, setting, at, then, _, items in found.steps:
                 text = f"{text} {then}" if then else text
                 when = f" {at.astimezone():%Y-%m-%d %X}" if at else ""
                 is_linked = setting and verdict == REFUSED
@@ -48,6 +48,8 @@ class Command(BaseCommand):
                 self.stdout.write(
                     f"  {verdict:<8}" + one_line(f"{name}: {readable(text)}{when}{where}")
                 )
+                for item in items:
+                    self.stdout.write(" " * 12 + one_line(readable(item)))
             if found.path[1:]:
                 path = " > ".join(readable(hop.document.address) for hop in found.path)
                 self.stdout.write(f"  Path: {path}")

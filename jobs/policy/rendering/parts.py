@@ -22,7 +22,7 @@ _FIRST_PAGES = 2
 _SAMPLE = frozenset({4, 16, 64, 256})
 _THEN_EVERY = 1000
 # After so many renderings in a row that added nothing, a part's pages are no longer all rendered.
-_GIVE_UP_AFTER = 50
+GIVE_UP_AFTER = 50
 _PROVEN_NEEDLESS = 20
 # Past this many, a job's further parts go by their template alone.
 _MOST_PARTS = 2000
@@ -46,7 +46,7 @@ class Part:
 
     @property
     def needs_rendering(self) -> bool:
-        return self.has_added and self.needless < _GIVE_UP_AFTER
+        return self.has_added and self.needless < GIVE_UP_AFTER
 
 
 class Parts:
