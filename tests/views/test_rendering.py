@@ -5,7 +5,6 @@ import io
 import time
 from base64 import b64decode, b64encode
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -133,9 +132,10 @@ def test_screens_and_commands_show_what_the_browser_did(crawler_of, admin_client
 
 
 @pytest.mark.slow
-def test_a_slow_rendering_ends_in_a_true_answer(crawler_of, settings, monkeypatch):
+def test_a_slow_rendering_ends_in_a_true_answer(crawler_of, settings, monkeypatch, clock):
     def slowly(_):
-        time.sleep(0.8)
+        clock.skip(seconds=leases.LENGTH.total_seconds() * 0.4)
+        time.sleep(0.2)  # the visit looks at its lease meanwhile
         return data("Late news")
 
     settings.BROWSER = ""
@@ -143,12 +143,10 @@ def test_a_slow_rendering_ends_in_a_true_answer(crawler_of, settings, monkeypatc
     pages = {"/": shell(chain), "/loop": shell("for (;;);"), "*": slowly}
     crawler = crawler_of(pages | {"/robots.txt": error(404)})
     profile = profile_of(crawler.job)
-    monkeypatch.setattr(leases, "LENGTH", timedelta(seconds=2))
-    monkeypatch.setattr(interactive_fetch, "_PATIENCE_SECONDS", 2)
     assert fetch_now(profile, crawler.address("/")).page.text.count("Late news") == 4
     settings.LIMITS = replace(settings.LIMITS, render_seconds=1)
     assert "still running" in fetch_now(profile, crawler.address("/loop")).verdict
-    monkeypatch.setattr(interactive_fetch, "_RENDERING_SECONDS", 0)
+    monkeypatch.setattr(interactive_fetch, "_RENDERING_SECONDS", -1)
     assert "still being read" in fetch_now(profile, crawler.address("/")).verdict
 
 
