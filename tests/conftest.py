@@ -17,6 +17,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from jobs import connectors
+from tests import migrated
 from tests.crawler import Crawler
 from tests.domain import Domain, can_run
 from tests.furnished import furnish
@@ -74,6 +75,14 @@ def expose_missing_order(connection, **_):
     """Rows that are not ordered mostly come as they were inserted, which hides faults."""
     if connection.vendor == "sqlite":
         connection.connection.execute("PRAGMA reverse_unordered_selects = ON")
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, Django is handed a database that needs no migrating."""
+    if connection.vendor == "sqlite":
+        migrated.copy_to(connection.settings_dict["TEST"]["NAME"])
+    return connection.vendor == "sqlite"
 
 
 @pytest.fixture
@@ -174,9 +183,15 @@ def limit(settings):
 
 
 @pytest.fixture
-def installation(tmp_path):
+def new_installation(tmp_path):
+    """On SQLite, its home does not exist yet."""
     with Installation(tmp_path) as installation:
         yield installation
+
+
+@pytest.fixture
+def installation(new_installation):
+    return new_installation.skip_migrating()
 
 
 @pytest.fixture(scope="session")

@@ -20,17 +20,18 @@ import psycopg
 
 from jobs.policy.addresses.urls import DEFAULT_DROPPED_PARAMETERS
 from jobs.policy.scope.file_types import FILE_TYPES
+from tests import migrated
 
 MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 PASSWORD = "quay-and-crane-9"
 
 
-def eventually(check, seconds=60):
+def eventually(check, seconds=60, rest=0.05):
     """Polls until `check` gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(rest)
     return result
 
 
@@ -65,6 +66,13 @@ class Installation:
             self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
             assert self.run("migrate").returncode == 0
         self._cleanup.callback(self.stop)
+        return self
+
+    def skip_migrating(self):
+        """Gives a new home its tables, which the first command would take seconds to make."""
+        if not self.environment.get("DATABASE_URL"):
+            self.home.mkdir(mode=0o700)
+            migrated.copy_to(self.home / "crawladmin.sqlite3")
         return self
 
     def stop(self):

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pytest
@@ -20,10 +21,10 @@ def sign_up(page, installation):
     press(page, "Create administrator")
 
 
-@pytest.fixture
-def page():
-    """A page of the system's Chromium, for which NAME is this machine."""
-    names = ("chromium", "chromium-browser", "google-chrome")
+@contextlib.contextmanager
+def launched():
+    """The system's Chromium, for which NAME is this machine. Its headless shell is the lightest."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         pytest.skip("Chromium is not installed.")
@@ -32,12 +33,24 @@ def page():
         rules = f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(
             executable_path=chromium,
-            args=[rules, "--no-proxy-server", "--disable-background-networking"],
+            args=[rules, "--no-proxy-server", "--disable-background-networking", "--disable-gpu"],
         )
-        context = browser.new_context(timezone_id="America/New_York", ignore_https_errors=True)
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda e: errors.append(e))
-        page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
-        yield page
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def browser():
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(timezone_id="America/New_York", ignore_https_errors=True)
+    page, errors = context.new_page(), []
+    page.on("pageerror", lambda e: errors.append(e))
+    page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
+    yield page
+    context.close()
     assert errors == []

@@ -23,7 +23,7 @@ from jobs.sample.server import SampleServer
 from jobs.views import submissions
 from tests.binder import Binder
 from tests.browser import forms
-from tests.browser.conftest import press
+from tests.browser.conftest import launched, press
 from tests.browser.tabs import Tab
 from tests.furnished import filled, furnish, screens
 from tests.installation import PASSWORD
@@ -50,10 +50,17 @@ def furnished_file(django_db_setup, django_db_blocker, tmp_path_factory):
     copy(folder / "empty", database)
 
 
+@pytest.fixture(scope="module")
+def browser(furnished_file):
+    """One for all tests. It starts after the crawls, since Playwright runs an event loop."""
+    with pytest.MonkeyPatch.context() as patch, launched() as browser:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        yield browser
+
+
 @pytest.fixture
 def console(furnished_file, live_server, monkeypatch):
     copy(furnished_file, connection.settings_dict["NAME"])
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")  # Playwright runs an event loop
     monkeypatch.setattr(submissions, "DOUBLE_CLICK", timedelta(seconds=30))  # on a busy machine
     yield live_server.url.replace("localhost", "127.0.0.1")
     while forms.OPENED:

@@ -8,7 +8,8 @@ from tests.site import html
 pytestmark = [pytest.mark.browser, pytest.mark.process, pytest.mark.slow]
 
 
-def test_from_the_first_link_to_a_search_hit_that_stays_in_step(installation, page, serve_site):
+def test_from_the_first_link_to_a_search_hit_that_stays_in_step(new_installation, page, serve_site):
+    installation = new_installation
     port = free_port()
     installation.serve(port=port, CRAWLADMIN_URL=f"http://{NAME}:{port}")
     sign_up(page, installation)

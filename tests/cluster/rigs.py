@@ -118,7 +118,7 @@ class OneMachine(Rig):
             "broker_transport": "crawladmin.broker:Transport",
             "broker_transport_options": folder,
         }
-        self.installation.serve()
+        self.installation.skip_migrating().serve()
 
     def workers(self):
         names = ("fetch-worker-1", "fetch-worker-2", "delivery-worker")

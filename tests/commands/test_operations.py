@@ -85,7 +85,7 @@ def test_a_backup_replaces_only_an_earlier_backup(wiki, tmp_path):
         database.executescript("CREATE TABLE jobs_job (x); CREATE TABLE django_migrations (x)")
     (link := tmp_path / "link").symlink_to(foreign)
     with Installation(tmp_path / "other", DATABASE_URL="") as other:
-        other.apply({"quotas": ["a.test#1"]})
+        other.skip_migrating().apply({"quotas": ["a.test#1"]})
     for file in (foreign, link, other.home / "crawladmin.sqlite3"):
         before = file.read_bytes(), sorted(file.parent.iterdir())
         assert "is no backup" in refusal(wiki.run("backup", file))

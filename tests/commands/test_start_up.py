@@ -19,10 +19,10 @@ def one_line(result):
     return line
 
 
-def test_the_home_is_made_for_its_owner_alone_by_commands_that_start_together(installation):
-    commands = [installation.spawn("export") for _ in range(3)]
+def test_commands_that_start_together_make_a_home_for_its_owner_alone(new_installation):
+    commands = [new_installation.spawn("export") for _ in range(3)]
     assert [(command.communicate()[0], command.returncode) for command in commands] == [("", 0)] * 3
-    assert installation.home.stat().st_mode & 0o777 == 0o700
+    assert new_installation.home.stat().st_mode & 0o777 == 0o700
 
 
 def test_an_unwritable_home(installation, tmp_path):
@@ -51,7 +51,8 @@ def test_a_bad_variable_is_named(installation, name, value):
     assert name in one_line(installation.run("export", **{name: value}))
 
 
-def test_an_old_sqlite(installation):
+def test_an_old_sqlite(new_installation):
+    installation = new_installation
     old = "import sqlite3; sqlite3.sqlite_version_info = (3, 34, 1)"
     installation.program = [sys.executable, "-c", f"{old}; from crawladmin.cli import main; main()"]
     assert "3.34.1, and 3.35 or newer" in one_line(installation.run("export", DATABASE_URL=""))

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.installation import eventually, source_form
+from tests.open_shell import OpenShell
 from tests.site import fan, html
 
 pytestmark = [pytest.mark.process, pytest.mark.slow]
@@ -62,16 +63,15 @@ def test_a_long_crawl_is_searchable_before_it_ends_and_a_kill_leaves_no_process(
     site = serve_site({**fan(500), "/500": latch})
     command = ["crawl", site.origin, "--delay=0", "--json"]
     process = installation.spawn(*command)
-
-    def searchable():
-        return int(installation.shell("print(SearchEntry.objects.count())"))
-
-    eventually(lambda: searchable() == 500, 40)
+    count = "print(SearchEntry.objects.count())"
+    with OpenShell(installation) as shell:
+        eventually(lambda: int(shell(count)) == 500, 40)
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     eventually(lambda: all(map(has_ended, children)))
     latch.released.set()
-    assert json.loads(installation.run(*command).stdout)["added"] == searchable() == 501
+    assert json.loads(installation.run(*command).stdout)["added"] == 501
+    assert int(installation.shell(count)) == 501
 
 
 def test_serve_outlives_its_processes_and_bad_messages_and_stops_cleanly(installation, serve_site):

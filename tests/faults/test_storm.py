@@ -15,6 +15,7 @@ import pytest
 from tests.cluster.rigs import LEASE_SECONDS, Cluster, OneMachine
 from tests.faults.changing_site import BAD_ANSWERS, GOOD, LASTING, ChangingSite
 from tests.installation import Installation, eventually
+from tests.open_shell import OpenShell, ShellFault
 from tests.outputs.places import InFolder
 from tests.site import fan
 
@@ -76,17 +77,17 @@ def drawn(dice, choices, count):
     return [*dice.sample(choices, len(choices)), *dice.choices(choices, k=count - len(choices))]
 
 
-def await_judgment(rig, ordinary, crawl, misled):
+def await_judgment(rig, shell, ordinary, crawl, misled):
     """The ordinary job's crawl ends with every good text, and the continuous jobs come to."""
     seen = {}
 
     def has_ended():
         rig.look_after()
-        read = rig.installation.run("shell", "--verbosity=0", "--command", READ)
-        if read.returncode:  # the database has yet to come back
-            print(read.stderr[-200:])
+        try:
+            seen["crawls"], seen["rows"] = json.loads(shell(READ))
+        except ShellFault as fault:  # the database has yet to come back
+            print(str(fault)[-200:])
             return False
-        seen["crawls"], seen["rows"] = json.loads(read.stdout)
         return seen["crawls"] == crawl
 
     def wrong(origin=""):
@@ -100,10 +101,10 @@ def await_judgment(rig, ordinary, crawl, misled):
     def is_right():
         return len(seen["rows"]) == 3 * (LASTING + 1) and not wrong()
 
-    eventually(has_ended, 120)
+    eventually(has_ended, 120, rest=0.3)
     assert wrong(ordinary.origin + "/") == []
     with contextlib.suppress(AssertionError):
-        eventually(lambda: is_right() or (has_ended() and is_right()), 90)
+        eventually(lambda: is_right() or (has_ended() and is_right()), 90, rest=0.3)
     assert (wrong(), len(seen["rows"])) == ([], 3 * (LASTING + 1))
 
 
@@ -118,18 +119,19 @@ def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, ser
         rig = stack.enter_context(kind(tmp_path / "rig", **short))
         installation, copy = rig.installation, InFolder(rig.disk / "copy")
         installation.apply(wanted := configuration(sites, capped, copy.folder))
-        installation.shell(START_AGAIN)
-        await_judgment(rig, sites[1], 1, [])
+        shell = stack.enter_context(OpenShell(installation))
+        shell(START_AGAIN)
+        await_judgment(rig, shell, sites[1], 1, [])
 
         count = int(os.environ.get("FAULTS", len(BAD_ANSWERS)))
         faults, answers = (drawn(dice, choices, count) for choices in (rig.faults, BAD_ANSWERS))
         for crawl, fault, answer in zip(itertools.count(2), faults, answers):
             print(f"{time.strftime('%X')} {fault.__name__}, {answer.__name__}")
             misled = [address for site in sites for address in site.mislead(answer, dice)]
-            installation.shell(START_AGAIN)
+            shell(START_AGAIN)
             time.sleep(dice.uniform(0, 2))
             fault(dice)
-            await_judgment(rig, sites[1], crawl, misled)
+            await_judgment(rig, shell, sites[1], crawl, misled)
 
         # The fresh crawl needs sites of its own, since it shares no pace with the other.
         for site in sites:
@@ -137,6 +139,7 @@ def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, ser
         stale = time.time()
         twins = {site.origin: serve_site(site.pages).origin for site in sites}
         with Installation(tmp_path / "fresh", DATABASE_URL="") as fresh:
+            fresh.skip_migrating()
             for source in wanted["sources"][:3]:
                 depth = f"--depth={source.get('max_depth', 'none')}"
                 fresh.run("crawl", twins[source["start_addresses"]], depth, "--delay=0", "--full")
@@ -152,18 +155,18 @@ def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, ser
 
         def has_settled():
             rig.look_after()
-            observed.update(json.loads(installation.shell(READ_STATE + START_AGAIN)))
+            observed.update(json.loads(shell(READ_STATE + START_AGAIN)))
             observed["copy"] = sorted([b["url"], b["title"]] for b in copy.bodies().values())
-            observed["index"] = index_of(installation)
             is_whole = sorted(observed["search"]) == observed["copy"] == documents
-            return is_whole and observed["index"] == truth and not observed["concerns"]
+            observed["index"] = index_of(installation) if is_whole else None
+            return observed["index"] == truth and not observed["concerns"]
 
         with contextlib.suppress(AssertionError):
-            eventually(has_settled, 150)
+            eventually(has_settled, 150, rest=0.5)
         print(f"Settled {time.time() - stale:.0f} s after the last fault.")
 
-    assert (observed["index"], observed["concerns"]) == (truth, [])
     assert sorted(observed["search"]) == observed["copy"] == documents
+    assert (observed["index"], observed["concerns"]) == (truth, [])
     assert [address for address in observed["removed"] if "/passing/" not in address] == []
     assert set(observed["states"].values()) <= {"running", "idle"}
     assert 0 < len(capped.asked()) <= QUOTA

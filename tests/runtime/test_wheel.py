@@ -13,7 +13,8 @@ from tests.site import fan
 pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 
-def test_the_wheel_crawls_and_serves(installation, serve_site, tmp_path, monkeypatch):
+def test_the_wheel_crawls_and_serves(new_installation, serve_site, tmp_path, monkeypatch):
+    installation = new_installation
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     monkeypatch.chdir(tmp_path)
     subprocess.run([*pip, "wheel", "--no-deps", Path(__file__).parents[2]], check=True)
