@@ -7,7 +7,7 @@ _LOOP = """
 import contextlib, io, json, sys, traceback
 from django.apps import apps
 from django.db import connection
-models = {model.__name__: model for model in apps.get_models()}
+models = {model.__name__: model for model in apps.get_app_config("jobs").get_models()}
 for line in sys.stdin:
     fault = ""
     with contextlib.redirect_stdout(io.StringIO()) as printed:
@@ -25,7 +25,7 @@ class ShellFault(Exception):
 
 
 class OpenShell:
-    """Each piece of code gets the models, and a new connection to the database."""
+    """Each piece of code gets our models, and a new connection to the database."""
 
     def __init__(self, installation):
         self._process = subprocess.Popen(
