@@ -13,13 +13,20 @@ from jobs.extract.pages.scripts import has_empty_mount_point, scripts_of
 from jobs.extract.pages.tree import attribute
 from jobs.extract.pages.unseen_text import remove_unseen, unfold_templates
 from jobs.extract.text_writer import TextWriter
-from jobs.policy.addresses.urls import resolve, resolve_all, resolve_route, route_of, with_query_in
+from jobs.policy.addresses.urls import (
+    resolve,
+    resolve_all,
+    resolve_route,
+    route_of,
+    with_query_in,
+    without_route,
+)
 from jobs.policy.common.decoding import Decoded
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
-from jobs.policy.rendering.shells import says_to_wait
+from jobs.policy.rendering.shells import has_a_part_that_waits, says_to_wait
 
 _LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -59,6 +66,7 @@ def extract_html(
     page = Page(noindex="noindex" in tags, crawled=crawled.gathered(found))
     page.is_closed = _CLOSING_TAG.search(markup[-_ENDING:]) is not None
     page.is_damaged = not page.is_closed and _HALF_A_TAG.search(markup[-_ENDING:]) is not None
+    page.scripts = scripts_of(tree, words, encoding)
     if reading.has_login:
         _disarm_logout_links(tree)
     references = _references(tree, words, reading.obey_tags)
@@ -76,11 +84,12 @@ def extract_html(
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
         routes = _routes(base, references, reading) if "#/" in words or "#!" in words else []
+        if not page.scripts:  # nothing could show its own routes
+            routes = [route for route in routes if without_route(route) != address]
         sent = [with_query_in(encoding, target) for target in targets]
         links = [*resolve_all(base, sent), *routes, page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
-    page.scripts = scripts_of(tree, words, encoding)
     scripted = remove_unseen(tree, words)
     is_mounted = bool(page.scripts) and has_empty_mount_point(tree)
     page.whole_text = tree.text(separator=" ")
@@ -92,6 +101,8 @@ def extract_html(
     for root in roots:
         write_html(writer, root)
     page.text, page.structure = writer.text, writer.structure
+    if page.scripts and page.scripts.may_add and has_a_part_that_waits(page.text):
+        page.scripts = page.scripts._replace(slots=~page.scripts.slots)
     is_short = len(page.text) < _SHORT
     if is_login_page(address, passwords, is_short, reading.has_login):
         page.obstacle = Obstacle.LOGIN_PAGE

@@ -70,7 +70,7 @@ def test_a_new_page_is_not_indexed_as_its_error_message(crawled):
 
 def test_a_page_with_content_of_its_own_never_fails_for_its_scripts(crawled, limit):
     limit(render_seconds=5)
-    adds = 'fetch("/extra.json").then(r => r.json()).then(d => extra.append(d.body))'
+    adds = 'fetch("/extra.json").then(r => r.json()).then(d => extra.innerHTML = d.body)'
     pages = {
         "/hangs": served(1, "<script>extra.innerHTML = 1; </script><script>for (;;);</script>"),
         "/wipes": served(2, "<script>document.body.innerHTML = 'Error'</script>"),
@@ -82,10 +82,20 @@ def test_a_page_with_content_of_its_own_never_fails_for_its_scripts(crawled, lim
     assert counts(crawler.first) == {"added": 5}
     assert [crawler.text(path) for path in pages] == [prose(n) for n in (1, 2, 3, 4)]
 
-    crawler.crawl({"/extra.json": data("Open on Mondays"), "/hangs": served(1, "")})
-    assert crawler.text("/adds").endswith("Open on Mondays")
-    assert counts(crawler.crawl({"/extra.json": error(500)})) == {"unchanged": 5}
-    assert crawler.text("/adds").endswith("Open on Mondays")
+    mended = {"/extra.json": data("Open on Mondays", "/hours"), "/hours": html("hours")}
+    crawler.crawl(mended | {"/hangs": served(1, "")})
+    assert crawler.text("/adds").endswith("Open on Mondays more")
+    with_a_token = Answer(f"{pages['/adds'].body}<!-- 1234 -->")
+    crawl = crawler.crawl({"/extra.json": error(500), "/adds": with_a_token})
+    assert counts(crawl) == {"unchanged": 6}
+    assert crawler.text("/adds").endswith("Open on Mondays more")
+
+    crawler.crawl({"/adds": Answer(with_a_token.body.replace("<p>", "<p>New. "))})
+    assert crawler.text("/adds") == f"New. {prose(4)}"
+    crawler.crawl()
+    assert "/hours" in crawler.index()
+    crawler.crawl({"/extra.json": data("Closed")})
+    assert "/hours" not in crawler.index()
 
 
 def test_a_request_to_elsewhere_that_fails_is_only_reported(crawled, serve_site):

@@ -20,6 +20,7 @@ from jobs.policy.rendering.verdict import Fault, FaultKind
 _MOST_REQUESTS = 1000
 _MOST_RELOADS = 3
 _MOST_AT_ONCE = 6
+_MOST_DATA = 500_000
 _LONGEST_KEPT_BODY = 8192
 # A path that took this long, and is then asked for again, is how the page waits for news.
 _LONG_POLL_MILLISECONDS = 5000
@@ -66,6 +67,7 @@ class PageTraffic:
         self.loads: dict[tuple[str, bytes | None], Load] = {}
         self.faults: dict[str, Fault] = {}
         self.is_repeatable = True
+        self.data = bytearray()
         self._session, self._requests = session, requests
         self._profile, self._limits = session.context.profile, session.context.limits
         self._shell, self._encoding = shell, encoding
@@ -181,6 +183,13 @@ class PageTraffic:
             if key not in self.loads and len(self.loads) < _MOST_REQUESTS:
                 self.loads[key] = load
                 self.is_repeatable &= self._can_be_stored(asked)
+                if (
+                    load.is_own
+                    and load.digest
+                    and not asked.is_code
+                    and isinstance(answer, Response)
+                ):
+                    self.data += b" " + answer.body[: max(0, _MOST_DATA - len(self.data))]
         if got.kind and len(self.faults) < _MOST_REQUESTS:
             what = "script" if request.purpose == Purpose.SCRIPT else "request for"
             reason = f"Its {what} {asked.address.partition('?')[0][:200]} failed. {got.why}"

@@ -100,6 +100,7 @@ class WebRenderer:
             traffic.is_repeatable,
             tuple(traffic.faults.values()),
             tuple(snapshot.errors),
+            bytes(traffic.data),
             traffic.spare_others_the_wait,
         )
 

@@ -6,6 +6,7 @@ pipeline, and reports the outcome to the job's queue.
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,6 +33,8 @@ from jobs.store.frontier import DueDocument
 
 # If a quota allows fewer fetches an hour than this per connection, only one connection is used.
 _SCARCE = 10
+# Pages share a crawl's answers for scripts and data, but a long crawl asks again after this time.
+_SHARED_FOR = timedelta(hours=1)
 
 
 class TurnResources(NamedTuple):
@@ -201,7 +204,10 @@ class HostSlot:
             return Failed(queue.row.problem, final=True)
         was_probe, pipeline = queue.is_probing, queue.pipeline
         gate = CrawlGate(queue, self.throttle, self._reservations)
-        since = db_clock.now() if document.at_once else document.due_since
+        now = db_clock.now()
+        since = (
+            now if document.at_once else max(filter(None, [document.due_since, now - _SHARED_FOR]))
+        )
         access = PageAccess(gate, self._robots, since, document.at_once)
         fetched = await pipeline.fetch(document.address, document.validators, access)
         if isinstance(fetched, Failed) and fetched.of_host:

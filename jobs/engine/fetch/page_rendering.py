@@ -141,7 +141,8 @@ class PageRendering:
             return self._failed(attempt, cause, Failed(why, final=not rendered.may_pass))
         rendered.accept()
         has_added = bool(rendered.redirect) or self._adds(plain, read.page, rendered, cause)
-        self._parts.learn(attempt.part, has_added)
+        if cause != RenderCause.ALWAYS:
+            self._parts.learn(attempt.part, has_added)
         return attempt.succeeded(cause, rendered, read.page if has_added else None)
 
     def _failed(self, attempt: Attempt, cause: RenderCause, failure: Failed) -> Result:
@@ -161,7 +162,7 @@ class PageRendering:
         ]
         if page.noindex and not plain.page.noindex:
             return True
-        return adds_content(plain.page.text, page.text, new_links, rendered.has_own_data)
+        return adds_content(plain.page.text, page.text, new_links, rendered.data)
 
 
 def standing_cause(mode: RenderingMode, page: Page, before: Rendering | None) -> RenderCause | None:

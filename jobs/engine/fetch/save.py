@@ -284,7 +284,10 @@ class _Batch:
         self.crawled.append(page.crawled)
         # A suspect that has changed may now vouch for the addresses that it links to.
         known = current and not (changed and document.family)
-        self._link(Outlinks(document, page.links, left_out=page.links_left_out), known)
+        links = Outlinks(
+            document, page.links, LinkKind.LINK, page.has_all_links, page.links_left_out
+        )
+        self._link(links, known)
         self._place(document, changed, resend=respelled or not (current and was_page))
 
     def _place(self, document: Document, changed: bool, resend: bool) -> None:
@@ -322,8 +325,9 @@ class _Batch:
 
     def _link(self, outlinks: Outlinks, known: bool) -> None:
         """Queues the links for saving. With `known`, an unchanged fingerprint skips them."""
-        document, addresses, kind, _, left_out = outlinks
-        fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}")
+        document, addresses, kind, is_complete, left_out = outlinks
+        rest = "" if is_complete else " …"
+        fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}{rest}")
         if not (known and fingerprint == document.links_fingerprint):
             document.links_fingerprint = fingerprint if self.work.profile.store_links else None
             self.outlinks.append(outlinks)

@@ -105,6 +105,7 @@ class Page:
     fingerprint: int = 0
     links: list[str] = field(default_factory=list)
     links_left_out: list[str] = field(default_factory=list)
+    has_all_links: bool = True  # if not, it keeps the links that it had as well
     canonical: str | None = None
     refresh: str | None = None
     noindex: bool = False

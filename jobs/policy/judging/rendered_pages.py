@@ -51,12 +51,14 @@ class Attempt:
         if failure.refused or page.obstacle or is_scant or is_lost_route:
             needs = "It needs JavaScript. " if lacks_browser else ""
             return replace(failure, reason=needs + failure.reason, links=tuple(page.links))
-        if before and had_more and before.shell == shell_key(self.shell):
+        if before and had_more and before.plain == _plain_key(page):
             return as_before(before, self.known)  # it keeps what its scripts once added
         is_absent = lacks_browser and failure.final
         outcome = RenderOutcome.NO_BROWSER if is_absent else RenderOutcome.FAILED
-        record = Rendering(cause, outcome, problems=(failure.reason,))
-        return replace(self.plain, validators=self._validators(record))
+        keeps_links = had_more or bool(before and before.keeps_links)
+        record = Rendering(cause, outcome, problems=(failure.reason,), keeps_links=keeps_links)
+        page = replace(page, has_all_links=not keeps_links)
+        return replace(self.plain, page=page, validators=self._validators(record))
 
     def succeeded(self, cause: RenderCause, rendered: Rendered, page: Page | None) -> Result:
         """`page` is the rendered one, if it has added content."""
@@ -69,6 +71,7 @@ class Attempt:
             cause,
             RenderOutcome.ADDED if page else RenderOutcome.ADDED_NOTHING,
             shell_key(self.shell),
+            _plain_key(plain.page),
             digest(text),
             len(text),
             rendered.loads if is_watched else (),
@@ -115,6 +118,10 @@ def as_before(before: Rendering, known: Validators) -> NotModified | Redirected:
     if before.redirect:
         return Redirected(before.redirect, before.outcome != RenderOutcome.ADDED, known)
     return NotModified()
+
+
+def _plain_key(page: Page) -> int:
+    return digest(repr((page.fingerprint, page.links, page.noindex, page.canonical)))
 
 
 def shell_key(shell: Content) -> int:

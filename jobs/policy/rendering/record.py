@@ -50,7 +50,8 @@ class Load(NamedTuple):
 
 @dataclass(frozen=True)
 class Rendering:
-    """`shell` is a hash of the page as the server sent it, and `text` one of the rendered text.
+    """`shell` is a hash of the page as the server sent it, `plain` one of what that says and links
+    to, and `text` one of the rendered text. `keeps_links`: it has only failed since it added any.
 
     `is_repeatable`: asking for `loads` again tells whether the page has changed. `redirect` is
     where a script sent the reader. `problems` are sentences about what did not load, or went wrong.
@@ -59,12 +60,14 @@ class Rendering:
     cause: RenderCause
     outcome: RenderOutcome
     shell: int = 0
+    plain: int = 0
     text: int = 0
     text_length: int = 0
     loads: tuple[Load, ...] = ()
     is_repeatable: bool = False
     redirect: str = ""
     problems: tuple[str, ...] = ()
+    keeps_links: bool = False
 
     def stored(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

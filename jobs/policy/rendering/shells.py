@@ -26,8 +26,8 @@ SCANT = 80
 class Scripts(NamedTuple):
     """A page's scripts, as hashes that are equal for pages that are built alike.
 
-    `slots` stands for the ids of its empty containers, which scripts may fill. `may_add`: a script
-    could change the page, and is not only a tracker. `encoding` is the page's.
+    `slots` stands for the places that scripts may fill. `may_add`: a script could change the page,
+    and is not only a tracker. `encoding` is the page's.
     """
 
     key: int
@@ -43,6 +43,10 @@ def says_to_wait(text: str) -> bool:
     lines = text.splitlines()
     rest = [line for line in lines if not (_WAITING.match(line) or _is_a_notice(line))]
     return len(rest) < len(lines) and len(" ".join(rest)) < SCANT / 2
+
+
+def has_a_part_that_waits(text: str) -> bool:
+    return any(len(line) < SCANT and _WAITING.match(line) for line in text.splitlines())
 
 
 def is_placeholder(text: str) -> bool:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import origin_of, route_of
+from jobs.policy.common.decoding import UTF_8, decode
 from jobs.policy.rendering.record import Load, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import SCANT, THIN, is_placeholder
 
@@ -38,8 +39,8 @@ class Rendered:
     """What the browser made of a page.
 
     `address` is the one that it showed in the end. `redirect` is another page that a script wanted
-    to open. `errors` are those that no script caught. `accept` tells the connector that the
-    page has not failed.
+    to open. `errors` are those that no script caught. `data` is the start of all that it loaded
+    from the site, scripts aside. `accept` tells the connector that the page has not failed.
     """
 
     markup: bytes
@@ -49,6 +50,7 @@ class Rendered:
     is_repeatable: bool = True
     faults: tuple[Fault, ...] = ()
     errors: tuple[str, ...] = ()
+    data: bytes = b""
     accept: Callable[[], None] = lambda: None
 
     @property
@@ -124,7 +126,7 @@ def _is_named_after(load: Load, address: str) -> bool:
     return bool(names) and names[-1] in _NAME.findall(asked.lower())
 
 
-def adds_content(plain: str, rendered: str, new_links: Collection[str], has_own_data: bool) -> bool:
+def adds_content(plain: str, rendered: str, new_links: Collection[str], data: bytes) -> bool:
     """Whether the rendered page is to be indexed in place of the plain one.
 
     `new_links` are the links in scope that only the rendered page has.
@@ -132,11 +134,11 @@ def adds_content(plain: str, rendered: str, new_links: Collection[str], has_own_
     before, after = _words(plain), _words(rendered)
     known, kept = set(before), set(after)
     if len(plain) >= THIN and len(after) < len(before) / 2 and len(known - kept) > len(known) / 2:
-        return has_own_data and len(rendered) >= THIN  # else a script has wiped the page
+        return bool(data) and len(rendered) >= THIN  # else a script has wiped the page
     new = kept - known
-    if len(plain) < THIN or has_own_data:
-        return bool(new or new_links)
-    return bool(new_links) or sum(not word.isdigit() for word in new) >= _FEWEST_NEW_WORDS
+    if new_links or sum(not word.isdigit() for word in new) >= _FEWEST_NEW_WORDS:
+        return True
+    return bool(new) and (len(plain) < THIN or not new.isdisjoint(_words(decode(data, UTF_8).text)))
 
 
 def _words(text: str) -> Sequence[str]:

@@ -1,0 +1,127 @@
+import pytest
+
+from jobs.policy.addresses.identity import digest
+from jobs.policy.rendering.parts import Parts
+from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
+from jobs.policy.rendering.shells import Scripts, says_to_wait
+from jobs.policy.rendering.trackers import is_tracker
+from jobs.policy.rendering.verdict import Fault, FaultKind, Rendered, adds_content, why_failed
+from tests.site import prose
+
+SITE = "https://example.com"
+SCRIPTS = Scripts(key=1, slots=0, may_add=True, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "waits"),
+    [
+        ("Please wait...", True),
+        ("Loading the handbook…", True),
+        ("Acme portal\nWird geladen …", True),
+        ("Loading, please wait", True),
+        ("読み込み中…", True),
+        ("You need to enable JavaScript to run this app.", True),
+        ("Loading dock", False),
+        ("Please wait at the gate until your number is called.", False),
+        ("JavaScript for beginners", False),
+        (f"{prose(1)}\nLoading…", False),
+    ],
+)
+def test_a_notice_in_place_of_content(text, waits):
+    assert says_to_wait(text) == waits
+
+
+def test_trackers_go_by_whole_labels():
+    assert is_tracker("//ssl.google-analytics.com/ga.js")
+    assert is_tracker("/stats/matomo.js?v=2")
+    assert not is_tracker("https://not-hotjar.com/app.js")
+    assert not is_tracker(f"{SITE}/app.js?from=//hotjar.com/")
+
+
+def rendered_among(parts, addresses, adds=lambda address: False):
+    chosen = []
+    for address in addresses:
+        if parts.choose(part := parts.of(SITE + address, SCRIPTS, is_thin=False)):
+            chosen.append(address)
+            parts.learn(part, adds(address))
+    return chosen
+
+
+def test_the_sample_shrinks_and_lasts_across_turns():
+    parts = Parts()
+    chosen = rendered_among(parts, [f"/a/{n}" for n in range(1, 11)])
+    chosen += rendered_among(Parts(parts.take_changed()), [f"/a/{n}" for n in range(11, 2001)])
+    assert chosen == [f"/a/{n}" for n in (1, 2, 4, 16, 64, 256, 1000, 2000)]
+
+
+def test_each_folder_is_learnt_by_itself():
+    addresses = [f"/{folder}/{n}" for n in range(1, 9) for folder in ("app", "docs")]
+    chosen = rendered_among(Parts(), addresses, adds=lambda address: "app" in address)
+    assert sum("app" in address for address in chosen) == 8
+    assert sum("docs" in address for address in chosen) == 3
+
+
+def test_a_part_whose_scripts_no_longer_add_is_left_alone():
+    chosen = rendered_among(Parts(), [f"/a/{n}" for n in range(1, 200)], "/a/1".__eq__)
+    assert len(chosen) == 1 + 50 + 1
+
+
+def test_a_site_of_many_small_folders_is_not_rendered_whole():
+    parts = Parts()
+    folders = [prose(n, 1) for n in range(5000)]
+    assert len(rendered_among(parts, [f"/{folder}/page" for folder in folders])) < 30
+    assert len(parts.take_changed()) <= 2001
+
+
+@pytest.mark.parametrize(
+    ("added", "links", "data", "adds"),
+    [
+        (" It is 12:41 on Monday", [], b"", False),
+        (" It is Monday", [], b'{"user": null}', False),
+        (" 42 euros", [], b'{"price": 42}', True),
+        (f" {prose(2, 8)}", [], b"", True),
+        ("", [f"{SITE}/new"], b"", True),
+    ],
+)
+def test_what_counts_as_added_content(added, links, data, adds):
+    assert adds_content(prose(1), prose(1) + added, links, data) == adds
+
+
+OWN_DATA = Load(f"{SITE}/data/leave.json", is_script=False, is_own=True, digest=1)
+MENU = Load(f"{SITE}/menu.json", is_script=False, is_own=True, digest=2)
+WIDGET = Load("https://example.org/w.js", is_script=True, is_own=False, digest=3)
+BEFORE = Rendering(
+    RenderCause.SHELL,
+    RenderOutcome.ADDED,
+    text=digest(prose(1)),
+    text_length=len(prose(1)),
+    loads=(OWN_DATA, MENU, WIDGET),
+)
+
+
+@pytest.mark.parametrize(
+    ("load", "kind", "text", "before", "is_full", "fails"),
+    [
+        (MENU, FaultKind.BROKEN, prose(1), None, False, True),
+        (MENU, FaultKind.MISSING, "Thirty days", None, False, False),
+        (OWN_DATA, FaultKind.MISSING, "Not found", None, False, True),
+        (MENU, FaultKind.MISSING, prose(1), BEFORE, False, False),
+        (MENU, FaultKind.MISSING, prose(1, 25), BEFORE, False, True),
+        (MENU, FaultKind.MISSING, prose(1, 25), BEFORE, True, False),
+        (WIDGET, FaultKind.BROKEN, "Thirty days", None, False, False),
+        (WIDGET, FaultKind.BROKEN, prose(1, 25), BEFORE, False, False),
+        (WIDGET, FaultKind.BROKEN, "Something went wrong", BEFORE, False, True),
+        (WIDGET, FaultKind.BROKEN, "Loading…", None, False, True),
+    ],
+)
+def test_which_faults_fail_a_page(load, kind, text, before, is_full, fails):
+    failed = load._replace(digest=None)
+    loads = tuple(failed if one == load else one for one in BEFORE.loads)
+    rendered = Rendered(b"", f"{SITE}/leave", loads=loads, faults=(Fault(failed, kind, "Why."),))
+    assert why_failed(f"{SITE}/leave", rendered, text, before, is_full).endswith("Why.") == fails
+
+
+def test_a_rendering_is_stored_whole():
+    posted = OWN_DATA._replace(headers={"accept": "*/*"}, body="q=\xe9")
+    record = Rendering(RenderCause.PART, RenderOutcome.ADDED, loads=(posted,), problems=("One.",))
+    assert Rendering.from_stored(record.stored()) == record
