@@ -102,6 +102,8 @@ class OpenSearch(Engine):
         environment = {
             "PATH": os.environ["PATH"],
             "OPENSEARCH_JAVA_HOME": str(prefix() / "lib/jvm"),
+            # It lives too briefly to gain from the optimising compiler.
+            "OPENSEARCH_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
             "OPENSEARCH_TMPDIR": str(home / "tmp"),
         }
         command = [home / "bin/opensearch", *(f"-E{name}={v}" for name, v in settings.items())]
