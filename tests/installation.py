@@ -208,6 +208,7 @@ def source_form(addresses, **changes):
         "user_agent": "crawladmin",
         "obey_robots_txt": "on",
         "obey_robots_tags": "on",
+        "rendering": "automatic",
         "dropped_parameters": DEFAULT_DROPPED_PARAMETERS,
         "failure_crawls": 10,
         "failure_days": 10,
