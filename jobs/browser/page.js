@@ -208,5 +208,5 @@ function leave() {
 }
 
 Object.defineProperty(globalThis, Symbol.for("crawladmin"), {
-  value: Object.freeze({ step, read, rewind, leave }),
+  value: Object.freeze({ step, read, rewind, leave, ...forLogins }),
 });

@@ -36,15 +36,19 @@ _pools: dict[str, "_Pool"] = {}
 _pools_lock = threading.Lock()
 
 
-async def in_a_tab(setting: str, owner: Hashable, script: Script[T], answer: Answerer) -> T:
+async def in_a_tab(
+    setting: str, owner: Hashable, script: Script[T], answer: Answerer, is_urgent: bool = False
+) -> T:
     """Runs `script` in the browser's thread, and `answer` on the caller's event loop.
 
     No two owners get the same tab. Raises BrowserError, or whatever `answer` raises.
+    With `is_urgent` it waits for no free tab, since the pages in all of them may be waiting for it.
     """
     with _pools_lock:
         pool = _pools[setting] = _pools.get(setting) or _Pool(setting)
     relay = _Relay(answer)
-    started = asyncio.run_coroutine_threadsafe(pool.run(owner, script, relay.ask), pool.loop)
+    run = pool.run(owner, script, relay.ask, is_urgent)
+    started = asyncio.run_coroutine_threadsafe(run, pool.loop)
     work = asyncio.wrap_future(started)
     try:
         either: list[asyncio.Future[Any]] = [work, relay.broken]
@@ -114,12 +118,12 @@ class _Pool:
         threading.Thread(target=self.loop.run_forever, name="browser", daemon=True).start()
         atexit.register(self._close_at_exit)
 
-    async def run(self, owner: Hashable, script: Script[T], answer: Answerer) -> T:
+    async def run(self, owner: Hashable, script: Script[T], answer: Answerer, is_urgent: bool) -> T:
         if self._idle_timer:
             self._idle_timer.cancel()
         self._busy += 1
         try:
-            async with self._room:
+            async with contextlib.nullcontext() if is_urgent else self._room:
                 try:
                     return await self._run_once(owner, script, answer)
                 except _BrowserEnded:  # another page may have caused that

@@ -22,7 +22,8 @@ from jobs.policy.rendering.shells import WAITING
 T = TypeVar("T")
 
 _HOOKS = "\n".join(
-    (Path(__file__).parent / name).read_text("utf-8") for name in ("clock.js", "page.js")
+    (Path(__file__).parent / name).read_text("utf-8")
+    for name in ("clock.js", "login.js", "page.js")
 )
 _WIDTH, _HEIGHT, _SCREENSHOT_HEIGHT = 1280, 2000, 900
 # A tab is replaced after this many pages, so that what they have leaked is freed.
@@ -36,7 +37,7 @@ _PATIENCE_SECONDS = 2.0
 class Tab:
     def __init__(self, page: Page, session: CDPSession, frame: str) -> None:
         self.page = page
-        self._session = session
+        self.session = session
         self._requests = Interception(session, frame, self._pause_the_timeout)
         self._pages = 0
         self._origins: set[str] = set()
@@ -91,8 +92,8 @@ class Tab:
     async def visit(self, address: str, user_agent: str, limits: Limits) -> None:
         self._limits = limits
         self._reschedule(limits.render_seconds)
-        await self._session.send("Emulation.setUserAgentOverride", {"userAgent": user_agent})
-        await self._session.send("Page.navigate", {"url": address})
+        await self.session.send("Emulation.setUserAgentOverride", {"userAgent": user_agent})
+        await self.session.send("Page.navigate", {"url": address})
 
     async def settle(self, selector: str = "", is_over: Callable[[], bool] = bool) -> bool:
         """Waits until the page has loaded all that it will. False if it never showed `selector`.
@@ -107,7 +108,7 @@ class Tab:
                 return True
             if seen != self._requests.activity:
                 idle_since, seen = time.monotonic(), self._requests.activity
-            state = await self._call("step", selector, WAITING)
+            state = await self.call("step", selector, WAITING)
             if seen != self._requests.activity or state not in ("done", "unfinished"):
                 continue
             if state == "done":
@@ -118,7 +119,7 @@ class Tab:
 
     async def snapshot(self, with_screenshot: bool = False) -> Snapshot:
         screenshot = await self._screenshot() if with_screenshot else b""
-        match await self._call("read", self._limits.body_bytes):
+        match await self.call("read", self._limits.body_bytes):
             case [str(address), str(markup)]:
                 return Snapshot(address, markup, tuple(self._errors), screenshot)
             case [str(), None]:
@@ -137,24 +138,28 @@ class Tab:
         stored = {"origin": self._origins.pop(), "storageTypes": "all"}
         try:
             async with asyncio.timeout(_CLOSING_SECONDS):
-                await self._call("leave")
-                await self._session.send("Page.navigate", {"url": "about:blank"})
-                await self._session.send("Storage.clearDataForOrigin", stored)
-                await self._session.send("Network.clearBrowserCookies")
+                await self.call("leave")
+                await self.session.send("Page.navigate", {"url": "about:blank"})
+                await self.session.send("Storage.clearDataForOrigin", stored)
+                await self.session.send("Network.clearBrowserCookies")
         except (Error, TimeoutError):
             return False
         self._origins.clear()
         return True
 
+    def retire(self) -> None:
+        """No other page gets this tab."""
+        self._pages = _MOST_PAGES
+
     async def close(self) -> None:
         await _closed(self.page.context.close())
 
-    async def _call(self, name: str, *arguments: object) -> object:
+    async def call(self, name: str, *arguments: object) -> object:
         """Calls a function of page.js. None if the page went away meanwhile."""
         call = f"globalThis[Symbol.for('crawladmin')].{name}(...{json.dumps(arguments)})"
         options = {"expression": call, "awaitPromise": True, "returnByValue": True}
         try:
-            result = await self._session.send("Runtime.evaluate", options)
+            result = await self.session.send("Runtime.evaluate", options)
         except Error:
             if self.page.is_closed():
                 raise
@@ -164,10 +169,10 @@ class Tab:
         return value
 
     async def _screenshot(self) -> bytes:
-        await self._call("rewind")
+        await self.call("rewind")
         clip = {"x": 0, "y": 0, "width": _WIDTH, "height": _SCREENSHOT_HEIGHT, "scale": 1}
         options = {"format": "jpeg", "quality": 70, "clip": clip}
-        return b64decode((await self._session.send("Page.captureScreenshot", options))["data"])
+        return b64decode((await self.session.send("Page.captureScreenshot", options))["data"])
 
     def _pause_the_timeout(self, is_waiting: bool) -> None:
         """The time that a request waits for the pace or the server is not the page's fault."""

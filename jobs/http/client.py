@@ -17,7 +17,7 @@ from yarl import URL
 
 from jobs.http import tls
 from jobs.http.codings import MOST_HEADERS, read_body
-from jobs.http.cookies import LOGIN, PROOF, Cookies, Jar, to_store
+from jobs.http.cookies import NO_COOKIES, Cookies, Jar, to_store
 from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
 from jobs.policy.addresses.ip_guard import Network, refusal
 from jobs.policy.addresses.urls import origin_of
@@ -28,6 +28,7 @@ from jobs.policy.profile import Profile
 
 _ACCEPT = "text/html,application/xhtml+xml;q=0.9,*/*;q=0.8"
 _LONGEST_HEADER = 65536
+FOR_THE_PAGE = "for the page’s scripts"  # the purpose of a rendered page's requests
 _watcher: ContextVar["WireWatcher | None"] = ContextVar("watcher", default=None)
 
 
@@ -48,7 +49,7 @@ class Request(NamedTuple):
     With `cut_at`, a long body is cut short instead of refused. Requests on one `channel` share one
     connection. `purpose` is shown to a person who tests a login. With `is_anonymous`, the site's
     cookies are neither sent nor kept. `method` and `seconds` replace the usual method and
-    time limit.
+    time limit. `shown_as` stands in for an address that may hold a password.
     """
 
     address: str
@@ -61,6 +62,7 @@ class Request(NamedTuple):
     is_anonymous: bool = False
     method: str = ""
     seconds: float | None = None
+    shown_as: str = ""
 
     @property
     def verb(self) -> str:
@@ -161,6 +163,12 @@ class Client:
         found = jar.filter_cookies(URL(address, encoded=True))
         return {name: cookie.value for name, cookie in found.items() if name not in closed}
 
+    def set_cookie(self, address: str, header: str) -> None:
+        """Keeps a cookie that a script has set, as if the server at this address had."""
+        jar = self._jar(self._access.credentials.are_for(address))
+        jar.update_cookies_from_headers([header], URL(address, encoded=True))
+        self.new_cookies |= to_store(address, [header])
+
     def forget_login(self) -> None:
         self._jar(with_credentials=True).clear()
 
@@ -204,7 +212,7 @@ class Client:
             self._jars[with_credentials] = Jar(
                 cookie
                 for name, cookie in self.stored_cookies.items()
-                if name not in (LOGIN, PROOF) and are_for(cookie[0]) == with_credentials
+                if name not in NO_COOKIES and are_for(cookie[0]) == with_credentials
             )
         return self._jars[with_credentials]
 

@@ -12,8 +12,9 @@ from jobs.policy.addresses.urls import origin_of, path_of
 Cookies = dict[str, list[str]]
 """For each cookie: the address that set it, the Set-Cookie header, and when that was."""
 
-# The keys of two stored entries that are not cookies: see `auth.form_login` and `auth.login_proof`.
-LOGIN, PROOF = "login", "proof"
+# The keys of the stored entries that are not cookies: see `login_memory`, `login_proof` and
+# `app_session` in `auth`.
+LOGIN, PROOF, APPLICATION = NO_COOKIES = "login", "proof", "application"
 
 _MOST_STORED = 300
 _MAX_AGE = re.compile(r"(?i);\s*max-age\s*=\s*(\d{1,20})\s*(?=;|$)")
@@ -37,7 +38,7 @@ def most_needed(cookies: Cookies) -> Cookies:
 
     def rank(name: str) -> tuple[int, float]:
         cookie = cookies[name]
-        if name in (LOGIN, PROOF):
+        if name in NO_COOKIES:
             return 0, 0
         return len(_path(cookie[0], cookie[1])), -_set_at(cookie)
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Mapping
 
 from jobs.browser.messages import PageRequest, Purpose, Reply
 from jobs.connectors.base import Failed
-from jobs.connectors.web.crawl_cache import CONDITIONS, INCIDENTAL_HEADERS, without_cache_buster
+from jobs.connectors.web.crawl_cache import INCIDENTAL_HEADERS, without_cache_buster
+from jobs.connectors.web.page_headers import headers_to_send, headers_to_show
 from jobs.connectors.web.page_requests import Asked, Got, PageRequests
 from jobs.connectors.web.responses import validator
 from jobs.connectors.web.session import WebSession
@@ -27,33 +27,8 @@ _LONG_POLL_MILLISECONDS = 5000
 # Together, a page's requests may keep servers busy for this many times the limit on its scripts.
 _SERVER_TIME = 5
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST")
-# The client sets these itself.
-_NOT_SENT = re.compile(
-    r"host|cookie|user-agent|accept-encoding|accept-language|connection|content-length|referer"
-    r"|upgrade-insecure-requests|sec-.*|proxy-.*|" + "|".join(CONDITIONS).lower()
-)
-# These describe the body as it travelled, or would make the browser connect or download.
-_NOT_SHOWN = frozenset(
-    [
-        "content-encoding",
-        "content-length",
-        "transfer-encoding",
-        "content-disposition",
-        "cache-control",
-        "link",
-        "alt-svc",
-        "refresh",
-        "nel",
-        "report-to",
-        "reporting-endpoints",
-        "strict-transport-security",
-        "clear-site-data",
-        "www-authenticate",
-    ]
-)
 # Any other header of a source with a login may hold a token, and is never stored.
 _HOLD_NO_SECRET = frozenset({"accept", "content-type", "origin", "x-requested-with"})
-_HTTP_ONLY = re.compile(r"(?i);\s*httponly\b")
 
 
 class PageTraffic:
@@ -100,7 +75,9 @@ class PageTraffic:
         self._note(request, asked, got)
         if isinstance(got.answer, Failed):
             return None
-        return Reply(got.answer.status, _shown(got.answer.headers.items()), got.answer.body)
+        return Reply(
+            got.answer.status, headers_to_show(got.answer.headers.items()), got.answer.body
+        )
 
     def spare_others_the_wait(self) -> None:
         """Call it if the page did well without the requests that got no answer."""
@@ -127,13 +104,15 @@ class PageTraffic:
         self._note(request, asked, got := await self._requests.get(asked))
         if got.kind or isinstance(got.answer, Failed):
             return None
-        return Reply(got.answer.status, _shown(got.answer.headers.items()), got.answer.body)
+        return Reply(
+            got.answer.status, headers_to_show(got.answer.headers.items()), got.answer.body
+        )
 
     def _shell_as_fetched(self) -> Reply:
         """It gets the cookies that scripts may read, and the encoding that extraction has found."""
         shell, replaced = self._shell, ("content-type", "set-cookie")
         kind = "application/xhtml+xml" if "xhtml" in shell.content_type else "text/html"
-        headers = [header for header in _shown(shell.headers) if header[0] not in replaced]
+        headers = [header for header in headers_to_show(shell.headers) if header[0] not in replaced]
         headers.append(("content-type", f"{kind}; charset={self._encoding}"))
         cookies = self._session.client.cookies_for_scripts(self._requests.page)
         headers += [("set-cookie", f"{name}={value}; Path=/") for name, value in cookies.items()]
@@ -141,7 +120,9 @@ class PageTraffic:
 
     def _sent(self, request: PageRequest) -> dict[str, str]:
         """The page's headers. Of its cookies, only those that a script has set, for its origin."""
-        headers = {n: v for n, v in request.headers.items() if not _NOT_SENT.fullmatch(n)}
+        headers, login = headers_to_send(request.headers), self._session.login.form
+        if login and not self._profile.access.credentials.are_for(request.address):
+            headers = {n: v for n, v in headers.items() if not login.application.is_secret(n, v)}
         if origin_of(request.address) == origin_of(self._requests.page):
             held = self._session.client.cookies_for_scripts(self._requests.page)
             pairs = filter(None, request.headers.get("cookie", "").split("; "))
@@ -211,11 +192,21 @@ class PageTraffic:
         if not self._can_be_stored(asked):
             return load
         body = None if asked.body is None else asked.body.decode("latin-1")
-        return load._replace(headers=_lasting(asked.headers), body=body)
+        return load._replace(headers=self._lasting(asked), body=body)
+
+    def _lasting(self, asked: Asked) -> dict[str, str]:
+        """The headers that a recheck must send. The login adds its token by itself."""
+        login = self._session.login.form
+        return {
+            name: value
+            for name, value in asked.headers.items()
+            if name not in INCIDENTAL_HEADERS
+            and not (login and login.application.supplies(asked.address, name))
+        }
 
     def _can_be_stored(self, asked: Asked) -> bool:
         if self._profile.access.credentials:
-            return asked.body is None and _HOLD_NO_SECRET.issuperset(_lasting(asked.headers))
+            return asked.body is None and _HOLD_NO_SECRET.issuperset(self._lasting(asked))
         return len(asked.body or b"") <= _LONGEST_KEPT_BODY
 
 
@@ -228,17 +219,3 @@ def _may_poll(asked: Asked, is_silent: bool) -> bool:
         )
         is not None
     )
-
-
-def _lasting(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in headers.items() if name not in INCIDENTAL_HEADERS}
-
-
-def _shown(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """The headers that the browser gets. A cookie that scripts may not read is kept from it."""
-    lowered = ((name.lower(), value) for name, value in headers)
-    return [
-        (name, value)
-        for name, value in lowered
-        if name not in _NOT_SHOWN and not (name == "set-cookie" and _HTTP_ONLY.search(value))
-    ]

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from http import HTTPStatus
@@ -15,6 +16,7 @@ from jobs.browser.messages import BrowserError, BrowserUnavailable, Snapshot
 from jobs.connectors.base import Failed, Fetched, Redirected, Validators
 from jobs.connectors.rendering import PageAccess
 from jobs.connectors.web.crawl_cache import conditions_for
+from jobs.connectors.web.page_login import PageLogin
 from jobs.connectors.web.page_requests import Asked, PageRequests
 from jobs.connectors.web.page_traffic import PageTraffic
 from jobs.connectors.web.responses import read_address
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 # A slow host must leave tabs for the others.
 _MOST_TABS_A_HOST = 3
+_MOST_TRIES = 4
 
 
 class WebRenderer:
@@ -61,20 +64,45 @@ class WebRenderer:
                 return fetched
 
     async def render(self, shell: Content, encoding: str, access: PageAccess) -> Rendered | Failed:
+        """A page that finds itself logged out is read again after a new login."""
+        form, credentials = self._session.login.form, self._context.profile.access.credentials
+        for tries in range(_MOST_TRIES):
+            async with self._tabs[origin_of(shell.address)]:
+                if not (form and credentials.are_for(shell.address)):
+                    return await self._render(shell, encoding, access, None)
+                await form.wait()
+                login = PageLogin(form, shell.address, credentials.user_field)
+                result = await self._render(shell, encoding, access, login)
+            if isinstance(result, Failed) and result.refused:
+                return result
+            if not (login.is_logged_out or login.is_outdated):
+                login.keep_new_token()
+                return result
+            if failure := await self._session.log_in_again(access.gate, login.seen, tries > 0):
+                return failure
+            # The crawl may hold answers that were given to a visitor who was logged out.
+            access = access._replace(since=self._context.now())
+        return Failed("The login expired each time that it was read.", cause=ErrorCause.LOGIN)
+
+    async def _render(
+        self, shell: Content, encoding: str, access: PageAccess, login: PageLogin | None
+    ) -> Rendered | Failed:
         from jobs.browser.pool import in_a_tab  # most crawls never need Playwright
 
         requests = PageRequests(self._session, shell.address, access)
         traffic = PageTraffic(self._session, requests, shell, encoding)
 
         async def read(tab: "Tab") -> tuple[bool, Snapshot]:
-            await tab.visit(shell.address, self._session.user_agent, self._context.limits)
-            has_come = await tab.settle(self._wait_for, traffic.is_over)
+            async with login.opening(tab) if login else nullcontext():
+                await tab.visit(shell.address, self._session.user_agent, self._context.limits)
+                has_come = await tab.settle(self._wait_for, traffic.is_over)
+            if login:
+                await login.look(tab, traffic.redirect)
             return has_come, await tab.snapshot(with_screenshot=self._context.trace is not None)
 
         owner = self._context.crawl or self._session
         try:
-            async with self._tabs[origin_of(shell.address)]:
-                has_come, snapshot = await in_a_tab(settings.BROWSER, owner, read, traffic.answer)
+            has_come, snapshot = await in_a_tab(settings.BROWSER, owner, read, traffic.answer)
         except BrowserUnavailable as error:
             return Failed(str(error), error.is_final, cause=ErrorCause.NO_BROWSER)
         except BrowserError as error:

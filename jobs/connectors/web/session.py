@@ -10,17 +10,16 @@ from django.conf import settings
 from jobs.connectors.base import Context, Failed, Fetched, Gate, RequestRefused, Validators
 from jobs.connectors.trace import Exchange, Trace
 from jobs.connectors.web import responses
+from jobs.connectors.web.browser_login import BrowserLogin
 from jobs.connectors.web.crawl_cache import CrawlCache
 from jobs.http.auth.authenticator import Authenticator
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
 from jobs.http.cookies import Cookies
 from jobs.http.statuses import status_of
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Breakdown, ErrorCause
 from jobs.policy.politeness.robots import InForce
-
-FOR_THE_PAGE = "for the page’s scripts"
 
 
 class WebSession:
@@ -36,13 +35,17 @@ class WebSession:
             settings.ALLOWED_NETWORKS,
             dict(context.cookies),
         )
-        self.login = Authenticator(self.client, is_trial=self._trace is not None)
+        browser = BrowserLogin(self.client, user_agent)
+        self.login = Authenticator(self.client, browser, is_trial=self._trace is not None)
 
     def sender(self, gate: Gate) -> Send:
         return self.login.around(partial(self._send, gate))
 
     def robots_sender(self, gate: Gate) -> Send:
         return self.login.for_robots(partial(self._send, gate))
+
+    async def log_in_again(self, gate: Gate, seen: int, is_fresh: bool) -> Failed | None:
+        return await self.login.renew(partial(self._send, gate), seen, is_fresh)
 
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
         send = self.sender(gate)
@@ -88,12 +91,14 @@ class WebSession:
     async def _note(
         self, trace: Trace, request: Request, answer: Response | Failed, seconds: float
     ) -> None:
-        line = f"{request.verb} {request.address}"
-        trace.steps.append(Exchange(line, request.purpose, _summary(answer), round(1000 * seconds)))
+        shown = request.shown_as or request.address
+        line, summary = f"{request.verb} {shown}", _summary(answer).replace(request.address, shown)
+        trace.steps.append(Exchange(line, request.purpose, summary, round(1000 * seconds)))
         if request.purpose == FOR_THE_PAGE:
             return
         if isinstance(answer, Response):
-            trace.status, trace.headers = answer.status, list(map(_shown, answer.headers.items()))
+            headers = () if request.shown_as else answer.headers.items()  # they may repeat it
+            trace.status, trace.headers = answer.status, list(map(_shown, headers))
             return
         trace.status, trace.headers = None, []
         if answer.cause == ErrorCause.UNTRUSTED_CERTIFICATE:

@@ -7,7 +7,8 @@ from typing import Protocol
 from jobs.http.auth import header_logins
 from jobs.http.auth.form_login import FormLogin
 from jobs.http.auth.header_logins import is_challenge
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.auth.login_browser import LoginBrowser
+from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Method
@@ -19,11 +20,11 @@ class _Login(Protocol):
     async def ask(self, send: Send, request: Request) -> Response | Failed: ...
 
 
-def _login_for(client: Client, is_trial: bool) -> _Login:
+def _login_for(client: Client, browser: LoginBrowser, is_trial: bool) -> _Login:
     credentials = client.profile.access.credentials
     match credentials.method:
         case Method.FORM:
-            return FormLogin(client, is_trial)
+            return FormLogin(client, browser, is_trial)
         case Method.DIGEST:
             return header_logins.Digest(credentials)
         case Method.NTLM:
@@ -44,11 +45,12 @@ class Authenticator:
     repeated failures do not lock the account.
     """
 
-    def __init__(self, client: Client, is_trial: bool = False) -> None:
+    def __init__(self, client: Client, browser: LoginBrowser, is_trial: bool = False) -> None:
         self.client = client
         self.is_in_doubt = False
         self._credentials = credentials = client.profile.access.credentials
-        self._login = _login_for(client, is_trial)
+        self._login = _login_for(client, browser, is_trial)
+        self.form = self._login if isinstance(self._login, FormLogin) else None
         cookies = "; ".join(f"{name}={value}" for name, value in credentials.cookies.items())
         self._headers = {**credentials.headers, **({"Cookie": cookies} if cookies else {})}
         self._alone = asyncio.Lock()
@@ -59,6 +61,13 @@ class Authenticator:
         if self._credentials:
             return partial(self._send, send)
         return send
+
+    async def renew(self, send: Send, seen: int, is_fresh: bool) -> Failed | None:
+        """See `FormLogin.renew`."""
+        assert self.form
+        failure = await self.form.renew(partial(self._with_headers, send), seen, is_fresh)
+        self.is_in_doubt |= failure is not None and failure.refused
+        return failure
 
     async def _send(self, send: Send, request: Request) -> Response | Failed:
         if not self._credentials.are_for(request.address):
@@ -110,10 +119,17 @@ class Authenticator:
         return send_again_if_asked
 
     async def _with_credentials(self, send: Send, request: Request) -> Response | Failed:
-        async def with_headers(step: Request) -> Response | Failed:
-            return await send(step.plus(self._headers, step.purpose))
+        async def send_step(step: Request) -> Response | Failed:
+            is_the_pages = request.purpose == FOR_THE_PAGE and step.address == request.address
+            step = step._replace(purpose=FOR_THE_PAGE) if is_the_pages else step
+            return await self._with_headers(send, step)
 
-        return await self._login.ask(with_headers, request)
+        return await self._login.ask(send_step, request)
+
+    async def _with_headers(self, send: Send, request: Request) -> Response | Failed:
+        """A login in the browser also asks other origins for scripts."""
+        headers = self._headers if self._credentials.are_for(request.address) else {}
+        return await send(request.plus(headers, request.purpose))
 
     async def _judge(self, send: Send, address: str, refusal: Response) -> Failed:
         """Decides whether a 401 fails one document or the login, by trying another address."""

@@ -3,93 +3,119 @@
 import asyncio
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from functools import partial
 
-from jobs.http.auth import login_forms, page_text
+from jobs.http.auth import login_forms
+from jobs.http.auth.app_session import AppSession
+from jobs.http.auth.login_browser import LoginBrowser, wrong_login
+from jobs.http.auth.login_memory import LoginMemory
 from jobs.http.auth.login_proof import LoginProof
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.auth.login_walk import LoginWalk, visit
+from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
 from jobs.http.cookies import LOGIN
-from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
-from jobs.policy.addresses.urls import origin_of, without_route
+from jobs.http.statuses import REDIRECTS, redirect_target
+from jobs.policy.addresses.urls import resolve_route, route_of
 from jobs.policy.content.results import ErrorCause, Failed
-from jobs.policy.logins.login_pages import looks_like_login, same_page
+from jobs.policy.logins.signs import ShownForm
 
-_MOST_STEPS = 15
 # A login older than this is repeated. Its expiry may give no sign, since a site may simply show its
 # public pages to a visitor who is logged out.
 _TRUSTED_SECONDS = 15 * 60
 # This soon after a login, a 401 or 403 is taken to be about one document, and not an expiry.
 _RECENT_SECONDS = 60
-_FORM_TYPE = "application/x-www-form-urlencoded"
-_TICKETS = {"SAMLRequest", "SAMLResponse", "wresult", "id_token", "code", "ticket"}
 _NO_PROOF = (
     "with it the site shows nothing that it does not show to everybody, so the password may be "
     "wrong. If it is right, give a text that shows success."
 )
 
 
-@dataclass
-class _Memory:
-    """What the next turn must know of the login. It is stored with the cookies.
-
-    `fruitless_at` is when a new login last failed to help, and `opened` is an address that a login
-    has read.
-    """
-
-    logged_in_at: float = 0
-    fruitless_at: float = 0
-    form_page: str = ""
-    fields: str = ""
-    opened: str = ""
-
-
 class FormLogin:
-    def __init__(self, client: Client, is_trial: bool) -> None:
+    """`attempts` counts the logins. `application` is what a login in the browser has left."""
+
+    def __init__(self, client: Client, browser: LoginBrowser, is_trial: bool) -> None:
         """`is_trial`: a test logs in only once, so it needs no proof before a next login."""
-        self._client = client
+        self._client, self._browser = client, browser
+        self.application = AppSession(client)
         self._credentials = client.profile.access.credentials
         self._lock = asyncio.Lock()
-        self._attempts = 0
+        self.attempts = 0
         self._refusal: Failed | None = None
-        self._known = _Memory(**json.loads(client.stored_cookies.get(LOGIN, ["{}"])[0]))
+        self._known = LoginMemory(**json.loads(client.stored_cookies.get(LOGIN, ["{}"])[0]))
         self._proof = LoginProof(client, self._is_logged_out)
         self._needs_proof = not (is_trial or self._credentials.success_text)
         self._first_check = asyncio.Lock()
         self._has_sought_proof = False
-        self._landing = ""
 
     async def ask(self, send: Send, request: Request) -> Response | Failed:
         is_needed, is_fresh, known = self._age > _TRUSTED_SECONDS, False, self._known
+        was_shut = False
         while True:
-            seen = self._attempts
+            seen = self.attempts
             async with self._lock:
-                is_ours = (is_needed and seen == self._attempts) or not known.logged_in_at
+                is_ours = (is_needed and seen == self.attempts) or not known.logged_in_at
                 if failure := self._refusal or (await self._log_in(send) if is_ours else None):
                     return failure
-                is_fresh, seen = is_fresh or is_needed or is_ours, self._attempts
-            answer = await send(request._replace(purpose="with the login"))
+                is_fresh, seen = is_fresh or is_needed or is_ours, self.attempts
+            sent = self.application.signed(request._replace(purpose="with the login"))
+            answer = await send(sent)
             if isinstance(answer, Failed):
                 return answer
             # Another request logged in meanwhile, so this one may have been sent while logged out.
-            if seen != self._attempts or self._lock.locked():
+            if seen != self.attempts or self._lock.locked():
                 is_needed = False
                 continue
-            is_logged_out = self._is_logged_out(request.address, answer)
+            is_for_a_page = request.purpose == FOR_THE_PAGE
+            is_logged_out = self._is_logged_out(request.address, answer, is_for_a_page)
             is_shut = bool(known.opened) if is_logged_out else answer.status in (401, 403)
             if is_shut and (verdict := await self._check_login(send, request.address, answer)):
                 return verdict
             if not is_logged_out:
-                await self._got_in(send, request.address, answer, is_fresh)
+                if is_for_a_page and answer.status < 300:
+                    self.application.learn(sent)
+                if request.verb == "GET":
+                    await self._got_in(send, request, answer, is_fresh, was_shut)
                 return self._refusal or answer
             if is_fresh or not await self._is_worth_another_try(send):
                 return self._shut_out(is_fresh)
-            is_needed = True
+            is_needed = was_shut = True
 
-    async def _got_in(self, send: Send, address: str, answer: Response, is_fresh: bool) -> None:
+    async def wait(self) -> None:
+        """Waits for a login that is under way."""
+        async with self._lock:
+            pass
+
+    def shows_logged_out(self, address: str, redirect: str, form: ShownForm) -> bool:
+        """Whether a rendered page went to the login page, or shows the login's form."""
+        known, login_page = self._known, self._credentials.login_page
+        if known.leads_to_login(address, address, login_page):
+            return False  # it is the login page
+        targets = filter(None, (redirect, form.address))
+        if any(known.leads_to_login(address, target, login_page) for target in targets):
+            return True
+        return form.is_one_of([*known.shown_forms, known.fields])
+
+    async def renew(self, send: Send, seen: int, is_fresh: bool) -> Failed | None:
+        """Logs in again for a rendered page that was logged out. None: render it again.
+
+        `seen` were the `attempts` when the page opened. `is_fresh`: it has had a new login already.
+        """
+        async with self._lock:
+            if self._refusal or seen != self.attempts:
+                return self._refusal
+            if is_fresh or not await self._is_worth_another_try(send):
+                return self._shut_out(is_fresh)
+            return await self._log_in(send)
+
+    async def _got_in(
+        self, send: Send, request: Request, answer: Response, is_fresh: bool, was_shut: bool
+    ) -> None:
         if answer.status in (200, 304):
-            self._proof.note_opened(address)
-            if is_fresh or not self._known.opened:
-                self._known.opened = address
+            self._proof.note_opened(request.address)
+            # An application's shell and scripts open for everybody, and would never show an expiry.
+            is_telling = was_shut if self._known.home else is_fresh
+            if is_telling or not self._known.opened:
+                self._known.opened = request.address
                 self._remember()
         # All answers wait for the first check, so that a page's public version cannot replace the
         # version that an earlier login read.
@@ -111,7 +137,7 @@ class FormLogin:
         if not self._proof.is_lacking:
             return None
         if self._proof.was_shut_before(address):
-            return self._refuse(_wrong(_NO_PROOF))
+            return self._refuse(wrong_login(_NO_PROOF))
         if answer.status in (401, 403):
             return answer
         return Failed(
@@ -120,8 +146,12 @@ class FormLogin:
         )
 
     async def _seek_proof(self, send: Send) -> Failed | None:
-        failure = await self._proof.seek(send, is_fresh=self._age < _TRUSTED_SECONDS)
-        return self._refuse(_wrong(_NO_PROOF)) if self._proof.is_lost else failure
+        signing = partial(self._send_signed, send)
+        failure = await self._proof.seek(signing, is_fresh=self._age < _TRUSTED_SECONDS)
+        return self._refuse(wrong_login(_NO_PROOF)) if self._proof.is_lost else failure
+
+    async def _send_signed(self, send: Send, request: Request) -> Response | Failed:
+        return await send(self.application.signed(request))
 
     def _refuse(self, failure: Failed) -> Failed:
         self._refusal, self._known.logged_in_at = failure, 0
@@ -143,12 +173,16 @@ class FormLogin:
         """
         if time.time() - self._known.fruitless_at > _TRUSTED_SECONDS:
             return True
-        answer = await send(_visit(self._known.opened, "to see whether the login has expired"))
-        return isinstance(answer, Response) and self._is_logged_out(self._known.opened, answer)
+        opened = self._proof.address if self._known.home else ""
+        opened = opened or self._known.opened
+        answer = await self._send_signed(
+            send, visit(opened, "to see whether the login has expired")
+        )
+        return isinstance(answer, Response) and self._is_logged_out(opened, answer)
 
     def _shut_out(self, is_fresh: bool) -> Failed:
         if not self._known.opened:
-            return self._refuse(_wrong("after it, the site still leads to the login page."))
+            return self._refuse(wrong_login("after it, the site still leads to the login page."))
         if is_fresh:
             self._known.fruitless_at = time.time()
             self._remember()
@@ -156,19 +190,19 @@ class FormLogin:
             "It leads to the login page even after a new login.", final=True, cause=ErrorCause.LOGIN
         )
 
-    def _is_logged_out(self, address: str, answer: Response) -> bool:
+    def _is_logged_out(self, address: str, answer: Response, is_for_a_page: bool = False) -> bool:
         if answer.status in REDIRECTS:
             target = redirect_target(address, answer, self._client.limits)
             if isinstance(target, Failed):
                 return False
-            pages = list(filter(None, (self._credentials.login_page, self._known.form_page)))
-            if origin_of(target) != origin_of(address):
-                return looks_like_login(target) or _plain(target) in map(_plain, pages)
-            return any(same_page(without_route(target), without_route(page)) for page in pages)
+            target += route_of(resolve_route(address, answer.headers["Location"]) or "")
+            return self._known.leads_to_login(address, target, self._credentials.login_page)
+        if answer.status == 401 and (is_for_a_page or self._known.home):
+            return True  # an application's token may last for less than a minute
         if answer.status in (401, 403):
             return self._age > _RECENT_SECONDS
         form = login_forms.login_form(answer, address, self._credentials.user_field)
-        return form is not None and f"{form.user} {form.password}" == self._known.fields
+        return form is not None and form.names == self._known.fields
 
     async def _log_in(self, send: Send) -> Failed | None:
         failure = await self._seek_proof(send)
@@ -176,97 +210,22 @@ class FormLogin:
             return self._refusal
         if self._proof.forbids_a_login:
             is_open = failure and self._proof.is_checked
-            return failure if is_open else self._refuse(_wrong(_NO_PROOF))
+            return failure if is_open else self._refuse(wrong_login(_NO_PROOF))
         self._client.forget_login()
-        self._known.logged_in_at, self._landing = 0, ""
+        self.application.forget()
+        self._known.logged_in_at = 0
+        walk = LoginWalk(self._client, self._known, self._browser, self.application)
         try:
-            failure = await self._walk(send)
+            failure = await walk.run(send)
         finally:
-            self._attempts += 1
+            self.attempts += 1
         if failure is None:
             self._known.logged_in_at = time.time()
+            self._known.opened = walk.data[0] if walk.data else self._known.opened
             if self._needs_proof:
-                self._proof.expect(self._landing)
+                self._proof.expect(*walk.data, walk.landing)
                 self._has_sought_proof = False
         elif failure.refused:
             self._refuse(failure)
         self._remember()
         return failure
-
-    async def _walk(self, send: Send) -> Failed | None:
-        """Follows the login's redirects and forms from the login page. Sends the password once."""
-        credentials, has_sent = self._credentials, False
-        request = _visit(without_route(credentials.login_page), "to get the login form")
-        for _ in range(_MOST_STEPS):
-            address = request.address
-            if not credentials.are_for(address):
-                if has_sent and request.form is None:
-                    return None
-                return _wrong(f"it leads to {origin_of(address)}. Add that to the other origins.")
-            answer = await send(request)
-            if isinstance(answer, Failed):
-                return answer
-            # After the password, a 500 may be the site's way to refuse it.
-            if answer.status in BUSY or (answer.status >= 500 and not has_sent):
-                return Failed(
-                    f"The login at {_plain(address)} answered {status_of(answer)}.",
-                    of_host=True,
-                    cause=ErrorCause.LOGIN,
-                )
-            if answer.status in REDIRECTS:
-                if isinstance(
-                    target := redirect_target(address, answer, self._client.limits), Failed
-                ):
-                    return target
-                request = _visit(target, "to follow the login’s redirect")
-                continue
-            form = login_forms.login_form(answer, address, credentials.user_field)
-            if form and not has_sent:
-                self._known.form_page, self._known.fields = address, f"{form.user} {form.password}"
-                request, has_sent = self._submit(form, address, "with the password"), True
-                continue
-            step = None if form else login_forms.step_form(answer, address, credentials.user_field)
-            if step and (_TICKETS.intersection(dict(step.fields)) or (step.user and not has_sent)):
-                request = self._submit(step, address, "to take the login’s next step")
-            elif not has_sent:
-                return _wrong(f"{_plain(address)} answered {status_of(answer)} with no login form.")
-            else:
-                # The landing page is fetched again as a proof, but not if it has parameters: they
-                # may hold a ticket that must not be used twice.
-                is_page = request.form is None and address == _plain(address)
-                self._landing = address if is_page else ""
-                return self._verdict(request, answer, form)
-        return _wrong(f"it has not ended after {_MOST_STEPS} requests.")
-
-    def _submit(self, form: login_forms.Form, page: str, purpose: str) -> Request:
-        return _visit(form.action, purpose)._replace(
-            headers={"Referer": page, "Origin": origin_of(page), "Content-Type": _FORM_TYPE},
-            form=form.filled(self._credentials.user, self._credentials.secret),
-        )
-
-    def _verdict(
-        self, request: Request, answer: Response, form: login_forms.Form | None
-    ) -> Failed | None:
-        """Judges the login's last answer. A 404 passes, as a good login may land on one."""
-        if form and f"{form.user} {form.password}" == self._known.fields:
-            return _wrong("the form came back, so the user name or the password was refused.")
-        if answer.status in (401, 403, 500) or (request.form and answer.status >= 400):
-            return _wrong(f"{_plain(request.address)} answered {status_of(answer)}.")
-        if (text := self._credentials.success_text) and not page_text.holds(answer, text):
-            return _wrong(f"the page after it does not hold “{text}”.")
-        return None
-
-
-def _visit(address: str, purpose: str) -> Request:
-    return Request(address, {}, lambda _: True, login_forms.MOST_BYTES, purpose=purpose)
-
-
-def _wrong(cause: str) -> Failed:
-    return Failed(
-        f"The login does not work: {cause}", final=True, refused=True, cause=ErrorCause.LOGIN
-    )
-
-
-def _plain(address: str) -> str:
-    """The address without its parameters, which may hold a secret ticket."""
-    return without_route(address).partition("?")[0].partition(";")[0]

@@ -1,6 +1,7 @@
 """Finding the login form on a page, and filling it in as a browser would."""
 
 import re
+from enum import Enum, auto
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -10,22 +11,43 @@ from w3lib.encoding import resolve_encoding
 from jobs.http.client import Response
 from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.decoding import decode
+from jobs.policy.rendering.trackers import is_tracker
 
 MOST_BYTES = 2**20
 
 _PASSWORD = "input[type=password i][name]"
 _TEXT = "input:is([type=text i],[type=email i],:not([type]))[name]"
 _HAS_PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_CODE = re.compile(r"(?i)\s*(?:|module|.*(?:java|ecma|j)script.*)\s*")
+_HANDLERS = "[onsubmit],form [onclick],form [onchange],form [oninput],form [onblur],body[onload]"
+# A script in the page that has none of these words leaves the form alone.
+_TOUCHES_A_FORM = re.compile(r"(?i)submit|click|key(?:down|up|press)|\.val|cookie|import|formdata")
+
+
+class ScriptUse(Enum):
+    """Whether a login page needs its scripts."""
+
+    NONE = auto()
+    POSSIBLE = auto()  # its form looks complete, but a script may take it over
+    CERTAIN = auto()
 
 
 class Form(NamedTuple):
-    """`user` and `password` are the names of those fields, or ""."""
+    """`user` and `password` are the names of those fields, or "".
+
+    `is_complete`: a browser without scripts could post it.
+    """
 
     action: str
     fields: list[tuple[str, str]]
     user: str
     password: str
     charset: str
+    is_complete: bool
+
+    @property
+    def names(self) -> str:
+        return f"{self.user} {self.password}"
 
     def filled(self, user: str, password: str) -> bytes:
         typed = {
@@ -52,6 +74,22 @@ def step_form(answer: Response, address: str, user_field: str) -> Form | None:
     if len(nodes) == 1 and len(nodes[0].css(_TEXT)) <= 1 and not nodes[0].css(_PASSWORD):
         return _read(nodes[0], address, user_field, charset)
     return None
+
+
+def script_use(answer: Response, form: Form | None) -> ScriptUse:
+    """`form` is the one that the page has without its scripts."""
+    page = _parse(answer)[1]
+    scripts = [node for node in page.css("script") if _CODE.fullmatch(node.attrs.get("type") or "")]
+    sources = [source for node in scripts if (source := node.attrs.get("src"))]
+    has_handlers = page.css_first(_HANDLERS) is not None
+    if not (scripts or has_handlers):
+        return ScriptUse.NONE
+    if not (form and form.is_complete):
+        return ScriptUse.CERTAIN
+    may_touch = any(_TOUCHES_A_FORM.search(node.text()) for node in scripts)
+    if has_handlers or may_touch or not all(map(is_tracker, sources)):
+        return ScriptUse.POSSIBLE
+    return ScriptUse.NONE
 
 
 def _parse(answer: Response) -> tuple[str, LexborHTMLParser]:
@@ -85,6 +123,9 @@ def _read(form: LexborNode, address: str, user_field: str, charset: str) -> Form
         ):
             fields.append((name, value or ("on" if kind == "checkbox" else "")))
             has_button |= kind == "submit"
-    action = resolve(address, form.attrs.get("action") or "") or address
+    written = (form.attrs.get("action") or "").strip()
+    action = resolve(address, written) or address
+    is_posted = (form.attrs.get("method") or "").lower() == "post"
+    is_complete = is_posted and not written.lower().startswith("javascript:")
     user = user_field if user_field and (user or password) else user
-    return Form(action, fields, user, password, _charset_to_send(form, charset))
+    return Form(action, fields, user, password, _charset_to_send(form, charset), is_complete)

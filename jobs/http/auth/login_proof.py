@@ -54,6 +54,11 @@ class LoginProof:
         self._record = _Record(**stored) if stored.get("credentials") == ours else _Record(ours)
 
     @property
+    def address(self) -> str:
+        """The address that last proved a login, or ""."""
+        return self._record.proof
+
+    @property
     def is_lacking(self) -> bool:
         return self._record.logins > 0
 
@@ -70,11 +75,11 @@ class LoginProof:
         """Whether the page that proved earlier logins is unchanged, but fails to prove this one."""
         return self.is_checked and self._statuses.get(self._record.proof) == self._record.status
 
-    def expect(self, landing: str) -> None:
-        """Notes a new login, which ended at `landing`, and lists the pages that may prove it."""
+    def expect(self, *read: str) -> None:
+        """Notes a new login, which has read these addresses, and lists the pages that may prove it."""
         old, profile = self._record, self._client.profile
         starts = filter(profile.access.credentials.are_for, profile.start_addresses)
-        guesses = dict.fromkeys(filter(None, [old.proof, landing, min(starts, default="")]))
+        guesses = dict.fromkeys(filter(None, [old.proof, *read, min(starts, default="")]))
         self._record = _Record(
             old.credentials, old.proof, old.status, old.logins + 1, guesses=list(guesses)
         )
@@ -182,7 +187,7 @@ class LoginProof:
 
 def _is_text(answer: Response) -> bool:
     content_type = answer.headers.get("Content-Type", "text/html").lower()
-    return content_type.startswith("text/") or "html" in content_type
+    return content_type.startswith("text/") or "html" in content_type or "json" in content_type
 
 
 def _top_folder(address: str) -> str:
