@@ -199,5 +199,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.form = dict(parse_qsl(self.body.decode()))
         self.do_GET()
 
+    def do_OPTIONS(self):
+        self.do_GET()
+
     def log_message(self, *_):
         pass

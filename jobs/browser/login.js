@@ -3,6 +3,7 @@
 const forLogins = (() => {
   const NAMES_A_USER = /user|login|mail|account|ident|benutzer|utilisateur|usuario/i;
   const SENDS = /(?:log|sign)[- ]?[io]n|submit|continue|next|enter|anmeld|weiter|connect|connexion|suivant|entrar|acce[ds]|inlogg/i;
+  const OF_A_LOGIN = /(?:log|sign)[-_ ]?[io]n|auth|sso|anmeld|connexion/i;
   const STARTS = /^\W*(?:(?:log|sign)[- ]?[io]n|continue with|single sign|sso\b|anmelden|se connecter|iniciar sesión)/i;
   const DOES_SOMETHING_ELSE = /show|hide|reveal|toggle|visib|forgot|reset|cancel|back\b|clear|regist|sign[- ]?up|create|help|language|\bwith\b|vergessen|abbrech/i;
   const TEXT = "input:is([type=text i], [type=email i], [type=tel i], :not([type]))";
@@ -33,6 +34,11 @@ const forLogins = (() => {
   const label = (button) =>
     (button.innerText || button.value || button.ariaLabel || button.title || hostOf(button)?.innerText || "").trim();
 
+  function isShort() {
+    const tops = roots().flatMap((root) => (root === document ? [root.body] : [...root.children]));
+    return tops.filter((top) => top && !top.matches("style")).map((top) => top.innerText ?? "").join("").length < SHORT;
+  }
+
   // A form with several password fields signs up, or changes a password.
   function fields(userField) {
     const shown = shownElements();
@@ -43,9 +49,12 @@ const forLogins = (() => {
         element.matches(TEXT) &&
         !element.matches("[readonly], :disabled") &&
         (password ? formOf(element) === formOf(password) : !passwords.length) &&
-        !/search|one-time-code/i.test(hints(element)),
+        !/search|newsletter|subscri|one-time-code/i.test(hints(element)),
     );
-    const isAlone = texts.length === 1 && SENDS.test(document.title);
+    // Without a password beside it, a field for a mail address may order a newsletter.
+    const isLogin = OF_A_LOGIN.test(`${document.title} ${location.pathname} ${location.hash}`);
+    if (!(password || isLogin || isShort() || texts.some((field) => /username/.test(field.autocomplete)))) return { shown };
+    const isAlone = texts.length === 1 && isLogin;
     const user =
       texts.find((field) => userField && [field.name, field.id].includes(userField)) ??
       texts.findLast((field) => NAMES_A_USER.test(hints(field))) ??
@@ -59,10 +68,9 @@ const forLogins = (() => {
   // The values of a `ShownForm`.
   function loginForm(userField) {
     const { shown, user, password } = fields(userField);
-    const length = roots().reduce((sum, root) => sum + (root.body?.innerText ?? root.textContent).length, 0);
     const asksForACode = shown.some((element) => element.autocomplete === "one-time-code");
     const names = `${nameOf(user)} ${nameOf(password)}`;
-    return [location.href, names, !!user, !!password, length < SHORT, !!starter(shown), asksForACode];
+    return [location.href, names, !!user, !!password, isShort(), !!starter(shown), asksForACode];
   }
 
   // Frameworks watch the events, and ignore a value that was set through their own property.
@@ -110,7 +118,12 @@ const forLogins = (() => {
     return !!(password ?? user);
   }
 
+  function dropHiddenPasswords() {
+    for (const field of everywhere("input[type=password i]")) if (!field.checkVisibility()) field.remove();
+    return true;
+  }
+
   const storage = () => [location.href, { ...localStorage }, { ...sessionStorage }];
 
-  return { loginForm, fillIn, pressButton, focusField, storage };
+  return { loginForm, fillIn, pressButton, focusField, dropHiddenPasswords, storage };
 })();

@@ -59,6 +59,10 @@ class LoginPage:
             for event in ({"type": "keyDown", "text": "\r"}, {"type": "keyUp"}):
                 await self._tab.session.send("Input.dispatchKeyEvent", _ENTER | event)
 
+    async def drop_hidden_passwords(self) -> None:
+        """A form that is only hidden after the login would make the page count as a login page."""
+        await self._tab.call("dropHiddenPasswords")
+
     async def storage(self) -> WebStorage | None:
         match await self._tab.call("storage"):
             case [str(address), dict(local), dict(session)] if is_web(address):

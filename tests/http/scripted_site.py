@@ -9,11 +9,12 @@ PASSWORD = "pa55 wörd&1"
 PAGES = ("home", "one", "two", "three", "four")
 SHELL = '<!doctype html><title>Desk</title><div id=app></div><script src="/app.js"></script>'
 
-# `way` says how the token travels, and `signal` what the application does when it is logged out.
+# WAY says how the token travels, and SIGNAL what the application does when it is logged out.
 APP = """
 const app = document.getElementById("app");
 const area = {local: localStorage, session: sessionStorage}[WAY];
-const get = (path) => fetch(path, {headers: area ? {Authorization: `Bearer ${area.getItem("jwt")}`} : {}});
+const signed = () => (area ? {Authorization: `Bearer ${area.getItem("jwt")}`} : {});
+const get = (path) => fetch(path, {headers: signed()});
 
 function showForm() {
   const root = app.appendChild(document.createElement("div")).attachShadow({mode: "closed"});
@@ -39,6 +40,7 @@ async function show() {
   app.replaceChildren();
   if (location.hash === "#/login") return showForm();
   const {user} = await (await get("/api/me")).json();
+  EXTRA;
   if (!user && SIGNAL === "route") return (location.hash = "#/login");
   if (!user && SIGNAL === "form") return showForm();
   const name = location.hash.slice(2) || "home";
@@ -70,12 +72,17 @@ def hashed(password):
 
 
 class Application:
-    """`tried` are the passwords that it has got. The session ends at `expires_at`, once."""
+    """`tried` are the passwords that it has got. The session ends at `expires_at`, once.
 
-    def __init__(self, way="local", signal="none", spy=""):
+    The code in `spy` runs when the password is sent, and that in `extra` on each page.
+    """
+
+    def __init__(self, way="local", signal="none", spy="", extra=""):
         self.tried, self.token, self.expires_at = [], None, None
+        self.links = ["/report.txt", *(f"#/{name}" for name in PAGES[1:])]
         self.texts = {name: prose(n + 1, 50) for n, name in enumerate(PAGES)}
-        code = APP.replace("WAY", repr(way)).replace("SIGNAL", repr(signal)).replace("SPY", spy)
+        code = APP.replace("WAY", repr(way)).replace("SIGNAL", repr(signal))
+        code = code.replace("SPY", spy).replace("EXTRA", extra)
         self.pages = {
             "/": Answer(SHELL),
             "/app.js": script(code),
@@ -102,8 +109,7 @@ class Application:
     def _page(self, request):
         if not self._is_in(request):
             return data({}, 401)
-        links = ["/report.txt", *(f"#/{name}" for name in PAGES[1:])]
-        return data({"text": self.texts[request.path.removeprefix("/api/")], "links": links})
+        return data({"text": self.texts[request.path.removeprefix("/api/")], "links": self.links})
 
     def _report(self, request):
         status = 200 if self._is_in(request) else 401

@@ -1,5 +1,6 @@
 import base64
 import json
+from ipaddress import ip_network
 
 import pytest
 
@@ -13,6 +14,12 @@ from tests.site import Answer, error, html, moved, prose
 slow = pytest.mark.slow
 ALL = {"/", "/report.txt", *(f"/#/{name}" for name in PAGES[1:])}
 FORM = "<form action=/in method=post><input name=u><input type=password name=p><button>Go</button>"
+
+
+@pytest.fixture(autouse=True)
+def other_ports_are_reachable(settings):
+    """Otherwise the address guard would hide a leak."""
+    settings.ALLOWED_NETWORKS = [ip_network("127.0.0.1/32")]
 
 
 def log_in(crawler, page, secret=PASSWORD, **fields):
@@ -43,14 +50,38 @@ def test_an_application_is_crawled_rechecked_and_logged_in_to_again(crawler_of, 
     recheck = crawler.crawl()
     assert (counts(recheck), recheck.rendered, len(app.tried)) == ({"unchanged": 6}, 0, 2)
 
-    # The page after the login has put its data into the storage.
+    # The page after the login has put its data into the storage, where it must not be found.
     app.texts["home"] += " News."
-    assert counts(crawler.crawl()) == {"changed": 1, "unchanged": 5}
-
     app.token = None
-    crawler.edit(starts=["/#/one"])
-    crawl = crawler.crawl()
-    assert (crawl.failed, crawl.changed, len(app.tried)) == (0, 0, 3)
+    assert (counts(crawler.crawl()), len(app.tried)) == ({"changed": 1, "unchanged": 5}, 3)
+
+
+@slow
+def test_a_token_that_a_page_renews_is_kept_and_goes_to_no_other_origin(crawler_of, serve_site):
+    cors = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "authorization"}
+    other = serve_site({"*": data("x", **cors)})
+    extra = f"""if (location.hash === "#/one") {{
+        await get("{other.origin}/data").catch(() => 0);
+        if (area.jwt !== "token-new") area.jwt = await (await fetch("/renew")).json();
+    }}"""
+    app = Application(extra=extra)
+
+    def renew(request):
+        app.token = "token-new"
+        return data(app.token)
+
+    crawler = crawler_of({**app.pages, "/renew": renew}, start="/#/one")
+    app.links = []
+    log_in(crawler, "/#/login").crawl()
+    app.texts["one"] += " News."
+    crawler.crawl()
+    assert (app.texts["one"] in crawler.text("/#/one"), len(app.tried)) == (True, 1)
+    assert any(
+        "access-control-request-method" not in r.headers
+        for r in other.requests
+        if r.path == "/data"
+    )
+    assert "token-" not in str(other.requests)
 
 
 @slow
@@ -144,17 +175,16 @@ def test_a_provider_gets_the_password_only_once_it_is_among_the_origins(crawler_
                 .then((answer) => answer.json()).then(({next}) => (location = next));
         }"""
     provider = serve_site({"/": Answer(f"<body><script>{code}</script>"), "/check": take})
-    button = (
-        f"<button onclick=\"location = '{provider.origin}/'\">Sign in</button><script></script>"
-    )
+    button = f"<button onclick=\"location = '{provider.origin}/'\">Sign in</button>"
     back = moved("/", **{"Set-Cookie": "sid=1; HttpOnly"})
     crawler = crawler_of({"/login": Answer(button), "/back?code=7": back, "/": guarded(html("a"))})
     log_in(crawler, "/login").crawl()
-    assert f"it leads to {provider.origin}. Add that" in crawler.job.paused_because
+    assert f"leads to {provider.origin}. Add that" in crawler.job.paused_because
     assert provider.requests == []
 
     log_in(crawler, "/login", other_origins=provider.origin)
-    assert (counts(crawler.crawl()), tried) == ({"added": 1}, [["ada", PASSWORD]])
+    assert counts(crawler.crawl()) == {"added": 1}, crawler.job.paused_because
+    assert tried == [["ada", PASSWORD]]
 
 
 @slow
@@ -165,7 +195,8 @@ def test_a_form_that_is_only_hidden_after_the_login_hides_no_content(crawler_of)
             const answer = await fetch("/text");
             if ((gate.hidden = answer.ok)) text.textContent = await answer.json();
         };
-        gate.onsubmit = () => (fetch("/in", {method: "POST", body: gate.p.value}).then(show), false);
+        const post = () => fetch("/in", {method: "POST", body: gate.p.value});
+        gate.onsubmit = () => (post().then(show), false);
         show()</script>"""
     pages = {
         "/": Answer(page),
@@ -179,7 +210,7 @@ def test_a_form_that_is_only_hidden_after_the_login_hides_no_content(crawler_of)
 
 @slow
 def test_a_page_that_no_login_opens_costs_one_more_login_and_keeps_its_text(crawler_of):
-    app = Application(spy="")
+    app = Application()
     crawler = log_in(crawler_of(app.pages), "/#/login")
     crawler.crawl()
     shut = {f"/api/{name}": data({}, 401) for name in ("one", "two")}

@@ -161,7 +161,7 @@ def _leads_to(origin: str) -> Failed:
 
 def _why_not_typed(traffic: LoginTraffic) -> Untried | Failed:
     if traffic.left_for:
-        return _leads_to(traffic.left_for)
+        return Untried(f"It leads to {traffic.left_for}. Add that to the other origins.")
     return traffic.outage or Untried("Its scripts led to no field for the password.")
 
 
@@ -213,7 +213,7 @@ def _keep_session(kept: AppSession, traffic: LoginTraffic, storages: Iterable[We
 
 
 def _without_cached(area: Mapping[str, str], bodies: list[bytes]) -> dict[str, str]:
-    """A page that found its content in storage would not ask for it, and never be seen to change."""
+    """A page that found its content in storage would not ask for it, and never seem to change."""
 
     def is_cached(key: str, value: str) -> bool:
         if _IS_OF_THE_SESSION.search(key) or re.search(r"(?i)token", value):

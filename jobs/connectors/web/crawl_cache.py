@@ -88,10 +88,13 @@ def conditions_for(etag: str, last_modified: str) -> dict[str, str]:
 
 
 class CrawlCache:
-    """`crawl` tells one crawl of one source from all others. With None, nothing is shared."""
+    """`crawl` tells one crawl of one source from all others. With None, nothing is shared.
 
-    def __init__(self, crawl: Hashable | None, now: Callable[[], datetime]) -> None:
-        self._crawl, self._now = crawl, now
+    `login` tells one login from the next. An answer may have been given after the last had expired.
+    """
+
+    def __init__(self, crawl: Hashable | None, now: Callable[[], datetime], login: Callable[[], Hashable]) -> None:
+        self._crawl, self._now, self._login = crawl, now, login
         self._store = _Store() if crawl is None else _of_the_process
         self._asking: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
@@ -134,7 +137,7 @@ class CrawlCache:
             for name, value in request.headers.items()
             if name not in CONDITIONS and name.lower() not in INCIDENTAL_HEADERS
         }
-        return self._crawl, without_cache_buster(request.address), frozenset(headers)
+        return self._crawl, self._login(), without_cache_buster(request.address), frozenset(headers)
 
 
 def _may_be_shared(answer: Response | Failed, keeps_failures: bool) -> bool:

@@ -26,7 +26,7 @@ _PARAMETERS = re.compile(r"\?\S*")
 
 
 class LoginExchange(NamedTuple):
-    """A request to one of the credentials' origins. `shown` is what people may see of its address."""
+    """A request to one of the credentials' origins. `shown` is its address, for people."""
 
     request: Request
     answer: Response | Failed
@@ -135,7 +135,7 @@ class LoginTraffic:
         return holds_password(text, self._credentials.user, self._credentials.secret)
 
     def _is_first_try(self, address: str, body: bytes | None, has_password: bool) -> bool:
-        """Applications repeat a request that has failed, and each would count against the account."""
+        """Applications repeat a failed request, and each try counts against the account."""
         key = (plain(address), None) if has_password and body else (address, body)
         is_first = key not in self._spent and not (has_password and self._is_refused)
         self._spent.add(key)

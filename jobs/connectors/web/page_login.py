@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class PageLogin:
-    """`opening` and `look` run in the browser's thread. `seen` counts the logins before the page."""
+    """`opening` and `look` run in the browser's thread. `seen` counts the earlier logins."""
 
     def __init__(self, login: FormLogin, address: str, user_field: str) -> None:
         self._login, self._address, self._user_field = login, address, user_field
@@ -36,6 +36,7 @@ class PageLogin:
         self.is_logged_out = self._login.shows_logged_out(
             self._address, redirect, await page.form()
         )
+        await page.drop_hidden_passwords()
         self._left = await page.storage() if self._given else None
 
     def keep_new_token(self) -> None:

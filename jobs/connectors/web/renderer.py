@@ -66,7 +66,8 @@ class WebRenderer:
     async def render(self, shell: Content, encoding: str, access: PageAccess) -> Rendered | Failed:
         """A page that finds itself logged out is read again after a new login."""
         form, credentials = self._session.login.form, self._context.profile.access.credentials
-        for tries in range(_MOST_TRIES):
+        was_logged_out = False
+        for _ in range(_MOST_TRIES):
             async with self._tabs[origin_of(shell.address)]:
                 if not (form and credentials.are_for(shell.address)):
                     return await self._render(shell, encoding, access, None)
@@ -75,13 +76,13 @@ class WebRenderer:
                 result = await self._render(shell, encoding, access, login)
             if isinstance(result, Failed) and result.refused:
                 return result
-            if not (login.is_logged_out or login.is_outdated):
+            is_outdated = login.is_outdated
+            if not (login.is_logged_out or is_outdated):
                 login.keep_new_token()
                 return result
-            if failure := await self._session.log_in_again(access.gate, login.seen, tries > 0):
+            if failure := await self._session.log_in_again(access.gate, login.seen, was_logged_out):
                 return failure
-            # The crawl may hold answers that were given to a visitor who was logged out.
-            access = access._replace(since=self._context.now())
+            was_logged_out = not is_outdated
         return Failed("The login expired each time that it was read.", cause=ErrorCause.LOGIN)
 
     async def _render(

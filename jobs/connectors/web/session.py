@@ -27,7 +27,6 @@ class WebSession:
         self._profile, self._limits, self._trace = context.profile, context.limits, context.trace
         self._now = context.now
         self.context, self.user_agent = context, user_agent
-        self.cache = CrawlCache(context.crawl, context.now)
         self.client = Client(
             self._profile,
             user_agent,
@@ -37,6 +36,8 @@ class WebSession:
         )
         browser = BrowserLogin(self.client, user_agent)
         self.login = Authenticator(self.client, browser, is_trial=self._trace is not None)
+        form = self.login.form
+        self.cache = CrawlCache(context.crawl, context.now, lambda: form and form.logged_in_at)
 
     def sender(self, gate: Gate) -> Send:
         return self.login.around(partial(self._send, gate))

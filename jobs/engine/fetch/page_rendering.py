@@ -23,6 +23,7 @@ from jobs.policy.content.results import (
     Validators,
 )
 from jobs.policy.judging.rendered_pages import Attempt, as_before, shell_key
+from jobs.policy.logins.credentials import Method
 from jobs.policy.profile import Profile
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderingMode, RenderOutcome
@@ -94,7 +95,12 @@ class PageRendering:
         assert scripts
         before = Rendering.from_stored(known.rendering)
         cause = standing_cause(self._profile.rendering, page, before)
-        if page.obstacle == Obstacle.LOGIN_PAGE or not (cause or scripts.may_add):
+        if page.obstacle == Obstacle.LOGIN_PAGE:
+            has_form_login = self._profile.access.credentials.method == Method.FORM
+            if not (has_form_login and scripts.may_add) or self.renderer.problem:
+                return plain
+            cause = RenderCause.SHELL  # its scripts may hide the form from one who is logged in
+        if not (cause or scripts.may_add):
             return plain
         part = self._parts.of(plain.address, scripts, len(page.text) < THIN)
         attempt = Attempt(shell, plain, known, before, part)

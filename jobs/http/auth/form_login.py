@@ -49,7 +49,7 @@ class FormLogin:
 
     async def ask(self, send: Send, request: Request) -> Response | Failed:
         is_needed, is_fresh, known = self._age > _TRUSTED_SECONDS, False, self._known
-        was_shut = False
+        was_shut, at_first = False, self.attempts
         while True:
             seen = self.attempts
             async with self._lock:
@@ -76,7 +76,8 @@ class FormLogin:
                 if request.verb == "GET":
                     await self._got_in(send, request, answer, is_fresh, was_shut)
                 return self._refusal or answer
-            if is_fresh or not await self._is_worth_another_try(send):
+            has_had_one = bool(known.home) and at_first != self.attempts
+            if is_fresh or not await self._is_worth_another_try(send, has_had_one):
                 return self._shut_out(is_fresh)
             is_needed = was_shut = True
 
@@ -160,25 +161,31 @@ class FormLogin:
         return failure
 
     @property
+    def logged_in_at(self) -> float:
+        return self._known.logged_in_at
+
+    @property
     def _age(self) -> float:
         return abs(time.time() - self._known.logged_in_at)  # the clock may have been set back
 
     def _remember(self) -> None:
         self._client.new_cookies[LOGIN] = [json.dumps(asdict(self._known))]
 
-    async def _is_worth_another_try(self, send: Send) -> bool:
-        """Whether to log in again.
+    async def _is_worth_another_try(self, send: Send, has_had_one: bool = False) -> bool:
+        """Whether to log in again. `has_had_one`: another request has just done so.
 
         If a recent login did not help, it is repeated only when a page that it opened is shut too.
         """
-        if time.time() - self._known.fruitless_at > _TRUSTED_SECONDS:
+        known = self._known
+        if not has_had_one and time.time() - known.fruitless_at > _TRUSTED_SECONDS:
             return True
-        opened = self._proof.address if self._known.home else ""
-        opened = opened or self._known.opened
-        answer = await self._send_signed(
-            send, visit(opened, "to see whether the login has expired")
-        )
-        return isinstance(answer, Response) and self._is_logged_out(opened, answer)
+        proof = self._proof.address if known.home else ""
+        for address in [proof] if proof else dict.fromkeys([known.opened, *known.data]):
+            request = visit(address, "to see whether the login has expired")
+            answer = await self._send_signed(send, request) if address else None
+            if isinstance(answer, Response) and self._is_logged_out(address, answer):
+                return True
+        return False
 
     def _shut_out(self, is_fresh: bool) -> Failed:
         if not self._known.opened:
@@ -221,9 +228,8 @@ class FormLogin:
             self.attempts += 1
         if failure is None:
             self._known.logged_in_at = time.time()
-            self._known.opened = walk.data[0] if walk.data else self._known.opened
             if self._needs_proof:
-                self._proof.expect(*walk.data, walk.landing)
+                self._proof.expect(*self._known.data, walk.landing)
                 self._has_sought_proof = False
         elif failure.refused:
             self._refuse(failure)

@@ -81,7 +81,7 @@ def script_use(answer: Response, form: Form | None) -> ScriptUse:
     page = _parse(answer)[1]
     scripts = [node for node in page.css("script") if _CODE.fullmatch(node.attrs.get("type") or "")]
     sources = [source for node in scripts if (source := node.attrs.get("src"))]
-    has_handlers = page.css_first(_HANDLERS) is not None
+    has_handlers = page.css_first(_HANDLERS if form else f"{_HANDLERS},[onclick]") is not None
     if not (scripts or has_handlers):
         return ScriptUse.NONE
     if not (form and form.is_complete):

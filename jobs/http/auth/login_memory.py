@@ -12,7 +12,8 @@ class LoginMemory:
 
     `fruitless_at` is when a new login last failed to help, and `opened` is an address that a login
     has read. `fields` names the form as the server sends it, and `shown_forms` each form as the
-    browser showed it. `home` is the address that the browser showed after the login.
+    browser showed it. `home` is the address that the browser showed after the login, and `data`
+    what scripts read there.
     """
 
     logged_in_at: float = 0
@@ -22,6 +23,7 @@ class LoginMemory:
     opened: str = ""
     shown_forms: list[str] = field(default_factory=list)
     home: str = ""
+    data: list[str] = field(default_factory=list)
 
     def leads_to_login(self, address: str, target: str, login_page: str) -> bool:
         """Whether the way from `address` to `target` is that of a visitor who must log in."""

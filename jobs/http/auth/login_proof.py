@@ -76,7 +76,7 @@ class LoginProof:
         return self.is_checked and self._statuses.get(self._record.proof) == self._record.status
 
     def expect(self, *read: str) -> None:
-        """Notes a new login, which has read these addresses, and lists the pages that may prove it."""
+        """Notes a new login, which has read these addresses, and lists all that may prove it."""
         old, profile = self._record, self._client.profile
         starts = filter(profile.access.credentials.are_for, profile.start_addresses)
         guesses = dict.fromkeys(filter(None, [old.proof, *read, min(starts, default="")]))

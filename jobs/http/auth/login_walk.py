@@ -18,20 +18,19 @@ _TICKETS = {"SAMLRequest", "SAMLResponse", "wresult", "id_token", "code", "ticke
 
 
 class LoginWalk:
-    """`landing` is the page after the login, and `data` what its scripts read. Both may prove it."""
+    """`landing` is the page after the login, if that may prove it."""
 
     def __init__(
         self, client: Client, known: LoginMemory, browser: LoginBrowser, kept: AppSession
     ) -> None:
         self.landing = ""
-        self.data: list[str] = []
         self._limits, self._credentials = client.limits, client.profile.access.credentials
         self._known, self._browser, self._kept = known, browser, kept
         self._untried: Untried | None = None
 
     async def run(self, send: Send) -> Failed | None:
         """Sends the password once."""
-        self._known.shown_forms, self._known.home = [], ""
+        self._known.shown_forms, self._known.home, self._known.data = [], "", []
         failure = await self._walk(send)
         if failure and failure.refused and self._untried:
             told = f"{failure.reason} The login page’s scripts may be needed. {self._untried.why}"
@@ -109,7 +108,7 @@ class LoginWalk:
         # A page that only hides its form after the login sends that form to everybody.
         known.fields = "" if arrival.has_stayed else form.names if form else arrival.forms[-1]
         self._land(without_route(arrival.address) if arrival.pages else "")
-        self.data = list(arrival.data)
+        known.data = list(arrival.data)
         if text and arrival.pages and not any(page_text.holds(p, text) for p in arrival.pages):
             return wrong_login(f"the page after it does not hold “{text}”.")
         return None
