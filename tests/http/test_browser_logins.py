@@ -1,10 +1,13 @@
 import base64
 import json
 from ipaddress import ip_network
+from types import SimpleNamespace
 
 import pytest
 
 from jobs.engine.diagnostics.connection_test import try_connection
+from jobs.http.auth.app_session import AppSession
+from jobs.http.client import Request
 from jobs.models import Document
 from jobs.policy.logins.signs import holds_password
 from tests.crawler import counts, set_login
@@ -182,7 +185,7 @@ def test_a_provider_gets_the_password_only_once_it_is_among_the_origins(crawler_
     assert f"leads to {provider.origin}. Add that" in crawler.job.paused_because
     assert provider.requests == []
 
-    log_in(crawler, "/login", other_origins=provider.origin)
+    log_in(crawler, "/login", origins=provider.origin)
     assert counts(crawler.crawl()) == {"added": 1}, crawler.job.paused_because
     assert tried == [["ada", PASSWORD]]
 
@@ -300,3 +303,19 @@ def test_without_a_browser_only_a_complete_form_is_sent(
 )
 def test_a_password_is_found_in_its_usual_encodings(text, holds):
     assert holds_password(text, "ada", PASSWORD) == holds
+
+
+def test_a_missing_or_outdated_token_never_replaces_the_current_one():
+    def request(**headers):
+        return Request("http://a.test/data", headers, bool)
+
+    kept = AppSession(SimpleNamespace(stored_cookies={}, new_cookies={}))
+    for token in ("Bearer old", "Bearer new"):
+        kept.forget()
+        kept.open()
+        kept.learn(request(authorization=token))
+    for token in ("Bearer old", "Bearer null"):
+        kept.learn(request(authorization=token))
+    for asked in (request(), request(authorization="Bearer old")):
+        assert kept.signed(asked).headers == {"authorization": "Bearer new"}
+    assert not kept.signed(Request("http://a.test:81/data", {}, bool)).headers

@@ -204,12 +204,12 @@ def _answered(exchange: LoginExchange) -> Failed:
 
 def _keep_session(kept: AppSession, traffic: LoginTraffic, storages: Iterable[WebStorage]) -> None:
     kept.open()
-    for exchange in traffic.exchanges:
-        if 200 <= exchange.status < 300 and not exchange.has_password:
-            kept.learn(exchange.request)
     bodies = [one.answer.body for one in traffic.data if isinstance(one.answer, Response)]
     for origin, *areas in storages:
         kept.keep_storage(origin, *(_without_cached(area, bodies) for area in areas))
+    for exchange in traffic.exchanges:  # after the storage, which shows a token to be current
+        if 200 <= exchange.status < 300 and not exchange.has_password:
+            kept.learn(exchange.request)
 
 
 def _without_cached(area: Mapping[str, str], bodies: list[bytes]) -> dict[str, str]:

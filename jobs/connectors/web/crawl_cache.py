@@ -93,7 +93,9 @@ class CrawlCache:
     `login` tells one login from the next. An answer may have been given after the last had expired.
     """
 
-    def __init__(self, crawl: Hashable | None, now: Callable[[], datetime], login: Callable[[], Hashable]) -> None:
+    def __init__(
+        self, crawl: Hashable | None, now: Callable[[], datetime], login: Callable[[], Hashable]
+    ) -> None:
         self._crawl, self._now, self._login = crawl, now, login
         self._store = _Store() if crawl is None else _of_the_process
         self._asking: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from jobs.http.client import Client, Request
 from jobs.http.cookies import APPLICATION
 from jobs.policy.addresses.urls import origin_of
 
 _CARRIES_A_TOKEN = re.compile(r"authorization|.*(?:auth|token|session|jwt).*")
+# What a script sends when it has found no token. An address that is public accepts that too.
+_NO_TOKEN = re.compile(r"(?i)(?:bearer|token|jwt)? ?(?:null|undefined)?")
 _MOST_CHARACTERS = 100_000
 
 Entries = dict[str, str]
@@ -26,7 +28,7 @@ class AppSession:
         self.is_open: bool = bool(stored)
         self._storage: dict[str, list[Entries]] = stored.get("storage", {})
         self._tokens: dict[str, Entries] = stored.get("tokens", {})
-        self._outdated: set[str] = set()
+        self._replaced: set[str] = set()  # earlier tokens, which open pages may still send
         self.renewals = 0
 
     def open(self) -> None:
@@ -34,7 +36,7 @@ class AppSession:
         self._store()
 
     def forget(self) -> None:
-        self._outdated.update(*(tokens.values() for tokens in self._tokens.values()))
+        self._replaced.update(self._held())
         was_open, self.is_open, self._storage, self._tokens = self.is_open, False, {}, {}
         if was_open:
             self._client.new_cookies[APPLICATION] = ["{}"]
@@ -52,10 +54,13 @@ class AppSession:
         """Notes the token of a request that a page has made, and that the server has accepted."""
         origin = origin_of(request.address)
         known = self._tokens.get(origin, {})
-        sent = {name: value for name, value in request.headers.items() if _is_token(name)}
+        sent = {
+            name: value
+            for name, value in request.headers.items()
+            if _is_token(name) and not (_NO_TOKEN.fullmatch(value) or self._is_outdated(value))
+        }
         if self.is_open and not sent.items() <= known.items():
-            self._outdated.update(known[name] for name in sent.keys() & known.keys())
-            self._outdated -= set(sent.values())
+            self._replaced.update(known[n] for n in sent if known.get(n, sent[n]) != sent[n])
             self._tokens[origin] = known | sent
             self.renewals += 1
             self._store()
@@ -68,7 +73,7 @@ class AppSession:
         own = {
             name: value
             for name, value in request.headers.items()
-            if not (name in tokens and value in self._outdated)
+            if not (name in tokens and self._is_outdated(value))
         }
         return request._replace(headers=tokens | own)
 
@@ -78,12 +83,14 @@ class AppSession:
 
     def is_secret(self, name: str, value: str) -> bool:
         """Whether a page's header carries a token of the login, or something from its storage."""
-        if not (self.is_open and _is_token(name)):
-            return False
-        token = value.rpartition(" ")[2]
-        held = [*self._tokens.values(), *(a for areas in self._storage.values() for a in areas)]
-        is_held = any(token in entry for entries in held for entry in entries.values())
-        return is_held or value in self._outdated
+        return _is_token(name) and _is_among(value, [*self._held(), *self._replaced])
+
+    def _is_outdated(self, value: str) -> bool:
+        return _is_among(value, self._replaced) and not _is_among(value, self._held())
+
+    def _held(self) -> list[str]:
+        areas = [area for areas in self._storage.values() for area in areas]
+        return [value for entries in (*self._tokens.values(), *areas) for value in entries.values()]
 
     def _store(self) -> None:
         if self.is_open:
@@ -93,6 +100,11 @@ class AppSession:
 
 def _is_token(header: str) -> bool:
     return _CARRIES_A_TOKEN.fullmatch(header) is not None
+
+
+def _is_among(header_value: str, entries: Iterable[str]) -> bool:
+    token = header_value.rpartition(" ")[2]
+    return any(token in entry for entry in entries)
 
 
 def _smallest(area: Mapping[str, str]) -> Entries:
