@@ -190,6 +190,7 @@ function read(most) {
   dropAnchorsFromRoutes();
   const base = document.createElement("base");
   base.setAttribute("href", document.baseURI); // a script may have changed the address
+  base.setAttribute("data-rendered", "");
   document.head?.prepend(base);
   const top = document.documentElement;
   const [start] = top.cloneNode(false).outerHTML.split("</");

@@ -84,7 +84,8 @@ def extract_html(
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
         routes = _routes(base, references, reading) if "#/" in words or "#!" in words else []
-        if not page.scripts:  # nothing could show its own routes
+        # Without scripts nothing could show its own routes. The browser removes those that it ran.
+        if routes and not (page.scripts or tree.css_first("base[data-rendered]")):
             routes = [route for route in routes if without_route(route) != address]
         sent = [with_query_in(encoding, target) for target in targets]
         links = [*resolve_all(base, sent), *routes, page.canonical]
