@@ -85,6 +85,18 @@ def django_db_keepdb(django_db_modify_db_settings):
     return connection.vendor == "sqlite"
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Tests commit nothing, so PostgreSQL's autovacuum would record every table as empty.
+
+    The planner then joins whole tables row by row, which makes a crawl thirty times as slow.
+    """
+    if connection.vendor == "postgresql":
+        with django_db_blocker.unblock(), connection.cursor() as cursor:
+            for table in connection.introspection.table_names():
+                cursor.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+
+
 @pytest.fixture
 def serve_site():
     """Starts sites, and closes them after the test."""
