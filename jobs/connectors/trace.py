@@ -19,11 +19,12 @@ class BrowserTrace:
     """What became of a page with scripts. `plain` is the page without them, and `rendered` with.
 
     `is_opened`: the browser has begun to read it. `screenshot` is a JPEG. `errors` are those that
-    no script caught.
+    no script caught. `markup` is what the browser had in the end, even if that was a failure.
     """
 
     plain: Page | None = None
     is_opened: bool = False
+    markup: bytes = b""
     rendered: Page | None = None
     screenshot: bytes = b""
     requests: list[Exchange] = field(default_factory=list)

@@ -17,6 +17,7 @@ from jobs.engine.diagnostics import interactive_fetch
 from jobs.engine.diagnostics.connection_test import try_connection
 from jobs.engine.diagnostics.explain import explain
 from jobs.engine.diagnostics.trial_fetch import fetch_now
+from jobs.engine.manage import sources
 from jobs.models import ContentSource, Worker
 from jobs.store import leases
 from tests.crawler import set_login
@@ -128,6 +129,13 @@ def test_screens_and_commands_show_what_the_browser_did(crawler_of, admin_client
     site.pages["/leave.txt?token=quoxil"] = error(503)
     screen = fetched(admin_client, crawler, "/app/leave")
     assert "503" in screen.text(".rendering .notice") and screen.text(".with")
+    settings.LIMITS = replace(settings.LIMITS, render_seconds=4)
+    waits = {"rendering": "always", "wait_for": "#never"}
+    with sources.editing(source, timezone.now()):
+        source.settings |= waits
+        source.save()
+    screen = fetched(admin_client, crawler, "/menu/f")
+    assert "#never" in screen.text(".rendering .notice") and "soup" in screen.text(".with")
     assert "ok       Browser: " in said("doctor")
 
 

@@ -114,6 +114,7 @@ class WebRenderer:
                 trace.browser.faults = list(traffic.faults.values())
         if trace:
             trace.browser.screenshot = snapshot.screenshot
+            trace.browser.markup = snapshot.markup.encode(errors="replace")
             trace.browser.errors = list(snapshot.errors)
         if traffic.failure:
             return traffic.failure

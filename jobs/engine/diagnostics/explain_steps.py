@@ -240,7 +240,7 @@ class StepFinder:
             if found.loads:
                 yield ExplainStep("Loaded", INFO, "Its scripts and data:", items=found.loads)
             if found.problems:
-                yield ExplainStep("Problems", INFO, "Of its rendering:", items=found.problems)
+                yield ExplainStep("Problems", INFO, "What went wrong:", items=found.problems)
 
     def _chain(self, document: Document) -> Iterator[ExplainStep]:
         name = "Redirect or canonical"

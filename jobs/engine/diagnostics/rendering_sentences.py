@@ -12,10 +12,10 @@ CAUSES = {
     RenderCause.SAMPLE: "it is a sample that shows whether its part of the site needs rendering",
 }
 _OUTCOMES = {
-    RenderOutcome.ADDED: "The page counts as the browser showed it.",
-    RenderOutcome.ADDED_NOTHING: "Its scripts added nothing, so it counts as the server sent it.",
-    RenderOutcome.FAILED: "The rendering failed, so the page counts as the server sent it.",
-    RenderOutcome.NO_BROWSER: "It has content of its own, and counts as the server sent it.",
+    RenderOutcome.ADDED: "The rendered page is used.",
+    RenderOutcome.ADDED_NOTHING: "Its scripts added nothing, so it is used as the server sent it.",
+    RenderOutcome.FAILED: "The rendering failed, so the page is used as the server sent it.",
+    RenderOutcome.NO_BROWSER: "It has content of its own, and is used as the server sent it.",
 }
 
 

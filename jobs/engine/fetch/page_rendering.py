@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from jobs.connectors.base import Fetched
 from jobs.connectors.rendering import PageAccess, PageRenderer
-from jobs.connectors.trace import Trace
 from jobs.policy.common.decoding import UTF_8_HTML
 from jobs.policy.content.results import (
     Content,
@@ -41,14 +40,8 @@ class PageRendering:
     """One source's rendering in a turn. It owns what the job has learnt of its sites' parts."""
 
     def __init__(
-        self,
-        profile: Profile,
-        renderer: PageRenderer,
-        parts: Parts,
-        extract: Extract,
-        trace: Trace | None,
+        self, profile: Profile, renderer: PageRenderer, parts: Parts, extract: Extract
     ) -> None:
-        self._trace = trace
         self._profile, self.renderer, self._parts, self._extract = profile, renderer, parts, extract
         self._sampling = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._waiting = self._renderings = 0
@@ -136,8 +129,6 @@ class PageRendering:
         if not isinstance(read, Read):
             failure = read if isinstance(read, Failed) else Failed("Its scripts left no web page.")
             return self._failed(attempt, cause, failure)
-        if self._trace and not rendered.redirect:
-            self._trace.browser.rendered = read.page
         if rendered.redirect and not attempt.may_redirect:
             links = list(dict.fromkeys([*read.page.links, rendered.redirect]))
             read = replace(read, page=replace(read.page, links=links))

@@ -24,11 +24,13 @@ from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait
 from jobs.extract.extractor import Extractor
 from jobs.models import Host
 from jobs.policy.addresses.urls import resolve_route, route_of, without_route
+from jobs.policy.common.decoding import UTF_8_HTML
 from jobs.policy.common.limits import variable
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import (
     Absent,
     Answer,
+    Content,
     Download,
     ErrorCause,
     Failed,
@@ -178,6 +180,7 @@ class Pipeline:
                 result = await self._rendering.finish(download.content, result, known, access)
             except Exception as error:
                 return self._failure(error, download.content.address)
+            await self._trace_rendered(download.content)
             if isinstance(result, Failed):
                 self._was_refused |= result.refused
                 return result
@@ -185,6 +188,13 @@ class Pipeline:
             # Without scripts, a route shows what the address without it does.
             return Redirected(without_route(result.address), True, result.validators)
         return result
+
+    async def _trace_rendered(self, shell: Content) -> None:
+        """A person is shown the rendered text even if the result does not use it."""
+        if (trace := self._context.trace) and trace.browser.markup:
+            content = replace(shell, body=trace.browser.markup, content_type=UTF_8_HTML)
+            if isinstance(read := await self._extract(Download(content, Validators())), Read):
+                trace.browser.rendered = read.page
 
     async def _extract(self, download: Download) -> Result:
         content, identity = download.content, self.profile.scope.identity
@@ -231,9 +241,7 @@ class Pipeline:
             self._is_open = True
             if self.profile.reading.may_render:
                 renderer = self._connector.renderer()
-                self._rendering = PageRendering(
-                    self.profile, renderer, self._parts, self._extract, self._context.trace
-                )
+                self._rendering = PageRendering(self.profile, renderer, self._parts, self._extract)
 
     def _checked(self, fetched: Fetched, address: str, known: Validators) -> Fetched:
         """Checks a connector's result against the limits and the connector's declared traits."""
