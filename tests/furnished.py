@@ -149,6 +149,9 @@ def _leave_work_undone(crawler):
     models.NotFoundProbe.objects.create(
         job=crawler.job, host=crawler.document("/").host, address=crawler.address("/none")
     )
+    models.SitePart.objects.create(
+        job=crawler.job, key=1, template=1, renderings=1, folder=crawler.address("/")
+    )
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
     )

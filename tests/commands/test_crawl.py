@@ -30,7 +30,7 @@ def test_json_is_one_object_with_the_documented_keys(serve_site):
         "kind": "full",
         "finished": True,
         "added": 3,
-        **dict.fromkeys(["changed", "unchanged", "removed", "held", "failed"], 0),
+        **dict.fromkeys(["changed", "unchanged", "removed", "held", "failed", "rendered"], 0),
     }
 
 

@@ -78,7 +78,7 @@ CASES = [
     ("/x", {"/x": html("x", X_Robots_Tag="noindex")}, {}, "Extraction", "noindex", "robots_tags"),
     ("/x", {"/x": html("x", Content_Type="image/png")}, {}, "Extraction", "type", "file_types"),
     ("/x", {"/x": LOGIN}, {}, "Extraction", "login page", "login"),
-    ("/x", {"/x": SHELL}, {}, "Extraction", "JavaScript", ""),
+    ("/x", {"/x": SHELL}, {"rendering": "never"}, "Extraction", "JavaScript", "rendering"),
     ("/x", {"/x": sitemap("/y")}, {}, "Extraction", "is a sitemap", ""),
 ]
 
@@ -138,7 +138,7 @@ def test_an_indexed_page_passes_every_step_and_shows_its_path(crawled):
     )
     assert [step.name for step in found.steps] == [
         *("Address", "Scope", "Hop count", "robots.txt", "Quota", "Last answer"),
-        *("Redirect or canonical", "Extraction", "Output “search”", "Next check"),
+        *("Rendering", "Redirect or canonical", "Extraction", "Output “search”", "Next check"),
     ]
     assert "It is indexed." in run("explain", crawler.address("/1"))
     assert "No content source" in run("explain", "elsewhere.test")
