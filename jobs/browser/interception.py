@@ -70,6 +70,13 @@ class Interception:
                 self._unfinished.clear()
         await asyncio.sleep(self._compiled_at - time.monotonic())
 
+    async def ask(self, request: PageRequest) -> Reply | None:
+        self._count_awaited(1)
+        try:
+            return await self.answer(request) if self.answer else None
+        finally:
+            self._count_awaited(-1)
+
     def _began(self, event: dict[str, Any]) -> None:
         if event.get("type") in (*_PURPOSES, "Document", "Other"):
             self._unfinished.add(event["requestId"])
@@ -91,11 +98,7 @@ class Interception:
         request, reply = self._request(event), None
         if request and self.answer:
             self.activity += 1
-            self._count_awaited(1)
-            try:
-                reply = await self.answer(request)
-            finally:
-                self._count_awaited(-1)
+            reply = await self.ask(request)
         if request and request.purpose == Purpose.NAVIGATION:
             reply = reply or STAY  # a failed navigation would show the browser's error page
         held = {"requestId": event["requestId"]}

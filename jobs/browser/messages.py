@@ -1,7 +1,7 @@
 """What passes between a tab and the code that uses it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 
@@ -13,6 +13,27 @@ class Purpose(Enum):
     SCRIPT = auto()
     STYLE = auto()
     DATA = auto()
+    SOCKET = auto()  # it has no address: its `signals` are exchanged for those of the reply
+
+
+class SignalKind(StrEnum):
+    OPEN = auto()
+    TEXT = auto()
+    BINARY = auto()
+    CLOSE = auto()
+
+
+class Signal(NamedTuple):
+    """What a page or a server has done with the WebSocket of this number.
+
+    The `data` of OPEN is the address from a page, and the chosen subprotocol from a server. That
+    of a server's CLOSE is its code.
+    """
+
+    kind: SignalKind
+    socket: int
+    data: str | bytes
+    protocols: Sequence[str] = ()
 
 
 class PageRequest(NamedTuple):
@@ -23,12 +44,14 @@ class PageRequest(NamedTuple):
     address: str
     headers: Mapping[str, str]
     body: bytes | None = None
+    signals: Sequence[Signal] = ()
 
 
 class Reply(NamedTuple):
     status: int
     headers: Sequence[tuple[str, str]] = ()
     body: bytes = b""
+    signals: Sequence[Signal] = ()
 
 
 STAY = Reply(204)

@@ -112,6 +112,7 @@ function looksUnfinished(waiting) {
 
 // Lets the page go on until it makes a request ("busy"), or has nothing more to do.
 async function step(selector, waiting) {
+  if (sockets.needAttention) return "socket";
   if (document.readyState !== "complete" || location.href === "about:blank") {
     await nextFrame();
     return "busy";
@@ -209,5 +210,5 @@ function leave() {
 }
 
 Object.defineProperty(globalThis, Symbol.for("crawladmin"), {
-  value: Object.freeze({ step, read, rewind, leave, ...forLogins }),
+  value: Object.freeze({ step, read, rewind, leave, exchange: sockets.exchange, ...forLogins }),
 });

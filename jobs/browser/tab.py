@@ -14,6 +14,7 @@ from playwright.async_api import Browser, CDPSession, Error, Page
 from jobs.browser import program
 from jobs.browser.interception import Interception
 from jobs.browser.messages import Answerer, BrowserError, Snapshot
+from jobs.browser.sockets import SocketRelay
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
@@ -23,7 +24,7 @@ T = TypeVar("T")
 
 _HOOKS = "\n".join(
     (Path(__file__).parent / name).read_text("utf-8")
-    for name in ("clock.js", "login.js", "page.js")
+    for name in ("clock.js", "login.js", "sockets.js", "page.js")
 )
 _WIDTH, _HEIGHT, _SCREENSHOT_HEIGHT = 1280, 2000, 900
 # A tab is replaced after this many pages, so that what they have leaked is freed.
@@ -102,6 +103,7 @@ class Tab:
         """
         patience = self._limits.render_seconds / 2 if selector else _PATIENCE_SECONDS
         idle_since, seen = time.monotonic(), -1
+        sockets = SocketRelay(self.call, self._requests.ask, self._limits.render_seconds)
         while True:
             await self._requests.idle()
             if is_over():
@@ -109,6 +111,8 @@ class Tab:
             if seen != self._requests.activity:
                 idle_since, seen = time.monotonic(), self._requests.activity
             state = await self.call("step", selector, WAITING)
+            if await sockets.attend(state):
+                seen = -1
             if seen != self._requests.activity or state not in ("done", "unfinished"):
                 continue
             if state == "done":

@@ -15,7 +15,7 @@ from aiohttp.connector import Connection
 from multidict import CIMultiDictProxy
 from yarl import URL
 
-from jobs.http import tls
+from jobs.http import tls, websocket
 from jobs.http.codings import MOST_HEADERS, read_body
 from jobs.http.cookies import NO_COOKIES, Cookies, Jar, to_store
 from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
@@ -34,13 +34,17 @@ _watcher: ContextVar["WireWatcher | None"] = ContextVar("watcher", default=None)
 
 @dataclass(frozen=True)
 class Response:
-    """`certificate` is the server's, and is noted only for a request on a channel."""
+    """`certificate` is the server's, and is noted only for a request on a channel.
+
+    `socket` is open until it, or the client, is closed.
+    """
 
     status: int
     headers: CIMultiDictProxy[str]
     body: bytes = b""
     certificate: bytes = b""
     milliseconds: int | None = None
+    socket: websocket.WebSocket | None = None
 
 
 class Request(NamedTuple):
@@ -49,7 +53,8 @@ class Request(NamedTuple):
     With `cut_at`, a long body is cut short instead of refused. Requests on one `channel` share one
     connection. `purpose` is shown to a person who tests a login. With `is_anonymous`, the site's
     cookies are neither sent nor kept. `method` and `seconds` replace the usual method and
-    time limit. `shown_as` stands in for an address that may hold a password.
+    time limit. `shown_as` stands in for an address that may hold a password. With `protocols`,
+    even none, it asks for a WebSocket.
     """
 
     address: str
@@ -63,6 +68,7 @@ class Request(NamedTuple):
     method: str = ""
     seconds: float | None = None
     shown_as: str = ""
+    protocols: Sequence[str] | None = None
 
     @property
     def verb(self) -> str:
@@ -110,28 +116,20 @@ class Client:
 
     async def send(self, request: Request, watcher: WireWatcher) -> Response | Failed:
         """One request, following no redirect."""
-        address, cut_at = request.address, request.cut_at
+        address = request.address
         answered, seconds = False, min(request.seconds or math.inf, self.limits.fetch_seconds)
         _watcher.set(watcher)
         try:
-            async with (
-                asyncio.timeout(seconds),
-                await self._start(
-                    request, self._access.trusted.get(origin_of(address), "")
-                ) as answer,
-            ):
+            async with asyncio.timeout(seconds):
+                pin = self._access.trusted.get(origin_of(address), "")
+                answer = await self._start(request, pin)
                 answered = True
                 if not request.is_anonymous:
                     self.new_cookies |= to_store(address, answer.headers.getall("Set-Cookie", ()))
-                certificate = getattr(answer, "certificate", b"") if request.channel else b""
-                response = Response(answer.status, answer.headers, b"", certificate)
-                if not request.wants_body(response):
-                    return response
-                body, is_cut = await read_body(answer, cut_at or self.limits.body_bytes)
-                if cut_at or not is_cut:
-                    return Response(answer.status, answer.headers, body, certificate)
-                limit = f"{self.limits.body_mb:g} MB once decoded ({variable('body_mb')})"
-                return Failed(f"The body is larger than {limit}.", final=True)
+                if isinstance(answer, websocket.WebSocket):
+                    return Response(101, answer.headers, socket=answer)
+                async with answer:
+                    return await self._read(request, answer)
         except TimeoutError:
             name = "fetch_seconds" if seconds == self.limits.fetch_seconds else "render_seconds"
             limit = f"{seconds:g} s ({variable(name)})"
@@ -176,7 +174,20 @@ class Client:
         for session in self._sessions.values():
             await session.close()
 
-    async def _start(self, request: Request, pin: str) -> aiohttp.ClientResponse:
+    async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response | Failed:
+        certificate = getattr(answer, "certificate", b"") if request.channel else b""
+        response = Response(answer.status, answer.headers, b"", certificate)
+        if not request.wants_body(response):
+            return response
+        body, is_cut = await read_body(answer, request.cut_at or self.limits.body_bytes)
+        if request.cut_at or not is_cut:
+            return Response(answer.status, answer.headers, body, certificate)
+        limit = f"{self.limits.body_mb:g} MB once decoded ({variable('body_mb')})"
+        return Failed(f"The body is larger than {limit}.", final=True)
+
+    async def _start(
+        self, request: Request, pin: str
+    ) -> aiohttp.ClientResponse | websocket.WebSocket:
         access, url = self._access, URL(request.address, encoded=True)
         named, with_credentials = (
             self.profile.names(request.address),
@@ -193,6 +204,16 @@ class Client:
             options["proxy"] = proxy_url(access.proxy, access.proxy_user, access.proxy_password)
         jar = None if request.is_anonymous else self._jar(with_credentials)
         session = self._session(named or bool(access.proxy), jar, pin, request.channel)
+        if request.protocols is not None:
+            options |= {"headers": request.headers, "most_bytes": self.limits.body_bytes}
+            answer = await websocket.connect(session, url, request.protocols, **options)
+            if request.channel and isinstance(answer, websocket.WebSocket):
+                # The socket keeps the channel's one connection, so the channel starts anew.
+                self._sessions = {
+                    answer if other is session else key: other
+                    for key, other in self._sessions.items()
+                }
+            return answer
         return await session.request(
             request.verb,
             url,
@@ -241,6 +262,8 @@ class Client:
                 max_line_size=_LONGEST_HEADER,
                 request_class=_FencedRequest,
                 response_class=_ChannelResponse if channel else _ReportingResponse,
+                ws_response_class=websocket.SocketResponse,
+                middlewares=(websocket.stop_unless_upgraded,),
             )
             # After a hang-up aiohttp would repeat the request by itself, outside the pace and
             # quotas.

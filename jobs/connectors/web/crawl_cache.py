@@ -107,7 +107,7 @@ class CrawlCache:
 
         A conditional request may get a whole answer, and a 304 serves only the same conditions.
         """
-        if request.verb != "GET":
+        if request.verb != "GET" or request.protocols is not None:
             return await send(request)
         key = self._key(request)
         asked = tuple(request.headers.get(name) for name in CONDITIONS)

@@ -4,7 +4,7 @@ Rendering and the recheck of a rendered page both come through here, so that the
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from http import HTTPStatus
 from typing import NamedTuple
@@ -38,6 +38,7 @@ class Asked(NamedTuple):
     headers: Mapping[str, str]
     method: str = "GET"
     body: bytes | None = None
+    protocols: Sequence[str] | None = None  # of a WebSocket
 
 
 class Got(NamedTuple):
@@ -92,6 +93,7 @@ class PageRequests:
             lambda _: True,
             form=asked.body,
             method=asked.method,
+            protocols=asked.protocols,
             purpose=FOR_THE_PAGE,
             is_anonymous=not is_own,
             seconds=(None if asked.is_code else seconds) if is_own else seconds / 2,

@@ -2,12 +2,14 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 
 from jobs.browser.messages import PageRequest, Purpose, Reply
 from jobs.connectors.base import Failed
 from jobs.connectors.web.crawl_cache import INCIDENTAL_HEADERS, without_cache_buster
 from jobs.connectors.web.page_headers import headers_to_send, headers_to_show
 from jobs.connectors.web.page_requests import Asked, Got, PageRequests
+from jobs.connectors.web.page_sockets import PageSockets
 from jobs.connectors.web.responses import validator
 from jobs.connectors.web.session import WebSession
 from jobs.http.client import Response
@@ -50,6 +52,7 @@ class PageTraffic:
         self._long_polls: set[str] = set()
         self._unanswered: list[Got] = []
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._sockets = PageSockets(requests, self._shake_hands, self._limits)
 
     @property
     def is_opened(self) -> bool:
@@ -61,6 +64,8 @@ class PageTraffic:
     async def answer(self, request: PageRequest) -> Reply | None:
         if request.purpose == Purpose.NAVIGATION:
             return await self._navigate(request)
+        if request.purpose == Purpose.SOCKET:
+            return Reply(200, signals=await self._sockets.exchange(request.signals))
         # A frame is followed as a link, and is a document of its own.
         address = resolve(self._requests.page, request.address) if is_web(request.address) else None
         if request.purpose == Purpose.FRAME or not address or is_tracker(address):
@@ -78,6 +83,13 @@ class PageTraffic:
         return Reply(
             got.answer.status, headers_to_show(got.answer.headers.items()), got.answer.body
         )
+
+    async def close(self) -> None:
+        """Ends the page's WebSockets, and notes what came of them."""
+        await self._sockets.close()
+        self.loads |= {(load.address, None): load for load in self._sockets.loads()}
+        self.faults |= {fault.load.address: fault for fault in self._sockets.faults()}
+        self.is_repeatable &= self._sockets.is_repeatable
 
     def spare_others_the_wait(self) -> None:
         """Call it if the page did well without the requests that got no answer."""
@@ -107,6 +119,14 @@ class PageTraffic:
         return Reply(
             got.answer.status, headers_to_show(got.answer.headers.items()), got.answer.body
         )
+
+    async def _shake_hands(self, address: str, protocols: Sequence[str]) -> Got:
+        headers = {"origin": origin_of(self._requests.page)}
+        asked = Asked(address, False, headers, protocols=protocols)
+        got = self._beyond_limits(asked) or await self._requests.get(asked)
+        if isinstance(got.answer, Failed) and got.answer.refused:
+            self.failure = got.answer
+        return got
 
     def _shell_as_fetched(self) -> Reply:
         """It gets the cookies that scripts may read, and the encoding that extraction has found."""

@@ -109,6 +109,7 @@ class WebRenderer:
         except BrowserError as error:
             return traffic.failure or Failed(str(error), error.is_final)
         finally:
+            await traffic.close()
             if trace := self._context.trace:
                 trace.browser.is_opened = traffic.is_opened
                 trace.browser.faults = list(traffic.faults.values())
