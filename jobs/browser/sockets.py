@@ -37,7 +37,7 @@ class SocketRelay:
         self._has_heard: set[int] = set()
 
     async def attend(self, state: object) -> bool:
-        """Relays until the sockets are quiet. `state` is the page's. True if it may have changed."""
+        """Relays until the sockets are quiet. True if the page, in this `state`, may go on."""
         is_due = state == "socket"
         if not (is_due or (self._is_open and state in ("done", "unfinished"))):
             return False
