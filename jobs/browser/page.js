@@ -22,16 +22,7 @@ const observer = new MutationObserver((records) => {
   const isScript = (node) => node.nodeName === "SCRIPT" && node.src;
   if (records.some((record) => [...record.addedNodes].some(isScript))) requests++;
 });
-// A sandboxed frame with its own markup starts in another process, where these hooks come too late.
-const frameObserver = new MutationObserver((records) => {
-  for (const root of new Set(records.map((record) => record.target.getRootNode()))) {
-    for (const frame of root.querySelectorAll?.("iframe[sandbox][srcdoc]") ?? []) frame.remove();
-  }
-});
-function watch(root) {
-  observer.observe(root, { childList: true, characterData: true, subtree: true });
-  frameObserver.observe(root, { childList: true, attributeFilter: ["srcdoc"], subtree: true });
-}
+const watch = (root) => observer.observe(root, { childList: true, characterData: true, subtree: true });
 watch(document);
 
 function after(owner, name, note) {

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from jobs.browser import program
+from jobs.browser.folder import BrowserFolder
 from jobs.browser.messages import Answerer, BrowserError, BrowserUnavailable, PageRequest, Reply
 from jobs.browser.tab import Tab
 from jobs.policy.common.text import one_line
@@ -107,6 +108,7 @@ class _Pool:
         self._setting = setting
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
+        self._folder: BrowserFolder | None = None
         self._idle: list[tuple[Hashable, Tab]] = []
         self._busy = 0
         self._room = asyncio.Semaphore(_MOST_TABS)
@@ -115,6 +117,7 @@ class _Pool:
         self._closing: asyncio.Task[None] | None = None
         self._failure: tuple[float, str] = (0, "")
         self.loop = asyncio.new_event_loop()
+        self.loop.set_exception_handler(_log_unless_playwright_has_gone)
         threading.Thread(target=self.loop.run_forever, name="browser", daemon=True).start()
         atexit.register(self._close_at_exit)
 
@@ -184,8 +187,13 @@ class _Pool:
         try:
             if program.is_remote(place):
                 return await chromium.connect_over_cdp(place, timeout=timeout)
-            return await chromium.launch(timeout=timeout, **program.launch_options(place))
-        except Error as error:
+            self._folder = folder = await BrowserFolder.make()
+            options = program.launch_options(place, folder.path) | {"timeout": timeout}
+            # No page is opened in this context. It is the only way to choose the profile's place.
+            context = await chromium.launch_persistent_context(folder.profile, **options)
+            assert context.browser
+            return context.browser
+        except (Error, OSError) as error:
             raise BrowserUnavailable(_why_not_started(place, error)) from None
 
     async def _end(self, browser: Browser) -> None:
@@ -207,6 +215,9 @@ class _Pool:
             # Playwright closes its browser as it stops, and kills one that does not answer.
             with contextlib.suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), _CLOSING_SECONDS)
+        folder, self._folder = self._folder, None
+        if folder:
+            await folder.remove()
 
     def _close_at_exit(self) -> None:
         with contextlib.suppress(Exception):
@@ -215,6 +226,13 @@ class _Pool:
 
 class _BrowserEnded(BrowserError):
     pass
+
+
+def _log_unless_playwright_has_gone(loop: asyncio.AbstractEventLoop, event: dict[str, Any]) -> None:
+    """Playwright then leaves errors in futures of its own. The pages that it read are read anew."""
+    error = event.get("exception")
+    if not ("future" in event and (isinstance(error, Error) or type(error) is Exception)):
+        loop.default_exception_handler(event)
 
 
 async def _answers(browser: Browser) -> bool:
@@ -226,7 +244,7 @@ async def _answers(browser: Browser) -> bool:
     return True
 
 
-def _why_not_started(place: str, error: Error) -> str:
+def _why_not_started(place: str, error: Exception) -> str:
     if program.is_remote(place):  # the error would repeat the address, which may hold a token
         return f"The remote browser that {program.VARIABLE} names cannot be reached."
     told = f"{place} did not start: {_said(error).rstrip('.')}."

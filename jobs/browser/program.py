@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 from typing import Any
 
 VARIABLE = "CRAWLADMIN_BROWSER"
@@ -24,7 +25,7 @@ _FLAGS = (
     "--js-flags=--max-old-space-size=512",
 )
 # The worker's other variables may hold secrets.
-_PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "TMPDIR", "TZ", "XDG_", "FONTCONFIG_", "LD_", "CHROME")
+_PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "TZ", "XDG_", "FONTCONFIG_", "LD_", "CHROME")
 
 # Nothing can listen on port 0. So whatever the caller is not asked for goes nowhere, even in a
 # remote browser, which gets none of the flags.
@@ -64,11 +65,15 @@ def has_sandbox() -> bool:
     return os.geteuid() != 0  # as root, Chromium refuses to start with it
 
 
-def launch_options(path: str) -> dict[str, Any]:
+def launch_options(path: str, folder: Path) -> dict[str, Any]:
+    """The browser writes only in `folder`. Its reports of crashes would hold parts of pages."""
+    variables = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     return {
         "executable_path": path,
         "args": list(_FLAGS),
         "chromium_sandbox": has_sandbox(),
-        "env": {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+        "env": variables | dict.fromkeys(("TMPDIR", "BREAKPAD_DUMP_LOCATION"), str(folder)),
+        "artifacts_dir": folder / "artifacts",
+        "proxy": NO_NETWORK,
         "handle_sigint": False,  # Ctrl-C is for the worker, which still has to save
     }

@@ -36,6 +36,7 @@ class RemoteBrowser:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            env=os.environ | {"TMPDIR": "/tmp"},
         )
         eventually(lambda: listens(self.port))
 

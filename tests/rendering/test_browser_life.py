@@ -29,8 +29,8 @@ HANGS = shell("const r = new XMLHttpRequest(); r.open('GET', '/hangs', false); r
 
 
 @pytest.fixture
-def scratch():
-    """A folder for temporary files. Chromium needs a short path for its socket."""
+def scratch(tmp_path):
+    """A folder for temporary files. `tmp_path` is too long for Chromium's socket."""
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder)
 
@@ -43,7 +43,17 @@ def own_browser(settings, monkeypatch, scratch):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.setenv("TMPDIR", str(scratch))
     yield
-    eventually(lambda: not (running(scratch) or list(scratch.iterdir())), 20)
+    assert_nothing_remains(scratch)
+
+
+def assert_nothing_remains(scratch):
+    def remains():
+        processes = [*running(scratch, "chrom"), *running(scratch, "run-driver")]
+        return [*processes, *scratch.iterdir()]
+
+    with contextlib.suppress(AssertionError):
+        eventually(lambda: not remains(), 20)
+    assert remains() == []
 
 
 def running(scratch, word=""):
@@ -70,14 +80,6 @@ def once(action, answer):
     return page
 
 
-def seconds_of_work(processes):
-    total = 0
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            total += process.cpu_percent(0.2)
-    return total
-
-
 def test_a_bad_page_fails_alone_and_leaves_nothing_running(
     crawled, limit, own_browser, scratch, monkeypatch
 ):
@@ -96,6 +98,7 @@ def test_a_bad_page_fails_alone_and_leaves_nothing_running(
         "/good": shell(fine),
     }
     crawler = crawled({"/": html("home", *bad, *readable), **bad, **readable})
+    print([(p, crawler.reason(p)) for p in {**bad, **readable}])
     assert crawler.index() == {"/", *readable}
     assert "CRAWLADMIN_MAX_RENDER_SECONDS" in crawler.reason("/loop")
 
@@ -182,12 +185,10 @@ def test_no_browser_or_profile_outlives_the_command(installation, serve_site, sc
     print(output)
     assert not re.search(r"Traceback|Error|Warning|Task|Future|node:", output)
     assert command.returncode == (-signal.SIGKILL if "kill" in end else 0)
-    with contextlib.suppress(AssertionError):
-        eventually(lambda: not (running(scratch) or list(scratch.iterdir())), 10)
-    assert (running(scratch), list(scratch.iterdir())) == ([], [])
+    assert_nothing_remains(scratch)
 
 
 @pytest.mark.parametrize(("user", "has_sandbox"), [(0, False), (1000, True)])
 def test_the_sandbox_is_on_unless_it_runs_as_root(monkeypatch, user, has_sandbox):
     monkeypatch.setattr(os, "geteuid", lambda: user)
-    assert program.launch_options("chromium")["chromium_sandbox"] == has_sandbox
+    assert program.launch_options("chromium", Path())["chromium_sandbox"] == has_sandbox

@@ -62,8 +62,6 @@ _WAYS = {
     "webrtc, loading frame": "call(frame({src: '/framed'}).contentWindow, 'HOST')",
     "webrtc, written frame": f"frame({{srcdoc: {_CALL}}})",
     "webrtc, sandboxed frame": f"frame({{sandbox: 'allow-scripts', srcdoc: {_CALL}}})",
-    "webrtc, sandboxed frame of a busy page": f"""frame({{sandbox: 'allow-scripts', srcdoc: {_CALL}}});
-        for (const from = Date.now(); Date.now() < from + 3000;);""",
     "webrtc, data frame": f"frame({{src: 'data:text/html,' + encodeURIComponent({_CALL})}})",
     "webrtc, new tab": f"""const href = URL.createObjectURL(new Blob([{_CALL}], {{type: 'text/html'}}));
         Object.assign(document.createElement('a'), {{href, target: '_blank'}}).click()""",
