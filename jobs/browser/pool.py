@@ -185,12 +185,14 @@ class _Pool:
         self._playwright = await async_playwright().start()
         chromium, timeout = self._playwright.chromium, 1000 * _STARTING_SECONDS
         try:
-            if program.is_remote(place):
-                return await chromium.connect_over_cdp(place, timeout=timeout)
             self._folder = folder = await BrowserFolder.make()
-            options = program.launch_options(place, folder.path) | {"timeout": timeout}
+            options: dict[str, Any] = {"timeout": timeout, "artifacts_dir": folder.path / "saved"}
+            if program.is_remote(place):
+                return await chromium.connect_over_cdp(place, **options)
+            options |= program.launch_options(place, folder.path)
             # No page is opened in this context. It is the only way to choose the profile's place.
             context = await chromium.launch_persistent_context(folder.profile, **options)
+            program.limit_memory(folder.profile)
             assert context.browser
             return context.browser
         except (Error, OSError) as error:

@@ -1,9 +1,14 @@
 """Finding the browser, and the options that it is started with."""
 
+import contextlib
 import os
+import re
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 VARIABLE = "CRAWLADMIN_BROWSER"
 _NAMES = (
@@ -24,6 +29,8 @@ _FLAGS = (
     "--blink-settings=imagesEnabled=false",
     "--js-flags=--max-old-space-size=512",
 )
+# The flag above limits a page's objects, but not its buffers.
+_MOST_BYTES_A_PAGE = 2 * 2**30
 # The worker's other variables may hold secrets.
 _PASSED_ON = ("PATH", "HOME", "LANG", "LC_", "TZ", "XDG_", "FONTCONFIG_", "LD_", "CHROME")
 
@@ -73,7 +80,18 @@ def launch_options(path: str, folder: Path) -> dict[str, Any]:
         "args": list(_FLAGS),
         "chromium_sandbox": has_sandbox(),
         "env": variables | dict.fromkeys(("TMPDIR", "BREAKPAD_DUMP_LOCATION"), str(folder)),
-        "artifacts_dir": folder / "artifacts",
         "proxy": NO_NETWORK,
         "handle_sigint": False,  # Ctrl-C is for the worker, which still has to save
     }
+
+
+def limit_memory(profile: Path) -> None:
+    """Limits the processes that pages will get, which the browser's zygotes fork. Only on Linux."""
+    if sys.platform != "linux":
+        return
+    with contextlib.suppress(OSError, ValueError, psutil.Error):
+        browser = int(str((profile / "SingletonLock").readlink()).rpartition("-")[2])
+        for process in psutil.Process(browser).children(recursive=True):
+            with contextlib.suppress(OSError, psutil.Error):
+                if re.search("--type=(zygote|renderer)", " ".join(process.cmdline())):
+                    process.rlimit(psutil.RLIMIT_DATA, (_MOST_BYTES_A_PAGE,) * 2)

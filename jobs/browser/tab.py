@@ -165,8 +165,7 @@ class Tab:
         try:
             result = await self.session.send("Runtime.evaluate", options)
         except Error:
-            if self.page.is_closed():
-                raise
+            await self._session.send("Browser.getVersion")  # raises if more than the page has gone
             result = {}
         if (value := result.get("result", {}).get("value")) is None and name != "leave":
             await asyncio.sleep(0.02)

@@ -27,6 +27,7 @@ class RemoteBrowser:
     def __init__(self, folder):
         self.folder, self.port = folder, free_port()
         self.address = f"http://127.0.0.1:{self.port}"
+        self._environment = dict(os.environ)
         self.start()
 
     def start(self):
@@ -36,7 +37,7 @@ class RemoteBrowser:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
-            env=os.environ | {"TMPDIR": "/tmp"},
+            env=self._environment,
         )
         eventually(lambda: listens(self.port))
 
@@ -51,5 +52,6 @@ class RemoteBrowser:
     def contexts(self):
         """Those beside the default one."""
         with sync_playwright() as playwright:
-            session = playwright.chromium.connect_over_cdp(self.address).new_browser_cdp_session()
+            browser = playwright.chromium.connect_over_cdp(self.address, artifacts_dir=self.folder)
+            session = browser.new_browser_cdp_session()
             return session.send("Target.getBrowserContexts")["browserContextIds"]

@@ -89,7 +89,6 @@ def test_a_bad_page_fails_alone_and_leaves_nothing_running(
     bad = {
         "/loop": shell("for (;;);"),
         "/alerts": shell("for (;;) alert('Look')"),
-        "/memory": shell("for (const all = [];;) all.push(new Array(1e7).fill(0.5))"),
     }
     readable = {
         "/worker": shell(fine + "new Worker(URL.createObjectURL(new Blob(['for (;;);'])))"),
@@ -98,7 +97,6 @@ def test_a_bad_page_fails_alone_and_leaves_nothing_running(
         "/good": shell(fine),
     }
     crawler = crawled({"/": html("home", *bad, *readable), **bad, **readable})
-    print([(p, crawler.reason(p)) for p in {**bad, **readable}])
     assert crawler.index() == {"/", *readable}
     assert "CRAWLADMIN_MAX_RENDER_SECONDS" in crawler.reason("/loop")
 
@@ -110,10 +108,23 @@ def test_a_bad_page_fails_alone_and_leaves_nothing_running(
     eventually(is_at_rest)
 
 
+def test_a_page_that_eats_memory_is_stopped(crawled, limit):
+    limit(render_seconds=50)
+    pages = {
+        "/objects": shell("for (const all = [];;) all.push(new Array(1e7).fill(0.5))"),
+        "/buffers": shell("app.append(Array.from(Array(30), () => new ArrayBuffer(1e8)).length)"),
+        "/good": shell("app.append(new ArrayBuffer(5e8).byteLength)"),
+    }
+    crawler = crawled({"/": html("home", *pages), **pages})
+    assert crawler.index() == {"/", "/good"}
+    assert "crashed" in crawler.reason("/objects")
+
+
 @pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"])
 def test_a_browser_or_driver_that_is_killed_costs_no_page(crawled, own_browser, scratch, victim):
     def kill():
-        (process,) = (one for one in running(scratch, victim) if "--type=" not in str(one.cmdline()))
+        found = running(scratch, victim)
+        (process,) = (one for one in found if not set(one.parents()) & set(found))
         process.kill()
         killed.append(process)
 
@@ -141,7 +152,7 @@ def test_a_remote_browser_is_left_as_it_was_and_may_be_restarted(
         pages = application(a="First page", b="Second page")
         pages["/data/b.json"] = once(restart, pages["/data/b.json"])
         assert counts(crawler_of(pages, start="/home").crawl()) == {"added": 3}
-        eventually(lambda: not running(scratch, "run-driver"))
+        assert_nothing_remains(scratch)
         assert remote.contexts() == []
     finally:
         remote.stop()
@@ -182,7 +193,6 @@ def test_no_browser_or_profile_outlives_the_command(installation, serve_site, sc
         output = command.communicate(timeout=25)[0]
     finally:
         command.kill()
-    print(output)
     assert not re.search(r"Traceback|Error|Warning|Task|Future|node:", output)
     assert command.returncode == (-signal.SIGKILL if "kill" in end else 0)
     assert_nothing_remains(scratch)
