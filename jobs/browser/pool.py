@@ -2,7 +2,8 @@
 
 The browser lives in a thread of its own, since it must outlast the event loop of a turn, and go on
 while the turn saves. It ends when it has been idle for a while. If the worker is killed, the pipe
-to Playwright closes, and Playwright then ends the browser.
+to Playwright closes, and Playwright then ends the browser. If Playwright is killed too, the browser
+ends by itself.
 """
 
 import asyncio

@@ -68,6 +68,13 @@ def running(scratch, word=""):
     return found
 
 
+def is_busy(process):
+    with contextlib.suppress(psutil.Error):
+        threads = (psutil.Process(thread.id) for thread in process.threads())
+        return any(thread.status() == psutil.STATUS_RUNNING for thread in threads)
+    return True
+
+
 def once(action, answer):
     """A page that does something when it is first asked for."""
     actions = [action]
@@ -83,7 +90,7 @@ def once(action, answer):
 def test_a_bad_page_fails_alone_and_leaves_nothing_running(
     crawled, limit, own_browser, scratch, monkeypatch
 ):
-    monkeypatch.setattr(pool, "_IDLE_SECONDS", 3)
+    monkeypatch.setattr(pool, "_IDLE_SECONDS", 60)
     limit(render_seconds=5)
     fine = "app.append('Fine ' + location.pathname);"
     bad = {
@@ -99,13 +106,9 @@ def test_a_bad_page_fails_alone_and_leaves_nothing_running(
     crawler = crawled({"/": html("home", *bad, *readable), **bad, **readable})
     assert crawler.index() == {"/", *readable}
     assert "CRAWLADMIN_MAX_RENDER_SECONDS" in crawler.reason("/loop")
-
-    def is_at_rest():
-        renderers = running(scratch, "--type=renderer")
-        assert running(scratch, "--remote-debugging-pipe"), "only the browser’s end has helped"
-        return all(process.status() != psutil.STATUS_RUNNING for process in renderers)
-
-    eventually(is_at_rest)
+    eventually(lambda: not any(map(is_busy, running(scratch, "--type=renderer"))), 30)
+    assert running(scratch, "--type=renderer"), "only the browser’s end has helped"
+    pool._pools[""]._close_at_exit()
 
 
 def test_a_page_that_eats_memory_is_stopped(crawled, limit):

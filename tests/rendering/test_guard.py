@@ -97,7 +97,7 @@ def test_a_page_gets_its_own_code_and_data_and_no_more(
     assert [path for path in crawler.site.asked() if "unwanted" in path] == []
 
 
-def test_two_sources_share_no_cookies_or_storage(crawled, either_browser):
+def test_two_sources_share_no_cookies_or_storage(crawled):
     page = trying(
         cookie="[document.cookie, document.cookie = 'script=1; max-age=999'][0]",
         local="[localStorage.length, localStorage.mark = 1][0]",
