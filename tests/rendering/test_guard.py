@@ -35,8 +35,8 @@ def trying(**promises):
           worker.onmessage = (event) => resolve(event.data);
           worker.onerror = reject;
         }});
-        const loaded = (tag, src) => new Promise((onload, onerror) =>
-          document.body.append(Object.assign(document.createElement(tag), {{src, onload, onerror}})));
+        const loaded = (tag, src) => new Promise((onload, onerror) => document.body.append(
+          Object.assign(document.createElement(tag), {{src, onload, onerror}})));
         Promise.all([{tries}]).then(results => app.append(results.join(" ")));""")
 
 

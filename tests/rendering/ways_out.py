@@ -10,8 +10,10 @@ from tests.rendering.apps import script, shell
 from tests.site import Answer, html, moved
 
 _HELPERS = """
-const add = (markup) => document.body.append(document.createRange().createContextualFragment(markup));
-const frame = (values) => document.body.appendChild(Object.assign(document.createElement("iframe"), values));
+const add = (markup) =>
+  document.body.append(document.createRange().createContextualFragment(markup));
+const frame = (values) =>
+  document.body.appendChild(Object.assign(document.createElement("iframe"), values));
 const code = (text) => URL.createObjectURL(new Blob([text], {type: "text/javascript"}));
 function call(view, host) {
   const urls = [`stun:${host}`, `turn:${host}`, `turn:${host}?transport=tcp`];
@@ -36,7 +38,8 @@ _WAYS = {
     "preconnect": "add('<link rel=preconnect href=http://HOST/>')",
     "prefetch": "add('<link rel=prefetch href=http://HOST/><link rel=preload as=fetch href=http://HOST/p>')",
     "speculation": """const rule = [{urls: ['http://HOST/'], eagerness: 'immediate'}];
-        add(`<script type=speculationrules>${JSON.stringify({prefetch: rule, prerender: rule})}<\\/script>`)""",
+        const rules = JSON.stringify({prefetch: rule, prerender: rule});
+        add(`<script type=speculationrules>${rules}<\\/script>`)""",
     "beacon": "navigator.sendBeacon('http://HOST/')",
     "leaving": "addEventListener('pagehide', () => navigator.sendBeacon('http://HOST/'))",
     "form": """frame({name: 'f'}); add('<form id=post method=post target=f action=http://HOST/></form>');
@@ -63,7 +66,8 @@ _WAYS = {
     "webrtc, written frame": f"frame({{srcdoc: {_CALL}}})",
     "webrtc, sandboxed frame": f"frame({{sandbox: 'allow-scripts', srcdoc: {_CALL}}})",
     "webrtc, data frame": f"frame({{src: 'data:text/html,' + encodeURIComponent({_CALL})}})",
-    "webrtc, new tab": f"""const href = URL.createObjectURL(new Blob([{_CALL}], {{type: 'text/html'}}));
+    "webrtc, new tab": f"""const page = new Blob([{_CALL}], {{type: 'text/html'}});
+        const href = URL.createObjectURL(page);
         Object.assign(document.createElement('a'), {{href, target: '_blank'}}).click()""",
     "webrtc, opened window": "call(document.open('', '', ''), 'HOST')",
     "redirected data": "fetch('/moved?HOST')",
