@@ -47,7 +47,10 @@ class SocketRelay:
         sent = await self._exchange((), self._listened < most)
         while self._listened < most:
             reply = await self._answer(PageRequest(Purpose.SOCKET, "", "", {}, signals=sent))
-            received, started = reply.signals if reply else (), time.monotonic()
+            if reply is None:  # the tab's user relays no sockets, so they never open
+                self._listened = self._longest
+                break
+            received, started = reply.signals, time.monotonic()
             if sent or received:
                 until = self._listened + self._patience(sent, received)
                 has_changed |= bool(received)

@@ -165,7 +165,7 @@ class Tab:
         try:
             result = await self.session.send("Runtime.evaluate", options)
         except Error:
-            await self._session.send("Browser.getVersion")  # raises if more than the page has gone
+            await self.session.send("Browser.getVersion")  # raises if more than the page has gone
             result = {}
         if (value := result.get("result", {}).get("value")) is None and name != "leave":
             await asyncio.sleep(0.02)

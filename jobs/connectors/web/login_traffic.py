@@ -85,7 +85,7 @@ class LoginTraffic:
         return bool(self.left_for or self.outage)
 
     async def answer(self, asked: PageRequest) -> Reply | None:
-        self.count += 1
+        self.count += asked.purpose != Purpose.SOCKET
         address = resolve(asked.address, asked.address) if is_web(asked.address) else None
         is_past_limits = self.count > _MOST_REQUESTS or len(self.pages) > _MOST_PAGES
         if not address or asked.purpose not in _ANSWERED or is_past_limits:
