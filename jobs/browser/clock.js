@@ -31,6 +31,14 @@ const clock = (() => {
     native.clearTimeout(id);
   };
 
+  // The browser's own limits on a request would run on while it waits for the pace.
+  AbortSignal.timeout = (delay) => {
+    const control = new AbortController();
+    setTimeout(() => control.abort(new DOMException("signal timed out", "TimeoutError")), delay);
+    return control.signal;
+  };
+  Object.defineProperty(XMLHttpRequest.prototype, "timeout", { get: () => 0, set() {} });
+
   // Scripts check the time when a timer fires, and would set it again.
   const RealDate = Date;
   const realNow = Date.now;

@@ -6,6 +6,8 @@ const LONGEST_HORIZON = 30000; // for a page that still says that it is loading
 const MOST_FRAMES = 60; // of changes in a row, after which they count as an animation
 const MOST_SCROLLS = 200;
 const MOST_GROWTHS = 25; // some pages load more for ever
+const FEWEST_ROWS = 5; // of a list that keeps only the rows in view
+const MOST_ROWS = 20000;
 
 // These connect by themselves, past every request that can be held.
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"]) {
@@ -16,9 +18,14 @@ let changes = 0;
 let requests = 0;
 const shadowRoots = [];
 const opened = [];
+let hasScrolled = false;
+const droppedRows = [];
 
 const observer = new MutationObserver((records) => {
   changes++;
+  for (const { target, removedNodes } of hasScrolled ? records : []) {
+    for (const row of removedNodes) if (droppedRows.length < MOST_ROWS) droppedRows.push([target, row]);
+  }
   const isScript = (node) => node.nodeName === "SCRIPT" && node.src;
   if (records.some((record) => [...record.addedNodes].some(isScript))) requests++;
 });
@@ -41,6 +48,37 @@ after(Element.prototype, "attachShadow", (root) => {
   watch(root);
 });
 globalThis.open = (address) => (opened.push(String(address ?? "")), null);
+
+// The browser does this work on other threads, and the page seems idle meanwhile.
+let tasksUnderWay = 0;
+let framesLeftForTasks = 300; // one of them may never end
+function track(promise) {
+  tasksUnderWay++;
+  promise.then(...Array(2).fill(() => (tasksUnderWay--, changes++)));
+}
+const untilOneOf = (...events) => (target) =>
+  track(new Promise((resolve) => events.forEach((event) => target.addEventListener(event, resolve))));
+after(IDBFactory.prototype, "open", untilOneOf("success", "error", "blocked"));
+after(IDBDatabase.prototype, "transaction", untilOneOf("complete", "abort"));
+for (const [owner, names] of [
+  [globalThis.CacheStorage?.prototype, "open match has keys delete"],
+  [globalThis.Cache?.prototype, "match matchAll put keys delete"],
+  [globalThis.SubtleCrypto?.prototype, "decrypt digest importKey deriveKey deriveBits"],
+  [globalThis.WebAssembly, "compile instantiate"],
+  [Blob.prototype, "text arrayBuffer"],
+  [Response.prototype, "json text arrayBuffer blob"],
+]) {
+  for (const name of owner ? names.split(" ") : []) {
+    // The page gets a promise of its own, so that an error which it leaves uncaught is still reported.
+    owner[name] = new Proxy(owner[name], {
+      apply(target, self, values) {
+        const result = Reflect.apply(target, self, values);
+        track(result);
+        return result.then();
+      },
+    });
+  }
+}
 
 let watchesTheViewport = false;
 after(IntersectionObserver.prototype, "observe", () => (watchesTheViewport = true));
@@ -91,14 +129,17 @@ function scrollOn() {
     part.scrollTo({ top: from + part.clientHeight, behavior: "instant" });
     hasMoved ||= part.scrollTop > from;
   }
+  hasScrolled ||= hasMoved;
   return hasMoved;
 }
 
 // A page that fits the screen cannot be scrolled, but may still wait for the event.
-let changesAtLastNudge = -1;
+// It gets another only if it has grown, which a clock or a slide show does not.
+let sizeAtLastNudge = -1;
 function nudge() {
-  if (changesAtLastNudge === changes || growths++ > MOST_GROWTHS) return false;
-  changesAtLastNudge = changes;
+  const size = everywhere("*").length;
+  if (size <= sizeAtLastNudge || growths++ > MOST_GROWTHS) return false;
+  sizeAtLastNudge = size;
   document.dispatchEvent(new Event("scroll", { bubbles: true }));
   return true;
 }
@@ -123,6 +164,7 @@ async function step(selector, waiting) {
     await nextFrame();
     if (watchesTheViewport) await nextFrame();
     if (requests !== requestsBefore) break;
+    if (tasksUnderWay && framesLeftForTasks-- > 0) continue;
     if (changes !== changesBefore && frames++ < MOST_FRAMES) continue;
     let hasFired = false;
     for (let left = 500; left && requests === requestsBefore && clock.fireNext(horizon); left--) {
@@ -170,23 +212,42 @@ function dropAnchorsFromRoutes() {
   }
 }
 
-function removeWhatIsNotShown() {
-  const SPINNER = /load|spin|splash|wait|busy/i;
-  for (const element of everywhere("noscript, style, script:not([type*='json']), [id], [class]")) {
-    const isSpinner =
-      SPINNER.test(`${element.id} ${element.getAttribute("class")}`) &&
-      element.textContent.trim().length < 80 &&
-      !element.querySelector("a[href]") &&
-      !element.matches("a[href]") &&
+// A long list may keep only the rows that are in view. This puts back those that were scrolled past.
+function restoreDroppedRows() {
+  const lists = new Map();
+  for (const [list, row] of droppedRows) {
+    if (!(row instanceof Element) || row.isConnected || list.childElementCount < FEWEST_ROWS) continue;
+    if (!lists.has(list)) lists.set(list, new Map());
+    lists.get(list).set(row.textContent, row);
+  }
+  for (const [list, rows] of lists) {
+    for (const row of list.children) rows.delete(row.textContent);
+    if (rows.size >= FEWEST_ROWS) list.prepend(...rows.values());
+  }
+}
+
+// Applications keep their spinners and error messages ready, and hide them. Other hidden text stays,
+// since it may be a tab or a folded answer.
+function removeHiddenNotices() {
+  const NOTICE = /(?<!up|down)load|spin|splash|wait|busy|(?<![a-z])err|error|fail|alert|toast|empty|no-?results|^!.*length/i;
+  const NAMING = ["id", "class", "role", "x-show", "ng-show"];
+  const LINK = "a[href]:not([href=''], [href='.'], [href='#'])";
+  for (const element of everywhere(NAMING.map((name) => `[${name}]`).join())) {
+    const isNotice =
+      NAMING.some((name) => NOTICE.test(element.getAttribute(name) ?? "")) &&
+      element.textContent.replace(/\s+/g, " ").length < 120 &&
+      !element.matches(`${LINK}, :has(${LINK}), head *, script, [role=tabpanel], [aria-labelledby], .collapse`) &&
       getComputedStyle(element).display === "none";
-    if (isSpinner || element.matches("noscript, script:not([type*='json'])")) element.remove();
+    if (isNotice) element.remove();
   }
 }
 
 // The address and the markup. The markup is null if it is longer than `most`.
 function read(most) {
   observer.disconnect();
-  removeWhatIsNotShown();
+  restoreDroppedRows();
+  removeHiddenNotices();
+  for (const element of everywhere("noscript, script:not([type*='json'])")) element.remove();
   addScriptedLinks();
   dropAnchorsFromRoutes();
   const base = document.createElement("base");

@@ -9,7 +9,7 @@ from jobs.extract.html_text import write_html
 from jobs.extract.pages.appearance import write_out_appearance
 from jobs.extract.pages.main_content import main_content
 from jobs.extract.pages.markup_words import MarkupWords
-from jobs.extract.pages.scripts import has_empty_mount_point, scripts_of
+from jobs.extract.pages.scripts import has_empty_mount_point, scripts_of, with_its_gaps
 from jobs.extract.pages.tree import attribute
 from jobs.extract.pages.unseen_text import remove_unseen, unfold_templates
 from jobs.extract.text_writer import TextWriter
@@ -26,7 +26,7 @@ from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
-from jobs.policy.rendering.shells import has_a_part_that_waits, says_to_wait
+from jobs.policy.rendering.shells import says_to_wait
 
 _LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -102,8 +102,7 @@ def extract_html(
     for root in roots:
         write_html(writer, root)
     page.text, page.structure = writer.text, writer.structure
-    if page.scripts and page.scripts.may_add and has_a_part_that_waits(page.text):
-        page.scripts = page.scripts._replace(slots=~page.scripts.slots)
+    page.scripts = page.scripts and with_its_gaps(page.scripts, page.text, is_mounted)
     is_short = len(page.text) < _SHORT
     if is_login_page(address, passwords, is_short, reading.has_login):
         page.obstacle = Obstacle.LOGIN_PAGE

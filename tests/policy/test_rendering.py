@@ -1,6 +1,7 @@
 import pytest
 
 from jobs.policy.addresses.identity import digest
+from jobs.policy.content.results import Page, Read, Validators
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import Scripts, says_to_wait
@@ -87,7 +88,15 @@ def test_what_counts_as_added_content(added, links, data, adds):
     assert adds_content(prose(1), prose(1) + added, links, data) == adds
 
 
-OWN_DATA = Load(f"{SITE}/data/leave.json", is_script=False, is_own=True, digest=1)
+def test_a_template_that_was_filled_in_counts_however_few_its_words():
+    assert adds_content(f"{prose(1)} Ask {{{{ name }}}}", f"{prose(1)} Ask Marta", [], b"")
+
+
+def as_served(text=""):
+    return Read(f"{SITE}/leave", Page(text=text), Validators())
+
+
+OWN_DATA = Load(f"{SITE}/data/leave.json", is_script=False, is_own=True, digest=1, is_json=True)
 MENU = Load(f"{SITE}/menu.json", is_script=False, is_own=True, digest=2)
 WIDGET = Load("https://example.org/w.js", is_script=True, is_own=False, digest=3)
 BEFORE = Rendering(
@@ -118,7 +127,37 @@ def test_which_faults_fail_a_page(load, kind, text, before, is_full, fails):
     failed = load._replace(digest=None)
     loads = tuple(failed if one == load else one for one in BEFORE.loads)
     rendered = Rendered(b"", f"{SITE}/leave", loads=loads, faults=(Fault(failed, kind, "Why."),))
-    assert why_failed(f"{SITE}/leave", rendered, text, before, is_full).endswith("Why.") == fails
+    assert why_failed(as_served(), rendered, text, before, is_full).endswith("Why.") == fails
+
+
+NO_JSON = OWN_DATA._replace(digest=9, is_json=False)
+
+
+@pytest.mark.parametrize(
+    ("loads", "errors", "served", "text", "fails"),
+    [
+        ([NO_JSON], (), "", "Try again later", True),
+        ([NO_JSON], (), "", prose(1), False),
+        ([NO_JSON, OWN_DATA._replace(address=f"{SITE}/moved.json")], (), "", "Closed", False),
+        ([OWN_DATA._replace(digest=9)], (), "", "Closed", False),
+        ([OWN_DATA._replace(digest=9)], ("TypeError",), "", "Acme portal", True),
+        ([OWN_DATA._replace(digest=9)], ("TypeError",), "", prose(2), False),
+        ([OWN_DATA], ("SyntaxError",), prose(1, 25), prose(1, 25), True),
+    ],
+)
+def test_an_outage_with_status_200(loads, errors, served, text, fails):
+    rendered = Rendered(b"", f"{SITE}/leave", loads=tuple(loads), errors=errors)
+    assert bool(why_failed(as_served(served), rendered, text, BEFORE, is_full=False)) == fails
+
+
+@pytest.mark.parametrize(
+    ("name", "is_retried"),
+    [("index-B7xk_q2d.js", True), ("main.5f3a9c1e.chunk.js", True), ("application.js", False)],
+)
+def test_a_bundle_that_a_release_has_replaced_is_worth_another_try(name, is_retried):
+    load = Load(f"{SITE}/assets/{name}", is_script=True, is_own=True, digest=None)
+    rendered = Rendered(b"", SITE, faults=(Fault(load, FaultKind.MISSING, "Why."),))
+    assert rendered.may_pass == is_retried
 
 
 def test_a_rendering_is_stored_whole():

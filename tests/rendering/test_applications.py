@@ -1,10 +1,12 @@
 """What applications do, all in one crawl."""
 
+import time
+
 import pytest
 
 from tests.crawler import counts
 from tests.rendering.apps import data, script, shell
-from tests.site import Answer, error, html, moved
+from tests.site import Answer, error, html, moved, prose
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +71,44 @@ SAYS = {
         ),
         "All here",
     ),
+    "/notices": (
+        shell(
+            'app.append("All is well")',
+            """<style>.off {display: none}</style><p class="off alert">It went wrong</p>
+            <p class="off" id="downloads">A tab</p>""",
+        ),
+        "All is well\nA tab",
+    ),
+    "/impatient": (
+        shell("""const request = new XMLHttpRequest(), signal = AbortSignal.timeout(20);
+            request.open("GET", "/slow.json"), request.timeout = 20, request.send();
+            request.onload = () => fetch("/slow.json?again", {signal}).then(r => r.json())
+              .then(d => app.append(d.body))"""),
+        "Worth the wait",
+    ),
+    "/stored": (
+        shell("""app.append("Heading. "); caches.open("data").then(async cache => {
+              for (let n = 0; n < 9; n++) await cache.put("/kept", new Response("From a cache"));
+              app.append(await (await cache.match("/kept")).text());
+            })"""),
+        "Heading. From a cache",
+    ),
+    "/rows": (
+        shell("""app.style.height = "6000px"; (onscroll = () => {
+              const first = Math.floor(scrollY / 400);
+              app.innerHTML = [0, 1, 2, 3, 4].map(n => `<p>Row ${first + n}`).join("");
+            })()"""),
+        "\n".join(f"Row {n}" for n in range(15)),
+    ),
+    "/session": (
+        shell("""app.append("Signed in"); setInterval(() => document.title = Date.now(), 1000);
+            setTimeout(() => app.textContent = "Timed out", 15000)"""),
+        "Signed in",
+    ),
+    "/leaving": (
+        shell(f'app.append("{prose(1)}"); setTimeout(() => location = "/new", 3000)'),
+        prose(1),
+    ),
     "/challenge": (
         lambda request: (
             Answer("<p>Let in")
@@ -93,6 +133,11 @@ ROUTER = shell("""
       .then(d => app.innerHTML = d.body)""")
 
 
+def slowly(request):
+    time.sleep(0.2)
+    return data("Worth the wait")
+
+
 def test_each_kind_of_application_is_read(crawler_of):
     pages = {path: answer for path, (answer, _) in SAYS.items()}
     pages |= {
@@ -113,6 +158,8 @@ def test_each_kind_of_application_is_read(crawler_of):
         "/chunk.js": script('export default "From a chunk"'),
         "/query": lambda request: Answer(f"You asked for {request.form['q']}"),
         "/me": error(401),
+        "/slow.json": slowly,
+        "/slow.json?again": slowly,
         "*": lambda request: Answer("pong") if "/ping" in request.path else error(404),
     }
     crawler = crawler_of(pages)

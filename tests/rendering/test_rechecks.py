@@ -45,7 +45,8 @@ def test_a_page_whose_data_or_script_fails_keeps_its_text_and_links(crawled):
     crawler = crawled(APP, start="/home")
     cut_off = Answer('{"title": "Wel', headers={"Content-Type": "application/json"})
     fallback = Answer(f"<!doctype html>{SHELL.body}")
-    for answer in (error(500), error(404), error(403), Answer(status=0), cut_off, fallback):
+    with_200 = (cut_off, fallback, Answer("Back soon"), Answer('{"errors": ["No database"]}'))
+    for answer in (error(500), error(404), error(403), Answer(status=0), *with_200):
         crawl = crawler.crawl({"/data/home.json": answer})
         assert counts(crawl) == {"unchanged": 2, "failed": 1}, answer
         assert "/data/home.json" in crawler.reason("/home")
@@ -66,6 +67,35 @@ def test_a_new_page_is_not_indexed_as_its_error_message(crawled):
     assert "404" in crawler.reason("/leave")
     assert "robots.txt" in crawler.reason("/travel")
     assert "/data/travel.json" not in crawler.site.asked()
+
+
+def test_a_frame_that_its_scripts_fail_to_fill_is_not_indexed(crawled):
+    frames = {
+        "/finnish": '<p>Ladataan…</p><script src="/gone.js"></script>',
+        "/menu": '<nav><a href="/">Home</a></nav><div id="x"></div><script src="/500.js"></script>',
+        "/heading": '<h1>Acme</h1><div id="root"></div><script src="/library.js"></script>'
+        '<script src="/gone.js"></script>',
+    }
+    pages = {path: Answer(markup) for path, markup in frames.items()}
+    pages |= {"/": html("home", *frames), "/library.js": script(""), "/500.js": error(500)}
+    assert counts(crawled(pages).first) == {"added": 1, "failed": 3}
+
+
+def test_scripts_and_data_that_begin_to_add_content_are_noticed(crawled):
+    adds = "document.querySelector('main').append"
+    news = f"<script>fetch('/news.json').then(r => r.json()).then(d => {adds}(...d))</script>"
+    pages = {f"/docs/{n}": served(n) for n in range(3)}
+    pages |= {f"/news/{n}": served(n + 3, news) for n in range(2)}
+    others = {"/": html("home", *pages), "/site.js": script(""), "/news.json": Answer("[]")}
+    crawler = crawled(pages | others)
+    with_tokens = {path: Answer(f"{page.body}<!-- 1234 -->") for path, page in pages.items()}
+    del with_tokens["/docs/2"]
+    assert crawler.crawl(with_tokens).rendered <= 1  # a page that was skipped may be the 4th
+
+    release = script(f"{adds}('{prose(9)}')")
+    crawler.crawl({"/news.json": Answer('["Fire drill"]'), "/site.js": release})
+    assert all(crawler.text(f"/docs/{n}").endswith(prose(9)) for n in range(3))
+    assert all(crawler.text(f"/news/{n}").endswith("Fire drill") for n in range(2))
 
 
 def test_a_page_with_content_of_its_own_never_fails_for_its_scripts(crawled, limit):

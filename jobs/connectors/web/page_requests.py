@@ -3,6 +3,7 @@
 Rendering and the recheck of a rendered page both come through here, so that they get equal answers.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -27,6 +28,11 @@ from jobs.policy.scope.file_types import media_type
 # A continuous crawl checks its pages at different times, and asks for their scripts no oftener.
 _CODE_LASTS = timedelta(minutes=1)
 _NO_WEB_PAGE = re.compile(r"\.(?:json|md|m?js|ya?ml|csv|txt)$")
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_LONGEST_ERROR = 4000
+_FIELDS_OF_AN_ERROR = frozenset(
+    ["error", "errors", "data", "message", "code", "status", "success", "ok", "extensions"]
+)
 _IP_ADDRESS = re.compile(r"[\d.]+|\[.*")
 
 
@@ -58,6 +64,13 @@ class Got(NamedTuple):
             return None
         target = self.answer.headers.get("Location", "") if self.answer.status in REDIRECTS else ""
         return digest_of_bytes(target.encode(errors="replace") + self.answer.body) or 1
+
+    @property
+    def is_json(self) -> bool:
+        """Status 204 counts, as an API's way to say that a list is empty."""
+        if self.kind or isinstance(self.answer, Failed):
+            return False
+        return self.answer.status == HTTPStatus.NO_CONTENT or bool(_JSON.match(self.answer.body))
 
 
 class PageRequests:
@@ -179,7 +192,24 @@ def _fault(asked: Asked, answer: Response | Failed) -> tuple[FaultKind | None, s
         return FaultKind.MISSING, "The server answered with a web page in its place."
     if kind == "application/json" and _is_cut_off(answer.body):
         return FaultKind.BROKEN, "The data breaks off before its end."
+    if _is_an_error_report(answer.body):
+        return FaultKind.MISSING, "The server answered with an error in its place."
     return None, ""
+
+
+def _is_an_error_report(body: bytes) -> bool:
+    """GraphQL and many other APIs send their errors with status 200."""
+    if len(body) > _LONGEST_ERROR or b'"error' not in body:
+        return False
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(fields, dict) or not (fields.get("error") or fields.get("errors")):
+        return False
+    data = fields.get("data")
+    has_data = any(data.values()) if isinstance(data, dict) else bool(data)
+    return not has_data and fields.keys() <= _FIELDS_OF_AN_ERROR
 
 
 def _is_cut_off(body: bytes) -> bool:

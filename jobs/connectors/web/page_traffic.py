@@ -205,6 +205,7 @@ class PageTraffic:
             asked.is_code,
             self._requests.is_own(asked.address),
             got.digest,
+            is_json=got.is_json,
         )
         if isinstance(got.answer, Response) and got.digest and asked.body is None:
             etag, date = (validator(got.answer, name) for name in ("ETag", "Last-Modified"))

@@ -70,8 +70,7 @@ class PageRendering:
         assert before
         if before.outcome == RenderOutcome.NO_BROWSER:
             return await fetch(known if self.renderer.problem else Validators())
-        can_tell = before.is_repeatable and not known.is_outdated
-        if not (can_tell and await self.renderer.are_unchanged(address, before.loads, access)):
+        if not await self._loads_the_same(address, before, known, access):
             return await fetch(Validators())
         fetched = await fetch(known)
         if isinstance(fetched, NotModified) or (
@@ -79,6 +78,12 @@ class PageRendering:
         ):
             return as_before(before, known)
         return fetched
+
+    async def _loads_the_same(
+        self, address: str, before: Rendering, known: Validators, access: PageAccess
+    ) -> bool:
+        can_tell = before.is_repeatable and not known.is_outdated
+        return can_tell and await self.renderer.are_unchanged(address, before.loads, access)
 
     async def finish(
         self, shell: Content, plain: Read, known: Validators, access: PageAccess
@@ -100,6 +105,12 @@ class PageRendering:
         if self.renderer.problem:
             failure = Failed(self.renderer.problem, final=True, cause=ErrorCause.NO_BROWSER)
             return attempt.failed(cause or RenderCause.SAMPLE, failure)
+        if before and before.outcome == RenderOutcome.ADDED_NOTHING and not cause:
+            # It stays in the sample, so that its part learns when scripts begin to add content.
+            cause = RenderCause.PART if part.needs_rendering else RenderCause.SAMPLE
+            may_skip = cause == RenderCause.SAMPLE and attempt.is_like_before
+            if may_skip and await self._loads_the_same(plain.address, before, known, access):
+                return attempt.not_repeated()
         self._waiting += 1
         try:
             # While a sample is rendered, the part's other pages wait for what it will show.
@@ -129,12 +140,12 @@ class PageRendering:
         if not isinstance(read, Read):
             failure = read if isinstance(read, Failed) else Failed("Its scripts left no web page.")
             return self._failed(attempt, cause, failure)
-        if rendered.redirect and not attempt.may_redirect:
+        if rendered.redirect and not attempt.may_redirect(read.page):
             links = list(dict.fromkeys([*read.page.links, rendered.redirect]))
             read = replace(read, page=replace(read.page, links=links))
             rendered = replace(rendered, redirect="")
         is_full = attempt.known.is_outdated
-        if why := why_failed(plain.address, rendered, read.page.text, attempt.before, is_full):
+        if why := why_failed(plain, rendered, read.page.text, attempt.before, is_full):
             return self._failed(attempt, cause, Failed(why, final=not rendered.may_pass))
         rendered.accept()
         has_added = bool(rendered.redirect) or self._adds(plain, read.page, rendered, cause)
@@ -143,9 +154,14 @@ class PageRendering:
         return attempt.succeeded(cause, rendered, read.page if has_added else None)
 
     def _failed(self, attempt: Attempt, cause: RenderCause, failure: Failed) -> Result:
-        if cause == RenderCause.SAMPLE:  # or a broken script would have every page rendered
+        """A sample that does without its scripts counts, or a broken one would have all rendered.
+
+        One that has failed does not, or its next try would be skipped and index its placeholder.
+        """
+        result = attempt.failed(cause, failure)
+        if cause == RenderCause.SAMPLE and not isinstance(result, Failed):
             self._parts.learn(attempt.part, has_added=False)
-        return attempt.failed(cause, failure)
+        return result
 
     def _adds(self, plain: Read, page: Page, rendered: Rendered, cause: RenderCause) -> bool:
         if cause == RenderCause.SHELL or (cause == RenderCause.ALWAYS and page.text):

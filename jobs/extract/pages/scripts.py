@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import attribute
 from jobs.policy.addresses.identity import digest
-from jobs.policy.rendering.shells import Scripts
+from jobs.policy.rendering.shells import Scripts, has_a_part_that_waits, trails_off
 from jobs.policy.rendering.trackers import is_tracker
 
 _CODE = re.compile(r"(?i)\s*(?:|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script.*)\s*")
@@ -52,7 +52,20 @@ def scripts_of(tree: LexborHTMLParser, words: MarkupWords, encoding: str) -> Scr
             marks.add(_VARYING.sub("0", source.partition("?")[0].rpartition("/")[2]))
     empty = (node for node in tree.css(_CONTAINERS) if not _holds_an_element(node)) if marks else ()
     slots = {_VARYING.sub("0", attribute(node, "id")) for node in empty}
-    return Scripts(_key(marks), _key(slots), bool(marks), encoding)
+    sources = {attribute(node, "src") for node in running}
+    return Scripts(_key(marks), _key(slots), bool(marks), encoding, _key(sources))
+
+
+def with_its_gaps(scripts: Scripts, text: str, has_mount_point: bool) -> Scripts:
+    """Adds what the page's main text tells. A line that says "Loading…" counts as a slot."""
+    if not scripts.may_add:
+        return scripts
+    waits = has_a_part_that_waits(text)
+    has_only_slots = not text and scripts.slots != _key(set())
+    return scripts._replace(
+        slots=~scripts.slots if waits else scripts.slots,
+        has_a_gap=waits or has_mount_point or has_only_slots or trails_off(text),
+    )
 
 
 def has_empty_mount_point(tree: LexborHTMLParser) -> bool:

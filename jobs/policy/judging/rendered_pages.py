@@ -17,7 +17,7 @@ from jobs.policy.content.results import (
 )
 from jobs.policy.rendering.parts import Part
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderOutcome
-from jobs.policy.rendering.shells import SCANT, THIN
+from jobs.policy.rendering.shells import SCANT, THIN, Scripts
 from jobs.policy.rendering.verdict import Rendered
 
 _MOST_PROBLEMS = 10
@@ -37,16 +37,33 @@ class Attempt:
             part,
         )
 
-    @property
-    def may_redirect(self) -> bool:
+    def may_redirect(self, rendered: Page) -> bool:
         """A page with content of its own stays a document, wherever its script sends the reader."""
-        return len(self.plain.page.text) < THIN
+        return max(len(self.plain.page.text), len(rendered.text)) < THIN
+
+    @property
+    def is_like_before(self) -> bool:
+        """Whether the page as served has the text, links and scripts of its last rendering."""
+        now = (_plain_key(self.plain.page), self._scripts.sources)
+        return self.before is not None and (self.before.plain, self.before.sources) == now
+
+    @property
+    def _scripts(self) -> Scripts:
+        assert self.plain.page.scripts
+        return self.plain.page.scripts
+
+    def not_repeated(self) -> Read:
+        """For a page whose scripts added nothing, and would do the same again."""
+        assert self.before
+        record = replace(self.before, shell=shell_key(self.shell))
+        return replace(self.plain, validators=self._validators(record))
 
     def failed(self, cause: RenderCause, failure: Failed) -> Result:
         page, before = self.plain.page, self.before
         had_more = before is not None and before.outcome == RenderOutcome.ADDED
-        is_scant = len(page.text) < SCANT and (had_more or self.part.needs_rendering)
         lacks_browser = failure.cause == ErrorCause.NO_BROWSER
+        has_a_gap = self._scripts.has_a_gap and not lacks_browser
+        is_scant = len(page.text) < SCANT and (had_more or has_a_gap or self.part.needs_rendering)
         is_lost_route = had_more and route_of(self.plain.address)
         if failure.refused or page.obstacle or is_scant or is_lost_route:
             needs = "It needs JavaScript. " if lacks_browser else ""
@@ -63,10 +80,9 @@ class Attempt:
     def succeeded(self, cause: RenderCause, rendered: Rendered, page: Page | None) -> Result:
         """`page` is the rendered one, if it has added content."""
         plain, text = self.plain, (page or self.plain.page).text
-        # Data that adds nothing today may do so tomorrow.
-        is_watched = page is not None or rendered.has_own_data
-        problems = [fault.reason for fault in rendered.faults]
-        problems += [f"A script failed: {error}" for error in rendered.errors]
+        # The site's scripts and data that add nothing today may do so tomorrow.
+        loads = tuple(load for load in rendered.loads if page or load.is_own)
+        problems = [*(fault.reason for fault in rendered.faults), *rendered.error_reasons]
         record = Rendering(
             cause,
             RenderOutcome.ADDED if page else RenderOutcome.ADDED_NOTHING,
@@ -74,11 +90,13 @@ class Attempt:
             _plain_key(plain.page),
             digest(text),
             len(text),
-            rendered.loads if is_watched else (),
-            rendered.is_repeatable or not is_watched,
+            loads,
+            rendered.is_repeatable or not (page or rendered.has_own_data),
             rendered.redirect
             or (without_route(plain.address) if not page and route_of(plain.address) else ""),
             tuple(problems[:_MOST_PROBLEMS]),
+            errors=len(rendered.errors),
+            sources=self._scripts.sources,
         )
         validators = self._validators(record)
         if record.redirect:

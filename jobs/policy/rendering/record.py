@@ -35,7 +35,7 @@ class Load(NamedTuple):
     """A script or a piece of data that a page asked for, and what it got.
 
     `digest` is a hash of the answer, or None if there was no good one. `is_own`: it is the site's,
-    and not from elsewhere. `body` is that of a POST.
+    and not from elsewhere. `body` is that of a POST. `is_json`: the answer was JSON.
     """
 
     address: str
@@ -46,6 +46,7 @@ class Load(NamedTuple):
     last_modified: str = ""
     headers: dict[str, str] | None = None
     body: str | None = None
+    is_json: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Rendering:
 
     `is_repeatable`: asking for `loads` again tells whether the page has changed. `redirect` is
     where a script sent the reader. `problems` are sentences about what did not load, or went wrong.
+    `errors` counts those that no script caught. `sources` is a hash of its scripts' addresses.
     """
 
     cause: RenderCause
@@ -68,6 +70,8 @@ class Rendering:
     redirect: str = ""
     problems: tuple[str, ...] = ()
     keeps_links: bool = False
+    errors: int = 0
+    sources: int = 0
 
     def stored(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

@@ -27,13 +27,16 @@ class Scripts(NamedTuple):
     """A page's scripts, as hashes that are equal for pages that are built alike.
 
     `slots` stands for the places that scripts may fill. `may_add`: a script could change the page,
-    and is not only a tracker. `encoding` is the page's.
+    and is not only a tracker. `encoding` is the page's. `sources` stands for the scripts' exact
+    addresses, which a new release changes. `has_a_gap`: the page plainly waits to be filled.
     """
 
     key: int
     slots: int
     may_add: bool
     encoding: str
+    sources: int = 0
+    has_a_gap: bool = False
 
 
 def says_to_wait(text: str) -> bool:
@@ -47,6 +50,11 @@ def says_to_wait(text: str) -> bool:
 
 def has_a_part_that_waits(text: str) -> bool:
     return any(len(line) < SCANT and _WAITING.match(line) for line in text.splitlines())
+
+
+def trails_off(text: str) -> bool:
+    """Whether a scant text ends as a request to wait does in any language."""
+    return len(text) < SCANT and text.endswith(("…", "..."))
 
 
 def is_placeholder(text: str) -> bool:

@@ -10,11 +10,13 @@ from urllib.parse import unquote
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import origin_of, route_of
 from jobs.policy.common.decoding import UTF_8, decode
+from jobs.policy.content.results import Read
 from jobs.policy.rendering.record import Load, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import SCANT, THIN, is_placeholder
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|\w+")
 _NAME = re.compile(r"[\w-]+")
+_HASHED_NAME = re.compile(r"[/._-](?=[\w-]*[\dA-Z])[\w-]{8,}(?:\.\w+)?\.m?js(?:$|\?)")
 # Fewer new words than this are a clock or a button, unless the page loaded them as data.
 _FEWEST_NEW_WORDS = 8
 
@@ -55,8 +57,18 @@ class Rendered:
 
     @property
     def may_pass(self) -> bool:
-        """Whether it met a fault that may be over in a moment."""
-        return any(fault.kind == FaultKind.BROKEN for fault in self.faults)
+        """Whether it met a fault that may be over in a moment.
+
+        A missing script with a hash in its name may be one that a new release has just replaced.
+        """
+        return any(
+            kind == FaultKind.BROKEN or (load.is_own and _HASHED_NAME.search(load.address))
+            for load, kind, _ in self.faults
+        )
+
+    @property
+    def error_reasons(self) -> list[str]:
+        return [f"A script failed: {error}" for error in self.errors]
 
     @property
     def has_own_data(self) -> bool:
@@ -64,28 +76,30 @@ class Rendered:
 
 
 def why_failed(
-    address: str, rendered: Rendered, text: str, before: Rendering | None, is_full: bool
+    plain: Read, rendered: Rendered, text: str, before: Rendering | None, is_full: bool
 ) -> str:
-    """Why the rendered text cannot be trusted, or "".
+    """Why the rendered `text` cannot be trusted, or "". `plain` is the page without its scripts.
 
     `is_full`: the crawl is a full one, which accepts a smaller loss as meant.
     """
     for fault in rendered.faults:
-        if _cost_content(address, rendered, fault, text) or _lost_since(
-            before, rendered, fault, text, is_full
-        ):
+        if _cost_content(plain, rendered, fault, text):
             return fault.reason
+    has_changed = before and before.outcome == RenderOutcome.ADDED and digest(text) != before.text
+    if before and has_changed and (why := _why_changed(before, plain, rendered, text, is_full)):
+        return why
     if rendered.redirect or not is_placeholder(text):
         return ""
     causes = [fault.reason for fault in rendered.faults if fault.kind != FaultKind.REPORTED]
-    causes += [f"A script failed: {error}" for error in rendered.errors]
+    causes += rendered.error_reasons
     if text or causes:
         return " ".join(["It shows no content even with its scripts.", *causes[:1]])
     return ""
 
 
-def _cost_content(address: str, rendered: Rendered, fault: Fault, text: str) -> bool:
-    load = fault.load
+def _cost_content(plain: Read, rendered: Rendered, fault: Fault, text: str) -> bool:
+    """Whether the fault has cost the page its content, judged without an earlier rendering."""
+    load, address = fault.load, plain.address
     if not load.is_own or fault.kind == FaultKind.REPORTED:
         return False
     if fault.kind == FaultKind.BROKEN:
@@ -94,28 +108,39 @@ def _cost_content(address: str, rendered: Rendered, fault: Fault, text: str) -> 
         return False
     good = [one for one in rendered.loads if one.is_own and one.digest]
     if load.is_script:
-        return not good
+        has_a_gap = plain.page.scripts is not None and plain.page.scripts.has_a_gap
+        return not good or (has_a_gap and text == plain.page.text)
     data = [one for one in good if not one.is_script]
     if _is_named_after(load, address):
         return not any(_is_named_after(one, address) for one in data)
     return not data and fault.kind == FaultKind.MISSING and len(text) < SCANT
 
 
-def _lost_since(
-    before: Rendering | None, rendered: Rendered, fault: Fault, text: str, is_full: bool
-) -> bool:
-    """Whether the request worked the last time, and the text has suffered for its failure."""
-    if before is None or before.outcome != RenderOutcome.ADDED or digest(text) == before.text:
-        return False
-    had = {load.address: load.digest for load in before.loads}
-    if not had.get(fault.load.address):
-        return False
+def _why_changed(
+    before: Rendering, plain: Read, rendered: Rendered, text: str, is_full: bool
+) -> str:
+    """The failure that explains why the text is not what it was the last time, or ""."""
+    had = {load.address: load for load in before.loads if load.digest}
+    own = [load for load in rendered.loads if load.is_own]
     lost_most = len(text) < before.text_length / 2
-    if fault.load.is_own:
-        return lost_most or not is_full
-    own = (load for load in rendered.loads if load.is_own)
-    is_only_change = all(had.get(load.address) == load.digest for load in own)
-    return lost_most and is_only_change
+    doubts_own = lost_most or not is_full
+    answers = {(load.address, load.digest) for load in before.loads}
+    is_own_as_before = all((load.address, load.digest) in answers for load in own if load.digest)
+    for fault in rendered.faults:
+        is_the_cause = doubts_own if fault.load.is_own else lost_most and is_own_as_before
+        if fault.load.address in had and is_the_cause:
+            return fault.reason
+    # What follows came with status 200, as a maintenance page does.
+    has_moved = any(load.is_json and load.address not in had for load in own)
+    were_json = {address for address, load in had.items() if load.is_json}
+    lost = were_json - {load.address for load in own if load.is_json}
+    for load in own if doubts_own and not has_moved else ():
+        if load.address in lost:
+            return f"Its request for {load.address.partition('?')[0][:200]} no longer gives JSON."
+    served = len(plain.page.text)
+    lost_what_was_added = len(text) - served < (before.text_length - served) / 2
+    has_lost = (lost_most and len(text) < THIN) or (lost_what_was_added and not is_full)
+    return rendered.error_reasons[-1] if has_lost and len(rendered.errors) > before.errors else ""
 
 
 def _is_named_after(load: Load, address: str) -> bool:
@@ -138,7 +163,9 @@ def adds_content(plain: str, rendered: str, new_links: Collection[str], data: by
     new = kept - known
     if new_links or sum(not word.isdigit() for word in new) >= _FEWEST_NEW_WORDS:
         return True
-    return bool(new) and (len(plain) < THIN or not new.isdisjoint(_words(decode(data, UTF_8).text)))
+    if len(plain) < THIN or rendered.count("{{") < plain.count("{{"):  # a template was filled in
+        return bool(new)
+    return bool(new) and not new.isdisjoint(_words(decode(data, UTF_8).text))
 
 
 def _words(text: str) -> Sequence[str]:
