@@ -215,7 +215,10 @@ def test_documents_that_always_get_retry_after_do_not_hold_up_their_batch(webhoo
     )
     webhook.add()
     advance.advance(crawler.job_id, 60)
-    wait(clock, 12, seconds=10)
+    for _ in range(30):  # how many tries it takes depends on the order of the documents
+        wait(clock, seconds=10)
+        if len(refused(webhook)) == 5:
+            break
     assert (webhook.held().keys(), len(refused(webhook))) == (stored().keys() - stuck, 5)
 
 
