@@ -98,6 +98,18 @@ def test_scripts_and_data_that_begin_to_add_content_are_noticed(crawled):
     assert all(crawler.text(f"/news/{n}").endswith("Fire drill") for n in range(2))
 
 
+def test_a_maintenance_page_in_place_of_a_shell_removes_no_route(crawled):
+    texts = {f"#/{n}": prose(n, 9) for n in range(3)}
+    router = shell(f'app.append({texts}[location.hash] ?? "Start")')
+    crawler = crawled({"/": html("home", *(f"/app{route}" for route in texts)), "/app": router})
+    indexed = crawler.index()
+    assert len(indexed) == 5
+    for script_of_it in ("", "", "<script>document.write('')</script>"):
+        crawl = crawler.crawl({"/app": Answer(f"<h1>Back soon</h1>{script_of_it}")})
+        assert (crawler.index() >= indexed, crawl.failed) == (True, 3)
+    assert crawler.crawl({"/app": router}).failed == 0
+
+
 def test_a_page_with_content_of_its_own_never_fails_for_its_scripts(crawled, limit):
     limit(render_seconds=5)
     adds = 'fetch("/extra.json").then(r => r.json()).then(d => extra.innerHTML = d.body)'

@@ -185,8 +185,9 @@ class Pipeline:
                 self._was_refused |= result.refused
                 return result
         if isinstance(result, Read) and route_of(result.address) and not is_rendered(result):
-            # Without scripts, a route shows what the address without it does.
-            return Redirected(without_route(result.address), True, result.validators)
+            # Without scripts, a route shows what the address without it does. That may be a
+            # maintenance page, so the redirect is a temporary one, which the judge can doubt.
+            return Redirected(without_route(result.address), False, result.validators)
         return result
 
     async def _trace_rendered(self, shell: Content) -> None:

@@ -100,7 +100,7 @@ class Attempt:
         )
         validators = self._validators(record)
         if record.redirect:
-            return Redirected(record.redirect, page is None, validators)
+            return Redirected(record.redirect, False, validators)
         if page is None:
             return replace(plain, validators=validators)
         page = replace(
@@ -134,7 +134,7 @@ def is_rendered(read: Read) -> bool:
 
 def as_before(before: Rendering, known: Validators) -> NotModified | Redirected:
     if before.redirect:
-        return Redirected(before.redirect, before.outcome != RenderOutcome.ADDED, known)
+        return Redirected(before.redirect, False, known)
     return NotModified()
 
 
