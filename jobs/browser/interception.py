@@ -14,15 +14,15 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-from jobs.browser.messages import STAY, Answerer, PageRequest, Purpose, Reply
+from jobs.browser.messages import STAY, Answerer, Destination, PageRequest, Reply
 
 # All other types are refused: pictures, fonts, media, beacons, event streams and prefetches.
-_PURPOSES = {
-    "Script": Purpose.SCRIPT,
-    "Stylesheet": Purpose.STYLE,
-    "XHR": Purpose.DATA,
-    "Fetch": Purpose.DATA,
-    "Preflight": Purpose.DATA,
+_DESTINATIONS = {
+    "Script": Destination.SCRIPT,
+    "Stylesheet": Destination.STYLE,
+    "XHR": Destination.DATA,
+    "Fetch": Destination.DATA,
+    "Preflight": Destination.DATA,
 }
 # The page never reports the end of some requests, such as the one for a worker's script.
 _ARRIVAL_SECONDS = 1.0
@@ -78,7 +78,7 @@ class Interception:
             self._count_awaited(-1)
 
     def _began(self, event: dict[str, Any]) -> None:
-        if event.get("type") in (*_PURPOSES, "Document", "Other"):
+        if event.get("type") in (*_DESTINATIONS, "Document", "Other"):
             self._unfinished.add(event["requestId"])
             self.activity += 1
 
@@ -99,13 +99,13 @@ class Interception:
         if request and self.answer:
             self.activity += 1
             reply = await self.ask(request)
-        if request and request.purpose == Purpose.NAVIGATION:
+        if request and request.destination == Destination.NAVIGATION:
             reply = reply or STAY  # a failed navigation would show the browser's error page
         held = {"requestId": event["requestId"]}
         if reply:
             with contextlib.suppress(Error):  # the page has gone, or the reply is not valid HTTP
                 await self._session.send("Fetch.fulfillRequest", held | _fulfilment(reply))
-                if request and request.purpose == Purpose.SCRIPT:
+                if request and request.destination == Destination.SCRIPT:
                     compiled_at = time.monotonic() + len(reply.body) / _COMPILED_BYTES_A_SECOND
                     self._compiled_at = max(
                         self._compiled_at, min(compiled_at, time.monotonic() + 1)
@@ -121,19 +121,19 @@ class Interception:
     def _request(self, event: dict[str, Any]) -> PageRequest | None:
         request, kind = event["request"], event["resourceType"]
         headers = {name.lower(): value for name, value in request["headers"].items()}
-        address, purpose = request["url"], _PURPOSES.get(kind)
+        address, destination = request["url"], _DESTINATIONS.get(kind)
         if kind == "Document" and event["frameId"] == self._frame:
-            address, purpose = address + request.get("urlFragment", ""), Purpose.NAVIGATION
+            address, destination = address + request.get("urlFragment", ""), Destination.NAVIGATION
         elif kind == "Document":
-            purpose = Purpose.FRAME
+            destination = Destination.FRAME
         elif kind == "Other" and headers.get("accept") == "*/*":  # a worker's script
-            purpose = Purpose.SCRIPT
+            destination = Destination.SCRIPT
         is_unwanted = "sec-purpose" in headers or headers.get("accept") == "text/event-stream"
-        if purpose is None or is_unwanted:
+        if destination is None or is_unwanted:
             return None
         parts = [b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
         body = b"".join(parts) if request["method"] not in ("GET", "HEAD", "OPTIONS") else None
-        return PageRequest(purpose, request["method"], address, headers, body)
+        return PageRequest(destination, request["method"], address, headers, body)
 
 
 def _fulfilment(reply: Reply) -> dict[str, Any]:

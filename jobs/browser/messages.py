@@ -5,7 +5,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 
-class Purpose(Enum):
+class Destination(Enum):
     """What a page wants an address for."""
 
     NAVIGATION = auto()
@@ -39,7 +39,7 @@ class Signal(NamedTuple):
 class PageRequest(NamedTuple):
     """The names in `headers` are in lower case. Only a navigation's address has a fragment."""
 
-    purpose: Purpose
+    destination: Destination
     method: str
     address: str
     headers: Mapping[str, str]

@@ -9,7 +9,7 @@ import time
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from jobs.browser.messages import Answerer, PageRequest, Purpose, Signal, SignalKind
+from jobs.browser.messages import Answerer, Destination, PageRequest, Signal, SignalKind
 
 # How long to wait for more: after a message, and after a socket has opened or sent one.
 _PAUSE_SECONDS = 0.3
@@ -46,7 +46,7 @@ class SocketRelay:
         until, has_changed = most if is_unfinished else 0.0, is_due
         sent = await self._exchange((), self._listened < most)
         while self._listened < most:
-            reply = await self._answer(PageRequest(Purpose.SOCKET, "", "", {}, signals=sent))
+            reply = await self._answer(PageRequest(Destination.SOCKET, "", "", {}, signals=sent))
             if reply is None:  # the tab's user relays no sockets, so they never open
                 self._listened = self._longest
                 break

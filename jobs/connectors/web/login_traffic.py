@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from jobs.browser.messages import PageRequest, Purpose, Reply
+from jobs.browser.messages import Destination, PageRequest, Reply
 from jobs.connectors.base import Failed
 from jobs.connectors.web.page_headers import headers_to_send, headers_to_show
 from jobs.http.auth.login_browser import login_outage
@@ -20,7 +20,7 @@ _MOST_REQUESTS = 400
 _MOST_PAGES = 25
 _MOST_AT_ONCE = 6
 _LONG_POLL_MILLISECONDS = 5000
-_ANSWERED = (Purpose.NAVIGATION, Purpose.SCRIPT, Purpose.STYLE, Purpose.DATA)
+_ANSWERED = (Destination.NAVIGATION, Destination.SCRIPT, Destination.STYLE, Destination.DATA)
 _READING = ("GET", "HEAD", "OPTIONS")
 _PARAMETERS = re.compile(r"\?\S*")
 
@@ -85,12 +85,12 @@ class LoginTraffic:
         return bool(self.left_for or self.outage)
 
     async def answer(self, asked: PageRequest) -> Reply | None:
-        self.count += asked.purpose != Purpose.SOCKET
+        self.count += asked.destination != Destination.SOCKET
         address = resolve(asked.address, asked.address) if is_web(asked.address) else None
         is_past_limits = self.count > _MOST_REQUESTS or len(self.pages) > _MOST_PAGES
-        if not address or asked.purpose not in _ANSWERED or is_past_limits:
+        if not address or asked.destination not in _ANSWERED or is_past_limits:
             return None
-        if asked.purpose == Purpose.NAVIGATION and not self.pages:
+        if asked.destination == Destination.NAVIGATION and not self.pages:
             return self._first_page(address)
         has_password = self.is_typed and self._holds_password(asked)
         if not self._credentials.are_for(address):
@@ -99,12 +99,12 @@ class LoginTraffic:
             return None
         may_hold_it = has_password or (self.is_typed and asked.method not in _READING)
         async with self._one_at_a_time if may_hold_it else self._room:
-            if plain(address) in self._closed and asked.purpose == Purpose.DATA:
+            if plain(address) in self._closed and asked.destination == Destination.DATA:
                 return None
             if may_hold_it and not self._is_first_try(address, asked.body, has_password):
                 return None
             exchange = await self._exchange(asked, address, has_password)
-            self._note(asked.purpose, exchange, may_hold_it)
+            self._note(asked.destination, exchange, may_hold_it)
         return self._reply(exchange.answer) if isinstance(exchange.answer, Response) else None
 
     def _first_page(self, address: str) -> Reply:
@@ -148,9 +148,11 @@ class LoginTraffic:
         headers = headers_to_send(asked.headers) | self._script_cookies(asked, address)
         if referrer := asked.headers.get("referer"):
             headers["referer"] = referrer
-        is_page = asked.purpose == Purpose.NAVIGATION
+        is_page = asked.destination == Destination.NAVIGATION
         purpose = "to take the login’s next step" if is_page else "for the login’s scripts"
-        is_poll = asked.purpose == Purpose.DATA and asked.method == "GET" and not has_password
+        is_poll = (
+            asked.destination == Destination.DATA and asked.method == "GET" and not has_password
+        )
         request = Request(
             address,
             headers,
@@ -179,7 +181,7 @@ class LoginTraffic:
                 self.given_cookies.add(pair)
         return {"cookie": "; ".join(own)} if own else {}
 
-    def _note(self, purpose: Purpose, exchange: LoginExchange, may_hold_it: bool) -> None:
+    def _note(self, destination: Destination, exchange: LoginExchange, may_hold_it: bool) -> None:
         answer, address = exchange.answer, exchange.request.address
         has_failed = not 0 < exchange.status < 400
         is_slow = isinstance(answer, Response) and (
@@ -188,30 +190,36 @@ class LoginTraffic:
         if (may_hold_it and has_failed) or is_slow or isinstance(answer, Failed):
             self._closed.add(plain(address))
         self._is_refused |= exchange.has_password and has_failed and exchange.status != 404
-        if purpose == Purpose.DATA and exchange.request.verb == "GET" and exchange.status == 200:
+        if (
+            destination == Destination.DATA
+            and exchange.request.verb == "GET"
+            and exchange.status == 200
+        ):
             self.data.append(exchange)
         if self.is_typed:
             self.exchanges.append(exchange)
-        if purpose == Purpose.NAVIGATION and exchange.outage:
+        if destination == Destination.NAVIGATION and exchange.outage:
             self.outage = exchange.outage
         # Without its script, a form might send the password in a way that the server refuses.
-        is_needed = purpose in (Purpose.NAVIGATION, Purpose.SCRIPT) and not self.is_typed
+        is_needed = (
+            destination in (Destination.NAVIGATION, Destination.SCRIPT) and not self.is_typed
+        )
         if is_needed and (exchange.outage or exchange.status >= 500):
             self.outage = exchange.as_outage()
-        if purpose == Purpose.NAVIGATION:
+        if destination == Destination.NAVIGATION:
             self.pages.append(exchange)
             self._page = self._page if exchange.status in REDIRECTS else address
 
     async def _from_elsewhere(
         self, asked: PageRequest, address: str, has_password: bool
     ) -> Reply | None:
-        if asked.purpose == Purpose.NAVIGATION:
+        if asked.destination == Destination.NAVIGATION:
             self.left_for = self._origin_to_show(address)
             self.has_withheld_a_form = has_password or asked.method != "GET"
             return None
         if is_tracker(address):
             return None
-        is_data = asked.purpose == Purpose.DATA
+        is_data = asked.destination == Destination.DATA
         if self.is_typed and (is_data or has_password or not self._is_named(address)):
             if is_data:
                 self.kept_from = self.kept_from or self._origin_to_show(address)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from jobs.browser.messages import PageRequest, Purpose, Reply
+from jobs.browser.messages import Destination, PageRequest, Reply
 from jobs.connectors.base import Failed
 from jobs.connectors.web.crawl_cache import INCIDENTAL_HEADERS, without_cache_buster
 from jobs.connectors.web.page_headers import headers_to_send, headers_to_show
@@ -62,18 +62,18 @@ class PageTraffic:
         return bool(self.failure or self.redirect)
 
     async def answer(self, request: PageRequest) -> Reply | None:
-        if request.purpose == Purpose.NAVIGATION:
+        if request.destination == Destination.NAVIGATION:
             return await self._navigate(request)
-        if request.purpose == Purpose.SOCKET:
+        if request.destination == Destination.SOCKET:
             return Reply(200, signals=await self._sockets.exchange(request.signals))
         # A frame is followed as a link, and is a document of its own.
         address = resolve(self._requests.page, request.address) if is_web(request.address) else None
-        if request.purpose == Purpose.FRAME or not address or is_tracker(address):
+        if request.destination == Destination.FRAME or not address or is_tracker(address):
             return None
         if address.partition("?")[0] in self._long_polls:
             self.is_repeatable = False
             return None
-        is_code = request.purpose != Purpose.DATA
+        is_code = request.destination != Destination.DATA
         asked = Asked(address, is_code, self._sent(request), request.method, request.body)
         async with self._room:
             got = self._beyond_limits(asked) or await self._requests.get(asked)
@@ -177,7 +177,7 @@ class PageTraffic:
         self._milliseconds += took
         if took >= _LONG_POLL_MILLISECONDS and not asked.is_code and _may_poll(asked, is_silent):
             self._long_polls.add(asked.address.partition("?")[0])
-        is_content = request.purpose != Purpose.STYLE and asked.method in ("GET", "POST")
+        is_content = request.destination != Destination.STYLE and asked.method in ("GET", "POST")
         load = self._load(asked, got)
         if is_content and (got.request or got.kind != FaultKind.REPORTED):
             key = (load.address, asked.body)
@@ -192,9 +192,9 @@ class PageTraffic:
                 ):
                     self.data += b" " + answer.body[: max(0, _MOST_DATA - len(self.data))]
         if got.kind and len(self.faults) < _MOST_REQUESTS:
-            what = "script" if request.purpose == Purpose.SCRIPT else "request for"
+            what = "script" if request.destination == Destination.SCRIPT else "request for"
             reason = f"Its {what} {asked.address.partition('?')[0][:200]} failed. {got.why}"
-            kind = got.kind if request.purpose != Purpose.STYLE else FaultKind.REPORTED
+            kind = got.kind if request.destination != Destination.STYLE else FaultKind.REPORTED
             self.faults[load.address] = Fault(load, kind, reason)
         elif asked.method != "OPTIONS":
             self.faults.pop(load.address, None)  # the page has tried again
