@@ -39,6 +39,7 @@ services:
   # It renders pages that need JavaScript. It gets no secrets, and its network has no way out.
   browser:
     image: chromedp/headless-shell:latest
+    command: [--force-webrtc-ip-handling-policy=disable_non_proxied_udp]
     init: true
     restart: unless-stopped
     shm_size: 2gb

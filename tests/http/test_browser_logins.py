@@ -10,6 +10,7 @@ from jobs.http.auth.app_session import AppSession
 from jobs.http.client import Request
 from jobs.models import Document
 from jobs.policy.logins.signs import holds_password
+from jobs.policy.logins.tokens import without_tokens
 from tests.crawler import counts, set_login
 from tests.http.scripted_site import PAGES, PASSWORD, SHELL, Application, data, hashed, script
 from tests.site import Answer, error, html, moved, prose
@@ -85,6 +86,38 @@ def test_a_token_that_a_page_renews_is_kept_and_goes_to_no_other_origin(crawler_
         if r.path == "/data"
     )
     assert "token-" not in str(other.requests)
+
+
+@slow
+def test_a_token_in_an_address_is_not_stored_and_goes_to_no_other_origin(crawler_of, serve_site):
+    other = serve_site({"*": data("x", **{"Access-Control-Allow-Origin": "*"})})
+    extra = f"""if (location.hash === "#/one") {{
+        await fetch("{other.origin}/data?token=" + area.jwt).catch(() => 0);
+        await fetch("/news?access_token=" + area.jwt);
+    }}"""
+    app = Application(extra=extra)
+    app.links = []
+    crawler = log_in(crawler_of({**app.pages, "*": data("News")}, start="/#/one"), "/#/login")
+    crawler.crawl()
+    assert f"/news?access_token={app.token}" in crawler.site.asked()
+    stored = str([*Document.objects.values_list("rendering", flat=True)])
+    assert "/news?access_token=" in stored
+    assert "token-" not in stored + str(other.requests)
+    assert crawler.crawl().rendered == 1  # the request cannot be repeated
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("page=2&access_token=abc", "page=2&access_token=…"),
+        ("X-Amz-Signature=abc&sig=d&design=e", "X-Amz-Signature=…&sig=…&design=e"),
+        ("t=Bearer%20a1b2c3d4e5a1b2c3d4e5&lang=en-GB", "t=…&lang=en-GB"),
+        ("author=ada&token=", "author=ada&token="),
+    ],
+)
+def test_tokens_are_told_from_other_parameters(query, shown):
+    held = ['{"jwt": "a1b2c3d4e5a1b2c3d4e5"}', "en-GB"]
+    assert without_tokens(f"https://a.test/?{query}", held) == f"https://a.test/?{shown}"
 
 
 @slow

@@ -15,6 +15,7 @@ _FLAGS = (
     "--headless",
     "--no-sandbox",
     "--disable-gpu",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",  # as the manual asks
     "--disable-popup-blocking",
     "--disable-background-networking",
     "--disable-component-update",

@@ -44,12 +44,10 @@ def results(crawler, path="/"):
     return dict(result.split(":") for result in crawler.text(path).split())
 
 
-def test_nothing_reaches_a_port_that_the_source_does_not_name(crawled, either_browser, settings):
-    # Such a frame runs before any hook. Only a flag of the browser's own can stop its datagrams.
-    needs_a_flag = {"webrtc, sandboxed frame (UDP)"} if settings.BROWSER else set()
+def test_nothing_reaches_a_port_that_the_source_does_not_name(crawled, either_browser):
     with Listeners() as listeners:
         crawler = crawled(listeners.pages, rules=[("exclude", "*/framed")])
-        assert listeners.reached() - needs_a_flag == set()
+        assert listeners.reached() == set()
     assert crawler.text("/") == TEXT
 
 

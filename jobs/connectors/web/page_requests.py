@@ -21,6 +21,7 @@ from jobs.policy.addresses.identity import digest_of_bytes
 from jobs.policy.addresses.urls import name_of, origin_of, path_of, server_of, without_route
 from jobs.policy.content.results import Breakdown, ErrorCause
 from jobs.policy.logins.login_pages import is_logout_address
+from jobs.policy.logins.tokens import names_a_held_token, without_tokens
 from jobs.policy.politeness.robots import InForce, Robots
 from jobs.policy.rendering.verdict import FaultKind
 from jobs.policy.scope.file_types import media_type
@@ -95,6 +96,11 @@ class PageRequests:
         is_registered = len(labels) == 2 or (len(labels) == 3 and len(labels[1] + labels[2]) <= 5)
         return f".{theirs}".endswith("." + ".".join(labels if is_registered else labels[1:]))
 
+    def shown(self, address: str) -> str:
+        """The address without the tokens of the source's login."""
+        has_login = self._profile.access.credentials
+        return without_tokens(address, self._secrets()) if has_login else address
+
     async def get(self, asked: Asked, conditions: Mapping[str, str] | None = None) -> Got:
         if refusal := self._refusal(asked.address) or await self._by_robots(asked):
             return refusal
@@ -111,14 +117,21 @@ class PageRequests:
             is_anonymous=not is_own,
             seconds=(None if asked.is_code else seconds) if is_own else seconds / 2,
         )
+        if (shown := self.shown(asked.address)) != asked.address:
+            request = request._replace(shown_as=shown)
         if since and asked.is_code and not self._access.is_urgent:
             since -= _CODE_LASTS
         answer = await self.cache.answer(self._send, request, since, keeps_failures=not is_own)
-        return Got(answer, *_fault(asked, answer), request)
+        kind, why = _fault(asked, answer)
+        return Got(answer, kind, why.replace(asked.address, shown), request)
 
     @property
     def _send(self) -> Send:
         return self._session.sender(self._access.gate)
+
+    def _secrets(self) -> list[str]:
+        form = self._session.login.form
+        return form.application.secrets() if form else []
 
     def _referrer(self, address: str) -> str:
         return (
@@ -132,6 +145,9 @@ class PageRequests:
             return _refused("A page from elsewhere may not reach this server.", FaultKind.REPORTED)
         if credentials and credentials.are_for(address) and not credentials.are_for(self.page):
             return _refused("A page from elsewhere may not use the login.", FaultKind.REPORTED)
+        is_elsewhere = credentials and not credentials.are_for(address)
+        if is_elsewhere and names_a_held_token(address, self._secrets()):
+            return _refused("It would take the login’s token to another server.", FaultKind.REFUSED)
         if credentials and is_logout_address(address):
             return _refused("It would log the crawl out.", FaultKind.REPORTED)
         if acts := profile.scope.acts(address):

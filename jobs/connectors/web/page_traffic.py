@@ -201,7 +201,7 @@ class PageTraffic:
 
     def _load(self, asked: Asked, got: Got) -> Load:
         load = Load(
-            without_cache_buster(asked.address),
+            without_cache_buster(self._requests.shown(asked.address)),
             asked.is_code,
             self._requests.is_own(asked.address),
             got.digest,
@@ -227,7 +227,8 @@ class PageTraffic:
 
     def _can_be_stored(self, asked: Asked) -> bool:
         if self._profile.access.credentials:
-            return asked.body is None and _HOLD_NO_SECRET.issuperset(self._lasting(asked))
+            is_plain = asked.body is None and self._requests.shown(asked.address) == asked.address
+            return is_plain and _HOLD_NO_SECRET.issuperset(self._lasting(asked))
         return len(asked.body or b"") <= _LONGEST_KEPT_BODY
 
 

@@ -83,7 +83,11 @@ class AppSession:
 
     def is_secret(self, name: str, value: str) -> bool:
         """Whether a page's header carries a token of the login, or something from its storage."""
-        return _is_token(name) and _is_among(value, [*self._held(), *self._replaced])
+        return _is_token(name) and _is_among(value, self.secrets())
+
+    def secrets(self) -> list[str]:
+        """The tokens, earlier ones too, and the values in the storage."""
+        return [*self._held(), *self._replaced]
 
     def _is_outdated(self, value: str) -> bool:
         return _is_among(value, self._replaced) and not _is_among(value, self._held())
