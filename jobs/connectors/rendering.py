@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from jobs.policy.content.results import Content, Failed, Validators
+from jobs.policy.judging.script_effects import Rendered
 from jobs.policy.politeness.robots import Robots
 from jobs.policy.rendering.record import Load
-from jobs.policy.rendering.verdict import Rendered
 
 if TYPE_CHECKING:
     from jobs.connectors.base import Fetched, Gate

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jobs.policy.content.results import Page
-from jobs.policy.rendering.verdict import Fault
+from jobs.policy.judging.script_effects import Fault
 
 
 class Exchange(NamedTuple):

@@ -2,11 +2,11 @@ import pytest
 
 from jobs.policy.addresses.identity import digest
 from jobs.policy.content.results import Page, Read, Validators
+from jobs.policy.judging.script_effects import Fault, FaultKind, Rendered, adds_content, why_failed
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import Scripts, says_to_wait
 from jobs.policy.rendering.trackers import is_tracker
-from jobs.policy.rendering.verdict import Fault, FaultKind, Rendered, adds_content, why_failed
 from tests.site import prose
 
 SITE = "https://example.com"

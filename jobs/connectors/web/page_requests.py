@@ -20,10 +20,10 @@ from jobs.http.statuses import REDIRECTS, status_of
 from jobs.policy.addresses.identity import digest_of_bytes
 from jobs.policy.addresses.urls import name_of, origin_of, path_of, server_of, without_route
 from jobs.policy.content.results import Breakdown, ErrorCause
+from jobs.policy.judging.script_effects import FaultKind
 from jobs.policy.logins.login_pages import is_logout_address
 from jobs.policy.logins.tokens import names_a_held_token, without_tokens
 from jobs.policy.politeness.robots import InForce, Robots
-from jobs.policy.rendering.verdict import FaultKind
 from jobs.policy.scope.file_types import media_type
 
 # A continuous crawl checks its pages at different times, and asks for their scripts no oftener.

@@ -12,9 +12,9 @@ from jobs.http.websocket import ABNORMAL, NORMAL, TOO_LARGE, WebSocket
 from jobs.policy.addresses.identity import digest_of_bytes
 from jobs.policy.addresses.urls import is_web, resolve
 from jobs.policy.common.limits import Limits, variable
+from jobs.policy.judging.script_effects import Fault, FaultKind
 from jobs.policy.rendering.record import Load
 from jobs.policy.rendering.trackers import is_tracker
-from jobs.policy.rendering.verdict import Fault, FaultKind
 
 Handshake = Callable[[str, Sequence[str]], Awaitable[Got]]
 """Asks for a socket at an http or https address, with the subprotocols that the page offers."""

@@ -15,9 +15,9 @@ from jobs.connectors.web.session import WebSession
 from jobs.http.client import Response
 from jobs.policy.addresses.urls import is_web, origin_of, resolve, resolve_route
 from jobs.policy.content.results import Breakdown, Content
+from jobs.policy.judging.script_effects import Fault, FaultKind
 from jobs.policy.rendering.record import Load
 from jobs.policy.rendering.trackers import is_tracker
-from jobs.policy.rendering.verdict import Fault, FaultKind
 
 _MOST_REQUESTS = 1000
 _MOST_RELOADS = 3

@@ -24,8 +24,8 @@ from jobs.connectors.web.session import WebSession
 from jobs.http.client import Response
 from jobs.policy.addresses.urls import origin_of, resolve_route, route_of, without_route
 from jobs.policy.content.results import Content, Download, ErrorCause
+from jobs.policy.judging.script_effects import Rendered
 from jobs.policy.rendering.record import Load
-from jobs.policy.rendering.verdict import Rendered
 
 if TYPE_CHECKING:
     from jobs.browser.tab import Tab

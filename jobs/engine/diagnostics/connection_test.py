@@ -19,10 +19,10 @@ from jobs.policy.common.decoding import decode
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.content.results import Absent, Content, Failed, Missing, Read, Redirected
 from jobs.policy.judging.rendered_pages import is_rendered
+from jobs.policy.judging.script_effects import FaultKind
 from jobs.policy.logins.credentials import Method
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.profile import Profile
-from jobs.policy.rendering.verdict import FaultKind
 from jobs.policy.scope.file_types import TEXT_TYPES
 
 _MOST_REDIRECTS = 5

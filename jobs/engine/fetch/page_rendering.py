@@ -22,12 +22,12 @@ from jobs.policy.content.results import (
     Validators,
 )
 from jobs.policy.judging.rendered_pages import Attempt, as_before, shell_key
+from jobs.policy.judging.script_effects import Rendered, adds_content, why_failed
 from jobs.policy.logins.credentials import Method
 from jobs.policy.profile import Profile
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderingMode, RenderOutcome
 from jobs.policy.rendering.shells import THIN
-from jobs.policy.rendering.verdict import Rendered, adds_content, why_failed
 from jobs.policy.scope.crawl_rules import Action
 
 Extract = Callable[[Download], Awaitable[Result]]

@@ -15,10 +15,10 @@ from jobs.policy.content.results import (
     Result,
     Validators,
 )
+from jobs.policy.judging.script_effects import Rendered
 from jobs.policy.rendering.parts import Part
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import SCANT, THIN, Scripts
-from jobs.policy.rendering.verdict import Rendered
 
 _MOST_PROBLEMS = 10
 
