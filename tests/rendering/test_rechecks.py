@@ -59,6 +59,25 @@ def test_a_page_whose_data_or_script_fails_keeps_its_text_and_links(crawled):
     assert (counts(crawl), crawler.text("/travel")) == ({"failed": 3}, "Take the train")
 
 
+def test_requests_to_one_address_are_told_apart(crawled):
+    answers = {"page": Answer("First"), "menu": Answer("Menu"), "me": error(401)}
+    queries = """const ask = q => fetch("/query", {method: "POST", body: "q=" + q});
+        ask("page").then(r => r.text()).then(t => app.append(t))
+          .then(() => ask("menu")).then(() => ask("me"))"""
+    retries = """fetch("/text").then(() => fetch("/text", {headers: {Guest: 1}}))
+        .then(r => r.text()).then(t => app.append(t, " for guests"))"""
+    pages = {"/queries": shell(queries), "/retries": shell(retries)}
+    servers = {
+        "/query": lambda request: answers[request.form["q"]],
+        "/text": lambda request: answers["page" if request.headers["Guest"] else "me"],
+    }
+    crawler = crawled({"/": html("home", *pages), **pages, **servers})
+    for answer, outcome in ((Answer("Second"), "changed"), (Answer("Sorry", 404), "failed")):
+        answers["page"] = answer
+        assert counts(crawler.crawl()) == {"unchanged": 1, outcome: 2}
+        assert [crawler.text(path) for path in pages] == ["Second", "Second for guests"]
+
+
 def test_a_new_page_is_not_indexed_as_its_error_message(crawled):
     forbidding = robots("User-agent: *\nDisallow: /data/travel\nDisallow: /app.js")
     pages = APP | {"/data/leave.json": error(404), "/robots.txt": forbidding}

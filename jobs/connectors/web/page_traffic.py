@@ -41,8 +41,9 @@ class PageTraffic:
     ) -> None:
         self.failure: Failed | None = None
         self.redirect = ""
-        self.loads: dict[tuple[str, bytes | None], Load] = {}
-        self.faults: dict[str, Fault] = {}
+        # By address and body. One request may get several answers, if its headers differ.
+        self.loads: dict[tuple[str, bytes | None, int | None], Load] = {}
+        self.faults: dict[tuple[str, bytes | None], Fault] = {}
         self.is_repeatable = True
         self.data = bytearray()
         self._session, self._requests = session, requests
@@ -87,8 +88,8 @@ class PageTraffic:
     async def close(self) -> None:
         """Ends the page's WebSockets, and notes what came of them."""
         await self._sockets.close()
-        self.loads |= {(load.address, None): load for load in self._sockets.loads()}
-        self.faults |= {fault.load.address: fault for fault in self._sockets.faults()}
+        self.loads |= {(load.address, None, load.digest): load for load in self._sockets.loads()}
+        self.faults |= {(fault.load.address, None): fault for fault in self._sockets.faults()}
         self.is_repeatable &= self._sockets.is_repeatable
 
     def spare_others_the_wait(self) -> None:
@@ -180,24 +181,25 @@ class PageTraffic:
         is_content = request.destination != Destination.STYLE and asked.method in ("GET", "POST")
         load = self._load(asked, got)
         if is_content and (got.request or got.kind != FaultKind.REPORTED):
-            key = (load.address, asked.body)
-            if key not in self.loads and len(self.loads) < _MOST_REQUESTS:
-                self.loads[key] = load
-                self.is_repeatable &= self._can_be_stored(asked)
-                if (
-                    load.is_own
-                    and load.digest
-                    and not asked.is_code
-                    and isinstance(answer, Response)
-                ):
-                    self.data += b" " + answer.body[: max(0, _MOST_DATA - len(self.data))]
+            self._keep(load, asked, answer)
         if got.kind and len(self.faults) < _MOST_REQUESTS:
             what = "script" if request.destination == Destination.SCRIPT else "request for"
             reason = f"Its {what} {asked.address.partition('?')[0][:200]} failed. {got.why}"
             kind = got.kind if request.destination != Destination.STYLE else FaultKind.REPORTED
-            self.faults[load.address] = Fault(load, kind, reason)
+            self.faults[load.address, asked.body] = Fault(load, kind, reason)
         elif asked.method != "OPTIONS":
-            self.faults.pop(load.address, None)  # the page has tried again
+            self.faults.pop((load.address, asked.body), None)  # the page has tried again
+
+    def _keep(self, load: Load, asked: Asked, answer: Response | Failed) -> None:
+        """A good answer replaces an earlier failure of the same request."""
+        key = (load.address, asked.body, load.digest)
+        if key in self.loads or len(self.loads) >= _MOST_REQUESTS:
+            return
+        self.loads.pop((load.address, asked.body, None), None)
+        self.loads[key] = load
+        self.is_repeatable &= self._can_be_stored(asked)
+        if load.is_own and load.digest and not asked.is_code and isinstance(answer, Response):
+            self.data += b" " + answer.body[: max(0, _MOST_DATA - len(self.data))]
 
     def _load(self, asked: Asked, got: Got) -> Load:
         load = Load(

@@ -126,9 +126,12 @@ def _why_changed(
     doubts_own = lost_most or not is_full
     answers = {(load.address, load.digest) for load in before.loads}
     is_own_as_before = all((load.address, load.digest) in answers for load in own if load.digest)
+    # A GraphQL server has one address, at which some queries may always fail.
+    failed = {(load.address, load.body) for load in before.loads if not load.digest}
     for fault in rendered.faults:
-        is_the_cause = doubts_own if fault.load.is_own else lost_most and is_own_as_before
-        if fault.load.address in had and is_the_cause:
+        load = fault.load
+        is_the_cause = doubts_own if load.is_own else lost_most and is_own_as_before
+        if load.address in had and (load.address, load.body) not in failed and is_the_cause:
             return fault.reason
     # What follows came with status 200, as a maintenance page does.
     has_moved = any(load.is_json and load.address not in had for load in own)
