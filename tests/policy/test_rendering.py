@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from jobs.policy.addresses.identity import digest
@@ -130,6 +132,18 @@ def test_which_faults_fail_a_page(load, kind, text, before, is_full, fails):
     assert why_failed(as_served(), rendered, text, before, is_full).endswith("Why.") == fails
 
 
+@pytest.mark.parametrize(
+    ("text", "had_a_fault", "fails"),
+    [("Oops", False, True), (prose(2), False, False), ("Closed", True, False)],
+)
+def test_a_release_whose_new_chunk_is_missing(text, had_a_fault, fails):
+    chunk = Load(f"{SITE}/chunk-2.js", is_script=True, is_own=True, digest=None)
+    faults = (Fault(chunk, FaultKind.MISSING, "Why."),)
+    rendered = Rendered(b"", f"{SITE}/leave", loads=(OWN_DATA, chunk), faults=faults)
+    before = replace(BEFORE, loads=rendered.loads) if had_a_fault else BEFORE
+    assert bool(why_failed(as_served(), rendered, text, before, is_full=True)) == fails
+
+
 NO_JSON = OWN_DATA._replace(digest=9, is_json=False)
 
 
@@ -142,6 +156,8 @@ NO_JSON = OWN_DATA._replace(digest=9, is_json=False)
         ([OWN_DATA._replace(digest=9)], (), "", "Closed", False),
         ([OWN_DATA._replace(digest=9)], ("TypeError",), "", "Acme portal", True),
         ([OWN_DATA._replace(digest=9)], ("TypeError",), "", prose(2), False),
+        ([OWN_DATA, MENU._replace(digest=9, is_page=True)], (), "", "Back soon", True),
+        ([OWN_DATA, MENU._replace(digest=9, is_page=True)], (), "", prose(2), False),
         ([OWN_DATA], ("SyntaxError",), prose(1, 25), prose(1, 25), True),
     ],
 )

@@ -73,6 +73,12 @@ class Got(NamedTuple):
             return False
         return self.answer.status == HTTPStatus.NO_CONTENT or bool(_JSON.match(self.answer.body))
 
+    @property
+    def is_page(self) -> bool:
+        if self.kind or isinstance(self.answer, Failed):
+            return False
+        return self.answer.status == HTTPStatus.OK and _is_a_page(self.answer)
+
 
 class PageRequests:
     def __init__(self, session: WebSession, page: str, access: PageAccess) -> None:
@@ -201,16 +207,24 @@ def _fault(asked: Asked, answer: Response | Failed) -> tuple[FaultKind | None, s
         return FaultKind.REFUSED if answer.status in (401, 403) else FaultKind.MISSING, said
     if answer.status != HTTPStatus.OK or asked.method not in ("GET", "POST"):
         return None, ""
-    kind = media_type(answer.headers.get("Content-Type", ""))
-    is_a_page = kind == "text/html" and answer.body.lstrip()[:5].lower() in (b"<!doc", b"<html")
     wants_json = asked.headers.get("accept", "").startswith("application/json")
-    if is_a_page and (asked.is_code or wants_json or _NO_WEB_PAGE.search(path_of(asked.address))):
+    wants_no_page = asked.is_code or wants_json or _NO_WEB_PAGE.search(path_of(asked.address))
+    if wants_no_page and _is_a_page(answer):
         return FaultKind.MISSING, "The server answered with a web page in its place."
-    if kind == "application/json" and _is_cut_off(answer.body):
+    if _type_of(answer) == "application/json" and _is_cut_off(answer.body):
         return FaultKind.BROKEN, "The data breaks off before its end."
     if _is_an_error_report(answer.body):
         return FaultKind.MISSING, "The server answered with an error in its place."
     return None, ""
+
+
+def _type_of(answer: Response) -> str:
+    return media_type(answer.headers.get("Content-Type", ""))
+
+
+def _is_a_page(answer: Response) -> bool:
+    start = answer.body.lstrip()[:5].lower()
+    return _type_of(answer) == "text/html" and start in (b"<!doc", b"<html")
 
 
 def _is_an_error_report(body: bytes) -> bool:

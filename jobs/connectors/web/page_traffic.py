@@ -208,6 +208,7 @@ class PageTraffic:
             self._requests.is_own(asked.address),
             got.digest,
             is_json=got.is_json,
+            is_page=got.is_page,
         )
         if isinstance(got.answer, Response) and got.digest and asked.body is None:
             etag, date = (validator(got.answer, name) for name in ("ETag", "Last-Modified"))

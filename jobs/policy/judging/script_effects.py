@@ -139,11 +139,27 @@ def _why_changed(
     lost = were_json - {load.address for load in own if load.is_json}
     for load in own if doubts_own and not has_moved else ():
         if load.address in lost:
-            return f"Its request for {load.address.partition('?')[0][:200]} no longer gives JSON."
+            return f"{_request_for(load)} no longer gives JSON."
     served = len(plain.page.text)
     lost_what_was_added = len(text) - served < (before.text_length - served) / 2
     has_lost = (lost_most and len(text) < THIN) or (lost_what_was_added and not is_full)
-    return rendered.error_reasons[-1] if has_lost and len(rendered.errors) > before.errors else ""
+    return _new_trouble(before, rendered) if has_lost else ""
+
+
+def _new_trouble(before: Rendering, rendered: Rendered) -> str:
+    """What has gone wrong that did not the last time, or "". A release brings new addresses."""
+    failed = [load.address for load in before.loads if load.is_own and not load.digest]
+    faults = [one for one in rendered.faults if one.load.is_own and one.kind != FaultKind.REPORTED]
+    if len(faults) > len(failed):
+        return min(faults, key=lambda fault: fault.load.address in failed).reason
+    pages = [load for load in rendered.loads if load.is_own and load.is_page]
+    if pages and not any(load.is_page for load in before.loads):
+        return f"{_request_for(pages[0])} gives a web page in place of data."
+    return rendered.error_reasons[-1] if len(rendered.errors) > before.errors else ""
+
+
+def _request_for(load: Load) -> str:
+    return f"Its request for {load.address.partition('?')[0][:200]}"
 
 
 def _is_named_after(load: Load, address: str) -> bool:

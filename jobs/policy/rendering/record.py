@@ -35,7 +35,8 @@ class Load(NamedTuple):
     """A script or a piece of data that a page asked for, and what it got.
 
     `digest` is a hash of the answer, or None if there was no good one. `is_own`: it is the site's,
-    and not from elsewhere. `body` is that of a POST. `is_json`: the answer was JSON.
+    and not from elsewhere. `body` is that of a POST. `is_json`: the answer was JSON. `is_page`: it
+    was a whole web page.
     """
 
     address: str
@@ -47,6 +48,7 @@ class Load(NamedTuple):
     headers: dict[str, str] | None = None
     body: str | None = None
     is_json: bool = False
+    is_page: bool = False
 
 
 @dataclass(frozen=True)
