@@ -82,6 +82,7 @@ def test_a_site_of_many_small_folders_is_not_rendered_whole():
         (" It is 12:41 on Monday", [], b"", False),
         (" It is Monday", [], b'{"user": null}', False),
         (" 42 euros", [], b'{"price": 42}', True),
+        (" Müller", [], rb'{"owner": "Ask\nM\u00fcller"}', True),
         (f" {prose(2, 8)}", [], b"", True),
         ("", [f"{SITE}/new"], b"", True),
     ],
@@ -130,6 +131,14 @@ def test_which_faults_fail_a_page(load, kind, text, before, is_full, fails):
     loads = tuple(failed if one == load else one for one in BEFORE.loads)
     rendered = Rendered(b"", f"{SITE}/leave", loads=loads, faults=(Fault(failed, kind, "Why."),))
     assert why_failed(as_served(), rendered, text, before, is_full).endswith("Why.") == fails
+
+
+@pytest.mark.parametrize(("text", "fails"), [("Could not load", True), ("Acme portal", False)])
+def test_a_new_page_whose_second_request_fails(text, fails):
+    item = Load(f"{SITE}/api/7", is_script=False, is_own=True, digest=None)
+    faults = (Fault(item, FaultKind.MISSING, "Why."),)
+    rendered = Rendered(b"", SITE, loads=(MENU, item), faults=faults, data=b'["Acme portal"]')
+    assert bool(why_failed(as_served(), rendered, text, None, is_full=False)) == fails
 
 
 @pytest.mark.parametrize(

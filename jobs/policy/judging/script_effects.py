@@ -16,6 +16,7 @@ from jobs.policy.rendering.shells import SCANT, THIN, is_placeholder
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|\w+")
 _NAME = re.compile(r"[\w-]+")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")  # in JSON
 _HASHED_NAME = re.compile(r"[/._-](?=[\w-]*[\dA-Z])[\w-]{8,}(?:\.\w+)?\.m?js(?:$|\?)")
 # Fewer new words than this are a clock or a button, unless the page loaded them as data.
 _FEWEST_NEW_WORDS = 8
@@ -113,7 +114,12 @@ def _cost_content(plain: Read, rendered: Rendered, fault: Fault, text: str) -> b
     data = [one for one in good if not one.is_script]
     if _is_named_after(load, address):
         return not any(_is_named_after(one, address) for one in data)
-    return not data and fault.kind == FaultKind.MISSING and len(text) < SCANT
+    if fault.kind != FaultKind.MISSING or len(text) >= SCANT:
+        return False
+    # Settings and menus may have loaded, and still the text may be the script's own apology.
+    words = set(_words(text)) - set(_words(plain.page.text))
+    shows_data = len(words & _words_of_data(rendered.data)) > len(words) / 2
+    return not (shows_data or any(_is_named_after(one, address) for one in data))
 
 
 def _why_changed(
@@ -184,7 +190,12 @@ def adds_content(plain: str, rendered: str, new_links: Collection[str], data: by
         return True
     if len(plain) < THIN or rendered.count("{{") < plain.count("{{"):  # a template was filled in
         return bool(new)
-    return bool(new) and not new.isdisjoint(_words(decode(data, UTF_8).text))
+    return bool(new) and not new.isdisjoint(_words_of_data(data))
+
+
+def _words_of_data(data: bytes) -> set[str]:
+    text = decode(data, UTF_8).text
+    return set(_words(_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)))
 
 
 def _words(text: str) -> Sequence[str]:
