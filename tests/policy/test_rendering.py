@@ -141,6 +141,13 @@ def test_a_new_page_whose_second_request_fails(text, fails):
     assert bool(why_failed(as_served(), rendered, text, None, is_full=False)) == fails
 
 
+@pytest.mark.parametrize(("text", "fails"), [("Acme", True), (prose(1, 12), False)])
+def test_a_short_page_does_without_a_script_that_is_gone(text, fails):
+    gone = Load(f"{SITE}/old.js", is_script=True, is_own=True, digest=None)
+    rendered = Rendered(b"", SITE, loads=(gone,), faults=(Fault(gone, FaultKind.MISSING, "Why."),))
+    assert bool(why_failed(as_served(text), rendered, text, None, is_full=False)) == fails
+
+
 @pytest.mark.parametrize(
     ("text", "had_a_fault", "fails"),
     [("Oops", False, True), (prose(2), False, False), ("Closed", True, False)],

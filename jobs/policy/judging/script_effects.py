@@ -110,7 +110,9 @@ def _cost_content(plain: Read, rendered: Rendered, fault: Fault, text: str) -> b
     good = [one for one in rendered.loads if one.is_own and one.digest]
     if load.is_script:
         has_a_gap = plain.page.scripts is not None and plain.page.scripts.has_a_gap
-        return not good or (has_a_gap and text == plain.page.text)
+        if text == plain.page.text:
+            return has_a_gap or (not good and len(text) < SCANT)
+        return not good
     data = [one for one in good if not one.is_script]
     if _is_named_after(load, address):
         return not any(_is_named_after(one, address) for one in data)
