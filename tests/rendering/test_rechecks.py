@@ -100,6 +100,14 @@ def test_a_frame_that_its_scripts_fail_to_fill_is_not_indexed(crawled):
     assert counts(crawled(pages).first) == {"added": 1, "failed": 3}
 
 
+def test_a_frame_that_changes_while_its_script_fails_keeps_its_text(crawled):
+    frame = f'<p>{prose(1)}</p><div id="app"></div><script src="/app.js"></script>'
+    crawler = crawled({"/": Answer(frame), "/app.js": script(f'app.append("{prose(2, 60)}")')})
+    crawl = crawler.crawl({"/": Answer(f"<p>Release 2</p>{frame}"), "/app.js": error(404)})
+    assert counts(crawl) == {"failed": 1}
+    assert crawler.text("/").endswith(prose(2, 60))
+
+
 def test_scripts_and_data_that_begin_to_add_content_are_noticed(crawled):
     adds = "document.querySelector('main').append"
     news = f"<script>fetch('/news.json').then(r => r.json()).then(d => {adds}(...d))</script>"

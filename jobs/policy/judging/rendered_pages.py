@@ -66,16 +66,23 @@ class Attempt:
         is_scant = len(page.text) < SCANT and (had_more or has_a_gap or self.part.needs_rendering)
         is_lost_route = had_more and route_of(self.plain.address)
         if failure.refused or page.obstacle or is_scant or is_lost_route:
-            needs = "It needs JavaScript. " if lacks_browser else ""
-            return replace(failure, reason=needs + failure.reason, links=tuple(page.links))
-        if before and had_more and before.plain == _plain_key(page):
-            return as_before(before, self.known)  # it keeps what its scripts once added
+            return self._as_failure(failure)
+        if before and had_more:
+            if before.plain == _plain_key(page):
+                return as_before(before, self.known)  # it keeps what its scripts once added
+            is_a_frame = self._scripts.has_a_gap or len(page.text) < THIN
+            if is_a_frame and len(page.text) < before.text_length / 2:
+                return self._as_failure(failure)
         is_absent = lacks_browser and failure.final
         outcome = RenderOutcome.NO_BROWSER if is_absent else RenderOutcome.FAILED
         keeps_links = had_more or bool(before and before.keeps_links)
         record = Rendering(cause, outcome, problems=(failure.reason,), keeps_links=keeps_links)
         page = replace(page, has_all_links=not keeps_links)
         return replace(self.plain, page=page, validators=self._validators(record))
+
+    def _as_failure(self, failure: Failed) -> Failed:
+        needs = "It needs JavaScript. " if failure.cause == ErrorCause.NO_BROWSER else ""
+        return replace(failure, reason=needs + failure.reason, links=tuple(self.plain.page.links))
 
     def succeeded(self, cause: RenderCause, rendered: Rendered, page: Page | None) -> Result:
         """`page` is the rendered one, if it has added content."""
