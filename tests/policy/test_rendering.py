@@ -1,10 +1,12 @@
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from jobs.policy.addresses.identity import digest
 from jobs.policy.content.results import Page, Read, Validators
 from jobs.policy.judging.script_effects import Fault, FaultKind, Rendered, adds_content, why_failed
+from jobs.policy.rendering.dates import count_current_dates
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
 from jobs.policy.rendering.shells import Scripts, says_to_wait
@@ -190,6 +192,24 @@ def test_a_bundle_that_a_release_has_replaced_is_worth_another_try(name, is_retr
     load = Load(f"{SITE}/assets/{name}", is_script=True, is_own=True, digest=None)
     rendered = Rendered(b"", SITE, faults=(Fault(load, FaultKind.MISSING, "Why."),))
     assert rendered.may_pass == is_retried
+
+
+@pytest.mark.parametrize(
+    ("asked", "days"),
+    [
+        ("?day=2031-03-09T08%3A00", 2),
+        ("/20310309.json", 2),
+        ("?on=3%2F9%2F2031", 2),
+        ("/2031/03", 30),
+        ("?year=2031&month=3", 30),
+        ("/holidays/2031", 365),
+        ("/2030-03-09/120315", None),
+    ],
+)
+def test_a_request_that_names_the_date_is_outdated_with_it(asked, days):
+    load, now = MENU._replace(address=f"{SITE}/api{asked}"), datetime(2031, 3, 9, 12, tzinfo=UTC)
+    first, *later = (count_current_dates(load, now + timedelta(n)) for n in (0, 2, 30, 365))
+    assert next((n for n, c in zip((2, 30, 365), later, strict=True) if c != first), None) == days
 
 
 def test_a_rendering_is_stored_whole():

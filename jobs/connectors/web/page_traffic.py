@@ -16,6 +16,7 @@ from jobs.http.client import Response
 from jobs.policy.addresses.urls import is_web, origin_of, resolve, resolve_route
 from jobs.policy.content.results import Breakdown, Content
 from jobs.policy.judging.script_effects import Fault, FaultKind
+from jobs.policy.rendering.dates import count_current_dates
 from jobs.policy.rendering.record import Load
 from jobs.policy.rendering.trackers import is_tracker
 
@@ -216,7 +217,8 @@ class PageTraffic:
         if not self._can_be_stored(asked):
             return load
         body = None if asked.body is None else asked.body.decode("latin-1")
-        return load._replace(headers=self._lasting(asked), body=body)
+        load = load._replace(headers=self._lasting(asked), body=body)
+        return load._replace(current_dates=count_current_dates(load, self._session.context.now()))
 
     def _lasting(self, asked: Asked) -> dict[str, str]:
         """The headers that a recheck must send. The login adds its token by itself."""

@@ -25,6 +25,7 @@ from jobs.http.client import Response
 from jobs.policy.addresses.urls import origin_of, resolve_route, route_of, without_route
 from jobs.policy.content.results import Content, Download, ErrorCause
 from jobs.policy.judging.script_effects import Rendered
+from jobs.policy.rendering.dates import count_current_dates
 from jobs.policy.rendering.record import Load
 
 if TYPE_CHECKING:
@@ -136,6 +137,9 @@ class WebRenderer:
         )
 
     async def are_unchanged(self, address: str, loads: Sequence[Load], access: PageAccess) -> bool:
+        now = self._context.now()
+        if any(count_current_dates(load, now) != load.current_dates for load in loads):
+            return False
         requests = PageRequests(self._session, address, access)
         for load in loads:
             body = None if load.body is None else load.body.encode("latin-1")

@@ -36,7 +36,7 @@ class Load(NamedTuple):
 
     `digest` is a hash of the answer, or None if there was no good one. `is_own`: it is the site's,
     and not from elsewhere. `body` is that of a POST. `is_json`: the answer was JSON. `is_page`: it
-    was a whole web page.
+    was a whole web page. `current_dates` is what `dates.count_current_dates` gave at the time.
     """
 
     address: str
@@ -49,6 +49,7 @@ class Load(NamedTuple):
     body: str | None = None
     is_json: bool = False
     is_page: bool = False
+    current_dates: int = 0
 
 
 @dataclass(frozen=True)
