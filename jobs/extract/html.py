@@ -26,7 +26,7 @@ from jobs.policy.common.text import one_line
 from jobs.policy.content.results import ExtractOptions, Obstacle, Page
 from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
-from jobs.policy.rendering.shells import says_to_wait
+from jobs.policy.rendering.shells import may_be_a_notice, says_to_wait
 
 _LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -151,4 +151,6 @@ def _routes(base: str, references: list[str], reading: ExtractOptions) -> list[s
 
 def _is_a_shell(page: Page, has_mount_point: bool, has_links: bool) -> bool:
     """A page of links alone, such as a gallery or a frameset, is empty on purpose."""
-    return says_to_wait(page.text) if page.text else has_mount_point or not has_links
+    if not page.text:
+        return has_mount_point or not has_links
+    return says_to_wait(page.text) or (has_mount_point and may_be_a_notice(page.text))

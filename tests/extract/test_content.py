@@ -112,6 +112,9 @@ def test_a_stray_nul_is_dropped():
             Obstacle.NEEDS_JAVASCRIPT,
         ),
         ("<div>Loading…</div><script></script>", Obstacle.NEEDS_JAVASCRIPT),
+        ("<div id=app>Ladataan…</div><script></script>", Obstacle.NEEDS_JAVASCRIPT),
+        ("<div id=root>Включите JavaScript</div><script></script>", Obstacle.NEEDS_JAVASCRIPT),
+        ("<p>More to come…<script></script>", None),
         ("<p>Short<script></script>", None),
     ],
 )

@@ -57,6 +57,11 @@ def trails_off(text: str) -> bool:
     return len(text) < SCANT and text.endswith(("…", "..."))
 
 
+def may_be_a_notice(text: str) -> bool:
+    """Whether a scant text could ask, in any language, for patience or for scripts."""
+    return trails_off(text) or (len(text) < SCANT and "javascript" in text.lower())
+
+
 def is_placeholder(text: str) -> bool:
     return not text or says_to_wait(text)
 
