@@ -13,6 +13,13 @@ pytestmark = pytest.mark.slow
 TALL = '<div style="height: 9000px"></div>'
 SAYS = {
     "/timer": (shell('setTimeout(() => app.append("Late news"), 3000)'), "Late news"),
+    "/with-a-dialog": (
+        shell(
+            f'app.append("{prose(7, 90)}")',
+            "<form hidden><input name=user><input type=password></form>",
+        ),
+        prose(7, 90),
+    ),
     "/debounced": (
         shell("""const due = Date.now() + 800;
             const look = () => Date.now() < due ? setTimeout(look, 400) : app.append("Calm now");

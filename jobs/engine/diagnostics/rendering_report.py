@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from jobs.connectors.trace import BrowserTrace, Exchange
 from jobs.engine.diagnostics import rendering_sentences as sentences
-from jobs.engine.fetch.page_rendering import standing_cause
+from jobs.engine.fetch.page_rendering import may_hide_its_form, standing_cause
 from jobs.models import Document
 from jobs.policy.content.results import Failed, Obstacle, Page, Read, Redirected, Result
 from jobs.policy.profile import Profile
@@ -80,6 +80,10 @@ def _in_a_crawl(
 ) -> str:
     assert page.scripts
     if page.obstacle == Obstacle.LOGIN_PAGE:
+        if may_hide_its_form(profile, page.scripts):
+            return (
+                "A crawl would render it, since its scripts may put content in place of its form."
+            )
         return "A crawl would not render it, since it is a login page."
     if not (cause := standing_cause(profile.rendering, page, before)):
         if not page.scripts.may_add:

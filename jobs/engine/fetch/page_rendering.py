@@ -27,7 +27,7 @@ from jobs.policy.logins.credentials import Method
 from jobs.policy.profile import Profile
 from jobs.policy.rendering.parts import Parts
 from jobs.policy.rendering.record import RenderCause, Rendering, RenderingMode, RenderOutcome
-from jobs.policy.rendering.shells import THIN
+from jobs.policy.rendering.shells import THIN, Scripts
 from jobs.policy.scope.crawl_rules import Action
 
 Extract = Callable[[Download], Awaitable[Result]]
@@ -94,10 +94,9 @@ class PageRendering:
         before = Rendering.from_stored(known.rendering)
         cause = standing_cause(self._profile.rendering, page, before)
         if page.obstacle == Obstacle.LOGIN_PAGE:
-            has_form_login = self._profile.access.credentials.method == Method.FORM
-            if not (has_form_login and scripts.may_add) or self.renderer.problem:
+            if self.renderer.problem or not may_hide_its_form(self._profile, scripts):
                 return plain
-            cause = RenderCause.SHELL  # its scripts may hide the form from one who is logged in
+            cause = RenderCause.SHELL
         if not (cause or scripts.may_add):
             return plain
         part = self._parts.of(plain.address, scripts, len(page.text) < THIN)
@@ -176,6 +175,12 @@ class PageRendering:
         if page.noindex and not plain.page.noindex:
             return True
         return adds_content(plain.page.text, page.text, new_links, rendered.data)
+
+
+def may_hide_its_form(profile: Profile, scripts: Scripts) -> bool:
+    """Whether what looks like a login page may be an application that holds a form in reserve."""
+    has_form_login = profile.access.credentials.method == Method.FORM
+    return scripts.may_add and (has_form_login or scripts.has_a_gap)
 
 
 def standing_cause(mode: RenderingMode, page: Page, before: Rendering | None) -> RenderCause | None:
