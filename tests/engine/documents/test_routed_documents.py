@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.connectors.web.connector import WebConnector
+from jobs.connectors.web.renderer import WebRenderer
 from jobs.engine.core import address_lookup
 from jobs.engine.lifecycle.check_now import documents_to_check
 from jobs.engine.manage import exclusion, traps
@@ -36,6 +37,7 @@ def application(crawled, monkeypatch):
             return Read(address, page)
 
         monkeypatch.setattr(WebConnector, "fetch", fetch)
+        monkeypatch.setattr(WebRenderer, "fetch_route", fetch)
         return crawled({"*": error(404), **dict(pages)}, start=start)
 
     return crawl

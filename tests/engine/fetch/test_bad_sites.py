@@ -33,7 +33,7 @@ def drip():
         ({"/": moved("/in"), "/in": Answer("<input type=password>")}, "It is a login page."),
         ({"/": moved("https://id.test/oauth2/authorize")}, "looks like a login page"),
         ({"/": moved("https://new.test/")}, "add this start address: https://new.test/"),
-        ({"/": Answer("<div id=root></div><script src=app.js></script>")}, "without JavaScript"),
+        ({"/": Answer("<div id=root></div><script src=app.js></script>")}, "app.js failed"),
         ({"/robots.txt": robots("User-agent: *\nDisallow: /")}, "robots.txt forbids"),
         ({"/robots.txt": error(500)}, "robots.txt answered 500"),
         ({"/": Answer(status=0)}, "closed the connection"),
