@@ -264,9 +264,10 @@ def test_a_save_that_fails_in_a_dialog_says_so_there(console, page, failure):
     page.goto(console + filled("/sources/<source_id>/edit/"))
     page.get_by_role("link", name="Edit quota").click()
     page.locator("#id_per_hour").fill("77")
-    page.route("**/quotas/**", lambda r: r.fulfill(**failure) if failure else r.abort(), times=1)
+    page.route("**/quotas/**", lambda r: r.fulfill(**failure) if failure else r.abort())
     page.keyboard.press("Enter")
     expect(page.locator("dialog #failure")).to_be_in_viewport()
+    page.unroute("**/quotas/**")
     page.keyboard.press("Enter")
     expect(page.locator("#quota-list")).to_contain_text("#77 is in force")
 

@@ -201,6 +201,17 @@ def test_no_browser_or_profile_outlives_the_command(installation, serve_site, sc
     assert_nothing_remains(scratch)
 
 
+def test_what_playwright_switches_off_stays_off(crawled, own_browser, scratch):
+    def look():
+        browser = running(scratch, "--remote-debugging-pipe")[0]
+        lists.extend(re.findall(r"--disable-features=(\S+)", " ".join(browser.cmdline())))
+
+    lists, pages = [], application()
+    crawled(pages | {"/app.js": once(look, pages["/app.js"])}, start="/home")
+    theirs, ours = (set(names.split(",")) for names in lists)
+    assert {name for name in theirs - ours if not re.search("^ms|Win$", name)} == set()
+
+
 @pytest.mark.parametrize(("user", "has_sandbox"), [(0, False), (1000, True)])
 def test_the_sandbox_is_on_unless_it_runs_as_root(monkeypatch, user, has_sandbox):
     monkeypatch.setattr(os, "geteuid", lambda: user)
