@@ -65,6 +65,7 @@ class Migration(migrations.Migration):
                     ("denied", "Denied"),
                     ("untrusted_certificate", "Untrusted certificate"),
                     ("no_browser", "No browser"),
+                    ("rendering", "Rendering"),
                 ],
                 db_default="",
                 max_length=24,

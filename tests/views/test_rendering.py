@@ -105,19 +105,22 @@ def test_screens_and_commands_show_what_the_browser_did(crawler_of, admin_client
     settings.BROWSER = ""
     pages = {f"/menu/{n}": shell("app.innerHTML = ''", f"{PROSE} {n}") for n in "abcdef"}
     pages["/app/leave"] = showing("/leave.txt?token=quoxil")
+    pages["/app/lost"] = showing("/lost.txt")
     crawler = crawler_of({"/": html("home", *pages), **pages})
     site, source = crawler.site, crawler.job.source
     site.pages["/leave.txt?token=quoxil"] = data("Thirty days of leave")
-    assert "Pages rendered in a browser: 4." in said("crawl", source.name)
+    site.pages["/lost.txt"] = Answer("", status=404)
+    assert "Pages rendered in a browser: 5." in said("crawl", source.name)
     job_page = Screen(admin_client.get(source.get_absolute_url()))
-    assert "4 rendered" in job_page.text(".figures")
+    assert "5 rendered" in job_page.text(".figures")
     assert "/app/" in job_page.text("#rendered-parts")
     assert "/menu/" not in job_page.text("#rendered-parts")
     told = said("explain", crawler.address("/app/leave"))
     assert "was rendered, since it shows no content" in told
     assert "/leave.txt\n" in told and "quoxil" not in told
+    assert "last rendering failed" in steps_of(crawler, "/app/lost")["Rendering"]
     menus = [steps_of(crawler, f"/menu/{n}")["Rendering"] for n in "abcdef"]
-    assert sum("3 renderings added nothing" in menu for menu in menus) == 3
+    assert sum("3 renderings in its part of the site added nothing" in menu for menu in menus) == 3
 
     screen = fetched(admin_client, crawler, "/app/leave")
     assert "Thirty days" in screen.text(".with") and "No text" in screen.text(".without")

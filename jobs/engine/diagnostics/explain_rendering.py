@@ -23,10 +23,15 @@ def account_of(document: Document, profile: Profile) -> RenderingAccount | None:
     """None if there is nothing to say, as for a file or a page that has never been read."""
     if not profile.traits.has_robots_txt:
         return None
-    if document.error and document.error_cause == ErrorCause.NO_BROWSER and not document.points_to:
+    failure = document.error_cause if document.error and not document.points_to else None
+    if failure == ErrorCause.NO_BROWSER:
         return RenderingAccount("It needs rendering, and its last check found no browser to use.")
     if record := Rendering.from_stored(document.rendering):
         return _of_record(record, is_outdated=bool(document.error))
+    if failure == ErrorCause.RENDERING:
+        return RenderingAccount(
+            "It needs its scripts to show its content. Its last rendering failed."
+        )
     if not (_is_a_page(document) or document.answer == Answer.OBSTACLE) or document.error:
         return None
     if profile.rendering == RenderingMode.NEVER:

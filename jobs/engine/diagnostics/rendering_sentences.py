@@ -31,4 +31,4 @@ def of_needless_part(renderings: int, needless: int) -> str:
         return "the same scripts have added nothing in other parts of the site"
     latest = "the last " if needless < renderings else ""
     times = "the one rendering" if renderings == 1 else f"{latest}{needless:,} renderings"
-    return f"in its part of the site, {times} added nothing"
+    return f"{times} in its part of the site added nothing"

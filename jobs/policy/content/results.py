@@ -47,6 +47,7 @@ class ErrorCause(StrEnum):
     DENIED = "denied"  # the server works, and this document's permissions keep the crawl out
     UNTRUSTED_CERTIFICATE = "untrusted_certificate"
     NO_BROWSER = "no_browser"  # the page needs JavaScript, and no browser can be started
+    RENDERING = "rendering"  # the page needs JavaScript, and failed in the browser
 
 
 class Obstacle(StrEnum):

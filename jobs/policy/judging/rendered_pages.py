@@ -82,7 +82,9 @@ class Attempt:
 
     def _as_failure(self, failure: Failed) -> Failed:
         needs = "It needs JavaScript. " if failure.cause == ErrorCause.NO_BROWSER else ""
-        return replace(failure, reason=needs + failure.reason, links=tuple(self.plain.page.links))
+        cause = failure.cause if failure.refused else failure.cause or ErrorCause.RENDERING
+        links = tuple(self.plain.page.links)
+        return replace(failure, reason=needs + failure.reason, cause=cause, links=links)
 
     def succeeded(self, cause: RenderCause, rendered: Rendered, page: Page | None) -> Result:
         """`page` is the rendered one, if it has added content."""
