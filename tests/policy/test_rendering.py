@@ -135,6 +135,22 @@ def test_which_faults_fail_a_page(load, kind, text, before, is_full, fails):
     assert why_failed(as_served(), rendered, text, before, is_full).endswith("Why.") == fails
 
 
+@pytest.mark.parametrize(
+    ("gone", "edited", "text", "fails"),
+    [
+        (MENU, OWN_DATA._replace(digest=9), prose(1) + " More.", False),
+        (MENU, OWN_DATA._replace(digest=9), prose(1)[: len(prose(1)) * 3 // 4], True),
+        (MENU, OWN_DATA, prose(1) + " No menu.", True),
+        (OWN_DATA, MENU._replace(digest=9), prose(2), True),
+    ],
+)
+def test_an_edit_counts_although_another_pages_data_is_gone(gone, edited, text, fails):
+    gone = gone._replace(digest=None)
+    faults = (Fault(gone, FaultKind.MISSING, "Why."),)
+    rendered = Rendered(b"", f"{SITE}/leave", loads=(gone, edited), faults=faults)
+    assert bool(why_failed(as_served(), rendered, text, BEFORE, is_full=False)) == fails
+
+
 @pytest.mark.parametrize(("text", "fails"), [("Could not load", True), ("Acme portal", False)])
 def test_a_new_page_whose_second_request_fails(text, fails):
     item = Load(f"{SITE}/api/7", is_script=False, is_own=True, digest=None)

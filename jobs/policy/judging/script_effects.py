@@ -20,6 +20,8 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")  # in JSON
 _HASHED_NAME = re.compile(r"[/._-](?=[\w-]*[\dA-Z])[\w-]{8,}(?:\.\w+)?\.m?js(?:$|\?)")
 # Fewer new words than this are a clock or a button, unless the page loaded them as data.
 _FEWEST_NEW_WORDS = 8
+# A text that keeps this share of its length has lost no section to a missing file.
+_KEPT_BY_AN_EDIT = 0.9
 
 
 class FaultKind(Enum):
@@ -139,7 +141,8 @@ def _why_changed(
     for fault in rendered.faults:
         load = fault.load
         is_the_cause = doubts_own if load.is_own else lost_most and is_own_as_before
-        if load.address in had and (load.address, load.body) not in failed and is_the_cause:
+        is_new = load.address in had and (load.address, load.body) not in failed
+        if is_new and is_the_cause and not _is_an_edit(before, plain, rendered, fault, text):
             return fault.reason
     # What follows came with status 200, as a maintenance page does.
     has_moved = any(load.is_json and load.address not in had for load in own)
@@ -152,6 +155,28 @@ def _why_changed(
     lost_what_was_added = len(text) - served < (before.text_length - served) / 2
     has_lost = (lost_most and len(text) < THIN) or (lost_what_was_added and not is_full)
     return _new_trouble(before, rendered) if has_lost else ""
+
+
+def _is_an_edit(
+    before: Rendering, plain: Read, rendered: Rendered, fault: Fault, text: str
+) -> bool:
+    """Whether other data has changed the text, and the missing data has cost next to none of it.
+
+    A site's own search may load the data of every page, including one that has been deleted.
+    """
+    if fault.kind != FaultKind.MISSING or fault.load.is_script:
+        return False
+    if len(text) < max(SCANT, _KEPT_BY_AN_EDIT * before.text_length):
+        return False
+    answers = {(load.address, load.digest) for load in before.loads}
+    had = {address for address, answer in answers if answer}
+    data = [load for load in rendered.loads if load.is_own and load.digest and not load.is_script]
+    edited = [
+        one for one in data if one.address in had and (one.address, one.digest) not in answers
+    ]
+    if _is_named_after(fault.load, plain.address):
+        return any(_is_named_after(load, plain.address) for load in edited)
+    return bool(edited)
 
 
 def _new_trouble(before: Rendering, rendered: Rendered) -> str:
