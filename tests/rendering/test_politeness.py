@@ -39,9 +39,10 @@ def test_a_page_opens_no_more_connections_than_the_host_allows(crawled):
     assert (crawler.text("/"), crowded) == ("012345", [])
 
 
-def test_scripts_and_data_are_charged_and_wait_for_the_quota(crawler_of, clock):
-    crawler = crawler_of(application(**{f"p{n}": f"Page {n}" for n in range(6)}), start="/home")
-    set_quotas(f"{crawler.site.origin}#6")
+@pytest.mark.parametrize(("quota", "pages"), [(6, 6), (2, 0)])  # a page takes three requests
+def test_scripts_and_data_are_charged_and_wait_for_the_quota(crawler_of, clock, quota, pages):
+    crawler = crawler_of(application(**{f"p{n}": f"Page {n}" for n in range(pages)}), start="/home")
+    set_quotas(f"{crawler.site.origin}#{quota}")
     crawl, hours = crawler.start(), []
     while not crawl.ended_at and len(hours) < 8:
         crawler.site.requests.clear()
@@ -51,8 +52,8 @@ def test_scripts_and_data_are_charged_and_wait_for_the_quota(crawler_of, clock):
         hours.append(len(crawler.site.asked()))
         clock.skip(minutes=62)
         crawl.refresh_from_db()
-    assert max(hours) <= 6
-    assert counts(crawl) == {"added": 7}
+    assert max(hours) <= quota
+    assert counts(crawl) == {"added": 1 + pages}
 
 
 def test_data_and_the_rendered_page_obey_the_size_limit(crawled, limit):

@@ -6,7 +6,7 @@ pipeline, and reports the outcome to the job's queue.
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -204,10 +204,8 @@ class HostSlot:
             return Failed(queue.row.problem, final=True)
         was_probe, pipeline = queue.is_probing, queue.pipeline
         gate = CrawlGate(queue, self.throttle, self._reservations)
-        now = db_clock.now()
-        since = (
-            now if document.at_once else max(filter(None, [document.due_since, now - _SHARED_FOR]))
-        )
+        has_a_quota = pipeline.profile.reading.may_render and self._has_a_quota(document)
+        since = _shared_since(document, has_a_quota)
         access = PageAccess(gate, self._robots, since, document.at_once)
         fetched = await pipeline.fetch(document.address, document.validators, access)
         if isinstance(fetched, Failed) and fetched.of_host:
@@ -218,10 +216,20 @@ class HostSlot:
             return fetched
         # Extraction needs no connection, so the next document may have this one's. But under a
         # quota, later pages would use up the fetches that this one needs for its scripts.
-        if not (pipeline.profile.reading.may_render and self._has_a_quota(document)):
+        if not has_a_quota:
             self._connected.discard(asyncio.current_task())
             self._loop.call_soon(self.fill)
         return await pipeline.read(fetched, document.validators, access)
 
     def _has_a_quota(self, document: DueDocument) -> bool:
         return any(line.per_hour for line in self._reservations.quotas.matching(document.address))
+
+
+def _shared_since(document: DueDocument, has_a_quota: bool) -> datetime | None:
+    """Under a quota, one page's requests may take several hours, so its answers must last."""
+    now = db_clock.now()
+    if document.at_once:
+        return now
+    if has_a_quota:
+        return document.due_since
+    return max(filter(None, [document.due_since, now - _SHARED_FOR]))
