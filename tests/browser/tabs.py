@@ -8,8 +8,6 @@ from tests.browser import forms
 
 NOTICES = "#conflict, #failure, main .notice.trouble[role=status], .errornote, .errorlist li"
 # Sends the next form twice at once, as a browser without our script does on a double click.
-BOX_IN_VIEW = """button => button.isConnected
-    && (button.scrollIntoViewIfNeeded(), button.getBoundingClientRect().toJSON())"""
 SEND_TWICE = """() => addEventListener("submit", ({target: form, submitter: button}) => {
   const body = new FormData(form, button);
   const headers = form.closest("dialog") ? {"HX-Request": "true", "HX-Target": "dialog"} : {};
@@ -69,10 +67,8 @@ class Tab:
     def _press(self, button, twice):
         page = self.page
         page.mouse.move(0, 0)
-        button.wait_for()
-        # A page that polls may replace the button at any moment.
-        while not (box := button.evaluate(BOX_IN_VIEW)):
-            pass
+        button.scroll_into_view_if_needed()
+        box = button.bounding_box()
         spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         shown = button.element_handle()
         if twice:

@@ -86,6 +86,8 @@ def tabs(console, page, form):
     address = console + (form.prepare() or filled(form.path))
     sign_in(page, console)
     page.context.add_init_script("Date.now = () => 1")  # no double click is too slow
+    # A hidden tab does not poll, so it keeps the buttons that the other tab has made stale.
+    page.context.add_init_script("Object.defineProperty(document, 'hidden', {value: true})")
     first, second = Tab(page, form, address), Tab(page.context.new_page(), form, address)
     yield first, second
     assert form.route in {resolve(urlsplit(sent.url).path).url_name for sent in first.sent}
