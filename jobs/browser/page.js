@@ -106,6 +106,8 @@ function roots() {
 }
 const everywhere = (selector) => roots().flatMap((root) => [...root.querySelectorAll(selector)]);
 
+// A request may begin between two steps. No timer fires until tab.py has waited for that one too.
+let requestsReported = 0;
 let horizon = HORIZON;
 let frames = 0;
 let scrolls = 0;
@@ -158,16 +160,15 @@ async function step(selector, waiting) {
     await nextFrame();
     return "busy";
   }
-  const requestsBefore = requests;
-  while (requests === requestsBefore) {
+  while (requests === requestsReported) {
     const changesBefore = changes;
     await nextFrame();
     if (watchesTheViewport) await nextFrame();
-    if (requests !== requestsBefore) break;
+    if (requests !== requestsReported) break;
     if (tasksUnderWay && framesLeftForTasks-- > 0) continue;
     if (changes !== changesBefore && frames++ < MOST_FRAMES) continue;
     let hasFired = false;
-    for (let left = 500; left && requests === requestsBefore && clock.fireNext(horizon); left--) {
+    for (let left = 500; left && requests === requestsReported && clock.fireNext(horizon); left--) {
       hasFired = true;
       await nextTask();
     }
@@ -182,6 +183,7 @@ async function step(selector, waiting) {
     return isUnfinished ? "unfinished" : "done";
   }
   frames = 0;
+  requestsReported = requests;
   return "busy";
 }
 

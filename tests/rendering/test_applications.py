@@ -1,9 +1,11 @@
 """What applications do, all in one crawl."""
 
+import asyncio
 import time
 
 import pytest
 
+from jobs.browser.interception import Interception
 from tests.crawler import counts
 from tests.rendering.apps import data, script, shell
 from tests.site import Answer, error, html, moved, prose
@@ -186,6 +188,22 @@ def test_each_kind_of_application_is_read(crawler_of):
     again = crawler.crawl({"/broken": error(404), "/challenge": html("open")})
     assert (again.rendered, again.changed) == (0, 1)
     assert crawler.document("/old").state == "redirect"
+
+
+def test_timers_wait_for_a_request_that_begins_just_as_the_page_seems_idle(crawler_of, monkeypatch):
+    async def idle_on_a_busy_machine(self, idle=Interception.idle):
+        await idle(self)
+        await asyncio.sleep(0.1)
+
+    monkeypatch.setattr(Interception, "idle", idle_on_a_busy_machine)
+    page = shell("""const signal = AbortSignal.timeout(20);
+        const pause = () => new Promise(resolve => setTimeout(resolve, 9));
+        const more = n => fetch("/slow.json?" + n, {signal}).then(r => r.json());
+        more(1).then(pause).then(pause).then(pause).then(() => more(2))
+          .then(d => app.append(d.body))""")
+    crawler = crawler_of({"/": page, "/slow.json?1": slowly, "/slow.json?2": slowly})
+    assert counts(crawler.crawl()) == {"added": 1}
+    assert crawler.text("/") == "Worth the wait"
 
 
 def test_the_selector_that_a_source_waits_for(crawler_of, limit):
