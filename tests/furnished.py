@@ -67,6 +67,7 @@ def _pages():
         **fan(30),
         **_ARTICLES,
         "/": html(_MARKUP, *links, *_ARTICLES, "/1", head=head, X_Note=_HEADER),
+        "/4": article(7, "/article-0"),
         "/many": html("many", *(f"/{n}" for n in range(2, 31))),
         "/moved": moved("/1"),
         "/broken": moved(f"odd:{_HEADER}"),

@@ -146,5 +146,7 @@ def _limit_links(page: Page, limits: Limits) -> None:
             f"Only the first {limits.links_per_page:,} of its {len(links):,} links are followed "
             f"({variable('links_per_page')})."
         )
-    page.links = links[: limits.links_per_page]
+    if too_long or page.links_left_out:
+        page.links = links[: limits.links_per_page]
+        page.link_texts = {a: page.link_texts[a] for a in page.links if a in page.link_texts}
     page.note = " ".join(filter(None, notes))

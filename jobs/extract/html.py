@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from jobs.extract import crawled
 from jobs.extract.html_text import write_html
 from jobs.extract.pages.appearance import write_out_appearance
+from jobs.extract.pages.link_texts import link_texts
 from jobs.extract.pages.main_content import main_content
 from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.scripts import has_empty_mount_point, scripts_of, with_its_gaps
@@ -75,20 +76,23 @@ def extract_html(
     if "refresh" in words and (refresh := _refresh(tree)):
         at_once, reference = refresh
         places = [
-            *_routes(base, [reference], reading),
+            *_routes(base, [reference], reading).values(),
             resolve(base, with_query_in(encoding, reference)),
         ]
         page.refresh = places[0] if at_once else None
         references.append(reference)
     page.nofollow = "nofollow" in tags and any(references)
+    followed: dict[str, str | None] = {}
     if "nofollow" not in tags:
         targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
-        routes = _routes(base, references, reading) if "#/" in words or "#!" in words else []
+        routes = _routes(base, references, reading) if "#/" in words or "#!" in words else {}
         # Without scripts nothing could show its own routes. The browser removes those that it ran.
         if routes and not (page.scripts or tree.css_first("base[data-rendered]")):
-            routes = [route for route in routes if without_route(route) != address]
+            routes = {r: route for r, route in routes.items() if without_route(route) != address}
         sent = [with_query_in(encoding, target) for target in targets]
-        links = [*resolve_all(base, sent), *routes, page.canonical]
+        followed = dict(zip(targets, resolve_all(base, sent), strict=True))
+        followed |= routes
+        links = [*followed.values(), page.canonical]
         page.links = [link for link in dict.fromkeys(links) if link]
 
     scripted = remove_unseen(tree, words)
@@ -97,7 +101,11 @@ def extract_html(
     if tree.body:
         write_out_appearance(tree.body, words)
     roots, passwords, page.note = main_content(tree, words, page.crawled, reading, scripted)
-    page.link_text = one_line(" ".join(a.text() for root in roots for a in root.css("a[href]")))
+    anchors = [(a, a.text()) for root in roots for a in root.css("a[href]")]
+    page.link_text = one_line(" ".join(text for _, text in anchors))
+    if reading.follows_links and not page.noindex:
+        page.link_texts = link_texts(anchors, followed, reading.obey_tags and "nofollow" in words)
+        page.link_texts.pop(address, None)
     writer = TextWriter()
     for root in roots:
         write_html(writer, root)
@@ -142,11 +150,12 @@ def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
     return None
 
 
-def _routes(base: str, references: list[str], reading: ExtractOptions) -> list[str]:
+def _routes(base: str, references: list[str], reading: ExtractOptions) -> dict[str, str]:
+    """By reference."""
     if not reading.may_render:
-        return []
-    found = (resolve_route(base, reference) for reference in references if "#" in reference)
-    return [address for address in found if address and route_of(address)]
+        return {}
+    found = ((r, resolve_route(base, r)) for r in references if "#" in r)
+    return {reference: address for reference, address in found if address and route_of(address)}
 
 
 def _is_a_shell(page: Page, has_mount_point: bool, has_links: bool) -> bool:

@@ -22,6 +22,7 @@ from jobs.models.host_rule import HostRule
 from jobs.models.job import Chore, Job
 from jobs.models.judging import FailureGroup, NotFoundProbe, ReplacedVersion
 from jobs.models.link import Link, Propagation
+from jobs.models.link_text import IncomingTexts, LinkTextCount, OutgoingTexts
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
 from jobs.models.people import Assignment, Invitation, Token
@@ -64,15 +65,18 @@ __all__ = [
     "HostCount",
     "HostQueue",
     "HostRule",
+    "IncomingTexts",
     "Invitation",
     "Job",
     "KeyRecord",
     "Link",
+    "LinkTextCount",
     "LogEntry",
     "Login",
     "ManagedProperty",
     "NotFoundProbe",
     "Notice",
+    "OutgoingTexts",
     "Output",
     "Propagation",
     "Provider",

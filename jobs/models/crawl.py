@@ -42,6 +42,8 @@ class CrawlPhase(models.IntegerChoices):
     REMOVE = 8, "Removing documents"
     FORGET = 9, "Forgetting what left the scope"
     PURGE = 10, "Deleting unlinked addresses"
+    HEIRS = 24, "Following links to redirects and copies"
+    LINK_TEXTS = 25, "Indexing the text of links"
     RESEND = 11, "Resending what could not be read"
     CLOSE = 12, "Finishing"
 

@@ -107,6 +107,12 @@ def withdraw(keys: Collection[str], output_ids: Collection[int] | None = None) -
         _renew(rows, document=None)
 
 
+def repeat(keys: Collection[str], output_ids: Collection[int]) -> None:
+    """Queues these documents again, for those of the outputs that should hold them."""
+    if keys:
+        _renew(Delivery.objects.filter(output__in=output_ids, key__in=keys, document__isnull=False))
+
+
 def _renew(rows: QuerySet[Delivery], above: int = 0, **changes: None) -> None:
     version = Greatest(F("version") + 1, max(new_version(), above + 1))
     untried = {"refusal": "", "failures": 0, "postponements": 0, "retry_at": None}

@@ -13,7 +13,7 @@ from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersi
 from jobs.models.document import State
 from jobs.policy.content.results import ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
-from jobs.store import bulk, keyset, links, scans
+from jobs.store import bulk, keyset, link_texts, links, scans
 from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
@@ -210,7 +210,9 @@ def drop_texts(loaded: Collection[Document]) -> None:
     """Deletes the texts of documents that stay known, and that a `Tracker` will write."""
     for document in loaded:
         document.note_text(None)
-    delete_texts([document.pk for document in loaded])
+    ids = [document.pk for document in loaded]
+    delete_texts(ids)
+    link_texts.forget_uncounted(ids)
 
 
 def erase(ids: Collection[int]) -> None:
@@ -219,5 +221,6 @@ def erase(ids: Collection[int]) -> None:
     ReplacedVersion.objects.filter(document__among=ids).delete()
     scans.forget_documents(ids)
     links.delete_from(ids)
+    link_texts.erase(ids)
     Propagation.objects.filter(document__among=ids).delete()
     Document.objects.filter(id__among=ids).delete()

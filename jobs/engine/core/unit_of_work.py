@@ -14,11 +14,12 @@ from jobs.engine.core.profiles import profile_of
 from jobs.models import Chore, Crawl, Document, Job, LogEntry, Output, Removal
 from jobs.models.crawl import Outcome
 from jobs.models.job import ChoreKind
+from jobs.models.output import BUILT_IN
 from jobs.policy.access.rules import AccessRule
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.sliding_window import counted
 from jobs.policy.profile import Profile
-from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, search
+from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, link_texts, search
 
 _LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
 _OF_THE_DOCUMENT = ["host", "key", "rule_id", "address"]
@@ -42,6 +43,9 @@ class UnitOfWork:
         self._withdrawn: set[str] = set()
         self._rules: dict[int, AccessRule] = {}
         self._restricted: set[str] = set()
+        # The pages whose links may count otherwise than before, and the links that were just read.
+        self._linking: dict[int, Document] = {}
+        self._link_texts: dict[int, str] = {}
         self._watch(job)
         # `job.crawl` is None once the crawl has ended, so a finished crawl's counts never change.
         self.crawl = job.crawl
@@ -142,6 +146,7 @@ class UnitOfWork:
         self.job.indexed += not document.indexed
         document.indexed = True
         self._sent[self.output_key(document.key)] = document.pk
+        self._linking[document.pk] = document
 
     def restrict(self, document: Document, rule: AccessRule | int) -> None:
         """Gives the document a rule, or an id such as REFUSED, and sends it again if it is indexed.
@@ -168,6 +173,39 @@ class UnitOfWork:
         self.job.indexed -= document.indexed
         document.indexed = document.held = False
         self._withdrawn.add(self.output_key(document.key))
+        self._linking[document.pk] = document
+
+    @property
+    def keeps_link_texts(self) -> bool:
+        """Where pages have permissions of their own, one's words must not lead to another."""
+        return self.profile.traits.follows_links and not self.profile.traits.has_permissions
+
+    def note_link_texts(self, page: Document, packed: str) -> None:
+        self._linking[page.pk], self._link_texts[page.pk] = page, packed
+
+    def settle_link_texts(self, ids: Collection[int], hides: bool = False) -> None:
+        """Sends the built-in search those of these documents that links now describe otherwise.
+
+        With `hides`, one that has lost a word is withheld until then.
+        """
+        if not ids:
+            return
+        reworded, narrowed = link_texts.settle(self.job.pk, ids)
+        built_in = [output.pk for output in self.outputs if output.kind == BUILT_IN]
+        deliveries.repeat([self.output_key(key) for key in reworded], built_in)
+        if hides:
+            search.withhold([self.output_key(key) for key in narrowed])
+
+    def _flush_link_texts(self) -> None:
+        """What a page has said of others goes at once when the page itself can be found no more."""
+        job_id, pages = self.job.pk, self._linking.values()
+        targets = link_texts.recount(job_id, pages, self._link_texts)
+        if self._restricted:
+            targets |= link_texts.targets_that_lost_a_text(job_id)
+        if targets:
+            self.settle_link_texts(link_texts.mark_settled(job_id, targets), bool(self._restricted))
+        unindexed = {page.pk for page in pages if not page.indexed}
+        link_texts.refresh(job_id, set(self._sent.values()) - unindexed, unindexed)
 
     def recount(self, at_once: bool = False) -> None:
         """Asks for a new census. Unless `at_once`, it waits out the rest after the last one."""
@@ -183,6 +221,9 @@ class UnitOfWork:
             deliveries.put(self.outputs, self._sent, self.profile.audience)
         deliveries.withdraw(self._withdrawn)
         search.withhold(self._restricted)
+        if self._linking and self.keeps_link_texts:
+            self._flush_link_texts()
+        self._linking, self._link_texts = {}, {}
         self._log, self._sent, self._withdrawn = [], {}, set()
         self._rules, self._restricted = {}, set()
         for row, before in self._rows:

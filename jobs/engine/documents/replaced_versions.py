@@ -20,9 +20,11 @@ from jobs.policy.content.results import Answer, Failed, Page
 from jobs.policy.judging.judge import HOUR, place_key
 from jobs.policy.judging.text_comparison import TextChange, Version
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import bulk, documents, frontier, graph, links
+from jobs.store import bulk, documents, frontier, graph, link_texts, links
 
 _COLUMNS = [field.attname for field in ReplacedVersion._meta.concrete_fields]
+# In a version's content, the key of what its links said.
+_PACKED = "packed_link_texts"
 
 
 def said_by(page: Page | None) -> Version:
@@ -48,9 +50,11 @@ def version_of(document: Document, now: datetime, **successor: Any) -> ReplacedV
 def keep(versions: Sequence[ReplacedVersion], texts: Mapping[int, Page]) -> None:
     if not versions:
         return
+    said = link_texts.on_pages([version.pk for version in versions])
     for version in versions:
         if page := texts.get(version.pk):
             version.content = {name: getattr(page, name) for name in documents.TEXT_COLUMNS}
+            version.content[_PACKED] = said.get(version.pk, "")
     ReplacedVersion.objects.filter(document__among=[version.pk for version in versions]).delete()
     rows = [[getattr(version, name) for name in _COLUMNS] for version in versions]
     bulk.insert(ReplacedVersion, _COLUMNS, rows)
@@ -116,7 +120,8 @@ def changes_of(versions: Sequence[ReplacedVersion]) -> dict[int, TextChange]:
 
 
 def _page(version: ReplacedVersion) -> Page | None:
-    return Page(**version.content) if version.content else None
+    fields = {name: value for name, value in (version.content or {}).items() if name != _PACKED}
+    return Page(**fields) if fields else None
 
 
 def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGroup) -> None:
@@ -132,6 +137,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
         document.answer, document.answer_reason = version.answer, version.answer_reason
         document.fingerprint, document.points_to = version.fingerprint, version.points_to
         document.note_text(_page(version))
+        work.note_link_texts(document, (version.content or {}).get(_PACKED, ""))
         if version.indexed and version.content:
             work.index(document)
             document.held = version.held

@@ -49,7 +49,7 @@ from jobs.policy.scheduling.check_history import Finding
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.policy.scope.file_types import short_name
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import crawled_properties, documents, frontier
+from jobs.store import crawled_properties, documents, frontier, link_texts
 
 
 def save_results(
@@ -101,6 +101,7 @@ class _Batch:
         self.traps = TrapWatch(work)
         self.outlinks: list[Outlinks] = []
         self.texts: dict[int, Page] = {}
+        self.link_texts: dict[Document, Mapping[str, list[str]]] = {}
         self.scanned: list[tuple[Document, Page]] = []
         self.arrivals: list[Document] = []
         self.contents_left: set[tuple[int, bool]] = set()
@@ -213,6 +214,8 @@ class _Batch:
         self.judge.keep_replaced_versions()
         documents.write_texts(self.texts | intake.take_in(work, self.scanned, self.texts))
         ids = self.traps.relink(self.outlinks)
+        for page, texts in self.link_texts.items():
+            work.note_link_texts(page, link_texts.packed(texts, ids, page.pk))
         if self.has_a_start:
             self.traps.look_again()
         if work.profile.scope.setting == CrawlSetting.FEED:
@@ -284,10 +287,11 @@ class _Batch:
         self.crawled.append(page.crawled)
         # A suspect that has changed may now vouch for the addresses that it links to.
         known = current and not (changed and document.family)
+        known = known and (was_page or answer != Answer.PAGE)
         links = Outlinks(
             document, page.links, LinkKind.LINK, page.has_all_links, page.links_left_out
         )
-        self._link(links, known)
+        self._link(links, known, None if page.obstacle else page.link_texts)
         self._place(document, changed, resend=respelled or not (current and was_page))
 
     def _place(self, document: Document, changed: bool, resend: bool) -> None:
@@ -323,11 +327,18 @@ class _Batch:
         elif transitions.failed(self.work, document, failure, self.judge.group_id(document)):
             self._link(Outlinks(document), known=False)
 
-    def _link(self, outlinks: Outlinks, known: bool) -> None:
-        """Queues the links for saving. With `known`, an unchanged fingerprint skips them."""
+    def _link(
+        self, outlinks: Outlinks, known: bool, texts: Mapping[str, list[str]] | None = None
+    ) -> None:
+        """Queues the links for saving. With `known`, an unchanged fingerprint skips them.
+
+        Without `texts`, the stored ones count for as long as the page is indexed.
+        """
         document, addresses, kind, is_complete, left_out = outlinks
         rest = "" if is_complete else " …"
-        fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}{rest}")
+        fingerprint = digest(f"{kind} {' '.join([*addresses, *left_out])}{rest}{texts or ''}")
         if not (known and fingerprint == document.links_fingerprint):
             document.links_fingerprint = fingerprint if self.work.profile.store_links else None
             self.outlinks.append(outlinks)
+            if texts is not None:
+                self.link_texts[document] = texts

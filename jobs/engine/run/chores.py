@@ -16,14 +16,14 @@ from jobs.engine.documents.link_discovery import register
 from jobs.engine.lifecycle import check_now, control, sweep_timing
 from jobs.engine.run import catch_up, sweep
 from jobs.engine.traps import cutting, merging
-from jobs.models import Chore, Crawl, Document, LogEntry, Removal, StartAddress
+from jobs.models import Chore, Crawl, Document, LinkTextCount, LogEntry, Removal, StartAddress
 from jobs.models.crawl import CrawlKind
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import START, Offer
-from jobs.store import deliveries, documents, frontier, graph, keyset, links, scans
+from jobs.store import deliveries, documents, frontier, graph, keyset, link_texts, links, scans
 from jobs.store import removals as stored
 from jobs.store.documents import DocumentFilter
 from jobs.store.graph import Step
@@ -65,6 +65,10 @@ def _delete(work: UnitOfWork, chore: Chore) -> bool:
     log = LogEntry.objects.filter(job=work.job).values_list("id", flat=True)
     if entries := list(log[: 10 * CHUNK]):
         LogEntry.objects.filter(id__among=entries).delete()
+        return True
+    counts = link_texts.counts_of(work.job.pk)
+    if some := list(counts.values_list("id", flat=True)[: 10 * CHUNK]):
+        LinkTextCount.objects.filter(id__among=some).delete()
         return True
     work.job.source.delete()
     return False

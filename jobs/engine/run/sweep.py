@@ -21,7 +21,7 @@ from jobs.engine.documents import (
 )
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
-from jobs.engine.run import sweep_chunks, sweep_copies, sweep_removals
+from jobs.engine.run import sweep_chunks, sweep_copies, sweep_link_texts, sweep_removals
 from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
 from jobs.models import Crawl, ReplacedVersion
 from jobs.models.crawl import CrawlKind, CrawlPhase
@@ -234,6 +234,8 @@ _PHASES: dict[CrawlPhase, Callable[[UnitOfWork, Crawl], CrawlPhase | None]] = {
     CrawlPhase.REMOVE: sweep_removals.remove,
     CrawlPhase.FORGET: sweep_removals.forget,
     CrawlPhase.PURGE: sweep_removals.purge,
+    CrawlPhase.HEIRS: sweep_link_texts.heirs,
+    CrawlPhase.LINK_TEXTS: sweep_link_texts.settle,
     CrawlPhase.RESEND: _resend,
     CrawlPhase.CLOSE: _close,
 }

@@ -78,7 +78,7 @@ def forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     This is skipped while removals are held, since the pages that led to those may be needed again.
     """
     if not has_read_all(crawl) or stored.held(work.job.pk).exists():
-        return CrawlPhase.RESEND
+        return CrawlPhase.HEIRS
     has_text = Exists(DocumentText.objects.filter(document=OuterRef("pk")))
     left = Q(in_scope=False, checked_at__isnull=False) | (~Q(answer=Answer.PAGE) & has_text)
     if (chunk := next_chunk(work, crawl, all_of(work).filter(left, indexed=False))) is None:
@@ -99,7 +99,7 @@ def purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     linked = Exists(Link.objects.filter(child=OuterRef("pk")))
     unlinked = all_of(work).filter(~linked, depth=None, indexed=False)
     if (chunk := next_chunk(work, crawl, unlinked)) is None:
-        return CrawlPhase.RESEND
+        return CrawlPhase.HEIRS
     crawl_log.keep_withheld(work.job.pk, chunk)
     documents.erase([document.pk for document in chunk])
     work.job.known -= len(chunk)

@@ -13,7 +13,7 @@ from jobs.models import Document, Link
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import bulk, crawl_log, documents, frontier, graph, links
+from jobs.store import bulk, crawl_log, documents, frontier, graph, link_texts, links
 
 _LIVE_LAST = F("lost_at").asc(nulls_last=True)
 _REVIVE = (
@@ -107,6 +107,7 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
     rows = [(*link, lost_at) for link, lost_at in moved.items()]
     bulk.insert(Link, [*columns, "lost_at"], rows, on_conflict=_REVIVE)
     crawl_log.keep_withheld(job_id, list(merged))
+    link_texts.pass_on(job_id, holder_ids)
     documents.erase(holder_ids)
     work.job.known -= len(merged)
     graph.enqueue(job_id, graph.Step.CHECK, unsupported - holder_ids.keys())

@@ -92,6 +92,7 @@ class Page:
     limit for one page. `is_closed`: the markup has its final closing tag, which a page that was cut
     off lacks. `structure` marks the text's headings, lists, tables and code: see `structure.py`.
     `whole_text` is a web page's text with its menus and other clutter, and is not stored.
+    `link_texts` gives, by address, what the links in its content say about other pages.
     """
 
     title: str = ""
@@ -106,6 +107,7 @@ class Page:
     fingerprint: int = 0
     links: list[str] = field(default_factory=list)
     links_left_out: list[str] = field(default_factory=list)
+    link_texts: dict[str, list[str]] = field(default_factory=dict)
     has_all_links: bool = True  # if not, it keeps the links that it had as well
     canonical: str | None = None
     refresh: str | None = None

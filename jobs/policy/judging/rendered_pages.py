@@ -148,7 +148,8 @@ def as_before(before: Rendering, known: Validators) -> NotModified | Redirected:
 
 
 def _plain_key(page: Page) -> int:
-    return digest(repr((page.fingerprint, page.links, page.noindex, page.canonical)))
+    facts = page.fingerprint, page.links, page.link_texts, page.noindex, page.canonical
+    return digest(repr(facts))
 
 
 def shell_key(shell: Content) -> int:
