@@ -11,12 +11,14 @@ from statistics import median
 from django.db import transaction
 
 from benchmarks.trimming import READERS, RULES, WORDS
+from jobs.engine.search.answers import Question, answer
 from jobs.models import Job
 from jobs.policy.access import identities, posix
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import OF_THE_DOCUMENT, AccessRule, rule_of
-from jobs.policy.search.query import parse_query
-from jobs.store import access_rules, bulk, fulltext, search
+from jobs.policy.search.scoring import Fields
+from jobs.store import access_rules, bulk
+from jobs.store.search import fulltext
 from jobs.store.trimming import UNTRIMMED
 from jobs.store.visibility import Visibility
 
@@ -41,7 +43,9 @@ def fill(files: int) -> None:
         for pk in range(first, min(first + _AT_ONCE, files + 1)):
             title, folder = " ".join(rng.choices(vocabulary, k=3)), pk // _FILES_A_FOLDER
             text = [word for word, share in WORDS.items() if rng.random() < share]
-            words[pk] = index.columns(title, " ".join(text + rng.choices(vocabulary, k=20)))
+            words[pk] = index.columns(
+                Fields(title, (), "", (), " ".join(text + rng.choices(vocabulary, k=20)))
+            )
             address = f"file:///srv/share/projects/folder-{folder}/minutes-{pk}.docx"
             filters = json.dumps({"title": title, "type": "docx", "size": pk})
             rule_id = of_folder[folder].id
@@ -69,5 +73,5 @@ def timings(samples: int) -> dict[str, list[tuple[float, int]]]:
 
 def _search(reader: Reader, word: str) -> tuple[float, int]:
     started = time.perf_counter()
-    total = search.find(Visibility(reader), parse_query(word), None, 0, 10).total
+    total = answer(Visibility(reader), Question(word)).total
     return time.perf_counter() - started, total

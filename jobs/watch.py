@@ -22,13 +22,16 @@ from jobs.engine.ocr import availability
 from jobs.engine.ocr.recogniser import Recogniser
 from jobs.engine.people import company_refresh
 from jobs.engine.system import alerts, retention
+from jobs.policy.scheduling.calendar import DAY
 from jobs.store import db_clock, scans
+from jobs.store.search import vocabulary
 
 logger = logging.getLogger(__name__)
 
 WATCH_SECONDS = 15
 # After a start, or after the machine has slept, workers need a while to show themselves.
 _SETTLING_SECONDS = 90
+_WORDS_SECONDS = 0.2
 _PRUNE_EVERY_SECONDS = 600
 _OCR_REST_SECONDS = 60
 
@@ -80,6 +83,7 @@ class Watch:
     def __init__(self) -> None:
         self._looked_at, self._awake_since = time.time(), time.monotonic()
         self._prune_at = self._awake_since + _SETTLING_SECONDS
+        self._words_at, self._last_word = self._prune_at, ""
 
     def look(self) -> None:
         if preflight.obstacle():
@@ -92,7 +96,18 @@ class Watch:
         alerts.send_notices()
         if time.monotonic() > self._prune_at and not retention.prune(2, db_clock.now()):
             self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
+        if time.monotonic() > self._words_at:
+            self._prune_words()
         self._looked_at = time.time()
+
+    def _prune_words(self) -> None:
+        """Goes through the search's vocabulary once a day, a little at each look."""
+        deadline = time.monotonic() + _WORDS_SECONDS
+        while time.monotonic() < deadline:
+            self._last_word = vocabulary.prune(self._last_word)
+            if not self._last_word:
+                self._words_at = time.monotonic() + DAY.total_seconds()
+                return
 
 
 class OcrThread:

@@ -33,19 +33,19 @@ from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
+from jobs.engine.search.answers import Question, answer
 from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
 from jobs.policy.content.structure import Section
-from jobs.policy.search.query import Query as SearchQuery
 from jobs.policy.search.query import QueryError, parse_query
-from jobs.store import db_clock, documents, search
+from jobs.store import db_clock, documents
 from jobs.store.deliveries import output_key
 from jobs.store.documents import Only
-from jobs.store.equal_files import MOST_PLACES
-from jobs.store.ranking import MOST_HITS
+from jobs.store.search.equal_files import MOST_PLACES
+from jobs.store.search.ranking import MOST_HITS
 from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, role_of, visible_to
 from jobs.views.search_filters import boxes_of, filters_in
@@ -208,8 +208,10 @@ def search_documents(
     offset = min(int(cursor or 0), MOST_HITS)
     try:
         filters, text = filters_in(boxes), one_line(q)
-        query = SearchQuery(()) if filters and not text else parse_query(text)
-        found = search.find(visible, query, source, offset, limit, filters)
+        if not filters:
+            parse_query(text)
+        sources = None if source is None else [source]
+        found = answer(visible, Question(text, sources, filters, offset=offset, most=limit))
     except QueryError as error:
         raise invalid("q", str(error)) from None
     hits = [

@@ -128,7 +128,7 @@ class Output(Leased):
 
 
 class SearchEntry(models.Model):
-    """A document in the built-in search. Its words are in a table that `store.fulltext` owns."""
+    """A document in the built-in search. Its words are in a table that `store.search` owns."""
 
     key = models.CharField(max_length=32, unique=True)
     job_id = models.BigIntegerField()

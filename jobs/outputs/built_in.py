@@ -5,8 +5,9 @@ from typing import Any
 
 from jobs.models import SearchEntry
 from jobs.outputs.base import Body, Change, Held, Holdings, Problems, Sender
-from jobs.store import fulltext, keyset, search
+from jobs.store import keyset
 from jobs.store.deliveries import Item
+from jobs.store.search import entries, fulltext
 
 _PAGE = 500
 
@@ -19,16 +20,14 @@ class BuiltInSearch(Sender):
         return []
 
     def send(self, changes: Sequence[Change]) -> Problems:
-        search.apply([change.item for change in changes])
+        entries.apply([change.item for change in changes])
         return {}
 
     def holdings(self, cursor: Any) -> Holdings:
-        entries = list(keyset.after(SearchEntry.objects.all(), cursor)[:_PAGE])
-        with_words = fulltext.index().present([entry.pk for entry in entries])
-        held = [
-            Held(e.key, _body(e.address, e.title, e.version, e.pk in with_words)) for e in entries
-        ]
-        return Holdings(held, entries[-1].pk if len(entries) == _PAGE else None)
+        page = list(keyset.after(SearchEntry.objects.all(), cursor)[:_PAGE])
+        with_words = fulltext.present([entry.pk for entry in page])
+        held = [Held(e.key, _body(e.address, e.title, e.version, e.pk in with_words)) for e in page]
+        return Holdings(held, page[-1].pk if len(page) == _PAGE else None)
 
     def body(self, item: Item) -> Body:
         return _body(item.address, item.title, item.version, True)

@@ -14,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from jobs.models import Delivery, DocumentText, Output, ReplacedVersion, Scan, ScanBody, SearchEntry
 from jobs.models.output import BUILT_IN
 from jobs.store import keyset
+from jobs.store.search import vocabulary
 
 _ALIAS = "file"
 _ROWS, _LONG_ROWS = 5000, 200
@@ -77,7 +78,7 @@ def copy(source: str, target: str) -> None:
         for database in (ours, theirs):
             if database.vendor == "postgresql":  # each side is idle while the other works
                 database.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-        tables = [*(model._meta.db_table for model in models), "jobs_searchwords"]
+        tables = [*(model._meta.db_table for model in models), "jobs_searchwords", vocabulary.TABLE]
         for statement in theirs.ops.sql_flush(no_style(), tables):
             cursor.execute(statement)
         for model in models:

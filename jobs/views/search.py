@@ -9,13 +9,13 @@ from django.shortcuts import render
 from django.views.decorators.vary import vary_on_headers
 
 from jobs.engine.people.readers import UnknownName
+from jobs.engine.search.answers import Question, answer
 from jobs.models import SearchEntry
 from jobs.policy.common.roles import Role
 from jobs.policy.scope.file_types import OFFERED_TYPES
 from jobs.policy.search.filters import PropertyFilter
-from jobs.policy.search.query import Query, QueryError, parse_query
-from jobs.store import search
-from jobs.store.ranking import MOST_HITS
+from jobs.policy.search.query import QueryError
+from jobs.store.search.ranking import MOST_HITS
 from jobs.store.visibility import Visibility
 from jobs.views.access import may_search_as_others, role_of, visible_as_typed
 from jobs.views.search_filters import boxes_of, filters_in, sources_for
@@ -46,8 +46,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
         visible = visible_as_typed(request)
         context["doubt"] = visible.reader.doubt
         if text or is_filtered:
-            query = parse_query(text) if text else Query(())
-            context |= _page(visible, query, source_id, filters_in(boxes), number)
+            context |= _page(visible, text, source_id, filters_in(boxes), number)
     except (QueryError, UnknownName) as error:
         context |= {"problem": str(error), "is_unknown_name": isinstance(error, UnknownName)}
     fragment = request.headers.get("HX-Target") == "results"
@@ -56,15 +55,24 @@ def search_page(request: HttpRequest) -> HttpResponse:
 
 def _page(
     visible: Visibility,
-    query: Query,
+    text: str,
     source_id: int | None,
     filters: Sequence[PropertyFilter],
     number: int,
 ) -> dict[str, Any]:
     """Past the end, the last one."""
     offset = (number - 1) * HITS_A_PAGE
-    results = search.find(visible, query, source_id, offset, HITS_A_PAGE, filters)
+    results = answer(
+        visible,
+        Question(
+            text,
+            None if source_id is None else [source_id],
+            filters,
+            offset=offset,
+            most=HITS_A_PAGE,
+        ),
+    )
     last = math.ceil(min(results.total, MOST_HITS) / HITS_A_PAGE)
     if 0 < last < number:
-        return _page(visible, query, source_id, filters, last)
+        return _page(visible, text, source_id, filters, last)
     return {"results": results, "previous": number - 1, "next": number < last and number + 1}

@@ -6,10 +6,8 @@ from django.db import connection
 from django.test import override_settings
 
 from jobs.models import Output
-from jobs.policy.search.query import parse_query
-from jobs.store import search
-from jobs.store.trimming import UNTRIMMED
 from tests.outputs.places import save_output
+from tests.readers import count_of
 from tests.site import fan
 
 
@@ -39,6 +37,6 @@ def test_a_damaged_search_is_filled_again_and_a_full_crawl_is_due(crawled, table
     connection.cursor().execute(f"DELETE FROM jobs_{table}")
     assert "damaged for Wiki" in problems()[-1]
     crawler.settle()
-    assert search.find(UNTRIMMED, parse_query("leaf"), None, 0, 9).total == 2
+    assert count_of("leaf") == 2
     assert crawler.crawl().kind == "full"
     assert len(problems()) == 1

@@ -14,10 +14,9 @@ pytestmark = [pytest.mark.process, pytest.mark.slow]
 
 SECRET = "print(Login.objects.get().access().credentials.secret)"
 HITS = """
-from jobs.policy.search.query import parse_query
-from jobs.store import search
+from jobs.engine.search.answers import Question, answer
 from jobs.store.trimming import UNTRIMMED
-print(search.find(UNTRIMMED, parse_query("leaf"), None, 0, 1).total)
+print(answer(UNTRIMMED, Question("leaf")).total)
 """
 
 

@@ -16,7 +16,8 @@ from jobs.engine.system import alerts
 from jobs.models import Alert, Delivery, DocumentText, Output, SearchEntry
 from jobs.outputs.base import Busy, Change, Down, Refused
 from jobs.outputs.batching import Shipment
-from jobs.store import deliveries, search
+from jobs.store import deliveries
+from jobs.store.search import entries
 from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD, failure
 from tests.site import error, fan, html
@@ -105,12 +106,12 @@ def test_the_built_in_search_tries_a_failed_document_again_too(crawled, clock, m
             raise RuntimeError("Not now")
         usual(items)
 
-    crawler, usual = crawled(fan(3)), search.apply
-    monkeypatch.setattr(search, "apply", apply)
+    crawler, usual = crawled(fan(3)), entries.apply
+    monkeypatch.setattr(entries, "apply", apply)
     crawler.crawl({"/1": html("edited"), "/2": html("second"), "/3": html("third")})
     wait(clock, 5, minutes=1)
     assert titles() == {"home", "leaf 1", "second", "third"}
-    monkeypatch.setattr(search, "apply", usual)
+    monkeypatch.setattr(entries, "apply", usual)
     wait(clock, minutes=15)
     assert (titles(), Output.objects.get().spot_check_at) == (
         {"home", "edited", "second", "third"},

@@ -126,12 +126,11 @@ def test_it_opens_whole(file, installation):
 
 FILTERS = """
 from jobs.policy.search.filters import filter_for
-from jobs.policy.search.query import Query
-from jobs.store.search import find
+from jobs.engine.search.answers import Question, answer
 from jobs.store.trimming import UNTRIMMED
 for typed in ("C++", "C#", "C"):
     filters = [filter_for("author", "text", "has", typed)]
-    print(find(UNTRIMMED, Query(()), None, 0, 9, filters).total)
+    print(answer(UNTRIMMED, Question(filters=filters)).total)
 """
 
 

@@ -19,7 +19,8 @@ from jobs.policy.access.rules import AccessRule
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.sliding_window import counted
 from jobs.policy.profile import Profile
-from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, link_texts, search
+from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, link_texts
+from jobs.store.search import entries
 
 _LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
 _OF_THE_DOCUMENT = ["host", "key", "rule_id", "address"]
@@ -194,7 +195,7 @@ class UnitOfWork:
         built_in = [output.pk for output in self.outputs if output.kind == BUILT_IN]
         deliveries.repeat([self.output_key(key) for key in reworded], built_in)
         if hides:
-            search.withhold([self.output_key(key) for key in narrowed])
+            entries.withhold([self.output_key(key) for key in narrowed])
 
     def _flush_link_texts(self) -> None:
         """What a page has said of others goes at once when the page itself can be found no more."""
@@ -220,7 +221,7 @@ class UnitOfWork:
         if self._sent:
             deliveries.put(self.outputs, self._sent, self.profile.audience)
         deliveries.withdraw(self._withdrawn)
-        search.withhold(self._restricted)
+        entries.withhold(self._restricted)
         if self._linking and self.keeps_link_texts:
             self._flush_link_texts()
         self._linking, self._link_texts = {}, {}

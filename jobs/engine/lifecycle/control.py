@@ -13,7 +13,8 @@ from jobs.models import Crawl, Job
 from jobs.models.crawl import CrawlKind
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import Event, JobState, NotNow, after, allows
-from jobs.store import frontier, search
+from jobs.store import frontier
+from jobs.store.search import entries
 
 STOPPED_FULL_CRAWL = "the last full crawl was stopped"
 DROPPED_FULL_START = "a scheduled full crawl was waiting when the job was stopped"
@@ -176,7 +177,7 @@ def start_partial_crawl(work: UnitOfWork, holds_removals: bool = False) -> None:
 
 def _begin_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Crawl:
     job = work.job
-    repairs_search = search.has_lost_some(job)
+    repairs_search = entries.has_lost_some(job)
     cause = job.full_crawl_cause or full_because or (DAMAGED if repairs_search else "")
     if cause:
         job.generation += 1

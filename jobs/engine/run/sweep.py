@@ -28,8 +28,9 @@ from jobs.models.crawl import CrawlKind, CrawlPhase
 from jobs.policy.common.job_states import Event, allows
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.hops import HopMode
-from jobs.store import frontier, graph, links, scans, search
+from jobs.store import frontier, graph, links, scans
 from jobs.store import removals as stored
+from jobs.store.search import entries
 
 
 def step(work: UnitOfWork) -> bool:
@@ -197,7 +198,7 @@ def _finds_search_damaged(work: UnitOfWork, crawl: Crawl) -> bool:
     if crawl.full_pass or (crawl.repairs_search and is_recent):
         return False
     work.flush()
-    return search.has_lost_some(work.job)
+    return entries.has_lost_some(work.job)
 
 
 def _next_deadline(work: UnitOfWork, crawl: Crawl) -> datetime | None:

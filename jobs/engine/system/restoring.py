@@ -17,7 +17,7 @@ from jobs.models.output import BUILT_IN
 from jobs.policy.access import identities
 from jobs.policy.access.audience import Audience
 from jobs.policy.common.job_states import NotNow
-from jobs.store import fulltext, search
+from jobs.store.search import entries, fulltext
 
 RESTORED = "A backup was restored, so the output may hold what is newer than that."
 
@@ -73,11 +73,11 @@ def mend_search(now: datetime) -> list[Job]:
     """
     was_broken = fulltext.index().mend()
     built_in, damaged = Output.objects.get(kind=BUILT_IN), []
-    lacking = search.jobs_with_wordless_entries()
+    lacking = entries.jobs_with_wordless_entries()
     for pk in outputs.jobs_of(built_in).values_list("pk", flat=True):
         with contextlib.suppress(NotNow, Job.DoesNotExist), changing(pk, now) as work:
             was_reset = built_in.pk in work.job.emptied_outputs
-            if not was_reset and (was_broken or pk in lacking or search.has_lost_some(work.job)):
+            if not was_reset and (was_broken or pk in lacking or entries.has_lost_some(work.job)):
                 reindex.update_outputs(work, send=[built_in.pk])
                 control.make_full_crawl_due(work, control.DAMAGED)
                 damaged.append(work.job)

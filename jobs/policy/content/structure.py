@@ -82,6 +82,13 @@ def blocks(text: str, structure: str) -> Iterator[Block]:
         yield Block(BlockKind.PARAGRAPH, [line])
 
 
+def headings(text: str, structure: str) -> list[str]:
+    """`text` may be only the start of the text that `structure` belongs to."""
+    numbers = [mark[1] for mark in json.loads(structure or "[]") if mark[0] == BlockKind.HEADING]
+    lines = text.split("\n") if numbers else []
+    return [lines[number] for number in numbers if number < len(lines)]
+
+
 def sections(text: str, structure: str) -> list[Section]:
     found: list[Section] = []
     start, page = 0, None

@@ -5,6 +5,7 @@ from C and A. Any other sign, such as the € of €12, must be there if it is t
 """
 
 import re
+from datetime import date
 from typing import NamedTuple
 
 from jobs.policy.content.dates import read_date
@@ -30,11 +31,15 @@ _TOKEN = re.compile(
 
 
 class PropertyFilter(NamedTuple):
-    """`test` is "has", ">=" or "<="."""
+    """`test` is "has", "is", ">=" or "<="."""
 
     key: str
     test: str
     value: str | float
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition("__")[0]
 
 
 def comparable(properties: Properties) -> dict[str, str | float]:
@@ -59,16 +64,32 @@ def comparable(properties: Properties) -> dict[str, str | float]:
     return values
 
 
+def day_of(value: object) -> date | None:
+    """The day of a property's value, if it is a date."""
+    try:
+        return date.fromisoformat(str(value)[:10]) if _DAY.match(str(value)) else None
+    except ValueError:
+        return None
+
+
+def list_items(items: list[str]) -> dict[str, str]:
+    """A list's items, by the form in which `comparable` puts each between bars."""
+    return {_joined(_tokens(item)): item for item in items}
+
+
 def filter_for(name: str, kind: str, test: str, typed: str) -> PropertyFilter:
     """The filter for a typed value. Raises UnreadableValue.
 
-    A text must hold the typed words in that order, and a list must hold that item.
+    A text must hold the typed words in that order, and a list must hold that item. With the test
+    "is", a text must be the typed words and no more, and a date may be a whole year.
     """
     if kind == PropertyType.NUMBER:
         return PropertyFilter(f"{name}__number", test, float(read_number(typed)))
+    if kind == PropertyType.DATE and test == "is" and re.fullmatch(r"[0-9]{4}", typed):
+        return PropertyFilter(f"{name}__year", test, typed)
     if kind == PropertyType.DATE:
         return PropertyFilter(f"{name}__date", test, read_date(typed).iso[:10])
-    start = typed.rstrip("*").rstrip("-") if typed.endswith("*") else ""
+    start = typed.rstrip("*").rstrip("-") if typed.endswith("*") and test != "is" else ""
     if not (tokens := _tokens(start or typed)):
         raise UnreadableValue("holds no word")
     if kind == PropertyType.LIST:

@@ -4,9 +4,14 @@ Both databases get text that is already folded, so they agree on what a word is.
 character by character, which lets a snippet find its way back into the original text.
 """
 
+import re
 import unicodedata
+from collections.abc import Iterator
 
 LONGEST_WORD = 100
+# Rare letters that stand in a word for ++ and #, since the databases keep only letters and digits.
+_PLUSES, _SHARP = "\u1429", "\u01c2"
+_SIGNS = re.compile(r"[+＋][+＋]|[#＃♯]")
 
 # Scripts written without spaces. Each character counts as a word, and a word of several
 # characters is looked for as a phrase.
@@ -64,12 +69,31 @@ class _FoldingWithSigns(_Folding):
         return _Folding._part(character)
 
 
-_FOLDING, _WITH_SIGNS = _Folding(), _FoldingWithSigns()
+class _Spelling(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        is_kept = unicodedata.category(character)[0] in "LNM" and not is_unspaced(character)
+        self[code] = kept = character if is_kept else " " * bool(_FOLDING[code])
+        return kept
+
+
+_FOLDING, _WITH_SIGNS, _SPELLING = _Folding(), _FoldingWithSigns(), _Spelling()
+_OF_ASCII = bytes(ord(_FOLDING[code]) if code < 128 else code for code in range(256))
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word begins in a script that is written without spaces."""
+    return _within(word[0], _UNSPACED)
 
 
 def fold(text: str) -> str:
     """Lower case, no accents, and spaces for everything between words."""
-    return text.translate(_FOLDING)
+    if text.isascii() or len(encoded := text.encode(errors="replace")) > 1.1 * len(text):
+        return text.translate(_FOLDING)
+    # Several times as fast, for a text that is mostly ASCII.
+    rest = encoded.translate(_OF_ASCII).decode()
+    return _NOT_ASCII.sub(lambda found: found[0].translate(_FOLDING), rest)
 
 
 def fold_with_signs(text: str) -> str:
@@ -78,15 +102,52 @@ def fold_with_signs(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return [word[:LONGEST_WORD] for word in fold(text).split()]
+    return spaced(text).split()
 
 
 def spaced(text: str) -> str:
-    """The text's `words`, separated by white space.
-
-    If no word can be too long, the folded text is returned without being split, which is faster.
-    """
-    folded, half = fold(text), LONGEST_WORD // 2
+    """The text's folded words, separated by white space. C++ and C# are words of their own."""
+    folded, half = fold(_with_signs_as_letters(text)), LONGEST_WORD // 2
     if all(" " in folded[at : at + half] for at in range(0, len(folded) - half + 1, half)):
-        return folded
-    return " ".join(words(text))
+        return folded  # no word can be too long
+    return " ".join(word[:LONGEST_WORD] for word in folded.split())
+
+
+def words_with_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """The text's `words`, each with its start and end in the text. Slow, so keep the text short."""
+    word, start, end = "", 0, 0
+    for index, character in enumerate(_with_signs_as_letters(text) + " "):
+        for part in _FOLDING[ord(character)]:
+            if part != " ":
+                word, start, end = word + part, start if word else index, index + 1
+            elif word:
+                yield word[:LONGEST_WORD], start, end + (len(word) == 2 and word[1] == _PLUSES)
+                word = ""
+
+
+def spellings(text: str) -> set[str]:
+    """The text's words of letters in lower case, with their accents, as a stemmer needs them."""
+    found = unicodedata.normalize("NFC", text).lower().translate(_SPELLING).split()
+    return {word for word in set(found) if word.isalpha() or not any(map(str.isnumeric, word))}
+
+
+def _with_signs_as_letters(text: str) -> str:
+    """Keeps the length. After a longer word, ++ is a word of its own: Notepad finds Notepad++."""
+
+    def letters(found: re.Match[str]) -> str:
+        start, end = found.span()
+        second, last = (text[at] if at >= 0 else " " for at in (start - 2, start - 1))
+        is_lone = _is_letter(last) and not (_is_letter(second) or second.isdigit())
+        after = text[end : end + 1] or " "
+        if len(found[0]) == 1:
+            return _SHARP if is_lone and not (_is_letter(after) or after.isdigit()) else " "
+        if is_lone:
+            return f"{_PLUSES} "
+        return f" {_PLUSES}" if _is_letter(last) and not after.isalnum() else "  "
+
+    has_signs = any(sign in text for sign in "+＋#＃♯")
+    return _SIGNS.sub(letters, text) if has_signs else text
+
+
+def _is_letter(character: str) -> bool:
+    return character.isalpha() and not is_unspaced(character)

@@ -2,19 +2,18 @@
 
 import pytest
 
-from jobs.policy.search.query import parse_query
-from jobs.store import ranking, search
+from jobs.store.search import ranking
 from jobs.store.trimming import UNTRIMMED
 from jobs.store.visibility import Visibility
 from tests.connectors.folder.test_folders import write
 from tests.connectors.folder.test_permissions import root  # noqa: F401
-from tests.readers import STRANGER
+from tests.readers import STRANGER, searched
 
 EQUAL = ["a/tides.txt", "b/tides.txt", "c/Copy of tides.txt"]
 
 
 def hits(crawler, visible, offset=0, most=10):
-    results = search.find(visible, parse_query("tide"), None, offset, most)
+    results = searched("tide", visible, offset=offset, most=most)
     places = [(hit.address, *(one.address for one in hit.elsewhere.first)) for hit in results.hits]
     return [sorted(one.split("/")[-2] for one in hit) for hit in places], results.total
 

@@ -2,7 +2,8 @@ from django.utils import timezone
 
 from jobs.engine.delivery.dispatcher import deliver
 from jobs.models import Delivery, Output, SearchEntry
-from jobs.store import deliveries, leases, search
+from jobs.store import deliveries, leases
+from jobs.store.search import entries
 from tests.site import chain, error, html
 
 
@@ -18,7 +19,7 @@ def test_a_sender_that_wakes_late_overwrites_no_newer_version(crawler_of):
     stale = list(deliveries.pending(Output.objects.get(), 10))
     crawler.settle()
     crawler.crawl({"/": html("newer", "/1"), "/1": error(404)})
-    search.apply(stale)
+    entries.apply(stale)
     deliveries.confirm(stale)
     assert list(SearchEntry.objects.values_list("title", flat=True)) == ["newer"]
 

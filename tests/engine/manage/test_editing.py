@@ -6,9 +6,8 @@ from jobs.engine.delivery.dispatcher import deliver
 from jobs.engine.manage import sources
 from jobs.engine.run import advance
 from jobs.models import Output
-from jobs.policy.search.query import parse_query
-from jobs.store import bulk, search
-from jobs.store.trimming import UNTRIMMED
+from jobs.store import bulk
+from tests.readers import count_of
 from tests.site import Answer, chain, fan, html, own_page, robots
 
 
@@ -94,7 +93,7 @@ def test_outputs_are_filled_and_emptied_without_a_crawl(crawled):
         with sources.editing(crawler.source, timezone.now()) as work:
             work.job.outputs.set(outputs)
         crawler.settle()
-        assert search.find(UNTRIMMED, parse_query("leaf"), None, 0, 10).total == hits
+        assert count_of("leaf") == hits
     assert crawler.site.requests == []
 
 
@@ -102,7 +101,7 @@ def test_deleting_a_source_leaves_nothing_of_it(crawled):
     crawler = crawled(fan(3))
     crawler.start()
     sources.delete(crawler.source, timezone.now())
-    assert search.find(UNTRIMMED, parse_query("leaf"), None, 0, 10).total == 0
+    assert count_of("leaf") == 0
     advance.advance(crawler.job_id, 60)
     deliver(60)
     left = {m.__name__ for m in apps.get_app_config("jobs").get_models() if m.objects.exists()}

@@ -16,12 +16,11 @@ from jobs.engine.run import advance
 from jobs.models import Delivery, Scan, ScanBody, ScanUse
 from jobs.policy.common.job_states import Event
 from jobs.policy.content.structure import sections
-from jobs.policy.search.query import parse_query
-from jobs.store import documents, leases, search
-from jobs.store.trimming import UNTRIMMED
+from jobs.store import documents, leases
 from tests.crawler import counts, within
 from tests.engine.ocr.conftest import recognise, served, site_of
 from tests.pdfs import encoded, pdf, picture, scanned, sheet, shown
+from tests.readers import count_of
 from tests.screen import Screen
 from tests.site import error, html
 
@@ -31,7 +30,7 @@ A, B, C = (scanned(words) for words in "abc")
 
 
 def hits(words):
-    return search.find(UNTRIMMED, parse_query(words), None, 0, 10).total
+    return count_of(words)
 
 
 def finish_one(recogniser):

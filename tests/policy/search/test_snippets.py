@@ -1,11 +1,12 @@
 import pytest
 
 from jobs.policy.search.query import parse_query
-from jobs.policy.search.snippets import WIDTH, snippet
+from jobs.policy.search.snippets import WIDTH, best_place, snippet
 
 
 def shown(text, query):
-    pieces = snippet(text, parse_query(query).wanted)
+    parts = parse_query(query).parts
+    pieces = snippet(text, parts, best_place(text, parts, []))
     return "".join(f"[{piece.text}]" if piece.marked else piece.text for piece in pieces)
 
 
@@ -16,6 +17,8 @@ def shown(text, query):
         ("leave, annual leave", '"annual leave"', "leave, [annual leave]"),
         ("train training strain", "train*", "[train] [training] strain"),
         ("東京都の会議室", "会議", "東京都の[会議]室"),
+        ("C, C++ and C#.", "c++ c#", "C, [C++] and [C#]."),
+        ("请申请年假。", "如何申请年假", "请[申请年假]。"),
         ("one\ntwo", "two", "one · [two]"),
     ],
 )

@@ -1,14 +1,13 @@
 """Making one hit of equal files. Both steps see only the entries that the reader may see."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from jobs.policy.addresses.urls import is_web
-from jobs.policy.search.query import Query
-from jobs.store import bulk, ranking
-from jobs.store.fulltext import Matching
-from jobs.store.ranking import Ranked
+from jobs.store import bulk
+from jobs.store.search import ranking
+from jobs.store.search.fulltext import Matching
 from jobs.store.visibility import Visibility
 
 MOST_PLACES = 10
@@ -37,28 +36,41 @@ class OtherPlaces(NamedTuple):
         return self.total - len(self.first)
 
 
-def best_of_each(visible: Visibility, query: Query, matching: Matching, most: int) -> Ranked:
+class Ranked(NamedTuple):
+    """`total` is counted up to `ranking.MOST_HITS` + 1."""
+
+    entry_ids: list[int]
+    total: int
+
+
+def best_of_each(visible: Visibility, matching: Matching, most: int) -> Ranked:
     """The ranking with only the best of equal files. It has at least `most`, if so many match."""
     best: list[int] = []
-    seen: set[int] = set()
     rest = matching
     for _ in range(_MOST_ROUNDS):
-        ranked = ranking.best(visible, query, rest)
-        keys = _keys_of(ranked.entry_ids)
-        for pk in ranked.entry_ids:
-            if pk not in keys or keys[pk] not in seen:
-                best.append(pk)
-            if pk in keys:
-                seen.add(keys[pk])
-        if ranked.total <= ranking.MOST_HITS:
+        ranked = ranking.best(visible, rest, ranking.MOST_HITS + 1)
+        keys = _keys_of(best + ranked)
+        best = _first_of_each(best + ranked, keys)
+        if len(ranked) <= ranking.MOST_HITS:
             break
         if len(best) > min(most, ranking.MOST_HITS) or not keys:
-            return Ranked(best, ranked.total)
+            return Ranked(best, len(ranked))
         rest = matching.where(
             f"NOT {bulk.among('e.id')} AND (e.file_key IS NULL OR NOT {bulk.among('e.file_key')})",
-            *(bulk.numbers(best), bulk.numbers(seen)),
+            *(bulk.numbers(best), bulk.numbers(set(keys.values()))),
         )
     return Ranked(best, min(len(best), ranking.MOST_HITS + 1))
+
+
+def first_of_each(entry_ids: Sequence[int]) -> list[int]:
+    return _first_of_each(entry_ids, _keys_of(entry_ids))
+
+
+def _first_of_each(entry_ids: Sequence[int], keys: Mapping[int, int]) -> list[int]:
+    firsts: dict[tuple[bool, int], int] = {}
+    for pk in entry_ids:
+        firsts.setdefault((pk in keys, keys.get(pk, pk)), pk)
+    return list(firsts.values())
 
 
 def _keys_of(entry_ids: Collection[int]) -> dict[int, int]:

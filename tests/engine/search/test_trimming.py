@@ -7,14 +7,15 @@ import pytest
 from jobs.models import SearchEntry
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import REFUSED, UNREAD, AccessEntry, AccessList, rule_of
-from jobs.policy.search.query import Query, parse_query
-from jobs.store import access_rules, fulltext, ranking, search
+from jobs.store import access_rules
+from jobs.store.search import ranking
 from jobs.store.trimming import UNTRIMMED
 from jobs.store.visibility import Visibility
-from tests.store.test_search import index
+from tests.engine.search.library import index
+from tests.readers import searched
 
 RULES = {f"gid:{n}": rule_of([AccessList((AccessEntry(f"gid:{n}"),))]) for n in range(8)}
-QUERIES = [Query(()), *map(parse_query, ("tide", "ebb", "neap", "tide -ebb"))]
+QUERIES = ["", "tide", "ebb", "neap", "tide -ebb"]
 
 
 @pytest.fixture
@@ -32,24 +33,24 @@ def rule_ids(crawler_of):
 
 
 def ids(visible, query, offset=0, most=100):
-    results = search.find(visible, query, None, offset, most)
+    results = searched(query, visible, offset=offset, most=most)
     return [hit.document_id for hit in results.hits], results.total
 
 
-@pytest.mark.parametrize(("most_hits", "most_ranked"), [(100, 100), (6, 100), (6, 8), (30, 31)])
+@pytest.mark.parametrize(("most_hits", "few_entries"), [(100, 100), (6, 100), (6, 8), (30, 31)])
 def test_hits_are_trimmed_before_they_are_counted_and_paged(
-    rule_ids, monkeypatch, most_hits, most_ranked
+    rule_ids, monkeypatch, most_hits, few_entries
 ):
     whole = [ids(UNTRIMMED, query)[0] for query in QUERIES]
     monkeypatch.setattr(ranking, "MOST_HITS", most_hits)
-    monkeypatch.setattr(fulltext, "MOST_RANKED", most_ranked)
+    monkeypatch.setattr(ranking, "FEW_ENTRIES", few_entries)
     for held in (list(RULES)[:count] for count in (0, 1, 2, 5, 8)):
         visible, passed = Visibility(Reader(frozenset(held))), {RULES[one].id for one in held}
         for query, ranked in zip(QUERIES, whole, strict=True):
             expected = [pk for pk in ranked if rule_ids[pk] in passed]
             found, total = ids(visible, query, most=most_hits)
             assert (len(found), total) == tuple(min(len(expected), most_hits + n) for n in (0, 1))
-            assert found == [pk for pk in expected if pk in found]
-            if len(expected) <= most_hits or most_ranked == 100:
+            assert set(found) <= set(expected)
+            if len(expected) <= most_hits:
                 assert found == expected[:most_hits]
             assert ids(visible, query, 2, 3)[0] == found[2:5]

@@ -1,0 +1,1 @@
+"""Answering a search: typos, ranking by words and meaning, and suggestions."""

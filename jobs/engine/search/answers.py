@@ -1,0 +1,177 @@
+"""One search, from the typed text to a page of hits.
+
+Documents with every word come first. Where those are few, the best of the rest follow. Within
+each group the database ranks all matches, and the best of them are then scored from their texts.
+"""
+
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from jobs.engine.search.wording import Wording, corrected
+from jobs.policy.search.filters import PropertyFilter
+from jobs.policy.search.query import Clause, Query, Term
+from jobs.policy.search.scoring import Scorer
+from jobs.store.search import equal_files, facets, fulltext, hits, ranking, scores
+from jobs.store.search.equal_files import Ranked
+from jobs.store.search.facets import FacetValue
+from jobs.store.search.fulltext import AnyOf, Matching
+from jobs.store.search.hits import SearchHit
+from jobs.store.search.view import IndexView
+from jobs.store.visibility import Visibility
+
+# With fewer hits that hold every word, those that lack one follow.
+FEW = 10
+# So many of the database's best are scored, and up to ALSO_SCORED each of those with the query in
+# their title, and of those that hold it just as it was typed.
+SCORED = 100
+ALSO_SCORED = 30
+
+
+class Order(StrEnum):
+    RELEVANCE = "relevance"
+    NEWEST = "newest"
+    OLDEST = "oldest"
+
+
+@dataclass(frozen=True)
+class Question:
+    """Without `text`, it lists the documents that pass the filters.
+
+    `needs_every_word` leaves out the hits that lack a word, and corrects nothing. `synonyms` are
+    groups of equivalent phrases. `facets` are the names and types of the properties to count by,
+    beside the source. None counts nothing.
+    """
+
+    text: str = ""
+    source_ids: Collection[int] | None = None
+    filters: Sequence[PropertyFilter] = ()
+    order: Order = Order.RELEVANCE
+    offset: int = 0
+    most: int = 10
+    needs_every_word: bool = False
+    corrects: bool = True
+    synonyms: Sequence[Sequence[str]] = ()
+    facets: Sequence[tuple[str, str]] | None = None
+
+
+@dataclass(frozen=True)
+class SearchAnswer:
+    """The first `complete` of `total` hits hold every word. Both go up to MOST_HITS + 1.
+
+    `corrected` is the text that was searched in place of the typed one, if any. `note` says why
+    the hits are not ranked as they should be, if they are not.
+    """
+
+    hits: list[SearchHit]
+    total: int
+    complete: int
+    corrected: str = ""
+    facets: Mapping[str, list[FacetValue]] = field(default_factory=dict)
+    facets_are_estimates: bool = False
+    note: str = ""
+
+
+def answer(visible: Visibility, question: Question) -> SearchAnswer:
+    """Raises QueryError."""
+    view = IndexView.of(visible, question.source_ids)
+    wording = Wording(question.synonyms, question.needs_every_word)
+    typed = text = unicodedata.normalize("NFC", question.text)
+    search = _Search(view, wording.query(text) if text else Query(), question)
+    may_correct = text and question.corrects and not question.needs_every_word
+    if may_correct and not search.complete.total:
+        text = corrected(view, text, search.query)
+        search = search if text == typed else _Search(view, wording.query(text), question)
+    return search.answer(corrected=text if text != typed else "")
+
+
+class _Search:
+    def __init__(self, view: IndexView, query: Query, question: Question) -> None:
+        self.query = query
+        self._question = question
+        self._unfiltered = view
+        self._view = view.filtered(question.filters)
+        self._every_word = [clause.alternatives for clause in query.needed]
+        self._end = question.offset + question.most
+
+    @cached_property
+    def complete(self) -> Ranked:
+        return self._ranked(self._every_word)
+
+    def answer(self, corrected: str) -> SearchAnswer:
+        question, complete = self._question, self.complete
+        order, total, all_of = self._scored(complete, self._promising()), complete.total, None
+        lesser: list[int] = []
+        if self._wants_lesser_hits():
+            any_part = [term for part in self.query.parts for term in part.alternatives]
+            all_of = [*(clause.alternatives for clause in self.query.quoted), any_part]
+            found = self._ranked(all_of)
+            rest = equal_files.first_of_each([*order, *found.entry_ids])[len(order) :]
+            lesser, total = self._scored(Ranked(rest, found.total), []), max(found.total, total)
+        page = [*order, *lesser][question.offset : self._end]
+        counted = facets.Facets({}, False)
+        if question.facets is not None:
+            listed = all_of or self._every_word
+            counted = facets.counted(
+                self._view,
+                lambda view: [view.matching(listed, self.query.unwanted)],
+                question.facets,
+            )
+        shown = hits.shown(self._view, self.query, page, set(lesser), {})
+        return SearchAnswer(shown, total, complete.total, corrected, *counted)
+
+    def _wants_lesser_hits(self) -> bool:
+        """A filter that leaves a few of many hits brings no others, so a facet's count holds."""
+        if self._question.needs_every_word or not self.query.has_lesser_hits:
+            return False
+        if not 0 < self.complete.total < FEW:
+            return not self.complete.total
+        everywhere = IndexView.of(self._view.visible)
+        found = everywhere.some(self._every_word, ranking.MOST_HITS, self.query.unwanted)
+        return len(equal_files.first_of_each(found)) < FEW
+
+    @cached_property
+    def _rarities(self) -> dict[Clause, float]:
+        return scores.rarities(self.query, self._view.documents)
+
+    def _matching(self, all_of: Sequence[AnyOf]) -> Matching:
+        matching = self._view.matching(all_of, self.query.unwanted)
+        if self._question.order == Order.RELEVANCE:
+            return fulltext.index().weighted(matching, self._rarities)
+        direction = "DESC" if self._question.order == Order.NEWEST else "ASC"
+        return matching._replace(
+            ranking=f"{fulltext.index().value()} {direction} NULLS LAST",
+            ranking_parameters=("date__date",),
+        )
+
+    def _ranked(self, all_of: Sequence[AnyOf]) -> Ranked:
+        most = max(self._end, SCORED)
+        return equal_files.best_of_each(self._view.visible, self._matching(all_of), most)
+
+    def _promising(self) -> list[int]:
+        """Complete hits that the database's ranking may have put too low."""
+        if self.complete.total <= SCORED or not self._is_scored:
+            return []
+        query, view = self.query, self._view
+        titled = view.matching([fulltext.in_title(one) for one in self._every_word], query.unwanted)
+        found = ranking.best(view.visible, titled.ranked_by("length(e.title)"), ALSO_SCORED)
+        terms = [term for clause in query.wanted for term in clause.terms]
+        is_a_phrase = len(terms) == len(query.wanted) and not any(term.prefix for term in terms)
+        if is_a_phrase and (len(terms) > 1 or query.wanted[0].forms):
+            phrase = Term(tuple(word for term in terms for word in term.words))
+            as_typed = view.matching([[phrase]], query.unwanted)
+            found += ranking.best(view.visible, as_typed, ALSO_SCORED)
+        return found
+
+    @property
+    def _is_scored(self) -> bool:
+        return bool(self.query.wanted) and self._question.order == Order.RELEVANCE
+
+    def _scored(self, ranked: Ranked, promising: list[int]) -> list[int]:
+        if not self._is_scored:
+            return ranked.entry_ids
+        best = equal_files.first_of_each([*promising, *ranked.entry_ids[:SCORED]])
+        best = scores.in_order(best, Scorer(self.query, self._rarities))
+        return equal_files.first_of_each([*best, *ranked.entry_ids])

@@ -1,0 +1,176 @@
+"""What a query finds."""
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from jobs.engine.search.suggestions import suggest
+from jobs.policy.search.query import QueryError, parse_query
+from jobs.store import bulk
+from jobs.store.search import vocabulary
+from jobs.store.trimming import UNTRIMMED
+from tests.engine.search.library import found, index
+from tests.readers import searched
+
+TEXTS = {
+    "leave": ("Annual leave", "You have 28 days."),
+    "mention": (
+        "Handbook",
+        "Leave is annual. It mentions annual leave once, among many other words.",
+    ),
+    "apart": ("Budget", "The annual budget may leave something over."),
+    "accents": ("Zürich", "Ein CAFÉ an der Straße nach Łódź, ﬁne."),
+    "chinese": ("公司", "请在北京办公室提交报销申请。"),
+    "japanese": ("案内", "東京オフィスのＶＰＮ設定とガイド"),
+    "scripts": ("Ελλάδα", "서울에서 회의 ประเทศไทย हिन्दी Ёлка"),
+    "code": ("Tools", "Run pg_dump --verbose or e-mail it@a.test AND wait NEAR the door."),
+    "plus": ("Languages", "We write C++17, and use Notepad++."),
+    "sharp": ("Windows", "C#-Entwickler"),
+    "plain": ("Vitamins", "Vitamin C is no pg, and no dump."),
+    "de": ("Uhr", "Die Zeitzone der Häuser", {"language": "de-CH"}),
+    "ru": ("Дом", "Это новый дом"),
+    "pt": ("Guia", "A informação", {"language": "pt"}),
+    "template": ("Hof", "Wir haben das Kind mit dem Rad auf der Wiese", {"language": "en"}),
+}
+
+
+@pytest.fixture
+def library(crawler_of):
+    return index(crawler_of, TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("annual leave", {"leave", "mention", "apart"}),
+        ('"annual leave"', {"leave", "mention"}),
+        ("“ANNUAL LEAVE", {"leave", "mention"}),
+        ('annual -budget -"many other"', {"leave"}),
+        ("budg*", {"apart"}),
+        ("budg", set()),
+        ("zurich cafe STRASSE lodz fine", {"accents"}),
+        ("Zu\u0308rich", {"accents"}),
+        ("办公室", {"chinese"}),
+        ("京", {"chinese", "japanese"}),
+        ("京北", set()),
+        ("オフィス vpn ｶﾞｲﾄﾞ", {"japanese"}),
+        ("ελλαδα 서울 ไทย हिन्दी елка", {"scripts"}),
+        ("pg_dump --verbose e-mail it@a.test", {"code"}),
+        ("AND NEAR(door) title:tools", set()),
+        ("AND NEAR(the) 'door'", {"code"}),
+        ("C++", {"plus"}),
+        ("Ｃ＋＋ notepad notepad++", {"plus"}),
+        ("c#", {"sharp"}),
+        ("C", {"plain"}),
+        ("pg_dump", {"code"}),
+        ("budget OR tools", {"apart", "code"}),
+        ('annual days OR "many other" OR nothing', {"leave", "mention"}),
+        ("annual budget OR 北京 OR day*", {"leave", "apart"}),
+        ("OR wait", {"code"}),
+        ("wait or budget", set()),
+        ("budgets mentioned", set()),
+        ("mentioned", {"mention"}),
+        ('"mentioned"', set()),
+        ("annual -mentioned", {"leave", "mention", "apart"}),
+        ("e-mails", {"code"}),
+        ("Zeitzonen Haus", {"de"}),
+        ("новыми домами", {"ru"}),
+        ("informações", {"pt"}),
+        ("Kindern", {"template"}),
+    ],
+)
+def test_the_documents_with_every_word(library, query, names):
+    assert set(found(query, needs_every_word=True)) == names
+
+
+@pytest.mark.parametrize(
+    ("query", "complete", "missing"),
+    [
+        ("How do I get my 28 days?", 0, {"leave": ["get"]}),
+        ("Is it an annual budget?", 1,
+         {"apart": [], "leave": ["budget"], "mention": ["budget"]}),
+        ('"annual leave" budget', 0, {"leave": ["budget"], "mention": ["budget"]}),
+        ("annual budget -days", 1, {"apart": [], "mention": ["budget"]}),
+        ("IT budget", 0, {"apart": ["IT"], "mention": ["budget"], "code": ["budget"]}),
+        ("如何提交报销申请？", 0, {"chinese": ["如何提交报销申请"]}),
+        ("VPNの設定はどうしますか", 0, {"japanese": ["VPNの設定はどうしますか"]}),
+        ('"京北公"', 0, {}),
+    ],
+)  # fmt: skip
+def test_the_hits_that_lack_a_word_follow_and_name_it(library, query, complete, missing):
+    answer = searched(query)
+    lacks = {hit.address.rpartition("/")[2]: hit.missing for hit in answer.hits}
+    assert (answer.complete, answer.total, lacks) == (complete, len(missing), missing)
+    assert [not hit.missing for hit in answer.hits] == [n < complete for n in range(len(missing))]
+
+
+def test_enough_hits_with_every_word_bring_no_others(crawler_of):
+    index(crawler_of, [(f"Page {n}", "tide" + " ebb" * (n > 0)) for n in range(11)])
+    assert "0" not in found("tide ebb")
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("holiday", {"leave", "mention"}),
+        ("holidays 28", {"leave"}),
+        ("yearly plan", {"apart"}),
+        ("Ferien", set()),
+        ('"holiday"', set()),
+    ],
+)
+def test_synonyms(library, query, names):
+    synonyms = [["holiday", "Annual Leave"], ["yearly plan", "budgets"]]
+    assert set(found(query, synonyms=synonyms, needs_every_word=True)) == names
+
+
+def test_the_filter_by_source(library, crawler_of):
+    other = index(crawler_of, [TEXTS["leave"]])
+    assert (len(found("annual")), len(found("annual", source_ids=[other.source.pk]))) == (4, 1)
+
+
+@pytest.mark.parametrize("query", ["***", '""', "-leave", "word " * 100])
+def test_a_query_that_cannot_run_gets_a_plain_message(query):
+    with pytest.raises(QueryError):
+        parse_query(query)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.text()
+    | st.text("\"'*-:()&|!\\ aN京é\x00\u0301+#")
+    | st.lists(st.sampled_from(["OR", "-a", "anual", "the", '"', "の", "ガ", "le*"])).map(" ".join)
+)
+def test_any_query_works_or_gets_a_message(library, text):
+    assert all(suggest(UNTRIMMED, text))
+    try:
+        answer = searched(text, most=50, facets=())
+    except QueryError:
+        return
+    assert answer.total == len(answer.hits) == sum(one.hits for one in answer.facets["source"])
+
+
+def test_the_end_of_a_long_document_is_found(crawler_of):
+    index(crawler_of, [("Long", "的一是 word " * 10_000 + "x" * 5000 + " final phrase 报销申请")])
+    assert found('"final phrase" 报销', needs_every_word=True) == ["0"]
+    assert found('"phrase final"') == []
+
+
+def test_a_document_of_more_words_than_a_tsvector_holds_is_indexed(crawler_of):
+    index(crawler_of, [("Huge", " ".join(f"word{n}" for n in range(200_000)))])
+    assert found("word20000") == ["0"]
+
+
+def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawler_of):
+    index(crawler_of, [("", "a " * n + "x" * 101 + " b") for n in (0, 24, 25)])
+    assert len(found("x" * 100)) == 3
+
+
+def test_the_vocabulary_loses_only_the_words_that_no_document_holds(library):
+    def known():
+        return set(bulk.query(f"SELECT word, stem FROM {vocabulary.TABLE}"))
+
+    before = known()
+    vocabulary.add([("departed", "en depart")])
+    assert vocabulary.prune(vocabulary.prune("")) == ""
+    assert known() == before
