@@ -11,3 +11,4 @@ from jobs import watch  # noqa: E402
 
 preflight.start_or_exit()
 watch.in_background(keeps_watch=True)
+watch.save_query_counts_in_background()

@@ -21,6 +21,7 @@ from jobs.engine.lifecycle import clock_steps
 from jobs.engine.ocr import availability
 from jobs.engine.ocr.recogniser import Recogniser
 from jobs.engine.people import company_refresh
+from jobs.engine.search import query_log
 from jobs.engine.system import alerts, retention
 from jobs.policy.scheduling.calendar import DAY
 from jobs.store import db_clock, scans
@@ -54,6 +55,11 @@ def in_background(keeps_watch: bool, reporter: "Reporter | None" = None) -> None
     if keeps_watch:  # in a thread of its own, since a channel may be slow
         _repeat(Watch().look, WATCH_SECONDS)
         _repeat(_refresh_company_accounts, WATCH_SECONDS)
+
+
+def save_query_counts_in_background() -> None:
+    """For the web server, whose searches only count in memory."""
+    _repeat(query_log.save_counts, query_log.SAVE_SECONDS)
 
 
 def _refresh_company_accounts() -> None:

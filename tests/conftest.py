@@ -17,6 +17,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from jobs import connectors
+from jobs.engine.search import query_log
 from tests import migrated
 from tests.crawler import Crawler
 from tests.domain import Domain, can_run
@@ -95,6 +96,11 @@ def django_db_setup(django_db_setup, django_db_blocker):
         with django_db_blocker.unblock(), connection.cursor() as cursor:
             for table in connection.introspection.table_names():
                 cursor.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+
+
+@pytest.fixture(autouse=True)
+def no_queries_of_earlier_tests():
+    query_log.take_unsaved()
 
 
 @pytest.fixture

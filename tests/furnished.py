@@ -11,7 +11,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from jobs import models
-from jobs.config import history, installation
+from jobs.config import history, installation, search
 from jobs.config.yaml_file import File
 from jobs.engine.core import workers
 from jobs.engine.core.unit_of_work import working_on
@@ -101,6 +101,7 @@ def furnish():
     _survey(site)
     _leave_work_undone(crawler)
     _queue_a_scan(crawler)
+    _curate_the_search(crawler, now)
     _add_people(now)
     _add_a_company_account(site, now)
     alerts.review(timezone.now(), is_last_look=True)
@@ -166,6 +167,16 @@ def _queue_a_scan(crawler):
     models.ScanUse.objects.create(scan=scan, stage="waiting", name=_NAME, added=[], **own)
 
 
+def _curate_the_search(crawler, now):
+    with history.recording(history.Actor(_NAME, "screen"), promoted := models.PromotedResult()):
+        given = {"title": _NAME, "description": _NAME, "address": crawler.address("/2")}
+        search.save_promoted(promoted, given | {"queries": ["hostile", _NAME]})
+    search.save_synonyms([[_NAME, "unfriendly"]])
+    models.SearchSettings.objects.create(pk=1)
+    models.QueryCount.objects.create(day=now.date(), by_visitors=True, query=_NAME, searches=1)
+    models.RequestCount.objects.create(slot=0, minute=0, requests=1)
+
+
 def _add_people(now):
     for role in Role:
         user = User(username=role.label)
@@ -208,7 +219,7 @@ def filled(route):
         "trap_id": source.job.families.exclude(cut_at=None).first(),
         "user_id": User.objects.get(username="viewer"),
     }
-    others = {"rule_id": "HostRule", "channel_id": "AlertChannel"}
+    others = {"rule_id": "HostRule", "channel_id": "AlertChannel", "promoted_id": "PromotedResult"}
     words = {"name": "pause", "verb": "resend", "kind": "full", "action": "resend"}
     words |= {"name": "waiting"} if "reports" in route else {}
     words |= {"kind": "opensearch"} if "outputs" in route else {}
@@ -230,6 +241,7 @@ def screens():
     no_pages = "setup invitation login healthz metrics start_addresses forecast"
     no_pages += " provider_start provider_return"
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
+    no_pages += "" if models.PromotedResult.objects.exists() else " promoted_edit"
     no_pages += (
         ""
         if models.AddressFamily.objects.filter(kind="series").exclude(cut_at=None)

@@ -38,20 +38,21 @@ USUAL_LIMIT = 100
 
 
 class BearerToken(HttpBearer):
-    """`access.with_token` has let it read. This holds writing to a role, and tells the docs."""
+    """`access.with_token` has let it in. This holds a router to its roles, and tells the docs."""
 
-    def __init__(self, to_write: Role) -> None:
+    def __init__(self, to_write: Role, to_read: Role = Role.SEARCHER) -> None:
         super().__init__()
-        self._to_write = to_write
+        self._to_read, self._to_write = to_read, to_write
 
     def authenticate(self, request: Any, token: str) -> object:
-        if request.method not in READING and (told := refusal(role_of(request), self._to_write)):
+        needed = self._to_read if request.method in READING else self._to_write
+        if told := refusal(role_of(request), needed):
             raise HttpError(403, "The token is read-only." if request.token.read_only else told)
         return request.token
 
 
-def router(tag: str, to_write: Role = Role.ADMINISTRATOR) -> Router:
-    return Router(auth=BearerToken(to_write), tags=[tag])
+def router(tag: str, to_write: Role = Role.ADMINISTRATOR, to_read: Role = Role.SEARCHER) -> Router:
+    return Router(auth=BearerToken(to_write, to_read), tags=[tag])
 
 
 def visible_as(request: HttpRequest, name: str | None) -> Visibility:

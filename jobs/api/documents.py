@@ -1,4 +1,4 @@
-"""Documents, search, Explain, and “this address changed”."""
+"""Documents, Explain, and “this address changed”."""
 
 import contextlib
 from collections import defaultdict
@@ -77,29 +77,6 @@ class WholeDocument(ShownDocument):
     markdown: str = Field("", description="The text with its headings, lists, tables and code.")
     sections: list[Section] = []
     properties: dict[str, Any] = {}
-
-
-class EqualFile(BaseModel):
-    document: int
-    source: str
-    url: str
-
-
-class Hit(BaseModel):
-    document: int
-    source: str
-    url: str
-    title: str
-    snippet: str = Field(description="Plain text.")
-    also_at: list[EqualFile] = Field(
-        description=f"Up to {MOST_PLACES} equal files that the reader may open too."
-    )
-    other_places: int = Field(description="How many such files there are.")
-
-
-class Hits(ResultPage[Hit]):
-    total: int = Field(description=f"Counted up to {MOST_HITS + 1}.")
-    doubt: str = Field(description="Why restricted documents are left out for now, if they are.")
 
 
 class Changes(BaseModel):
@@ -183,52 +160,6 @@ def get_document(request: HttpRequest, document_id: Id) -> Any:
     names = ("title", "text", "markdown", "sections", "properties")
     shown = _fields(request, [document], job_or_404(document.job.source_id))[0]
     return shown | {name: getattr(content, name) for name in names if content}
-
-
-@routes.get("/search", response=answers(Hits))
-def search_documents(
-    request: HttpRequest,
-    q: Annotated[str, Query(example="holiday")] = "",
-    source: Filter = None,
-    cursor: Cursor = "",
-    limit: Annotated[int, Query(ge=1, le=100)] = 10,
-    name: As = None,
-) -> Any:
-    """In the built-in search. Words, "a phrase", prefix* and -without.
-
-    `NAME.has`, `NAME.from` and `NAME.to` filter by a managed property, with or without words.
-
-    It finds what the token's maker may find or, with `as`, what the person named there may. A
-    front end does that with a read-only token that may search as others.
-    """
-    boxes, visible = boxes_of(request), visible_as(request, name)
-    known = {box.parameter for row in boxes.values() for box in row}
-    if unknown := [name for name in request.GET if "." in name and name not in known]:
-        raise invalid(one_line(unknown[0]), f"The filters are: {', '.join(sorted(known))}.")
-    offset = min(int(cursor or 0), MOST_HITS)
-    try:
-        filters, text = filters_in(boxes), one_line(q)
-        if not filters:
-            parse_query(text)
-        sources = None if source is None else [source]
-        found = answer(visible, Question(text, sources, filters, offset=offset, most=limit))
-    except QueryError as error:
-        raise invalid("q", str(error)) from None
-    hits = [
-        Hit(
-            document=hit.document_id,
-            source=hit.source,
-            url=hit.address,
-            title="".join(piece.text for piece in hit.title),
-            snippet="".join(piece.text for piece in hit.snippet),
-            also_at=[EqualFile(document=d, source=s, url=a) for d, s, a in hit.elsewhere.first],
-            other_places=hit.elsewhere.total,
-        )
-        for hit in found.hits
-    ]
-    more = offset + limit < min(found.total, MOST_HITS)
-    after = str(offset + limit) if more else None
-    return Hits(items=hits, next=after, total=found.total, doubt=visible.reader.doubt)
 
 
 def _address(visible: Trimming, typed: str, key: str, source_id: int | None = None) -> str:

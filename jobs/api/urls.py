@@ -11,7 +11,7 @@ from django.urls import path, re_path
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from jobs.api import documents, jobs, outputs, politeness, sources, traps
+from jobs.api import documents, jobs, outputs, politeness, search_admin, sources, traps
 from jobs.config import schemas
 from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
@@ -27,7 +27,7 @@ api = NinjaAPI(
     urls_namespace="api",
     docs_url=None,
 )
-for module in (sources, traps, jobs, politeness, outputs, documents):
+for module in (sources, traps, jobs, politeness, outputs, documents, search_admin):
     api.add_router("", module.routes)
 
 

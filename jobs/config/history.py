@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.db import connection, models, transaction
 from django.db.models import QuerySet
 
-from jobs.config import alert_channels, differences, host_rules, outputs, sign_in, sources
+from jobs.config import alert_channels, differences, host_rules, outputs, search, sign_in, sources
 from jobs.config.differences import ChangedValue
 from jobs.config.values import Values, fields_of
 from jobs.engine.core import log_events, rulebook
@@ -29,9 +29,12 @@ from jobs.models import (
     Invitation,
     Job,
     Output,
+    PromotedResult,
     Provider,
     Quota,
     Retention,
+    SearchSettings,
+    SynonymList,
     Token,
 )
 from jobs.models.history import EditKind
@@ -44,6 +47,8 @@ _MOST_DIFFERENCES = 200
 # The keys of differences that name documents.
 _ADDRESS, _RULES, PART_OF_AN_ADDRESS = "address", "rules", "part of the address"
 _OF_PEOPLE = (Directory, Provider, User, Token, Invitation)
+# These may hold words of restricted documents.
+_OF_THE_SEARCH = (PromotedResult, SynonymList)
 _WITH_GUARDED_SETTINGS = (Output, AlertChannel)
 
 
@@ -93,7 +98,13 @@ _ROWS: dict[Any, tuple[Callable[[], QuerySet[Any]], Callable[[Any], Values]]] = 
     Directory: (Directory.objects.all, sign_in.describe),
     Provider: (Provider.objects.all, sign_in.describe),
     User: (User.objects.all, _person),
-    Retention: (Retention.objects.all, lambda row: fields_of(row, "log_days", "history_days")),
+    Retention: (
+        Retention.objects.all,
+        lambda row: fields_of(row, "log_days", "history_days", "search_days"),
+    ),
+    SearchSettings: (SearchSettings.objects.all, search.describe_settings),
+    SynonymList: (SynonymList.objects.all, search.describe_synonyms),
+    PromotedResult: (PromotedResult.objects.all, search.describe_promoted),
 }
 
 Subject = models.Model | type[Quota] | type[HostRule]
@@ -204,7 +215,7 @@ def open_to(role: Role, entries: QuerySet[HistoryEntry]) -> QuerySet[HistoryEntr
     return (
         entries
         if role == Role.ADMINISTRATOR
-        else entries.exclude(kind__in=[kind_of(model) for model in _OF_PEOPLE])
+        else entries.exclude(kind__in=[kind_of(model) for model in (*_OF_PEOPLE, *_OF_THE_SEARCH)])
     )
 
 

@@ -16,6 +16,7 @@ from jobs.config import (
     host_rules,
     outputs,
     schemas,
+    search,
     sign_in,
     sources,
     variables,
@@ -28,7 +29,17 @@ from jobs.engine.core import rulebook
 from jobs.engine.manage import hosts, quotas
 from jobs.engine.manage import outputs as live_outputs
 from jobs.engine.manage import sources as live_sources
-from jobs.models import AlertChannel, ContentSource, HostRule, Job, Login, Output, Quota
+from jobs.models import (
+    AlertChannel,
+    ContentSource,
+    HostRule,
+    Job,
+    Login,
+    Output,
+    Quota,
+    SearchSettings,
+    SynonymList,
+)
 from jobs.models.output import BUILT_IN
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.text import one_line
@@ -57,6 +68,7 @@ def dump() -> Values:
             for section, model in sign_in.SECTIONS.items()
             if (service := model.current())
         },
+        **variables.with_variables(search.dumped(), {}, set()),
     }
 
 
@@ -115,8 +127,12 @@ def apply(file: File, actor: Actor, is_dry: bool, now: datetime) -> Applied:
         rulebook.lock()
         list(Job.objects.select_for_update(no_key=True).order_by("pk").only("id"))
         run = _Run(actor, now)
-        for section in (*_NAMED, "host_rules", *file.single):
-            if section in file.single:
+        for section in (*_NAMED, "host_rules", "promoted_results", *file.single):
+            if section == "search":
+                run.apply_search(file.single[section])
+            elif section == "promoted_results":
+                run.apply_promoted(file.entries.get(section, []))
+            elif section in file.single:
                 run.apply_service(section, file.single[section])
             else:
                 run.apply(section, file.entries.get(section, []))
@@ -167,6 +183,34 @@ class _Run:
                 transaction.set_rollback(not record.differences)
             _remember_variables(service, variables.names_in(entry))
             self.steps.append(AppliedChange(str(service), record, []))
+
+    def apply_search(self, entry: Any) -> None:
+        with self._entry("search"):
+            given = schemas.read(schemas.SearchKeys, variables.expanded(entry, {}))
+            synonyms = given.pop("synonyms", None)
+            if given:
+                with self._step(SearchSettings.objects.get_or_create(pk=1)[0]):
+                    search.save_settings(given)
+            if synonyms is not None:
+                with self._step(SynonymList.objects.get_or_create(pk=1)[0]):
+                    search.save_synonyms(synonyms)
+
+    def apply_promoted(self, entries: list[Any]) -> None:
+        for number, entry in enumerate(entries):
+            with self._entry("promoted_results", number):
+                given = schemas.read(schemas.PromotedResultKeys, variables.expanded(entry, {}))
+                result = search.promoted_at(given.get("address", ""))
+                if result.pk and result in self._seen:
+                    raise invalid("address", "An earlier entry is for the same one.")
+                with self._step(result, "Promoted result “{}”"):
+                    search.save_promoted(result, given)
+                self._seen.append(result)
+
+    @contextlib.contextmanager
+    def _step(self, row: Any, name: str = "{}") -> Iterator[None]:
+        with history.recording(self._actor, row) as record:
+            yield
+        self.steps.append(AppliedChange(name.format(row), record, []))
 
     @contextlib.contextmanager
     def _entry(self, *path: str | int) -> Iterator[None]:

@@ -151,6 +151,30 @@ class AlertChannelKeys(TypedDict, total=False):
     url: Text
 
 
+SynonymGroup = List[_Scalar]
+
+
+@with_config(_STRICT)
+class SearchSettingsKeys(TypedDict, total=False):
+    open_to_visitors: bool
+    sites: Annotated[List[Text], Field(description="They may embed the page and call its API.")]
+    searches_a_minute: int
+
+
+@with_config(_STRICT)
+class SearchKeys(SearchSettingsKeys, total=False):
+    synonyms: List[SynonymGroup]
+
+
+@with_config(_STRICT)
+class PromotedResultKeys(TypedDict, total=False):
+    queries: List[_Scalar]
+    title: Text
+    address: Text
+    description: Text
+    for_visitors: Annotated[bool, Field(description="For an address outside all content sources.")]
+
+
 class _SignInKeys(TypedDict, total=False):
     authority: Text
     administrator_groups: List[Text]

@@ -13,8 +13,16 @@ from jobs.config.values import Path, Problem, Values, key_of
 from jobs.policy.common.text import one_line
 from jobs.policy.imports.quota_list import ListError, numbered, read_list
 
-_SINGLE = ("directory", "provider")
-SECTIONS = ("outputs", "sources", "quotas", "host_rules", "alert_channels", *_SINGLE)
+_SINGLE = ("directory", "provider", "search")
+SECTIONS = (
+    "outputs",
+    "sources",
+    "quotas",
+    "host_rules",
+    "alert_channels",
+    "promoted_results",
+    *_SINGLE,
+)
 _NEEDS_KEYS = (
     "The file needs the key “quotas:”, “sources:”, “outputs:”, “host_rules:” or "
     "“alert_channels:”, with a list under it."

@@ -33,6 +33,8 @@ from jobs.models.retention import Retention
 from jobs.models.rulebook import RulebookState
 from jobs.models.scan import Scan, ScanBody, ScanUse
 from jobs.models.schedule import Schedule, ScheduleEntry
+from jobs.models.search_settings import PromotedResult, SearchSettings, SynonymList
+from jobs.models.search_use import QueryCount, RequestCount
 from jobs.models.secrets import KeyRecord
 from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
@@ -78,12 +80,15 @@ __all__ = [
     "Notice",
     "OutgoingTexts",
     "Output",
+    "PromotedResult",
     "Propagation",
     "Provider",
+    "QueryCount",
     "Quota",
     "QuotaCharge",
     "Removal",
     "ReplacedVersion",
+    "RequestCount",
     "Retention",
     "RulebookState",
     "Scan",
@@ -92,11 +97,13 @@ __all__ = [
     "Schedule",
     "ScheduleEntry",
     "SearchEntry",
+    "SearchSettings",
     "SitePart",
     "StartAddress",
     "StoredAccessRule",
     "Submission",
     "Survey",
+    "SynonymList",
     "Token",
     "Worker",
 ]

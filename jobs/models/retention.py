@@ -20,6 +20,12 @@ class Retention(models.Model):
         help_text="Crawls with their counts, alerts, and who changed what. A job’s last crawl of "
         "each kind always stays.",
     )
+    search_days = models.PositiveIntegerField(
+        "days to keep the counts of queries",
+        default=90,
+        validators=_DAYS,
+        help_text="What people have searched for on each day. The counts hold no names.",
+    )
 
     class Meta:
         verbose_name = verbose_name_plural = "retention"

@@ -29,10 +29,12 @@ from jobs.models import (
 )
 from jobs.models.crawl import Outcome
 from jobs.models.output import BUILT_IN, Restricted
-from jobs.policy.access.identities import ADMINISTRATOR
+from jobs.policy.access.audience import Audience, SourceAudience
+from jobs.policy.access.identities import ADMINISTRATOR, Reader
 from jobs.policy.access.rules import REFUSED
 from jobs.policy.addresses.identity import Identity
-from jobs.store.visibility import Visibility
+from jobs.policy.common.job_states import JobState
+from jobs.store.visibility import Visibility, audiences
 
 NOT_SHOWN = "(not shown)"
 WITHHELD = "Only an administrator is shown why, since that may name a restricted document."
@@ -216,6 +218,24 @@ class Trimming(Visibility):
         if job_id not in self._refused_by_job:
             self._refused_by_job[job_id] = frozenset(refused(job_id).values_list("key", flat=True))
         return self._refused_by_job[job_id]
+
+
+class PublicTrimming(Trimming):
+    """For a visitor, to whom only the sources exist whose audience is everyone.
+
+    A file that every account can open is for those who have an account, so it is not among them.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(Reader())
+
+    @cached_property
+    def _audiences(self) -> dict[int, SourceAudience]:
+        return {pk: one for pk, one in audiences().items() if one.kind == Audience.EVERYONE}
+
+    def sources(self) -> QuerySet[ContentSource]:
+        public = ContentSource.objects.filter(job__id__among=self.whole_jobs)
+        return public.exclude(job__state=JobState.DELETING)
 
 
 _CONDITIONS: dict[type[Model], Any] = {

@@ -16,7 +16,9 @@ from jobs.views.access import role_of, visible_to
 from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404, page_of, render_live, text_parameter
 
-RetentionForm = forms.modelform_factory(Retention, fields=["log_days", "history_days"])
+RetentionForm = forms.modelform_factory(
+    Retention, fields=["log_days", "history_days", "search_days"]
+)
 
 
 def worker_list(request: HttpRequest) -> HttpResponse:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 
 from jobs.engine.delivery import audits
-from jobs.models import Audit, Document, Output
+from jobs.models import Audit, Document, Output, PromotedResult
 from jobs.store import db_clock
 from tests.commands.test_crawl import run
 from tests.crawler import add_rule, set_quotas
@@ -75,6 +75,9 @@ def test_each_example_is_taken(crawled, settings, tmp_path):
         "audit_id": Audit.objects.get().pk,
         "quota_id": client.get("/api/v1/quotas").json()["items"][0]["id"],
         "trap_id": trap.pk,
+        "promoted_id": PromotedResult.objects.create(
+            queries=["news"], title="News", address="https://news.test/"
+        ).pk,
         "rule_id": add_rule("a.test", delay=1).pk,
     }
     documented = list(of_the_docs(client.get("/api/v1/openapi.json").json(), ids))

@@ -158,6 +158,7 @@ def changes_nothing():
 
 
 OPENED = []
+PROMOTED = "/system/search/promoted/<promoted_id>/"
 ADMIN = "/admin/jobs/"
 ADMIN_SOURCE = f"{ADMIN}contentsource/<source_id>/change/"
 EDITORS = [
@@ -178,6 +179,10 @@ EDITORS = [
     Form("channel_edit", "/system/alerts/channels/<channel_id>/", "Save",
          typing("#id_name", "c{n}")),
     Form("retention", "/system/retention/", "Save", typing("#id_log_days", "{n}")),
+    Form("synonyms", "/system/search/synonyms/", "Save", typing("#id_groups", "car, auto{n}")),
+    Form("search_settings", "/system/search/settings/", "Save",
+         typing("#id_sites", "https://s{n}.test")),
+    Form("promoted_edit", PROMOTED, "Save", typing("#id_title", "Title {n}")),
     Form("directory", "/system/sign-in/directory/", "Save", typing("#id_user", "reader{n}"),
          with_a_directory),
     Form("provider", "/system/sign-in/provider/", "Save", typing("#id_viewer_groups", "team {n}")),
@@ -209,6 +214,9 @@ ADDERS = [
     Form("channel_add", "/system/alerts/channels/new/", "Save",
          steps(typing("#id_name", "c{n}"), typing("#id_url", "json://127.0.0.1:1/{n}")),
          outcome=models.AlertChannel.objects.count),
+    Form("promoted_add", "/system/search/promoted/new/?query=leave", "Save",
+         steps(typing("#id_title", "Leave"), typing("#id_address", "https://site{n}.test/")),
+         outcome=models.PromotedResult.objects.count),
     Form("tokens", "/system/tokens/", "Make token", typing("#id_name", "t{n}"),
          outcome=models.Token.objects.count),
     Form("people", "/system/people/", "Make an invitation link", typing("#id_name", "Ada {n}"),
@@ -284,6 +292,8 @@ ACTIONS = [
     Form("output_delete", f"{OUTPUT}delete/", "Delete the output", outcome=did("Deleted")),
     Form("channel_edit", "/system/alerts/channels/<channel_id>/", "Delete channel",
          outcome=gone(models.AlertChannel.objects.all)),
+    Form("promoted_edit", PROMOTED, "Delete promoted result",
+         outcome=gone(models.PromotedResult.objects.all)),
     Form("person", "/system/people/", "Remove viewer",
          outcome=gone(lambda: User.objects.filter(username="viewer"))),
     Form("provider", "/system/sign-in/provider/", "Remove the sign-in provider",

@@ -31,7 +31,8 @@ OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend
 ADMINISTRATORS = """source_add source_suggest source_judge forecast source_delete schedule_add
 schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit output_delete
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
-invitation_withdraw sign_in directory provider trap_rule"""
+invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
+promoted_add promoted_edit search_settings"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
@@ -107,7 +108,8 @@ def test_each_operation_of_the_api_is_held_to_its_role(furnished):
     for method, path in found:
         is_operated = re.match(FOR_OPERATORS_IN_THE_API, f"{method} {path}")
         needed = VIEWER if method == "GET" else OPERATOR if is_operated else ADMINISTRATOR
-        needed = SEARCHER if path == "/api/v1/search" else needed
+        needed = ADMINISTRATOR if path.startswith("/api/v1/search/") else needed
+        needed = SEARCHER if path in ("/api/v1/search", "/api/v1/search/suggestions") else needed
         for role, client in clients:
             assert (status(client, method, path) == 403) == (role < needed), (method, path, role)
 
@@ -200,6 +202,8 @@ def _multiply(total, source_id):
     copies(models.Output.objects.filter(kind="folder"), name=text)
     copies(models.Quota.objects.all(), key=int)
     copies(models.Alert.objects.all(), key=text)
+    copies(models.PromotedResult.objects.all(), address=text)
+    copies(models.QueryCount.objects.all(), query=text)
     copies(models.Token.objects.all(), digest=digest)
     copies(User.objects.all(), username=text)
     copies(job.crawls.all())

@@ -1,0 +1,129 @@
+"""Promoted results: which of them a query brings up, and who may be shown each."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from jobs.engine.core import address_lookup
+from jobs.engine.core.address_lookup import AddressMatch
+from jobs.engine.core.profiles import profile_of
+from jobs.models import Document, PromotedResult, SearchEntry
+from jobs.policy.addresses.urls import is_web, route_of
+from jobs.policy.search.curation import query_key
+from jobs.store.deliveries import output_key
+from jobs.store.visibility import Visibility
+
+MOST_SHOWN = 5
+_MOST_STEPS = 10
+
+
+class Promotion(NamedTuple):
+    """`document_id`: of the indexed document at its address, if there is one.
+
+    `stands_for`: the documents that would repeat it as hits.
+    """
+
+    title: str
+    address: str
+    description: str
+    document_id: int | None = None
+    stands_for: frozenset[int] = frozenset()
+
+    @property
+    def is_on_the_web(self) -> bool:
+        return is_web(self.address)
+
+
+def save(result: PromotedResult) -> None:
+    same = PromotedResult.objects.filter(pk=result.pk, address=result.address)
+    was_before = same.filter(was_in_a_source=True).exists()
+    result.was_in_a_source = was_before or bool(places_of(result.address))
+    result.triggers = "".join(f"\n{query_key(query)}\n" for query in result.queries)
+    result.save()
+
+
+def audience_of(result: PromotedResult) -> str:
+    """A sentence for the administrator."""
+    places = places_of(result.address)
+    if any(document and document.indexed for _, _, document in places):
+        return "It is shown to those who may find its document."
+    if any(job.source.audience_in_force.rule is None for job, _, _ in places):
+        return "Only administrators see it until a document with its address is indexed."
+    if places:
+        return "Its address is not indexed, so it is shown to the audience of its content source."
+    if result.was_in_a_source or not is_web(result.address):
+        return "Only administrators see it, since no content source says who may open it."
+    return f"It is shown to everyone who {'searches' if result.for_visitors else 'signs in'}."
+
+
+def shown_for(keys: Collection[str], visible: Visibility, is_visitor: bool) -> list[Promotion]:
+    """For a query with any of these keys."""
+    triggered = Q(pk__in=[])
+    for key in keys:
+        triggered |= Q(triggers__contains=f"\n{key}\n")
+    shown: list[Promotion] = []
+    for result in PromotedResult.objects.filter(triggered):
+        promotion = _as_shown(result, visible, is_visitor)
+        if promotion and not any(promotion.document_id in one.stands_for for one in shown):
+            shown.append(promotion)
+        if len(shown) == MOST_SHOWN:
+            break
+    return shown
+
+
+def places_of(address: str) -> list[AddressMatch]:
+    """The sources that the address belongs to, each with the document that it leads to there.
+
+    A source that merely has a link to the address is none of them.
+    """
+    found = address_lookup.find(address if route_of(address) else address.partition("#")[0])
+    return [
+        AddressMatch(job, own, document and _final(document))
+        for job, own, document in found
+        if not document or document.in_scope or profile_of(job).scope.names(own)
+    ]
+
+
+def _final(document: Document) -> Document:
+    """The document that is indexed in place of a redirect or a copy."""
+    for _ in range(_MOST_STEPS):
+        key = None if document.indexed else document.copy_of or document.points_to
+        following = key and Document.objects.filter(job=document.job_id, key=key).first()
+        if not following:
+            break
+        document = following
+    return document
+
+
+def _as_shown(result: PromotedResult, visible: Visibility, is_visitor: bool) -> Promotion | None:
+    promotion = Promotion(result.title, result.address, result.description)
+    places = places_of(result.address)
+    indexed = [(job, document) for job, _, document in places if document and document.indexed]
+    if opened := [(job, document) for job, document in indexed if _sees(visible, document)]:
+        keys = [output_key(job.source.uuid, document.key) for job, document in opened]
+        ids = {document.pk for _, document in opened} | _equal_files(keys)
+        return promotion._replace(document_id=opened[0][1].pk, stands_for=frozenset(ids))
+    if indexed:
+        is_shown = False
+    elif places:
+        is_shown = all(_would_see(visible, place) for place in places)
+    else:
+        is_outside = promotion.is_on_the_web and not result.was_in_a_source
+        is_shown = is_outside and (result.for_visitors or not is_visitor)
+    return promotion if is_shown or visible.reader.sees_everything else None
+
+
+def _sees(visible: Visibility, document: Document) -> bool:
+    return visible.allows(document.job_id, document.rule_id)
+
+
+def _would_see(visible: Visibility, place: AddressMatch) -> bool:
+    """For an address that is not indexed. Only a source's audience as a whole can vouch for it."""
+    is_in_audience = place.job.pk in visible.whole_jobs
+    return is_in_audience and (place.document is None or _sees(visible, place.document))
+
+
+def _equal_files(keys: Collection[str]) -> set[int]:
+    files = SearchEntry.objects.filter(key__in=keys, file_key__isnull=False).values("file_key")
+    return set(SearchEntry.objects.filter(file_key__in=files).values_list("document_id", flat=True))

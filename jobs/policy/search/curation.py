@@ -1,0 +1,67 @@
+"""Reading what an administrator types for the search: synonyms, and the queries to promote for."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from jobs.policy.common.text import one_line
+from jobs.policy.search.tokens import fold_with_signs, words
+
+MOST_GROUPS = 5000
+MOST_IN_A_GROUP = 30
+LONGEST_PHRASE = 100
+
+_BETWEEN_PHRASES = re.compile(r"[,;\t，；、]")
+
+
+def synonym_groups(lines: Sequence[str], line_name: str = "Line") -> list[list[str]]:
+    """Reads one group from each line that is not empty. Raises ValueError, which names the line."""
+    groups: dict[frozenset[str], list[str]] = {}
+    for number, line in enumerate(lines, 1):
+        if phrases := _distinct(map(one_line, _BETWEEN_PHRASES.split(line))):
+            if fault := _fault_of(phrases):
+                raise ValueError(f"{line_name} {number}: {fault}")
+            groups.setdefault(frozenset(map(str.casefold, phrases)), phrases)
+    if len(groups) > MOST_GROUPS:
+        raise ValueError(f"That is {len(groups):,} groups, and the most is {MOST_GROUPS:,}.")
+    return list(groups.values())
+
+
+def _distinct(phrases: Iterable[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for phrase in filter(None, (phrase.strip('"“” ') for phrase in phrases)):
+        first.setdefault(phrase.casefold(), phrase)
+    return list(first.values())
+
+
+def _fault_of(phrases: list[str]) -> str:
+    for phrase in phrases:
+        if "=>" in phrase:
+            return "synonyms work in both directions, so write a comma in place of =>."
+        if len(phrase) > LONGEST_PHRASE:
+            return f"“{phrase:.30}…” is longer than {LONGEST_PHRASE} characters."
+        if not words(phrase):
+            return f"“{phrase}” holds no word."
+    if len(phrases) == 1:
+        return f"“{phrases[0]}” stands alone. Add a comma, and a word that means the same."
+    if len(phrases) > MOST_IN_A_GROUP:
+        return f"a group has at most {MOST_IN_A_GROUP} words or phrases."
+    return ""
+
+
+def query_key(query: str) -> str:
+    """Equal for queries that differ only in case, accents, punctuation or the order of words.
+
+    The signs of C++ and C# count, and so does the minus of a word that is left out.
+    """
+    return " ".join(sorted(re.findall(r"(?:(?<![^ ])-)?[^ +#*.,:/-]+[+#]*", _folded(query))))
+
+
+def _folded(query: str) -> str:
+    return fold_with_signs(re.sub(r"[?!]", " ", query))
+
+
+def equivalent_keys(query: str, groups: Iterable[Sequence[str]]) -> set[str]:
+    """The query's key and, if the whole query is a synonym, the keys of its group."""
+    key = query_key(query)
+    keyed = ({query_key(phrase) for phrase in group} for group in groups)
+    return {key}.union(*(keys for keys in keyed if key in keys)) - {""}
