@@ -16,6 +16,7 @@ Usage: crawladmin COMMAND [options]
 
   serve           Run the web console, the workers and beat on this machine
   crawl           Crawl addresses or a content source in the foreground
+  search          Print what the built-in search finds
   explain         Tell why an address is in the index, or is not
   reindex         Have the next crawl of a content source download everything
   export          Print the indexed documents as JSON Lines

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlencode
@@ -85,11 +85,16 @@ def known_names_only(get_response: View) -> View:
     return middleware
 
 
-def content_security_policy(get_response: View) -> View:
+def security_policy(framing_sites: Sequence[str] = ()) -> str:
     """No script or style but our own files, should crawled text ever get out of its quotes."""
     own = ("script-src", "style-src", "connect-src", "form-action")
-    policy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data:"
-    policy += "".join(f"; {directive} 'self'" for directive in own)
+    ancestors = " ".join(framing_sites) or "'none'"
+    policy = f"default-src 'none'; base-uri 'none'; frame-ancestors {ancestors}"
+    return f"{policy}; img-src 'self' data:" + "".join(f"; {name} 'self'" for name in own)
+
+
+def content_security_policy(get_response: View) -> View:
+    policy = security_policy()
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

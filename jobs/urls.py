@@ -46,6 +46,7 @@ from jobs.views import (
     week,
 )
 from jobs.views.access import guarded, or_search, with_token
+from jobs.views.search_access import public_page
 
 _S, _O = "sources/<int:source_id>/", "outputs/<int:output_id>/"
 SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
@@ -63,7 +64,6 @@ urlpatterns = [
         SEARCHER,
         SEARCHER,
         ("dashboard", "", or_search(dashboard.dashboard)),
-        ("search", "search/", search.search_page),
         ("password", "password/", accounts.Password.as_view()),
         ("logout", "logout/", LogoutView.as_view()),
     ),
@@ -161,6 +161,12 @@ urlpatterns = [
         ("output_reindex", _O + "reindex/", reindex.of_output, {"verb": "reindex"}),
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
+    ),
+    path("search/", public_page(search.search_page), name="search"),
+    path(
+        "search/suggestions/",
+        public_page(search.suggestions, suggests=True),
+        name="search_suggestions",
     ),
     path("metrics", with_token(metrics.metrics), name="metrics"),
     path("setup/<str:token>/", accounts.setup, name="setup"),

@@ -110,11 +110,6 @@ if (dialog) {
   dialog.addEventListener("close", () => document.getElementById(opener)?.focus());
 }
 
-// A filter that is empty stays out of the address.
-document.querySelector(".filters")?.closest("form").addEventListener("htmx:configRequest", ({ detail }) => {
-  for (const [name, value] of [...detail.formData]) if ((name.includes(".") || name === "as") && !value) detail.formData.delete(name);
-});
-
 // "Check now" goes by the filter that is typed beside it, applied or not.
 document.querySelector("form#check")?.addEventListener("submit", ({ target }) => {
   target.action = `?${new URLSearchParams(new FormData(document.querySelector("main [role=search]")))}`;

@@ -33,22 +33,17 @@ from jobs.engine.core import address_lookup
 from jobs.engine.diagnostics import explain
 from jobs.engine.documents import freshness
 from jobs.engine.lifecycle import check_now
-from jobs.engine.search.answers import Question, answer
 from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
 from jobs.policy.content.structure import Section
-from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import db_clock, documents
 from jobs.store.deliveries import output_key
 from jobs.store.documents import Only
-from jobs.store.search.equal_files import MOST_PLACES
-from jobs.store.search.ranking import MOST_HITS
 from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, role_of, visible_to
-from jobs.views.search_filters import boxes_of, filters_in
 from jobs.views.shared import LARGEST_ID, job_or_404
 from jobs.views.visible_documents import document_or_404, documents_of, reasons_for
 

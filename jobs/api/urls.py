@@ -11,13 +11,13 @@ from django.urls import path, re_path
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from jobs.api import documents, jobs, outputs, politeness, search_admin, sources, traps
+from jobs.api import documents, jobs, outputs, politeness, search, search_admin, sources, traps
 from jobs.config import schemas
 from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
-from jobs.policy.common.roles import Role
 from jobs.views.access import with_token
+from jobs.views.search_access import public_operation
 
 api = NinjaAPI(
     title="crawladmin",
@@ -27,7 +27,7 @@ api = NinjaAPI(
     urls_namespace="api",
     docs_url=None,
 )
-for module in (sources, traps, jobs, politeness, outputs, documents, search_admin):
+for module in (sources, traps, jobs, politeness, outputs, documents, search, search_admin):
     api.add_router("", module.routes)
 
 
@@ -77,8 +77,8 @@ urlpatterns += [
     re_path("", lambda request: _error(404, "There is no such route. See /api/v1/docs"))
 ]
 for _route in urlpatterns:
-    _route.callback = with_token(
-        _route.callback,
-        or_login=_route.name in ("docs", "api-root", "openapi-json"),
-        needed=Role.SEARCHER if _route.name == "search_documents" else Role.VIEWER,
-    )
+    if _route.name in ("search_documents", "suggest_queries"):
+        _route.callback = public_operation(_route.callback, _route.name == "suggest_queries")
+    else:
+        _is_for_people = _route.name in ("docs", "api-root", "openapi-json")
+        _route.callback = with_token(_route.callback, or_login=_is_for_people)

@@ -33,6 +33,7 @@ def test_a_kind_from_another_package_works_on_the_screens(installation, page, no
     # A search hit leads to the note's web address, which Explain understands.
     follow("Search")
     page.get_by_label("Words to look for").fill("pelican")
+    page.keyboard.press("Enter")
     web_address = f"http://{notes.server}/read/Handbook/Bird%20care"
     expect(page.locator(".hit h2 a")).to_have_attribute("href", web_address)
     page.goto(f"http://127.0.0.1:{installation.port}/explain/")

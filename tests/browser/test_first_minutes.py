@@ -47,6 +47,9 @@ def test_from_the_first_link_to_a_search_hit_that_stays_in_step(new_installation
     assert site.asked() == ["/docs/", "/docs/a"]
 
     page.get_by_role("link", name="Search", exact=True).click()
-    page.get_by_label("Words to look for").fill("pelican")
+    page.get_by_label("Words to look for").fill("peli")
+    expect(page.get_by_role("option")).to_have_text(["pelican"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
     expect(page.locator(".hit h2 a")).to_have_attribute("href", f"{site.origin}/docs/a")
-    expect(page).to_have_url(f"http://{NAME}:{port}/search/?q=pelican&source=")
+    expect(page).to_have_url(f"http://{NAME}:{port}/search/?q=pelican")

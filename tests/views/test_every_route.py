@@ -34,7 +34,7 @@ output_decision output_reset sample_try channel_add channel_edit people person p
 invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
 promoted_add promoted_edit search_settings"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
-FOR_SEARCHERS = "dashboard search password logout"
+FOR_SEARCHERS = "dashboard search search_suggestions password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
 removal host_rules outputs refused audit workers alerts history tokens"""
 TO_SEE = dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)

@@ -165,7 +165,7 @@ def test_the_number_of_queries_does_not_grow_with_a_list(visit, crawled):
 
 def test_search_pages_and_marks_its_hits(visit, crawled):
     crawled(fan(12))
-    assert visit("/search/?q=LEAF").text("#results > p") == "12 documents"
+    assert visit("/search/?q=LEAF").text("#count") == "12 documents"
     assert visit("/search/?q=LEAF&page=2").text(".hit h2 mark") == "leaf leaf"
     assert "Punctuation is not searched" in visit("/search/?q=(((").text()
 

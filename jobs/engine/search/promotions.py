@@ -57,14 +57,18 @@ def audience_of(result: PromotedResult) -> str:
     return f"It is shown to everyone who {'searches' if result.for_visitors else 'signs in'}."
 
 
-def shown_for(keys: Collection[str], visible: Visibility, is_visitor: bool) -> list[Promotion]:
-    """For a query with any of these keys."""
+def shown_for(
+    keys: Collection[str], visible: Visibility, is_visitor: bool, source_ids: Collection[int] | None
+) -> list[Promotion]:
+    """For a query with any of these keys. A search in some sources gets only their results."""
     triggered = Q(pk__in=[])
     for key in keys:
         triggered |= Q(triggers__contains=f"\n{key}\n")
     shown: list[Promotion] = []
     for result in PromotedResult.objects.filter(triggered):
-        promotion = _as_shown(result, visible, is_visitor)
+        places = places_of(result.address)
+        is_within = source_ids is None or any(one.job.source_id in source_ids for one in places)
+        promotion = _as_shown(result, places, visible, is_visitor) if is_within else None
         if promotion and not any(promotion.document_id in one.stands_for for one in shown):
             shown.append(promotion)
         if len(shown) == MOST_SHOWN:
@@ -96,9 +100,10 @@ def _final(document: Document) -> Document:
     return document
 
 
-def _as_shown(result: PromotedResult, visible: Visibility, is_visitor: bool) -> Promotion | None:
+def _as_shown(
+    result: PromotedResult, places: list[AddressMatch], visible: Visibility, is_visitor: bool
+) -> Promotion | None:
     promotion = Promotion(result.title, result.address, result.description)
-    places = places_of(result.address)
     indexed = [(job, document) for job, _, document in places if document and document.indexed]
     if opened := [(job, document) for job, document in indexed if _sees(visible, document)]:
         keys = [output_key(job.source.uuid, document.key) for job, document in opened]

@@ -26,7 +26,7 @@ _CHUNK = 200
 
 
 class QueryOutcome(StrEnum):
-    EVERY_WORD = "every_word"
+    ANSWERED = "answered"
     PARTLY = "partly"
     NOTHING = "nothing"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from jobs.policy.common.text import one_line
 from jobs.policy.search.tokens import fold_with_signs, words
@@ -53,15 +54,16 @@ def query_key(query: str) -> str:
 
     The signs of C++ and C# count, and so does the minus of a word that is left out.
     """
-    return " ".join(sorted(re.findall(r"(?:(?<![^ ])-)?[^ +#*.,:/-]+[+#]*", _folded(query))))
+    return " ".join(
+        sorted(re.findall(r"(?:(?<![^ ])-)?[^ +#*.,:/-]+[+#]*", fold_with_signs(query)))
+    )
 
 
-def _folded(query: str) -> str:
-    return fold_with_signs(re.sub(r"[?!]", " ", query))
+_phrase_key = lru_cache(maxsize=MOST_GROUPS * MOST_IN_A_GROUP)(query_key)
 
 
-def equivalent_keys(query: str, groups: Iterable[Sequence[str]]) -> set[str]:
-    """The query's key and, if the whole query is a synonym, the keys of its group."""
-    key = query_key(query)
-    keyed = ({query_key(phrase) for phrase in group} for group in groups)
-    return {key}.union(*(keys for keys in keyed if key in keys)) - {""}
+def equivalent_keys(queries: Iterable[str], groups: Iterable[Sequence[str]]) -> set[str]:
+    """The keys of the queries and, where a whole query is a synonym, those of its group."""
+    keys = set(map(query_key, queries)) - {""}
+    own = (group for group in groups if not keys.isdisjoint(map(_phrase_key, group)))
+    return keys | {_phrase_key(phrase) for group in own for phrase in group}
