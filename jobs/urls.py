@@ -6,6 +6,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, path
 
 from jobs.models import Directory, Provider
+from jobs.api.assistants.endpoint import mcp
 from jobs.policy.common.roles import Role
 from jobs.views import (
     accounts,
@@ -169,6 +170,7 @@ urlpatterns = [
         name="search_suggestions",
     ),
     path("metrics", with_token(metrics.metrics), name="metrics"),
+    path("mcp", with_token(mcp, needed=SEARCHER), name="mcp"),
     path("setup/<str:token>/", accounts.setup, name="setup"),
     path("invitation/<str:secret>/", accounts.invitation, name="invitation"),
     path("login/", accounts.SignIn.as_view(), name="login"),

@@ -16,7 +16,7 @@ from jobs.policy.common.roles import Role, refusal
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock, keyset
 from jobs.store.visibility import Visibility
-from jobs.views.access import READING, may_search_as_others, role_of, visible_to
+from jobs.views.access import MAY_NOT_SEARCH_AS_OTHERS, READING, may_search_as_others, role_of, visible_to
 from jobs.views.shared import LARGEST_ID
 
 T = TypeVar("T")
@@ -59,8 +59,7 @@ def visible_as(request: HttpRequest, name: str | None) -> Visibility:
     if name is None:
         return visible_to(request)
     if not may_search_as_others(request):
-        told = "This needs an administrator’s token that is not read-only or may search as others."
-        raise HttpError(403, told)
+        raise HttpError(403, MAY_NOT_SEARCH_AS_OTHERS)
     try:
         return Visibility(readers.named(one_line(name), db_clock.now()))
     except readers.UnknownName as error:

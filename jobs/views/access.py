@@ -28,6 +28,9 @@ from jobs.views.shared import text_parameter
 View = Callable[..., Any]
 READING = ("GET", "HEAD", "OPTIONS")
 OPERATE = "jobs.operate"
+MAY_NOT_SEARCH_AS_OTHERS = (
+    "This needs an administrator’s token that is not read-only or may search as others."
+)
 _FOR_ADMINISTRATORS = ("jobs.view_historyentry",)
 
 

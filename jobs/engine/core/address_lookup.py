@@ -29,6 +29,7 @@ from jobs.store import links
 from jobs.store.trimming import UNTRIMMED, Trimming
 
 _MOST_ORIGINS = 200
+_MOST_STEPS = 10
 # A path, a route, or what starts with a name that might be a server's.
 _WITHOUT_SCHEME = re.compile(r"/(?!/)|#[/!]|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
 _ESCAPED_TWICE = re.compile(r"%25(?=[0-9A-F]{2})")
@@ -121,6 +122,17 @@ def find(
         for job, own, _ in found
         if source_id or job.pk in known or is_concerned(job, own)
     ]
+
+
+def indexed_for(document: Document) -> Document:
+    """The document that is indexed in place of a redirect or a copy."""
+    for _ in range(_MOST_STEPS):
+        key = None if document.indexed else document.copy_of or document.points_to
+        following = key and Document.objects.filter(job=document.job_id, key=key).first()
+        if not following:
+            break
+        document = following
+    return document
 
 
 def _documents(found: list[AddressMatch], visible: Trimming) -> dict[int, Document]:

@@ -1,7 +1,7 @@
 """A stored text as Markdown: CommonMark, with GitHub's tables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from jobs.policy.content.structure import CELL_SEPARATOR, Block, BlockKind, blocks
 
@@ -25,10 +25,14 @@ _BACKTICKS = re.compile(r"`{3,}")
 
 
 def markdown(text: str, structure: str) -> str:
+    return markdown_of(blocks(text, structure))
+
+
+def markdown_of(chosen: Iterable[Block]) -> str:
     parts: list[str] = []
     indents: list[str] = []  # of the text of each open item
     was_item = False
-    for block in blocks(text, structure):
+    for block in chosen:
         is_item = block.kind == BlockKind.ITEM
         depth = 0 if block.kind == BlockKind.HEADING else block.depth
         # An item that directly follows another needs no empty line, unless it begins an inner

@@ -1,0 +1,1 @@
+"""The MCP endpoint, through which assistants search and read."""
