@@ -5,8 +5,8 @@ from typing import Any
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, path
 
-from jobs.models import Directory, Provider
 from jobs.api.assistants.endpoint import mcp
+from jobs.models import Directory, Provider
 from jobs.policy.common.roles import Role
 from jobs.views import (
     accounts,

@@ -238,7 +238,7 @@ def screens():
     """The path of each page that an administrator can open."""
     only_posted = "logout source_suggest source_judge exclude person invitation_withdraw"
     only_posted += " job_action retry sample_try sample_change"
-    no_pages = "setup invitation login healthz metrics start_addresses forecast"
+    no_pages = "setup invitation login healthz metrics mcp start_addresses forecast"
     no_pages += " provider_start provider_return search_suggestions"
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
     no_pages += "" if models.PromotedResult.objects.exists() else " promoted_edit"

@@ -16,7 +16,13 @@ from jobs.policy.common.roles import Role, refusal
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock, keyset
 from jobs.store.visibility import Visibility
-from jobs.views.access import MAY_NOT_SEARCH_AS_OTHERS, READING, may_search_as_others, role_of, visible_to
+from jobs.views.access import (
+    MAY_NOT_SEARCH_AS_OTHERS,
+    READING,
+    may_search_as_others,
+    role_of,
+    visible_to,
+)
 from jobs.views.shared import LARGEST_ID
 
 T = TypeVar("T")

@@ -35,17 +35,17 @@ TokenForm = forms.modelform_factory(Token, NamedForm, ["name", "read_only", "sea
 _MOST_INVITATIONS = 50
 
 
+def _address(request: HttpRequest, path: str) -> str:
+    origin = settings.PUBLIC_ORIGIN
+    return origin + path if origin else request.build_absolute_uri(path)
+
+
 @never_cache
 def people_page(request: HttpRequest) -> HttpResponse:
     form, link, now = InvitationForm(request.POST or None), "", db_clock.now()
     if form.is_valid():
         form.instance.made_by = request.user
-        path = reverse("invitation", args=[accounts.invite(form.instance, now)])
-        link = (
-            settings.PUBLIC_ORIGIN + path
-            if settings.PUBLIC_ORIGIN
-            else request.build_absolute_uri(path)
-        )
+        link = _address(request, reverse("invitation", args=[accounts.invite(form.instance, now)]))
         note(request, form.instance, f"Invited as {Role(form.instance.role).label}")
         form = InvitationForm()
     page = page_of(
@@ -114,8 +114,6 @@ def token_list(request: HttpRequest) -> HttpResponse:
         note(request, form.instance, EditKind.ADDED)
         form = _token_form(request)
     page = page_of(request, tokens, newest_first=True)
-    return render(
-        request,
-        "system/tokens.html",
-        {"tab": "tokens", "page": page, "form": form, "secret": secret},
-    )
+    context = {"tab": "tokens", "page": page, "form": form, "secret": secret}
+    context["mcp_address"] = _address(request, reverse("mcp"))
+    return render(request, "system/tokens.html", context)

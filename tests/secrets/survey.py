@@ -48,7 +48,7 @@ def _paths(planted):
         rows = rows.exclude(refusal="") if model is models.Delivery else rows
         for row in rows if model in _EACH_ROW else rows[:1]:
             paths |= {f"{listed}{row.pk}/change/", f"{listed}{row.pk}/history/"}
-    for_tokens = {path for path in paths if path.startswith(("/api/", "/metrics"))}
+    for_tokens = {path for path in paths if path.startswith(("/api/", "/metrics", "/mcp"))}
     return sorted(paths - for_tokens), sorted(for_tokens)
 
 

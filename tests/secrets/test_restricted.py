@@ -121,7 +121,7 @@ def _ids(rows):
 
 
 def _is_for_tokens(path):
-    return path.startswith(("/api/", "/metrics"))
+    return path.startswith(("/api/", "/metrics", "/mcp"))
 
 
 def _of_admin():

@@ -80,7 +80,7 @@ def test_no_route_answers_without_a_login_or_a_token(client, db):
         path = re.sub(r"\(\?P<.*?\)|<.*?>", "1", path).replace("^", "").rstrip("$")
         for method in ("GET", "POST", "DELETE"):
             response = client.generic(method, path)
-            is_for_tokens = path.startswith(("/api/", "/metrics"))
+            is_for_tokens = path.startswith(("/api/", "/metrics", "/mcp"))
             assert (
                 response.status_code == 401 if is_for_tokens else "login/" in response["Location"]
             ), path
@@ -89,7 +89,7 @@ def test_no_route_answers_without_a_login_or_a_token(client, db):
 def test_each_screen_is_held_to_its_role(furnished):
     clients = {role: signed_in(role) for role in Role}
     for route, name in routes():
-        if name in {*OPEN, "metrics"} or route.startswith(("/admin/", "/api/")):
+        if name in {*OPEN, "metrics", "mcp"} or route.startswith(("/admin/", "/api/")):
             continue
         path = filled(route)
         for role in Role:

@@ -109,7 +109,8 @@ def _called(visible: Trimming, name: str, given: dict[str, Any]) -> types.CallTo
     if (tool := _TOOLS.get(name)) is None:
         raise MCPError(types.INVALID_PARAMS, f"The tools are {' and '.join(_TOOLS)}.")
     try:
-        arguments = tool.arguments.model_validate(given)
+        # Some models send null for each argument that they do not use.
+        arguments = tool.arguments.model_validate({k: v for k, v in given.items() if v is not None})
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors())
         return _failure(" ".join(problems))

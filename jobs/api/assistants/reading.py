@@ -5,13 +5,13 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, Field
 
+from jobs.api.assistants import excerpts
 from jobs.api.assistants.tools import AssistantTool, Line, ToolArguments, ToolRefusal
 from jobs.engine.core import address_lookup
 from jobs.models import Document, DocumentText, SearchEntry
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import AddressError, is_web, route_of
 from jobs.policy.common.job_states import JobState
-from jobs.api.assistants import excerpts
 from jobs.policy.content.markdown import markdown_of
 from jobs.policy.content.structure import Block, blocks
 from jobs.policy.search.filters import day_of

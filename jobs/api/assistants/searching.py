@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from jobs.api.assistants.tools import AssistantTool, Line, ToolArguments, ToolRefusal
-from jobs.engine.search.answers import Order, Question, answer
+from jobs.engine.search.answers import Order, Question
+from jobs.engine.search.searching import search
 from jobs.policy.content.properties import PropertyType
 from jobs.policy.content.typed_values import UnreadableValue
 from jobs.policy.search.filters import PropertyFilter, filter_for
@@ -48,7 +49,17 @@ class FoundDocument(BaseModel):
     missing_words: list[str] = Field([], description="Words of the query that it does not hold.")
 
 
+class Recommendation(BaseModel):
+    document: int | None = Field(None, description="Its id, if it can be read.")
+    title: str
+    link: str
+    description: str = ""
+
+
 class SearchFindings(BaseModel):
+    promoted: list[Recommendation] = Field(
+        [], description="What an administrator has chosen for this query. No hit repeats one."
+    )
     hits: list[FoundDocument]
     total: int = Field(description=f"Counted up to {MOST_HITS + 1}.")
     with_every_word: int = Field(description="How many of the hits hold every word of the query.")
@@ -59,7 +70,7 @@ class SearchFindings(BaseModel):
     note: str = Field("", description="Why the hits may be fewer or ranked worse than usual.")
 
 
-def search(visible: Trimming, asked: SearchArguments) -> SearchFindings:
+def find(visible: Trimming, asked: SearchArguments) -> SearchFindings:
     filters, source_ids = _filters(asked), _source_ids(visible, asked.sources)
     if not (asked.query or filters or source_ids):
         raise ToolRefusal("Give a query, or a filter.")
@@ -73,11 +84,21 @@ def search(visible: Trimming, asked: SearchArguments) -> SearchFindings:
         facets=[("type", PropertyType.TEXT)],
     )
     try:
-        found = answer(visible, question)
+        # A model tries many wordings, which would drown people's queries in the reports.
+        found, promoted = search(visible, question, is_counted=False)
     except QueryError as error:
         raise ToolRefusal(str(error)) from None
     end = asked.offset + asked.limit
     return SearchFindings(
+        promoted=[
+            Recommendation(
+                document=one.document_id,
+                title=one.title,
+                link=one.address,
+                description=one.description,
+            )
+            for one in promoted
+        ],
         hits=[_shown(hit) for hit in found.hits],
         total=found.total,
         with_every_word=found.complete,
@@ -96,7 +117,7 @@ def _filters(asked: SearchArguments) -> list[PropertyFilter]:
             filter_for("date", PropertyType.DATE, test, str(day)) for test, day in days if day
         ]
     except UnreadableValue as error:
-        raise ToolRefusal(f"One of the types or dates {error}.") from None
+        raise ToolRefusal(f"A filter’s value {error}.") from None
 
 
 def _source_ids(visible: Trimming, names: list[str]) -> list[int] | None:
@@ -138,5 +159,5 @@ TOOL = AssistantTool(
     "documents that have no date.",
     SearchArguments,
     SearchFindings,
-    search,
+    find,
 )

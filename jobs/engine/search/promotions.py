@@ -15,7 +15,6 @@ from jobs.store.deliveries import output_key
 from jobs.store.visibility import Visibility
 
 MOST_SHOWN = 5
-_MOST_STEPS = 10
 
 
 class Promotion(NamedTuple):
@@ -83,21 +82,10 @@ def places_of(address: str) -> list[AddressMatch]:
     """
     found = address_lookup.find(address if route_of(address) else address.partition("#")[0])
     return [
-        AddressMatch(job, own, document and _final(document))
+        AddressMatch(job, own, document and address_lookup.indexed_for(document))
         for job, own, document in found
         if not document or document.in_scope or profile_of(job).scope.names(own)
     ]
-
-
-def _final(document: Document) -> Document:
-    """The document that is indexed in place of a redirect or a copy."""
-    for _ in range(_MOST_STEPS):
-        key = None if document.indexed else document.copy_of or document.points_to
-        following = key and Document.objects.filter(job=document.job_id, key=key).first()
-        if not following:
-            break
-        document = following
-    return document
 
 
 def _as_shown(

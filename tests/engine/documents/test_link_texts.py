@@ -8,10 +8,11 @@ from django.utils import timezone
 from jobs.engine.core.unit_of_work import working_on
 from jobs.engine.documents import permissions
 from jobs.engine.manage import sources
-from jobs.models import Delivery, IncomingTexts, LinkTextCount, OutgoingTexts, Output, SearchEntry
-from jobs.policy.access.rules import REFUSED
+from jobs.models import Delivery, IncomingTexts, LinkTextCount, OutgoingTexts, Output
 from jobs.store import link_texts
+from jobs.store.visibility import Visibility
 from tests.crawler import counts
+from tests.readers import STRANGER, searched
 from tests.site import Answer, error, moved, prose, word
 
 NOINDEX, NOFOLLOW = (f'<meta name="robots" content="{tag}">' for tag in ("noindex", "nofollow"))
@@ -38,6 +39,11 @@ def texts(crawler, path="/t"):
     return link_texts.of([pk]).get(pk, [])
 
 
+def found(text):
+    hits = searched(text, Visibility(STRANGER), needs_every_word=True).hits
+    return {f"/{hit.address.rpartition('/')[2]}" for hit in hits}
+
+
 def versions():
     return {(d.output.kind, d.document_id): d.version for d in Delivery.objects.all()}
 
@@ -60,6 +66,7 @@ def test_only_the_built_in_search_hears_of_new_words(crawled, tmp_path):
     assert counts(crawler.crawl({"/a": page(1, ("/u", "time off"))})) == {"unchanged": 5}
     assert (texts(crawler), texts(crawler, "/u")) == (["Time off", "leave form"], ["time off"])
     assert sent_since(before) == {("search", u)}
+    assert found("time off") == {"/a", "/b", "/t", "/u"}
 
     before = versions()
     crawler.crawl({"/a": page(1, ("/u", "time off"), ("/u", f"{word(4)}."))})
@@ -70,15 +77,14 @@ def test_only_the_built_in_search_hears_of_new_words(crawled, tmp_path):
 def test_a_refused_pages_words_go_before_any_sweep_or_delivery(crawled):
     crawler = crawled(SITE | {"/a": page(1, ("/t", "redundancies"), ("/u", f"title {word(4)}"))})
     crawler.crawl({"/a": error(403)})
-    assert texts(crawler) == ["Time off", "leave form"]
+    assert found("redundancies") == set()
     crawler.crawl({"/a": page(1, ("/t", "redundancies"), ("/u", f"title {word(4)}"))})
-    assert "redundancies" in texts(crawler)
+    assert found("redundancies") == {"/a", "/t"}
     with working_on(crawler.job_id, timezone.now()) as work:
         permissions.withhold(work, work.load([crawler.document("/a")]))
-    hidden = SearchEntry.objects.filter(rule_id=REFUSED).values_list("document_id", flat=True)
-    assert set(hidden) == {crawler.document(path).pk for path in ("/a", "/t")}
+    assert (found("redundancies"), found("title")) == (set(), {"/", "/b", "/u"})
     crawler.settle()
-    assert set(hidden.all()) == {crawler.document("/a").pk}
+    assert (found("redundancies"), found("title")) == (set(), {"/", "/b", "/t", "/u"})
 
 
 def test_a_page_that_an_edit_removes_takes_its_words_along(crawled):
@@ -99,7 +105,7 @@ def test_error_pages_that_are_taken_back_leave_the_texts(crawled):
 def test_a_continuous_crawl_settles_them(continuous):
     crawler = continuous(SITE)
     crawler.after({"/a": page(1, ("/u", "canteen"))}, days=40)
-    assert texts(crawler, "/u") == ["canteen"]
+    assert found("canteen") == {"/a", "/u"}
 
 
 def test_a_deleted_source_leaves_none(crawled):
