@@ -129,6 +129,7 @@ urlpatterns = [
         ("output_add", "outputs/new/<str:kind>/", output_edit.output_add),
         ("output_edit", _O + "edit/", output_edit.output_edit),
         ("output_decision", _O + "restricted/", output_decision.output_decision),
+        ("output_embed_again", _O + "embed-again/", output.output_embed_again),
         ("output_delete", _O + "delete/", output_edit.output_delete),
         ("output_reset", _O + "reset/", reindex.of_output, {"verb": "reset"}),
         ("sample_try", "sample/", sample.sample_try),

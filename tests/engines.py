@@ -1,8 +1,9 @@
-"""The real OpenSearch and Meilisearch, from the conda prefix that SEARCH_ENGINES names."""
+"""The real OpenSearch, Meilisearch and pgvector, from the conda prefix in SEARCH_ENGINES."""
 
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from http.client import HTTPException
@@ -10,11 +11,13 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psycopg
+
 from tests.installation import eventually, free_port
 
 ABSENT = (
     "SEARCH_ENGINES does not name a folder made by "
-    "`micromamba create -p FOLDER -c conda-forge opensearch meilisearch`."
+    "`micromamba create -p FOLDER -c conda-forge opensearch meilisearch postgresql pgvector`."
 )
 KEY = "a-master-key-for-tests"
 _NOBODY = 65534
@@ -122,3 +125,41 @@ class Meilisearch(Engine):
         """A write, to its end."""
         task = f"/tasks/{self.ask(method, path, body)['taskUid']}"
         eventually(lambda: self.ask("GET", task)["status"] == "succeeded")
+
+
+class Pgvector(Engine):
+    def __init__(self):
+        super().__init__()
+        self.url = f"postgresql://assistant@127.0.0.1:{self.port}/postgres"
+
+    def command(self):
+        """It refuses to run as root."""
+        as_user = {"user": _NOBODY if os.geteuid() == 0 else None}
+        if not (data := self.folder / "data").exists():
+            (password := self.folder / "password").write_text(KEY)
+            if as_user["user"]:
+                os.chown(self.folder, _NOBODY, -1)
+            options = ["-U", "assistant", f"--pwfile={password}", "--auth=scram-sha-256"]
+            initdb = [prefix() / "bin/initdb", "-D", data, "-E", "UTF8", "--no-sync", *options]
+            subprocess.run(initdb, check=True, capture_output=True, cwd=self.folder, **as_user)
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        return [prefix() / "bin/postgres", "-D", data, *options], as_user
+
+    def kill(self):
+        self.process.send_signal(signal.SIGQUIT)  # which also ends its children
+        self.process.wait()
+
+    def _is_up(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()[-3000:]
+        try:
+            return bool(self.run("SELECT 1"))
+        except psycopg.OperationalError:
+            return False
+
+    def connect(self):
+        return psycopg.connect(self.url, password=KEY, autocommit=True)
+
+    def run(self, sql, parameters=None):
+        with self.connect() as database:
+            cursor = database.execute(sql, parameters)
+            return cursor.fetchall() if cursor.description else None

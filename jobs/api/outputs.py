@@ -29,7 +29,7 @@ from jobs.config import history, schemas
 from jobs.config import outputs as settings_of
 from jobs.config.values import fields_of, masked
 from jobs.engine.delivery import audits, senders
-from jobs.engine.delivery.output_status import statuses
+from jobs.engine.delivery.output_status import OutputStatus, statuses
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Difference, Output
@@ -42,6 +42,15 @@ from jobs.views.access import actor_of, role_of, visible_to
 
 routes = router("Outputs")
 _OPERATORS = BearerToken(Role.OPERATOR)
+
+
+class ShownEmbedding(BaseModel):
+    embedded: int = Field(description="Passages that the model was asked for.")
+    reused: int = Field(description="Passages whose vector was stored already.")
+    waiting: int = Field(description="Documents that await vectors, counted up to 10,000.")
+    dimension: int | None
+    is_down: bool
+    last_error: str
 
 
 class ShownOutput(BaseModel):
@@ -59,6 +68,7 @@ class ShownOutput(BaseModel):
     is_down: bool
     last_error: str
     last_error_at: datetime | None
+    embedding: ShownEmbedding | None = Field(description="Null if it has no embedding model.")
 
 
 class Tested(BaseModel):
@@ -75,7 +85,8 @@ class AccessFilter(BaseModel):
     )
     filter: dict[str, Any] | str | None = Field(
         description="A query for OpenSearch’s or Elasticsearch’s `bool.filter`, Solr’s `fq`, or "
-        "Meilisearch’s `filter`. Null for a kind of output that has no queries."
+        "Meilisearch’s `filter`, or a condition in SQL. Null for a kind of output that has no "
+        "queries."
     )
     doubt: str = Field(description="Why the person finds only public documents for now, if so.")
 
@@ -118,23 +129,33 @@ def _settings(request: HttpRequest, output: Output) -> Any:
 def _shown(request: HttpRequest, rows: list[Output]) -> list[ShownOutput]:
     return [
         ShownOutput(
-            id=output.pk,
-            settings=_settings(request, output),
-            status=status.text,
-            backlog=backlog,
-            refused=refused,
-            withheld=withheld,
-            held=held,
-            rate=rate,
-            sent=output.sent,
-            is_down=bool(output.trouble),
-            last_error=visible_to(request).of_output(output.pk, output.error),
-            last_error_at=output.error_at,
+            id=row.output.pk,
+            settings=_settings(request, row.output),
+            status=row.status.text,
+            backlog=row.backlog,
+            refused=row.refused,
+            withheld=row.withheld,
+            held=row.held,
+            rate=row.rate,
+            sent=row.output.sent,
+            is_down=bool(row.output.trouble),
+            last_error=visible_to(request).of_output(row.output.pk, row.output.error),
+            last_error_at=row.output.error_at,
+            embedding=_embedding(request, row),
         )
-        for output, _, status, backlog, refused, rate, *_, withheld, held in statuses(
-            rows, db_clock.now()
-        )
+        for row in statuses(rows, db_clock.now())
     ]
+
+
+def _embedding(request: HttpRequest, row: OutputStatus) -> ShownEmbedding | None:
+    if (embedding := row.embedding) is None:
+        return None
+    return ShownEmbedding(
+        **fields_of(embedding, "embedded", "reused", "dimension"),
+        waiting=row.unembedded,
+        is_down=bool(embedding.trouble),
+        last_error=visible_to(request).of_output(row.output.pk, embedding.error),
+    )
 
 
 def _audit(request: HttpRequest, audit: Audit) -> dict[str, Any]:
@@ -197,7 +218,7 @@ def get_filter(
     request: HttpRequest,
     output_id: Id,
     name: As = None,
-    syntax: Literal["opensearch", "elasticsearch", "solr", "meilisearch"] | None = None,
+    syntax: Literal["opensearch", "elasticsearch", "solr", "meilisearch", "pgvector"] | None = None,
 ) -> Any:
     """The filter that trims a search in this output to what a person may find.
 
@@ -262,6 +283,15 @@ def reset_output(request: HttpRequest, output_id: Id) -> Any:
     """Takes out all that this output wrote, and makes a full crawl of its sources due."""
     reindex.for_output("reset", output := _output(output_id), db_clock.now())
     history.note(actor_of(request), output, "Reset")
+    tasks.wake()
+    return get_output(request, output_id)
+
+
+@routes.post("/outputs/{output_id}/embed-again", response=answers(ShownOutput))
+def embed_again(request: HttpRequest, output_id: Id) -> Any:
+    """Has every passage embedded anew, for a server that runs another model under the old name."""
+    outputs.embed_again(output := _output(output_id), db_clock.now())
+    history.note(actor_of(request), output, "Embed again")
     tasks.wake()
     return get_output(request, output_id)
 

@@ -2,12 +2,11 @@ from datetime import datetime
 
 from django.db import transaction
 
-from jobs.config import kind_settings
+from jobs.config import embeddings, kind_settings
 from jobs.config.values import (
     Given,
     SecretValue,
     Values,
-    check,
     fields_of,
     invalid,
     under,
@@ -18,7 +17,7 @@ from jobs.engine.delivery import output_secrets
 from jobs.engine.manage import outputs
 from jobs.forms.output import OutputForm
 from jobs.models import Output
-from jobs.models.output import Restricted
+from jobs.models.output import EMBEDDING_TOKEN, Restricted
 from jobs.outputs import kind_named, kinds
 
 
@@ -30,6 +29,7 @@ def describe(output: Output) -> Values:
     if not output.is_built_in:
         values |= {"field_names": dict(sorted(output.field_names.items()))}
         values |= fields_of(output, "markdown", "restricted")
+    values |= embeddings.describe(output, secrets)
     values |= fields_of(output, "batch_documents", "batch_mb")
     return values | (fields_of(output, "audit_every", "repairs") if kind.can_audit() else {})
 
@@ -43,9 +43,11 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
             addable := [k for k, kind in kinds().items() if not kind.uses_database]
         ):
             raise invalid("kind", f"Give one of: {', '.join(addable)}.")
+        output.passages = kind_named(output.kind).prefers_passages
     if given.get("kind", output.kind) != output.kind:
         raise invalid("kind", f"It is {output.kind}, and cannot change. Add another output.")
     before, own = describe(output), kind_named(output.kind).settings
+    given = embeddings.applicable(output, given)
     if unknown := [key for key in given if key not in before]:
         raise invalid(unknown[0], unknown_key(unknown[0], list(before)))
     values = before | dict(given)
@@ -54,9 +56,12 @@ def save(output: Output, given: Given, is_trusted: bool, now: datetime) -> list[
     for name in own.keys() & given.keys():
         with under(name):
             values[name] = kind_settings.typed(own[name], given[name])
+    values = embeddings.flattened(values, before, given)
     stored = [name for name, value in before.items() if isinstance(value, SecretValue)]
     removed = [name for name in stored if not values[name]]
     if needed := [name for name in removed if own[name].required]:
         raise invalid(needed[0], "It is needed.")
-    check(OutputForm(without_kept(values, own), output, is_trusted, removed))
+    removed += [EMBEDDING_TOKEN] if values.get(EMBEDDING_TOKEN) == "" else []
+    typed = without_kept(values, [*own, EMBEDDING_TOKEN])
+    embeddings.check(OutputForm(typed, output, is_trusted, removed))
     return outputs.save(output, now)

@@ -115,6 +115,16 @@ class LoginKeys(TypedDict, total=False):
     proxy_password: Text
 
 
+@with_config(_STRICT)
+class EmbeddingKeys(TypedDict, total=False):
+    url: Annotated[
+        Text,
+        Field(description="It ends before /embeddings. Without it, the model runs in crawladmin."),
+    ]
+    model: Annotated[Text, Field(examples=["all-MiniLM-L6-v2"])]
+    token: Text
+
+
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
 class OutputKeys(TypedDict, total=False):
     """With the settings of its kind, such as `url` and `index`."""
@@ -124,6 +134,8 @@ class OutputKeys(TypedDict, total=False):
     authority: Text
     field_names: Table
     markdown: bool
+    passages: bool
+    embedding: EmbeddingKeys | None
     restricted: Annotated[
         Literal["withheld", "filtered", "unfiltered", "undecided"],
         Field(description="Whether it gets the documents that not everyone may find."),
@@ -211,6 +223,7 @@ _KEYS = {
     "schedules": ScheduleKeys,
     "properties": PropertyKeys,
     "login": LoginKeys,
+    "embedding": EmbeddingKeys,
 }
 # Our wording for each type of pydantic's errors. The names in braces come from its context.
 _TOLD = {

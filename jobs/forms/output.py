@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 
 from jobs.engine.delivery import output_secrets, senders
 from jobs.engine.manage import outputs
-from jobs.forms import stored_secrets
+from jobs.forms import embedding, stored_secrets
 from jobs.forms.fields import length_field
 from jobs.forms.stored_secrets import destination
 from jobs.http import certificates
@@ -19,7 +19,13 @@ from jobs.outputs import kind_named
 from jobs.outputs.fields import PLAIN, PROXY, Address, Proxy, Secret, SigningSecret
 from jobs.outputs.folder import FolderPath
 from jobs.policy.common.text import one_line
-from jobs.policy.content.field_names import ACCESS, checked_field_names, clash, read_field_names
+from jobs.policy.content.field_names import (
+    ACCESS,
+    checked_field_names,
+    clash,
+    optional_fields,
+    read_field_names,
+)
 from jobs.sealing import sealed
 
 _CODE = {"rows": 3, "class": "code", **PLAIN}
@@ -64,7 +70,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Output
         fields = ["name", "authority", "markdown", "field_names", "batch_documents", "batch_mb"]
-        fields += ["audit_every", "repairs", "restricted"]
+        fields += ["audit_every", "repairs", "restricted", "passages"]
         widgets = {"authority": forms.Textarea(_CODE), "restricted": forms.RadioSelect}
         help_texts = {"authority": "Its certificate as PEM. It is trusted besides the usual ones."}
 
@@ -82,6 +88,11 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         self._before = output.settings | self._stored
         self.offered = ""
         self.fields |= copy.deepcopy(dict(self.kind.settings))
+        if embedding.is_offered(output):
+            self.fields |= copy.deepcopy(embedding.FIELDS)
+            self.initial.update((name, getattr(output, name)) for name in embedding.COLUMNS)
+        if not self.kind.carries_passages:
+            del self.fields["passages"]
         self.initial.update((n, v) for n, v in output.settings.items() if n not in self._stored)
         stored_secrets.offer_to_keep(self, self._stored)
         if output.is_built_in:
@@ -106,6 +117,10 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         return [self[name] for name in self.kind.settings if name in PROXY]
 
     @property
+    def embedding_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in embedding.FIELDS if name in self.fields]
+
+    @property
     def signing_fields(self) -> list[str]:
         return [name for name, field in self.fields.items() if isinstance(field, SigningSecret)]
 
@@ -123,7 +138,9 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
     @property
     def usual_names(self) -> dict[str, str]:
         given = getattr(self, "cleaned_data", {})
-        types = senders.field_types(None, given.get("markdown", self.instance.markdown))
+        options = ("markdown", "passages", "embedding_model")
+        chosen = (bool(given.get(name, getattr(self.instance, name))) for name in options)
+        types = senders.field_types(None, optional_fields(*chosen))
         return {name: self.kind.usual_name(name, kind) for name, kind in types.items()}
 
     def clean_name(self) -> str:
@@ -138,8 +155,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         except ValueError:
             raise ValidationError("Give all from -----BEGIN CERTIFICATE----- to its end.") from None
 
-    def clean_field_names(self) -> dict[str, str]:
-        names = self.cleaned_data["field_names"]
+    def _check_field_names(self, names: dict[str, str]) -> None:
         if "id" in (*names, *names.values()):
             raise ValidationError("The field “id” holds the document’s id, and keeps its name.")
         usual = self.usual_names
@@ -149,7 +165,6 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
             raise ValidationError(f"There is no field “{min(new)}”. Ours are: {', '.join(usual)}.")
         if problem := clash(usual | names):
             raise ValidationError(problem)
-        return names
 
     def clean_restricted(self) -> str:
         return self.cleaned_data["restricted"] or self.instance.restricted
@@ -165,12 +180,19 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         given = {name: data[name] for name in self.kind.settings if name in data}
         secrets = {name for name in given if isinstance(self.fields[name], Secret)}
         changes = dict.fromkeys(self._removed, "")
-        changes |= stored_secrets.secret_changes(self, self.kind.settings)
+        changes |= stored_secrets.secret_changes(self, self.fields)
         typed = {name: secret for name, secret in changes.items() if secret}
         kept = {name: secret for name, secret in self._stored.items() if name not in changes}
         after = given | kept
         for name in given:
             self._check_place(name, after, kept)
+        if embedding.is_offered(self.instance):
+            embedding.check(self, self.instance, kept, typed)
+        try:
+            if "field_names" in data:
+                self._check_field_names(data["field_names"])
+        except ValidationError as error:
+            self.add_error("field_names", error)
         if data.get("proxy_user") == "" and "proxy_password" in typed:
             self.add_error("proxy_user", "The proxy’s password needs a user name.")
         is_left_out = data.get("field_names", {}).get(ACCESS) == ""
@@ -180,6 +202,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         if not self.errors:
             self.instance.settings = {name: given[name] for name in given if name not in secrets}
             self.instance.sealed_secrets = sealed(kept | typed)
+            for name in embedding.COLUMNS:
+                setattr(self.instance, name, data.get(name, ""))
         return data
 
     def _check_place(self, name: str, after: dict[str, Any], kept: dict[str, str]) -> None:
@@ -203,7 +227,7 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def _exposed(self, field: forms.Field, before: Any, value: Any, url: str) -> set[str]:
         """The secrets that this change of a setting would give to another server."""
-        secrets = {name: one for name, one in self.fields.items() if isinstance(one, Secret)}
+        secrets = {name: one for name, one in self.kind.settings.items() if isinstance(one, Secret)}
         if isinstance(field, Proxy):
             is_plain = url.startswith("http://")
             sent = {name for name, one in secrets.items() if not isinstance(one, SigningSecret)}

@@ -64,5 +64,4 @@ def work() -> None:
         while not select.select([sys.stdin], [], [], rest)[0]:
             dispatch.take_on(Q(kind=BUILT_IN))
             rest = 0 if dispatch.is_at_work else _LOOK_SECONDS
-            while dispatch.step(0):
-                pass
+            dispatch.step(_LOOK_SECONDS)

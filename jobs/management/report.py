@@ -8,7 +8,7 @@ from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import Status
 from jobs.engine.manage import traps
 from jobs.engine.run.foreground_ocr import ForegroundOcr
-from jobs.models import ContentSource, Crawl, HostQueue, Job, LogEntry, Output
+from jobs.models import ContentSource, Crawl, Embedding, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import window_at
@@ -122,6 +122,8 @@ def warnings(crawl: Crawl) -> list[str]:
     for output in Output.objects.filter(jobs=crawl.job_id):
         if output.failing_since:
             lines.append(f"The output {output} is down: {output.error}")
+        for model in Embedding.objects.filter(output=output, failures__gt=0):
+            lines.append(f"The embedding model of the output {output} is down: {model.error}")
         if first := deliveries.refused(output.pk).order_by("id").first():
             count = deliveries.refused(output.pk).count()
             lines.append(f"The output {output} has refused {count:,}, such as: {first.refusal}")

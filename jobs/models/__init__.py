@@ -39,6 +39,7 @@ from jobs.models.secrets import KeyRecord
 from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
 from jobs.models.survey import Survey
+from jobs.models.vector import Embedding, Vector, VectorUse
 from jobs.models.worker import Worker
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "Directory",
     "Document",
     "DocumentText",
+    "Embedding",
     "FailureGroup",
     "Forecast",
     "HistoryEntry",
@@ -105,5 +107,7 @@ __all__ = [
     "Survey",
     "SynonymList",
     "Token",
+    "Vector",
+    "VectorUse",
     "Worker",
 ]

@@ -36,6 +36,17 @@ class Delivery(models.Model):
     retry_at = models.DateTimeField(null=True, help_text="When it leaves those set aside.")
     # The last audit that found it in the output.
     audit_id = models.BigIntegerField(db_default=0, editable=False)
+    audited_records = models.IntegerField(db_default=0, editable=False)
+    # The most records that the output may hold of it: one for each passage. It rises before a
+    # request and falls after it, so no failure in between can leave a passage behind.
+    records = models.IntegerField(db_default=1, editable=False)
+    # The `access` that all those records have, or "" if that is unknown. Null without passages.
+    sent_access = models.CharField(max_length=40, null=True, editable=False)  # noqa: DJ001
+    awaits_vectors = models.BooleanField(
+        db_default=False,
+        help_text="It returns to the backlog once its passages are embedded. The built-in search "
+        "has its words already.",
+    )
 
     class Meta:
         verbose_name_plural = "deliveries"
@@ -48,6 +59,9 @@ class Delivery(models.Model):
                 fields=["output", "id"], condition=~models.Q(refusal=""), name="set_aside"
             ),
             models.Index(fields=["output", "id"], condition=models.Q(held=True), name="undecided"),
+            models.Index(
+                fields=["output", "id"], condition=models.Q(awaits_vectors=True), name="unembedded"
+            ),
         ]
 
     def __str__(self) -> str:

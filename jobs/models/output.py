@@ -9,6 +9,8 @@ from jobs.models.fields import Leased
 from jobs.policy.access.rules import UNREAD
 
 BUILT_IN = "search"
+# The name of the embedding server's token among an output's secrets.
+EMBEDDING_TOKEN = "embedding_token"
 
 
 class Trouble(models.TextChoices):
@@ -48,6 +50,15 @@ class Output(Leased):
         help_text="In the field “markdown”: the text with its headings, lists, tables and code. "
         "It doubles a document’s size.",
     )
+    passages = models.BooleanField(
+        "send passages",
+        default=False,
+        help_text="Splits each document at its headings, and sends each passage as a record of "
+        "its own, with its headings and its link.",
+    )
+    # How the model fares is in `Embedding`.
+    embedding_model = models.CharField(max_length=500, blank=True)
+    embedding_url = models.TextField(blank=True)
     restricted = models.CharField(
         "restricted documents",
         max_length=10,

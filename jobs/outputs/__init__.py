@@ -10,6 +10,7 @@ from jobs.outputs.built_in import BuiltInSearch
 from jobs.outputs.folder import Folder
 from jobs.outputs.meilisearch import Meilisearch
 from jobs.outputs.opensearch import Elasticsearch, OpenSearch
+from jobs.outputs.pgvector import Pgvector
 from jobs.outputs.solr import Solr
 from jobs.outputs.webhook import Webhook
 
@@ -27,6 +28,7 @@ def kinds() -> dict[str, type[Sender]]:
         "elasticsearch": Elasticsearch,
         "meilisearch": Meilisearch,
         "solr": Solr,
+        "pgvector": Pgvector,
         "webhook": Webhook,
         "folder": Folder,
     }

@@ -1,14 +1,23 @@
 """What a kind of output is. This module is public: docs/outputs.md shows how to write a kind."""
 
 import hmac
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from django import forms
 
-from jobs.policy.content.field_names import ACCESS, MARK, MARKDOWN, field_of
+from jobs.policy.content.field_names import (
+    ACCESS,
+    MARK,
+    MARKDOWN,
+    VECTOR,
+    field_of,
+    optional_fields,
+)
 from jobs.policy.content.markdown import markdown
 from jobs.store.deliveries import Item
 
@@ -22,7 +31,9 @@ class Target:
     `types`: of every field that documents may have, by our name: text, keyword, list, number or
     date. `field_names`: the administrator's names for some of them, or "" to leave one out.
     `learnt`: see `Sender.learnt`. `is_filtered`: its users are filtered by the field `access`.
-    `has_markdown`: it asks for the field `markdown`.
+    `has_markdown`: it asks for the field `markdown`. With `has_passages` there is also the type
+    integer, and with `has_vectors` the type vector. Until the model's `dimension` is known, nothing
+    with a vector is sent.
     """
 
     settings: Mapping[str, Any] = field(repr=False)
@@ -33,6 +44,13 @@ class Target:
     learnt: Mapping[str, Any] = field(default_factory=dict)
     is_filtered: bool = False
     has_markdown: bool = False
+    has_passages: bool = False
+    has_vectors: bool = False
+    dimension: int | None = None
+
+    @cached_property
+    def optional_fields(self) -> Mapping[str, str]:
+        return optional_fields(self.has_markdown, self.has_passages, self.has_vectors)
 
 
 class Change(NamedTuple):
@@ -119,6 +137,10 @@ class Sender:
     place: ClassVar[Sequence[str]] = ()
     uses_tls: ClassVar[bool] = False
     uses_database: ClassVar[bool] = False
+    # It can be given each passage as if that were a document, with a vector among its fields.
+    carries_passages: ClassVar[bool] = False
+    # A new output of this kind takes passages, unless it is told otherwise.
+    prefers_passages: ClassVar[bool] = False
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -185,11 +207,12 @@ class Sender:
 
     def body(self, item: Item) -> Body:
         values = {"url": item.address, "title": item.title, "text": item.text}
-        values |= {"source": item.source, ACCESS: item.access}
+        values |= {"source": item.source, ACCESS: item.access, **item.passage_fields}
         values[MARK] = f"{item.version}.{self._seal(item.key)}"
-        if has_markdown := self.target.has_markdown:
+        if self.target.has_markdown:
             values[MARKDOWN] = markdown(item.text, item.structure)
-        properties = {field_of(name, has_markdown): v for name, v in item.properties.items()}
+        optional = self.target.optional_fields
+        properties = {field_of(name, optional): v for name, v in item.properties.items()}
         named = {self.names.get(name): value for name, value in (properties | values).items()}
         return {name: value for name, value in named.items() if name} | (
             {self.id_field: item.key} if self.id_field else {}
@@ -206,7 +229,10 @@ class Sender:
             return [] if held.version == item.version else ["version"]
         sent = self.body(item)
         names = sent.keys() | held.body.keys()
-        return sorted(n for n in names if _rounded(sent.get(n)) != _rounded(held.body.get(n)))
+        found = {n for n in names if _rounded(sent.get(n)) != _rounded(held.body.get(n))}
+        vector = self.names.get(VECTOR, "") if self.target.has_vectors else ""
+        is_close = vector in found and _are_close(sent.get(vector), held.body.get(vector))
+        return sorted(found - {vector} if is_close else found)
 
     def _seal(self, key: str) -> str:
         return hmac.digest(self.target.signature, key.encode(errors="replace"), "sha256").hex()[:16]
@@ -215,6 +241,15 @@ class Sender:
 def _rounded(value: object) -> object:
     """An engine's JSON parser may be off in a number's last digit."""
     return float(f"{value:.12g}") if isinstance(value, float) else value
+
+
+def _are_close(sent: Any, held: Any) -> bool:
+    """An engine may keep only 32 bits of each of a vector's numbers."""
+    try:
+        pairs = zip(sent, held, strict=True)
+        return all(math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-9) for one, other in pairs)
+    except (TypeError, ValueError):
+        return False
 
 
 def puts(changes: Sequence[Change]) -> list[bytes]:

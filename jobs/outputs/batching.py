@@ -6,18 +6,16 @@ fault, and no document is set aside. When no other document is left to tell the 
 *witness* is sent: a document that the output already holds.
 """
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from jobs.outputs import records
 from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender, TooLarge
 from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.store.deliveries import Item
 
-# The most bytes that an output's protocol adds to each document.
-_WRAPPING = 120
 # After this many refusals in a row, the witness is sent to see whether the output works at all.
 _MOST_UNEXPLAINED = 25
 # Once documents have failed this often, a Retry-After may be about them and not about the output.
@@ -25,7 +23,7 @@ _MOST_RESTS = 3
 
 
 def size_of(changes: Sequence[Change]) -> int:
-    return sum(len(change.json) + _WRAPPING for change in changes)
+    return sum(map(records.size_of, changes))
 
 
 def pack(sender: Sender, items: Iterable[Item], most_bytes: float) -> list[Change]:
@@ -33,12 +31,11 @@ def pack(sender: Sender, items: Iterable[Item], most_bytes: float) -> list[Chang
     changes: list[Change] = []
     size = 0
     for item in items:
-        body = None if item.document_id is None else sender.body(item)
-        encoded = b"" if body is None else json.dumps(body, ensure_ascii=False).encode()
-        size += (len(item.text) if sender.uses_database else len(encoded)) + _WRAPPING
+        change = records.change_of(sender, item)
+        size += len(item.text) + records.WRAPPING if sender.uses_database else size_of([change])
         if changes and size > most_bytes:
             break
-        changes.append(Change(item, body, encoded))
+        changes.append(change)
     return changes
 
 
@@ -69,6 +66,7 @@ class Shipment:
     """Sends one batch, and halves the parts that fail until the failing documents are found.
 
     The search stops once `has_time` returns False. `was_well`: the output accepted the last batch.
+    A document's passages go in requests of up to `most_bytes`.
     """
 
     def __init__(
@@ -78,7 +76,9 @@ class Shipment:
         witness: Change | None,
         has_time: Callable[[], bool],
         was_well: bool = True,
+        most_bytes: float = float("inf"),
     ) -> None:
+        self._send = records.RecordSender(sender, most_bytes).send
         self._sender, self._witness, self._was_well = sender, witness, was_well
         self._has_time = has_time if len(changes) > 1 else lambda: True
         self._only_removes = all(change.body is None for change in changes)
@@ -115,7 +115,7 @@ class Shipment:
             if not isinstance(receipt.problems[change.key], Overtaken)
         ]
         try:
-            failed = self._sender.send(removals) if removals else {}
+            failed = self._send(removals) if removals else {}
         except Exception as error:
             failed = {change.key: Down(str(error)) for change in removals}
         for key, problem in failed.items():
@@ -129,7 +129,7 @@ class Shipment:
     def _send_part(self, part: list[Change]) -> None:
         receipt = self._receipt
         try:
-            problems = self._sender.send(part)
+            problems = self._send(part)
         except Refused as refusal:
             if isinstance(refusal, TooLarge) and len(part) > 1:
                 receipt.accepted_bytes = size_of(part) // 2
@@ -143,7 +143,7 @@ class Shipment:
         # An output that refuses every document may still take removals.
         proofs = [change for change in taken if change.body is not None or self._only_removes]
         if proofs:
-            self._witness = self._witness or min(proofs, key=lambda change: len(change.json))
+            self._witness = self._witness or min(proofs, key=records.size_of)
             self._works()
         failed = []
         for change in part if problems else ():
@@ -219,10 +219,10 @@ class Shipment:
 
     def _takes(self, change: Change) -> bool:
         try:
-            return change.key not in self._sender.send([change])
+            return change.key not in self._send([change])
         except Exception:
             return False
 
 
 def _risk(change: Change) -> tuple[bool, int, int]:
-    return change.body is None, change.item.failures, len(change.json)
+    return change.body is None, change.item.failures, records.size_of(change)

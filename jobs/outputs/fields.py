@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 
 from jobs.fields import PLAIN, Address, Secret, Server, Text, UnshownLine
 from jobs.policy.addresses.urls import origin_of
-from jobs.policy.common.masking import MASK
+from jobs.policy.common.masking import MASK, secrets_in
 
 __all__ = [
     "PLAIN",
@@ -52,6 +52,9 @@ class SecretAddress(Secret, Address):
 
     def shown(self, value: str) -> str:
         return f"{origin_of(value)}/{MASK}"
+
+    def secret_parts(self, value: str) -> list[str]:
+        return secrets_in(value.removeprefix(origin_of(value)))
 
 
 class Proxy(Address):

@@ -23,7 +23,7 @@ from jobs.outputs.base import Body, Change, Down, Held, Holdings, Problems, Send
 LARGEST_FILE = 2**20
 
 _OURS = re.compile(r"crawladmin-x([0-9a-f]*)\.jsonl")
-_KEY = re.compile(r"[0-9a-f]{32}")
+_KEY = re.compile(r"[0-9a-f]{32}(-[0-9]+)?")
 _FILES_A_PAGE = 8
 
 
@@ -57,6 +57,7 @@ class Folder(Sender):
         )
     }
     place = ("path",)
+    carries_passages = True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -157,7 +158,8 @@ class Folder(Sender):
 
     def _write(self, start: str, lines: list["_Line"]) -> None:
         file, content = self._file(start), _joined(lines)
-        if len(content) <= LARGEST_FILE or len({line.key for line in lines}) < 2 or len(start) > 8:
+        documents = {line.key.partition("-")[0] for line in lines}
+        if len(content) <= LARGEST_FILE or len(documents) < 2 or len(start) > 8:
             _replace(file, content)
             return
         if not file.exists():

@@ -44,6 +44,11 @@ class Layout:
         kind = None if (field := self._field(name)) is None else field.get("type", "object")
         return _TYPES.get(kind, kind) if kind else None
 
+    def dimension_of(self, name: str) -> int | None:
+        """Of a field for vectors, if its mapping says."""
+        field = self._field(name) or {}
+        return field.get("dimension") or field.get("dims")
+
     def rule_for(self, name: str) -> str:
         """What happens to that field while it is not mapped: it is added, ignored or refused."""
         rule = "true"

@@ -8,7 +8,12 @@ from jobs.outputs.base import Down, Sender
 from jobs.policy.content.field_names import ACCESS, MARK
 
 # What each type of field takes. One that is not listed is left to the engine to judge.
-_TAKES = {"number": {"number"}, "date": {"date"}, "boolean": set(), "object": set[str]()}
+_TAKES = {
+    "number": {"number", "integer", "vector"},
+    "date": {"date"},
+    "boolean": set(),
+    "object": set[str](),
+}
 
 
 def fit(
@@ -67,4 +72,12 @@ def may_grow_field() -> forms.Field:
         required=False,
         initial=False,
         help_text="By its own dynamic rules. Otherwise those fields are left out.",
+    )
+
+
+def other_dimension(name: str, held: int, wanted: int) -> Down:
+    return Down(
+        f"The index’s field “{name}” holds vectors of {held:,} numbers, and the model gives "
+        f"{wanted:,}. Someone else set up the index, so it is never altered. Change the field "
+        "there, or name another under “Field names”, like vector = embedding."
     )

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote
 
-from jobs.outputs import fields, long_texts
+from jobs.outputs import fields, long_texts, mappings
 from jobs.outputs.base import (
     Body,
     Busy,
@@ -22,7 +22,7 @@ from jobs.outputs.base import (
     removals,
 )
 from jobs.outputs.http import HttpSender, dig
-from jobs.policy.content.field_names import ACCESS, MARK, MARKDOWN
+from jobs.policy.content.field_names import ACCESS, MARK, MARKDOWN, PASSAGE_FIELDS, VECTOR
 from jobs.store.deliveries import Item
 
 _PAGE = 200
@@ -32,6 +32,9 @@ _OF_A_DOCUMENT = ("invalid_document_", "missing_document_id", "invalid_vector", 
 _SEARCHABLE, _FILTERABLE = "searchableAttributes", "filterableAttributes"
 _NOT_SEARCHED = ("url", "source", ACCESS, MARK, "date", "language", "type")
 _NOT_FILTERED = ("title", "text", MARKDOWN, "description")
+# Up to release 1.5, this field is a list of numbers. Later it has one for each of the index's
+# embedders, and is left out of answers. Either way, an index takes only one dimension.
+_VECTORS, _EMBEDDER = "_vectors", "default"
 
 
 class Meilisearch(HttpSender):
@@ -47,10 +50,16 @@ class Meilisearch(HttpSender):
         "token": fields.Secret("API key", "It has no spaces.", "[!-~]+"),
     }
     place = ("url", "index")
+    carries_passages = True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._index = f"/indexes/{target.settings['index']}"
+        self._has_embedder = False
+
+    @classmethod
+    def usual_name(cls, name: str, kind: str) -> str:
+        return _VECTORS if kind == VECTOR else name
 
     @classmethod
     def access_filter(cls, name: str, values: Sequence[str] | None) -> str:
@@ -68,8 +77,51 @@ class Meilisearch(HttpSender):
             index = {"uid": self.target.settings["index"], "primaryKey": self.id_field}
             self._wait_for(self.ask("POST", "/indexes", index))
             self._wait_for(self.ask("PATCH", f"{self._index}/settings", self._wanted()))
-            return []
-        return self._fit(may_write=True)
+            notes = []
+        else:
+            notes = self._fit(may_write=True)
+        if self.names.get(VECTOR) == _VECTORS or "dimension" in self.learnt:
+            self._fit_vectors()
+        return notes
+
+    def _fit_vectors(self) -> None:
+        """Makes the index take the model's dimension. The vectors of another one have to go."""
+        path = f"{self._index}/settings"
+        present = self.ask("GET", path)
+        embedder, wanted = dig(present, "embedders", _EMBEDDER), self.target.dimension
+        self._has_embedder = dig(embedder, "source") == "userProvided"
+        if not wanted:
+            return
+        if "embedders" not in present:
+            if self.learnt.get("dimension", wanted) != wanted:
+                self._blank_vectors(None)
+        elif not self._has_embedder or embedder["dimensions"] != wanted:
+            if not self._is_our_index({name: present[name] for name in (_SEARCHABLE, _FILTERABLE)}):
+                if self._has_embedder:
+                    raise mappings.other_dimension(_VECTORS, embedder["dimensions"], wanted)
+                raise Down(
+                    f"Someone else set up the index, so it is never altered. Give it the embedder "
+                    f"“{_EMBEDDER}”, with the source userProvided and {wanted:,} dimensions."
+                )
+            if embedder:
+                self._wait_for(self.ask("PATCH", path, {"embedders": {_EMBEDDER: None}}))
+            self._blank_vectors({_EMBEDDER: None})
+            new = {_EMBEDDER: {"source": "userProvided", "dimensions": wanted}}
+            self._wait_for(self.ask("PATCH", path, {"embedders": new}))
+            self._has_embedder = True
+        self.learnt["dimension"] = wanted
+
+    def _blank_vectors(self, nothing: object) -> None:
+        """Of our own documents. Each gets its vector when it is sent again."""
+        cursor, keys = 0, []
+        while cursor is not None:
+            held, cursor = self.holdings(cursor)
+            keys += [one.key for one in held if self.is_ours(one)]
+        for start in range(0, len(keys), 50 * _PAGE):
+            blank = [
+                {self.id_field: k, _VECTORS: nothing} for k in keys[start : start + 50 * _PAGE]
+            ]
+            self._wait_for(self.ask("PUT", f"{self._index}/documents", blank))
 
     @property
     def _continued(self) -> str:
@@ -81,7 +133,11 @@ class Meilisearch(HttpSender):
         names = {ours: self.names[ours] for ours in ("title", *self.names) if ours in self.names}
         if self.target.has_markdown and "text" in names:
             names.pop(MARKDOWN, None)  # it has the same words
-        searched = [theirs for ours, theirs in names.items() if ours not in _NOT_SEARCHED]
+        if self.target.has_vectors:
+            names.pop(VECTOR, None)
+        of_passages = PASSAGE_FIELDS.keys() - {"headings"} if self.target.has_passages else ()
+        unsearched = (*_NOT_SEARCHED, *of_passages)
+        searched = [theirs for ours, theirs in names.items() if ours not in unsearched]
         return {
             _SEARCHABLE: [name for name in (*searched, self._continued) if name],
             _FILTERABLE: [theirs for ours, theirs in names.items() if ours not in _NOT_FILTERED],
@@ -132,7 +188,12 @@ class Meilisearch(HttpSender):
         """Each member of an object has positions of its own, but those of a list share them."""
         pieces = long_texts.overflow(item.text) if self._continued else []
         numbered = {str(number): piece for number, piece in enumerate(pieces, 1)}
-        return super().body(item) | ({self._continued: numbered} if pieces else {})
+        body = super().body(item) | ({self._continued: numbered} if pieces else {})
+        return body | ({_VECTORS: {_EMBEDDER: body.get(_VECTORS)}} if self._has_embedder else {})
+
+    def differing(self, held: Held, item: Item) -> list[str]:
+        found = super().differing(held, item)
+        return [name for name in found if name != _VECTORS or not self._has_embedder]
 
     def _exists(self) -> bool:
         found = self.ask("GET", self._index, expected=[404], is_quick=True)

@@ -19,7 +19,7 @@ from jobs.outputs.base import (
 )
 from jobs.outputs.http import HttpSender, dig
 from jobs.outputs.index_layout import Layout
-from jobs.policy.content.field_names import ACCESS, MARK
+from jobs.policy.content.field_names import ACCESS, MARK, VECTOR
 
 if TYPE_CHECKING:
     from jobs.http.calls import CallResponse
@@ -30,6 +30,11 @@ _PAGE = 1000
 _MOST_TERMS = 65_536
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 _MAPPINGS = {"keyword": _KEYWORD, "list": _KEYWORD, "number": {"type": "double"}}
+_STORED_ONLY = {"type": "float", "index": False, "doc_values": False}
+_NO_VECTOR_SEARCH = (
+    "The index stores the vectors as plain numbers, and cannot search them. To map a field for "
+    "vectors, OpenSearch needs its k-NN plugin. Once it has that, name a new index."
+)
 # These types of error come with a single document's result, and are no fault of that document.
 _OF_THE_INDEX = {
     "cluster_block_exception",
@@ -64,6 +69,9 @@ class OpenSearch(HttpSender):
     label = "OpenSearch"
     settings = _settings("Bearer token", "In place of a user name and password.")
     place = ("url", "index", "pipeline", "add_fields")
+    carries_passages = True
+    # The settings with which a new index can search vectors.
+    for_vectors: ClassVar[dict[str, Any]] = {"index.knn": True}
     # The names of the privileges to read mappings, to add to them, and to make an index.
     privileges: ClassVar[dict[str, str]] = {
         "view": "indices:admin/mappings/get",
@@ -94,17 +102,71 @@ class OpenSearch(HttpSender):
                 raise self._stranger()
             needs = f"That needs the privilege {self.privileges['create']}."
             return [f"The index does not exist yet, and will be made. {needs}"]
-        return self._fit(layout, will_be_mapped=layout.is_ours)
+        return self._fit_vectors(layout) + self._fit(layout, will_be_mapped=layout.is_ours)
 
     def prepare(self) -> list[str]:
         if (layout := self._layout()) is None:
-            made = {"_meta": {"made_by": MARK}, "properties": self._properties(Layout({}))}
-            answer = self.call("PUT", self._index, {"mappings": made}, expected=[403])
-            if answer.status == 403:
-                raise Down(f"The index does not exist. {self._denial('create', answer)}")
+            self._create()
+            layout = self._layout() if self._vector else None
+        if layout is None:
             return []
+        notes = self._fit_vectors(layout)
+        is_unmapped = self._vector and layout.is_ours and layout.type_of(self._vector) is None
+        if is_unmapped and self.target.dimension:
+            notes += self._map_vectors(self.target.dimension)
+        return notes + self._extend(layout)
+
+    def _create(self) -> None:
+        made = {
+            "mappings": {"_meta": {"made_by": MARK}, "properties": self._properties(Layout({}))}
+        }
+        answer = None
+        if self._vector and self.for_vectors:
+            tuned = made | {"settings": self.for_vectors}
+            answer = self.call("PUT", self._index, tuned, expected=[400, 403])
+        if answer is None or answer.status == 400:  # it knows no such settings
+            answer = self.call("PUT", self._index, made, expected=[403])
+        if answer.status == 403:
+            raise Down(f"The index does not exist. {self._denial('create', answer)}")
+
+    @property
+    def _vector(self) -> str:
+        return self.names.get(VECTOR, "") if self.target.has_vectors else ""
+
+    def _fit_vectors(self, layout: Layout) -> list[str]:
+        """A field's dimension cannot change. So in our own index, another one gets a new field."""
+        name, wanted = self._vector, self.target.dimension
+        if name and wanted and (held := layout.dimension_of(name)) and held != wanted:
+            if not layout.is_ours:
+                raise mappings.other_dimension(name, held, wanted)
+            self.names[VECTOR] = f"{name}_{wanted}"
+            return [
+                f"The field “{name}” is mapped for {held:,} numbers, so this model’s vectors are "
+                f"in “{self._vector}”."
+            ]
+        return [_NO_VECTOR_SEARCH] if name and layout.type_of(name) == "number" else []
+
+    def _map_vectors(self, dimension: int) -> list[str]:
+        """An index that was made before it had a model can only search its vectors one by one."""
+        path = f"{self._index}/_mapping"
+        for mapping in self.vector_mappings(dimension):
+            field = {"properties": {self._vector: mapping}}
+            if self.call("PUT", path, field, expected=[400]).status != 400:
+                return []
+        self.call("PUT", path, {"properties": {self._vector: _STORED_ONLY}})
+        return [_NO_VECTOR_SEARCH]
+
+    @classmethod
+    def vector_mappings(cls, dimension: int) -> list[dict[str, Any]]:
+        """The mappings that let the server search vectors, the best first."""
+        plain = {"type": "knn_vector", "dimension": dimension}
+        method = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"}
+        return [plain | {"method": method}, plain]
+
+    def _extend(self, layout: Layout) -> list[str]:
         if not (layout.is_ours and (new := self._properties(layout))):
-            return self._fit(layout, will_be_mapped=False)
+            is_mapped_apart = layout.is_ours and bool(self._vector)
+            return self._fit(layout, will_be_mapped=is_mapped_apart)
         answer = self.call("PUT", f"{self._index}/_mapping", {"properties": new}, expected=[403])
         if answer.status != 403:
             return self._fit(layout, will_be_mapped=True)
@@ -151,7 +213,7 @@ class OpenSearch(HttpSender):
         return {
             theirs: _MAPPINGS.get(types[ours], {"type": types[ours]})
             for ours, theirs in self.names.items()
-            if present.type_of(theirs) is None
+            if present.type_of(theirs) is None and types[ours] != VECTOR
         }
 
     def _fit(self, layout: Layout, will_be_mapped: bool) -> list[str]:
@@ -255,8 +317,10 @@ class OpenSearch(HttpSender):
         return Holdings(held, page["_scroll_id"] if held else None)
 
     def look_up(self, keys: Sequence[str]) -> list[Held]:
-        wanted = [{"_id": key, "_source": self._audited} for key in keys]
-        found = self.ask("POST", f"{self._index}/_mget", {"docs": wanted})["docs"]
+        wanted, found = [{"_id": key, "_source": self._audited} for key in keys], []
+        for start in range(0, len(wanted), _PAGE):
+            some = {"docs": wanted[start : start + _PAGE]}
+            found += self.ask("POST", f"{self._index}/_mget", some)["docs"]
         if reason := next(filter(None, map(self.reason, found)), ""):
             raise Down(reason)
         return [_held(document) for document in found if document["found"]]
@@ -275,6 +339,12 @@ class Elasticsearch(OpenSearch):
     settings = _settings("API key", "In its encoded form, in place of a user name and password.")
     token_scheme = "ApiKey"
     privileges = {"view": "view_index_metadata", "map": "manage", "create": "create_index"}
+    for_vectors = {}
+
+    @classmethod
+    def vector_mappings(cls, dimension: int) -> list[dict[str, Any]]:
+        plain = {"type": "dense_vector", "dims": dimension}
+        return [plain | {"index": True, "similarity": "cosine"}, plain]
 
 
 def _held(hit: dict[str, Any]) -> Held:

@@ -61,6 +61,7 @@ class Webhook(HttpSender):
         **fields.credentials("Bearer token", "In place of a user name and password."),
     }
     place = ("url",)
+    carries_passages = True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)

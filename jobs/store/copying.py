@@ -87,7 +87,9 @@ def copy(source: str, target: str) -> None:
         for statement in theirs.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
         built_in = Output.objects.using(target).get(kind=BUILT_IN)
-        Delivery.objects.using(target).filter(output=built_in).update(pending=True)
+        Delivery.objects.using(target).filter(output=built_in).update(
+            pending=True, awaits_vectors=False
+        )
 
 
 def _copy_table(model: Any, source: str, target: Any, cursor: Any) -> None:

@@ -21,6 +21,7 @@ from jobs.models import ContentSource, Delivery, Document, Output
 from jobs.models.output import Restricted
 from jobs.policy.access.audience import ADMINISTRATORS_KEY, EVERYONE_KEY, SourceAudience
 from jobs.policy.access.rules import UNREAD
+from jobs.policy.content.passages import TextPassage
 from jobs.policy.content.properties import Properties
 from jobs.store import bulk, db_clock
 
@@ -50,6 +51,26 @@ class Item:
     postponements: int = 0
     # See `policy.content.structure`.
     structure: str = ""
+    # See `Delivery`.
+    records: int = 1
+    sent_version: int = 0
+    sent_access: str | None = None
+    # For an output that takes them: its passages, and by their texts the vectors that are stored.
+    passages: Sequence[TextPassage] = ()
+    vectors: Mapping[str, bytes] = field(default_factory=dict)
+    # If it stands for one passage of a document: that passage's fields, by our names.
+    passage_fields: Mapping[str, Any] = field(default_factory=dict)
+    # It is taken out only until its new version has vectors.
+    is_interim: bool = False
+
+    @property
+    def most_records(self) -> int:
+        """How many records the output may hold once it has been sent, or half sent."""
+        return max(self.records, len(self.passages))
+
+    @property
+    def lacks_vectors(self) -> bool:
+        return any(passage.text not in self.vectors for passage in self.passages)
 
 
 def output_key(source: UUID, document_key: int) -> str:
@@ -87,7 +108,8 @@ def put(
         ],
         on_conflict="(output_id, key) DO UPDATE SET document_id = excluded.document_id, "
         "held = FALSE, pending = TRUE, refusal = '', failures = 0, postponements = 0, "
-        "retry_at = NULL, version = CASE WHEN excluded.version > jobs_delivery.version "
+        "retry_at = NULL, awaits_vectors = FALSE, "
+        "version = CASE WHEN excluded.version > jobs_delivery.version "
         "THEN excluded.version ELSE jobs_delivery.version + 1 END",
     )
 
@@ -116,7 +138,9 @@ def repeat(keys: Collection[str], output_ids: Collection[int]) -> None:
 def _renew(rows: QuerySet[Delivery], above: int = 0, **changes: None) -> None:
     version = Greatest(F("version") + 1, max(new_version(), above + 1))
     untried = {"refusal": "", "failures": 0, "postponements": 0, "retry_at": None}
-    rows.update(pending=True, held=False, version=version, **untried, **changes)
+    rows.update(
+        pending=True, held=False, awaits_vectors=False, version=version, **untried, **changes
+    )
 
 
 def send_again(output_id: int, keys: Collection[str], above: int = 0) -> None:
@@ -133,6 +157,15 @@ def send_again(output_id: int, keys: Collection[str], above: int = 0) -> None:
         bulk.insert(Delivery, ["output", "key", "version"], removals, "(output_id, key) DO NOTHING")
 
 
+def send_records_again(output_id: int, records: Mapping[str, int]) -> None:
+    """`send_again`, where the output may hold up to so many records of each key."""
+    with transaction.atomic():
+        send_again(output_id, records)
+        for key, count in sorted(records.items()):
+            if count > 1:
+                of_output(output_id).filter(key=key, records__lt=count).update(records=count)
+
+
 def of_output(output_id: int) -> QuerySet[Delivery]:
     return Delivery.objects.filter(output_id=output_id)
 
@@ -146,7 +179,11 @@ def refused(output_id: int) -> QuerySet[Delivery]:
 
 
 def confirmed(output_id: int) -> QuerySet[Delivery]:
-    return of_output(output_id).filter(pending=False, refusal="", held=False)
+    return of_output(output_id).filter(pending=False, refusal="", held=False, awaits_vectors=False)
+
+
+def awaiting_vectors(output_id: int) -> QuerySet[Delivery]:
+    return of_output(output_id).filter(awaits_vectors=True)
 
 
 def held(output_id: int) -> QuerySet[Delivery]:
@@ -174,7 +211,8 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     """Loads the deliveries' texts. Versions are read first, so no text is older than its own."""
     if not output.gets_restricted:
         _withdraw_restricted(deliveries)
-    columns = ("version", "key", "document_id", "failures", "postponements")
+    columns = ["version", "key", "document_id", "failures", "postponements"]
+    columns += ["records", "sent_version", "sent_access"]
     rows: list[Any] = list(deliveries.values(*columns, delivery_id=F("id")))
     yield from (Item(**row) for row in rows if row["document_id"] is None)
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
@@ -229,17 +267,23 @@ def still_given(output: Output, read: Sequence[Item]) -> set[int]:
         return ids
     rows = Delivery.objects.filter(id__among=ids)
     _withdraw_restricted(rows)
-    versions = dict(rows.values_list("id", "version"))
+    versions = versions_of(read)
     return {item.delivery_id for item in read if versions.get(item.delivery_id) == item.version}
 
 
-def still_current(items: Sequence[Item]) -> list[Item]:
+def versions_of(items: Sequence[Item]) -> dict[int, int]:
+    """The versions that their deliveries have now, by id."""
+    rows = Delivery.objects.filter(id__among=[item.delivery_id for item in items])
+    return dict(rows.values_list("id", "version"))
+
+
+def still_current(items: Sequence[Item], state: str = "pending") -> list[Item]:
     """The items that have no newer version. Their rows stay locked until the transaction ends.
 
     A row that a batch has locked is about to get a newer version. It is skipped, because waiting
     for it could deadlock.
     """
-    rows = Delivery.objects.filter(id__among=[item.delivery_id for item in items], pending=True)
+    rows = Delivery.objects.filter(id__among=[item.delivery_id for item in items], **{state: True})
     versions = dict(rows.select_for_update(skip_locked=True).values_list("id", "version"))
     return [item for item in items if versions.get(item.delivery_id) == item.version]
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models.functions import Left
 
 from jobs.models import (
     ContentSource,
@@ -117,7 +118,8 @@ class Trimming(Visibility):
 
     def _differences(self, job_id: int | None) -> Q:
         """An extra or a foreign document has no delivery, so nothing says who may open it."""
-        delivery = Delivery.objects.filter(output=OuterRef("audit__output"), key=OuterRef("key"))
+        own = Left(OuterRef("key"), 32)  # a passage's id begins with its document's
+        delivery = Delivery.objects.filter(output=OuterRef("audit__output"), key=own)
         return Q(Exists(delivery.filter(self._documents(job_id, "document"))))
 
     def _crawl_rules(self, job_id: int | None) -> Q:

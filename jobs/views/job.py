@@ -21,7 +21,7 @@ from jobs.policy.access.audience import Audience
 from jobs.policy.access.rules import REFUSED
 from jobs.policy.common.roles import Role
 from jobs.sample.server import running_address
-from jobs.store import db_clock, deliveries, removals, site_parts
+from jobs.store import db_clock, deliveries, passage_deliveries, removals, site_parts
 from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
@@ -42,7 +42,9 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
     now, visible = db_clock.now(), visible_to(request)
     status = status_of(job, now)
     outputs = list(job.outputs.all())
-    sending = deliveries.is_behind(job.pk, outputs)
+    sending = deliveries.is_behind(job.pk, outputs) or passage_deliveries.await_vectors(
+        job.pk, outputs
+    )
     groups = failure_groups.suspected().filter(job=job).defer("before").order_by("-size", "id")
     largest = list(groups[:_MOST_GROUPS])
     hidden = visible.hidden_among(job.pk, [group.address for group in largest])

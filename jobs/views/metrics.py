@@ -106,6 +106,15 @@ def _of_outputs(now: datetime) -> Iterator[Metric]:
     yield _family("output_refused", "Set aside.", "output", {n: r.refused for n, r in rows.items()})
     sent: Samples = {name: row.output.sent for name, row in rows.items()}
     yield _family("output_sent_total", "Documents and removals confirmed.", "output", sent)
+    models = {name: row.embedding for name, row in rows.items() if row.embedding}
+    up = {name: not model.trouble for name, model in models.items()}
+    yield _family("embedding_up", "0 while the output's model fails.", "output", up)
+    passages: Samples = {
+        (*name, how): getattr(model, how)
+        for name, model in models.items()
+        for how in ("embedded", "reused")
+    }
+    yield _family("passages_total", "Passages that got a vector.", "output how", passages)
     yield _family(
         "audit_documents",
         "What the latest audit found.",

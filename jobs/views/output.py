@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
 from jobs.engine.delivery import audits, output_secrets, output_status, withheld
+from jobs.engine.delivery.passages import embedding_of
 from jobs.engine.diagnostics.job_status import statuses
 from jobs.engine.manage import outputs
 from jobs.models import Audit, Output
@@ -96,6 +97,21 @@ def _act(request: HttpRequest, output: Output) -> HttpResponse:
         messages.error(request, str(error))
     tasks.wake()
     return redirect(following)
+
+
+def output_embed_again(request: HttpRequest, output_id: int) -> HttpResponse:
+    output = get_object_or_404(outputs.living(), pk=output_id)
+    if request.method != "POST":
+        context = {"output": output, "subject": output, "embedding": embedding_of(output)}
+        return render(request, "output/embed_again.html", context)
+    try:
+        outputs.embed_again(output, db_clock.now())
+        note(request, output, "Embed again")
+        messages.success(request, "Every passage is embedded again from the stored text.")
+    except NotNow as error:
+        messages.error(request, str(error))
+    tasks.wake()
+    return redirect(output)
 
 
 def refused_list(request: HttpRequest, output_id: int) -> HttpResponseBase:

@@ -24,7 +24,10 @@ def output_add(request: HttpRequest, kind: str) -> HttpResponse:
     if kind not in kinds() or kind == BUILT_IN:
         raise Http404("Unknown kind of output.")
     is_free = not Output.objects.filter(name=kind).exists()
-    return _editor(request, Output(kind=kind, name=kind if is_free else ""))
+    return _editor(
+        request,
+        Output(kind=kind, name=kind if is_free else "", passages=kinds()[kind].prefers_passages),
+    )
 
 
 def output_edit(request: HttpRequest, output_id: int) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from jobs import models
+from jobs.engine.manage import outputs
 from jobs.models import Job
 from jobs.sealing import sealed
 from tests.crawler import Crawler
@@ -98,6 +99,13 @@ def files_page():
 def with_a_missing_document():
     files().audits.update(missing=1)
     return files_page()
+
+
+def with_a_model():
+    output = models.Output.objects.get(name="picky")
+    output.passages, output.embedding_model = True, "words"
+    output.embedding_url = "http://127.0.0.1:9/v1"
+    outputs.save(output, timezone.now())
 
 
 def with_held_removals():
@@ -285,6 +293,8 @@ ACTIONS = [
     Form("output", f"{OUTPUT}refused/", "Send all of these again", outcome=did("Resend refused")),
     Form("output_reindex", f"{OUTPUT}reindex/", "Reindex", outcome=did("Reindex")),
     Form("output_resend", f"{OUTPUT}resend/", "Resend", outcome=did("Resend")),
+    Form("output_embed_again", f"{OUTPUT}embed-again/", "Embed again", prepare=with_a_model,
+         outcome=did("Embed again")),
     Form("output_reset", f"{OUTPUT}reset/", "Remove", typing("#name", "picky"),
          outcome=did("Reset")),
     Form("output_decision", f"{OUTPUT}restricted/", "Remove", prepare=with_held_removals,

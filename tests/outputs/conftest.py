@@ -8,6 +8,8 @@ from jobs.models import Document
 from tests import engines
 from tests.crawler import Crawler
 from tests.outputs import imitations, places
+from tests.outputs.embedding_server import EmbeddingServer
+from tests.site import Answer, prose
 
 
 def _running(kind):
@@ -26,6 +28,23 @@ def opensearch_server():
 def meilisearch_server():
     with _running(engines.Meilisearch) as engine:
         yield engine
+
+
+@pytest.fixture(scope="session")
+def pgvector_server():
+    with _running(engines.Pgvector) as engine:
+        yield engine
+
+
+@pytest.fixture
+def pgvector(pgvector_server):
+    return places.InPgvector(pgvector_server)
+
+
+@pytest.fixture
+def model():
+    with EmbeddingServer() as server:
+        yield server
 
 
 @pytest.fixture
@@ -87,7 +106,7 @@ def share(db):
 
 def on(*kinds):
     """Runs a test with a `place` of each of these kinds."""
-    real = ("opensearch", "meilisearch")
+    real = ("opensearch", "meilisearch", "pgvector")
     marked = [pytest.param(kind, marks=[pytest.mark.engines] * (kind in real)) for kind in kinds]
     return pytest.mark.parametrize("place", marked, indirect=True)
 
@@ -97,3 +116,10 @@ def stored():
     indexed = Document.objects.filter(indexed=True)
     rows = indexed.values_list("address", "content__title", "content__text")
     return {address: (title, text) for address, title, text in rows}
+
+
+def sections(count, edited=None, head=""):
+    """A page whose sections are a passage each."""
+    texts = (prose(n + 500 if n == edited else n) for n in range(count))
+    body = "".join(f'<h2 id="part-{n}">Part {n}</h2><p>{text}' for n, text in enumerate(texts))
+    return Answer(f"<title>Guide</title>{head}<h1>Guide</h1>{body}")

@@ -123,6 +123,33 @@ class InMeilisearch(Place):
         self.engine.do("DELETE", self.path)
 
 
+class InPgvector(Place):
+    kind = "pgvector"
+
+    def __init__(self, engine):
+        self.engine, self.table = engine, f"t{uuid.uuid4().hex}"
+        self.settings = {"url": engine.url, "table": self.table, "password": KEY}
+
+    def bodies(self):
+        if self.engine.run("SELECT to_regclass(%s)", [self.table]) == [(None,)]:
+            return {}
+        rows = self.engine.run(f"SELECT jsonb_strip_nulls(to_jsonb(t)) FROM {self.table} t")
+        return {
+            row["id"]: row | ({"vector": json.loads(row["vector"])} if "vector" in row else {})
+            for (row,) in rows
+        }
+
+    def put(self, key, body=None):
+        self.engine.run(f"DELETE FROM {self.table} WHERE id = %s", [key])
+        if body:
+            row = f"json_populate_record(NULL::{self.table}, %s::json)"
+            given = [json.dumps(body | {"id": key})]
+            self.engine.run(f"INSERT INTO {self.table} SELECT * FROM {row}", given)
+
+    def vanish(self):
+        self.engine.run(f"DROP TABLE {self.table}")
+
+
 class InFolder(Place):
     kind = "folder"
 

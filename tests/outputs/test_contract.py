@@ -18,7 +18,7 @@ from tests.site import Answer, error, fan, html
 
 pytestmark = pytest.mark.slow
 
-READ_BACK = ("opensearch", "elasticsearch", "meilisearch", "solr", "folder")
+READ_BACK = ("opensearch", "elasticsearch", "meilisearch", "solr", "folder", "pgvector")
 EVERY = (*READ_BACK, "webhook")
 THEIRS = "0123456789abcdef0123456789abcdef"
 

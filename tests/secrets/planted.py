@@ -31,7 +31,7 @@ from tests.binder import Binder
 from tests.company.lying_provider import CLIENT, LyingProvider
 from tests.company.people import Person
 from tests.crawler import Crawler
-from tests.installation import PASSWORD, source_form
+from tests.installation import PASSWORD, free_port, source_form
 from tests.screen import Screen
 from tests.site import Answer, Site, fan, html, moved
 
@@ -78,6 +78,7 @@ class Planted:
         self._plant_in_people()
         self._plant_in_channels()
         self._plant_in_outputs()
+        self._plant_in_a_model()
         self._plant_in_logins()
         self._plant_in_a_source()
         self._plant_in_sign_in()
@@ -151,6 +152,9 @@ class Planted:
             if (kind, name) == ("webhook", "url"):
                 path, key = self.secret(what), self.secret(what)
                 values[name] = f"{self.server.origin}/hooks/{path}?v=1&sig={key}%2B%3D"
+            elif (kind, name) == ("pgvector", "url"):
+                closed = f"127.0.0.1:{free_port()}"
+                values[name] = f"postgresql://ada:{self.secret(what)}@{closed}/{self.setting(what)}"
             elif isinstance(field, fields.Proxy):
                 values[name] = self.server.origin
             elif isinstance(field, fields.Address):
@@ -158,6 +162,18 @@ class Planted:
             elif isinstance(field, forms.CharField):
                 values[name] = mark(what)
         return values
+
+    def _plant_in_a_model(self):
+        """Its server repeats what it is sent."""
+        model = {"model": self.setting("a model"), "token": self.secret("a model's token")}
+        model["url"] = f"{self.server.origin}/{self.setting('the address of a model')}"
+        fields = {f"embedding_{key}": value for key, value in model.items()}
+        fields |= {"path": "embedded", "passages": "on", "batch_documents": 9, "batch_mb": 8}
+        fields |= {"restricted": "filtered", "sources": self.crawler.job_id}
+        self.post("/outputs/new/folder/", name="", **fields)
+        self.post("/outputs/new/folder/", name="marked model", **fields)
+        self._deliver([output := outputs.living().get(name="marked model")], _failing(500))
+        assert "answered 500" in models.Embedding.objects.get(output=output).error
 
     def _plant_in_outputs(self):
         self.settings[self.server.origin[7:]] = "the server of an output"

@@ -14,7 +14,7 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from jobs import models
-from jobs.engine.delivery import output_worker
+from jobs.engine.delivery import erasing
 from jobs.engine.manage import outputs, sources
 from jobs.engine.people import accounts
 from jobs.engine.system import alerts
@@ -30,6 +30,7 @@ OPEN = {"healthz", "login", "setup", "invitation", "provider_start", "provider_r
 OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend sample_change"
 ADMINISTRATORS = """source_add source_suggest source_judge forecast source_delete schedule_add
 schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit output_delete
+output_embed_again
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
 promoted_add promoted_edit search_settings"""
@@ -256,5 +257,5 @@ def test_no_link_leads_to_what_was_deleted(furnished):
     furnished.settle()
     for output in models.Output.objects.filter(deleting=True):
         while output.pk:
-            output_worker.erase_some(output)
+            erasing.erase_some(output)
     assert dead_links() == []

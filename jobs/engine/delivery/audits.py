@@ -4,7 +4,8 @@ The output worker sends nothing during an audit, so the output does not change m
 that waits to be sent, is set aside, or is held for a decision, is not judged.
 
 An audit waits for the backlog, reads all that the output holds, seeks the confirmed documents that
-it did not see there, and then repairs.
+it did not see there, and then repairs. It judges each passage like a document, and counts them to
+find the documents that lack some.
 """
 
 import contextlib
@@ -13,14 +14,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 
 from jobs.engine.core import log_events
+from jobs.engine.delivery import passages
 from jobs.models import Audit, Delivery, Difference, Output
 from jobs.models.audit import AuditPhase, DifferenceKind
-from jobs.outputs import kind_named
+from jobs.outputs import kind_named, records
 from jobs.outputs.base import Held, Sender
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.text import one_line
@@ -37,7 +39,7 @@ _MOST_KEPT = 20
 # long, because a busy output always has a backlog.
 _LONGEST_WAIT = timedelta(minutes=1)
 # A delivery is not judged while one of these columns is set.
-_UNSETTLED = ("pending", "refusal", "held")
+_UNSETTLED = ("pending", "refusal", "held", "awaits_vectors")
 
 Phase, Kind = AuditPhase, DifferenceKind
 _Found = tuple[str, str, str, str]
@@ -112,10 +114,10 @@ def _make_room(audit: Audit) -> None:
 
 @dataclass
 class Findings:
-    """What an audit found in some of an output's documents. `seen` has their deliveries' ids."""
+    """What an audit found in some of an output's documents. `seen` counts them by delivery."""
 
     found: list[_Found] = field(default_factory=list)
-    seen: list[int] = field(default_factory=list)
+    seen: Counter[int] = field(default_factory=Counter)
     matching: int = 0
 
     @property
@@ -125,21 +127,28 @@ class Findings:
 
 def judge(audit: Audit, sender: Sender, documents: Sequence[Held]) -> Findings:
     keys = [one_line(held.key)[:500] for held in documents]
-    rows = deliveries.of_output(audit.output_id).filter(key__in=keys)
-    items = {item.key: item for item in deliveries.items(audit.output, rows)}
+    places = [records.document_and_number(held.key) for held in documents]
+    owners = {one_line(owner)[:500] for owner, _ in places}
+    rows = deliveries.of_output(audit.output_id).filter(key__in=owners)
+    read = deliveries.items(audit.output, rows)
+    if sender.target.has_passages:
+        read = passages.add(audit.output, read, passages.embedding_of(audit.output))
+    items = {item.key: item for item in read}
     # Versions are read after the texts, so a text that changed meanwhile is not judged.
-    confirmed = deliveries.confirmed(audit.output_id).filter(key__in=keys)
+    confirmed = deliveries.confirmed(audit.output_id).filter(key__in=owners)
     settled = dict(confirmed.values_list("key", "version"))
     undecided = set(rows.filter(held=True).values_list("key", flat=True))
     findings = Findings()
-    for key, held in zip(keys, documents, strict=True):
-        if held.key in undecided:
+    for key, held, (owner, number) in zip(keys, documents, places, strict=True):
+        item = items.get(owner)
+        if owner in undecided or (item and settled.get(owner) != item.version):
             continue
-        if (item := items.get(held.key)) is None:
+        if item is None or number >= records.count_of(item):
             findings.found.append(_unwanted(key, held, sender))
-        elif settled.get(key) == item.version:
-            findings.seen.append(item.delivery_id)
-            fields = one_line(", ".join(sender.differing(held, item)))[:300]
+        else:
+            findings.seen[item.delivery_id] += 1
+            differing = sender.differing(held, records.record_of(item, number))
+            fields = one_line(", ".join(differing))[:300]
             if reason := held.flaw or (fields and f"It differs in: {fields}."):
                 findings.found.append((Kind.STALE, key, item.address, reason))
             else:
@@ -150,9 +159,25 @@ def judge(audit: Audit, sender: Sender, documents: Sequence[Held]) -> Findings:
 @transaction.atomic
 def record(audit: Audit, findings: Findings, **values: object) -> None:
     free = Delivery.objects.filter(id__among=findings.seen).select_for_update(skip_locked=True)
-    ids = list(free.values_list("id", flat=True))
-    Delivery.objects.filter(id__among=ids).update(audit_id=audit.pk)
+    rows = [
+        (audit.pk, findings.seen[pk] + (earlier if seen_by == audit.pk else 0), pk)
+        for pk, seen_by, earlier in free.values_list("id", "audit_id", "audited_records")
+    ]
+    bulk.update(Delivery, ["audit_id", "audited_records"], rows)
     _note(audit, findings.found, Counter(matching=findings.matching), **values)
+
+
+@transaction.atomic
+def record_late(audit: Audit, sender: Sender, documents: Sequence[Held]) -> None:
+    """Takes what a look-up of `unseen_keys` found. Part of a document may have been judged."""
+    findings = judge(audit, sender, documents)
+    known = audit.differences.filter(key__in=findings.faulty_keys).values_list("key", flat=True)
+    noted = set(known)
+    findings.found = [one for one in findings.found if one[1] not in noted]
+    again = Delivery.objects.filter(id__among=findings.seen, audit_id=audit.pk)
+    findings.matching -= sum(again.values_list("audited_records", flat=True)) - len(noted)
+    again.update(audited_records=0)
+    record(audit, findings)
 
 
 def record_page(audit: Audit, findings: Findings, cursor: object) -> None:
@@ -169,8 +194,12 @@ def _unwanted(key: str, held: Held, sender: Sender) -> _Found:
 
 def unseen_keys(audit: Audit) -> list[str]:
     """The keys that the next step of seeking would report as missing."""
-    rows = _following(audit).values_list("key", "audit_id", *_UNSETTLED)[:CHUNK]
-    return [key for key, seen_by, *unsettled in rows if seen_by != audit.pk and not any(unsettled)]
+    return [
+        records.key_of(row.key, number)
+        for row in _following(audit)
+        if row.lacking and not row.is_unsettled
+        for number in range(row.records)
+    ]
 
 
 def keys_held_wrongly(audit: Audit) -> set[str]:
@@ -178,20 +207,42 @@ def keys_held_wrongly(audit: Audit) -> set[str]:
     return set(held.values_list("key", flat=True))
 
 
-def _following(audit: Audit) -> QuerySet[Delivery]:
-    return keyset.after(deliveries.of_output(audit.output_id), audit.cursor or 0)
+class _Sought(NamedTuple):
+    """A delivery, of whose `records` the audit has not seen `lacking`."""
+
+    pk: int
+    key: str
+    records: int
+    lacking: int
+    is_unsettled: bool
+
+    @property
+    def reason(self) -> str:
+        if self.lacking == self.records:
+            return "The output confirmed it, and no longer has it."
+        return f"The output lacks {self.lacking:,} of its {self.records:,} passages."
+
+
+def _following(audit: Audit) -> list[_Sought]:
+    rows = keyset.after(deliveries.of_output(audit.output_id), audit.cursor or 0)
+    found = rows.values_list("id", "key", "records", "audit_id", "audited_records", *_UNSETTLED)
+    return [
+        _Sought(pk, key, count, max(count - seen, 0) if by == audit.pk else count, any(unsettled))
+        for pk, key, count, by, seen, *unsettled in found[:CHUNK]
+    ]
 
 
 def _seek(audit: Audit, now: datetime) -> None:
-    rows = list(_following(audit).values_list("id", "audit_id", *_UNSETTLED)[:CHUNK])
-    unseen = [(pk, any(unsettled)) for pk, seen_by, *unsettled in rows if seen_by != audit.pk]
-    absent = Delivery.objects.filter(id__among=[pk for pk, is_open in unseen if not is_open])
+    rows = _following(audit)
+    unseen = [row for row in rows if row.lacking]
+    absent = {row.pk: row for row in unseen if not row.is_unsettled}
+    named = Delivery.objects.filter(id__among=absent).order_by("id")
     found = [
-        (Kind.MISSING.value, key, address or "", "The output confirmed it, and no longer has it.")
-        for key, address in absent.order_by("id").values_list("key", "document__address")
+        (Kind.MISSING.value, absent[pk].key, address or "", absent[pk].reason)
+        for pk, address in named.values_list("id", "document__address")
     ]
     with transaction.atomic():
-        cursor = rows[-1][0] if len(rows) == CHUNK else None
+        cursor = rows[-1].pk if len(rows) == CHUNK else None
         _note(audit, found, Counter(unjudged=len(unseen) - len(found)), cursor=cursor)
         if cursor is None and audit.repairs and audit.faults:
             _save(audit, phase=Phase.REPAIRING)
@@ -202,7 +253,9 @@ def _seek(audit: Audit, now: datetime) -> None:
 def _repair(audit: Audit, now: datetime) -> None:
     following = keyset.after(audit.differences.all(), audit.cursor or 0)
     if rows := list(following.values_list("id", "kind", "key")[:CHUNK]):
-        deliveries.send_again(audit.output_id, [k for _, kind, k in rows if kind != Kind.FOREIGN])
+        places = (records.document_and_number(k) for _, kind, k in rows if kind != Kind.FOREIGN)
+        highest = {owner: number + 1 for owner, number in sorted(places)}
+        deliveries.send_records_again(audit.output_id, highest)
         _save(audit, cursor=rows[-1][0])
     else:
         end(audit, now)

@@ -1,4 +1,4 @@
-"""Running an output worker for each output that has work, so that no output waits for another."""
+"""Running a worker for each output and each embedding that has work, so that none waits."""
 
 import concurrent.futures
 import contextlib
@@ -12,9 +12,12 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from jobs.engine.delivery.output_worker import OutputWorker, Steps
-from jobs.models import Audit, Delivery, Output
+from jobs.engine.delivery.embedding_worker import EmbeddingWorker
+from jobs.engine.delivery.output_worker import OutputWorker
+from jobs.engine.delivery.steps import Steps
+from jobs.models import Audit, Delivery, Embedding, Output
 from jobs.models.audit import AuditPhase
+from jobs.models.fields import Leased
 from jobs.store import db_clock, leases
 
 _LOOK_SECONDS = 0.2
@@ -40,9 +43,9 @@ def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
 
 @dataclass
 class _Round:
-    """One run of an output worker. `awaited` is the request that it is waiting for."""
+    """One run of a worker. `awaited` is the request that it is waiting for."""
 
-    worker: OutputWorker
+    output_id: int
     steps: Steps[None]
     began_at: float
     awaited: Future[Any] | None = None
@@ -53,7 +56,8 @@ class Dispatch:
 
     def __init__(self) -> None:
         self._token = leases.new_token()
-        self._rounds: dict[int, _Round] = {}
+        # By the row that is leased.
+        self._rounds: dict[tuple[type[Leased], int], _Round] = {}
         self._renewed_at = time.monotonic()
         self._looked_at = 0.0
 
@@ -65,26 +69,40 @@ class Dispatch:
     ) -> None:
         """Gives up the leases. Documents that were being sent stay in the backlog."""
         with contextlib.suppress(Exception):
-            if self._rounds:
-                leases.abandon(Output, self._rounds, self._token, db_clock.now())
+            for model in self._leased_models:
+                leases.abandon(model, self._leased(model), self._token, db_clock.now())
+
+    @property
+    def _leased_models(self) -> set[type[Leased]]:
+        return {model for model, _ in self._rounds}
+
+    def _leased(self, model: type[Leased]) -> list[int]:
+        return [pk for one, pk in self._rounds if one is model]
 
     def take_on(self, which: Q) -> None:
         """Starts a worker for each output in `which` that has work and is not leased elsewhere."""
         if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return
         self._looked_at, now = time.monotonic(), db_clock.now()
-        due = outputs_due(now).filter(which).exclude(id__among=self._rounds)
-        if free := [output.pk for output in due if leases.is_free(output, now)]:
-            for output in leases.take(Output, free, self._token, now):
-                worker = OutputWorker(output, self._token)
-                self._rounds[output.pk] = _Round(worker, worker.run(), time.monotonic())
+        for output in self._lease(outputs_due(now).filter(which), now):
+            steps = OutputWorker(output, self._token).run()
+            self._rounds[Output, output.pk] = _Round(output.pk, steps, time.monotonic())
+        chosen = embeddings_due(now).filter(output__in=Output.objects.filter(which))
+        for row in self._lease(chosen, now):
+            steps = EmbeddingWorker(row, self._token).run()
+            self._rounds[Embedding, row.pk] = _Round(row.output_id, steps, time.monotonic())
+
+    def _lease(self, due: QuerySet[leases.L], now: datetime) -> list[leases.L]:
+        rows = due.exclude(id__among=self._leased(due.model))
+        free = [row.pk for row in rows if leases.is_free(row, now)]
+        return leases.take(due.model, free, self._token, now) if free else []
 
     @property
     def is_at_work(self) -> bool:
         return bool(self._rounds)
 
     def serves(self, output_ids: Collection[int]) -> bool:
-        return not self._rounds.keys().isdisjoint(output_ids)
+        return any(one.output_id in output_ids for one in self._rounds.values())
 
     def has_round_from_before(self, moment: float) -> bool:
         return any(one.began_at < moment for one in self._rounds.values())
@@ -95,16 +113,17 @@ class Dispatch:
             return False
         if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
             self._renewed_at = time.monotonic()
-            leases.renew(Output, self._rounds, self._token, db_clock.now())
+            for model in self._leased_models:
+                leases.renew(model, self._leased(model), self._token, db_clock.now())
         awaited = [one.awaited for one in self._rounds.values() if one.awaited]
         if len(awaited) == len(self._rounds):
             concurrent.futures.wait(awaited, patience, concurrent.futures.FIRST_COMPLETED)
-        ready = {pk: r for pk, r in self._rounds.items() if r.awaited is None or r.awaited.done()}
-        for pk, one in ready.items():
+        ready = {row: r for row, r in self._rounds.items() if r.awaited is None or r.awaited.done()}
+        for (model, pk), one in ready.items():
             one.awaited = next(one.steps, None)
             if one.awaited is None:
-                del self._rounds[pk]
-                leases.release(Output, [pk], self._token)
+                del self._rounds[model, pk]
+                leases.release(model, [pk], self._token)
         return bool(ready)
 
 
@@ -115,3 +134,10 @@ def outputs_due(now: datetime) -> QuerySet[Output]:
     timed = Q(spot_check_at__lte=now) | Q(audit_at__lte=now)
     has_work = backlog | audit | timed | Q(deleting=True) | Q(failures__gt=0)
     return Output.objects.filter(has_work, Q(retry_at=None) | Q(retry_at__lte=now))
+
+
+def embeddings_due(now: datetime) -> QuerySet[Embedding]:
+    """The same for the outputs' embedding models."""
+    awaited = Exists(Delivery.objects.filter(output=OuterRef("output"), awaits_vectors=True))
+    is_due = Q(retry_at=None) | Q(retry_at__lte=now)
+    return Embedding.objects.filter(awaited | Q(failures__gt=0), is_due)

@@ -7,7 +7,6 @@ from jobs.models import Output
 from jobs.outputs import kind_named
 from jobs.outputs.base import CREDENTIALS_REFUSED, PROXY_REFUSES, Down, Refused
 from jobs.outputs.fields import Secret, SecretAddress
-from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common import masking
 from jobs.policy.common.text import one_line
 from jobs.sealing import sealed, unsealed
@@ -41,17 +40,19 @@ def shown_settings(output: Output) -> list[tuple[str, str]]:
         if isinstance(value := values.get(name), str):
             value = field.shown(value) if value and isinstance(field, Secret) else value
             shown += [(str(field.label), value)] if value else []
-    return shown
+    embedding = {
+        "Embedding model": output.embedding_model,
+        "Embedding server": output.embedding_url,
+    }
+    return shown + [(label, value) for label, value in embedding.items() if value]
 
 
 def without_secrets(text: str, output: Output) -> str:
     """The text with secrets hidden. It may still hold settings: for administrators and the log."""
     secrets, declared, hidden = of(output), kind_named(output.kind).settings, []
     for name, value in secrets.items():
-        is_address = isinstance(declared.get(name), SecretAddress)
-        hidden += (
-            masking.secrets_in(value.removeprefix(origin_of(value))) if is_address else [value]
-        )
+        field = declared.get(name)
+        hidden += field.secret_parts(value) if isinstance(field, SecretAddress) else [value]
     for user, password in (("user", "password"), ("proxy_user", "proxy_password")):
         if password in secrets:  # as Basic authentication sends it
             pair = f"{output.settings.get(user, '')}:{secrets[password]}"

@@ -6,10 +6,9 @@ output at once.
 """
 
 import logging
-import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 from functools import partial
@@ -18,12 +17,13 @@ from typing import Any, TypeVar
 from django.db import DatabaseError, InterfaceError
 
 from jobs.engine.core import log_events
-from jobs.engine.delivery import audits, output_secrets, senders
-from jobs.models import Audit, Delivery, Difference, Output
+from jobs.engine.delivery import audits, erasing, output_secrets, passages, senders
+from jobs.engine.delivery.steps import STRETCH_SECONDS, Steps, Superseded, begin, stretch
+from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.output import Trouble
 from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender
-from jobs.outputs.batching import Receipt, Shipment, pack
+from jobs.outputs.batching import Receipt, Shipment
 from jobs.policy.common import progress_rate
 from jobs.policy.common.backoff import next_attempt, postponed_until
 from jobs.store import db_clock, deliveries, leases
@@ -31,9 +31,6 @@ from jobs.store.deliveries import Item
 
 logger = logging.getLogger(__name__)
 
-_ERASED_AT_ONCE = 5000
-
-STRETCH_SECONDS = 5.0
 SPOT_CHECK_EVERY = timedelta(minutes=1)
 
 _WITNESSES = 5
@@ -43,31 +40,22 @@ _MOST_FOR_THE_DATABASE = 250
 _HIGHEST_VERSION = 2**53
 
 T = TypeVar("T")
-Steps = Generator[Future[Any], None, T]
-
-
-class Superseded(Exception):
-    """The lease was lost, or the output was edited."""
-
-
-def _stretch() -> Callable[[], bool]:
-    """Returns a function that is true for the next STRETCH_SECONDS."""
-    ends_at = time.monotonic() + STRETCH_SECONDS
-    return lambda: time.monotonic() < ends_at
 
 
 class OutputWorker:
     def __init__(self, output: Output, token: str) -> None:
         self.output = output
         self._token = token
-        self._stretch_lasts = _stretch()
+        self._stretch_lasts = stretch()
         self._asked_at = time.monotonic()
         self._sender: Sender
+        # Some of the last batch was left to wait for vectors, so the backlog may hold more.
+        self._has_put_off = False
 
     def run(self) -> Steps[None]:
         output = self.output
         if output.deleting:
-            erase_some(output)
+            erasing.erase_some(output)
             return
         self._write(**output_secrets.sealing(output))
         audits.keep_time(output, was_interrupted=bool(output.lease_token), now=db_clock.now())
@@ -91,6 +79,7 @@ class OutputWorker:
     def _work(self) -> Steps[None]:
         notes = yield from self._ask(self._sender.prepare)
         self._write(notes=[output_secrets.without_secrets(note, self.output) for note in notes])
+        self._write(learnt=dict(self._sender.learnt))
         while self._has_time():
             audit = audits.at_work(self.output, db_clock.now())
             if audit:
@@ -101,13 +90,17 @@ class OutputWorker:
                 yield from self._send(batch)
                 if not self.output.looks_whole:  # this batch may have mended it: check again
                     self._write(spot_check_at=self.output.spot_check_at and db_clock.now())
+            elif self._has_put_off:
+                self._has_put_off = False
+                yield from self._ask(lambda: None)  # other outputs get their turn
             elif not self._works():
                 return
 
     def _has_time(self) -> bool:
-        """False when time is up, or a property has changed and `prepare` must map its field."""
-        types = senders.field_types(self.output.pk, self.output.markdown)
-        is_current = self._sender.target.types == types
+        """False when time is up, or `prepare` must map a new property's field or the vector's."""
+        target = self._sender.target
+        types = senders.field_types(self.output.pk, target.optional_fields)
+        is_current = (target.types, target.dimension) == (types, senders.dimension_of(self.output))
         return self._stretch_lasts() and is_current
 
     @property
@@ -131,9 +124,14 @@ class OutputWorker:
             rows = rows[: (rows.count() + 1) // 2]
         return self._pack(deliveries.items(self.output, rows))
 
+    @property
+    def _batch_bytes(self) -> float:
+        return min(self.output.batch_mb * 2**20, self.output.accepted_bytes or float("inf"))
+
     def _pack(self, items: Iterable[Item]) -> list[Change]:
-        size = min(self.output.batch_mb * 2**20, self.output.accepted_bytes or float("inf"))
-        return pack(self._sender, items, size)
+        batch, has_put_off = passages.packed(self.output, self._sender, items, self._batch_bytes)
+        self._has_put_off |= has_put_off
+        return batch
 
     def _witness(self) -> list[Change]:
         """A document that the output already holds, if any, to resend as a test of the output.
@@ -147,14 +145,17 @@ class OutputWorker:
         if not (ids := list(confirmed.order_by("id").values_list("id", flat=True)[:_WITNESSES])):
             return []
         chosen = confirmed.filter(pk=ids[self.output.failures % len(ids)])
-        return self._pack(deliveries.items(self.output, chosen))
+        return passages.packed_again(
+            self.output, self._sender, deliveries.items(self.output, chosen)
+        )
 
     def _send(self, batch: list[Change]) -> Steps[None]:
         """Sends batch after batch, and reads the next while the output works on the last."""
         while batch:
             witness = self._witness()
             is_well = not self.output.failures
-            shipment = Shipment(self._sender, batch, next(iter(witness), None), _stretch(), is_well)
+            first = next(iter(witness), None)
+            shipment = Shipment(self._sender, batch, first, stretch(), is_well, self._batch_bytes)
             flight = self._start(shipment.send)
             reads_ahead = is_well and not flight.done() and self._has_time()
             following = self._next_batch(but=batch) if reads_ahead else []
@@ -163,7 +164,8 @@ class OutputWorker:
             except Superseded:
                 # Another output worker may have sent newer versions, which these overwrote.
                 if Output.objects.filter(pk=self.output.pk, deleting=False).exists():
-                    deliveries.send_again(self.output.pk, [c.key for c in (*batch, *witness)])
+                    sent = {change.key: change.item.most_records for change in (*batch, *witness)}
+                    deliveries.send_records_again(self.output.pk, sent)
                 raise
             self._book(batch, receipt)
             given = deliveries.still_given(self.output, [change.item for change in following])
@@ -172,7 +174,7 @@ class OutputWorker:
 
     def _book(self, batch: Sequence[Change], receipt: Receipt) -> None:
         output, now = self.output, db_clock.now()
-        deliveries.confirm([change.item for change in receipt.taken])
+        passages.confirm(output, [change.item for change in receipt.taken], now)
         if failed := [change.item for change in batch if change.key in receipt.failures]:
             deliveries.count_failures(failed, receipt.failures)
         if receipt.problems:
@@ -221,7 +223,7 @@ class OutputWorker:
                 return
             if audit.phase == AuditPhase.SEEKING and (keys := audits.unseen_keys(audit)):
                 if late := (yield from self._ask(partial(self._sender.look_up, keys))):
-                    audits.record(audit, audits.judge(audit, self._sender, late))
+                    audits.record_late(audit, self._sender, late)
             elif audit.phase == AuditPhase.REPAIRING and audit.cursor is None:
                 wrong = audits.keys_held_wrongly(audit)
                 yield from self._ask(partial(self._sender.drop_copies, wrong))
@@ -319,33 +321,11 @@ class OutputWorker:
         return (yield from self._wait(self._start(call)))
 
     def _start(self, call: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
         self._asked_at = time.monotonic()
-
-        def run() -> None:
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
-
-        if self._sender.uses_database:
-            run()
-        else:
-            threading.Thread(target=run, daemon=True).start()  # a hanging request cannot block exit
-        return future
+        return begin(call, in_a_thread=not self._sender.uses_database)
 
     def _wait(self, future: Future[T]) -> Steps[T]:
         yield future
         if not self._row().update(lease_until=db_clock.now() + leases.LENGTH):
             raise Superseded
         return future.result()
-
-
-def erase_some(output: Output) -> None:
-    """Deletes a chunk of a deleted output's rows, and the output itself once none is left."""
-    differences = Difference.objects.filter(audit__output=output)
-    for model, rows in ((Delivery, deliveries.of_output(output.pk)), (Difference, differences)):
-        if ids := list(rows.values_list("id", flat=True)[:_ERASED_AT_ONCE]):
-            model.objects.filter(id__among=ids).delete()
-            return
-    output.delete()

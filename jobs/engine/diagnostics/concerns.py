@@ -19,6 +19,7 @@ from jobs.models import (
     Crawl,
     Delivery,
     Directory,
+    Embedding,
     HostQueue,
     Job,
     Provider,
@@ -75,7 +76,7 @@ def text_for(visible: Trimming, key: str, text: str) -> str:
     kind, _, pk = key.partition(" ")
     if kind in ("failed", "empty"):
         return visible.of_job(int(pk), text)
-    return visible.of_output(int(pk), text) if kind == "down" else text
+    return visible.of_output(int(pk), text) if kind in ("down", "model") else text
 
 
 def _jobs() -> QuerySet[Job]:
@@ -218,6 +219,10 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
     )
     audits = Audit.objects.in_bulk([output.audit_id for output in found if output.audit_id])
     undecided = withheld.held(found)
+    with_model = [output.pk for output in found if output.embedding_model]
+    failing = {
+        e.output_id: e for e in Embedding.objects.filter(output__in=with_model, failures__gt=0)
+    }
     for output in found:
         pk, name = output.pk, f"The output {output}"
         if count := undecided.get(pk):
@@ -234,6 +239,10 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
         if since := output.failing_since:
             title, path = f"{name} is down", output.get_absolute_url()
             yield Concern(f"down {pk}", title, output.error, path, "trouble", since, OUTPUT_GRACE)
+        if model := failing.get(pk):
+            title, path = f"The embedding model of {output} is down", output.get_absolute_url()
+            since = model.failing_since
+            yield Concern(f"model {pk}", title, model.error, path, "trouble", since, OUTPUT_GRACE)
         if (audit := audits.get(output.audit_id)) and audit.needs_repair:
             told = f"An audit found {audit.faults:,} documents to repair. {audit.cause}"
             title = f"{name} differs from what it should hold"

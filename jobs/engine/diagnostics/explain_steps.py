@@ -312,6 +312,8 @@ class StepFinder:
                 yield ExplainStep(
                     name, REFUSED, f"“{output}” was reset. Resend brings it back.", page
                 )
+            elif delivery and delivery.awaits_vectors and not output.is_built_in:
+                yield ExplainStep(name, WAITS, "It waits for its passages to be embedded.", page)
             elif delivery is None or delivery.pending or delivery.held:
                 error = self.visible.of_output(output.pk, output.error)
                 down = f" That output is down: {error}" if output.trouble else ""

@@ -62,6 +62,8 @@ BROUGHT_TO_NOW: Columns = {
     models.HostQueue: ("served_at", "suspended_at"),
     Output: ("retry_at", "spot_check_at", "failing_since"),
     models.Delivery: ("retry_at",),
+    models.Embedding: ("retry_at", "failing_since"),
+    models.Vector: ("released_at",),
     models.Forecast: ("asked_at", "started_at"),
     models.Alert: ("started_at",),
     models.AlertChannel: ("retry_at",),
@@ -126,7 +128,7 @@ def _correct(reading: ClockReading, now: datetime) -> None:
     _put_before_crawls(now)
     for model, column in _each(BROUGHT_TO_NOW):
         _limit(model, column, now)
-    for leased in (models.Host, Output, models.Scan):
+    for leased in (models.Host, Output, models.Embedding, models.Scan):
         _limit(leased, "lease_until", now + leases.LENGTH)
     _limit(Crawl, "attended_until", now + control.ATTENDANCE)
     _look_anew(now)

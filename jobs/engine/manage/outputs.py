@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.conf import settings
@@ -13,8 +14,8 @@ from django.db.models import QuerySet
 from jobs.engine.core.unit_of_work import changing
 from jobs.engine.delivery import output_secrets, senders
 from jobs.engine.lifecycle import reindex
-from jobs.engine.manage import sources
-from jobs.models import Job, Output
+from jobs.engine.manage import embeddings, sources
+from jobs.models import Embedding, Job, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.output import Restricted
 from jobs.outputs import folder, kind_named
@@ -25,6 +26,7 @@ from jobs.store.trimming import UNTRIMMED, WITHHELD, Trimming
 
 SETTINGS = ["name", "settings", "sealed_secrets", "authority", "field_names", "markdown"]
 SETTINGS += ["batch_documents", "batch_mb", "audit_every", "repairs", "restricted"]
+SETTINGS += ["passages", "embedding_model", "embedding_url"]
 
 
 def living() -> QuerySet[Output]:
@@ -39,7 +41,8 @@ def needs_refill(before: Output, after: Output) -> bool:
     place = kind_named(after.kind).place
     old, new = (output.settings | output_secrets.of(output) for output in (before, after))
     moved = any(old.get(name) != new.get(name) for name in place)
-    return moved or (before.field_names, before.markdown) != (after.field_names, after.markdown)
+    shape = attrgetter("field_names", "markdown", "passages", "embedding_model", "embedding_url")
+    return moved or shape(before) != shape(after)
 
 
 @transaction.atomic
@@ -54,7 +57,9 @@ def save(output: Output, now: datetime) -> list[str]:
         void = output.audits.exclude(phase=AuditPhase.ENDED, repairs=True).filter(error="")
         void.update(phase=AuditPhase.ENDED, ended_at=now, error="The output was changed since.")
         follows.append(
-            "Every document is sent to it again. What was written elsewhere stays there."
+            "Every document is indexed again from its stored text."
+            if output.is_built_in
+            else "Every document is sent to it again. What was written elsewhere stays there."
         )
     if before and before.restricted != output.restricted:
         _apply_restricted(before, output, now)
@@ -64,7 +69,7 @@ def save(output: Output, now: datetime) -> list[str]:
             follows.append("The restricted documents are sent to it from their stored text.")
     state: dict[str, object] = {"revision": uuid.uuid4(), "accepted_bytes": None, "notes": []}
     state |= {"spot_check_at": None if output.is_built_in else now, "retry_at": None}
-    if refills:
+    if refills and not output.is_built_in:
         state["looks_whole"] = False  # until it has been filled
     if before is None or before.audit_every != output.audit_every:
         is_audited = output.audit_every and kind_named(output.kind).can_audit()
@@ -72,6 +77,7 @@ def save(output: Output, now: datetime) -> list[str]:
     vars(output).update(state)
     output.save(update_fields=[*SETTINGS, *state] if before else None)
     deliveries.take_back(deliveries.postponed(output.pk))
+    embeddings.follow(output)
     return follows
 
 
@@ -112,8 +118,10 @@ def try_connection(
 ) -> Test:
     """Tests an output, saved or not, without writing to it. `role` limits the details shown."""
     try:
-        with contextlib.closing(senders.sender_for(output)) as sender:
+        dimension = embeddings.try_model(output) if output.embedding_model else None
+        with contextlib.closing(senders.sender_for(output, dimension)) as sender:
             notes = [output_secrets.without_secrets(note, output) for note in sender.check()]
+        notes += [f"The model gives vectors of {dimension:,} numbers."] if dimension else []
     except Exception as error:
         told = output_secrets.full_reason if role.sees_settings else output_secrets.reason_of
         is_shown = visible.sees_answers_of(output.pk)
@@ -125,6 +133,7 @@ def try_now(outputs: QuerySet[Output], now: datetime) -> None:
     """Ends the back-off of the outputs and their documents, and makes spot checks due now."""
     for pk in outputs.values_list("pk", flat=True):
         deliveries.take_back(deliveries.postponed(pk))
+    Embedding.objects.filter(output__in=outputs).exclude(retry_at=None).update(retry_at=None)
     outputs.exclude(retry_at=None).update(retry_at=None)
     outputs.exclude(spot_check_at=None).update(spot_check_at=now)
 
@@ -150,3 +159,14 @@ def delete(output: Output, now: datetime) -> None:
             job.outputs.remove(output)
     gone = {"name": f"deleted {uuid.uuid4().hex}", "sealed_secrets": "", "retry_at": None}
     Output.objects.filter(pk=output.pk).update(deleting=True, revision=uuid.uuid4(), **gone)
+    Embedding.objects.filter(output=output).delete()
+
+
+@transaction.atomic
+def embed_again(output: Output, now: datetime) -> None:
+    """Has every passage embedded anew, as when a server runs another model under the old name."""
+    if not output.embedding_model:
+        raise NotNow("This output has no embedding model.")
+    reindex.for_output("resend", output, now)
+    Output.objects.filter(pk=output.pk).update(revision=uuid.uuid4())
+    embeddings.follow(output, edition=uuid.uuid4().hex)

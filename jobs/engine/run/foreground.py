@@ -12,12 +12,12 @@ from jobs.engine.lifecycle import control
 from jobs.engine.lifecycle.schedules import keep_time
 from jobs.engine.manage import outputs
 from jobs.engine.run.advance import advance, take_census
-from jobs.models import Chore, Crawl, Job, Output
+from jobs.models import Chore, Crawl, Embedding, Job, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN, Trouble
 from jobs.policy.common.job_states import Event, JobState, NotNow
-from jobs.store import db_clock, deliveries, frontier
+from jobs.store import db_clock, deliveries, frontier, passage_deliveries
 
 _IDLE_SECONDS = 0.05
 _STRETCH_SECONDS = 0.5
@@ -120,6 +120,7 @@ def catching_up(job_id: int, dispatch: Dispatch) -> Iterator[None]:
     """
     may_be_back = outputs.living().filter(jobs=job_id, trouble=Trouble.DOWN)
     outputs.try_now(may_be_back, db_clock.now())
+    Embedding.objects.filter(output__jobs=job_id, trouble=Trouble.DOWN).update(retry_at=None)
     while True:
         yield
         up = list(outputs.living().exclude(_IS_DOWN))
@@ -132,8 +133,16 @@ def catching_up(job_id: int, dispatch: Dispatch) -> Iterator[None]:
 
 
 def _has_work_for(job_id: int, output: Output) -> bool:
-    if deliveries.is_behind(job_id, [output]):
+    # A delivery leaves the backlog to await vectors, and comes back. One look may miss it.
+    if _awaits_vectors(job_id, output) or deliveries.is_behind(job_id, [output]):
+        return True
+    if _awaits_vectors(job_id, output):
         return True
     is_checked = output.spot_check_at is not None and output.spot_check_at <= db_clock.now()
     is_busy = is_checked or output.audits.exclude(phase=AuditPhase.ENDED).exists()
     return is_busy and output.jobs.filter(pk=job_id).exists()
+
+
+def _awaits_vectors(job_id: int, output: Output) -> bool:
+    working = Embedding.objects.filter(output=output).exclude(_IS_DOWN)
+    return passage_deliveries.await_vectors(job_id, [output]) and working.exists()

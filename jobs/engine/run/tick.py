@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 
-from jobs.engine.delivery.dispatcher import outputs_due
+from jobs.engine.delivery.dispatcher import embeddings_due, outputs_due
 from jobs.engine.lifecycle import sweep_timing
 from jobs.engine.manage import quotas, scope_preview
 from jobs.models import Chore, Forecast, HostQueue, Job, Propagation
@@ -29,7 +29,7 @@ def wake_ups(now: datetime) -> WakeUps:
     return WakeUps(
         cached_exists.finds_any(_signs_for_advance, now),
         frontier.has_ready_queues(now),
-        any(leases.is_free(output, now) for output in outputs_due(now)),
+        any(leases.is_free(row, now) for row in (*outputs_due(now), *embeddings_due(now))),
         quotas.to_count(now).exists(),
         scope_preview.waiting(now).exists(),
     )
@@ -41,6 +41,7 @@ def _signs_of_work(now: datetime) -> list[QuerySet[Any]]:
         *_signs_for_advance(now),
         frontier.open_queues().filter(due_at__lte=now),
         outputs_due(now),
+        embeddings_due(now),
         quotas.to_count(now),
         Forecast.objects.filter(answer__isnull=True),
     ]

@@ -11,7 +11,7 @@ from jobs.engine.core.unit_of_work import changing
 from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import control, reindex
 from jobs.engine.manage import outputs, sources
-from jobs.models import ContentSource, Host, Job, Output, Worker
+from jobs.models import ContentSource, Embedding, Host, Job, Output, Worker
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
 from jobs.policy.access import identities
@@ -34,7 +34,7 @@ def require_rest(now: datetime) -> None:
 def after_restoring(now: datetime) -> list[Output]:
     """Frees leases, and asks for permissions and audits. Returns the outputs that have no audit."""
     Worker.objects.all().delete()
-    for model in (Host, Output):
+    for model in (Host, Output, Embedding):
         model.objects.exclude(lease_until=None).update(lease_until=now)
     _forget_removed_readers(now)
     _read_permissions_again(now)

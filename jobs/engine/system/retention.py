@@ -22,6 +22,7 @@ from jobs.models import (
     Submission,
     Worker,
 )
+from jobs.store import vectors
 
 CHUNK = 2000
 _DAY = timedelta(days=1)
@@ -31,7 +32,7 @@ def prune(seconds: float, now: datetime) -> bool:
     """Deletes old rows for about that many seconds. True if more is left."""
     kept, deadline = Retention.current(), time.monotonic() + seconds
     log_from, history_from = now - _DAY * kept.log_days, now - _DAY * kept.history_days
-    while _prune_log(log_from):
+    while _prune_log(log_from) or vectors.prune(now):
         if time.monotonic() > deadline:
             return True
     old: list[QuerySet[Any]] = [

@@ -27,6 +27,7 @@ class Limits:
     documents: int = 10_000_000
     host_wait_seconds: float = 3600
     output_seconds: float = 60
+    vectors_mb: float = 1024
 
     @property
     def body_bytes(self) -> int:

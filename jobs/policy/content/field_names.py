@@ -1,6 +1,7 @@
 """What an output calls the fields of a document."""
 
 import re
+from collections.abc import Container
 
 MARK = "crawladmin"
 ACCESS = "access"
@@ -10,6 +11,10 @@ ACCESS_PROPERTY = "access_property"
 MARKDOWN = "markdown"
 OWN_FIELDS = {"url": "keyword", "title": "text", "text": "text", "source": "keyword"}
 OWN_FIELDS |= {ACCESS: "keyword", MARK: "keyword"}
+# An output that takes passages has these too, and with an embedding model also VECTOR.
+PASSAGE_FIELDS = {"document": "keyword", "passage": "integer", "headings": "list"}
+PASSAGE_FIELDS |= {"link": "keyword", "page": "integer"}
+VECTOR = "vector"
 
 _OURS = "[a-z][a-z0-9_]*"
 _THEIRS = r"(?:[\w@][\w@-]*(?:\.[\w@-]+)*)?"
@@ -17,10 +22,17 @@ _LINE = re.compile(rf"({_OURS})\s*[=:]\s*({_THEIRS})")
 _LONGEST = 200
 
 
-def field_of(property_name: str, has_markdown: bool) -> str:
+def optional_fields(has_markdown: bool, has_passages: bool, has_vectors: bool) -> dict[str, str]:
+    """The types of the fields that an output has only if it asks for them."""
+    fields = {MARKDOWN: "text"} if has_markdown else {}
+    fields |= PASSAGE_FIELDS if has_passages else {}
+    return fields | ({VECTOR: VECTOR} if has_vectors else {})
+
+
+def field_of(property_name: str, optional: Container[str]) -> str:
     """Our name for a managed property's field. No crawled value may reach the field `access`."""
-    if has_markdown and property_name == MARKDOWN:
-        return f"{MARKDOWN}_property"
+    if property_name in optional:
+        return f"{property_name}_property"
     return ACCESS_PROPERTY if property_name == ACCESS else property_name
 
 

@@ -74,7 +74,7 @@ def test_a_crawl_takes_nothing_from_before_the_step_for_its_own(crawled, clock, 
 def test_every_stored_time_is_corrected_or_holds_nothing_up():
     by_a_rule_of_their_own = """Crawl.attended_until Host.lease_until Output.lease_until
         HostQueue.due_at QuotaCharge.at Schedule.next_at ClockReading.at
-        ClockReading.second_look_at Scan.lease_until"""
+        ClockReading.second_look_at Scan.lease_until Embedding.lease_until"""
     hold_no_crawl_up = """Activity.hour Alert.ended_at AlertChannel.sent_at Audit.asked_at
         Audit.ended_at Document.listed_at Document.published_at Document.feed_date
         LogEntry.at Output.error_at

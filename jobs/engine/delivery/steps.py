@@ -1,0 +1,38 @@
+"""What the workers of the queue `deliver` share. Each is a generator that yields its requests."""
+
+import threading
+import time
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+STRETCH_SECONDS = 5.0
+
+T = TypeVar("T")
+Steps = Generator[Future[Any], None, T]
+
+
+class Superseded(Exception):
+    """The lease was lost, or the output was edited."""
+
+
+def stretch() -> Callable[[], bool]:
+    """Returns a function that is true for the next STRETCH_SECONDS."""
+    ends_at = time.monotonic() + STRETCH_SECONDS
+    return lambda: time.monotonic() < ends_at
+
+
+def begin(call: Callable[[], T], in_a_thread: bool = True) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    if in_a_thread:
+        threading.Thread(target=run, daemon=True).start()  # a hanging request cannot block exit
+    else:
+        run()
+    return future

@@ -1,0 +1,225 @@
+"""Passages and vectors in every kind of output that carries them."""
+
+import json
+
+import pytest
+from django.utils import timezone
+
+from jobs.engine.delivery import audits
+from jobs.engine.delivery.dispatcher import deliver
+from jobs.engine.lifecycle import reindex
+from jobs.engine.manage import outputs, sources
+from jobs.models import Embedding
+from jobs.outputs import kinds
+from tests.outputs.conftest import on, sections, stored
+from tests.outputs.embedding_server import vector_of
+from tests.outputs.test_contract import audit, differences
+from tests.site import error, html
+
+pytestmark = pytest.mark.slow
+
+READ_BACK = ("opensearch", "meilisearch", "pgvector", "elasticsearch", "folder")
+EVERY = (*READ_BACK, "webhook")
+
+
+def in_order(place):
+    return sorted(place.bodies().values(), key=lambda body: (body["url"], body["passage"]))
+
+
+def assert_in_step(place, dimension=16):
+    """The passages add up to the stored texts, and each has the vector of its own text."""
+    texts = {}
+    for body in in_order(place):
+        texts.setdefault(body["url"], []).append(body["text"])
+        vector = body.get(f"vector_{dimension}") or body.get("_vectors") or body["vector"]
+        assert vector == pytest.approx(vector_of(body["text"], dimension))
+    wanted = {address: text for address, (_, text) in stored().items()}
+    assert {address: "\n".join(parts) for address, parts in texts.items()} == wanted
+
+
+def test_the_suite_knows_every_kind_that_carries_passages():
+    assert {name for name, kind in kinds().items() if kind.carries_passages} == set(EVERY)
+
+
+@on(*EVERY)
+def test_passages_follow_their_document_and_only_new_text_is_embedded(place, crawled, model):
+    crawler = crawled({"/": html("home", "/guide"), "/guide": sections(20)})
+    place.add(passages=True, **model.settings())
+    crawler.settle()
+    assert_in_step(place)
+    guide, key = (
+        crawler.address("/guide"),
+        min(k for k, b in place.bodies().items() if b["title"] == "Guide"),
+    )
+    seventh = place.bodies()[f"{key}-7"]
+    assert {name: seventh[name] for name in ("headings", "link", "access", "document", "url")} == {
+        "headings": ["Guide", "Part 7"],
+        "link": f"{guide}#part-7",
+        "access": "everyone",
+        "document": key,
+        "url": guide,
+    }
+    assert len(model.take()) == 21
+
+    crawler.crawl({"/guide": sections(20, edited=7)})
+    assert_in_step(place)
+    (again,) = model.take()
+    assert len(again) <= len(crawler.text("/guide")) / 5
+
+    crawler.crawl(full=True)
+    reindex.resend(crawler.job_id, timezone.now())
+    crawler.settle()
+    crawler.crawl({"/guide": error(404)})
+    assert len(place.bodies()) == 1
+    crawler.crawl({"/": html("home", "/moved"), "/moved": sections(20, edited=7)})
+    assert_in_step(place)
+    counts = Embedding.objects.values_list("embedded", "reused").get()
+    assert (model.take(), counts) == ([], (22, 19 + 21 + 21 + 20))
+
+    crawler.crawl({"/moved": sections(3)})
+    assert_in_step(place)
+    sources.delete(crawler.source, timezone.now())
+    crawler.settle()
+    assert place.bodies() == {}
+
+
+@on(*EVERY)
+def test_another_model_refills_from_stored_text_and_switching_off_leaves_no_passage(
+    place, crawled, model
+):
+    crawler = crawled({"/": sections(4)})
+    crawler.site.requests.clear()
+    place.add(batch_mb=0.002)
+    crawler.settle()
+    for dimension in (16, 24, 16):
+        place.edit(passages=True, batch_mb=0.002, **model.settings(f"words-{dimension}"))
+        assert outputs.try_connection(place.output).works
+        crawler.settle()
+        assert_in_step(place, dimension)
+    assert len([text for text in model.take() if "Part" in text]) == 8
+
+    place.edit(passages=False)
+    crawler.settle()
+    (whole,) = place.bodies().values()
+    assert (place.held(), crawler.site.requests) == (stored(), [])
+    assert not whole.keys() & {"vector", "_vectors", "headings"}
+
+
+@on(*READ_BACK)
+def test_an_audit_finds_missing_stale_and_extra_passages(place, crawled, model):
+    crawler = crawled({"/": sections(9)})
+    place.add(passages=True, **model.settings())
+    crawler.settle()
+    before, key = place.bodies(), min(place.bodies())
+    crawler.crawl({"/": sections(6)})
+    assert (audit(place).matching, differences(audit(place))) == (6, [])
+
+    now, vector = place.bodies(), "_vectors" if place.kind == "meilisearch" else "vector"
+    place.put(f"{key}-1")
+    place.put(f"{key}-2", now[f"{key}-2"] | {"text": "Defaced"})
+    place.put(f"{key}-3", now[f"{key}-3"] | {vector: vector_of("other")})
+    place.put(f"{key}-8", before[f"{key}-8"])
+    found = audit(place)
+    assert (found.matching, differences(found)) == (
+        3,
+        [("extra", f"{key}-8"), ("missing", key), ("stale", f"{key}-2"), ("stale", f"{key}-3")],
+    )
+    assert found.differences.get(kind="missing").reason == "The output lacks 1 of its 6 passages."
+
+    model.take()
+    audits.repair(place.output)
+    deliver(60)
+    assert (differences(audit(place)), model.take()) == ([], [])
+    assert_in_step(place)
+
+
+@pytest.mark.parametrize("later", [sections(2), error(404)], ids=["shrunken", "removed"])
+def test_a_failure_half_way_leaves_no_passage_behind(webhook, crawled, later):
+    crawler = crawled({"/": html("home", "/guide"), "/guide": sections(1)})
+    webhook.add(passages=True, batch_mb=0.001)
+    crawler.settle()
+    webhook.server.before = lambda call: (503, {}) if b"Part 6" in call.body else None
+    crawler.crawl({"/guide": sections(9)})
+    assert 4 < len(webhook.bodies()) < 10
+
+    crawler.crawl({"/guide": later})
+    assert len(webhook.bodies()) == (3 if later.status == 200 else 1)
+
+
+def test_a_document_whose_passages_are_too_much_for_one_request_still_arrives(webhook, crawled):
+    crawler = crawled({"/": sections(12)})
+    webhook.server.before = lambda call: (413, {}) if len(call.body) > 2500 else None
+    webhook.add(passages=True)
+    crawler.settle()
+    assert len(webhook.bodies()) == 12
+
+
+def test_a_property_gives_way_to_a_passages_field(folder, crawler_of):
+    crawler = crawler_of({"/": sections(2, head='<meta name="link" content="by hand">')})
+    with sources.editing(crawler.source, timezone.now()):
+        crawler.source.properties.create(name="link", type="text", crawled=["meta:link"])
+    folder.add(passages=True, markdown=True, field_names="headings = path")
+    crawler.crawl()
+    second = in_order(folder)[1]
+    assert (second["link_property"], second["link"]) == ("by hand", crawler.address("/#part-1"))
+    assert (second["path"], second["markdown"][:11]) == (["Guide", "Part 1"], "## Part 1\n\n")
+
+
+@on("pgvector")
+def test_pgvector_finds_the_nearest_passage_that_a_filter_allows(place, crawled, model):
+    crawler = crawled({"/": sections(8)})
+    place.add(passages=True, **model.settings("words-64"))
+    crawler.settle()
+    query = json.dumps(vector_of(in_order(place)[5]["text"], 64))
+    for values, found in ((["everyone"], [(5,)]), (["r1"], [])):
+        allowed = kinds()["pgvector"].access_filter("access", values)
+        sql = f"SELECT passage FROM {place.table} WHERE {allowed} ORDER BY vector <=> %s LIMIT 1"
+        assert place.engine.run(sql, [query]) == found
+    indexes = place.engine.run(
+        "SELECT indexdef FROM pg_indexes WHERE tablename = %s", [place.table]
+    )
+    assert "hnsw (vector vector_cosine_ops)" in str(indexes)
+
+
+@on("pgvector")
+def test_someone_elses_table_is_never_altered(place, crawled, model):
+    crawler = crawled({"/": sections(2)})
+    place.engine.run("CREATE EXTENSION IF NOT EXISTS vector")
+    place.engine.run(f"CREATE TABLE {place.table} (id text, text text, embedding vector(24))")
+    names = {"passages": True, "field_names": "vector = embedding"}
+    test = outputs.try_connection(place.add(**names, **model.settings()))
+    assert "holds vectors of 24 numbers, and the model gives 16" in test.verdict
+    place.edit(**names, **model.settings("words-24"))
+    crawler.settle()
+    assert [sorted(body) for body in place.bodies().values()] == [["embedding", "id", "text"]] * 2
+
+
+@on("pgvector")
+def test_postgresqls_trouble_is_told_without_the_password(place, crawled, limit):
+    crawler = crawled({"/": sections(2)})
+    wrong = place.settings["url"].replace("@", ":not-the-one@")
+    test = outputs.try_connection(place.add(url=wrong, password=""))
+    assert ("password authentication failed" in test.verdict, "not-the-one" in test.verdict) == (
+        True,
+        False,
+    )
+    place.edit()
+    crawler.settle()
+    limit(output_seconds=0.3)
+    with place.engine.connect() as other, other.transaction():
+        other.execute(f"LOCK TABLE {place.table}")
+        crawler.crawl({"/": sections(3)})
+    assert "gave no answer in 0.3 s" in place.state().error
+    limit(output_seconds=60)
+    crawler.settle()
+    assert place.held() == stored()
+
+
+@on("meilisearch")
+def test_meilisearch_finds_the_nearest_passage(place, crawled, model):
+    place.engine.ask("PATCH", "/experimental-features", {"vectorStore": True})
+    crawler = crawled({"/": sections(8)})
+    place.add(passages=True, **model.settings("words-64"))
+    crawler.settle()
+    query = {"vector": vector_of(in_order(place)[5]["text"], 64), "filter": "access = everyone"}
+    assert place.engine.ask("POST", f"{place.path}/search", query)["hits"][0]["passage"] == 5
