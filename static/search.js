@@ -92,6 +92,9 @@ function addSuggestions(form) {
     box.value = target.textContent;
     form.requestSubmit();
   });
+
+  // Typing may have begun before this script arrived.
+  if (document.activeElement === box && box.value !== box.defaultValue) ask();
 }
 
 const queryForm = document.getElementById("query");

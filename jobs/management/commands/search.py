@@ -21,7 +21,8 @@ from jobs.store.visibility import Visibility
 
 class Command(BaseCommand):
     help = (
-        "Print what the built-in search finds. A word such as -draft leaves documents out. "
+        "Print what the built-in search finds. A word such as -draft leaves documents out, "
+        "so options need their two hyphens. "
         "A phrase keeps its quotes only inside others, as in '\"annual leave\"'."
     )
     requires_system_checks = []
