@@ -18,7 +18,7 @@ from jobs.config import history
 from jobs.config.history import Actor
 from jobs.engine.people import accounts, company_accounts
 from jobs.engine.system import first_run
-from jobs.models import Provider
+from jobs.models import Provider, SearchSettings
 from jobs.store import db_clock
 from jobs.views.editing import note
 
@@ -86,4 +86,5 @@ class SignIn(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         kwargs |= {"nobody_yet": bool(first_run.setup_token()), "provider": Provider.current()}
+        kwargs["is_open_to_visitors"] = SearchSettings.current().open_to_visitors
         return super().get_context_data(**kwargs)

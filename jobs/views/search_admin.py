@@ -98,9 +98,12 @@ def promoted_edit(request: HttpRequest, promoted_id: int | None = None) -> HttpR
             result.delete()
         messages.success(request, f"“{result}” is no longer promoted.")
         return redirect("promoted_results")
+    audience = promotions.audience_of(result) if result.pk else ""
     form = PromotedResultForm(request.POST or None, instance=result)
     if not form.is_valid() or edition.conflicts:
-        return _render(request, "promoted", "promoted", form=form, edition=edition)
+        return _render(
+            request, "promoted", "promoted", form=form, edition=edition, audience=audience
+        )
     with edition.saving():
         promotions.save(result)
     messages.success(request, f"Saved. {promotions.audience_of(result)}")

@@ -9,7 +9,7 @@ from jobs.models import ContentSource, ManagedProperty
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.roles import Role
 from jobs.policy.common.text import one_line
-from jobs.policy.content.properties import DEFAULT_MAPPINGS, PropertyType
+from jobs.policy.content.properties import BUILT_IN, DEFAULT_MAPPINGS, PropertyType
 from jobs.policy.content.typed_values import UnreadableValue
 from jobs.policy.search.filters import PropertyFilter, filter_for
 from jobs.policy.search.query import QueryError
@@ -76,6 +76,7 @@ class SearchFilters:
     def facets(self) -> list[tuple[str, str]]:
         """The names and types of the properties to count by."""
         names = [name for name in self.kinds if name not in (*_FIRST_FACETS, *_NO_FACETS)]
+        names.sort(key=lambda name: name in BUILT_IN)  # an administrator's own matter more
         return [(name, self.kinds[name]) for name in (*_FIRST_FACETS, *names)][:_MOST_FACETS]
 
     def read(self) -> list[PropertyFilter]:

@@ -55,6 +55,14 @@ def test_facets_are_chosen_and_removed_by_links_which_keep_the_order(library, em
     ]
 
 
+def test_other_sources_are_still_counted_when_one_is_chosen(library, crawled, employee):
+    crawled({"/": html("harbour news")}, name="News")
+    crawled({"/": html("harbour plans")}, name="Plans", audience="administrators")
+    page = Screen(employee.get(f"/search/?q=harbour&source={library.source.pk}"))
+    assert page.text(".facet:first-child") == "Source Remove the filter Library 3 News 1"
+    assert follow(employee, page, ".facet a", "News").text("#count") == "4 documents"
+
+
 def test_the_page_tells_of_a_correction_and_of_lacking_words(library, employee):
     page = Screen(employee.get("/search/?q=harbuor+fees"))
     told = "Showing results for harbour fees Search instead for harbuor fees"

@@ -8,6 +8,9 @@ from jobs.engine.manage import sources
 from jobs.engine.run import advance
 from jobs.models import ContentSource, PromotedResult, SearchSettings
 from jobs.store import db_clock
+from tests.connectors.folder.conftest import source  # noqa: F401
+from tests.connectors.folder.test_folders import write
+from tests.connectors.folder.test_permissions import root  # noqa: F401
 from tests.search_page.conftest import report, titles
 from tests.site import error, fan, html, moved
 
@@ -33,6 +36,15 @@ def test_it_is_on_no_page_again_even_if_its_address_redirects(crawled, employee,
         assert (len(answer["items"]), answer["promoted"]) == (12, []), other
 
 
+def test_a_file_is_known_by_the_address_that_people_open(root, source, employee):  # noqa: F811
+    write(root, {"open.txt": "A leaf.", "copy/open.txt": "A leaf.", "closed.txt": "Another."})
+    (root / "closed.txt").chmod(0o600)
+    source(open_as="https://files.test/")
+    for name in ("open", "closed"):
+        promote(name, f"https://files.test/{name}.txt")
+    assert titles(employee, "q=leaf") == ["open Promoted"]
+
+
 def test_a_synonym_and_a_correction_bring_it_up_and_a_longer_query_does_not(
     crawled, employee, apply
 ):
@@ -52,12 +64,14 @@ def test_it_reveals_nothing_that_the_reader_cannot_open(crawled, employee, admin
         return {title.removesuffix(" Promoted") for title in titles(client, "q=zzz")}
 
     closed = crawled({"/": html("plans", "https://outside.test/")}, audience="administrators")
-    public = crawled(fan(2) | {"/": html("index", "/1", "/2", closed.address("/"))})
+    index = html("index", "/1", "/2", "/go", closed.address("/"))
+    public = crawled(fan(2) | {"/": index, "/go": moved(closed.address("/"), 301)})
     public.crawl({"/2": error(403)})
     SearchSettings.objects.create(open_to_visitors=True)
     addresses = {
         "closed": closed.address("/"),
         "closed and not crawled": closed.address("/later"),
+        "a redirect into the closed source": public.address("/go"),
         "refused": public.address("/2"),
         "a file outside the sources": "/srv/plans.docx",
         "public": public.address("/1"),
@@ -65,7 +79,11 @@ def test_it_reveals_nothing_that_the_reader_cannot_open(crawled, employee, admin
     }
     for title, address in addresses.items():
         promote(title, address, "zzz" if title != "outside" else "ZZZ!")
-    assert shown(admin_client) == set(list(addresses)[:5])
+    # The redirect would repeat the closed document, and the last one is the sixth.
+    assert addresses.keys() - shown(admin_client) == {
+        "a redirect into the closed source",
+        "outside",
+    }
     assert (shown(employee), shown(Client())) == ({"public", "outside"}, {"public"})
     PromotedResult.objects.update(for_visitors=True)
     assert shown(Client()) == {"public", "outside"}

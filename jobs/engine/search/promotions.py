@@ -8,8 +8,11 @@ from django.db.models import Q
 from jobs.engine.core import address_lookup
 from jobs.engine.core.address_lookup import AddressMatch
 from jobs.engine.core.profiles import profile_of
-from jobs.models import Document, PromotedResult, SearchEntry
+from jobs.models import Document, Job, PromotedResult, SearchEntry
+from jobs.policy.access.audience import Audience
+from jobs.policy.access.rules import REFUSED
 from jobs.policy.addresses.urls import is_web, route_of
+from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.search.curation import query_key
 from jobs.store.deliveries import output_key
 from jobs.store.visibility import Visibility
@@ -37,14 +40,14 @@ class Promotion(NamedTuple):
 def save(result: PromotedResult) -> None:
     same = PromotedResult.objects.filter(pk=result.pk, address=result.address)
     was_before = same.filter(was_in_a_source=True).exists()
-    result.was_in_a_source = was_before or bool(places_of(result.address))
+    result.was_in_a_source = was_before or bool(_deciding(places_of(result.address)))
     result.triggers = "".join(f"\n{query_key(query)}\n" for query in result.queries)
     result.save()
 
 
 def audience_of(result: PromotedResult) -> str:
     """A sentence for the administrator."""
-    places = places_of(result.address)
+    places = _deciding(places_of(result.address))
     if any(document and document.indexed for _, _, document in places):
         return "It is shown to those who may find its document."
     if any(job.source.audience_in_force.rule is None for job, _, _ in places):
@@ -78,14 +81,40 @@ def shown_for(
 def places_of(address: str) -> list[AddressMatch]:
     """The sources that the address belongs to, each with the document that it leads to there.
 
-    A source that merely has a link to the address is none of them.
+    A source that merely has a link to the address is none of them. One that the address redirects
+    into is.
     """
+    places = _own_places(address)
+    ends = {document.address for _, _, document in places if document and not document.indexed}
+    return places + [place for end in sorted(ends - {address}) for place in _own_places(end)]
+
+
+def _own_places(address: str) -> list[AddressMatch]:
     found = address_lookup.find(address if route_of(address) else address.partition("#")[0])
     return [
-        AddressMatch(job, own, document and address_lookup.indexed_for(document))
+        AddressMatch(job, own, document and _final(document))
         for job, own, document in found
         if not document or document.in_scope or profile_of(job).scope.names(own)
     ]
+
+
+def _final(document: Document) -> Document:
+    """One that was refused may point to a login page, which everyone finds."""
+    return document if document.rule_id == REFUSED else address_lookup.indexed_for(document)
+
+
+def _deciding(places: list[AddressMatch]) -> list[AddressMatch]:
+    """A public source vouches only for its scope. A restricted one guards its whole server."""
+    return [
+        AddressMatch(job, own, document)
+        for job, own, document in places
+        if job.source.audience_in_force.kind != Audience.EVERYONE
+        or (document.indexed or document.in_scope if document else _is_in_scope(job, own))
+    ]
+
+
+def _is_in_scope(job: Job, address: str) -> bool:
+    return profile_of(job).scope.judge(address).action != Action.EXCLUDE
 
 
 def _as_shown(
@@ -99,8 +128,8 @@ def _as_shown(
         return promotion._replace(document_id=opened[0][1].pk, stands_for=frozenset(ids))
     if indexed:
         is_shown = False
-    elif places:
-        is_shown = all(_would_see(visible, place) for place in places)
+    elif deciding := _deciding(places):
+        is_shown = all(_would_see(visible, place) for place in deciding)
     else:
         is_outside = promotion.is_on_the_web and not result.was_in_a_source
         is_shown = is_outside and (result.for_visitors or not is_visitor)

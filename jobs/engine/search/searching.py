@@ -13,6 +13,7 @@ from jobs.engine.search.query_log import QueryOutcome
 from jobs.models import SynonymList
 from jobs.policy.search.curation import equivalent_keys
 from jobs.store import db_clock
+from jobs.store.search.facets import SOURCE
 from jobs.store.trimming import PublicTrimming
 from jobs.store.visibility import Visibility
 
@@ -28,6 +29,8 @@ def search(visible: Visibility, question: Question, is_counted: bool = True) -> 
     """Raises QueryError. A further page is never counted."""
     question = replace(question, synonyms=SynonymList.current().groups)
     found = answer(visible, question)
+    if question.facets is not None and question.source_ids is not None:
+        found = _with_other_sources(visible, question, found)
     is_visitor, is_first = isinstance(visible, PublicTrimming), not question.offset
     promoted = []
     if _takes_promoted(question):
@@ -39,6 +42,21 @@ def search(visible: Visibility, question: Question, is_counted: bool = True) -> 
     repeated = {pk for promotion in promoted for pk in promotion.stands_for}
     hits = [hit for hit in found.hits if hit.document_id not in repeated]
     return CuratedAnswer(replace(found, hits=hits), promoted if is_first else [])
+
+
+def _with_other_sources(
+    visible: Visibility, question: Question, found: SearchAnswer
+) -> SearchAnswer:
+    """Counts the sources that are not chosen too, so that a person can add one or change to it."""
+    text = found.corrected or question.text
+    everywhere = replace(question, text=text, source_ids=None, corrects=False, facets=())
+    others = answer(visible, replace(everywhere, offset=0, most=0))
+    by_source = {one.value: one for one in (*others.facets[SOURCE], *found.facets[SOURCE])}
+    return replace(
+        found,
+        facets={**found.facets, SOURCE: sorted(by_source.values(), key=lambda one: -one.hits)},
+        facets_are_estimates=found.facets_are_estimates or others.facets_are_estimates,
+    )
 
 
 def _takes_promoted(question: Question) -> bool:
