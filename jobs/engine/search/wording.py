@@ -1,5 +1,6 @@
 """From a typed text to the query that runs: other forms, synonyms, and corrected typos."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -10,7 +11,7 @@ from jobs.policy.search import typos
 from jobs.policy.search.languages import FUNCTION_WORDS
 from jobs.policy.search.query import Clause, Query, Term, parse_query
 from jobs.policy.search.synonyms import with_synonyms
-from jobs.policy.search.tokens import fold, is_unspaced, spellings
+from jobs.policy.search.tokens import fold, is_unspaced, spellings, words
 from jobs.store.search import scores, vocabulary
 from jobs.store.search.view import IndexView
 
@@ -72,8 +73,17 @@ def corrected(view: IndexView, text: str, query: Query) -> str:
             if is_unknown and word not in FUNCTION_WORDS:
                 right = _correction(view, term, word, context)
                 typed = typos.respelt(typed, word, right) if right else typed
+        if typed == term.typed and not view.some([[term]], 1):
+            typed = _taken_apart(view, typed)
         text = typos.with_term_replaced(text, term.typed, typed)
     return text
+
+
+def _taken_apart(view: IndexView, typed: str) -> str:
+    """For "travel/expenses" or "Path.resolve", if the reader finds the parts only apart."""
+    parts = re.split(r"(?<=[^\W\d])[./,-](?=[^\W\d])", typed)
+    terms = [[Term(tuple(found))] for found in map(words, parts) if found]
+    return " ".join(parts) if len(terms) > 1 and view.some(terms, 1) else typed
 
 
 def _correction(view: IndexView, term: Term, word: str, context: Sequence[Sequence[Term]]) -> str:

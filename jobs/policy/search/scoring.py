@@ -9,47 +9,42 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from jobs.policy.search.query import Clause, Query, Term
 from jobs.policy.search.tokens import words
 
-P = dict(  # noqa: C408
-    k1=1.5,
-    b=0.75,
-    avg=400,
-    form=0.5,
-    form_q=0.9,
-    title=2.0,
-    heading=0.5,
-    path=0.3,
-    link=0.4,
-    adjacent=0.3,
-    near=0.1,
-    typed=0.5,
-    floor=0.4,
-    power=1.0,
-    optional=0.3,
-    lform=0.7,
-    q=0.5,
-)
+# BM25's usual k1 and b: how soon repeats stop counting, and how much a long text is marked down.
+_SATURATION, _BY_LENGTH = 1.2, 0.75
+# These are shares of a word's weight. One mention in a text of average length is worth 1.
+_TITLE, _LINK, _HEADING, _PATH = 2.0, 1.5, 0.5, 0.3
+_ADJACENT, _NEAR, _SPELT_AS_TYPED = 1.0, 0.1, 0.2
+_OTHER_FORM_IN_TEXT, _OTHER_FORM_IN_LABEL = 0.5, 0.7
+# A label with many other words keeps this share.
+_WORDY_LABEL = 0.4
+# The text of a link speaks of another page, so a table of contents is not about all that it lists.
+_MENTION_IN_A_LINK = 0.1
+_FUNCTION_WORD = 0.3
 
-_NEAR = 8
+_NEAR_WORDS = 8
 _LAST_SEGMENTS = 3
 _FUSION = 60
 
 
 class Fields(NamedTuple):
-    """What the search reads of a document."""
+    """What the search reads of a document.
+
+    `links` are the texts of links to it. `link_text` is the part of `text` in its own links.
+    """
 
     title: str
     headings: Sequence[str]
     path: str
     links: Sequence[str]
     text: str
+    link_text: str = ""
 
 
 class _Places(NamedTuple):
@@ -87,7 +82,7 @@ class Scorer:
     def __init__(self, query: Query, rarities: Mapping[Clause, float]) -> None:
         self._clauses = [part for clause in query.wanted for part in clause.parts()]
         least = min(rarities.values())
-        self._weights = [rarities.get(c, P["optional"] * least) for c in self._clauses]
+        self._weights = [rarities.get(c, _FUNCTION_WORD * least) for c in self._clauses]
         self._by_first_word: dict[str, list[tuple[int, Term, bool]]] = defaultdict(list)
         self._prefixes: list[tuple[int, Term]] = []
         for number, clause in enumerate(self._clauses):
@@ -102,63 +97,57 @@ class Scorer:
             for term in clause.terms
             if not term.is_literal and not (typed := term.typed.lower()).isalnum() and typed
         ]
-        # The longer a query, the less its writer has chosen each word's form.
-        self._brevity = 1 / max(len(rarities) - 1, 1) ** P["q"]
+        # The longer a query, the less its writer has chosen each word's form and place.
+        self._brevity = 1 / math.sqrt(max(len(rarities) - 1, 1))
 
-    def score(self, fields: Fields) -> float:
-        return (
-            self._of_text(f"{fields.title}\n{fields.text}")
-            + P["title"] * self._of_labels([fields.title])
-            + P["heading"] * self._of_labels(fields.headings)
-            + P["path"] * self._of_labels([fields.path])
-            + P["link"] * self._of_labels(fields.links)
-        )
+    def scores(self, documents: Sequence[Fields]) -> list[float]:
+        """A text is long or short in comparison with the others."""
+        lengths = [len(fields.title) + len(fields.text) + 1 for fields in documents]
+        return [
+            self._of_text(fields, length * len(lengths) / sum(lengths))
+            + _TITLE * self._of_label(fields.title)
+            + _LINK * max(map(self._of_label, fields.links), default=0)
+            + _HEADING * max(map(self._of_label, fields.headings), default=0)
+            + _PATH * self._of_label(fields.path)
+            for fields, length in zip(documents, lengths, strict=True)
+        ]
 
-    def _of_text(self, text: str) -> float:
-        found = words(text)
-        places = self._places(found)
-        damping = P["k1"] * (1 - P["b"] + P["b"] * len(found) / P["avg"])
+    def _of_text(self, fields: Fields, relative_length: float) -> float:
+        text = f"{fields.title}\n{fields.text}"
+        places, in_links = self._places(words(text)), self._places(words(fields.link_text))
+        damping = _SATURATION * (1 - _BY_LENGTH + _BY_LENGTH * relative_length)
 
         def saturated(count: float) -> float:
-            return count * (P["k1"] + 1) / (count + damping)
+            return count * (_SATURATION + 1) / (count + damping)
 
-        exactness = (1 - P["form"]) * self._brevity
-        total = sum(
-            self._weights[number]
-            * ((1 - exactness) * saturated(len(starts)) + exactness * saturated(exact))
-            for number, (starts, exact, _) in places.items()
-            if not self._clauses[number].is_optional
-        )
-        for one, other in pairwise(range(len(self._clauses))):
-            if one in places and other in places:
-                adjacent, near = _pairs(places[one], places[other])
-                weight = min(self._weights[one], self._weights[other])
-                total += weight * (
-                    P["adjacent"] * saturated(adjacent) + P["near"] * saturated(near)
-                )
+        total, exactness = 0.0, (1 - _OTHER_FORM_IN_TEXT) * self._brevity
+        for number, (starts, exact, _) in places.items():
+            linked = min(len(in_links[number].starts) / len(starts), 1) if number in in_links else 0
+            own = 1 - (1 - _MENTION_IN_A_LINK) * linked
+            any_form, as_typed = saturated(own * len(starts)), saturated(own * exact)
+            if not self._clauses[number].is_optional:
+                total += self._weights[number] * (any_form + exactness * (as_typed - any_form))
+            if following := places.get(number + 1):
+                adjacent, near = _pairs(places[number], following)
+                together = _ADJACENT * self._brevity * saturated(own * adjacent)
+                together += _NEAR * saturated(own * near)
+                total += min(self._weights[number : number + 2]) * together
         lowered = text.lower() if self._identifiers else ""
         for weight, pattern in self._identifiers:
-            total += weight * P["typed"] * saturated(len(pattern.findall(lowered)))
+            total += weight * _SPELT_AS_TYPED * saturated(len(pattern.findall(lowered)))
         return total
-
-    def _of_labels(self, labels: Iterable[str]) -> float:
-        return max(map(self._of_label, labels), default=0)
 
     def _of_label(self, label: str) -> float:
         if not (places := self._places(found := words(label))):
             return 0
-        form = 1 - (1 - P["lform"]) * self._brevity
+        form = 1 - (1 - _OTHER_FORM_IN_LABEL) * self._brevity
         held = sum(self._weights[n] * (1 if one.exact else form) for n, one in places.items())
         covered = {
-            at + n for starts, _, size in places.values() for at in starts for n in range(size)
+            at + n for one in places.values() for at in one.starts for n in range(one.length)
         }
         others = sum(not word.isdigit() for at, word in enumerate(found) if at not in covered)
-        share = len(covered) / (len(covered) + others)
-        return (
-            held
-            * (held / sum(self._weights)) ** P["power"]
-            * (P["floor"] + (1 - P["floor"]) * share)
-        )
+        fit = _WORDY_LABEL + (1 - _WORDY_LABEL) * len(covered) / (len(covered) + others)
+        return held * held / sum(self._weights) * fit
 
     def _places(self, found: list[str]) -> dict[int, _Places]:
         """By the clause's number."""
@@ -185,10 +174,10 @@ class Scorer:
 
 def _pairs(first: _Places, second: _Places) -> tuple[int, int]:
     """How often the second follows the first at once, and how often the two are near each other."""
-    adjacent, near, reach = 0, 0, first.length + _NEAR
+    adjacent, near, reach = 0, 0, first.length + _NEAR_WORDS
     for at in first.starts:
         around = second.starts[
-            bisect_left(second.starts, at - _NEAR) : bisect_right(second.starts, at + reach)
+            bisect_left(second.starts, at - _NEAR_WORDS) : bisect_right(second.starts, at + reach)
         ]
         adjacent += any(at < other <= at + first.length for other in around)
         near += any(other != at for other in around)

@@ -44,7 +44,8 @@ def in_order(entry_ids: Sequence[int], scorer: Scorer) -> list[int]:
     """Equal scores keep their order. An entry whose text has just been removed comes last."""
     if len(entry_ids) < 2:
         return list(entry_ids)
-    scores = {pk: scorer.score(fields) for pk, fields in stored_fields(entry_ids).items()}
+    stored = stored_fields(entry_ids)
+    scores = dict(zip(stored, scorer.scores(list(stored.values())), strict=True))
     return sorted(entry_ids, key=lambda pk: -scores.get(pk, 0))
 
 
@@ -53,11 +54,12 @@ def stored_fields(entry_ids: Collection[int]) -> Mapping[int, Fields]:
     by_document = {row[0]: row[1:] for row in entries.values_list("document_id", "id", "address")}
     links = link_texts.of(by_document)
     stored = DocumentText.objects.filter(document__among=by_document).values_list(
-        "document_id", "title", Left("text", _SCORED_CHARACTERS), "structure", "properties"
+        *("document_id", Left("link_text", _SCORED_CHARACTERS)),
+        *("title", Left("text", _SCORED_CHARACTERS), "structure", "properties"),
     )
-    return {
-        by_document[pk][0]: fields_of(
-            by_document[pk][1], title, text, structure, properties, links.get(pk, [])
-        )
-        for pk, title, text, structure, properties in stored
-    }
+    found = {}
+    for pk, link_text, title, text, structure, properties in stored:
+        entry_id, address = by_document[pk]
+        fields = fields_of(address, title, text, structure, properties, links.get(pk, []))
+        found[entry_id] = fields._replace(link_text=link_text or "")
+    return found

@@ -36,6 +36,7 @@ def test_a_word_that_finds_nothing_is_corrected(visible):
         "zurih": "zürich",
         "autovacuum_natpime": "autovacuum_naptime",
         "natch job": "batch job",
+        "rules/holiday": "rules holiday",
         "natch": "match",
         "holidax": "holiday",
         **dict.fromkeys(["holidays", '"holdiay"', "holdiay*", "jab", "batch2", "zanzibra"], ""),
