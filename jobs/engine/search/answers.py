@@ -2,6 +2,7 @@
 
 Documents with every word come first. Where those are few, the best of the rest follow. Within
 each group the database ranks all matches, and the best of them are then scored from their texts.
+With an embedding model, that order is fused with the order by meaning.
 """
 
 import unicodedata
@@ -10,10 +11,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
+from jobs.engine.search.meaning import MeaningUnavailable, Near, nearest
 from jobs.engine.search.wording import Wording, corrected
 from jobs.policy.search.filters import PropertyFilter
 from jobs.policy.search.query import Clause, Query, Term
-from jobs.policy.search.scoring import Scorer
+from jobs.policy.search.scoring import Scorer, fused
 from jobs.store.search import equal_files, facets, fulltext, hits, ranking, scores
 from jobs.store.search.equal_files import Ranked
 from jobs.store.search.facets import FacetValue
@@ -28,6 +30,8 @@ FEW = 10
 # their title, and of those that hold it just as it was typed.
 SCORED = 100
 ALSO_SCORED = 30
+# A document without any of the words is a hit if one of its passages is this near, as a cosine.
+LEAST_SIMILARITY = 0.3
 
 
 class Order(StrEnum):
@@ -91,9 +95,10 @@ class _Search:
     def __init__(self, view: IndexView, query: Query, question: Question) -> None:
         self.query = query
         self._question = question
-        self._unfiltered = view
         self._view = view.filtered(question.filters)
         self._every_word = [clause.alternatives for clause in query.needed]
+        any_part = [term for part in query.parts for term in part.alternatives]
+        self._some_word = [*(clause.alternatives for clause in query.quoted), any_part]
         self._end = question.offset + question.most
 
     @cached_property
@@ -101,36 +106,72 @@ class _Search:
         return self._ranked(self._every_word)
 
     def answer(self, corrected: str) -> SearchAnswer:
-        question, complete = self._question, self.complete
-        order, total, all_of = self._scored(complete, self._promising()), complete.total, None
-        lesser: list[int] = []
-        if self._wants_lesser_hits():
-            any_part = [term for part in self.query.parts for term in part.alternatives]
-            all_of = [*(clause.alternatives for clause in self.query.quoted), any_part]
+        question, complete, unwanted = self._question, self.complete, self.query.unwanted
+        near, note = self._near()
+        order, total = self._scored(complete.entry_ids, self._promising()), complete.total
+        order = self._fused(order, near)
+        all_of, lesser, by_meaning = self._every_word, [], []
+        if (near or self.query.has_lesser_hits) and self._are_few():
+            all_of = self._some_word
             found = self._ranked(all_of)
-            rest = equal_files.first_of_each([*order, *found.entry_ids])[len(order) :]
-            lesser, total = self._scored(Ranked(rest, found.total), []), max(found.total, total)
-        page = [*order, *lesser][question.offset : self._end]
+            by_meaning = self._without_a_word(near, [*order, *found.entry_ids])
+            lesser = self._scored(_after(order, found.entry_ids), [])
+            lesser = self._fused([*lesser, *by_meaning], near)
+            total = min(max(found.total, total) + len(by_meaning), ranking.MOST_HITS + 1)
+
+        def listed(view: IndexView) -> list[Matching]:
+            others = [view.matching([]).among(by_meaning)] if by_meaning else []
+            return [view.matching(all_of, unwanted), *others]
+
         counted = facets.Facets({}, False)
         if question.facets is not None:
-            listed = all_of or self._every_word
-            counted = facets.counted(
-                self._view,
-                lambda view: [view.matching(listed, self.query.unwanted)],
-                question.facets,
-            )
-        shown = hits.shown(self._view, self.query, page, set(lesser), {})
-        return SearchAnswer(shown, total, complete.total, corrected, *counted)
+            counted = facets.counted(self._view, listed, question.facets)
+        page = [*order, *lesser][question.offset : self._end]
+        passages = {pk: one.start for pk, one in near.items()}
+        shown = hits.shown(self._view, self.query, page, set(lesser), passages)
+        return SearchAnswer(shown, total, complete.total, corrected, *counted, note)
 
-    def _wants_lesser_hits(self) -> bool:
-        """A filter that leaves a few of many hits brings no others, so a facet's count holds."""
-        if self._question.needs_every_word or not self.query.has_lesser_hits:
-            return False
-        if not 0 < self.complete.total < FEW:
-            return not self.complete.total
+    def _are_few(self) -> bool:
+        """Not if only a filter has made them few, so that a facet's count holds."""
+        if self._question.needs_every_word or not 0 < self.complete.total < FEW:
+            return not (self._question.needs_every_word or self.complete.total)
         everywhere = IndexView.of(self._view.visible)
         found = everywhere.some(self._every_word, ranking.MOST_HITS, self.query.unwanted)
         return len(equal_files.first_of_each(found)) < FEW
+
+    def _near(self) -> tuple[dict[int, Near], str]:
+        """The entries nearest in meaning, in order, and why there are none if the model failed."""
+        query, view = self.query, self._view
+        if len(query.quoted) == len(query.wanted):
+            return {}, ""
+        quoted = view.matching([clause.alternatives for clause in query.quoted])
+
+        def keep(entry_ids: list[int]) -> set[int]:
+            kept = ranking.trimmed(view.visible, quoted).holders_among(entry_ids)
+            if query.unwanted:
+                kept -= fulltext.index().matching([query.unwanted]).holders_among(kept)
+            return kept
+
+        text = " ".join(term.typed for clause in query.wanted for term in clause.terms)
+        try:
+            found = nearest(text, keep, SCORED) or []
+        except MeaningUnavailable as error:
+            return {}, f"The hits are ranked by their words alone for now. {error}"
+        return {one.entry_id: one for one in found}, ""
+
+    def _without_a_word(self, near: Mapping[int, Near], listed: list[int]) -> list[int]:
+        """The entries that are hits by their meaning alone."""
+        close = [pk for pk, one in near.items() if one.similarity >= LEAST_SIMILARITY]
+        worded = self._view.matching(self._some_word).holders_among(close)
+        return _after(listed, [pk for pk in close if pk not in worded])
+
+    def _fused(self, entry_ids: list[int], near: Mapping[int, Near]) -> list[int]:
+        if not near:
+            return entry_ids
+        if not self._is_scored:
+            return self._matching([]).among(entry_ids).best(len(entry_ids))
+        listed = set(entry_ids)
+        return fused(entry_ids, [pk for pk in near if pk in listed])
 
     @cached_property
     def _rarities(self) -> dict[Clause, float]:
@@ -169,9 +210,15 @@ class _Search:
     def _is_scored(self) -> bool:
         return bool(self.query.wanted) and self._question.order == Order.RELEVANCE
 
-    def _scored(self, ranked: Ranked, promising: list[int]) -> list[int]:
+    def _scored(self, entry_ids: list[int], promising: list[int]) -> list[int]:
         if not self._is_scored:
-            return ranked.entry_ids
-        best = equal_files.first_of_each([*promising, *ranked.entry_ids[:SCORED]])
+            return entry_ids
+        best = equal_files.first_of_each([*promising, *entry_ids[:SCORED]])
         best = scores.in_order(best, Scorer(self.query, self._rarities))
-        return equal_files.first_of_each([*best, *ranked.entry_ids])
+        return equal_files.first_of_each([*best, *entry_ids])
+
+
+def _after(listed: list[int], entry_ids: list[int]) -> list[int]:
+    """Those of the entries that are neither listed nor equal to a file that is."""
+    seen = set(listed)
+    return [pk for pk in equal_files.first_of_each([*listed, *entry_ids]) if pk not in seen]

@@ -63,6 +63,11 @@ class Matching(NamedTuple):
         sql = f"SELECT e.id {self.sql} ORDER BY {self.ranking}, e.id LIMIT {most}"
         return [pk for (pk,) in bulk.query(sql, *self.parameters, *self.ranking_parameters)]
 
+    def holders_among(self, entry_ids: Collection[int]) -> set[int]:
+        """Those of these entries that match."""
+        found = self.among(entry_ids).first("e.id", len(entry_ids)) if entry_ids else []
+        return {pk for (pk,) in found}
+
     def total(self) -> int:
         return bulk.query(f"SELECT count(*) {self.sql}", *self.parameters)[0][0]
 

@@ -85,8 +85,8 @@ def shown(
 def _missing(query: Query, entry_ids: Sequence[int]) -> dict[int, list[str]]:
     missing: dict[int, list[str]] = {pk: [] for pk in entry_ids}
     for clause in query.needed if entry_ids else ():
-        holding = fulltext.index().matching([clause.alternatives]).among(entry_ids)
-        for pk in missing.keys() - {pk for (pk,) in holding.first("e.id", len(entry_ids))}:
+        holding = fulltext.index().matching([clause.alternatives])
+        for pk in missing.keys() - holding.holders_among(entry_ids):
             missing[pk].append(clause.typed)
     return missing
 

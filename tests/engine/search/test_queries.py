@@ -39,48 +39,48 @@ def library(crawler_of):
     return index(crawler_of, TEXTS)
 
 
-@pytest.mark.parametrize(
-    ("query", "names"),
-    [
-        ("annual leave", {"leave", "mention", "apart"}),
-        ('"annual leave"', {"leave", "mention"}),
-        ("“ANNUAL LEAVE", {"leave", "mention"}),
-        ('annual -budget -"many other"', {"leave"}),
-        ("budg*", {"apart"}),
-        ("budg", set()),
-        ("zurich cafe STRASSE lodz fine", {"accents"}),
-        ("Zu\u0308rich", {"accents"}),
-        ("办公室", {"chinese"}),
-        ("京", {"chinese", "japanese"}),
-        ("京北", set()),
-        ("オフィス vpn ｶﾞｲﾄﾞ", {"japanese"}),
-        ("ελλαδα 서울 ไทย हिन्दी елка", {"scripts"}),
-        ("pg_dump --verbose e-mail it@a.test", {"code"}),
-        ("AND NEAR(door) title:tools", set()),
-        ("AND NEAR(the) 'door'", {"code"}),
-        ("C++", {"plus"}),
-        ("Ｃ＋＋ notepad notepad++", {"plus"}),
-        ("c#", {"sharp"}),
-        ("C", {"plain"}),
-        ("pg_dump", {"code"}),
-        ("budget OR tools", {"apart", "code"}),
-        ('annual days OR "many other" OR nothing', {"leave", "mention"}),
-        ("annual budget OR 北京 OR day*", {"leave", "apart"}),
-        ("OR wait", {"code"}),
-        ("wait or budget", set()),
-        ("budgets mentioned", set()),
-        ("mentioned", {"mention"}),
-        ('"mentioned"', set()),
-        ("annual -mentioned", {"leave", "mention", "apart"}),
-        ("e-mails", {"code"}),
-        ("Zeitzonen Haus", {"de"}),
-        ("новыми домами", {"ru"}),
-        ("informações", {"pt"}),
-        ("Kindern", {"template"}),
-    ],
-)
-def test_the_documents_with_every_word(library, query, names):
-    assert set(found(query, needs_every_word=True)) == names
+WITH_EVERY_WORD = {
+    "annual leave": {"leave", "mention", "apart"},
+    '"annual leave"': {"leave", "mention"},
+    "“ANNUAL LEAVE": {"leave", "mention"},
+    'annual -budget -"many other"': {"leave"},
+    "budg*": {"apart"},
+    "budg": set(),
+    "zurich cafe STRASSE lodz fine": {"accents"},
+    "Zu\u0308rich": {"accents"},
+    "办公室": {"chinese"},
+    "京": {"chinese", "japanese"},
+    "京北": set(),
+    "オフィス vpn ｶﾞｲﾄﾞ": {"japanese"},
+    "ελλαδα 서울 ไทย हिन्दी елка": {"scripts"},
+    "pg_dump --verbose e-mail it@a.test": {"code"},
+    "AND NEAR(door) title:tools": set(),
+    "AND NEAR(the) 'door'": {"code"},
+    "C++": {"plus"},
+    "Ｃ＋＋ notepad notepad++": {"plus"},
+    "c#": {"sharp"},
+    "C": {"plain"},
+    "pg_dump": {"code"},
+    "budget OR tools": {"apart", "code"},
+    'annual days OR "many other" OR nothing': {"leave", "mention"},
+    "annual budget OR 北京 OR day*": {"leave", "apart"},
+    "OR wait": {"code"},
+    "wait or budget": set(),
+    "budgets mentioned": set(),
+    "mentioned": {"mention"},
+    '"mentioned"': set(),
+    "annual -mentioned": {"leave", "mention", "apart"},
+    "e-mails": {"code"},
+    "Zeitzonen Haus": {"de"},
+    "новыми домами": {"ru"},
+    "informações": {"pt"},
+    "Kindern": {"template"},
+}
+
+
+def test_the_documents_with_every_word(library):
+    hits = {query: set(found(query, needs_every_word=True)) for query in WITH_EVERY_WORD}
+    assert hits == WITH_EVERY_WORD
 
 
 @pytest.mark.parametrize(
