@@ -1,7 +1,9 @@
-"""Other crawlers on the same site. Each gives its measurement, and tells what it read."""
+"""Other crawlers on the same site, and another search engine on the same files."""
 
+import json
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.measure import Measurement, measure
@@ -39,3 +41,10 @@ def wget(folder: Path, start: str) -> tuple[Measurement, int]:
     shutil.rmtree(copy := folder / "wget", ignore_errors=True)
     result = measure(["wget", "--quiet", "--no-proxy", "-r", "--level=inf", "-P", copy, start])
     return result, sum(1 for _ in copy.rglob("*.html"))
+
+
+def tantivy(folder: Path, files: int, samples: int, queries: Sequence[str]) -> dict[str, float]:
+    """The seconds for each query."""
+    (index := folder / "tantivy").mkdir()
+    script: list[str | Path] = [_PROGRAMS / "python", "-m", "benchmarks.tantivy_search"]
+    return json.loads(measure([*script, index, str(files), str(samples), *queries]).output)

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from benchmarks.made_up_files import WORDS
 from benchmarks.measure import call_in, postgres_in, print_table, require
 from tests.installation import Installation
 
 RULES = 10_000
-# Each of these words is in this share of the files.
-WORDS = {"every": 1.0, "tenth": 0.1, "hundredth": 0.01, "rare": 0.0001}
 # Each reader may open this share of the files.
 READERS = (1.0, 0.5, 0.1, 0.025, 0.01, 0.001)
 

@@ -30,7 +30,7 @@ FEW = 10
 # their title, and of those that hold it just as it was typed.
 SCORED = 100
 ALSO_SCORED = 30
-# A document without any of the words is a hit if one of its passages is this near, as a cosine.
+# A passage is near in meaning from this cosine on. Its document is then a hit even without a word.
 LEAST_SIMILARITY = 0.3
 
 
@@ -96,7 +96,7 @@ class _Search:
         self.query = query
         self._question = question
         self._view = view.filtered(question.filters)
-        self._every_word = [clause.alternatives for clause in query.needed]
+        self._every_word: list[AnyOf] = [clause.alternatives for clause in query.needed]
         any_part = [term for part in query.parts for term in part.alternatives]
         self._some_word = [*(clause.alternatives for clause in query.quoted), any_part]
         self._end = question.offset + question.most
@@ -109,14 +109,14 @@ class _Search:
         question, complete, unwanted = self._question, self.complete, self.query.unwanted
         near, note = self._near()
         order, total = self._scored(complete.entry_ids, self._promising()), complete.total
-        order = self._fused(order, near)
+        order = self._fused(order, near, [])
         all_of, lesser, by_meaning = self._every_word, [], []
         if (near or self.query.has_lesser_hits) and self._are_few():
             all_of = self._some_word
             found = self._ranked(all_of)
             by_meaning = self._without_a_word(near, [*order, *found.entry_ids])
             lesser = self._scored(_after(order, found.entry_ids), [])
-            lesser = self._fused([*lesser, *by_meaning], near)
+            lesser = self._fused(lesser, near, by_meaning)
             total = min(max(found.total, total) + len(by_meaning), ranking.MOST_HITS + 1)
 
         def listed(view: IndexView) -> list[Matching]:
@@ -157,21 +157,20 @@ class _Search:
             found = nearest(text, keep, SCORED) or []
         except MeaningUnavailable as error:
             return {}, f"The hits are ranked by their words alone for now. {error}"
-        return {one.entry_id: one for one in found}, ""
+        return {one.entry_id: one for one in found if one.similarity >= LEAST_SIMILARITY}, ""
 
     def _without_a_word(self, near: Mapping[int, Near], listed: list[int]) -> list[int]:
         """The entries that are hits by their meaning alone."""
-        close = [pk for pk, one in near.items() if one.similarity >= LEAST_SIMILARITY]
-        worded = self._view.matching(self._some_word).holders_among(close)
-        return _after(listed, [pk for pk in close if pk not in worded])
+        worded = self._view.matching(self._some_word).holders_among(near)
+        return _after(listed, [pk for pk in near if pk not in worded])
 
-    def _fused(self, entry_ids: list[int], near: Mapping[int, Near]) -> list[int]:
+    def _fused(self, by_words: list[int], near: Mapping[int, Near], others: list[int]) -> list[int]:
         if not near:
-            return entry_ids
+            return by_words
+        listed = {*by_words, *others}
         if not self._is_scored:
-            return self._matching([]).among(entry_ids).best(len(entry_ids))
-        listed = set(entry_ids)
-        return fused(entry_ids, [pk for pk in near if pk in listed])
+            return self._matching([]).among(listed).best(len(listed))
+        return fused(by_words, [pk for pk in near if pk in listed])
 
     @cached_property
     def _rarities(self) -> dict[Clause, float]:
