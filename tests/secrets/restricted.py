@@ -11,12 +11,20 @@ from jobs.config import history, installation
 from jobs.config.yaml_file import File
 from jobs.engine.delivery import audits
 from jobs.engine.manage import outputs, sources
+from jobs.engine.search import promotions
 from jobs.engine.system import alerts
+from jobs.policy.access import identities
+from jobs.store.visibility import Visibility
 from tests.crawler import Crawler, set_login
+from tests.readers import STRANGER, searched
 from tests.site import Answer, Site, article, error, html, moved, prose
 
 MARKER = "quoxilverum"
 MOST_BYTES = 20_000
+GROUP = "members"
+PROMOTED_QUERY = "canteen"
+# A page that has no marker itself. Each marked page links to it with the marker.
+LINKED = "/linked"
 
 _OUTPUTS = """
 outputs:
@@ -32,7 +40,8 @@ alert_channels:
 def marked(seed, *links):
     head = f'<meta name="author" content="{MARKER}"><meta name="{MARKER}" content="x">'
     menu = "".join(f'<a href="{link}">link</a>' for link in links)
-    return f"<title>{MARKER} {seed}</title>{head}<nav>{menu}</nav><p>{MARKER}. {prose(seed)}"
+    text = f'<h2>{MARKER}</h2><p>{MARKER}. {prose(seed)} <a href="{LINKED}">{MARKER}</a>'
+    return f"<title>{MARKER} {seed}</title>{head}<nav>{menu}</nav>{text}"
 
 
 def write(path, text, mode=0o644):
@@ -53,8 +62,10 @@ class Restricted:
         self.members, self.public = self._site_with_a_login(), self._site_that_refuses_some()
         self.unreadable = self._unreadable_site()
         self.closed, self.deleted = self._site_that_was_public(), self._site_that_was_public()
-        self.sites = [self.members, self.public, self.unreadable, self.closed, self.deleted]
-        self.crawlers = [self.share, self.emptied, *self.sites[:-1]]
+        self.of_a_group = self._site_of_a_group()
+        walked = [self.members, self.public, self.unreadable, self.closed]
+        self.sites = [*walked, self.deleted, self.of_a_group]
+        self.crawlers = [self.share, self.emptied, *walked]
         self._audit()
         self.failing = models.Output.objects.get(name="failing")
         self._send_to(self.share, "failing", "deleted")
@@ -156,7 +167,8 @@ class Restricted:
         """Everyone may find its other pages, which link and redirect to the refused ones."""
         page, gone, excluded = (f"/{MARKER}-{name}" for name in ("page", "gone", "excluded"))
         pages = {
-            "/": html("home", "/moved", "/copy", "/hub"),
+            "/": html("home", "/moved", "/copy", "/hub", LINKED),
+            LINKED: html("linked"),
             "/hub": html("hub", page, gone, excluded),
             "/moved": html("moved"),
             "/copy": html("copy", head=f'<link rel="canonical" href="{page}">'),
@@ -166,10 +178,14 @@ class Restricted:
             excluded: Answer(marked(11)),
         }
         (crawler := self._site(pages)).crawl()
+        found = searched(MARKER, Visibility(STRANGER), source_ids=[crawler.source.pk])
+        self.found_before_the_refusal = [hit.address for hit in found.hits]
         crawler.crawl(dict.fromkeys((page, gone, excluded), error(403)) | {"/moved": moved(page)})
         self._act_on(crawler, page, excluded)
         crawler.crawl({"/hub": html("hub", page, excluded), "/elsewhere": html("elsewhere")})
-        crawler.crawl({"/": html("home", "/moved", "/copy", "/hub", "/new"), "/new": moved(page)})
+        crawler.crawl(
+            {"/": html("home", "/moved", "/copy", "/hub", LINKED, "/new"), "/new": moved(page)}
+        )
         assert not models.Document.objects.filter(address__endswith=gone).exists()
         return crawler
 
@@ -180,6 +196,16 @@ class Restricted:
         (crawler := self._site({path: Answer(text) for path, text in pages.items()})).crawl()
         self._act_on(crawler, page, excluded)
         crawler.edit(audience="administrators")
+        return crawler
+
+    def _site_of_a_group(self):
+        """A result that is promoted leads to it."""
+        dated = '<meta name="date" content="2030-01-01">' + marked(16)
+        crawler = self._site({"/": Answer(dated), LINKED: html("linked")})
+        crawler.edit(audience="chosen", readers=[identities.group(GROUP)])
+        crawler.crawl()
+        own = {"title": MARKER, "address": crawler.address("/"), "for_visitors": True}
+        promotions.save(models.PromotedResult(queries=[PROMOTED_QUERY], **own))
         return crawler
 
     def _unreadable_site(self):

@@ -2,8 +2,6 @@
 
 import itertools
 import re
-import tempfile
-from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
@@ -20,7 +18,7 @@ from jobs.engine.people import accounts
 from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.furnished import filled, routes
-from tests.secrets.restricted import MARKER, MOST_BYTES, Restricted
+from tests.secrets.restricted import MARKER
 from tests.views.test_every_route import OPEN, signed_in, with_token
 
 pytestmark = pytest.mark.slow
@@ -37,15 +35,6 @@ admin:jobs_document_history admin:jobs_link_changelist admin:jobs_logentry_chang
 # A page repeats what was typed, so only the marker's start is ever typed.
 START = MARKER[:7]
 _ROWS_OF_A_MODEL = 4
-
-
-@pytest.fixture
-def restricted(furnished, limit):
-    limit(body_mb=MOST_BYTES / 2**20)
-    with tempfile.TemporaryDirectory(dir="/tmp") as root:  # pytest's folder is for its owner alone
-        Path(root).chmod(0o755)
-        yield (planted := Restricted(Path(root).resolve(), signed_in(ADMINISTRATOR)))
-        planted.close()
 
 
 class Walk:
@@ -200,7 +189,7 @@ def _distinct(answers):
     return sorted({kind(path, text): path for path, text in answers.items()}.values())
 
 
-def _front_end():
+def front_end():
     token = models.Token(
         user=User.objects.get(username="administrator"), read_only=True, searches_as_others=True
     )
@@ -217,7 +206,7 @@ def test_only_an_administrator_finds_a_restricted_document_on_any_route(restrict
         role.label: (with_token(role), signed_in(role)) for role in Role if role < ADMINISTRATOR
     }
     readers["a read-only token"] = (with_token(ADMINISTRATOR, read_only=True),)
-    readers["a front end’s token"] = (_front_end(),)
+    readers["a front end’s token"] = (front_end(),)
     leaks = {who: _showing(_read(paths, *clients)) for who, clients in readers.items()}
     pages = [path for path in paths if "?" not in path or "address=" in path]
     leaks["an operator’s POST"] = _showing(walk.post(OPERATOR, pages))
