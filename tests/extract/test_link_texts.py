@@ -35,7 +35,15 @@ def test_a_links_text_is_kept_as_it_shows(inside, text):
 
 
 def test_texts_that_say_nothing_are_left_out():
-    empty = ["here", "Read more »", "NEXT", "[12]", "3.1", "https://example.com/t", "example.com/t"]
+    empty = [
+        "here",
+        "Read more »",
+        "NEXT",
+        "[12]",
+        "Section 3.1",
+        "https://example.com/t",
+        "example.com/t",
+    ]
     links = "".join(f'<a href="/t">{text}</a> {prose(3, 9)}' for text in [*empty, "", "Next steps"])
     assert said(links) == {"/t": ["Next steps"]}
 

@@ -15,6 +15,8 @@ _FILLERS = frozenset(
     a and at back click continue details download first for forward full go here home info
     information it last learn link more newer next now older on open out page permalink prev
     previous read reading see show the this to top up view find
+    appendix chapter example fig figure footnote part section step table
+    abbildung abschnitt anhang kapitel tabelle teil chapitre capítulo sección
     dazu diese dieser erfahren herunterladen hier klicken lesen mehr nächste oben nach seite
     startseite vorherige weiter weiterlesen zur zurück
     accueil cliquez en ici la lien lire plus précédent retour savoir suite suivant télécharger voir
