@@ -32,6 +32,11 @@ outputs:
   - {{name: failing, kind: webhook, url: "{origin}/fail", secret: a secret, restricted: unfiltered}}
   - {{name: deleted, kind: webhook, url: "{origin}/fail", secret: a secret, restricted: filtered}}
   - {{name: audited, kind: folder, path: audited, repairs: false, restricted: filtered}}
+  - name: modelled
+    kind: folder
+    path: modelled
+    restricted: filtered
+    embedding: {{url: "{origin}/fail", model: any}}
 alert_channels:
   - {{name: everybody, url: "json://{server}/alerts"}}
 """
@@ -55,7 +60,10 @@ class Restricted:
 
     def __init__(self, root, administrator):
         self.root, self._administrator, self.told = root, administrator, []
-        self.receiver = Site({"/refuse": self._refuse, "/fail": self._fail, "*": self._note})
+        self.receiver = Site(
+            {"/refuse": self._refuse, "*": self._note}
+            | dict.fromkeys(("/fail", "/fail/embeddings"), self._fail)
+        )
         text = _OUTPUTS.format(origin=self.receiver.origin, server=self.receiver.origin[7:])
         installation.apply(File(text), history.Actor("test", "apply"), False, timezone.now())
         self.share, self.emptied = self._share(), self._emptied_folder()
@@ -68,8 +76,9 @@ class Restricted:
         self.crawlers = [self.share, self.emptied, *walked]
         self._audit()
         self.failing = models.Output.objects.get(name="failing")
-        self._send_to(self.share, "failing", "deleted")
+        self.send_to(self.share, "failing", "deleted", "modelled")
         self.share.settle()
+        assert MARKER in models.Embedding.objects.get(output__name="modelled").error
         alerts.review(timezone.now(), is_last_look=True)
         models.Notice.objects.exclude(channel__name="everybody").delete()
         alerts.send_notices()
@@ -93,7 +102,7 @@ class Restricted:
         self.told.append(request.body.decode())
         return Answer()
 
-    def _send_to(self, crawler, *names):
+    def send_to(self, crawler, *names):
         with sources.editing(crawler.source, timezone.now()) as work:
             work.job.outputs.add(*models.Output.objects.filter(name__in=names))
 
@@ -121,7 +130,7 @@ class Restricted:
         write(closed / "inside.html", marked(6))
         write(share / "before.html", marked(15))
         closed.chmod(0o700)
-        self._send_to(crawler := self._folder("share"), "echoing", "audited")
+        self.send_to(crawler := self._folder("share"), "echoing", "audited")
         crawler.crawl()
         for path in (later, forgotten):
             path.chmod(0o600)
