@@ -16,6 +16,8 @@ from jobs import models
 from jobs.engine.people import accounts
 from jobs.policy.common.roles import Role
 from tests.assistant import called, posted
+from tests.outputs.embedding_server import EmbeddingServer
+from tests.outputs.test_meaning import set_model
 from tests.secrets.restricted import GROUP, LINKED, MARKER, PROMOTED_QUERY
 from tests.secrets.test_restricted import START, front_end
 from tests.views.test_every_route import signed_in, with_token
@@ -143,3 +145,17 @@ def test_no_way_of_searching_brings_out_a_restricted_word(restricted):
     assert posted(visitor.program, "tools/list", {}).status_code == 401
     assert visitor.program.get("/api/v1/search", {"q": START, "as": "member"}).status_code == 403
     assert visitor.person.get("/search/suggestions/", {"as": "member"}).status_code == 302
+
+    with EmbeddingServer() as model:
+        # With one number in a vector, every document is near every query.
+        set_model(**model.settings("words-1"))
+        restricted.of_a_group.settle()
+        near = partial(Asker.api, key="items", q=UNKNOWN, facets=True, limit=100)
+        assert MARKER in near(member)[1]
+        assert [who for who, asker in strangers.items() if MARKER in near(asker)[0].lower()] == []
+
+        model.before = lambda call: (503, {"error": {"message": f"No room for {call.json}"}})
+        assert json.loads(member.api("note", q=MARKER)[1])
+        assert MARKER.encode() in model.calls[-1].body
+        whole, note = visitor.api("note", q="home")
+        assert (bool(json.loads(note)), MARKER in whole) == (True, False)
