@@ -8,8 +8,9 @@ import pytest
 from django.test import Client
 
 from jobs.engine.manage import sources
+from jobs.engine.search.meaning import MeaningUnavailable
 from jobs.models import SearchSettings
-from jobs.store import bulk, db_clock, request_counts
+from jobs.store import db_clock, request_counts
 from tests.commands.test_crawl import run
 from tests.connectors.folder.conftest import source  # noqa: F401
 from tests.connectors.folder.test_folders import write
@@ -72,6 +73,17 @@ def test_a_visitor_searches_as_nobody_else_and_a_bad_token_is_no_visitor(db):
     assert Client().get("/api/v1/search/queries").status_code == 401
 
 
+def test_only_an_administrator_learns_why_the_model_fails(db, api, monkeypatch):
+    def fail(*_):
+        raise MeaningUnavailable("gpu7.internal refuses the connection.")
+
+    monkeypatch.setattr("jobs.engine.search.answers.nearest", fail)
+    SearchSettings.objects.create(open_to_visitors=True)
+    note = Client().get(f"{ROUTES[2]}?q=tide").json()["note"]
+    assert note == "The hits are ranked by their words alone for now."
+    assert "gpu7" in api("GET", "/search?q=tide")["note"]
+
+
 def test_a_named_site_frames_only_the_page_and_calls_only_the_search(db, employee):
     SearchSettings.objects.create(sites=[SITE])
     for page in (employee.get("/search/"), Client().get("/search/?embed=1")):
@@ -124,15 +136,13 @@ def test_those_who_sign_in_are_limited_only_on_other_sites(db, employee):
 
 
 @pytest.mark.slow
-def test_processes_share_the_counters_of_sqlite(db, settings):
-    if not bulk.is_sqlite():
-        return  # PostgreSQL's are rows, which every process sees
+def test_processes_share_the_counters_of_sqlite(settings):
     code = (
         "from django.conf import settings; from pathlib import Path; import sys, django\n"
-        "django.setup(); settings.HOME, settings.SECRET_KEY = Path(sys.argv[1]), sys.argv[2]\n"
+        "django.setup(); settings.HOME = Path(sys.argv[1])\n"
         "from jobs.store import request_counts\n"
-        "for _ in range(3000): request_counts.add('client', 7)"
+        "for _ in range(3000): request_counts._add_in_file(5, 7)"
     )
-    command = [sys.executable, "-c", code, str(settings.HOME), settings.SECRET_KEY]
+    command = [sys.executable, "-c", code, str(settings.HOME)]
     assert [child.wait() for child in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
-    assert request_counts.add("client", 7) == 6001
+    assert request_counts._add_in_file(5, 7) == 6001

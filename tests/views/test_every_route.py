@@ -203,7 +203,7 @@ def _multiply(total, source_id):
     copies(models.Output.objects.filter(kind="folder"), name=text)
     copies(models.Quota.objects.all(), key=int)
     copies(models.Alert.objects.all(), key=text)
-    copies(models.PromotedResult.objects.all(), address=text)
+    copies(models.PromotedResult.objects.all(), address=lambda n: f"https://{n}.test/")
     copies(models.QueryCount.objects.all(), query=text)
     copies(models.Token.objects.all(), digest=digest)
     copies(User.objects.all(), username=text)

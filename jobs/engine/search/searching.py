@@ -17,6 +17,9 @@ from jobs.store.search.facets import SOURCE
 from jobs.store.trimming import PublicTrimming
 from jobs.store.visibility import Visibility
 
+# The reason may quote the embedding model's server.
+_NOTE_WITHOUT_ITS_REASON = "The hits are ranked by their words alone for now."
+
 
 class CuratedAnswer(NamedTuple):
     """Only the first page has `promoted` results. No page repeats one among its hits."""
@@ -31,6 +34,8 @@ def search(visible: Visibility, question: Question, is_counted: bool = True) -> 
     found = answer(visible, question)
     if question.facets is not None and question.source_ids is not None:
         found = _with_other_sources(visible, question, found)
+    if found.note and not visible.reader.sees_everything:
+        found = replace(found, note=_NOTE_WITHOUT_ITS_REASON)
     is_visitor, is_first = isinstance(visible, PublicTrimming), not question.offset
     promoted = []
     if _takes_promoted(question):
