@@ -186,10 +186,10 @@ class Pgvector(Sender):
         return row
 
     def differing(self, held: Held, item: Item) -> list[str]:
-        """PostgreSQL writes a date in its own way."""
+        """PostgreSQL writes a date in its own way, and a column of text takes any value as JSON."""
         found = super().differing(held, item)
         sent = self.body(item) if found else {}
-        return [name for name in found if not _is_same_time(sent.get(name), held.body.get(name))]
+        return [name for name in found if not _is_same(sent.get(name), held.body.get(name))]
 
     def holds(self, key: str) -> bool:
         with self._session.transaction() as database:
@@ -209,8 +209,10 @@ def _install_extension(database: "Connection[Any]") -> None:
         ) from None
 
 
-def _is_same_time(sent: Any, held: Any) -> bool:
+def _is_same(sent: Any, held: Any) -> bool:
     try:
+        if not isinstance(sent, str):
+            return bool(json.loads(held) == sent)
         return datetime.fromisoformat(sent) == datetime.fromisoformat(held)
     except (TypeError, ValueError):
         return False

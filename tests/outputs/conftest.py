@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from jobs.engine.run import foreground
 from jobs.models import Document
 from tests import engines
 from tests.crawler import Crawler
@@ -42,7 +43,9 @@ def pgvector(pgvector_server):
 
 
 @pytest.fixture
-def model():
+def model(monkeypatch):
+    """A crawl's end does not wait for it once it has failed."""
+    monkeypatch.setattr(foreground, "_MODEL_IS_DOWN", foreground._IS_DOWN)
     with EmbeddingServer() as server:
         yield server
 

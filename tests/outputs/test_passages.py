@@ -182,6 +182,24 @@ def test_pgvector_finds_the_nearest_passage_that_a_filter_allows(place, crawled,
 
 
 @on("pgvector")
+def test_an_audit_of_pgvector_reads_every_type_as_it_was_sent(place, crawler_of):
+    head = '<meta name="date" content="2024-03-19"><meta name="n" content="1.5">'
+    crawler = crawler_of({"/": sections(2, head=head)})
+    with sources.editing(crawler.source, timezone.now()):
+        for kind in ("number", "list", "text"):
+            crawler.source.properties.create(name=f"a_{kind}", type=kind, crawled=["meta:n"])
+    place.add(passages=True)
+    crawler.crawl()
+    first = in_order(place)[0]
+    assert (first["date"][:10], first["a_number"], first["a_list"]) == ("2024-03-19", 1.5, ["1.5"])
+    assert audit(place).matching == 2
+    with sources.editing(crawler.source, timezone.now()):
+        crawler.source.properties.filter(name="a_text").update(type="number")
+    crawler.crawl()
+    assert audit(place).matching == 2
+
+
+@on("pgvector")
 def test_someone_elses_table_is_never_altered(place, crawled, model):
     crawler = crawled({"/": sections(2)})
     place.engine.run("CREATE EXTENSION IF NOT EXISTS vector")

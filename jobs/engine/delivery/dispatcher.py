@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import random
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
@@ -84,18 +85,22 @@ class Dispatch:
         if self._rounds and time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return
         self._looked_at, now = time.monotonic(), db_clock.now()
-        for output in self._lease(outputs_due(now).filter(which), now):
+        for output in self._take(self._free(outputs_due(now).filter(which), now), now):
             steps = OutputWorker(output, self._token).run()
             self._rounds[Output, output.pk] = _Round(output.pk, steps, time.monotonic())
         chosen = embeddings_due(now).filter(output__in=Output.objects.filter(which))
-        for row in self._lease(chosen, now):
+        for row in self._take(_one_of_each_model(self._free(chosen, now), now), now):
             steps = EmbeddingWorker(row, self._token).run()
             self._rounds[Embedding, row.pk] = _Round(row.output_id, steps, time.monotonic())
 
-    def _lease(self, due: QuerySet[leases.L], now: datetime) -> list[leases.L]:
+    def _free(self, due: QuerySet[leases.L], now: datetime) -> list[leases.L]:
         rows = due.exclude(id__among=self._leased(due.model))
-        free = [row.pk for row in rows if leases.is_free(row, now)]
-        return leases.take(due.model, free, self._token, now) if free else []
+        return [row for row in rows if leases.is_free(row, now)]
+
+    def _take(self, rows: list[leases.L], now: datetime) -> list[leases.L]:
+        return (
+            leases.take(type(rows[0]), [row.pk for row in rows], self._token, now) if rows else []
+        )
 
     @property
     def is_at_work(self) -> bool:
@@ -125,6 +130,13 @@ class Dispatch:
                 del self._rounds[model, pk]
                 leases.release(model, [pk], self._token)
         return bool(ready)
+
+
+def _one_of_each_model(free: list[Embedding], now: datetime) -> list[Embedding]:
+    """Outputs that share a model take turns by lot. Side by side, each would embed the same texts."""
+    busy = set(leases.held(Embedding, now).values_list("model", flat=True)) if free else set()
+    drawn = {row.model: row for row in random.sample(free, len(free)) if row.model not in busy}
+    return list(drawn.values())
 
 
 def outputs_due(now: datetime) -> QuerySet[Output]:

@@ -4,6 +4,7 @@ It stores each answer at once, so no failure and no interruption has a text embe
 """
 
 import logging
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from django.db import DatabaseError, InterfaceError
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import output_secrets, passages, senders
-from jobs.engine.delivery.steps import Steps, Superseded, begin, stretch
+from jobs.engine.delivery.steps import STRETCH_SECONDS, Steps, Superseded, begin, stretch
 from jobs.models import Embedding, Output
 from jobs.models.output import Trouble
 from jobs.outputs.base import Busy, Down, Refused
@@ -24,14 +25,15 @@ from jobs.store.deliveries import Item
 _DOCUMENTS_AT_ONCE = 50
 _PASSAGES_AT_ONCE = 500
 # After so many failures in a row, a single text may be what garbles the model's answers.
-_FAILURES_BEFORE_SUSPICION = 3
+FAILURES_BEFORE_SUSPICION = 3
 
 
 class EmbeddingWorker:
     def __init__(self, embedding: Embedding, token: str) -> None:
         self._embedding, self._token = embedding, token
         self._stretch_lasts = stretch()
-        self._suspects_texts = embedding.failures >= _FAILURES_BEFORE_SUSPICION
+        self._asked_at: float | None = None
+        self._suspects_texts = embedding.failures >= FAILURES_BEFORE_SUSPICION
         self._output: Output
         self._embedder: Embedder
 
@@ -88,13 +90,10 @@ class EmbeddingWorker:
             items = [i for i in items if i.delivery_id in given]
             items = [i for i in items if versions.get(i.delivery_id) == i.version]
             wanted = list(dict.fromkeys(text for i in items for text in _lacking(i, answered)))
-            if not (wanted and self._stretch_lasts()):
+            # Reading a huge document may take the whole stretch, so one request is always made.
+            if not wanted or (self._asked_at and not self._stretch_lasts()):
                 return
-            texts = wanted[: self._texts_at_once]
-            # Another output with this model may have had them embedded meanwhile.
-            answered |= vectors.find(self._embedding.model, texts)
-            if texts := [text for text in texts if text not in answered]:
-                answered |= yield from self._ask(texts)
+            answered |= yield from self._ask(wanted[: self._texts_at_once])
 
     @property
     def _texts_at_once(self) -> int:
@@ -102,6 +101,7 @@ class EmbeddingWorker:
         return max(self._embedder.texts_at_once >> min(self._embedding.failures, 20), 1)
 
     def _ask(self, texts: Sequence[str]) -> Steps[dict[str, bytes | Refused]]:
+        self._asked_at = time.monotonic()
         yield (request := begin(partial(self._embedder.embed, texts, self._suspects_texts)))
         answers = request.result()
         made = {text: one for text, one in answers.items() if isinstance(one, bytes)}
@@ -142,12 +142,14 @@ class EmbeddingWorker:
         if not embedding.failures:
             told = f"The model of the output {output} failed, and will be tried again: {reason}"
             log_events.tell("embedding_down", told, logging.WARNING, output=output.name)
+        is_slow = self._asked_at and time.monotonic() - self._asked_at > STRETCH_SECONDS
+        down = Trouble.SILENT if is_slow else Trouble.DOWN
         asked = error.retry_at if isinstance(error, Down) else None
         self._write(
             error=output_secrets.without_settings(reason, output),
             failing_since=embedding.failing_since if embedding.failures else now,
             failures=embedding.failures + 1,
-            trouble=Trouble.BUSY if isinstance(error, Busy) else Trouble.DOWN,
+            trouble=Trouble.BUSY if isinstance(error, Busy) else down,
             retry_at=next_attempt(embedding.failures + 1, asked, now),
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from django.db.models import Q
 
 from jobs.engine.delivery.dispatcher import Dispatch
+from jobs.engine.delivery.embedding_worker import FAILURES_BEFORE_SUSPICION
 from jobs.engine.fetch.fetch_worker import open_turn
 from jobs.engine.lifecycle import control
 from jobs.engine.lifecycle.schedules import keep_time
@@ -24,6 +25,8 @@ _STRETCH_SECONDS = 0.5
 _TEND_SECONDS = 0.5
 # An output that only says it is busy counts as down after seven tries, or about half a minute.
 _IS_DOWN = Q(retry_at__isnull=False) & (~Q(trouble=Trouble.BUSY) | Q(failures__gte=7))
+# A model that fails at once gets a few seconds, in which a single bad text is found out.
+_MODEL_IS_DOWN = _IS_DOWN & (Q(trouble=Trouble.SILENT) | Q(failures__gt=FAILURES_BEFORE_SUSPICION))
 
 
 class ForegroundCrawl:
@@ -144,5 +147,5 @@ def _has_work_for(job_id: int, output: Output) -> bool:
 
 
 def _awaits_vectors(job_id: int, output: Output) -> bool:
-    working = Embedding.objects.filter(output=output).exclude(_IS_DOWN)
+    working = Embedding.objects.filter(output=output).exclude(_MODEL_IS_DOWN)
     return passage_deliveries.await_vectors(job_id, [output]) and working.exists()

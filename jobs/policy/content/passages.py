@@ -23,6 +23,8 @@ _SHORTEST = 250
 _LONGEST_HEADING = 200
 _LONGEST_HEADER_ROW = 300
 _HASHED = 40
+_SHORTEST_SENTENCE = 10
+_TAKE_ANCHORS = ("http://", "https://", "file://")
 _SENTENCE_END = re.compile(r"[.!?;؟।][\"'”’)\]]*\s+|[。！？；][」』”）]*\s*")
 _WORD_END = re.compile(r"(?s).*[\s，、]")
 
@@ -41,8 +43,8 @@ class TextPassage(NamedTuple):
     structure: str = ""
 
     def link(self, address: str) -> str:
-        """The address that opens the document there. One with a route has no room for an anchor."""
-        if not self.anchor or "#" in address:
+        """The address that opens the document there. A route or a share's path takes no anchor."""
+        if not (self.anchor and address.startswith(_TAKE_ANCHORS)) or "#" in address:
             return address
         return f"{address}#{quote(self.anchor, safe='/?:@!$&()*+,;=%')}"
 
@@ -131,8 +133,7 @@ def _spans(text: str, lines: Sequence[_PlacedLine], end: int) -> Iterator[tuple[
         return
     of_blocks = [_cut(text, line.start) for line in lines if line.start == line.block_start]
     of_lines = [_cut(text, line.start) for line in lines if line.start != line.block_start]
-    ends = _SENTENCE_END.finditer(text, lines[0].start, end)
-    kinds = of_blocks, of_lines, [_cut(text, found.end()) for found in ends]
+    kinds = of_blocks, of_lines, list(_sentence_ends(text, lines[0].start, end))
     waiting = [(lines[0].start, end)]
     while waiting:
         first, last = waiting.pop()
@@ -142,6 +143,11 @@ def _spans(text: str, lines: Sequence[_PlacedLine], end: int) -> Iterator[tuple[
             waiting += [(at, last), (first, at)]
         else:
             yield from _by_words(text, first, last)
+
+
+def _sentence_ends(text: str, at: int, end: int) -> Iterator[_Cut]:
+    while found := _SENTENCE_END.search(text, at + _SHORTEST_SENTENCE, end):
+        yield _cut(text, at := found.end())
 
 
 def _cut(text: str, at: int) -> _Cut:

@@ -34,6 +34,7 @@ def test_each_section_is_a_passage_with_its_headings_and_anchor():
     assert markdown(found[1].text, found[1].structure) == "# Guide\n\n## Fees\n\n- None"
     assert all(text.startswith(p.text, p.start) for p in found)
     assert found[3].link("https://a.example/#/route") == "https://a.example/#/route"
+    assert found[3].link(r"\\files\team\a.html") == r"\\files\team\a.html"
 
 
 def test_a_pdfs_passages_stay_on_their_pages():
