@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from jobs.outputs import fields, mappings
@@ -213,6 +213,7 @@ def _is_same(sent: Any, held: Any) -> bool:
     try:
         if not isinstance(sent, str):
             return bool(json.loads(held) == sent)
-        return datetime.fromisoformat(sent) == datetime.fromisoformat(held)
+        one, other = (datetime.fromisoformat(text) for text in (sent, held))
+        return one.replace(tzinfo=one.tzinfo or UTC) == other.replace(tzinfo=other.tzinfo or UTC)
     except (TypeError, ValueError):
         return False

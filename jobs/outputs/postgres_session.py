@@ -83,7 +83,8 @@ class PostgresSession:
                 self._connection.transaction(),
             ):
                 # The server does not notice a cut connection while it waits for a lock.
-                self._connection.execute(f"SET LOCAL statement_timeout = {int(seconds * 1100)}")
+                patience = f"SET LOCAL statement_timeout = {int(seconds * 1100)}"
+                self._connection.execute(f"{patience}; SET LOCAL TIME ZONE 'UTC'")
                 yield self._connection
         except psycopg.Error as error:
             if is_late.is_set():

@@ -13,6 +13,7 @@ from jobs.models import Audit, Document, Output, PromotedResult
 from jobs.store import db_clock
 from tests.commands.test_crawl import run
 from tests.crawler import add_rule, set_quotas
+from tests.outputs.embedding_server import EmbeddingServer
 from tests.outputs.places import save_output
 from tests.site import fan
 from tests.test_manual import PAGES
@@ -52,9 +53,11 @@ def of_the_manual(source_id, trap_id):
 
 
 @pytest.mark.slow
-def test_each_example_is_taken(crawled, settings, tmp_path):
+def test_each_example_is_taken(crawled, settings, tmp_path, request):
     settings.HOME, crawler = tmp_path, crawled(fan(30))
-    output = save_output(Output(kind="folder"), name="mine", path="mine")
+    request.addfinalizer((model := EmbeddingServer()).__exit__)
+    mine = {"name": "mine", "path": "mine", "passages": True, **model.settings()}
+    output = save_output(Output(kind="folder"), **mine)
     crawler.crawl({"/": fan(0)["/"]})
     crawler.approve()
     crawler.crawl(fan(30))

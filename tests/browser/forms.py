@@ -9,8 +9,10 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from jobs import models
+from jobs.engine.delivery import output_secrets
 from jobs.engine.manage import outputs
 from jobs.models import Job
+from jobs.policy.addresses.urls import origin_of
 from jobs.sealing import sealed
 from tests.crawler import Crawler
 from tests.furnished import filled
@@ -104,7 +106,7 @@ def with_a_missing_document():
 def with_a_model():
     output = models.Output.objects.get(name="picky")
     output.passages, output.embedding_model = True, "words"
-    output.embedding_url = "http://127.0.0.1:9/v1"
+    output.embedding_url = origin_of(output_secrets.of(output)["url"])
     outputs.save(output, timezone.now())
 
 

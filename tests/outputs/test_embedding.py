@@ -27,6 +27,7 @@ from tests.outputs.test_passages import assert_in_step, in_order
 from tests.site import error, fan, html
 
 
+@pytest.mark.slow
 def test_a_hanging_model_holds_up_no_crawl_no_other_output_and_no_removal(
     crawled, folder, webhook, model
 ):
@@ -130,6 +131,7 @@ def test_a_text_that_the_model_fails_on_holds_up_no_other(
     assert long["vector"] == pytest.approx(vector_of(long["text"][: len(long["text"]) // 2 + 1]))
 
 
+@pytest.mark.slow
 def test_a_model_that_changes_under_its_name_is_stopped_until_all_is_embedded_again(
     crawled, folder, model, visit
 ):
@@ -145,6 +147,7 @@ def test_a_model_that_changes_under_its_name_is_stopped_until_all_is_embedded_ag
     assert [body["vector"] for body in in_order(folder)] == [[1, 2]] * 3
 
 
+@pytest.mark.slow
 def test_outputs_share_vectors_which_go_a_week_after_their_last_use(
     crawled, folder, model, clock, tmp_path
 ):
@@ -238,10 +241,10 @@ def test_the_settings_through_the_api(api, model, monkeypatch):
     api("PATCH", path, {"embedding": {"model": "words-24"}})
     assert "The model gives vectors of 24 numbers." in api("POST", f"{path}/test")["notes"]
 
-    moved = {"embedding": {"url": "http://127.0.0.1:9/v1"}}
+    moved = {"embedding": {"url": f"https://127.0.0.1:{model.server_port}/v1"}}
     assert "stored for another server" in problem("PATCH", path, moved)
     assert "needs passages" in problem("PATCH", path, {"passages": False})
-    solr = {"name": "Solr", "kind": "solr", "url": "http://127.0.0.1:9/solr", "passages": True}
+    solr = {"name": "Solr", "kind": "solr", "url": f"{model.url}/solr", "passages": True}
     assert "Solr cannot carry passages" in problem("POST", "/outputs", solr)
     monkeypatch.setattr(local, "find_spec", lambda name: None)
     assert "crawladmin[embeddings]" in problem("PATCH", path, {"embedding": {"url": ""}})

@@ -42,6 +42,7 @@ def assert_ranks_rightly(query, dimension):
     return found
 
 
+@pytest.mark.slow
 def test_the_ranking_follows_edits_removals_and_the_model(crawled, model, monkeypatch):
     monkeypatch.setattr(vector_matrix, "_BLOCK_ROWS", 4)
     monkeypatch.setattr(meaning, "_FIRST_CHUNK", 1)

@@ -1,16 +1,22 @@
 """Passages and vectors in every kind of output that carries them."""
 
 import json
+import threading
 
 import pytest
+from django.db.models import Q
 from django.utils import timezone
 
 from jobs.engine.delivery import audits
-from jobs.engine.delivery.dispatcher import deliver
+from jobs.engine.delivery.dispatcher import Dispatch, deliver
 from jobs.engine.lifecycle import reindex
 from jobs.engine.manage import outputs, sources
+from jobs.engine.run import advance
 from jobs.models import Embedding
 from jobs.outputs import kinds
+from jobs.outputs.folder import Folder
+from tests.crawler import within
+from tests.outputs import imitations, places
 from tests.outputs.conftest import on, sections, stored
 from tests.outputs.embedding_server import vector_of
 from tests.outputs.test_contract import audit, differences
@@ -144,6 +150,94 @@ def test_a_failure_half_way_leaves_no_passage_behind(webhook, crawled, later):
 
     crawler.crawl({"/guide": later})
     assert len(webhook.bodies()) == (3 if later.status == 200 else 1)
+
+
+def test_a_batch_that_arrives_after_a_removal_leaves_no_passage_behind(
+    folder, crawled, clock, monkeypatch
+):
+    crawler = crawled({"/": html("home", "/guide"), "/guide": sections(5)})
+    send, is_under_way, arrives = Folder.send, threading.Event(), threading.Event()
+
+    def send_late(sender, changes):
+        is_under_way.set()
+        arrives.wait(30)
+        return send(sender, changes)
+
+    monkeypatch.setattr(Folder, "send", send_late)
+    folder.add(passages=True)
+    advance.advance(crawler.job_id, 60)
+    with Dispatch() as late:
+        late.take_on(Q(kind="folder"))
+        go_on = within(20)
+        while go_on() and not is_under_way.is_set():
+            late.step(0.01)
+        monkeypatch.setattr(Folder, "send", send)
+        clock.skip(minutes=1)
+        crawler.crawl({"/guide": error(404)})
+        arrives.set()
+        while go_on() and late.is_at_work:
+            late.step(0.01)
+    assert len(folder.bodies()) == 6
+    crawler.settle()
+    assert len(folder.bodies()) == 1
+
+
+def test_an_audit_looks_up_the_passages_that_searches_do_not_show_yet(elasticsearch, crawled):
+    crawler, server = crawled({"/": sections(3)}), elasticsearch.server
+    elasticsearch.add(passages=True)
+    crawler.settle()
+    server.refresh()
+    server.privileges = ["read", "write"]
+    crawler.crawl({"/": sections(6)})
+    server.documents.pop(f"{(key := min(server.documents))}-5")
+    found = audit(elasticsearch)
+    assert (found.matching, differences(found)) == (5, [("missing", key)])
+    assert "lacks 1 of its 6" in found.differences.get().reason
+
+
+class LaterMeilisearch(imitations.Server):
+    """Its index is empty at first. Every document must fit the embedder, if there is one."""
+
+    def __init__(self):
+        super().__init__()
+        self.settings = {"searchableAttributes": ["*"], "filterableAttributes": [], "embedders": {}}
+
+    def answer(self, call):
+        match call.method, call.path.split("/")[3:]:
+            case "GET", []:
+                return 200, {"uid": "docs", "status": "succeeded" if self._fits() else "failed"}
+            case "GET", ["settings"]:
+                return 200, self.settings
+            case "GET", ["documents", *_]:
+                shown = [body | {"_vectors": None} for body in self.documents.values()]
+                return 200, {"results": shown, "total": len(shown)}
+            case "PATCH", ["settings"]:
+                self.settings |= call.json
+            case "POST" | "PUT", ["documents"]:
+                for body in call.json:
+                    kept = self.documents[body["id"]] if call.method == "PUT" else {}
+                    self.documents[body["id"]] = kept | body
+        return 202, {"taskUid": 1}
+
+    def _fits(self):
+        if not (embedder := self.settings["embedders"].get("default")):
+            return True
+        vectors = [body["_vectors"]["default"] for body in self.documents.values()]
+        return all(one is None or len(one) == embedder["dimensions"] for one in vectors)
+
+
+def test_a_later_meilisearch_gets_an_embedder_of_the_models_dimension(crawled, model):
+    crawler = crawled({"/": sections(2)})
+    with LaterMeilisearch() as server:
+        place = places.InImitation("meilisearch", server, index="docs")
+        place.add(passages=True)
+        crawler.settle()
+        for dimension in (16, 24, None):
+            place.edit(passages=True, **(model.settings(f"words-{dimension}") if dimension else {}))
+            crawler.settle()
+            vectors = [body["_vectors"]["default"] for body in in_order(place)]
+            assert [one and len(one) for one in vectors] == [dimension] * 2
+        assert audit(place).matching == 2
 
 
 def test_a_document_whose_passages_are_too_much_for_one_request_still_arrives(webhook, crawled):

@@ -264,7 +264,9 @@ def test_an_outage_is_never_blamed_on_a_document(count, bad, outage, error, list
         return problems
 
     changes, witness = [change(n, failures=1) for n in range(count)], change(99)
-    sender = SimpleNamespace(send=send, target=SimpleNamespace(is_filtered=False))
+    sender = SimpleNamespace(
+        send=send, target=SimpleNamespace(is_filtered=False, has_passages=False)
+    )
     receipt = Shipment(sender, changes, witness if has_witness else None, lambda: True).send()
     taken = sorted(c.key for c in receipt.taken)
     assert taken == sorted(held - {"99"})

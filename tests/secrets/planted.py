@@ -31,7 +31,7 @@ from tests.binder import Binder
 from tests.company.lying_provider import CLIENT, LyingProvider
 from tests.company.people import Person
 from tests.crawler import Crawler
-from tests.installation import PASSWORD, free_port, source_form
+from tests.installation import PASSWORD, source_form
 from tests.screen import Screen
 from tests.site import Answer, Site, fan, html, moved
 
@@ -69,7 +69,8 @@ class Planted:
 
     def __init__(self):
         self.secrets, self.settings, self.answers = {}, {}, []
-        self.server = Site()
+        self.server, self._closed = Site(), socket.socket()
+        self._closed.bind(("127.0.0.1", 0))  # it does not listen
         self.people = {role: signed_in(role) for role in Role}
         self.tokens = self._make_tokens()
         self.crawler = Crawler(Site(fan(2)), name="marked")
@@ -153,7 +154,7 @@ class Planted:
                 path, key = self.secret(what), self.secret(what)
                 values[name] = f"{self.server.origin}/hooks/{path}?v=1&sig={key}%2B%3D"
             elif (kind, name) == ("pgvector", "url"):
-                closed = f"127.0.0.1:{free_port()}"
+                closed = f"127.0.0.1:{self._closed.getsockname()[1]}"
                 values[name] = f"postgresql://ada:{self.secret(what)}@{closed}/{self.setting(what)}"
             elif isinstance(field, fields.Proxy):
                 values[name] = self.server.origin

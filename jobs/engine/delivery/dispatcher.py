@@ -133,7 +133,7 @@ class Dispatch:
 
 
 def _one_of_each_model(free: list[Embedding], now: datetime) -> list[Embedding]:
-    """Outputs that share a model take turns by lot. Side by side, each would embed the same texts."""
+    """Outputs that share a model take turns by lot, so that they do not embed the same texts."""
     busy = set(leases.held(Embedding, now).values_list("model", flat=True)) if free else set()
     drawn = {row.model: row for row in random.sample(free, len(free)) if row.model not in busy}
     return list(drawn.values())
