@@ -78,7 +78,8 @@ class Shipment:
         was_well: bool = True,
         most_bytes: float = float("inf"),
     ) -> None:
-        self._send = records.RecordSender(sender, most_bytes).send
+        self._records = records.RecordSender(sender, most_bytes)
+        self._send = self._records.send
         self._sender, self._witness, self._was_well = sender, witness, was_well
         self._has_time = has_time if len(changes) > 1 else lambda: True
         self._only_removes = all(change.body is None for change in changes)
@@ -99,6 +100,7 @@ class Shipment:
                 self._test_output()
         if self._sender.target.is_filtered:
             self._take_out_earlier_versions()
+        self._receipt.accepted_bytes = self._records.accepted_bytes or self._receipt.accepted_bytes
         return self._receipt
 
     def _take_out_earlier_versions(self) -> None:

@@ -80,6 +80,8 @@ class RecordSender:
 
     def __init__(self, sender: Sender, most_bytes: float) -> None:
         self._sender, self._most_bytes = sender, most_bytes
+        # A lower limit, once the output has found a request too large.
+        self.accepted_bytes: int | None = None
 
     def send(self, changes: Sequence[Change]) -> Problems:
         """As `Sender.send`. A document has the gravest problem of any of its records."""
@@ -106,7 +108,8 @@ class RecordSender:
         except TooLarge:
             if len(part) == 1:
                 raise
-        self._most_bytes = min(self._most_bytes, sum(map(size_of, part)) // 2)
+        self.accepted_bytes = int(min(self._most_bytes, sum(map(size_of, part)) // 2))
+        self._most_bytes = self.accepted_bytes
         return self._send_part(part[: len(part) // 2]) | self._send_part(part[len(part) // 2 :])
 
     def _records(self, changes: Sequence[Change]) -> Iterator[Change]:

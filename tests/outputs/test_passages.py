@@ -246,6 +246,7 @@ def test_a_document_whose_passages_are_too_much_for_one_request_still_arrives(we
     webhook.add(passages=True)
     crawler.settle()
     assert len(webhook.bodies()) == 12
+    assert webhook.state().accepted_bytes < len(webhook.server.calls[0].body) / 2
 
 
 def test_a_property_gives_way_to_a_passages_field(folder, crawler_of):

@@ -13,7 +13,14 @@ from django.db import DatabaseError, InterfaceError
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import output_secrets, passages, senders
-from jobs.engine.delivery.steps import STRETCH_SECONDS, Steps, Superseded, begin, stretch
+from jobs.engine.delivery.steps import (
+    STRETCH_SECONDS,
+    Steps,
+    Superseded,
+    begin,
+    ending_with,
+    stretch,
+)
 from jobs.models import Embedding, Output
 from jobs.models.output import Trouble
 from jobs.outputs.base import Busy, Down, Refused
@@ -43,12 +50,8 @@ class EmbeddingWorker:
         self._output = output
         try:
             self._embedder = senders.embedder_for(output)
-            try:
+            with ending_with(self._embedder.close):
                 yield from self._work()
-            except Exception:  # a generator that is closed may have a request under way
-                self._embedder.close()
-                raise
-            self._embedder.close()
         except Superseded:
             return
         except (DatabaseError, InterfaceError):

@@ -18,7 +18,14 @@ from django.db import DatabaseError, InterfaceError
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import audits, erasing, output_secrets, passages, senders
-from jobs.engine.delivery.steps import STRETCH_SECONDS, Steps, Superseded, begin, stretch
+from jobs.engine.delivery.steps import (
+    STRETCH_SECONDS,
+    Steps,
+    Superseded,
+    begin,
+    ending_with,
+    stretch,
+)
 from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase
 from jobs.models.output import Trouble
@@ -61,12 +68,8 @@ class OutputWorker:
         audits.keep_time(output, was_interrupted=bool(output.lease_token), now=db_clock.now())
         try:
             self._sender = senders.sender_for(output)
-            try:
+            with ending_with(self._sender.close):
                 yield from self._work()
-            except Exception:  # a generator that is closed may have a request under way
-                self._sender.close()
-                raise
-            self._sender.close()
         except Superseded:
             return
         except (DatabaseError, InterfaceError) as error:
