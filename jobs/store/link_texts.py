@@ -191,7 +191,7 @@ def refresh(
     counts: dict[int, dict[str, int]] = defaultdict(dict)
     for pk, text, pages in bulk.query(
         f"SELECT target_id, {columns} AND heir_id IS NULL AND {bulk.among('target_id')} UNION ALL "
-        f"SELECT heir_id, {columns} AND heir_id IS NOT NULL AND {bulk.among('heir_id')}",
+        f"SELECT heir_id, {columns} AND {bulk.among('heir_id')}",
         *(job_id, bulk.numbers(indexed)) * 2,
     ):
         counts[pk][text] = counts[pk].get(text, 0) + pages

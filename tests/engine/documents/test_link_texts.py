@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from jobs.engine.core.unit_of_work import working_on
@@ -106,6 +108,15 @@ def test_a_continuous_crawl_settles_them(continuous):
     crawler = continuous(SITE)
     crawler.after({"/a": page(1, ("/u", "canteen"))}, days=40)
     assert found("canteen") == {"/a", "/u"}
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_batch_reads_only_the_counts_of_its_own_documents(db):
+    with CaptureQueriesContext(connection) as queries:
+        link_texts.refresh(1, [2, 3])
+    plan = connection.connection.execute(f"EXPLAIN QUERY PLAN {queries[0]['sql']}")
+    steps = [step for *_, step in plan if "jobs_linktextcount" in step]
+    assert [step.rpartition(" ")[2] for step in steps] == ["target_id=?)", "heir_id=?)"]
 
 
 def test_a_deleted_source_leaves_none(crawled):
