@@ -66,6 +66,11 @@ def _as_with_held_removals(rows):
     rows["Delivery"] = [row for row in rows["Delivery"] if row["output_id"] == built_in]
 
 
+def _as_with_the_search_to_rebuild(rows):
+    for delivery in rows["Delivery"]:
+        delivery["pending"] = True
+
+
 def _as_with_more_file_types(rows, new_rows):
     """Its sources have all file types, and each job that has documents judges them again."""
     for source in rows["ContentSource"]:
@@ -114,6 +119,7 @@ def test_it_opens_whole(file, installation):
     _as_with_connectors(stored["rows"])
     _as_with_held_removals(stored["rows"])
     _as_with_held_removals(rows)
+    _as_with_the_search_to_rebuild(stored["rows"])
     _as_with_a_full_crawl_due(stored["rows"], rows)
     _as_with_more_file_types(stored["rows"], rows)
     assert all(stored["rows"].values()), "a kind of row is lacking"
@@ -148,6 +154,26 @@ def test_the_first_release_s_search_tells_signs_apart_at_once(installation):
             old.execute(f"UPDATE {entry} WHERE document_id = ?", [" c ", pk])
     installation.environment["CRAWLADMIN_SECRET_KEY"] = KEY
     assert installation.shell(FILTERS).split() == ["2", "1", "0"]
+
+
+REBUILDING = """
+from jobs.engine.delivery.dispatcher import deliver
+from jobs.engine.search.answers import Question, answer
+from jobs.store.trimming import UNTRIMMED
+Output.objects.exclude(kind="search").update(retry_at="2999-01-01T00:00Z")
+for _ in range(2):
+    print(*(answer(UNTRIMMED, Question(typed)).total for typed in ("leaf", "leafs")))
+    deliver(60)
+"""
+
+
+@pytest.mark.only_on("sqlite")
+def test_the_first_release_s_search_answers_while_it_learns_stems(installation):
+    installation.home.mkdir(exist_ok=True)
+    stored = gzip.decompress((HERE / "0.1.0.sqlite3.gz").read_bytes())
+    (installation.home / "crawladmin.sqlite3").write_bytes(stored)
+    installation.environment["CRAWLADMIN_SECRET_KEY"] = KEY
+    assert installation.shell(REBUILDING).split() == ["29", "0", "29", "29"]
 
 
 DECISIONS = """

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 from django.db import transaction
 
-from jobs.connectors import kind_named
 from jobs.models import Document, Job, SearchEntry
 from jobs.models.job import ChoreKind
 from jobs.models.output import BUILT_IN
@@ -51,11 +50,9 @@ def apply(items: Sequence[Item]) -> None:
 
 
 def _file_keys(items: Sequence[Item]) -> dict[str, int | None]:
-    """By output key, for the items that come from folders and shares."""
+    """By output key."""
     found = Document.objects.filter(id__among={item.document_id for item in items} - {None})
-    rows = list(found.values_list("id", "size", "job__source__kind"))
-    of_files = {k for k in {kind for *_, kind in rows} if kind_named(k).traits.lists_completely}
-    sizes = {pk: size for pk, size, kind in rows if kind in of_files}
+    sizes = dict(found.values_list("id", "size"))
     return {
         item.key: file_key(item.address, sizes[item.document_id], item.title, item.text)
         for item in items

@@ -124,9 +124,10 @@ def test_synonyms(library, query, names):
     assert set(found(query, synonyms=synonyms, needs_every_word=True)) == names
 
 
-def test_the_filter_by_source(library, crawler_of):
-    other = index(crawler_of, [TEXTS["leave"]])
-    assert (len(found("annual")), len(found("annual", source_ids=[other.source.pk]))) == (4, 1)
+def test_sources_can_be_chosen_and_their_equal_pages_are_one_hit(library, crawler_of):
+    other = index(crawler_of, [TEXTS["leave"], ("Annual report", "Profits")])
+    assert len(found("annual", source_ids=[other.source.pk])) == 2
+    assert sorted(hit.elsewhere.total for hit in searched("annual").hits) == [0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("query", ["***", '""', "-leave", "word " * 100])

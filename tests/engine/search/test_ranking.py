@@ -62,7 +62,7 @@ def test_the_best_hit_is_found_among_more_than_are_scored(crawler_of, monkeypatc
 
 def test_by_date_the_undated_come_last(crawler_of):
     days = {"mid": "2021-05-01", "none": None, "new": "2024-01-02T10:00:00Z", "old": "2019-01-01"}
-    index(crawler_of, {n: (n, "tide", {"date": d} if d else {}) for n, d in days.items()})
+    index(crawler_of, {n: (n, f"tide {n}", {"date": d} if d else {}) for n, d in days.items()})
     assert found("tide", order=Order.NEWEST) == ["new", "mid", "old", "none"]
     assert found("", order=Order.OLDEST) == ["old", "mid", "new", "none"]
 
