@@ -1,5 +1,6 @@
 """An installation with every kind of row, full of hostile text, and the paths that show it."""
 
+import json
 import re
 from datetime import timedelta
 from urllib.parse import urlencode
@@ -43,7 +44,8 @@ ODD_PATH = "/odd?=1+1&x=<i data-hostile>'"
 
 CONFIGURATION = """
 outputs:
-  - {{name: files, kind: folder, path: files, repairs: false, restricted: filtered}}
+  - {{name: files, kind: folder, path: files, repairs: false, restricted: filtered,
+      embedding: {{url: "{origin}/v1", model: "<i data-hostile>", token: "{secret}"}}}}
   - {{name: picky, kind: webhook, url: "{origin}/hook", secret: "{secret}", restricted: filtered}}
 sources:
   - name: resting
@@ -73,9 +75,15 @@ def _pages():
         "/broken": moved(f"odd:{_HEADER}"),
         "/missing": error(404),
         "/hook": lambda request: Answer(HOSTILE, 400 if b'/many"' in request.body else 200),
+        "/v1/embeddings": _embeddings,
         "/robots.txt": Answer(f"# {HOSTILE}", headers={"Content-Type": "text/plain"}),
         "*": html(f"@{_MARKUP}"),
     }
+
+
+def _embeddings(request):
+    texts = json.loads(request.body)["input"]
+    return Answer(json.dumps({"data": [{"embedding": [1, len(text)]} for text in texts]}))
 
 
 def furnish():
