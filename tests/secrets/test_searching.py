@@ -156,6 +156,6 @@ def test_no_way_of_searching_brings_out_a_restricted_word(restricted):
 
         model.before = lambda call: (503, {"error": {"message": f"No room for {call.json}"}})
         assert json.loads(member.api("note", q=MARKER)[1])
-        assert MARKER.encode() in model.calls[-1].body
+        assert MARKER in Asker(None, with_token(Role.ADMINISTRATOR)).api("note", q="home")[1]
         whole, note = visitor.api("note", q="home")
         assert (bool(json.loads(note)), MARKER in whole) == (True, False)

@@ -1,7 +1,6 @@
 """Finding the entries of the built-in search whose passages are nearest in meaning to a query."""
 
 import contextlib
-import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -24,8 +23,6 @@ from jobs.store.vectors import BYTES_A_NUMBER
 if TYPE_CHECKING:
     pass
 
-logger = logging.getLogger(__name__)
-
 ANSWER_SECONDS = 3.0
 # A process has to load a local model first.
 LOAD_SECONDS = 8.0
@@ -44,7 +41,7 @@ class Near(NamedTuple):
 
 
 class MeaningUnavailable(Exception):
-    """The search has to do with words for now. Anyone may be shown the message."""
+    """The search has to do with words for now. The message may quote another person's query."""
 
 
 def nearest(
@@ -114,10 +111,8 @@ class _ModelMemory:
         except Refused:  # one person's query must not take the model from everyone
             self._failure = (None, 0.0, "")
             raise MeaningUnavailable("The embedding model refuses this query.") from None
-        except Exception as error:  # its words may quote this query, and others get the reason
-            told = output_secrets.reason_of(error, output)
-            logger.warning("The embedding model of the built-in search failed on a query: %s", told)
-            reason = "The embedding model has failed. The log says why."
+        except Exception as error:
+            reason = output_secrets.reason_of(error, output)
         self._rest(output, reason)
         raise MeaningUnavailable(reason)
 
