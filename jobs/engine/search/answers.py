@@ -86,8 +86,13 @@ def answer(visible: Visibility, question: Question) -> SearchAnswer:
     search = _Search(view, wording.query(text) if text else Query(), question)
     may_correct = text and question.corrects and not question.needs_every_word
     if may_correct and not search.complete.total:
-        text = corrected(view, text, search.query)
-        search = search if text == typed else _Search(view, wording.query(text), question)
+        # The choice of a source must not change the words, or its facet's count would not hold.
+        as_typed = search
+        for known in [IndexView.of(visible), view] if question.source_ids is not None else [view]:
+            text = corrected(known, typed, as_typed.query)
+            search = as_typed if text == typed else _Search(view, wording.query(text), question)
+            if known is view or search.has_a_word_in(view):
+                break
     return search.answer(corrected=text if text != typed else "")
 
 
@@ -104,6 +109,9 @@ class _Search:
     @cached_property
     def complete(self) -> Ranked:
         return self._ranked(self._every_word)
+
+    def has_a_word_in(self, view: IndexView) -> bool:
+        return bool(view.some(self._some_word, 1, self.query.unwanted))
 
     def answer(self, corrected: str) -> SearchAnswer:
         question, complete, unwanted = self._question, self.complete, self.query.unwanted

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from jobs.policy.search.languages import FUNCTION_WORDS
 from jobs.policy.search.query import QueryError, parse_query
-from jobs.policy.search.tokens import is_unspaced, words
+from jobs.policy.search.tokens import is_unspaced, lowered, words
 from jobs.store.search import fulltext, scores
 from jobs.store.search.view import IndexView
 from jobs.store.visibility import Visibility
@@ -22,8 +22,8 @@ _LONGEST = 100
 _SHORTEST_IN_TEXTS = 3
 _LAST_WORD = re.compile(r"(?:^|(?<=\s))[^\s\"*-][^\s\"*]*$")
 # A word, or an identifier such as os.path.join, pg_dump or C++.
-_SPELLING = re.compile(r"[^\s!-/:-@\[-^`{-~\u00a1-\u00bf\u2000-\u206f]+")
-_IDENTIFIER = re.compile(rf"{_SPELLING.pattern}(?:[.-]{_SPELLING.pattern})*(?:\+\+|#)?")
+_SPELLING = re.compile(r"[^\s!-/:-@\[-^`{-~\u00a1-\u00bf\u2000-\u206f،؛؟।]+")
+_IDENTIFIER = re.compile(rf"{_SPELLING.pattern}(?:[-.@'’]{_SPELLING.pattern})*(?:\+\+|#)?")
 
 
 def suggest(
@@ -47,8 +47,8 @@ def suggest(
     pattern = _SPELLING if last[0].isalnum() else _IDENTIFIER
     counts: Counter[str] = Counter()
     for fields in documents.values():
-        in_title = set(pattern.findall(fields.title.lower()))
-        counts.update([*in_title, *in_title, *set(pattern.findall(fields.text.lower()))])
+        in_title = set(pattern.findall(lowered(fields.title)))
+        counts.update([*in_title, *in_title, *set(pattern.findall(lowered(fields.text)))])
     completions = sorted(
         (one for one in counts if _completes(one, start)),
         key=lambda one: (-counts[one], len(one), one),

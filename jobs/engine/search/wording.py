@@ -4,14 +4,15 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from jobs.policy.search import typos
 from jobs.policy.search.languages import FUNCTION_WORDS
 from jobs.policy.search.query import Clause, Query, Term, parse_query
 from jobs.policy.search.synonyms import with_synonyms
-from jobs.policy.search.tokens import fold, is_unspaced, spellings, words
+from jobs.policy.search.tokens import fold, spellings, words
+from jobs.policy.search.variants import takes_endings, with_variants
 from jobs.store.search import scores, vocabulary
 from jobs.store.search.view import IndexView
 
@@ -39,19 +40,13 @@ class Wording(NamedTuple):
             )
             return replace(query, wanted=tuple(wanted))
 
-        query = with_forms(parse_query(text, self.needs_every_word))
+        query = with_forms(with_variants(parse_query(text, self.needs_every_word)))
         return with_forms(with_synonyms(query, self.synonyms)) if self.synonyms else query
 
 
 def _inflected(clause: Clause) -> list[Term]:
-    """The typed terms and synonyms that have other forms. A phrase or an identifier has none."""
-    return [
-        term
-        for term in (() if clause.is_optional else clause.alternatives)
-        if term.typed
-        and not (term.is_literal or is_unspaced(term.words[-1]))
-        and all(character.isalpha() or character in "- " for character in term.typed)
-    ]
+    """The typed terms, variants and synonyms that have other forms."""
+    return [] if clause.is_optional else list(filter(takes_endings, clause.alternatives))
 
 
 def _forms_of(term: Term, also: Collection[str]) -> list[Term]:
@@ -66,22 +61,50 @@ def corrected(view: IndexView, text: str, query: Query) -> str:
     suspects = [c for c in query.needed if not view.some([c.alternatives], 1)]
     context = [clause.alternatives for clause in query.needed if clause not in suspects]
     terms = [term for clause in suspects for term in clause.terms if not term.is_literal]
+    if (joined := _joined(view, text, query, terms)) != text:
+        return joined
     for term in terms[:_MOST_CORRECTED]:
-        typed = term.typed
+        typed, apart = term.typed, _cut_in_two(view, term)
         for word in filter(typos.most_edits, term.words):
             is_unknown = len(term.words) == 1 or not view.some([[Term((word,))]], 1)
             if is_unknown and word not in FUNCTION_WORDS:
                 right = _correction(view, term, word, context)
                 typed = typos.respelt(typed, word, right) if right else typed
+        if apart and (typed == term.typed or " " not in apart):
+            typed = apart
         if typed == term.typed and not view.some([[term]], 1):
             typed = _taken_apart(view, typed)
         text = typos.with_term_replaced(text, term.typed, typed)
     return text
 
 
+def _joined(view: IndexView, text: str, query: Query, suspects: Sequence[Term]) -> str:
+    """For "hand book", if a half finds nothing and the reader finds the whole."""
+    for pair in pairwise(clause.terms[0] for clause in query.wanted):
+        typed, whole = " ".join(term.typed for term in pair), "".join(term.typed for term in pair)
+        is_suspect = any(term in suspects for term in pair) and whole.isalpha()
+        if is_suspect and view.some([[Term(tuple(words(whole)))]], 1):
+            text = typos.with_term_replaced(text, typed, whole)
+    return text
+
+
+def _cut_in_two(view: IndexView, term: Term) -> str:
+    """For "annualleave" or "nodejs": the two words as a document writes them, or ""."""
+    halves = typos.halves(term.words[0]) if len(term.words) == 1 else []
+    known = vocabulary.known({half for pair in halves for half in pair})
+    pairs = [pair for pair in halves if all(len(half) == 1 or half in known for half in pair)]
+    holders = view.some([list(map(Term, pairs))], 1) if pairs else []
+    for fields in scores.stored_fields(holders).values():
+        pattern = "|".join(rf"\b{first}[\W_]+{second}\b" for first, second in pairs)
+        if found := re.search(pattern, f"{fields.title}\n{fields.text}", re.IGNORECASE):
+            is_one_name = re.fullmatch(r"\w+[-.'’_]\w+", found[0])
+            return found[0] if is_one_name else " ".join(re.findall(r"[^\W_]+", found[0]))
+    return ""
+
+
 def _taken_apart(view: IndexView, typed: str) -> str:
     """For "travel/expenses" or "Path.resolve", if the reader finds the parts only apart."""
-    parts = re.split(r"(?<=[^\W\d])[./,-](?=[^\W\d])", typed)
+    parts = re.split(r"(?<=[^\W\d]|[+#])[./,-](?=[^\W\d])", typed)
     terms = [[Term(tuple(found))] for found in map(words, parts) if found]
     return " ".join(parts) if len(terms) > 1 and view.some(terms, 1) else typed
 

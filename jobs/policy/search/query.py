@@ -5,14 +5,27 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
-from jobs.policy.search.languages import FUNCTION_WORDS, UNSPACED_FUNCTION_WORDS
+from jobs.policy.search.languages import (
+    FUNCTION_WORDS,
+    UNSPACED_FUNCTION_WORDS,
+    function_words_among,
+)
 from jobs.policy.search.tokens import is_unspaced, words
 
 MOST_WORDS = 64
 
-_QUOTES = str.maketrans(dict.fromkeys("“”„«»「」＂", '"'))
+QUOTES = '"“”„«»「」＂'
+_PLAIN_QUOTES = str.maketrans(dict.fromkeys(QUOTES, '"'))
 _TERM = re.compile(r'(-?)(?:"([^"]*)"?|([^\s"]+))')
-_PUNCTUATION = ",;:!?()[]'’、。，？！¿¡"
+_PUNCTUATION = ",;:!?()[]{}'‘’‚‹›`…–—、。，；：（）？！¿¡،؛؟।"
+_CLITIC = re.compile(
+    r"""
+    ^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|(?:a|da|de|ne|su|que)ll)['’](?=[^\W\d]{2})  # l'eau
+    | (?<=[^\W_]|[+\#])['’](?:s|d|m|ll|re|ve)$                                       # Ada's
+    | (?<=[^\W_]{3})['’](?:[dt][ae]n?|n?[ıiuü]n|y?[aeıiuü]|y?l[ae])$                 # Turkish
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class QueryError(ValueError):
@@ -103,7 +116,7 @@ class Query:
 
 def parse_query(text: str, needs_every_word: bool = False) -> Query:
     """Words, "phrases", prefix*, OR and -exclusions. No other character has a meaning."""
-    text = unicodedata.normalize("NFC", text).translate(_QUOTES)
+    text = unicodedata.normalize("NFC", text).translate(_PLAIN_QUOTES)
     typed = [
         # --verbose is a word to look for.
         (bool(minus) and not bare.startswith("-"), _term(phrase, bare))
@@ -120,16 +133,26 @@ def parse_query(text: str, needs_every_word: bool = False) -> Query:
     if sum(len(term.words) for _, term in typed) > MOST_WORDS:
         raise QueryError(f"That is more than {MOST_WORDS} words. Try a shorter query.")
     groups = _joined_by_or(typed)
-    optional = [_is_function_word(terms, not n, text.isupper()) for n, terms in enumerate(groups)]
+    known = function_words_among([without_clitics(terms[0].typed) for terms in groups])
+    optional = [
+        _is_function_word(terms, known, not n, text.isupper()) for n, terms in enumerate(groups)
+    ]
     if needs_every_word or all(optional):
         optional = [False] * len(groups)
     pairs = zip(groups, optional, strict=True)
     return Query(tuple(Clause(tuple(terms), (), flag) for terms, flag in pairs), unwanted)
 
 
+def without_clitics(typed: str) -> str:
+    """The word without what an apostrophe joins to it, as in "employee's" and "l'entreprise"."""
+    return _CLITIC.sub("", typed)
+
+
 def _term(phrase: str, bare: str) -> Term:
-    shown = phrase or bare.strip(_PUNCTUATION).rstrip(".")
-    return Term(tuple(words(phrase or bare)), bare.endswith("*"), bool(phrase), shown)
+    shown = phrase or bare.lstrip(_PUNCTUATION).rstrip(f"{_PUNCTUATION}.")
+    return Term(
+        tuple(words(phrase or bare)), shown.endswith("*") and not phrase, bool(phrase), shown
+    )
 
 
 def _joined_by_or(typed: list[tuple[bool, Term]]) -> list[list[Term]]:
@@ -150,13 +173,17 @@ def _joined_by_or(typed: list[tuple[bool, Term]]) -> list[list[Term]]:
     return groups
 
 
-def _is_function_word(terms: list[Term], is_first: bool, is_all_capitals: bool) -> bool:
+def _is_function_word(
+    terms: list[Term], known: set[str], is_first: bool, is_all_capitals: bool
+) -> bool:
     """Capitals make a name of one, as in "IT policy" and "vitamin A"."""
     term = terms[0]
-    if len(terms) > 1 or term.is_literal or not FUNCTION_WORDS.issuperset(term.words):
+    is_made_of_them = len(term.words) > 1 and FUNCTION_WORDS.issuperset(term.words)  # est-ce
+    is_known = is_made_of_them or without_clitics(term.typed) in known
+    if len(terms) > 1 or term.is_literal or not is_known:
         return False
-    starts_a_sentence = is_first and len(term.typed) == 1
-    return not term.typed.isupper() or is_all_capitals or starts_a_sentence or term.typed == "I"
+    is_no_name = term.typed in ("I", "AND") or (is_first and len(term.typed) == 1)
+    return not term.typed.isupper() or is_all_capitals or is_no_name
 
 
 def _parts(term: Term) -> list[Term]:

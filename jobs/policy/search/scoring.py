@@ -31,6 +31,7 @@ _FUNCTION_WORD = 0.3
 _NEAR_WORDS = 8
 _LAST_SEGMENTS = 3
 _FUSION = 60
+_SIGNED = re.compile(r"(?:[.$@#\\]|_+|--)[^\W\d]\w*")
 
 
 class Fields(NamedTuple):
@@ -97,6 +98,13 @@ class Scorer:
             for term in clause.terms
             if not term.is_literal and not (typed := term.typed.lower()).isalnum() and typed
         ]
+        # Only their signs tell .NET and __init__ from plain words.
+        self._signed = [
+            re.compile(rf"{re.escape(term.typed)}(?!\w)", re.IGNORECASE)
+            for clause in query.wanted
+            for term in clause.terms
+            if len(clause.terms) == 1 and not term.prefix and _SIGNED.fullmatch(term.typed)
+        ]
         # The longer a query, the less its writer has chosen each word's form and place.
         self._brevity = 1 / math.sqrt(max(len(rarities) - 1, 1))
 
@@ -111,6 +119,11 @@ class Scorer:
             + _PATH * self._of_label(fields.path)
             for fields, length in zip(documents, lengths, strict=True)
         ]
+
+    def names_held(self, fields: Fields) -> int:
+        """How many names that begin with a sign it holds as typed. That counts before its score."""
+        texts = (fields.title, fields.text)
+        return sum(any(map(pattern.search, texts)) for pattern in self._signed)
 
     def _of_text(self, fields: Fields, relative_length: float) -> float:
         text = f"{fields.title}\n{fields.text}"

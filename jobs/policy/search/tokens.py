@@ -30,7 +30,7 @@ _ACCENTS = ((0x0300, 0x036F), (0x0591, 0x05C7), (0x064B, 0x065F), (0xFE00, 0xFE0
 # Letters whose accent Unicode does not separate, and joiners that are no part of a spelling.
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
-    | dict.fromkeys("\u200c\u200d\u2060", "")
+    | dict.fromkeys("\u00ad\u0640\u200c\u200d\u2060", "")
 )
 
 
@@ -53,6 +53,8 @@ class _Folding(dict[int, str]):
             return " "
         if category == "M" and _within(character, _ACCENTS):
             return ""
+        if character.isdecimal() and not _within(character, _UNSPACED):
+            return str(int(character))
         return f" {character} " if _within(character, _UNSPACED) else character
 
 
@@ -125,9 +127,14 @@ def words_with_spans(text: str) -> Iterator[tuple[str, int, int]]:
                 word = ""
 
 
+def lowered(text: str) -> str:
+    """Python's own lower case of the Turkish İ has two dots."""
+    return text.replace("İ", "i").lower()
+
+
 def spellings(text: str) -> set[str]:
     """The text's words of letters in lower case, with their accents, as a stemmer needs them."""
-    found = unicodedata.normalize("NFC", text).lower().translate(_SPELLING).split()
+    found = lowered(unicodedata.normalize("NFC", text)).translate(_SPELLING).split()
     return {word for word in set(found) if word.isalpha() or not any(map(str.isnumeric, word))}
 
 

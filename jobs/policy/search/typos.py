@@ -4,12 +4,14 @@ import re
 import string
 from collections.abc import Collection
 
+from jobs.policy.search.query import QUOTES
 from jobs.policy.search.tokens import is_unspaced, words_with_spans
 
 _SHORTEST = 4
 # A shorter word is two edits away from too many others.
 _SHORTEST_FOR_TWO_EDITS = 9
 _ALPHABET = 32
+_LONGEST_CUT = 30
 
 
 def most_edits(word: str) -> int:
@@ -44,6 +46,12 @@ def nearest(word: str, known: Collection[str]) -> list[tuple[int, str]]:
     )
 
 
+def halves(word: str) -> list[tuple[str, str]]:
+    """The pairs of words that this one may have been run together from."""
+    cuts = range(1, len(word)) if most_edits(word) and len(word) <= _LONGEST_CUT else ()
+    return [(word[:at], word[at:]) for at in cuts]
+
+
 def respelt(typed: str, wrong: str, right: str) -> str:
     """The typed text with each word that folds to `wrong` replaced."""
     for word, start, end in reversed(list(words_with_spans(typed))):
@@ -56,5 +64,6 @@ def respelt(typed: str, wrong: str, right: str) -> str:
 
 def with_term_replaced(text: str, old: str, new: str) -> str:
     """The query with a term replaced, except where it is quoted, excluded or part of another."""
-    pattern = rf'"[^"]*"?|(?<![\w-])({re.escape(old)})(?![\w*])'
+    quoted = f"[{QUOTES}][^{QUOTES}]*[{QUOTES}]?"
+    pattern = rf"{quoted}|(?<![\w-])({re.escape(old)})(?![\w*])"
     return re.sub(pattern, lambda found: new if found[1] else found[0], text)

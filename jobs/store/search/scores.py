@@ -46,7 +46,8 @@ def in_order(entry_ids: Sequence[int], scorer: Scorer) -> list[int]:
         return list(entry_ids)
     stored = stored_fields(entry_ids)
     scores = dict(zip(stored, scorer.scores(list(stored.values())), strict=True))
-    return sorted(entry_ids, key=lambda pk: -scores.get(pk, 0))
+    names = {pk: scorer.names_held(fields) for pk, fields in stored.items()}
+    return sorted(entry_ids, key=lambda pk: (-names.get(pk, 0), -scores.get(pk, 0)))
 
 
 def stored_fields(entry_ids: Collection[int]) -> Mapping[int, Fields]:

@@ -33,9 +33,12 @@ def rows_for(texts: Iterable[tuple[str, str]]) -> list[Row]:
         chunks[language].update(text.split())
     rows: set[Row] = set()
     for language, found in chunks.items():
-        spelt = [word for word in spellings(" ".join(found)) if 1 < len(word) <= _LONGEST]
-        folded = (word if word.isascii() else fold(word) for word in spelt)
+        every = languages.spellings_in(language, " ".join(found))
+        spelt = [word for word in every if 1 < len(word) <= _LONGEST]
+        folded = [word if word.isascii() else fold(word) for word in spelt]
         rows.update(zip(folded, languages.stems(language, spelt), strict=True))
+        if language in languages.ALSO_UNSTEMMED:
+            rows.update((word, f"{language} {word}") for word in folded)
     return sorted(row for row in rows if row[0] and " " not in row[0])
 
 
@@ -66,6 +69,10 @@ def forms_of(word: str, typed: str, also: Collection[str] = ()) -> list[str]:
     return sorted(forms - {word}, key=lambda form: (len(form), form))[:_MOST_FORMS]
 
 
+def known(words: Collection[str]) -> set[str]:
+    return {word for (word,) in _select("word", "word", words)}
+
+
 def _languages() -> list[str]:
     """Those that some document is in."""
     one = f"(SELECT min(stem) FROM {TABLE} WHERE stem > %s)"
@@ -82,8 +89,7 @@ def near(word: str) -> list[tuple[int, str]]:
         "AND length(word) BETWEEN %s AND %s",
         *(word[0], word[0] + _LAST_CHARACTER, len(word) - edits, len(word) + edits),
     )
-    others = _select("word", "word", typos.with_another_start(word))
-    return typos.nearest(word, {known for (known,) in alike + others})
+    return typos.nearest(word, {one for (one,) in alike} | known(typos.with_another_start(word)))
 
 
 def prune(after: str) -> str:

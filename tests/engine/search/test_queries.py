@@ -9,7 +9,7 @@ from jobs.policy.search.query import QueryError, parse_query
 from jobs.store import bulk
 from jobs.store.search import vocabulary
 from jobs.store.trimming import UNTRIMMED
-from tests.engine.search.library import found, index
+from tests.engine.search.library import found, index, names
 from tests.readers import searched
 
 TEXTS = {
@@ -110,7 +110,7 @@ def test_enough_hits_with_every_word_bring_no_others(crawler_of):
 
 
 @pytest.mark.parametrize(
-    ("query", "names"),
+    ("query", "expected"),
     [
         ("holiday", {"leave", "mention"}),
         ("holidays 28", {"leave"}),
@@ -119,9 +119,46 @@ def test_enough_hits_with_every_word_bring_no_others(crawler_of):
         ('"holiday"', set()),
     ],
 )
-def test_synonyms(library, query, names):
+def test_synonyms(library, query, expected):
     synonyms = [["holiday", "Annual Leave"], ["yearly plan", "budgets"]]
-    assert set(found(query, synonyms=synonyms, needs_every_word=True)) == names
+    assert set(found(query, synonyms=synonyms, needs_every_word=True)) == expected
+
+
+WRITTEN = {
+    "staff": ("Staff", "Each employee has rights. The company is ISO 9001 certified since v1.2.3."),
+    "fleet": ("Fleet", "The company van follows ISO27001 and release 4.5.6."),
+    "fr": ("Guide", "Les salariés d’une entreprise boivent du thé vert."),
+    "tr": ("İzin", "Çalışanlar İstanbul ofisine gider. IŞIKLAR kapalı."),
+    "el": ("Άδεια", "Υποβάλλουν αίτηση.", {"language": "en"}),
+    "ar": ("دليل", "يقدم الموظفون طلب الإجازة قبل ٣٠ يوما"),
+    "hi": ("छुट्टी", "किताब"),
+    "ru": ("Отпуск", "Командировка оплачивается vert"),
+    "ko": ("안내", "시스템에서 휴가를 신청합니다"),
+}
+COMPLETE = {
+    "staff": ["employee's", "What’s an employees right?", "ISO9001", "1.2.3", "(employ*)",
+              "employ*,", "rights AND certified", "employees…"],
+    "fleet": ["company van", "ISO 27001", "iso-27001", "v4.5.6"],
+    "fr": ["l'entreprise", "L’entreprises", "thé vert", "Comment est le salarié ?"],
+    "tr": ["çalışan", "izinler", "ışık", "İstanbul'da", "izin nedir?"],
+    "el": ["Πώς αιτήσεις;"],
+    "ar": ["كيف إجازة؟", "مُوَظَّف", "30"],
+    "hi": ["किताबें"],
+    "ru": ["командировки"],
+    "ko": ["휴가는 어떻게 신청하나요?"],
+}  # fmt: skip
+
+
+def test_words_are_found_as_each_language_writes_them(crawler_of):
+    index(crawler_of, WRITTEN)
+    expected = {query: [name] for name, queries in COMPLETE.items() for query in queries}
+    answers = {query: searched(query, corrects=False) for query in expected}
+    assert {query: names(one)[: one.complete] for query, one in answers.items()} == expected
+
+
+def test_a_name_that_begins_with_a_sign_comes_before_the_plain_word(crawler_of):
+    index(crawler_of, [("Net init", "Net income, init."), ("Code", "ASP.NET has no __init__.")])
+    assert [found(query)[0] for query in (".NET", "__init__", "net")] == ["1", "1", "0"]
 
 
 def test_sources_can_be_chosen_and_their_equal_pages_are_one_hit(library, crawler_of):

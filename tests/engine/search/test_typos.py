@@ -38,12 +38,27 @@ def test_a_word_that_finds_nothing_is_corrected(visible):
         "natch job": "batch job",
         "rules/holiday": "rules holiday",
         "natch": "match",
+        "annualleave": "Annual leave",
+        "ospath": "os.path",
+        "foot ball": "football",
+        "“holdiay” holdiay": "“holdiay” holiday",
+        "holidaxzanzibar": "",
+        "zanz ibar": "",
         "holidax": "holiday",
         **dict.fromkeys(["holidays", '"holdiay"', "holdiay*", "jab", "batch2", "zanzibra"], ""),
     }
     assert {typed: searched(typed, visible).corrected for typed in corrections} == corrections
     assert searched("zanzibra").corrected == "zanzibar"
     assert (found("holdiay"), found("holdiay", corrects=False)) == (["leave"], [])
+
+
+def test_choosing_a_source_keeps_the_words_that_its_count_was_made_with(crawler_of):
+    index(crawler_of, [("Canteen", "The food menu")])
+    other = [index(crawler_of, [("Desks", "A foot rest"), ("Chairs", "A menu")]).source.pk]
+    counts = {one.value: one.hits for one in searched("food menu", facets=()).facets["source"]}
+    chosen = searched("food menu", source_ids=other)
+    assert (chosen.corrected, chosen.total) == ("", counts[str(other[0])])
+    assert searched("food", source_ids=other).corrected == "foot"
 
 
 def test_suggestions_complete_the_last_word(visible):
