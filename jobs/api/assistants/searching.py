@@ -113,9 +113,9 @@ def find(visible: Trimming, asked: SearchArguments) -> SearchFindings:
 def _filters(asked: SearchArguments) -> list[PropertyFilter]:
     days = ((">=", asked.date_from), ("<=", asked.date_to))
     try:
-        return [filter_for("type", PropertyType.TEXT, "is", one) for one in asked.types] + [
-            filter_for("date", PropertyType.DATE, test, str(day)) for test, day in days if day
-        ]
+        return [
+            filter_for("type", PropertyType.TEXT, "is", one.lstrip("*.")) for one in asked.types
+        ] + [filter_for("date", PropertyType.DATE, test, str(day)) for test, day in days if day]
     except UnreadableValue as error:
         raise ToolRefusal(f"A filter’s value {error}.") from None
 

@@ -85,11 +85,12 @@ def answer(visible: Visibility, question: Question) -> SearchAnswer:
     typed = text = unicodedata.normalize("NFC", question.text)
     search = _Search(view, wording.query(text) if text else Query(), question)
     may_correct = text and question.corrects and not question.needs_every_word
-    if may_correct and not search.complete.total:
+    has_or = any(len(clause.terms) > 1 for clause in search.query.wanted)
+    if may_correct and (has_or or not search.complete.total):
         # The choice of a source must not change the words, or its facet's count would not hold.
         as_typed = search
         for known in [IndexView.of(visible), view] if question.source_ids is not None else [view]:
-            text = corrected(known, typed, as_typed.query)
+            text = corrected(known, typed, as_typed.query, wording)
             search = as_typed if text == typed else _Search(view, wording.query(text), question)
             if known is view or search.has_a_word_in(view):
                 break
@@ -128,6 +129,9 @@ class _Search:
             total = min(max(found.total, total) + len(by_meaning), ranking.MOST_HITS + 1)
 
         def listed(view: IndexView) -> list[Matching]:
+            is_wider = view is not self._view and all_of is self._some_word
+            if is_wider and view.some(self._every_word, 1, unwanted) and self._are_many_anywhere:
+                return [view.matching(self._every_word, unwanted)]
             others = [view.matching([]).among(by_meaning)] if by_meaning else []
             return [view.matching(all_of, unwanted), *others]
 
@@ -143,9 +147,13 @@ class _Search:
         """Not if only a filter has made them few, so that a facet's count holds."""
         if self._question.needs_every_word or not 0 < self.complete.total < FEW:
             return not (self._question.needs_every_word or self.complete.total)
+        return not self._are_many_anywhere
+
+    @cached_property
+    def _are_many_anywhere(self) -> bool:
         everywhere = IndexView.of(self._view.visible)
         found = everywhere.some(self._every_word, ranking.MOST_HITS, self.query.unwanted)
-        return len(equal_files.first_of_each(found)) < FEW
+        return len(equal_files.first_of_each(found)) >= FEW
 
     def _near(self) -> tuple[dict[int, Near], str]:
         """The entries nearest in meaning, in order, and why there are none if the model failed."""

@@ -30,6 +30,10 @@ class Wording(NamedTuple):
 
     def query(self, text: str) -> Query:
         """Raises QueryError."""
+        return self.widened(parse_query(text, self.needs_every_word))
+
+    def widened(self, query: Query) -> Query:
+        """With the other forms and the synonyms of its words."""
         of_synonyms = spellings(" ".join(chain.from_iterable(self.synonyms)))
         forms_of = cache(partial(_forms_of, also=of_synonyms))
 
@@ -40,7 +44,7 @@ class Wording(NamedTuple):
             )
             return replace(query, wanted=tuple(wanted))
 
-        query = with_forms(with_variants(parse_query(text, self.needs_every_word)))
+        query = with_forms(with_variants(query))
         return with_forms(with_synonyms(query, self.synonyms)) if self.synonyms else query
 
 
@@ -56,11 +60,16 @@ def _forms_of(term: Term, also: Collection[str]) -> list[Term]:
     return [*forms, Term(("".join(term.words),))] if start else forms
 
 
-def corrected(view: IndexView, text: str, query: Query) -> str:
+def corrected(view: IndexView, text: str, query: Query, wording: Wording) -> str:
     """The text with each word replaced that finds nothing, and that is near one that does."""
     suspects = [c for c in query.needed if not view.some([c.alternatives], 1)]
     context = [clause.alternatives for clause in query.needed if clause not in suspects]
-    terms = [term for clause in suspects for term in clause.terms if not term.is_literal]
+    sides = [term for c in query.needed if len(c.terms) > 1 for term in c.terms]
+    for term in sides[:_MOST_CANDIDATES]:  # one side of an OR may find nothing by itself
+        (alone,) = wording.widened(Query((Clause((term,)),))).wanted
+        if not view.some([alone.alternatives], 1):
+            suspects.append(alone)
+    terms = list({term: None for c in suspects for term in c.terms if not term.is_literal})
     if (joined := _joined(view, text, query, terms)) != text:
         return joined
     for term in terms[:_MOST_CORRECTED]:
@@ -74,7 +83,9 @@ def corrected(view: IndexView, text: str, query: Query) -> str:
             typed = apart
         if typed == term.typed and not view.some([[term]], 1):
             typed = _taken_apart(view, typed)
-        text = typos.with_term_replaced(text, term.typed, typed)
+        # "colour OR color" is no typo, and two words cannot be one side of an OR.
+        if not (term in sides and (" " in typed or Term(tuple(words(typed))) in sides)):
+            text = typos.with_term_replaced(text, term.typed, typed)
     return text
 
 

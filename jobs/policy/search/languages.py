@@ -97,8 +97,8 @@ def function_words_among(typed: Collection[str]) -> set[str]:
     present = set(plain.values())
     sure = present - _AMBIGUOUS
     for listed in _BY_LANGUAGE.values():
-        if len(present & listed) > 1:
-            sure |= present & listed
+        if len(own := present & listed - _BY_LANGUAGE[_USUAL]) > 1:
+            sure |= own
     korean = {one for one in typed if _KOREAN_QUESTION.fullmatch(one)}
     return korean | {one for one, word in plain.items() if word in sure}
 

@@ -47,6 +47,15 @@ def test_values_are_spelt_as_in_a_document_and_several_can_be_chosen(library):
     assert counts("tide", chosen)["tags"] == {"HR": 4, "Pay & tax": 4}
 
 
+def test_a_count_holds_beside_a_chosen_value_whose_hits_all_lack_a_word(crawler_of):
+    floors = [("tide", 0)] * 2 + [("tide ebb", 1)] * 10 + [("tide", 1)] * 3
+    index(crawler_of, [(f"Page {n}", text, {"floor": f}) for n, (text, f) in enumerate(floors)])
+    chosen = [filter_for("floor", "number", "is", floor) for floor in "01"]
+    assert searched("tide ebb", filters=chosen[:1]).total == 2
+    assert counts("tide ebb", chosen[:1])["floor"]["1"] == 10
+    assert searched("tide ebb", filters=chosen).total == 10
+
+
 def test_very_many_hits_are_estimated(library, monkeypatch):
     monkeypatch.setattr(facets, "MOST_COUNTED", 13)
     answer = searched("tide", facets=())

@@ -138,7 +138,7 @@ WRITTEN = {
 COMPLETE = {
     "staff": ["employee's", "What’s an employees right?", "ISO9001", "1.2.3", "(employ*)",
               "employ*,", "rights AND certified", "employees…"],
-    "fleet": ["company van", "ISO 27001", "iso-27001", "v4.5.6"],
+    "fleet": ["company van", "Where is the company van?", "ISO 27001", "iso-27001", "v4.5.6"],
     "fr": ["l'entreprise", "L’entreprises", "thé vert", "Comment est le salarié ?"],
     "tr": ["çalışan", "izinler", "ışık", "İstanbul'da", "izin nedir?"],
     "el": ["Πώς αιτήσεις;"],

@@ -39,6 +39,8 @@ def test_a_word_that_finds_nothing_is_corrected(visible):
         "rules/holiday": "rules holiday",
         "natch": "match",
         "annualleave": "Annual leave",
+        "holdiay OR chess": "holiday OR chess",
+        "natch OR match": "",
         "ospath": "os.path",
         "foot ball": "football",
         "“holdiay” holdiay": "“holdiay” holiday",
