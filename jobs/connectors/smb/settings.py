@@ -14,8 +14,8 @@ from jobs.policy.access.windows import EVERYONE
 
 KERBEROS = "kerberos"
 NO_KERBEROS = (
-    "Kerberos is not installed. Run “pip install crawladmin[kerberos]” on every machine that "
-    "crawls, and restart crawladmin."
+    "Kerberos is not installed. On every machine that crawls, run "
+    "“.venv/bin/pip install -e '.[kerberos]'” in crawladmin’s checkout, and restart crawladmin."
 )
 _A_READER = r"(?i:everyone|S-1-\d{1,9}(?:-\d{1,10}){1,15})"
 

@@ -17,8 +17,9 @@ from jobs.outputs.base import Down
 from jobs.outputs.embedders.base import Embedder
 
 NOT_INSTALLED = (
-    "A local model needs the extra “embeddings”: run .venv/bin/pip install "
-    "'crawladmin[embeddings]' on every machine. Or give the address of an embedding server."
+    "A local model needs the extra “embeddings”: on every machine, run "
+    "“.venv/bin/pip install -e '.[embeddings]'” in crawladmin’s checkout. "
+    "Or give the address of an embedding server."
 )
 _MINILM = "Xenova/all-MiniLM-L6-v2"
 _OTHER_NAMES = {f"{owner}all-minilm-l6-v2" for owner in ("", "xenova/", "sentence-transformers/")}
