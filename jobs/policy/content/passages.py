@@ -20,6 +20,9 @@ from jobs.policy.content.structure import Block, BlockKind, Mark, blocks, packed
 # of English, or 530 Chinese characters.
 LONGEST = 1600
 _SHORTEST = 250
+# Where no heading or page divides a long text, paragraphs are its only sections. Fewer of them
+# go into one passage, so that an edit of one takes less of its neighbours along.
+_OF_BARE_PARAGRAPHS = 800
 _LONGEST_HEADING = 200
 _LONGEST_HEADER_ROW = 300
 _HASHED = 40
@@ -65,7 +68,7 @@ def split(title: str, text: str, structure: str) -> list[TextPassage]:
     found = []
     for place, lines, end in _sections(text, structure):
         starts = [line.start for line in lines]
-        for first, last in _spans(text, lines, end):
+        for first, last in _spans(text, lines, end, is_bare=not (place.headings or place.page)):
             piece = text[first:last].rstrip()
             if kept := piece.lstrip("\n"):
                 first += len(piece) - len(kept)
@@ -126,7 +129,9 @@ def _sections(text: str, structure: str) -> Iterator[tuple[TextPassage, list[_Pl
         yield place(), lines, start - 1
 
 
-def _spans(text: str, lines: Sequence[_PlacedLine], end: int) -> Iterator[tuple[int, int]]:
+def _spans(
+    text: str, lines: Sequence[_PlacedLine], end: int, is_bare: bool
+) -> Iterator[tuple[int, int]]:
     """Where the passages of one section begin and end, in order."""
     if _reach(text, lines[0].start) >= end:
         yield lines[0].start, end
@@ -137,10 +142,15 @@ def _spans(text: str, lines: Sequence[_PlacedLine], end: int) -> Iterator[tuple[
     waiting = [(lines[0].start, end)]
     while waiting:
         first, last = waiting.pop()
-        if _reach(text, first) >= last:
-            yield first, last
-        elif at := next(filter(None, (_best(cuts, first, last) for cuts in kinds)), None):
+        if fits := _reach(text, first) >= last:
+            is_long = is_bare and len(text[first:last].encode()) > _OF_BARE_PARAGRAPHS
+            at = _best(of_blocks, first, last) if is_long else None
+        else:
+            at = next(filter(None, (_best(cuts, first, last) for cuts in kinds)), None)
+        if at:
             waiting += [(at, last), (first, at)]
+        elif fits:
+            yield first, last
         else:
             yield from _by_words(text, first, last)
 

@@ -75,13 +75,14 @@ def test_a_giant_line_is_cut_at_the_best_boundary_that_it_has(line, ending):
     assert all(100 < len(p.text.encode()) <= LONGEST for p in found)
 
 
-def test_an_edit_in_a_long_text_without_headings_changes_few_passages():
-    lines = [("paragraph", prose(n, 15)) for n in range(200)]
+@pytest.mark.parametrize(("count", "words", "share"), [(200, 15, 0.1), (20, 60, 0.2)])
+def test_an_edit_in_a_long_text_without_headings_changes_few_passages(count, words, share):
+    lines = [("paragraph", prose(n, words)) for n in range(count)]
     text, before = passages_of(*lines)
-    for at in range(0, 200, 9):
-        _, after = passages_of(*lines[:at], ("paragraph", prose(999, 25)), *lines[at:])
+    for at in range(0, count, count // 20):
+        _, after = passages_of(*lines[:at], ("paragraph", prose(999, words)), *lines[at:])
         new = {p.text for p in after} - {p.text for p in before}
-        assert sum(map(len, new)) < len(text) / 10
+        assert sum(map(len, new)) < len(text) * share
 
 
 _WORDS = st.builds(
