@@ -289,7 +289,7 @@ def reset_output(request: HttpRequest, output_id: Id) -> Any:
 
 @routes.post("/outputs/{output_id}/embed-again", response=answers(ShownOutput))
 def embed_again(request: HttpRequest, output_id: Id) -> Any:
-    """Has every passage embedded anew, for a server that runs another model under the old name."""
+    """For a server that runs another model under the old name. All its outputs are refilled."""
     outputs.embed_again(output := _output(output_id), db_clock.now())
     history.note(actor_of(request), output, "Embed again")
     tasks.wake()

@@ -39,7 +39,7 @@ from jobs.models.secrets import KeyRecord
 from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
 from jobs.models.survey import Survey
-from jobs.models.vector import Embedding, Vector, VectorUse
+from jobs.models.vector import Embedding, ReplacedModel, Vector, VectorUse
 from jobs.models.worker import Worker
 
 __all__ = [
@@ -89,6 +89,7 @@ __all__ = [
     "Quota",
     "QuotaCharge",
     "Removal",
+    "ReplacedModel",
     "ReplacedVersion",
     "RequestCount",
     "Retention",

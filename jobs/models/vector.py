@@ -13,10 +13,8 @@ class Embedding(Leased):
     """
 
     output = models.OneToOneField("Output", models.CASCADE, related_name="+")
-    # See `outputs.embedders.model_key`. Work that was begun under another key is dropped.
+    # See `engine.manage.embeddings.key_of`. Work that was begun under another key is dropped.
     model = models.CharField(max_length=16)
-    # Tells apart the models that a server has run under one name.
-    edition = models.CharField(max_length=32, blank=True)
     dimension = models.PositiveIntegerField(null=True, help_text="Known from the first vector.")
     embedded = models.BigIntegerField("passages embedded", default=0)
     reused = models.BigIntegerField("passages whose vector was stored already", default=0)
@@ -33,6 +31,19 @@ class Embedding(Leased):
 
     def __str__(self) -> str:
         return f"Embedding of output {self.output_id}"
+
+
+class ReplacedModel(models.Model):
+    """Says that a server runs another model under an old name, whose vectors are of no more use.
+
+    It outlives the outputs that use the model, as the vectors do.
+    """
+
+    first_key = models.CharField(max_length=16, unique=True)
+    key = models.CharField("what its vectors are stored under now", max_length=16)
+
+    def __str__(self) -> str:
+        return self.first_key
 
 
 class Vector(models.Model):

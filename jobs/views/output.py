@@ -10,7 +10,7 @@ from jobs import tasks
 from jobs.engine.delivery import audits, output_secrets, output_status, withheld
 from jobs.engine.delivery.passages import embedding_of
 from jobs.engine.diagnostics.job_status import statuses
-from jobs.engine.manage import outputs
+from jobs.engine.manage import embeddings, outputs
 from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase, DifferenceKind
 from jobs.outputs import kind_named, kinds
@@ -103,6 +103,7 @@ def output_embed_again(request: HttpRequest, output_id: int) -> HttpResponse:
     output = get_object_or_404(outputs.living(), pk=output_id)
     if request.method != "POST":
         context = {"output": output, "subject": output, "embedding": embedding_of(output)}
+        context["others"] = [one for one in embeddings.sharing_model(output) if one != output]
         return render(request, "output/embed_again.html", context)
     try:
         outputs.embed_again(output, db_clock.now())

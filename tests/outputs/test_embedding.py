@@ -8,6 +8,7 @@ import pytest
 from django.db.models import Q
 from django.utils import timezone
 
+from jobs.engine.delivery import embedding_worker
 from jobs.engine.delivery.dispatcher import Dispatch, deliver
 from jobs.engine.delivery.output_status import status_of
 from jobs.engine.diagnostics.concerns import concerns
@@ -56,6 +57,23 @@ def test_a_hanging_model_holds_up_no_crawl_no_other_output_and_no_removal(
         answers.set()
         crawl_until(dispatch, lambda: "edited" in str(folder.held()))
     assert_in_step(folder)
+
+
+@pytest.mark.slow
+def test_a_crawl_waits_out_a_silent_model_once_for_all_its_outputs(
+    crawled, folder, webhook, model, monkeypatch
+):
+    crawler = crawled(fan(1))
+    monkeypatch.setattr(embedding_worker, "STRETCH_SECONDS", 0)  # so any failure is a slow one
+    model.before = lambda call: (504, {})
+    folder.add(passages=True, **model.settings())
+    webhook.add(passages=True, **model.settings())
+    crawler.settle()
+    assert (len(model.calls), Embedding.objects.filter(failures=1).count()) == (1, 2)
+    model.before = lambda call: None
+    crawler.crawl()
+    assert_in_step(folder)
+    assert_in_step(webhook)
 
 
 def _first(**values):
@@ -133,18 +151,29 @@ def test_a_text_that_the_model_fails_on_holds_up_no_other(
 
 @pytest.mark.slow
 def test_a_model_that_changes_under_its_name_is_stopped_until_all_is_embedded_again(
-    crawled, folder, model, visit
+    crawled, folder, webhook, model, visit
 ):
     crawler = crawled(fan(2))
+    other = webhook.add(passages=True, **model.settings())
     page = folder.add(passages=True, **model.settings()).get_absolute_url()
     crawler.settle()
     model.alter = lambda data: [one | {"embedding": [1, 2]} for one in data]
     crawler.crawl({"/1": html("edited")})
     assert "a vector of 2 numbers, and others of 16" in visit(page).text()
-    assert "asked for 2 passages again" in visit(f"{page}embed-again/").text()
+    asked = visit(f"{page}embed-again/").text()
+    assert "asked for 2 passages again" in asked
+    assert f"new vectors too: {other.name}" in asked
+    model.take()
     visit(f"{page}embed-again/", go="")
     crawler.settle()
     assert [body["vector"] for body in in_order(folder)] == [[1, 2]] * 3
+    assert [body["vector"] for body in in_order(webhook)] == [[1, 2]] * 3
+
+    folder.edit(passages=True)
+    folder.edit(passages=True, **model.settings())
+    crawler.settle()
+    assert [body["vector"] for body in in_order(folder)] == [[1, 2]] * 3
+    assert len(model.take()) == 3
 
 
 @pytest.mark.slow
@@ -247,7 +276,7 @@ def test_the_settings_through_the_api(api, model, monkeypatch):
     solr = {"name": "Solr", "kind": "solr", "url": f"{model.url}/solr", "passages": True}
     assert "Solr cannot carry passages" in problem("POST", "/outputs", solr)
     monkeypatch.setattr(local, "find_spec", lambda name: None)
-    assert "crawladmin[embeddings]" in problem("PATCH", path, {"embedding": {"url": ""}})
+    assert ".[embeddings]" in problem("PATCH", path, {"embedding": {"url": ""}})
 
     assert api("PATCH", path, {"embedding": None})["embedding"] is None
     again = api("PATCH", path, {"embedding": {"url": embedding["url"], "model": "words-16"}})

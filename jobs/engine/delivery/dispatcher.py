@@ -4,7 +4,7 @@ import concurrent.futures
 import contextlib
 import random
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,7 +46,6 @@ def deliver(seconds: float, go_on: Callable[[], bool] = lambda: True) -> bool:
 class _Round:
     """One run of a worker. `awaited` is the request that it is waiting for."""
 
-    output_id: int
     steps: Steps[None]
     began_at: float
     awaited: Future[Any] | None = None
@@ -87,11 +86,11 @@ class Dispatch:
         self._looked_at, now = time.monotonic(), db_clock.now()
         for output in self._take(self._free(outputs_due(now).filter(which), now), now):
             steps = OutputWorker(output, self._token).run()
-            self._rounds[Output, output.pk] = _Round(output.pk, steps, time.monotonic())
+            self._rounds[Output, output.pk] = _Round(steps, time.monotonic())
         chosen = embeddings_due(now).filter(output__in=Output.objects.filter(which))
         for row in self._take(_one_of_each_model(self._free(chosen, now), now), now):
             steps = EmbeddingWorker(row, self._token).run()
-            self._rounds[Embedding, row.pk] = _Round(row.output_id, steps, time.monotonic())
+            self._rounds[Embedding, row.pk] = _Round(steps, time.monotonic())
 
     def _free(self, due: QuerySet[leases.L], now: datetime) -> list[leases.L]:
         rows = due.exclude(id__among=self._leased(due.model))
@@ -106,8 +105,9 @@ class Dispatch:
     def is_at_work(self) -> bool:
         return bool(self._rounds)
 
-    def serves(self, output_ids: Collection[int]) -> bool:
-        return any(one.output_id in output_ids for one in self._rounds.values())
+    def serves(self, rows: QuerySet[leases.L]) -> bool:
+        """Whether a worker is at work for one of these outputs or embeddings."""
+        return rows.filter(id__among=self._leased(rows.model)).exists()
 
     def has_round_from_before(self, moment: float) -> bool:
         return any(one.began_at < moment for one in self._rounds.values())

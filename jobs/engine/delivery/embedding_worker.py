@@ -6,10 +6,13 @@ It stores each answer at once, so no failure and no interruption has a text embe
 import logging
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from django.db import DatabaseError, InterfaceError
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import Coalesce, Greatest
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import output_secrets, passages, senders
@@ -21,7 +24,7 @@ from jobs.engine.delivery.steps import (
     ending_with,
     stretch,
 )
-from jobs.models import Embedding, Output
+from jobs.models import Delivery, Embedding, Output
 from jobs.models.output import Trouble
 from jobs.outputs.base import Busy, Down, Refused
 from jobs.outputs.embedders.base import Embedder
@@ -33,6 +36,7 @@ _DOCUMENTS_AT_ONCE = 50
 _PASSAGES_AT_ONCE = 500
 # After so many failures in a row, a single text may be what garbles the model's answers.
 FAILURES_BEFORE_SUSPICION = 3
+_SILENT_ELSEWHERE = "It has left another output without an answer."
 
 
 class EmbeddingWorker:
@@ -148,12 +152,27 @@ class EmbeddingWorker:
         is_slow = self._asked_at and time.monotonic() - self._asked_at > STRETCH_SECONDS
         down = Trouble.SILENT if is_slow else Trouble.DOWN
         asked = error.retry_at if isinstance(error, Down) else None
-        self._write(
+        retry_at = next_attempt(embedding.failures + 1, asked, now)
+        is_ours = self._write(
             error=output_secrets.without_settings(reason, output),
             failing_since=embedding.failing_since if embedding.failures else now,
             failures=embedding.failures + 1,
             trouble=Trouble.BUSY if isinstance(error, Busy) else down,
-            retry_at=next_attempt(embedding.failures + 1, asked, now),
+            retry_at=retry_at,
+        )
+        if is_slow and is_ours:
+            self._spare_the_others(now, retry_at)
+
+    def _spare_the_others(self, now: datetime, retry_at: datetime) -> None:
+        """Outputs take turns at a model, so otherwise each would wait out the same silence."""
+        awaited = Delivery.objects.filter(output=OuterRef("output"), awaits_vectors=True)
+        others = Embedding.objects.filter(Exists(awaited), model=self._embedding.model)
+        others.exclude(pk=self._embedding.pk).update(
+            error=_SILENT_ELSEWHERE,
+            failing_since=Coalesce("failing_since", now),
+            failures=Greatest("failures", 1),
+            trouble=Trouble.SILENT,
+            retry_at=Greatest(Coalesce("retry_at", now), retry_at),
         )
 
     def _hold_on(self) -> None:

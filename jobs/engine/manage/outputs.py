@@ -164,9 +164,11 @@ def delete(output: Output, now: datetime) -> None:
 
 @transaction.atomic
 def embed_again(output: Output, now: datetime) -> None:
-    """Has every passage embedded anew, as when a server runs another model under the old name."""
+    """For a server that runs another model under the old name. All its outputs are refilled."""
     if not output.embedding_model:
         raise NotNow("This output has no embedding model.")
-    reindex.for_output("resend", output, now)
-    Output.objects.filter(pk=output.pk).update(revision=uuid.uuid4())
-    embeddings.follow(output, edition=uuid.uuid4().hex)
+    embeddings.replace_model(output)
+    for one in embeddings.sharing_model(output):
+        reindex.for_output("resend", one, now)
+        Output.objects.filter(pk=one.pk).update(revision=uuid.uuid4())
+        embeddings.follow(one)

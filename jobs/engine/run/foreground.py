@@ -126,9 +126,10 @@ def catching_up(job_id: int, dispatch: Dispatch) -> Iterator[None]:
     Embedding.objects.filter(output__jobs=job_id, trouble=Trouble.DOWN).update(retry_at=None)
     while True:
         yield
-        up = list(outputs.living().exclude(_IS_DOWN))
+        up = outputs.living().exclude(_IS_DOWN)
         waited_for = [output.pk for output in up if _has_work_for(job_id, output)]
-        if not (waited_for or dispatch.serves([output.pk for output in up])):
+        working = Embedding.objects.filter(output__in=up).exclude(_MODEL_IS_DOWN)
+        if not (waited_for or dispatch.serves(up) or dispatch.serves(working)):
             return
         dispatch.take_on(Q(pk__in=waited_for))
         if not (dispatch.step(_IDLE_SECONDS) or dispatch.is_at_work):

@@ -11,7 +11,7 @@ def embedder(url: str, model: str, token: str, authority: str) -> Embedder:
     return ServerEmbedder(url, model, token, authority) if url else LocalEmbedder(model)
 
 
-def model_key(url: str, model: str, edition: str) -> str:
+def model_key(url: str, model: str) -> str:
     """What a model's vectors are stored under. Two servers may mean different models by a name."""
-    named = "\n".join([url, model if url else full_name(model), edition])
+    named = "\n".join([url, model if url else full_name(model)])
     return sha256(named.encode()).hexdigest()[:16]
