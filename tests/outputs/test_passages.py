@@ -249,6 +249,21 @@ def test_a_document_whose_passages_are_too_much_for_one_request_still_arrives(we
     assert webhook.state().accepted_bytes < len(webhook.server.calls[0].body) / 2
 
 
+def test_a_huge_document_goes_in_smaller_requests_to_an_output_that_times_out(
+    webhook, crawled, clock
+):
+    crawler = crawled({"/": sections(200)})
+    webhook.server.before = lambda call: (504, {}) if len(call.body) > 70_000 else None
+    webhook.add(passages=True, batch_mb=1)
+    crawler.settle()
+    for _ in range(5):
+        clock.skip(hours=1)
+        crawler.settle()
+        deliver(60)
+    assert max(len(call.body) for call in webhook.server.calls) > 70_000
+    assert len(webhook.bodies()) == 200
+
+
 def test_a_property_gives_way_to_a_passages_field(folder, crawler_of):
     crawler = crawler_of({"/": sections(2, head='<meta name="link" content="by hand">')})
     with sources.editing(crawler.source, timezone.now()):

@@ -41,6 +41,7 @@ logger = logging.getLogger(__name__)
 SPOT_CHECK_EVERY = timedelta(minutes=1)
 
 _WITNESSES = 5
+_SMALL_REQUEST = 2**16
 # The built-in search holds the database's write lock for a whole batch.
 _MOST_FOR_THE_DATABASE = 250
 # In a higher version number, JavaScript and some engines lose digits.
@@ -131,6 +132,12 @@ class OutputWorker:
     def _batch_bytes(self) -> float:
         return min(self.output.batch_mb * 2**20, self.output.accepted_bytes or float("inf"))
 
+    def _request_bytes(self, batch: Sequence[Change]) -> float:
+        """For passages. Failures halve it, since one document may be too much to take in time."""
+        failures = max(self.output.failures, *(change.item.failures for change in batch))
+        halved = max(int(self._batch_bytes) >> min(failures, 20), _SMALL_REQUEST)
+        return min(halved, self._batch_bytes)
+
     def _pack(self, items: Iterable[Item]) -> list[Change]:
         batch, has_put_off = passages.packed(self.output, self._sender, items, self._batch_bytes)
         self._has_put_off |= has_put_off
@@ -158,7 +165,8 @@ class OutputWorker:
             witness = self._witness()
             is_well = not self.output.failures
             first = next(iter(witness), None)
-            shipment = Shipment(self._sender, batch, first, stretch(), is_well, self._batch_bytes)
+            most_bytes = self._request_bytes(batch)
+            shipment = Shipment(self._sender, batch, first, stretch(), is_well, most_bytes)
             flight = self._start(shipment.send)
             reads_ahead = is_well and not flight.done() and self._has_time()
             following = self._next_batch(but=batch) if reads_ahead else []
