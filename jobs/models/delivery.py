@@ -40,7 +40,7 @@ class Delivery(models.Model):
     # The most records that the output may hold of it: one for each passage. It rises before a
     # request and falls after it, so no failure in between can leave a passage behind.
     records = models.IntegerField(db_default=1, editable=False)
-    # The `access` that all those records have, or "" if that is unknown. Null without passages.
+    # The `access` that all those records have, or "" if that is unknown. Null until it matters.
     sent_access = models.CharField(max_length=40, null=True, editable=False)  # noqa: DJ001
     awaits_vectors = models.BooleanField(
         db_default=False,

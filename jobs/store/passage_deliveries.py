@@ -9,6 +9,8 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from jobs.models import Delivery, Output
+from jobs.models.output import Restricted
+from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.store import bulk, deliveries
 from jobs.store.deliveries import Item
 
@@ -19,20 +21,29 @@ def _rows(items: Sequence[Item]) -> QuerySet[Delivery]:
     return Delivery.objects.filter(id__among=[item.delivery_id for item in items])
 
 
-def _is_tracked(item: Item) -> bool:
-    """Whether it is sent as passages, or once was."""
-    return item.document_id is not None and (bool(item.passages) or item.sent_access is not None)
+def is_filtered_out_for_some(output: Output, item: Item) -> bool:
+    return output.restricted == Restricted.FILTERED and item.access != EVERYONE_KEY
 
 
-def announce(items: Sequence[Item]) -> set[str]:
+def _is_tracked(output: Output, item: Item) -> bool:
+    """Whether its `records` and `sent_access` are kept up.
+
+    A restricted document's are even without passages, so that it can stay when a model is added.
+    """
+    is_needed = bool(item.passages) or is_filtered_out_for_some(output, item)
+    return item.document_id is not None and (is_needed or item.sent_access is not None)
+
+
+def announce(output: Output, items: Sequence[Item]) -> set[str]:
     """Before a request: notes what the output may hold if the request gets only half-way.
 
     Returns the keys for which that failed, and which must not be sent.
     """
     changing = [
         item
-        for item in filter(_is_tracked, items)
-        if len(item.passages) > item.records or item.sent_access not in (item.access, "")
+        for item in items
+        if _is_tracked(output, item)
+        and (len(item.passages) > item.records or item.sent_access not in (item.access, ""))
     ]
     if not changing:
         return set()
@@ -49,7 +60,7 @@ def confirm(output: Output, items: Sequence[Item]) -> None:
 
     The built-in search takes a document's words whether or not its vectors are there.
     """
-    notable = [i for i in items if i.is_interim or i.most_records > 1 or _is_tracked(i)]
+    notable = [i for i in items if i.is_interim or i.most_records > 1 or _is_tracked(output, i)]
     current = deliveries.still_current(notable) if notable else []
     outdated = {item.key for item in notable} - {item.key for item in current}
     deliveries.confirm([i for i in items if not (i.is_interim or i.key in outdated)])

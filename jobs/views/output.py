@@ -103,8 +103,8 @@ def output_embed_again(request: HttpRequest, output_id: int) -> HttpResponse:
     output = get_object_or_404(outputs.living(), pk=output_id)
     if request.method != "POST":
         context = {"output": output, "subject": output, "embedding": embedding_of(output)}
-        context["others"] = [one for one in embeddings.sharing_model(output) if one != output]
-        return render(request, "output/embed_again.html", context)
+        others = [one for one in embeddings.sharing_model(output) if one != output]
+        return render(request, "output/embed_again.html", {**context, "others": others})
     try:
         outputs.embed_again(output, db_clock.now())
         note(request, output, "Embed again")

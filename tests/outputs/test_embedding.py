@@ -226,11 +226,25 @@ def test_a_document_that_loses_readers_does_not_wait_for_the_model(share, webhoo
     share.write("edited", 0o600, "Now it is secret.")
     share.write("private", 0o600, "Its readers are the same.")
     share.crawl()
-    assert webhook.access() == {"public": private, "private": private}
+    held = webhook.access()
+    assert held.pop("edited", private) == private  # its rights may have been sent before its text
+    assert held == {"public": private, "private": private}
     model.before = lambda call: None
     share.settle()
     assert webhook.access() == dict.fromkeys(("public", "private", "edited"), private)
     assert_in_step(webhook)
+
+
+def test_restricted_documents_stay_while_an_output_waits_for_its_first_vectors(
+    share, webhook, model
+):
+    webhook.add(restricted="filtered")
+    share.crawl()
+    before = webhook.access()
+    model.before = lambda call: (503, {})
+    webhook.edit(passages=True, restricted="filtered", **model.settings())
+    share.settle()
+    assert (webhook.access(), len(before)) == (before, 2)
 
 
 @pytest.mark.slow

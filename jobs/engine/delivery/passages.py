@@ -10,11 +10,9 @@ from datetime import datetime
 from itertools import islice
 
 from jobs.models import Embedding, Output
-from jobs.models.output import Restricted
 from jobs.outputs import records
 from jobs.outputs.base import Change, Sender
 from jobs.outputs.batching import pack
-from jobs.policy.access.audience import EVERYONE_KEY
 from jobs.policy.content.passages import split
 from jobs.store import db_clock, passage_deliveries, vectors
 from jobs.store.deliveries import Item
@@ -62,7 +60,7 @@ def packed(
     batch = pack(sender, ready, most_bytes)
     if output.is_built_in:
         return batch, False
-    outdated = passage_deliveries.announce([change.item for change in batch])
+    outdated = passage_deliveries.announce(output, [change.item for change in batch])
     return [change for change in batch if change.key not in outdated], has_put_off
 
 
@@ -98,7 +96,7 @@ def _ready(
 
 def _may_be_too_open(output: Output, item: Item) -> bool:
     """Whether its earlier version may have an `access` that lets in people who have lost theirs."""
-    is_restricted = output.restricted == Restricted.FILTERED and item.access != EVERYONE_KEY
+    is_restricted = passage_deliveries.is_filtered_out_for_some(output, item)
     was_sent = item.sent_version > 0 or item.sent_access is not None
     return is_restricted and was_sent and item.sent_access != item.access
 
