@@ -15,9 +15,10 @@ def name_of(requirement):
     return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
 
-def declared():
+def declared(*extras):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    return set(map(name_of, project["dependencies"]))
+    optional = (one for extra in extras for one in project["optional-dependencies"][extra])
+    return set(map(name_of, [*project["dependencies"], *optional]))
 
 
 def test_every_imported_package_is_declared():
@@ -26,7 +27,7 @@ def test_every_imported_package_is_declared():
     assert {"django", "yaml"} < imported
     # Python 3.14 has `compression`, and earlier versions get it from `backports`.
     foreign = imported - {*OURS, *sys.stdlib_module_names, "compression", "backports"}
-    providers, names = packages_distributions(), declared()
+    providers, names = packages_distributions(), declared("embeddings")
     assert {m for m in foreign if names.isdisjoint(map(name_of, providers.get(m, [])))} == set()
 
 

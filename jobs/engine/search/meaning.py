@@ -117,11 +117,11 @@ class _ModelMemory:
         raise MeaningUnavailable(reason)
 
     def _begin(self, embedder: Embedder, text: str) -> Future[bytes]:
-        """A local model that answers late has been loaded by then, so that ends its rest."""
+        """The request outlasts the search's patience. A late answer ends the model's rest."""
 
         def ask() -> bytes:
             with contextlib.closing(embedder):
-                (vector,) = embedder.vectors([text], is_query=True, seconds=ANSWER_SECONDS)
+                (vector,) = embedder.vectors([text], is_query=True, seconds=2 * ANSWER_SECONDS)
             recent = list(self._queries.items())[-_REMEMBERED_QUERIES:]
             self._queries = dict(recent) | {text: vector}
             self._has_answered, self._failure = True, (None, 0.0, "")
