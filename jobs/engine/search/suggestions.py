@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from jobs.policy.search.languages import FUNCTION_WORDS
+from jobs.policy.search.function_words import FUNCTION_WORDS
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.policy.search.tokens import is_unspaced, lowered, words
 from jobs.store.search import fulltext, scores

@@ -8,7 +8,7 @@ from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from jobs.policy.search import typos
-from jobs.policy.search.languages import FUNCTION_WORDS
+from jobs.policy.search.function_words import FUNCTION_WORDS
 from jobs.policy.search.query import Clause, Query, Term, parse_query
 from jobs.policy.search.synonyms import with_synonyms
 from jobs.policy.search.tokens import fold, spellings, words

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
-from jobs.policy.search.languages import (
+from jobs.policy.search.function_words import (
     FUNCTION_WORDS,
     UNSPACED_FUNCTION_WORDS,
     function_words_among,

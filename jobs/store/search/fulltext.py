@@ -10,7 +10,7 @@ from functools import cache
 from operator import add
 from typing import Any, NamedTuple
 
-from django.db import DatabaseError, OperationalError, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 
 from jobs.policy.search.query import Clause, Term
 from jobs.policy.search.scoring import Fields
@@ -23,6 +23,10 @@ _VECTOR_BYTES = 700_000
 # Two rare letters. One keeps a phrase from running from one label into the next. The other starts
 # a second copy of each word of the title, so that titles can be searched without the texts.
 _BREAK, _IN_TITLE = "\u01c1", "\u01c0"
+_PLAINLY = (
+    "SELECT set_config('jit', 'off', TRUE), "
+    "set_config('max_parallel_workers_per_gather', '0', TRUE)"
+)
 
 Columns = tuple[str, str]
 """A document's words in the form that the database stores. They are prepared before any lock."""
@@ -57,11 +61,11 @@ class Matching(NamedTuple):
     def first(self, columns: str, most: int) -> list[tuple[Any, ...]]:
         """Some matches, in the order that costs least."""
         sql = f"SELECT {columns} {self.sql} {self.scanning} LIMIT {most}"
-        return bulk.query(sql, *self.parameters)
+        return _rows_of(sql, *self.parameters)
 
     def best(self, most: int) -> list[int]:
         sql = f"SELECT e.id {self.sql} ORDER BY {self.ranking}, e.id LIMIT {most}"
-        return [pk for (pk,) in bulk.query(sql, *self.parameters, *self.ranking_parameters)]
+        return [pk for (pk,) in _rows_of(sql, *self.parameters, *self.ranking_parameters)]
 
     def holders_among(self, entry_ids: Collection[int]) -> set[int]:
         """Those of these entries that match."""
@@ -69,7 +73,20 @@ class Matching(NamedTuple):
         return {pk for (pk,) in found}
 
     def total(self) -> int:
-        return bulk.query(f"SELECT count(*) {self.sql}", *self.parameters)[0][0]
+        return _rows_of(f"SELECT count(*) {self.sql}", *self.parameters)[0][0]
+
+
+def _rows_of(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    """PostgreSQL takes any rare word for one in 200 entries.
+
+    In a large index it would then start workers and a compiler, which cost more than the search.
+    """
+    if bulk.is_sqlite():
+        return bulk.query(sql, *parameters)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{_PLAINLY}; {sql}", parameters)
+        cursor.nextset()
+        return cursor.fetchall()
 
 
 EVERY_ENTRY = Matching("FROM jobs_searchentry e WHERE TRUE", (), "e.id DESC")
@@ -167,7 +184,8 @@ class Postgres:
 
     def matching(self, all_of: Sequence[AnyOf], unwanted: AnyOf = ()) -> Matching:
         found = Matching(
-            "FROM jobs_searchwords w JOIN jobs_searchentry e USING (id) "
+            # The planner drops a left join that a query does not use.
+            "FROM jobs_searchwords w LEFT JOIN jobs_searchentry e USING (id) "
             "WHERE w.vector @@ %s::tsquery",
             (" & ".join(map(_tsquery, all_of)),),
             "ts_rank(w.vector, %s::tsquery, 1) DESC",
@@ -206,7 +224,7 @@ class Postgres:
 
         Given the condition in the join, the planner would read every entry.
         """
-        found = bulk.query(
+        found = _rows_of(
             f"SELECT id FROM (SELECT e.id {matching.sql} "
             f"ORDER BY {matching.ranking}, e.id OFFSET 0) ranked "
             f"WHERE (SELECT {condition[0]} FROM jobs_searchentry e WHERE e.id = ranked.id) "

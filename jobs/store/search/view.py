@@ -44,8 +44,7 @@ class IndexView:
         for group in groups + [[one] for one in self.filters if one.test != "is"]:
             tests, values = zip(*map(_condition, group), strict=True)
             found = found.where(f"({' OR '.join(tests)})", *chain.from_iterable(values))
-        # “+ 0” keeps the database from reading a whole source in place of the matches.
-        return found.where(bulk.among("e.job_id + 0"), bulk.numbers(self.sources))
+        return found.where(bulk.among("e.job_id"), bulk.numbers(self.sources))
 
     def some(self, all_of: Sequence[AnyOf], most: int, unwanted: AnyOf = ()) -> list[int]:
         return ranking.some(self.visible, self.matching(all_of, unwanted), most)
