@@ -91,7 +91,7 @@ def snippet(text: str, clauses: Sequence[Clause], place: int, earliest: int = 0)
     end = start + WIDTH
     if end < len(text) and (space := text.rfind(" ", end - 30, end)) > 0:
         end = space
-    shown = text[start:end].replace("\n", " · ")
+    shown = " · ".join(filter(None, map(str.strip, text[start:end].split("\n"))))
     before, after = "… " if start > earliest else "", " …" if end < len(text) else ""
     return highlight(before + shown + after, clauses)
 

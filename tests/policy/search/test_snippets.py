@@ -19,7 +19,7 @@ def shown(text, query):
         ("東京都の会議室", "会議", "東京都の[会議]室"),
         ("C, C++ and C#.", "c++ c#", "C, [C++] and [C#]."),
         ("请申请年假。", "如何申请年假", "请[申请年假]。"),
-        ("one\ntwo", "two", "one · [two]"),
+        ("one\n\n  two", "two", "one · [two]"),
     ],
 )
 def test_matches_are_marked_in_the_original_text(text, query, expected):
