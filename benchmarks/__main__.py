@@ -21,7 +21,6 @@ from benchmarks import (
     search_speed,
     share,
     soak,
-    trimming,
     workers,
 )
 
@@ -36,8 +35,6 @@ BENCHMARKS = {
     "screens": screens.run,
     "relevance": relevance.run,
     "search": search_speed.run,
-    "trimming": trimming.run,
-    "trimming-postgres": trimming.run_on_postgres,
     "opensearch": delivery.run_engine,
     "dead-output": delivery.run_dead,
     "idle": idle_tick.run_serve,

@@ -1,8 +1,10 @@
 """Searches in a small index and in one a hundred times its size, on both databases."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import peers
+from benchmarks import peers, trimming
 from benchmarks.made_up_files import SINGULAR, SINGULAR_FILES
 from benchmarks.measure import call_in, postgres_in, print_table, require
 from tests.installation import Installation
@@ -20,11 +22,28 @@ _FOR_TANTIVY = (SINGULAR, "hundredth", "every")
 
 
 def run(folder: Path, pages: int, repeat: int) -> None:
+    """All four indexes are filled first, so that their times are taken close together."""
     sizes, samples = (pages, 100 * pages), 3 * repeat
-    found = [_timings(folder / f"sqlite-{size}", "", size, samples) for size in sizes]
-    for size in sizes:
-        with postgres_in(folder) as server:
-            found.append(_timings(folder / f"postgres-{size}", server.url, size, samples))
+    with postgres_in(folder) as server, ExitStack() as stack:
+        indexes = {
+            (name, size): stack.enter_context(
+                Installation(folder / f"{name}-{size}", DATABASE_URL=url)
+            )
+            for name, url in (("SQLite", ""), ("PostgreSQL", server.url))
+            for size in sizes
+        }
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(_fill, indexes.values(), (size for _, size in indexes)))
+        found = [_timings(installation, samples) for installation in indexes.values()]
+        _print_times(folder, found, sizes, samples)
+        for (name, size), installation in indexes.items():
+            if size == sizes[1]:
+                trimming.compare(installation, name, size, samples)
+
+
+def _print_times(
+    folder: Path, found: list[dict[str, float]], sizes: tuple[int, int], samples: int
+) -> None:
     tantivy = peers.tantivy(folder, sizes[1], samples, _FOR_TANTIVY)
     rows = []
     for label, (query, has_facets) in SEARCHES.items():
@@ -43,11 +62,13 @@ def run(folder: Path, pages: int, repeat: int) -> None:
     )
 
 
-def _timings(folder: Path, url: str, files: int, samples: int) -> dict[str, float]:
-    (share := folder / "share").mkdir(parents=True)
-    with Installation(folder, DATABASE_URL=url) as installation:
-        installation.run("crawl", str(share)).check_returncode()
-        call_in(installation, "big_search", f"fill({files})")
-        found = call_in(installation, "big_search", f"untrimmed_timings({SEARCHES}, {samples})")
+def _fill(installation: Installation, files: int) -> None:
+    (share := installation.folder / "share").mkdir()
+    installation.run("crawl", str(share)).check_returncode()
+    call_in(installation, "big_search", f"fill({files})")
+
+
+def _timings(installation: Installation, samples: int) -> dict[str, float]:
+    found = call_in(installation, "big_search", f"untrimmed_timings({SEARCHES}, {samples})")
     require(all(hits >= SINGULAR_FILES for _, hits in found.values()), "a search found too little")
     return {label: seconds for label, (seconds, _) in found.items()}

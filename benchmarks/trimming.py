@@ -1,9 +1,7 @@
 """A trimmed search against an untrimmed one, over many files under many access rules."""
 
-from pathlib import Path
-
 from benchmarks.made_up_files import WORDS
-from benchmarks.measure import call_in, postgres_in, print_table, require
+from benchmarks.measure import call_in, print_table, require
 from tests.installation import Installation
 
 RULES = 10_000
@@ -11,21 +9,8 @@ RULES = 10_000
 READERS = (1.0, 0.5, 0.1, 0.025, 0.01, 0.001)
 
 
-def run(folder: Path, pages: int, repeat: int) -> None:
-    _compare(folder, "SQLite", "", 100 * pages, repeat)
-
-
-def run_on_postgres(folder: Path, pages: int, repeat: int) -> None:
-    with postgres_in(folder) as server:
-        _compare(folder, "PostgreSQL", server.url, 100 * pages, repeat)
-
-
-def _compare(folder: Path, database: str, url: str, files: int, repeat: int) -> None:
-    (share := folder / "share").mkdir()
-    with Installation(folder, DATABASE_URL=url) as installation:
-        installation.run("crawl", str(share)).check_returncode()
-        call_in(installation, "big_search", f"fill({files})")
-        timings = call_in(installation, "big_search", f"timings({3 * repeat})")
+def compare(installation: Installation, database: str, files: int, samples: int) -> None:
+    timings = call_in(installation, "big_search", f"timings({samples})")
     rows = []
     for word, ((untrimmed, hits), *trimmed) in timings.items():
         require(trimmed[0][1] == hits > 0, f"the first reader did not find all of “{word}”")

@@ -115,6 +115,7 @@ def furnish():
     alerts.review(timezone.now(), is_last_look=True)
     workers.report(now, name=_NAME, queues=["fetch"], started_at=now)
     models.Retention.objects.create(pk=1)
+    models.ReplacedModel.objects.create(first_key="earlier", key="later")
     secret_key.recorded()
     return crawler
 

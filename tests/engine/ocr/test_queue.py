@@ -20,7 +20,7 @@ from jobs.store import documents, leases
 from tests.crawler import counts, within
 from tests.engine.ocr.conftest import recognise, served, site_of
 from tests.pdfs import encoded, pdf, picture, scanned, sheet, shown
-from tests.readers import count_of
+from tests.readers import count_of, searched
 from tests.screen import Screen
 from tests.site import error, html
 
@@ -233,7 +233,7 @@ def test_images_are_read_only_if_the_source_asks(crawled):
     crawler.edit(file_types=[*crawler.source.file_types, "image"])
     crawler.crawl()
     recognise(crawler)
-    assert hits("recognised") == 2
+    assert [hit.elsewhere.total for hit in searched("recognised").hits] == [1]
     assert counts(crawler.crawl({"/": image}))["failed"] == 1
 
 
