@@ -64,7 +64,8 @@ def multiply(times: int) -> str:
         copy_rows(Link, "supports OR child_id = 1", parent_id=moved("parent_id"), child_id=child)
         copy_rows(LogEntry, address=_ADDRESS)
         copy_rows(Delivery, document_id=document, key=key)
-        copy_rows(SearchEntry, id=moved("id"), document_id=document, address=_ADDRESS, key=key)
+        own = {"document_id": document, "address": _ADDRESS, "key": key, "file_key": "NULL"}
+        copy_rows(SearchEntry, "TRUE", id=moved("id"), **own)
         copy(
             "jobs_searchwords", {"rowid": moved("rowid"), "title": "title", "text": "text"}, "TRUE"
         )

@@ -21,10 +21,10 @@ _SCREENS = """
 /sources/1/reports/slowest/ /sources/1/reports/largest/ /sources/1/reports/traps/
 /documents/1/ /documents/500/ /crawls/1/ /log/ /log/?outcome=failed /log/?q=nowhere /schedules/
 /hosts/ /hosts/1/ /hosts/rules/ /quotas/ /outputs/ /outputs/1/ /outputs/1/refused/ /system/
-/system/alerts/ /system/history/ /system/retention/ /search/?q=777 /search/?q=page /metrics
+/system/alerts/ /system/history/ /system/retention/ /search/?q=777 /metrics
 /admin/jobs/document/ /admin/jobs/link/ /admin/jobs/logentry/ /admin/jobs/delivery/
 /api/v1/sources /api/v1/jobs /api/v1/crawls /api/v1/crawls/1/log /api/v1/outputs
-/api/v1/outputs/1/refused /api/v1/sources/1/documents /api/v1/search?q=page
+/api/v1/outputs/1/refused /api/v1/sources/1/documents
 """
 
 

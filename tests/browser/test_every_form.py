@@ -143,7 +143,7 @@ def test_a_form_adds_one_for_each_time_that_it_is_filled_in(tabs, form):
     first.press(twice=True)
     assert (first.has_a_notice(), form.outcome()) == (False, before + 1)
     if form.route in ("tokens", "people"):
-        expect(first.page.locator("code.whole")).to_be_visible()
+        expect(first.page.locator("#secret, #link")).to_be_visible()
 
     first.page.reload()
     assert (first.has_a_notice(), form.outcome()) == (False, before + 1)
