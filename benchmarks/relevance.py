@@ -21,7 +21,7 @@ _TERMS = 300
 _MANUALS = {
     "PostgreSQL": ("postgresql-doc-15/html", "bookindex.html", "dt", "bookindex*"),
     "Python": ("python3/html", "genindex-all.html", "td > ul > li", "genindex*"),
-    "SQLite": ("sqlite3", "keyword_index.html", ".columns li", "*_crossref*"),
+    "SQLite": ("sqlite3", "keyword_index.html", ".lessindent > li", "*_crossref*"),
 }
 
 
