@@ -8,7 +8,7 @@ import pytest
 from django.db.models import Q
 from django.utils import timezone
 
-from jobs.engine.delivery import embedding_worker
+from jobs.engine.delivery import setbacks
 from jobs.engine.delivery.dispatcher import Dispatch, deliver
 from jobs.engine.delivery.output_status import status_of
 from jobs.engine.diagnostics.concerns import concerns
@@ -64,7 +64,7 @@ def test_a_crawl_waits_out_a_silent_model_once_for_all_its_outputs(
     crawled, folder, webhook, model, monkeypatch
 ):
     crawler = crawled(fan(1))
-    monkeypatch.setattr(embedding_worker, "STRETCH_SECONDS", 0)  # so any failure is a slow one
+    monkeypatch.setattr(setbacks, "STRETCH_SECONDS", 0)  # so any failure is a slow one
     model.before = lambda call: (504, {})
     folder.add(passages=True, **model.settings())
     webhook.add(passages=True, **model.settings())

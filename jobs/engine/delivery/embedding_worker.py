@@ -16,19 +16,12 @@ from django.db.models.functions import Coalesce, Greatest
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import output_secrets, passages, senders
-from jobs.engine.delivery.steps import (
-    STRETCH_SECONDS,
-    Steps,
-    Superseded,
-    begin,
-    ending_with,
-    stretch,
-)
+from jobs.engine.delivery.setbacks import setback_of
+from jobs.engine.delivery.steps import Steps, Superseded, begin, ending_with, stretch
 from jobs.models import Delivery, Embedding, Output
 from jobs.models.output import Trouble
-from jobs.outputs.base import Busy, Down, Refused
+from jobs.outputs.base import Refused
 from jobs.outputs.embedders.base import Embedder
-from jobs.policy.common.backoff import next_attempt
 from jobs.store import db_clock, deliveries, leases, passage_deliveries, vectors
 from jobs.store.deliveries import Item
 
@@ -144,24 +137,20 @@ class EmbeddingWorker:
 
     def _failed(self, error: Exception) -> None:
         output, embedding, now = self._output, self._embedding, db_clock.now()
-        reason = output_secrets.full_reason(error, output)
-        reason += "" if reason.endswith((".", "?", "!")) else "."  # screens add a sentence after it
+        setback = setback_of(error, output, embedding.failures + 1, self._asked_at, now)
         if not embedding.failures:
-            told = f"The model of the output {output} failed, and will be tried again: {reason}"
+            told = f"The model of the output {output} failed, and will be tried again: "
+            told += setback.reason
             log_events.tell("embedding_down", told, logging.WARNING, output=output.name)
-        is_slow = self._asked_at and time.monotonic() - self._asked_at > STRETCH_SECONDS
-        down = Trouble.SILENT if is_slow else Trouble.DOWN
-        asked = error.retry_at if isinstance(error, Down) else None
-        retry_at = next_attempt(embedding.failures + 1, asked, now)
         is_ours = self._write(
-            error=output_secrets.without_settings(reason, output),
+            error=setback.stored_reason,
             failing_since=embedding.failing_since if embedding.failures else now,
             failures=embedding.failures + 1,
-            trouble=Trouble.BUSY if isinstance(error, Busy) else down,
-            retry_at=retry_at,
+            trouble=setback.trouble,
+            retry_at=setback.retry_at,
         )
-        if is_slow and is_ours:
-            self._spare_the_others(now, retry_at)
+        if setback.is_slow and is_ours:
+            self._spare_the_others(now, setback.retry_at)
 
     def _spare_the_others(self, now: datetime, retry_at: datetime) -> None:
         """Outputs take turns at a model, so otherwise each would wait out the same silence."""

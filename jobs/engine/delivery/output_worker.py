@@ -18,21 +18,14 @@ from django.db import DatabaseError, InterfaceError
 
 from jobs.engine.core import log_events
 from jobs.engine.delivery import audits, erasing, output_secrets, passages, senders
-from jobs.engine.delivery.steps import (
-    STRETCH_SECONDS,
-    Steps,
-    Superseded,
-    begin,
-    ending_with,
-    stretch,
-)
+from jobs.engine.delivery.setbacks import setback_of
+from jobs.engine.delivery.steps import Steps, Superseded, begin, ending_with, stretch
 from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase
-from jobs.models.output import Trouble
-from jobs.outputs.base import Busy, Change, Down, Overtaken, Refused, Sender
+from jobs.outputs.base import Change, Down, Overtaken, Refused, Sender
 from jobs.outputs.batching import Receipt, Shipment
 from jobs.policy.common import progress_rate
-from jobs.policy.common.backoff import next_attempt, postponed_until
+from jobs.policy.common.backoff import postponed_until
 from jobs.store import db_clock, deliveries, leases
 from jobs.store.deliveries import Item
 
@@ -295,25 +288,21 @@ class OutputWorker:
 
     def _failed(self, error: Exception) -> None:
         output, now = self.output, db_clock.now()
-        reason = output_secrets.full_reason(error, output)
-        reason += "" if reason.endswith((".", "?", "!")) else "."  # screens add a sentence after it
+        setback = setback_of(error, output, output.failures + 1, self._asked_at, now)
         if not output.failures:
-            told = f"The output {output} failed, and will be tried again: {reason}"
+            told = f"The output {output} failed, and will be tried again: {setback.reason}"
             log_events.tell("output_down", told, logging.WARNING, output=output.name)
             if not isinstance(error, Down | OSError):
                 trace = "".join(traceback.format_exception(error))
                 trace = output_secrets.without_secrets(trace, output)
                 logger.error("The output %s failed unexpectedly.\n%s", output, trace)
-        is_slow = time.monotonic() - self._asked_at > STRETCH_SECONDS
-        down = Trouble.SILENT if is_slow else Trouble.DOWN
-        asked = error.retry_at if isinstance(error, Down) else None
         self._write(
-            error=output_secrets.without_settings(reason, output),
+            error=setback.stored_reason,
             error_at=now,
             failing_since=output.failing_since or now,
             failures=output.failures + 1,
-            trouble=Trouble.BUSY if isinstance(error, Busy) else down,
-            retry_at=next_attempt(output.failures + 1, asked, now),
+            trouble=setback.trouble,
+            retry_at=setback.retry_at,
         )
 
     def _write(self, **values: Any) -> None:
