@@ -65,7 +65,7 @@ def multiply(times: int) -> str:
         copy_rows(LogEntry, address=_ADDRESS)
         copy_rows(Delivery, document_id=document, key=key)
         own = {"document_id": document, "address": _ADDRESS, "key": key, "file_key": "NULL"}
-        copy_rows(SearchEntry, "TRUE", id=moved("id"), **own)
+        copy_rows(SearchEntry, id=moved("id"), **own)
         copy(
             "jobs_searchwords", {"rowid": moved("rowid"), "title": "title", "text": "text"}, "TRUE"
         )
