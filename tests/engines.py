@@ -16,8 +16,8 @@ import psycopg
 from tests.installation import eventually, free_port
 
 ABSENT = (
-    "SEARCH_ENGINES does not name a folder made by "
-    "`micromamba create -p FOLDER -c conda-forge opensearch meilisearch postgresql pgvector`."
+    "SEARCH_ENGINES does not name a folder made by `micromamba create -p FOLDER -c conda-forge "
+    "opensearch meilisearch postgresql pgvector seaweedfs`."
 )
 KEY = "a-master-key-for-tests"
 _NOBODY = 65534
