@@ -76,7 +76,7 @@ def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
     ),
 )
 def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
-    """It needs `start_addresses`. Unless it is continuous, no crawl starts."""
+    """It needs `start_addresses` or `kind: database`. Unless it is continuous, no crawl starts."""
     source = ContentSource()
     with history.recording(actor_of(request), source):
         follows = sources.save(source, settings, False, db_clock.now())

@@ -109,6 +109,9 @@ def clean(
             elif name in settings or value != default or not is_same_kind:
                 settings[name] = value
 
+    if kind_named(kind).address_setting:
+        problems.raise_if_any()
+        starts = [kind_named(kind).start_for(settings)]
     before = _destinations(declared, old.settings | stored, saved)
     has_moved = not _destinations(declared, settings | secrets, starts) <= before
     for name in kept.keys() & declared.keys() if has_moved else ():

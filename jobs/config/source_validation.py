@@ -50,10 +50,14 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     stored = ContentSource.objects.get(pk=source.pk) if source.pk else ContentSource()
     saved = [start.address for start in stored.start_addresses.all()] if stored.pk else []
     problems, kind, starts = Problems(), "", saved
-    with problems.under("start_addresses"):
-        known = set(saved)
-        starts = start_addresses.read(given.get("start_addresses", saved), known, is_trusted)
-        kind = start_addresses.kind_of(starts, known, stored.kind)
+    if kind := start_addresses.kind_without_any(given, stored):
+        with problems.under():
+            given = start_addresses.moved_to_setting(kind, given)
+    else:
+        with problems.under("start_addresses"):
+            known = set(saved)
+            starts = start_addresses.read(given.get("start_addresses", saved), known, is_trusted)
+            kind = start_addresses.kind_of(starts, known, stored.kind)
     columns = _identity(stored, given, kind, problems) | _columns(stored, given, kind, problems)
     if not problems:
         columns |= _check_together(stored, kind, columns, problems)
@@ -62,7 +66,9 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     if kind:
         with problems.under():
             own = connector_settings.clean(stored, kind, given, saved, starts)
-        columns |= audiences.clean(stored, kind, columns, bool(own.secrets), problems)
+            starts = start_addresses.in_force(kind, own.settings, starts, saved, is_trusted)
+        logs_in = bool(own.secrets) or kind_named(kind).borrows_credentials(own.settings)
+        columns |= audiences.clean(stored, kind, columns, logs_in, problems)
     if "outputs" in given:
         output_ids = _output_ids(given["outputs"], problems)
     if "rules" in given:

@@ -1,11 +1,15 @@
-"""Reading a source's start addresses, which also decide its kind."""
+"""Reading a source's start addresses, which also decide its kind.
+
+A kind with an `address_setting` has none to type. Its settings give it one.
+"""
 
 from collections.abc import Collection, Sequence
 
 from django.conf import settings
 
-from jobs.config.values import Invalid, Problem
-from jobs.connectors import kind_for, kind_name_for
+from jobs.config.values import Given, Invalid, Problem, Values, invalid
+from jobs.connectors import kind_for, kind_name_for, kind_named, kinds
+from jobs.models import ContentSource
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.limits import variable
 
@@ -58,3 +62,47 @@ def kind_of(addresses: Sequence[str], saved: Collection[str] = (), saved_kind: s
         told = "A source has addresses of one kind. Give the others a source of their own."
         raise Invalid(Problem((), told))
     return names.pop()
+
+
+def kind_without_any(given: Given, stored: ContentSource) -> str:
+    """The name of the kind, if it is one that has no start addresses to type, or else ""."""
+    if typed := _typed(given):
+        name = kind_name_for(typed[0])
+    elif not (name := given.get("kind", "")):
+        name = stored.kind if stored.pk else ""
+    return name if name in kinds() and kind_named(name).address_setting else ""
+
+
+def moved_to_setting(kind: str, given: Given) -> Given:
+    """Takes what was pasted as a start address for the kind's `address_setting`. Raises Invalid.
+
+    A dump gives the stored start address, which has the kind's first scheme, and is passed over.
+    """
+    connector, typed = kind_named(kind), _typed(given)
+    name, stored_start = connector.address_setting, f"{connector.schemes[0]}://"
+    if typed[1:]:
+        raise invalid("start_addresses", "It reads one. Give each other a source of its own.")
+    if not typed or typed[0].startswith(stored_start):
+        return given
+    if given.get(name) not in (None, "", typed[0]):
+        raise invalid("start_addresses", f"The setting {name} says where it is. Give only that.")
+    return {**given, name: typed[0]}
+
+
+def in_force(
+    kind: str, values: Values, typed: list[str], saved: Collection[str], is_trusted: bool
+) -> list[str]:
+    """The typed ones, or the one that the kind's settings give. Raises Invalid."""
+    if not (connector := kind_named(kind)).address_setting:
+        return typed
+    start = connector.start_for(values)
+    try:
+        if not (is_trusted or start in saved):
+            connector.check_permitted(start)
+    except AddressError as error:
+        raise invalid(connector.address_setting, str(error)) from None
+    return [start]
+
+
+def _typed(given: Given) -> list[str]:
+    return [text.strip() for text in given.get("start_addresses", ()) if text.strip()]

@@ -53,6 +53,10 @@ def _checked(name: str, kind: object, others: dict[str, type[Connector]]) -> typ
         raise TypeError("it has its own __init__. Set things up in open instead")
     if not isinstance(kind.traits, Traits):
         raise TypeError("its traits must be a Traits")
+    if kind.traits.has_inventory and not kind.traits.lists_completely:
+        raise ValueError("the trait has_inventory needs lists_completely")
+    if kind.address_setting and kind.address_setting not in kind.settings:
+        raise ValueError("its address_setting is none of its settings")
     if not (isinstance(kind.schemes, tuple) and kind.schemes):
         raise TypeError('its schemes must be a tuple, such as ("notes",)')
     if not all(map(_SCHEME.fullmatch, kind.schemes)):

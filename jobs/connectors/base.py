@@ -3,39 +3,35 @@
 A connector turns an address into bytes or into a listing. It never uses the database.
 """
 
-import re
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Collection, Container, Hashable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
-from types import MappingProxyType
 from typing import Any, ClassVar, Protocol
-from urllib.parse import quote
 
 from django import forms
-from django.conf import settings
 
 from jobs.connectors.rendering import PageRenderer
+from jobs.connectors.results import (
+    FOR_EVERYONE,
+    InventoryPage,
+    denied,
+    download,
+    for_groups,
+    gone,
+    listing,
+)
 from jobs.connectors.trace import Trace
-from jobs.policy.access import identities
-from jobs.policy.access.rules import AccessEntry, AccessList, AccessRule, rule_of, unreadable
-from jobs.policy.addresses.identity import digest
+from jobs.policy.access.rules import unreadable
 from jobs.policy.addresses.urls import AddressError, typed_link, typed_with_scheme
 from jobs.policy.common.connector_traits import Traits
-from jobs.policy.common.limits import Limits, variable
+from jobs.policy.common.limits import Limits
 from jobs.policy.common.masking import without_secrets
-from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import (
-    Absent,
-    Answer,
-    Content,
     Download,
-    ErrorCause,
     Failed,
     Missing,
     NotModified,
-    Page,
-    Read,
     Redirected,
     Result,
     Validators,
@@ -45,7 +41,6 @@ from jobs.policy.politeness.rate_limit import DEFAULT_DELAY
 from jobs.policy.politeness.robots import InForce
 from jobs.policy.profile import Profile
 from jobs.policy.rendering.record import RenderingMode
-from jobs.policy.scope.file_types import declared_type
 
 __all__ = [
     "FOR_EVERYONE",
@@ -55,6 +50,7 @@ __all__ = [
     "Failed",
     "Fetched",
     "Gate",
+    "InventoryPage",
     "Missing",
     "NotModified",
     "Redirected",
@@ -71,91 +67,8 @@ __all__ = [
     "without_secrets",
 ]
 
-# JSON can hold these lone surrogates. The remaining ones stand for bytes that are not UTF-8.
-_HALF_A_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
-
 Fetched = Download | Result
 """What `Connector.fetch` returns."""
-
-
-def download(
-    address: str,
-    body: bytes,
-    stamp: str = "",
-    content_type: str = "",
-    rule: AccessRule | None = None,
-) -> Download:
-    """A document's bytes. Without `content_type`, the ending of its name gives its file type.
-
-    `stamp` is any text that changes when the document does. The next fetch gets it as `known.etag`.
-    `rule` says who may open it, for a kind with the trait `has_permissions`.
-    """
-    content = Content(address, declared_type(content_type, address), body, content_type)
-    return Download(content, Validators(_storable(stamp)), rule=rule)
-
-
-def listing(
-    address: str,
-    files: Mapping[str, str],
-    folders: Iterable[str] = (),
-    rules: Mapping[str, AccessRule] = MappingProxyType({}),
-) -> Read:
-    """All that the folder at `address` holds: each file's name with its stamp, and the subfolders.
-
-    The address of each is the folder's with the name added, escaped. A subfolder's ends in a slash.
-    `rules` says by name who may open each file and subfolder, and under "." the folder itself.
-    """
-    if not address.endswith("/"):
-        raise ValueError("Only a folder has a listing, and a folder’s address ends in a slash.")
-    entries = [
-        Entry(address + _segment(name), stamp=_storable(files[name]), rule=rules.get(name))
-        for name in files
-    ]
-    entries += [Entry(f"{address}{_segment(name)}/", rule=rules.get(name)) for name in folders]
-    entries.sort(key=lambda entry: entry.address)
-    longest = settings.LIMITS.address_length
-    found = Listing(ListingKind.FOLDER, [e for e in entries if len(e.address) <= longest])
-    if too_long := len(entries) - len(found.entries):
-        found.note = (
-            f"Addresses left out for being longer than {longest:,} characters "
-            f"({variable('address_length')}): {too_long:,}."
-        )
-    summary = [(entry.address, entry.stamp, entry.rule and entry.rule.id) for entry in entries]
-    page = Page(listing=found, fingerprint=digest(repr(summary)))
-    return Read(address, page, rule=rules.get("."))
-
-
-def _storable(stamp: object) -> str:
-    """A stamp as text that every database can hold. JSON often gives a number or null instead."""
-    text = "" if stamp is None else str(stamp)
-    return text if text.isprintable() else ascii(text)
-
-
-def _segment(name: str) -> str:
-    if name in ("", ".", ".."):
-        raise ValueError(f"A listing cannot hold the name “{name}”.")
-    errors = "surrogatepass" if _HALF_A_CHARACTER.search(name) else "surrogateescape"
-    return quote(name, safe="", errors=errors)
-
-
-def gone(reason: str) -> Absent:
-    """The server itself says that the document does not exist, so it leaves the index."""
-    return Absent(Answer.GONE, reason)
-
-
-def denied(reason: str) -> Failed:
-    """The server works, and refuses this document or folder. Only administrators then find it."""
-    return Failed(reason, final=True, cause=ErrorCause.DENIED)
-
-
-FOR_EVERYONE = AccessRule()
-
-
-def for_groups(allowed: Iterable[str], but: Iterable[str] = ()) -> AccessRule:
-    """The rule for the members of the groups `allowed`, unless they are in one of `but`."""
-    entries = [AccessEntry(identities.group(name), allows=False) for name in sorted(but)]
-    entries += [AccessEntry(identities.group(name)) for name in sorted(allowed)]
-    return rule_of([AccessList(tuple(entries))])
 
 
 class RequestRefused(Exception):
@@ -200,6 +113,12 @@ class Gate(Protocol):
         again later.
         """
 
+    def upcoming(self, most: int) -> list[str]:
+        """The addresses that are next in line, for a kind that can read several in one go."""
+
+    def may_start_over(self, loses_nothing: bool) -> None:
+        """While a new start loses nothing, a used-up quota postpones the fetch. Not public."""
+
 
 @dataclass(frozen=True)
 class Context:
@@ -227,7 +146,8 @@ class Connector:
     """
 
     label: ClassVar[str]
-    # The schemes of its addresses, such as ("notes",). No two kinds share one.
+    # The schemes of its addresses, such as ("notes",). No two kinds share one. With an
+    # `address_setting`, stored addresses have the first, and the others are those of the setting.
     schemes: ClassVar[tuple[str, ...]]
     # A start address, which the form shows as an example.
     example: ClassVar[str]
@@ -243,6 +163,15 @@ class Connector:
     rare_settings: ClassVar[Collection[str]] = ()
     # The seconds between requests that a new source of a paced kind starts with.
     default_delay: ClassVar[float] = DEFAULT_DELAY
+    # One sentence on what it reads, for the list of kinds.
+    summary: ClassVar[str] = ""
+    # For a kind that has no start addresses to type: the setting that says where its server is.
+    # An address that is pasted as a start address goes there. See `start_for`.
+    address_setting: ClassVar[str] = ""
+    # The form's words for the default audience, where the usual ones would mislead.
+    default_audience: ClassVar[str] = ""
+    # The form's button that shows a few documents before anything is saved.
+    trial_label: ClassVar[str] = "Try the first pages"
 
     context: Context
 
@@ -252,7 +181,12 @@ class Connector:
         self.values: Mapping[str, Any] = defaults | dict(values)
         self.root = root
 
-    # Addresses. Of these methods, only `start_address` may do I/O.
+    @classmethod
+    def borrows_credentials(cls, values: Mapping[str, Any]) -> bool:
+        """Whether it logs in with credentials that are not among its secrets, as the machine's."""
+        return False
+
+    # Addresses. Of these methods, only `start_address` and `check_permitted` may do I/O.
 
     @classmethod
     def read_address(cls, typed: str) -> str:
@@ -264,6 +198,11 @@ class Connector:
         """`read_address` for a start address, which is a folder unless the kind follows links."""
         address = cls.read_address(typed)
         return address if cls.traits.follows_links else address.rstrip("/") + "/"
+
+    @classmethod
+    def start_for(cls, values: Mapping[str, Any]) -> str:
+        """With an `address_setting`, the one start address that these valid settings give."""
+        raise NotImplementedError
 
     @classmethod
     def check_permitted(cls, address: str) -> None:
@@ -310,6 +249,15 @@ class Connector:
         """Reads one document or one folder. Any exception counts as `Failed`.
 
         `known.etag` is the stamp of the last download, or "" if the document must be downloaded.
+        """
+        raise NotImplementedError
+
+    def inventory(
+        self, start: str, cursor: str, gate: Gate
+    ) -> AsyncGenerator[InventoryPage | Failed, None]:
+        """With the trait `has_inventory`: yields all documents under a start address, in pages.
+
+        `cursor` is that of the page after which to go on, or "". `fetch` then gets no folders.
         """
         raise NotImplementedError
 

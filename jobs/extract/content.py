@@ -1,8 +1,11 @@
 """From a response's bytes to a `Page`, whatever the file type."""
 
+import contextlib
 import json
 import re
 from urllib.parse import unquote
+
+from ada_url import URL
 
 from jobs.extract import crawled
 from jobs.extract.containers import CONTAINER_TYPES
@@ -12,7 +15,7 @@ from jobs.extract.html import extract_html
 from jobs.extract.listings import read_listing
 from jobs.extract.real_types import is_binary, real_type, stored_type
 from jobs.policy.addresses.identity import digest
-from jobs.policy.addresses.urls import path_of, resolve
+from jobs.policy.addresses.urls import is_web, path_of, resolve
 from jobs.policy.common.decoding import decode
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
@@ -32,6 +35,7 @@ _CANONICAL = re.compile(r"""<([^>]*)>[^,<]*;\s*rel=["']?canonical""", re.IGNOREC
 _FILE_NAME = re.compile(r"""filename\*?=(?:utf-8''|")?([^";]+)""", re.IGNORECASE)
 _OTHER_TYPE = WhyNoText("Files of its type are not read", is_damaged=False)
 _LONGEST_TITLE = 1000
+_LONGEST_URL = 2000  # PostgreSQL cannot index much more
 _MOST_LEFT_OUT = 200_000
 
 Extracted = Page | Absent | Failed
@@ -61,14 +65,33 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
         if page.canonical and "nofollow" not in tags:
             page.links.append(page.canonical)
     page.crawled |= crawled.gathered(crawled.of_headers(content.headers))
+    page.crawled |= crawled.gathered((f"field:{name}", value) for name, value in content.fields)
     page.crawled["file:type"] = [file_type]
     page.properties, reasons = managed(page.crawled, reading.mappings)
     page.title = page.properties.pop("title", "")[:_LONGEST_TITLE]
-    facts = [page.title, page.properties, *((s.key, s.name, s.pages) for s in page.scans)]
+    facts: list[object] = [
+        page.title,
+        page.properties,
+        *((s.key, s.name, s.pages) for s in page.scans),
+    ]
+    if content.url:
+        page.url, reasons = _web_address(content.url, reasons)
+        facts.append(page.url)
     page.fingerprint = digest(json.dumps(facts, sort_keys=True) + page.structure + page.text)
     page.note = " ".join([page.note, *reasons]).strip()
     _limit_links(page, limits)
     return page
+
+
+def _web_address(url: str, reasons: list[str]) -> tuple[str | None, list[str]]:
+    """It becomes a link in search results, so `javascript:` and its like are left out."""
+    with contextlib.suppress(ValueError):
+        parsed = URL(url)
+        parsed.username = parsed.password = ""
+        if is_web(parsed.href) and len(parsed.href) <= _LONGEST_URL:
+            return parsed.href, reasons
+    told = f"no http:// or https:// address of up to {_LONGEST_URL:,} characters"
+    return None, [*reasons, f"Its url is not used, since it is {told}."]
 
 
 def _file_type(content: Content, reading: ExtractOptions) -> str:
@@ -77,12 +100,15 @@ def _file_type(content: Content, reading: ExtractOptions) -> str:
     if reading.follows_links:
         name = _name(content)
         return real_type(content.file_type or member_type("", name), name, content.body)
-    return stored_type(content.file_type, unquote(path_of(content.address)), content.body)
+    path = content.name or unquote(path_of(content.address))
+    return stored_type(content.file_type, path, content.body)
 
 
 def _parsed(
     content: Content, file_type: str, reading: ExtractOptions, limits: Limits
 ) -> ParsedFile | Failed:
+    if content.why_unread:
+        return by_name(WhyNoText(content.why_unread))
     if file_type == "other":
         return by_name(_OTHER_TYPE)
     if content.unread_size is not None:
@@ -126,6 +152,8 @@ def _read(
 
 
 def _name(content: Content) -> str:
+    if content.name:
+        return content.name
     given = _FILE_NAME.search(" ".join(content.header("content-disposition")))
     return unquote(given[1] if given else path_of(content.address).rpartition("/")[2])
 

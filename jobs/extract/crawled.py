@@ -18,7 +18,10 @@ from jobs.policy.content.properties import Crawled
 
 Found = Iterator[tuple[str, str]]
 
-PREFIXES = ("html:", "meta:", "og:", "jsonld:", "microdata:", "feed:", "header:", "file:", "css:")
+PREFIXES = (
+    *("html:", "meta:", "og:", "jsonld:", "microdata:", "feed:"),
+    *("header:", "file:", "field:", "css:"),
+)
 
 _MOST_NAMES, _MOST_VALUES = 300, 100
 _LONGEST_NAME, _LONGEST_VALUE = 100, 2000

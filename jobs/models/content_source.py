@@ -186,7 +186,8 @@ class ContentSource(models.Model):
     @property
     def has_credentials(self) -> bool:
         login = getattr(self, "login", None)
-        return bool(self.sealed_secrets or (login and login.has_credentials))
+        has_own = bool(self.sealed_secrets or (login and login.has_credentials))
+        return has_own or kind_named(self.kind).borrows_credentials(self.settings)
 
     @property
     def audience_in_force(self) -> SourceAudience:

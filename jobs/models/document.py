@@ -294,6 +294,11 @@ class DocumentText(models.Model):
     structure = models.TextField(blank=True, db_default="")
     # The `policy.content.results.EXTRACTION` that it was read with.
     extraction = models.PositiveSmallIntegerField(db_default=0)
+    # The web address that people open it by, if its source gives one for each document.
+    url = models.TextField(null=True, blank=True)  # noqa: DJ001
+
+    class Meta:
+        indexes = [models.Index(fields=["url"], condition=Q(url__isnull=False), name="with_url")]
 
     def __str__(self) -> str:
         return self.title

@@ -20,6 +20,7 @@ class Link(models.Model):
             (LinkKind.ITEM.value, "feed item"),
             (LinkKind.SITEMAP.value, "sitemap"),
             (LinkKind.ROBOTS.value, "named in robots.txt"),
+            (LinkKind.SHARD.value, "shard"),
         ]
     )
     changes_server = models.BooleanField()

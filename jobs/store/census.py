@@ -79,7 +79,8 @@ def of_last_checks(job_id: int, are_listed: bool, now: datetime) -> list[tuple[f
     everything = documents.of_job(job_id)
     indexed = everything.filter(indexed=True, checked_at__isnull=False)
     if are_listed:  # a file is as fresh as the listing of its folder
-        oldest = everything.filter(state=State.LISTING).aggregate(at=Min("checked_at"))["at"]
+        unstamped = everything.filter(state=State.LISTING, listed_stamp="")
+        oldest = unstamped.aggregate(at=Min("checked_at"))["at"]
         return [(oldest.timestamp(), indexed.count())] if oldest else []
     counts: dict[float, int] = defaultdict(int)
     for hour, count in _by_hour("checked_at", indexed):

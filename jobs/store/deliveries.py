@@ -217,7 +217,7 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     yield from (Item(**row) for row in rows if row["document_id"] is None)
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
     texts = Document.objects.filter(content__isnull=False).values_list(
-        *("id", "job_id", "address", "rule_id", "job__source"),
+        *("id", "job_id", "address", "rule_id", "job__source", "content__url"),
         *("content__title", "content__text", "content__structure", "content__properties"),
         "job__source__name",
     )
@@ -227,10 +227,10 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     audiences = {source.pk: source.audience_in_force for source in sources}
     for start in range(0, len(ids), _TEXTS_AT_ONCE):
         some = texts.filter(id__among=ids[start : start + _TEXTS_AT_ONCE])
-        for pk, job_id, address, rule_id, source_id, *content in some.iterator(chunk_size=20):
+        for pk, job_id, address, rule_id, source_id, url, *content in some.iterator(chunk_size=20):
             names = ("title", "text", "structure", "properties", "source")
             stored = dict(zip(names, content, strict=True))
-            opened = guarded.display_address(connectors[source_id], address)
+            opened = url or guarded.display_address(connectors[source_id], address)
             stored |= {"rule_id": rule_id, "access": audiences[source_id].access_key(rule_id)}
             if output.gets_restricted or stored["access"] == EVERYONE_KEY:
                 yield Item(**by_document[pk] | stored, job_id=job_id, address=opened)

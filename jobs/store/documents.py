@@ -18,7 +18,7 @@ from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
 # What `DocumentText` stores of a `Page`.
-_PLAIN_COLUMNS = ("title", "text", "link_text", "is_closed", "structure", "extraction")
+_PLAIN_COLUMNS = ("title", "text", "link_text", "is_closed", "structure", "extraction", "url")
 TEXT_COLUMNS = ("properties", *_PLAIN_COLUMNS)
 
 

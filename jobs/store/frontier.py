@@ -125,44 +125,48 @@ def due_on_host(
     if crawl.is_continuous:
         conditions["next_check_at"] = ("due_at IS NULL AND next_check_at IS NOT NULL", [])
     probes = bulk.query(
-        "SELECT -id, address, generation, '', '', rendering, 0, 0, NULL, NULL "
+        "SELECT -id, address, generation, '', '', rendering, '', NULL, NULL, 0, 0, NULL "
         "FROM jobs_notfoundprobe WHERE job_id = %s AND host_id = %s "
         f"AND wanted_at IS NOT NULL AND NOT {bulk.among('-id')} AND NOT {bulk.among('quota_key')}",
         *(crawl.job_id, host_id, bulk.numbers(taken), bulk.numbers(used_up)),
     )
-    lines = [_as_documents(probes, generation)]
+    lines = [[_as_document(row, crawl, generation) for row in probes]]
     for column, (condition, parameters) in conditions.items():
         rows = bulk.query(
-            "SELECT id, address, generation, etag, last_modified, rendering, tries, failed_crawls, "
-            f"due_at, {column if crawl.is_continuous else 'NULL'} "
+            "SELECT id, address, generation, etag, last_modified, rendering, listed_stamp, "
+            f"checked_at, {column}, tries, failed_crawls, due_at "
             f"FROM jobs_document WHERE in_scope AND {condition} AND job_id = %s AND host_id = %s "
             f"AND {column} <= %s AND NOT {bulk.among('id')} AND NOT {bulk.among('quota_key')} "
             f"ORDER BY {column}, id LIMIT %s",
             *parameters,
             *(crawl.job_id, host_id, adapt(now), bulk.numbers(taken), bulk.numbers(used_up), most),
         )
-        lines.append(_as_documents(rows, generation))
+        lines.append([_as_document(row, crawl, generation) for row in rows])
     random.shuffle(lines)  # a slow host gets one request a turn, so no line may always lead
     mixed = [document for row in zip_longest(*lines) for document in row if document]
     return sorted(mixed, key=lambda document: not document.at_once)[:most]
 
 
-def _as_documents(rows: Iterable[tuple[Any, ...]], generation: int) -> list[DueDocument]:
-    """Builds the documents. Validators from an earlier generation do not hold."""
-    return [
-        DueDocument(
-            pk,
-            address,
-            Validators(etag, date, None, rendering)
-            if read == generation
-            else Validators(rendering=rendering, is_outdated=True),
-            tries if due_at else 0,
-            failed_crawls,
-            is_at_once(due_at),
-            since and since.replace(tzinfo=since.tzinfo or UTC),
-        )
-        for pk, address, read, etag, date, rendering, tries, failed_crawls, due_at, since in rows
-    ]
+def _as_document(row: tuple[Any, ...], crawl: Crawl, generation: int) -> DueDocument:
+    """Validators from an earlier generation do not hold."""
+    pk, address, read, etag, date, rendering, listed, checked_at, since, tries, failed, due_at = row
+    holds, since = read == generation, _aware(since)
+    known = Validators(
+        etag if holds else "",
+        date if holds else "",
+        rendering=rendering,
+        is_outdated=not holds,
+        listed=listed,
+        earlier=etag,
+        checked_at=_aware(checked_at),
+        due_at=since,
+    )
+    tries, since = tries if due_at else 0, since if crawl.is_continuous else None
+    return DueDocument(pk, address, known, tries, failed, is_at_once(due_at), since)
+
+
+def _aware(moment: datetime | None) -> datetime | None:
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def next_due(crawl: Crawl, host_id: int, used_up: Collection[int]) -> datetime | None:

@@ -113,6 +113,12 @@ def children(parent_ids: Collection[int]) -> QuerySet[Document]:
     return Document.objects.filter(pk__in=own.values("child"))
 
 
+def parents(child_ids: Collection[int]) -> QuerySet[Document]:
+    """The documents that link to these."""
+    inwards = Link.objects.filter(child__among=child_ids)
+    return Document.objects.filter(pk__in=inwards.values("parent"))
+
+
 def ends(parent_ids: Collection[int]) -> dict[tuple[int, bool], list[int]]:
     """The ids that these pages link to, by the link's kind and whether it changes server."""
     found = defaultdict(list)

@@ -16,7 +16,7 @@ from jobs.store import access_rules, bulk
 def audiences() -> dict[int, SourceAudience]:
     """The audience in force, by job id."""
     sources = ContentSource.objects.select_related("login", "job").only(
-        *("kind", "audience", "readers", "sealed_secrets", "job__id"),
+        *("kind", "audience", "readers", "settings", "sealed_secrets", "job__id"),
         *("login__method", "login__sealed_secrets"),
     )
     return {source.job.pk: source.audience_in_force for source in sources.filter(job__isnull=False)}

@@ -41,6 +41,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
     content = DocumentText.objects.filter(document=document).first()
     key = output_key(job.source.uuid, document.key)
     opened = guarded.display_address(job.source.connector, document.address)
+    opened = (content and content.url) or opened
     context = {
         "job": job,
         "web_address": opened if is_web(opened) else "",

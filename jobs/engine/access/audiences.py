@@ -43,6 +43,8 @@ def in_words(source: ContentSource) -> str:
 def default_in_words(source: ContentSource, kind_name: str) -> str:
     """What it means to choose no audience, for the stored source as one of this kind."""
     kind = kind_named(kind_name)
+    if kind.default_audience:
+        return kind.default_audience
     if kind.traits.has_permissions:
         return "The default: whoever can open each document at its source"
     needs_secret = any(isinstance(f, Secret) and f.required for f in kind.settings.values())

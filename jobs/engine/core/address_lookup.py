@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from jobs.connectors import guarded, kind_for
 from jobs.engine.core.profiles import profile_of
-from jobs.models import CrawlRule, Document, HostCount, Job, StartAddress
+from jobs.models import CrawlRule, Document, DocumentText, HostCount, Job, StartAddress
 from jobs.policy.addresses.urls import (
     AddressError,
     name_of,
@@ -104,7 +104,10 @@ def find(
         for job in jobs.order_by("source__name")
     ]
     known = _documents(found, visible)
+    by_url = _opened_at(address, visible)
     for n, (job, own, _) in enumerate(found):
+        if job.pk not in known and (document := by_url.get(job.pk)):
+            found[n], known[job.pk] = AddressMatch(job, document.address, None), document
         may_differ = job.pk not in known and job.source.traits.ignores_case
         if may_differ and (document := _in_other_capitals(job, own)) and visible.sees(document):
             found[n], known[job.pk] = AddressMatch(job, document.address, None), document
@@ -147,6 +150,13 @@ def _documents(found: list[AddressMatch], visible: Trimming) -> dict[int, Docume
         for document in Document.objects.filter(job__among=ids, key=key)
         if visible.sees(document)
     }
+
+
+def _opened_at(url: str, visible: Trimming) -> dict[int, Document]:
+    """By job id, the first document that its source gives this web address."""
+    texts = DocumentText.objects.filter(url=url).values("document")
+    rows = visible.rows(Document.objects.filter(pk__in=texts)).order_by("-indexed", "id")
+    return {document.job_id: document for document in list(rows[:_MOST_ORIGINS])[::-1]}
 
 
 def _in_other_capitals(job: Job, address: str) -> Document | None:

@@ -25,6 +25,7 @@ from jobs.store.search import entries
 _LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
 _OF_THE_DOCUMENT = ["host", "key", "rule_id", "address"]
 _CHANGES = (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED)
+_MOST_PROBLEMS = 10
 
 
 class UnitOfWork:
@@ -137,7 +138,7 @@ class UnitOfWork:
 
     def report(self, problem: str) -> None:
         if (crawl := self.unfinished) and problem not in crawl.problems:
-            crawl.problems.append(problem)
+            crawl.problems = [*crawl.problems, problem][:_MOST_PROBLEMS]
 
     def output_key(self, document_key: int) -> str:
         return deliveries.output_key(self.job.source.uuid, document_key)

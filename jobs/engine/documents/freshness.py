@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.models import Document, Job, Survey
-from jobs.policy.addresses.urls import parent_of
+from jobs.models import Document, Job, Link, Survey
 from jobs.policy.content.results import Answer
 from jobs.policy.profile import Profile
 from jobs.policy.scheduling import check_budget, recrawl
@@ -18,7 +17,7 @@ from jobs.policy.scheduling.check_history import (
     with_check,
 )
 from jobs.policy.scheduling.recrawl import Intervals, NextCheck
-from jobs.store import documents
+from jobs.store import links
 
 
 def history_of(document: Document, job: Job) -> ChangeHistory | None:
@@ -115,10 +114,10 @@ def next_check(document: Document, job: Job, intervals: Intervals, profile: Prof
 
 
 def _is_as_listed(document: Document) -> bool:
-    """Whether the document is a file whose changes would show in its folder's listing."""
+    """Whether the document's changes would show in its folder's listing."""
     is_settled = bool(document.etag) or document.answer == Answer.GONE
-    is_file = not document.address.endswith("/")
-    return is_file and is_settled and document.etag == document.listed_stamp
+    has_a_stamp = bool(document.listed_stamp) or not document.address.endswith("/")
+    return has_a_stamp and is_settled and document.etag == document.listed_stamp
 
 
 def last_checks(found: Sequence[Document], job: Job) -> dict[int, datetime | None]:
@@ -129,21 +128,22 @@ def last_checks(found: Sequence[Document], job: Job) -> dict[int, datetime | Non
     times = {document.pk: document.checked_at for document in found}
     if not job.source.traits.lists_completely:
         return times
-    key_of = job.source.identity.key
-    files = [(d, key_of(parent_of(d.address))) for d in found if _is_confirmed_by_listings(d)]
-    folders = documents.of_job(job.pk).filter(
-        key__among={key for _, key in files}, answer=Answer.FOLDER
-    )
-    listed = {
-        key: check.at
-        for key, recent in folders.values_list("key", "recent_checks")
-        for check in checks_in(recent)
-        if check.finding != Finding.FAILED
-    }
-    for file, key in files:
-        if file.checked_at and key in listed:
-            times[file.pk] = max(file.checked_at, listed[key])
-    return times
+    listed = _last_listed(found)
+    return {pk: at and max(at, listed.get(pk, at)) for pk, at in times.items()}
+
+
+def _last_listed(found: Sequence[Document]) -> dict[int, datetime]:
+    """By id, when a listing last showed each unchanged. That of a folder's stamp counts too."""
+    if not (ids := [document.pk for document in found if _is_confirmed_by_listings(document)]):
+        return {}
+    folders = list(links.parents(ids).filter(answer=Answer.FOLDER))
+    times = _last_listed(folders)
+    for folder in folders:
+        for check in checks_in(folder.recent_checks):
+            if check.finding != Finding.FAILED:
+                times[folder.pk] = max(check.at, times.get(folder.pk, check.at))
+    named = Link.objects.filter(child__among=ids).values_list("child", "parent")
+    return {child: times[parent] for child, parent in named if parent in times}
 
 
 def _is_confirmed_by_listings(document: Document) -> bool:

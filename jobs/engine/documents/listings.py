@@ -11,11 +11,10 @@ from django.db.models import Q
 from jobs.connectors import connector_of
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
-from jobs.engine.documents import feed_dates, freshness, permissions, removals, transitions
+from jobs.engine.documents import feed_dates, freshness, permissions, removals, shards, transitions
 from jobs.engine.documents.link_discovery import Outlinks
 from jobs.models import ContentSource, Document, Link
 from jobs.models.job import ChoreKind
-from jobs.policy.addresses.urls import parent_of
 from jobs.policy.content.listing import Entry, Listing, ListingKind
 from jobs.policy.content.results import READABLE, Answer, Validators
 from jobs.policy.scope.crawl_rules import CrawlSetting
@@ -27,12 +26,15 @@ KINDS = {
     ListingKind.SITEMAP_INDEX: (Answer.SITEMAP, LinkKind.SITEMAP, "It is a sitemap index"),
     ListingKind.FEED: (Answer.FEED, LinkKind.ITEM, "It is a feed"),
     ListingKind.FOLDER: (Answer.FOLDER, LinkKind.LINK, "It is a folder"),
+    ListingKind.SHARDS: (Answer.FOLDER, LinkKind.SHARD, "It is a folder"),
 }
 NOT_IN_ITS_FOLDER = "It is no longer in its folder."
 
 
 def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, int]) -> None:
     """Applies listings, given by document id. Pass a listing that has gone as an empty one."""
+    if work.profile.traits.has_inventory:
+        shards.follow(work, listings, ids)
     for kind in {listing.kind for listing in listings.values()}:
         of_kind = {pk: listing for pk, listing in listings.items() if listing.kind == kind}
         entries = {
@@ -42,7 +44,7 @@ def apply(work: UnitOfWork, listings: Mapping[int, Listing], ids: Mapping[str, i
             if entry.address in ids
         }
         whole = [pk for pk, listing in of_kind.items() if listing.complete]
-        if kind == ListingKind.FOLDER:
+        if kind in (ListingKind.FOLDER, ListingKind.SHARDS):
             relisted = permissions.listed(work, entries)
             work.flush()
             _make_due(work, relisted)
@@ -184,8 +186,7 @@ def _validators(document: Document) -> Validators:
 
 
 def list_folders_of(work: UnitOfWork, missing: Sequence[Document]) -> None:
-    keys = {work.profile.scope.identity.key(parent_of(document.address)) for document in missing}
-    folders = documents.of_job(work.job.pk).filter(key__among=keys, failed_crawls=0)
+    folders = links.parents([document.pk for document in missing]).filter(failed_crawls=0)
     _make_due(work, list(folders.values_list("id", flat=True)))
 
 

@@ -77,17 +77,19 @@ def distrust_listings(work: UnitOfWork, files: Sequence[Document]) -> None:
     for file in files:
         file.listed_stamp = ""
     work.flush()
-    keys = {work.profile.scope.identity.key(parent_of(file.address)) for file in files}
-    documents.of_job(work.job.pk).filter(key__among=keys, answer=Answer.FOLDER).update(etag="")
+    ids = [file.pk for file in files]
+    while ids:  # a folder that has a stamp is listed only if the folder above it is
+        (folders := links.parents(ids).filter(answer=Answer.FOLDER)).update(etag="")
+        ids = list(folders.exclude(listed_stamp="").values_list("id", flat=True))
 
 
 def follow_held(work: UnitOfWork, held: Sequence[Document]) -> None:
     """Narrows the held files that no listing names, since no listing gives their rules either.
 
     Each takes on the rule of its nearest folder that is still listed. If it has been moved, it
-    takes on that of its new place too.
+    takes on that of its new place too. The folders of an inventory have no rules to take on.
     """
-    if not (held and work.profile.traits.has_permissions):
+    if not (held and work.profile.traits.has_permissions) or work.profile.traits.has_inventory:
         return
     key_of = cache(work.profile.scope.identity.key)
     ways = {file.pk: [key_of(folder) for folder in _folders_above(file.address)] for file in held}

@@ -17,7 +17,7 @@ from django.db import connection
 
 from jobs.engine.core import rulebook
 from jobs.engine.core.profiles import paces_at_work, profile_of
-from jobs.engine.fetch import checkpoint
+from jobs.engine.fetch import checkpoint, inventory_listings
 from jobs.engine.fetch.host_allocation import HostAllocator
 from jobs.engine.fetch.host_slot import HostSlot, TurnResources
 from jobs.engine.fetch.job_queue import JobQueue
@@ -266,7 +266,11 @@ class Turn:
         if key not in self._pipelines:
             profile = profile_of(job)
             parts = site_parts.read(job.pk) if profile.reading.may_render else None
-            self._pipelines[key] = Pipeline(profile, self._extractor, job.cookies, None, key, parts)
+            has_inventory = profile.traits.has_inventory
+            kept = inventory_listings.kept_for(job.pk, key) if has_inventory else None
+            self._pipelines[key] = Pipeline(
+                profile, self._extractor, job.cookies, None, key, parts, kept
+            )
         return self._pipelines[key]
 
     def _refill(self, slot: HostSlot, queue: JobQueue, now: datetime) -> None:

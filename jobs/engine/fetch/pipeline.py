@@ -7,8 +7,7 @@ and saves the result in `engine.fetch.save`.
 import asyncio
 import logging
 import traceback
-from collections.abc import AsyncIterator, Hashable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,10 +15,12 @@ from typing import Any
 from django.conf import settings
 
 from jobs.connectors import connector_of, guarded
-from jobs.connectors.base import Context, Fetched, Gate, RequestRefused, Ticket
+from jobs.connectors.base import Context, Fetched, Gate, RequestRefused
 from jobs.connectors.rendering import PageAccess
 from jobs.connectors.trace import Trace
+from jobs.engine.fetch.inventory_listings import Inventories, InventoryListings
 from jobs.engine.fetch.page_rendering import PageRendering
+from jobs.engine.fetch.timed_gate import TimedGate
 from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait
 from jobs.extract.extractor import Extractor
 from jobs.models import Host
@@ -52,42 +53,6 @@ logger = logging.getLogger(__name__)
 _LONGEST_REASON = 1000
 
 
-class _TimedGate:
-    """A gate that stops a fetch's timeout while the fetch only waits for the pace or a quota.
-
-    The timeout starts afresh whenever a request begins or ends.
-    """
-
-    def __init__(self, gate: Gate, timeout: asyncio.Timeout) -> None:
-        self._gate, self._timeout = gate, timeout
-        self._asked = self._admitted = 0
-
-    @property
-    def can_repeat_soon(self) -> bool:
-        return self._gate.can_repeat_soon
-
-    @asynccontextmanager
-    async def request(self, address: str) -> AsyncIterator[Ticket]:
-        self._count(asked=1)
-        try:
-            async with self._gate.request(address) as ticket:
-                self._count(admitted=1)
-                try:
-                    yield ticket
-                finally:
-                    self._admitted -= 1
-        finally:
-            self._count(asked=-1)
-
-    def _count(self, asked: int = 0, admitted: int = 0) -> None:
-        self._asked += asked
-        self._admitted += admitted
-        only_waits = self._asked and not self._admitted
-        deadline = asyncio.get_running_loop().time() + last_resort_seconds()
-        with suppress(RuntimeError):  # the fetch has timed out or ended
-            self._timeout.reschedule(None if only_waits else deadline)
-
-
 class Pipeline:
     """One source's open connector, wrapped in the checks that apply to every kind of source."""
 
@@ -99,6 +64,7 @@ class Pipeline:
         trace: Trace | None = None,
         crawl: Hashable | None = None,
         parts: Parts | None = None,
+        inventories: Inventories | None = None,
     ) -> None:
         self.profile = profile
         self._connector = connector = connector_of(profile)
@@ -106,6 +72,7 @@ class Pipeline:
         self._prefixes = tuple(f"{scheme}://" for scheme in connector.schemes)
         self._context = Context(profile, settings.LIMITS, db_clock.now, cookies or {}, trace, crawl)
         self._parts = parts or Parts()
+        self._listings = InventoryListings(connector, inventories)
         self._rendering: PageRendering | None = None
         # A link may lead to any server, and a connector gives its secrets to all that it asks.
         self._guards_secrets = bool(guarded.secrets(connector))
@@ -168,7 +135,9 @@ class Pipeline:
         if self.profile.traits.has_login:
             return await self._connector.fetch(address, known, gate)
         async with asyncio.timeout(last_resort_seconds()) as timeout:
-            return await self._connector.fetch(address, known, _TimedGate(gate, timeout))
+            is_listed = self.profile.traits.has_inventory and address.endswith("/")
+            fetch = self._listings.fetch if is_listed else self._connector.fetch
+            return await fetch(address, known, TimedGate(gate, timeout))
 
     async def read(self, download: Download, known: Validators, access: PageAccess) -> Result:
         """Extracts a download, and renders it if it is a page that needs that. Raises Postponed."""
@@ -252,8 +221,10 @@ class Pipeline:
             identity = self.profile.scope.identity
             if named != address and identity.of(named) != identity.of(address):
                 raise ValueError("The result must have the address that fetch was given.")
-        if isinstance(fetched, NotModified) and not (known.etag or known.last_modified):
-            raise ValueError("NotModified is no answer while known.etag is empty.")
+        if isinstance(fetched, NotModified):
+            stamp = known.earlier if fetched.is_out_of_reach else known.etag
+            if not (stamp or known.last_modified):
+                raise ValueError("NotModified is no answer while known.etag is empty.")
         if isinstance(fetched, Download):
             if len(fetched.content.body) <= limits.body_bytes:
                 return fetched

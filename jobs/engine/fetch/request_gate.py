@@ -7,6 +7,7 @@ queue. If a wait is too long, it raises `Postponed`.
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
+from itertools import islice
 
 from jobs.connectors.base import RequestRefused
 from jobs.engine.fetch.job_queue import JobQueue
@@ -39,10 +40,17 @@ class RequestGate:
         self._reservations = reservations
         self._is_document = not for_robots
         self._is_first = True
+        self._may_start_over = False
 
     @property
     def can_repeat_soon(self) -> bool:
         return self._throttle.gap <= LONGEST_WAIT.total_seconds()
+
+    def upcoming(self, most: int) -> list[str]:
+        return []
+
+    def may_start_over(self, loses_nothing: bool) -> None:
+        self._may_start_over = loses_nothing
 
     @asynccontextmanager
     async def request(self, address: str) -> AsyncIterator[RequestTicket]:
@@ -105,8 +113,11 @@ class CrawlGate(RequestGate):
         super().__init__(throttle, reservations, for_robots)
         self._queue = queue
 
+    def upcoming(self, most: int) -> list[str]:
+        return [document.address for document in islice(self._queue.due, most)]
+
     def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
-        if used_up and self._is_first:
+        if used_up and (self._is_first or self._may_start_over):
             raise OverQuota(used_up)
         if used_up and used_up.until - start > LONGEST_WAIT:
             # Fail rather than postpone. A postponed document starts over, and would spend every

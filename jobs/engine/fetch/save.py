@@ -180,11 +180,16 @@ class _Batch:
                 )
             case Read() as read:
                 self._read(document, read)
-            case NotModified(fresh_until, stamp, rule):
+            case NotModified(fresh_until, stamp, rule, is_out_of_reach, problem):
                 document.fresh_until, document.etag = fresh_until, stamp or document.etag
                 permissions.unchanged(self.work, document, rule)
                 transitions.recovered(document)
-                self._place(document, changed=False, resend=False)
+                resend = is_out_of_reach and document.generation != self.work.job.generation
+                if resend:
+                    document.generation = self.work.job.generation
+                self._place(document, changed=False, resend=resend)
+                if problem:
+                    self.work.report(problem)
             case Redirected(target, for_good, validators):
                 document.moved_for_good = for_good
                 transitions.keep_validators(document, validators)
@@ -246,9 +251,12 @@ class _Batch:
         answer, kind, told = listings.KINDS[listing.kind]
         if read.page.fingerprint != document.fingerprint:
             document.fingerprint, document.changed_at = read.page.fingerprint, self.work.now
-        count = len(listing.entries)
-        reason = f"{told} of {count:,} {'entry' if count == 1 else 'entries'}. {listing.note}"
-        transitions.answered(self.work, document, answer, reason.strip())
+        count = listing.size or len(listing.entries)
+        told = f"{told} of {count:,} {'entry' if count == 1 else 'entries'}."
+        reason = " ".join(filter(None, (told, listing.note, listing.problem)))
+        transitions.answered(self.work, document, answer, reason)
+        if listing.problem:
+            self.work.report(listing.problem)
         transitions.keep_validators(document, read.validators)
         document.ttl = min(int(listing.ttl.total_seconds()), 2**31 - 1) if listing.ttl else None
         addresses = [entry.address for entry in listing.entries]

@@ -45,12 +45,12 @@ class Command(BaseCommand):
 def _indexed(job: Job) -> Iterator[dict[str, Any]]:
     connector, audience = job.source.connector, job.source.audience_in_force
     indexed = documents.of_job(job.pk).filter(indexed=True)
-    stored = (f"content__{name}" for name in ("title", "text", "structure", "properties"))
+    stored = (f"content__{name}" for name in ("url", "title", "text", "structure", "properties"))
     columns = ("id", "address", "rule_id", *stored)
     for rows in keyset.value_chunks(indexed, columns, CHUNK):
-        for _, url, rule_id, title, text, structure, properties in rows:
+        for _, address, rule_id, url, title, text, structure, properties in rows:
             yield {
-                "url": guarded.display_address(connector, url),
+                "url": url or guarded.display_address(connector, address),
                 "title": title,
                 "text": text,
                 "markdown": markdown(text, structure),

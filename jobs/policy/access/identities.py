@@ -39,6 +39,11 @@ def person(user_id: int) -> str:
     return f"person:{user_id}"
 
 
+def named(name: str) -> str:
+    """Held by the person to whom the directory, or an administrator, has given this name."""
+    return f"name:{name.casefold()}"
+
+
 def parts(identity: str) -> tuple[str, str]:
     """Its kind and its value."""
     kind, _, value = identity.partition(":")

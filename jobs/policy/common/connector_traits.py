@@ -23,3 +23,6 @@ class Traits(NamedTuple):
     has_permissions: bool = False
     # The server opens a path in any capitals, so a typed path finds its document in any.
     ignores_case: bool = False
+    # The connector lists all documents under a start address in one go, and the engine makes the
+    # folders' listings from that. It needs `lists_completely`.
+    has_inventory: bool = False

@@ -13,13 +13,14 @@ class ListingKind(StrEnum):
     SITEMAP_INDEX = "sitemap_index"
     FEED = "feed"
     FOLDER = "folder"
+    SHARDS = "shards"  # a large folder: see `addresses.shards`
 
 
 class Entry(NamedTuple):
     """One listed address.
 
-    Only a feed's item has `published_at`. Only a file has a `stamp`, which holds its size and
-    times. `rule` says who may open it, if its kind of source has permissions.
+    Only a feed's item has `published_at`. A `stamp` changes whenever a file does, or anything
+    in a folder of an inventory. `rule` says who may open it, if its kind of source has permissions.
     """
 
     address: str
@@ -31,9 +32,13 @@ class Entry(NamedTuple):
 
 @dataclass
 class Listing:
+    """`problem` is reported with the crawl. `size` counts the entries that its shards hold."""
+
     kind: ListingKind
     entries: list[Entry]
     ttl: timedelta | None = None
     title: str = ""
     note: str = ""
     complete: bool = True
+    problem: str = ""
+    size: int | None = None

@@ -39,12 +39,15 @@ def _default(name: str, crawled: str, kind: PropertyType = PropertyType.TEXT) ->
 # No default uses the file system's date or Last-Modified. Otherwise merely touching a file would
 # count as a change.
 DEFAULT_MAPPINGS = (
-    _default("title", "html:title html:h1 og:title file:title file:name"),
-    _default("description", "meta:description og:description file:description file:subject"),
-    _default("author", "meta:author jsonld:author.name jsonld:author file:author"),
+    _default("title", "field:title html:title html:h1 og:title file:title file:name"),
+    _default(
+        "description",
+        "field:description meta:description og:description file:description file:subject",
+    ),
+    _default("author", "field:author meta:author jsonld:author.name jsonld:author file:author"),
     _default(
         "date",
-        "meta:article:published_time jsonld:datepublished meta:date meta:dc.date "
+        "field:date meta:article:published_time jsonld:datepublished meta:date meta:dc.date "
         "microdata:datepublished meta:dcterms.issued meta:dc.date.issued meta:dcterms.date "
         "meta:dcterms.created meta:dc.date.created meta:pubdate meta:publishdate "
         "meta:citation_publication_date jsonld:datecreated microdata:datecreated feed:date "
@@ -52,7 +55,7 @@ DEFAULT_MAPPINGS = (
         "meta:dcterms.modified file:modified file:created",
         PropertyType.DATE,
     ),
-    _default("language", "html:lang file:language header:content-language"),
+    _default("language", "field:language html:lang file:language header:content-language"),
     _default("type", "file:type"),
 )
 BUILT_IN = {mapping.name: mapping for mapping in DEFAULT_MAPPINGS}

@@ -93,6 +93,7 @@ class Page:
     off lacks. `structure` marks the text's headings, lists, tables and code: see `structure.py`.
     `whole_text` is a web page's text with its menus and other clutter, and is not stored.
     `link_texts` gives, by address, what the links in its content say about other pages.
+    `url` is the web address that people open it by, if its source gives one for each document.
     """
 
     title: str = ""
@@ -102,6 +103,7 @@ class Page:
     is_closed: bool = False
     structure: str = ""
     extraction: int = EXTRACTION
+    url: str | None = None
     whole_text: str = ""
     crawled: Crawled = field(default_factory=dict)
     fingerprint: int = 0
@@ -138,9 +140,12 @@ class Page:
 class Validators:
     """What tells the next fetch whether a document has changed.
 
-    The last three are the engine's. `rendering` is a stored `Rendering`, and `is_outdated` says
-    that it is from before a full crawl. `skipped_part` is the key of the site's part, for a page
-    with scripts that was not rendered.
+    `listed` is the stamp that its folder's listing gave last. `earlier` is the stamp of the last
+    download, also in a full crawl, when `etag` is empty.
+
+    The others are the engine's. `rendering` is a stored `Rendering`, and `is_outdated` says that it
+    is from before a full crawl. `skipped_part` is the key of the site's part, for a page with
+    scripts that was not rendered.
     """
 
     etag: str = ""
@@ -149,6 +154,10 @@ class Validators:
     rendering: str | None = None
     is_outdated: bool = False
     skipped_part: int | None = None
+    listed: str = field(default="", compare=False)
+    earlier: str = field(default="", compare=False)
+    checked_at: datetime | None = field(default=None, compare=False)
+    due_at: datetime | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -157,7 +166,8 @@ class Content:
 
     `file_type` is the type that the server or the file's ending declares, or "". The names in
     `headers` are in lower case. `unread_size` is the size of a file whose bytes were not fetched,
-    since it is too large or of a type that is not read.
+    since it is too large, of a type that is not read, or for the reason `why_unread`. `name` is
+    the file's name, if the address does not end in it. `fields` and `url` are those of `download`.
     """
 
     address: str
@@ -166,6 +176,10 @@ class Content:
     content_type: str = ""
     headers: tuple[tuple[str, str], ...] = ()
     unread_size: int | None = None
+    why_unread: str = ""
+    name: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    url: str = ""
 
     @property
     def size(self) -> int:
@@ -199,11 +213,17 @@ class Read:
 
 @dataclass(frozen=True)
 class NotModified:
-    """The content is as it was. `stamp` and `rule` may be new, as after a change of rights."""
+    """The content is as it was. `stamp` and `rule` may be new, as after a change of rights.
+
+    `is_out_of_reach`: it cannot be downloaded, so even a full crawl sends its stored text.
+    `problem` is that of a listing.
+    """
 
     fresh_until: datetime | None = None
     stamp: str = ""
     rule: AccessRule | None = None
+    is_out_of_reach: bool = False
+    problem: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import Pattern
 from jobs.policy.addresses.routes import route_as_path
+from jobs.policy.addresses.shards import folder_and_digits
 from jobs.policy.addresses.urls import (
     folder_of,
     origin_of,
@@ -104,6 +105,8 @@ class Scope:
         `is_sitemap`: robots.txt or a sitemap index names the address as a sitemap, so only a crawl
         rule keeps it out. `allows_repeats`: `trap_in` is not asked.
         """
+        if not self.follows_links:
+            address, _ = folder_and_digits(address)
         address = self._spelling.of(address)
         by_rules = self._by_rules(address)
         if by_rules and by_rules.action == Action.EXCLUDE:

@@ -20,6 +20,7 @@ class LinkKind(IntEnum):
     ITEM = 2  # of a feed
     SITEMAP = 3  # from a sitemap index
     ROBOTS = 4  # from a start address to a sitemap that its robots.txt names
+    SHARD = 5  # from a large folder to a piece of its listing
 
 
 DEEPER = (LinkKind.LINK, LinkKind.ITEM)
