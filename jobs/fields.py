@@ -97,3 +97,21 @@ class Server(Address):
         if "?" in (address := super().to_python(value)):
             raise ValidationError("Give the server’s address alone, with nothing after a ?.")
         return address.rstrip("/")
+
+
+class Authority(Text):
+    """The certificate of a CA that a server's own may be signed by."""
+
+    def __init__(self) -> None:
+        widget = forms.Textarea({**PLAIN, "rows": 3})
+        told = "For a server whose certificate is signed by your own CA. Paste it as PEM."
+        options = {"initial": "", "required": False, "max_length": 500_000, "widget": widget}
+        super().__init__("CA certificate", told, **options)
+
+    def to_python(self, value: Any) -> str:
+        from jobs.http.certificates import read_authority  # x509 is slow to import
+
+        try:
+            return read_authority(text.encode()) if (text := super().to_python(value)) else ""
+        except ValueError as error:
+            raise ValidationError(str(error)) from None

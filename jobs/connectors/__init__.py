@@ -10,6 +10,7 @@ from importlib.metadata import entry_points
 
 from jobs.connectors.base import Connector, Gate, Traits
 from jobs.connectors.common_settings import check_own_settings
+from jobs.connectors.database.connector import DatabaseConnector
 from jobs.connectors.folder.connector import FolderConnector
 from jobs.connectors.folder.paths import looks_like_a_path
 from jobs.connectors.smb.addresses import looks_like_a_share
@@ -28,6 +29,7 @@ _OURS: dict[str, type[Connector]] = {
     DEFAULT_KIND: WebConnector,
     "folder": FolderConnector,
     "smb": SmbConnector,
+    "database": DatabaseConnector,
 }
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*")
 
@@ -94,8 +96,9 @@ def kind_name_for(text: str) -> str:
     if looks_like_a_share(text):
         return "smb"
     scheme = text.strip().strip("\ufeff\u200b").partition("://")[0].lower()
+    schemes = {scheme, scheme.removeprefix("jdbc:").partition("+")[0]}  # as in mysql+pymysql://
     for name, kind in kinds().items() if "://" in text else ():
-        if scheme in kind.schemes:
+        if schemes.intersection(kind.schemes):
             return name
     return "folder" if looks_like_a_path(text) else DEFAULT_KIND
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -11,15 +10,15 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from jobs import postgres
+from jobs.http.servers import OutOfReach
 from jobs.outputs import fields
 from jobs.outputs.base import Down, Refused
-from jobs.policy.addresses.ip_guard import refusal
 from jobs.policy.common.limits import variable
 
 if TYPE_CHECKING:
     from psycopg import Connection
 
-_CONNECT_SECONDS = 10
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 # The classes of SQLSTATE that one row can cause: bad data, a constraint, and a limit on size.
 _OF_A_ROW = ("22", "23", "54")
@@ -77,7 +76,7 @@ class PostgresSession:
         seconds, is_late = settings.LIMITS.output_seconds, threading.Event()
         try:
             if self._connection is None or self._connection.closed:
-                self._connection = self._connect()
+                self._connection = postgres.connect(self._parameters, self._authority, True)
             with (
                 _cut_after(seconds, self._connection.fileno(), is_late),
                 self._connection.transaction(),
@@ -86,6 +85,8 @@ class PostgresSession:
                 patience = f"SET LOCAL statement_timeout = {int(seconds * 1100)}"
                 self._connection.execute(f"{patience}; SET LOCAL TIME ZONE 'UTC'")
                 yield self._connection
+        except OutOfReach as error:
+            raise Down(str(error)) from None
         except psycopg.Error as error:
             if is_late.is_set():
                 limit = f"{seconds:g} s ({variable('output_seconds')})"
@@ -93,31 +94,6 @@ class PostgresSession:
             told = f"PostgreSQL: {error.diag.message_primary or error}"
             is_of_a_row = carries_rows and (error.sqlstate or "").startswith(_OF_A_ROW)
             raise (Refused if is_of_a_row else Down)(told) from None
-
-    def _connect(self) -> "Connection[Any]":
-        import psycopg
-
-        given = self._parameters
-        try:
-            found = socket.getaddrinfo(given["host"], given["port"], type=socket.SOCK_STREAM)
-        except (OSError, UnicodeError):
-            raise Down(f"The name {given['host']} could not be resolved.") from None
-        ips = list(dict.fromkeys(str(ip) for *_, (ip, *_) in found))
-        if reason := next(filter(None, (refusal(ip, True, ()) for ip in ips)), ""):
-            raise Down(reason)
-        own = {"host": ",".join([given["host"]] * len(ips)), "hostaddr": ",".join(ips)}
-        with tempfile.NamedTemporaryFile("w") as roots, tempfile.NamedTemporaryFile() as empty:
-            # The passwords of crawladmin's own account must not reach another server.
-            own |= {"passfile": empty.name, "application_name": "crawladmin"}
-            if self._authority:
-                roots.write(self._authority)
-                roots.flush()
-                own |= {"sslrootcert": roots.name, "sslmode": given.get("sslmode", "verify-full")}
-            elif given.get("sslmode") == "verify-full":
-                own["sslrootcert"] = "system"
-            options: dict[str, Any] = given | own | {"connect_timeout": _CONNECT_SECONDS}
-            # Prepared statements would not work through PgBouncer.
-            return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
 
 @contextlib.contextmanager

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-from jobs.connectors.base import AddressError, Connector, Fetched, Gate, Traits, Validators
+from jobs.connectors.base import Connector, Fetched, Gate, Traits, Validators
 from jobs.connectors.folder import files, lost_mounts, mount_points, paths
 from jobs.connectors.folder.open_as import OpenAs
+from jobs.connectors.folder.roots import check_under_a_root
 from jobs.connectors.smb.addresses import rebased as rebased_share
 from jobs.policy.addresses import clutter
-from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Result
 from jobs.policy.judging.judge import StoredDocument
 
@@ -21,6 +21,7 @@ class FolderConnector(Connector):
     label = "Folder"
     schemes = ("file",)
     example = "/srv/share"
+    summary = "Files on this machine or a mounted disk, with their permissions."
     traits = Traits(lists_completely=True, has_permissions=True)
     settings = {"open_as": OpenAs()}
     needs_no_full_crawl = ("open_as",)
@@ -36,13 +37,7 @@ class FolderConnector(Connector):
 
     @classmethod
     def check_permitted(cls, address: str) -> None:
-        path = Path(os.fsdecode(paths.path_from(address)))
-        if not any(path.is_relative_to(root.resolve()) for root in settings.FILE_ROOTS):
-            roots = ", ".join(map(str, settings.FILE_ROOTS)) or "none yet"
-            raise AddressError(
-                f"{one_line(str(path))} is not under an allowed root ({roots}). Add one to "
-                "CRAWLADMIN_FILE_ROOTS, and restart crawladmin."
-            )
+        check_under_a_root(Path(os.fsdecode(paths.path_from(address))))
 
     @classmethod
     def notices(cls) -> list[str]:

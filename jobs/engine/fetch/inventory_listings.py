@@ -12,7 +12,7 @@ from functools import partial
 
 from django.conf import settings
 
-from jobs.connectors.base import Connector
+from jobs.connectors.base import Connector, InventoryPage
 from jobs.connectors.blocking import in_a_thread
 from jobs.engine.fetch.inventory import Inventory
 from jobs.engine.fetch.timed_gate import TimedGate
@@ -24,6 +24,7 @@ from jobs.policy.content.results import Failed, Missing, NotModified, Page, Read
 from jobs.store import db_clock
 
 _MOST_JOBS = 16
+_SAMPLE = 1000
 
 Inventories = dict[str, Inventory]
 """By start address."""
@@ -90,11 +91,11 @@ class InventoryListings:
                 self._kept.pop(start, None)
                 if isinstance(page, Failed):
                     return page
-                inventory.add(page)
+                inventory.add(_first_of(page) if is_a_sample else page)
                 if inventory.size > (most := settings.LIMITS.documents):
                     limit = f"{most:,} documents ({variable('documents')})"
                     return Failed(f"It lists more than {limit}.", final=True)
-                if is_a_sample and inventory.size:
+                if is_a_sample and inventory.size >= _SAMPLE:
                     return inventory
                 gate.restart_clock()
                 self._keep_if_resumable(inventory, gate)
@@ -123,6 +124,11 @@ class InventoryListings:
         listing.complete = inventory.is_complete
         page = Page(listing=listing, fingerprint=digest(stamp))
         return Read(address, page, Validators(inventory.validator if is_start else stamp))
+
+
+def _first_of(page: InventoryPage) -> InventoryPage:
+    paths, stamps, rules, *_ = page
+    return page._replace(paths=paths[:_SAMPLE], stamps=stamps[:_SAMPLE], rules=rules[:_SAMPLE])
 
 
 async def _serves(inventory: Inventory, address: str, known: Validators) -> bool:
