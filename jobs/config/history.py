@@ -81,7 +81,7 @@ def _person(user: User) -> Values:
     invited = accounts.open_invitations(db_clock.now()).filter(made_by=user).order_by("pk")
     assigned = Assignment.objects.filter(user=user).first() or Assignment()
     return fields_of(user, "username", "is_active") | {
-        **fields_of(assigned, "groups", "unix_account", "directory_account"),
+        **fields_of(assigned, "groups", "names", "unix_account", "directory_account"),
         "role": accounts.role_of(user).label,
         "invitations": [invitation.name for invitation in invited],
     }

@@ -14,16 +14,27 @@ from jobs.policy.common.text import one_line
 from jobs.store import db_clock
 
 
+def _folded(lines: list[str], prefix: str) -> list[str]:
+    names = (line.casefold().removeprefix(prefix).strip() for line in lines)
+    return sorted(set(filter(None, names)))
+
+
 class AssignmentForm(forms.ModelForm):  # type: ignore[type-arg]
     groups = LinesField(
         label="Groups",
         required=False,
         help_text="One a line. They count where a source’s audience is chosen groups and people.",
     )
+    names = LinesField(
+        label="Names in databases",
+        required=False,
+        help_text="One a line. With the name alice, they find the rows whose readers include "
+        "person:alice. A user name alone does not count, since people choose their own.",
+    )
 
     class Meta:
         model = Assignment
-        fields = ["groups", "unix_account", "directory_account"]
+        fields = ["groups", "names", "unix_account", "directory_account"]
         widgets = dict.fromkeys(["unix_account", "directory_account"], forms.TextInput(PLAIN))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -34,8 +45,10 @@ class AssignmentForm(forms.ModelForm):  # type: ignore[type-arg]
             del self.fields["directory_account"]
 
     def clean_groups(self) -> list[str]:
-        names = (line.removeprefix("group:").strip() for line in self.cleaned_data["groups"])
-        return sorted({name.casefold() for name in names if name})
+        return _folded(self.cleaned_data["groups"], "group:")
+
+    def clean_names(self) -> list[str]:
+        return _folded(self.cleaned_data["names"], "person:")
 
     def clean_unix_account(self) -> Any:
         if account := one_line(self.cleaned_data["unix_account"]).removeprefix("unix:"):

@@ -56,6 +56,8 @@ class Assignment(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
     # Their names, case-folded.
     groups = models.JSONField(default=list, blank=True)
+    # What sources such as databases call the person, case-folded.
+    names = models.JSONField(default=list, blank=True)
     unix_account = models.CharField(
         "Unix account",
         max_length=256,

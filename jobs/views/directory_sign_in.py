@@ -57,4 +57,4 @@ def _checked(request: Any, directory: Directory, name: str, password: str) -> Us
         AxesProxyHandler.reset_attempts(
             ip_address=request.axes_ip_address, username=counted["username"]
         )
-        return company_accounts.admit(ldap.membership(account, now), directory, now)
+        return company_accounts.admit(services.membership(account), directory, now)

@@ -59,7 +59,8 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         **_copies(visible, document),
     }
     if role_of(request) == Role.ADMINISTRATOR and document.indexed:
-        context["access"] = list(access_steps.who_may_find(document, job.source))
+        context["access"] = steps = list(access_steps.who_may_find(document, job.source))
+        context["has_several_lists"] = sum(s.name == access_steps.PERMISSIONS for s in steps) > 1
     for name, links, end in (
         ("into", link_reports.links_into(visible, document), "parent"),
         ("out", link_reports.links_out_of(visible, document), "child"),

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from jobs.engine.access import identity_names
-from jobs.engine.people import accounts, readers
+from jobs.engine.people import accounts, company_accounts, readers
 from jobs.forms.assignment import AssignmentForm
 from jobs.models import Assignment
 from jobs.policy.access.identities import ANY_UNIX_ACCOUNT
@@ -36,6 +36,8 @@ def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
         "holdings": holdings,
         "has_doubt": any(held.doubt for held, _ in holdings),
         "suggestions": identity_names.known_groups(),
+        # A company account's user name has additions, such as its domain or its provider.
+        "suggested_names": [] if company_accounts.account_of(person) else [person.username],
         "form": form,
         "edition": edition,
     }

@@ -29,6 +29,7 @@ def test_an_account_that_never_signed_in_holds_its_nested_groups(domain, scheme)
     groups = set(map(identities.group, (*names, *dns, *(f"CORP\\{name}" for name in names))))
     expected = sids | groups | identities.OF_EVERY_WINDOWS_ACCOUNT | {"sid:S-1-5-32-545"}
     expected.add(identities.own_sid(domain.sid(ada)))
+    expected.update(map(identities.named, (ada, f"CORP\\{ada}")))
     for name in (ada, ada.upper(), f"CORP\\{ada}", f"{ada}@corp.test", domain.sid(ada)):
         assert named(name).identities == expected
     for name in (f"OTHER\\{ada}", f"{ada}@other.test", "ada*", f"{ada})(cn=*", "DC$", "\\", inner):

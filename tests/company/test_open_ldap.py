@@ -4,10 +4,11 @@ import socket
 
 import pytest
 import trustme
+from django.contrib.auth.models import User
 
 from jobs.company import ldap_connection
 from jobs.engine.people import company_refresh, company_setup, readers
-from jobs.models import Directory, Token
+from jobs.models import CompanyAccount, Directory, Token
 from jobs.policy.common.roles import Role
 from jobs.sealing import sealed
 from jobs.store import db_clock
@@ -77,9 +78,11 @@ def test_groups_of_every_kind_are_followed_page_by_page(serve, monkeypatch):
     serve(directives="sizelimit size.soft=2 size.prtotal=unlimited", operator_groups=["Outer"])
     names = ("primary", "posix", "inner", "outer")
     groups = {f"group:{one}" for name in names for one in (name, f"cn={name},{BASE}")}
+    own = {"uid:1001", "gid:100", "gid:101", "unix:*", "name:ada", "name:example\\ada"}
     for name in ("ada", "example\\ada", "ada@example.test"):
-        assert named(name).identities == groups | {"uid:1001", "gid:100", "gid:101", "unix:*"}
-    assert named("b(o)*b").identities == {"group:others", f"group:cn=others,{BASE}"}
+        assert named(name).identities == groups | own
+    own = {"name:b(o)*b", "name:example\\b(o)*b"}
+    assert named("b(o)*b").identities == own | {"group:others", f"group:cn=others,{BASE}"}
     assert "expired" in named("gone").doubt
     assert "has expired" in Person().with_password("gone").page
     assert Person().with_password("a*").user is None
@@ -151,3 +154,14 @@ def test_a_directory_that_shows_no_account_has_deleted_nobody(serve, clock):
     clock.skip(minutes=2)
     assert (ada.reader.identities, Token.objects.get().revoked_at) == (set(), None)
     assert "can see no account" in Directory.current().error
+
+
+def test_a_name_counts_at_sign_in_and_leaves_its_earlier_owner(serve):
+    serve()
+    earlier = Person().with_password("b(o)*b")
+    assert "name:b(o)*b" in earlier.reader.identities
+    # As it is stored if the directory called this account ada when it was last asked.
+    User.objects.filter(pk=earlier.user.pk).update(username="example\\ada")
+    CompanyAccount.objects.update(identities=["name:ada"])
+    assert "name:ada" in Person().with_password("ada").reader.identities
+    assert "name:ada" not in earlier.reader.identities

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from jobs.engine.access import audiences, identity_names
+from jobs.engine.access import audiences, identity_names, name_holders
 from jobs.engine.diagnostics.explain import Explanation
 from jobs.engine.diagnostics.explain_steps import INFO, PASSED, REFUSED, ExplainStep
 from jobs.models import ContentSource, Document
@@ -17,7 +17,9 @@ from jobs.policy.access.rules import AccessDecision, AccessList, AccessRule
 from jobs.policy.addresses.urls import origin_of, path_of
 from jobs.store import access_rules
 
+PERMISSIONS = "Permissions"
 _UNREAD = "Its permissions have not been read yet. The next crawl reads them."
+_MOST_NAMES = 10
 _ACCOUNTS = {"uid": "Unix", "gid": "Unix", "unix": "Unix", "sid": "Windows"}
 
 
@@ -46,14 +48,31 @@ def who_may_find(document: Document, source: ContentSource) -> Iterator[ExplainS
     if rule and rule.problem:
         yield _withheld(rule)
     elif rule:
-        names = identity_names.names_of({e.identity for one in rule.lists for e in one.entries})
+        names = identity_names.names_of(_named_in(rule))
         for one in rule.lists:
             told = f"{_owner_of(one, document)} {_entries_in_words(one, names)}."
-            yield ExplainStep("Permissions", INFO, told)
+            yield ExplainStep(PERMISSIONS, INFO, told)
         if not rule.lists:
-            yield ExplainStep(
-                "Permissions", INFO, "Every account may open it, so everyone finds it."
-            )
+            yield ExplainStep(PERMISSIONS, INFO, "Every account may open it, so everyone finds it.")
+        yield from _unheld_names(rule)
+
+
+def in_words(rule: AccessRule) -> str:
+    """Whom a document's own permissions let in. It does not repeat the rule's problem."""
+    if rule.problem:
+        return "Only administrators."
+    names = identity_names.names_of(_named_in(rule))
+    told = ". Also needed: it ".join(_entries_in_words(one, names) for one in rule.lists)
+    return f"It {told}." if told else "Everyone who may search."
+
+
+def _named_in(rule: AccessRule) -> set[str]:
+    return {entry.identity for one in rule.lists for entry in one.entries}
+
+
+def _unheld_names(rule: AccessRule) -> Iterator[ExplainStep]:
+    if advice := name_holders.advice([rule]):
+        yield ExplainStep("Names", INFO, advice, reverse("people"))
 
 
 def _for(someone: Someone, document: Document, source: ContentSource) -> Iterator[ExplainStep]:
@@ -70,11 +89,11 @@ def _for(someone: Someone, document: Document, source: ContentSource) -> Iterato
     elif rule is None:
         yield _by_audience(someone, source)
     elif not rule.lists:
-        yield ExplainStep("Permissions", PASSED, f"Every account may open it, so {name} finds it.")
+        yield ExplainStep(PERMISSIONS, PASSED, f"Every account may open it, so {name} finds it.")
     else:
         for decision in rule.decide(reader.identities):
             told = f"{_owner_of(decision.access_list, document)} {_decided(decision, someone)}"
-            yield ExplainStep("Permissions", PASSED if decision.allows else REFUSED, told)
+            yield ExplainStep(PERMISSIONS, PASSED if decision.allows else REFUSED, told)
 
 
 def _own_rule(document: Document, source: ContentSource) -> AccessRule | None:
@@ -87,7 +106,7 @@ def _own_rule(document: Document, source: ContentSource) -> AccessRule | None:
 
 
 def _withheld(rule: AccessRule) -> ExplainStep:
-    return ExplainStep("Permissions", REFUSED, f"Only administrators find it. {rule.problem}")
+    return ExplainStep(PERMISSIONS, REFUSED, f"Only administrators find it. {rule.problem}")
 
 
 def _of_audience(source: ContentSource, verdict: str, text: str) -> ExplainStep:
@@ -125,9 +144,16 @@ def _decided(decision: AccessDecision, someone: Someone) -> str:
     needed = {_ACCOUNTS.get(identities.parts(e.identity)[0]) for e in decision.access_list.entries}
     held = {_ACCOUNTS.get(identities.parts(identity)[0]) for identity in reader.identities}
     lacking = " or ".join(sorted(filter(None, needed - held)))
-    return f"has no entry that names {name}" + (
-        f", who has no {lacking} account." if lacking else "."
-    )
+    told = f"has no entry that names {name}"
+    told += f", who has no {lacking} account." if lacking else "."
+    entries = decision.access_list.entries
+    if names := [e for e in entries if e.allows and identities.parts(e.identity)[0] == "name"]:
+        listed = ", ".join(identities.parts(e.identity)[1] for e in names[:_MOST_NAMES])
+        told += (
+            f" It allows people by name ({listed}{', …' if names[_MOST_NAMES:] else ''}), and a "
+            "user name does not count. Names are assigned on a person’s page under System, People."
+        )
+    return told
 
 
 def _entries_in_words(access_list: AccessList, names: Mapping[str, str]) -> str:

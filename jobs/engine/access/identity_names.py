@@ -60,6 +60,8 @@ def _name_of(identity: str) -> str:
             return "a removed person"
         case "group", name:
             return f"the group {name}"
+        case "name", name:
+            return f"the person named {name}"
         case "unix", _:
             return "any other Unix account"
         case "uid", number:

@@ -145,6 +145,8 @@ def _name(
         return
     elif earlier := User.objects.filter(username=name).first():
         User.objects.filter(pk=earlier.pk).update(username=f"{name} #{earlier.pk}")
+        # The name is among its stored identities, so its next request asks the directory anew.
+        CompanyAccount.objects.filter(pk=earlier.pk).update(asked_at=None)
     user.username = name
     user.save(update_fields=["username"])
 

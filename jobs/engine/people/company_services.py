@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,11 +11,12 @@ from django.db.models import Value
 from django.db.models.functions import Coalesce
 
 from jobs.models import Directory, Provider
-from jobs.policy.access import memberships
+from jobs.policy.access import identities, memberships
 from jobs.policy.access.memberships import Membership, NoAnswer
 
 if TYPE_CHECKING:
     from jobs.company.directory import DirectoryClient
+    from jobs.company.ldap_connection import LdapEntry
     from jobs.company.provider import ProviderClient
 
 # Pages do not wait for a service that has failed within this time.
@@ -57,13 +59,23 @@ class Services(contextlib.ExitStack):
 
         return self.enter_context(provider.opened(self.provider.settings()))
 
+    def membership(self, account: "LdapEntry") -> Membership:
+        """An account of the directory also holds its name there, with and without the domain."""
+        found = self.ldap.membership(account, self.now)
+        own = found.name.partition("\\")[2]
+        if found.barred or found.doubt or not own:
+            return found
+        # With a backslash of its own, the short name could pass for another account's full one.
+        names = [found.name] if "\\" in own else [found.name, own]
+        return replace(found, identities=found.identities.union(map(identities.named, names)))
+
     def by_name(self, name: str) -> Membership | None:
         account = self.ldap.find(name)
-        return self.ldap.membership(account, self.now) if account else None
+        return self.membership(account) if account else None
 
     def by_key(self, key: str) -> Membership:
         if account := self.ldap.find_by_key(key):
-            return self.ldap.membership(account, self.now)
+            return self.membership(account)
         return Membership(key, "", barred=DELETED)
 
     def by_claims(self, claims: dict[str, Any]) -> tuple[Membership, Membership | None]:

@@ -82,9 +82,8 @@ def holdings(user: User, now: datetime) -> Iterator[Holding]:
     if company := company_refresh.reader_of(user, now):
         yield Holding("Their company account", company.identities, company.doubt)
     assigned = Assignment.objects.filter(user=user).first() or Assignment()
-    if assigned.groups:
-        groups = frozenset(map(identities.group, assigned.groups))
-        yield Holding("Assigned by an administrator", groups)
+    if given := {*map(identities.group, assigned.groups), *map(identities.named, assigned.names)}:
+        yield Holding("Assigned by an administrator", frozenset(given))
     if assigned.directory_key:
         held = assigned_accounts.reader_of(assigned, now)
         origin = f"The directory account {assigned.directory_account}"
