@@ -110,6 +110,12 @@ def save(source: ContentSource, addresses: list[str], options: dict[str, Any]) -
     return [*clean.own.remarks, *saved.remarks]
 
 
+def start_addresses_with(typed: list[str], options: dict[str, Any]) -> list[str]:
+    """Those of a new source whose start address follows from its settings. Raises Invalid."""
+    given = _given(new := ContentSource(), options) | {"start_addresses": typed}
+    return validate(new, given, is_trusted=True).start_addresses
+
+
 def _given(source: ContentSource, options: dict[str, Any]) -> Values:
     """The options as values by their YAML keys. Some also choose a crawl setting or audience."""
     lists: dict[str, list[str]] = {}

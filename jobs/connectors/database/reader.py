@@ -53,7 +53,6 @@ class DatabaseReader:
                 while page := await session.run(partial(next, pages, None)):
                     yield page
             except QueryFailed as error:
-                ticket.failed(error.failure)
                 yield error.failure
             finally:
                 await session.close()
@@ -61,19 +60,18 @@ class DatabaseReader:
     async def read(self, address: str, known: Validators, gate: Gate) -> Fetched:
         if (row_id := self._id_in(address)) is None:
             return gone("It belongs to another database or table.")
-        async with gate.request(address) as ticket:
-            ticket.sent()
-            self._waiting[row_id] = None
-            try:
+        self._waiting[row_id] = None
+        try:
+            async with gate.request(address) as ticket:
+                ticket.sent()
                 async with self._one_query:
                     if row_id not in self._ahead:
                         await self._read_ahead(row_id, gate)
                     found, statements = self._ahead.pop(row_id), self._statements
-            except QueryFailed as error:
-                ticket.failed(error.failure)
-                return error.failure
-            finally:
-                self._waiting.pop(row_id, None)
+        except QueryFailed as error:
+            return error.failure
+        finally:
+            self._waiting.pop(row_id, None)
         if len(found) != 1:
             return _DOUBLED if found else _NOT_GIVEN
         assert statements

@@ -181,6 +181,7 @@ class HostSlot:
         self.throttle.set_pace(self._pace())
 
     async def _visit(self, queue: JobQueue, document: DueDocument) -> None:
+        queue.has_begun(document)
         try:
             result = await self._result(queue, document)
         except Postponed as postponed:

@@ -8,6 +8,7 @@ import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import chain, islice
 
 from django.conf import settings
 
@@ -33,6 +34,7 @@ class JobQueue:
         self.tasks: set[asyncio.Task[None]] = set()
         self.postponed_until: datetime | None = None
         self._held_up: dict[int, int] = {}  # by document id, the key of a quota that is used up
+        self._starting: list[DueDocument] = []
         self._may_have_more = True
         self._may_start = True
         row.waits_for, row.waits_in_part = "", False
@@ -73,11 +75,20 @@ class JobQueue:
         A probe of a failing host takes the least tried document from the far end of the queue, in
         case only the documents that have just failed are broken.
         """
-        if not self.is_probing:
-            return self.due.popleft()
-        document = min(reversed(self.due), key=lambda d: (d.tries, d.failed_crawls))
-        self.due.remove(document)
+        if self.is_probing:
+            document = min(reversed(self.due), key=lambda d: (d.tries, d.failed_crawls))
+            self.due.remove(document)
+        else:
+            document = self.due.popleft()
+        self._starting.append(document)
         return document
+
+    def has_begun(self, document: DueDocument) -> None:
+        self._starting.remove(document)
+
+    def upcoming(self, most: int) -> list[str]:
+        """The next addresses whose fetches have not begun."""
+        return [document.address for document in islice(chain(self._starting, self.due), most)]
 
     def put_back(self, document: DueDocument) -> None:
         self.due.appendleft(document)

@@ -7,7 +7,6 @@ queue. If a wait is too long, it raises `Postponed`.
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
-from itertools import islice
 
 from jobs.connectors.base import RequestRefused
 from jobs.engine.fetch.job_queue import JobQueue
@@ -114,7 +113,7 @@ class CrawlGate(RequestGate):
         self._queue = queue
 
     def upcoming(self, most: int) -> list[str]:
-        return [document.address for document in islice(self._queue.due, most)]
+        return self._queue.upcoming(most)
 
     def _check(self, start: datetime, used_up: UsedUp | None, now: datetime) -> None:
         if used_up and (self._is_first or self._may_start_over):

@@ -14,6 +14,7 @@ from django.db import transaction
 
 from jobs.config import history, start_addresses
 from jobs.config.values import Invalid, under
+from jobs.connectors import kind_for
 from jobs.engine.delivery.dispatcher import Dispatch
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
@@ -56,7 +57,7 @@ class Command(BaseCommand):
         began_at = db_clock.now()
         try:
             with transaction.atomic():
-                source, addresses = _source(options["targets"])
+                source, addresses = _source(options["targets"], options)
                 with history.recording(history.shell("crawl"), source):
                     remarks = saved_options.save(source, addresses, options)
                 crawl = control.take_over(
@@ -98,7 +99,7 @@ def _action(options: dict[str, Any]) -> str:
     return " ".join(["Crawl", *(f"--{n.replace('_', '-')}" for n in switches if options[n])])
 
 
-def _source(targets: list[str]) -> tuple[ContentSource, list[str]]:
+def _source(targets: list[str], options: dict[str, Any]) -> tuple[ContentSource, list[str]]:
     """A new one is not saved, and comes with its start addresses."""
     if len(targets) == 1:
         if source := find_source(targets[0]):
@@ -107,6 +108,9 @@ def _source(targets: list[str]) -> tuple[ContentSource, list[str]]:
             hint = " To crawl a server of that name, put http:// before it; for a folder, ./"
             source_named(targets[0], hint)
     typed = [str(Path(t).absolute()) if re.match(r"\.\.?(/|$)", t) else t for t in targets]
+    if kind_for(typed[0]).address_setting:
+        starts = saved_options.start_addresses_with(typed, options)
+        return sources.starting_at(starts) or ContentSource(), typed
     with under("start_addresses"):
         addresses = start_addresses.read(typed)
     return sources.starting_at(addresses) or ContentSource(), addresses
