@@ -13,6 +13,7 @@ from jobs.connectors.common_settings import check_own_settings
 from jobs.connectors.database.connector import DatabaseConnector
 from jobs.connectors.folder.connector import FolderConnector
 from jobs.connectors.folder.paths import looks_like_a_path
+from jobs.connectors.s3.connector import S3Connector
 from jobs.connectors.smb.addresses import looks_like_a_share
 from jobs.connectors.smb.connector import SmbConnector
 from jobs.connectors.web.connector import WebConnector
@@ -29,6 +30,7 @@ _OURS: dict[str, type[Connector]] = {
     DEFAULT_KIND: WebConnector,
     "folder": FolderConnector,
     "smb": SmbConnector,
+    "s3": S3Connector,
     "database": DatabaseConnector,
 }
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*")
