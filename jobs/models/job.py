@@ -130,6 +130,8 @@ class Job(models.Model):
     held_because = models.TextField(blank=True, editable=False)
     # New with every edit, so that a turn or a cache can tell that its profile is out of date.
     revision = models.UUIDField(default=uuid.uuid4, editable=False)
+    # The revision at which a crawl left nothing to do: see `engine.run.settling`.
+    settled_revision = models.UUIDField(null=True, editable=False)
     # Puts events in order: see `Document.first_stamp` and `Document.held_stamp`.
     stamp = models.BigIntegerField(default=0, editable=False)
     # Some distances rest on links that were not stored.
@@ -189,6 +191,10 @@ class Job(models.Model):
             self.expiry,
             self.checks_a_day,
         )
+
+    @property
+    def is_settled(self) -> bool:
+        return self.settled_revision == self.revision
 
     @property
     def held(self) -> int:

@@ -211,6 +211,8 @@ class UnitOfWork:
 
     def recount(self, at_once: bool = False) -> None:
         """Asks for a new census. Unless `at_once`, it waits out the rest after the last one."""
+        if self.crawl and self.job.is_settled:
+            return
         if at_once or self.job.census_due_at is None:
             rested = datetime.fromtimestamp(0 if at_once else self.job.census.get("rest", 0), UTC)
             self.job.census_due_at = max(self.now, rested)

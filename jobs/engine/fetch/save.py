@@ -73,6 +73,8 @@ def save_results(
     found = work.load(Document.objects.filter(id__among=results).order_by("id"))
     found = [d for d in found if asked.get(d.pk, d.address) == d.address]
     results = {d.pk: feed_dates.with_feed_date(work, d, results[d.pk]) for d in found}
+    if not all(d.is_start and isinstance(results[d.pk], NotModified) for d in found):
+        work.job.settled_revision = None
     batch = _Batch(work, BatchJudge(work, found, results))
     for document in found:
         result = results[document.pk]

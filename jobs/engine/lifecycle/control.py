@@ -194,6 +194,8 @@ def _begin_crawl(work: UnitOfWork, full_because: str, once: bool = False) -> Cra
 def _begin(work: UnitOfWork, crawl: Crawl) -> Crawl:
     crawl.job, crawl.started_at = work.job, work.now
     work.begin(crawl)
+    if crawl.kind != CrawlKind.INCREMENTAL:
+        work.job.settled_revision = None
     work.job.queues.all().delete()
     work.job.sweep_due_at = work.now
     run_windows.apply(work)

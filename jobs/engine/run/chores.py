@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import copies, freshness, hop_counts, removals
 from jobs.engine.documents.link_discovery import register
 from jobs.engine.lifecycle import check_now, control, sweep_timing
-from jobs.engine.run import catch_up, sweep
+from jobs.engine.run import catch_up, settling, sweep
 from jobs.engine.traps import cutting, merging
 from jobs.models import Chore, Crawl, Document, LinkTextCount, LogEntry, Removal, StartAddress
 from jobs.models.crawl import CrawlKind
@@ -181,7 +181,12 @@ def _queue(work: UnitOfWork, chore: Chore) -> bool:
     """Makes every document due for the crawl that starts."""
     crawl = work.crawl
     assert crawl
-    ids, more = _next_ids(work, chore, _all(work).exclude(_needs_no_check(work, crawl)))
+    if work.job.is_settled:
+        starts = keyset.after(_all(work).filter(is_start=True), chore.cursor)
+        ids = list(starts.values_list("id", flat=True)[:CHUNK])
+        chore.cursor, more = max(ids, default=0), len(ids) == CHUNK
+    else:
+        ids, more = _next_ids(work, chore, _all(work).exclude(_needs_no_check(work, crawl)))
     due = _rows(ids)
     due.filter(Q(due_at=None) | Q(tries__gt=0)).update(due_at=crawl.started_at, tries=0)
     hosts = due.filter(in_scope=True).values_list("host_id", flat=True).distinct()
@@ -195,11 +200,11 @@ def _needs_no_check(work: UnitOfWork, crawl: Crawl) -> Q:
         return Q(answer=Answer.EXPIRED, published_at__lte=work.now - work.job.expiry)
     if crawl.kind != CrawlKind.INCREMENTAL:
         return Q()
-    settled = Q(generation=work.job.generation, due_at=None, failed_crawls=0)
     if work.profile.traits.lists_completely:
-        return settled & Q(etag=F("listed_stamp")) & ~Q(etag="")
+        return settling.as_listed(work)
     is_dated = Q(listed_at__isnull=False, published_at=None, answer=Answer.PAGE)
-    return settled & (Q(fresh_until__gt=work.now) | is_dated) if work.profile.trust_dates else Q()
+    is_fresh = settling.is_up_to_date(work) & (Q(fresh_until__gt=work.now) | is_dated)
+    return is_fresh if work.profile.trust_dates else Q()
 
 
 def _release(work: UnitOfWork, chore: Chore) -> bool:

@@ -21,7 +21,7 @@ from jobs.engine.documents import (
 )
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
-from jobs.engine.run import sweep_chunks, sweep_copies, sweep_link_texts, sweep_removals
+from jobs.engine.run import settling, sweep_chunks, sweep_copies, sweep_link_texts, sweep_removals
 from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
 from jobs.models import Crawl, ReplacedVersion
 from jobs.models.crawl import CrawlKind, CrawlPhase
@@ -45,6 +45,8 @@ def step(work: UnitOfWork) -> bool:
 
 def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     crawl.swept_at = work.now
+    if work.job.is_settled:
+        return CrawlPhase.CLOSE
     return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.REFUSALS
 
 
@@ -179,7 +181,9 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
         if _finds_search_damaged(work, crawl):
             control.make_full_crawl_due(work, control.DAMAGED)
     else:
-        if crawl.kind == CrawlKind.INCREMENTAL and (
+        if work.job.is_settled:
+            crawl.unchanged = work.job.indexed
+        elif crawl.kind == CrawlKind.INCREMENTAL and (
             work.profile.traits.lists_completely or work.profile.trust_dates
         ):
             work.flush()
@@ -187,6 +191,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
             crawl.unchanged += skipped.count()
         ending = Crawl.Ending.UNREADABLE if crawl.unreadable else Crawl.Ending.FINISHED
         control.end_crawl(work, ending)
+        settling.note_end(work, crawl)
         control.move(work, Event.FINISH)
     run_windows.apply(work)
     return None
