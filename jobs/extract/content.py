@@ -108,7 +108,7 @@ def _parsed(
     content: Content, file_type: str, reading: ExtractOptions, limits: Limits
 ) -> ParsedFile | Failed:
     if content.why_unread:
-        return by_name(WhyNoText(content.why_unread))
+        return by_name(WhyNoText(content.why_unread, is_damaged=False))
     if file_type == "other":
         return by_name(_OTHER_TYPE)
     if content.unread_size is not None:
