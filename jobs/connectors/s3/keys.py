@@ -45,8 +45,10 @@ class AccessKeys:
 
 class KeySupply:
     def __init__(self, values: Mapping[str, Any]) -> None:
-        own = (values[name] or "" for name in ("access_key", "secret_key", "session_token"))
-        self._own = None if values["machine_credentials"] else AccessKeys(*own)
+        own = AccessKeys(
+            values["access_key"], values["secret_key"] or "", values["session_token"] or ""
+        )
+        self._own = None if values["machine_credentials"] else own
         self._borrowed: AccessKeys | Failed | None = None
         self._asked_at = 0.0
         self._lock = asyncio.Lock()

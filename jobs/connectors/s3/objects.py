@@ -26,6 +26,10 @@ from jobs.policy.scope.file_types import media_type
 
 _FOLDER_TYPES = ("application/x-directory", "httpd/unix-directory")
 _NOT_NAMED = Absent(Answer.DISALLOWED, "It is in no folder that a start address names.")
+_MISTAKEN = Failed(
+    "The store did not give the object that it lists. It may have taken the key for a file’s "
+    "path, in which //, . and .. mean something else."
+)
 _WHY_UNREAD = "It is archived and has not been restored"
 
 
@@ -53,18 +57,16 @@ class _ObjectFetch:
     ) -> None:
         self._address, self._start, self._known, self._context = address, start, known, context
         self._send = partial(client.send, gate=gate)
+        self._may_be_mistaken = bool(known.listed) and _is_unusual(key_of(address))
 
     async def result(self) -> Fetched:
         needs_bytes = partial(contents.needs_bytes, self._address, self._context)
         conditions = stamps.conditions(self._known.etag)
         call = BucketCall(self._address, headers=conditions, wants_body=needs_bytes)
-        if not contents.name_may_be_wanted(self._address, self._context):
-            answer = await self._send(call._replace(method="HEAD"))
-            # An answer to HEAD has no body to name its error in, so GET is asked for that.
-            if isinstance(answer, StoreError) and not answer.failure.of_host:
-                answer = await self._send(call)
-        else:
-            answer = await self._send(call)
+        is_wanted = contents.name_may_be_wanted(self._address, self._context)
+        answer = await self._send(call if is_wanted else call._replace(method="HEAD"))
+        if not is_wanted and isinstance(answer, StoreError) and not answer.failure.of_host:
+            answer = await self._send(call)  # an answer to HEAD has no body to name its error in
         if isinstance(answer, StoreError):
             return await self._after(answer)
         if isinstance(answer, Failed):
@@ -79,8 +81,8 @@ class _ObjectFetch:
             return Failed("The answer is not the object: it has no ETag, or no content.")
         if stamp == stamps.etag_in(listed):
             stamp = listed  # some stores serve an object that they list as archived
-        elif listed and _is_unusual(key_of(self._address)):
-            return Failed("The store took the slashes or dots in its key to mean another object.")
+        elif self._may_be_mistaken:
+            return _MISTAKEN
         content = contents.content_of(self._address, response, is_read)
         if (declared := media_type(content.content_type)) in _FOLDER_TYPES and not content.size:
             return Absent(Answer.OTHER_TYPE, "It only marks a folder.", Validators(stamp), declared)
@@ -88,7 +90,7 @@ class _ObjectFetch:
 
     async def _after(self, error: StoreError) -> Fetched:
         if error.status == HTTPStatus.NOT_FOUND and error.code == "NoSuchKey":
-            return gone("The bucket has no object with this key.")
+            return _MISTAKEN if self._may_be_mistaken else gone("The bucket has no such key.")
         if error.code == "InvalidObjectState":
             return await self._archived()
         if error.code not in (ACCESS_DENIED, WRONG_SIGNATURE):

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from jobs.connectors.s3 import client, inventory, keys
-from tests.connectors.s3.scripted import ScriptedStore
+from tests.connectors.contract import DOCUMENTS
+from tests.connectors.s3.scripted import BucketSource, ScriptedStore
 
 
 @pytest.fixture(autouse=True)
@@ -30,3 +31,11 @@ def store(db):
     store = ScriptedStore()
     yield store
     store.site.close()
+
+
+@pytest.fixture
+def bucket(store):
+    """A source that has crawled three objects."""
+    (source := BucketSource(store, DOCUMENTS)).crawl()
+    store.asked.clear()
+    return source

@@ -5,7 +5,12 @@ from hashlib import md5
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote_plus, unquote
 
-from tests.connectors.contract import Place
+from jobs.connectors.results import escaped_path
+from jobs.connectors.trace import Trace
+from jobs.engine.core.profiles import profile_of
+from jobs.engine.diagnostics.interactive_fetch import visiting
+from jobs.models import Document
+from tests.connectors.contract import Place, Source
 from tests.site import Answer, Site, _Handler
 
 SECRET = "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"
@@ -53,6 +58,22 @@ def s3_error(status, code, message="No.", **headers):
 def bucket_listing(inner):
     namespace = "http://s3.amazonaws.com/doc/2006-03-01/"
     return f'<ListBucketResult xmlns="{namespace}">{inner}</ListBucketResult>'
+
+
+class BucketSource(Source):
+    def address(self, path):
+        return path if "://" in path else self.place.start + (path and escaped_path(path))
+
+    def by_key(self):
+        """The text of each indexed object, whatever its name."""
+        indexed = Document.objects.filter(job_id=self.job_id, indexed=True)
+        return {unquote(d.address.removeprefix(self.place.start)): d.content.text for d in indexed}
+
+    def read(self, path=""):
+        """The result of one fetch, which stores nothing. By default it lists the start folder."""
+        profile, address = profile_of(self.job), self.address(path)
+        with visiting(address, profile) as visit:
+            return visit.read(visit.pipeline(profile, Trace()), address).result
 
 
 class _WithHead(_Handler):
