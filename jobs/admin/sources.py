@@ -15,13 +15,16 @@ from jobs.config import connector_settings, history
 from jobs.config.source_validation import CleanSource
 from jobs.config.sources import start_if_made_continuous, store
 from jobs.config.values import masked
+from jobs.connectors import kind_named
 from jobs.connectors.common_settings import is_offered
 from jobs.engine.access import audiences
 from jobs.engine.lifecycle import reindex
 from jobs.engine.lifecycle.actions import ACTIONS
 from jobs.engine.manage import sources
-from jobs.forms.source import AUDIENCE_KEYS, FORM_KEYS, SettingsForm, SourceForm
+from jobs.forms.source import FORM_KEYS, SourceForm
 from jobs.forms.source_fields import JOB_KEYS
+from jobs.forms.source_kind import kind_offers
+from jobs.forms.source_settings import AUDIENCE_KEYS, SettingsForm
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock
@@ -121,12 +124,16 @@ class AdminSourceForm(AdminSettingsForm, SourceForm):
         self.add_source(source, _SOURCE_KEYS, connector_settings.secrets_of(source))
         self.offer_audiences()
         self.drop_what_is_not_offered()
-        self.fields["addresses"].help_text += escape(" ".join(["", *self.kind.notices()]))
+        told = self.fields[self.kind.address_setting or "addresses"]
+        told.help_text = f"{told.help_text} {escape(' '.join(self.kind.notices()))}"
+        if self.kind.address_setting:
+            del self.fields["addresses"], self.fields["upload"]
         self.stop_restoring()
 
     def clean(self) -> None:
+        SourceForm.clean(self)
         super().clean()
-        self.keep_upload()
+        self.keep_typing()
 
 
 class SettingsAdmin(Base):
@@ -160,7 +167,9 @@ class ContentSourceAdmin(SettingsAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         """For those who only read."""
-        offered = [key for key in _SOURCE_KEYS if obj is None or is_offered(key, obj.traits)]
+        offered = [
+            key for key in _SOURCE_KEYS if obj is None or kind_offers(kind_named(obj.kind), key)
+        ]
         plain = [key for key in offered if key not in AUDIENCE_KEYS]
         return [*plain, *self.get_readonly_fields(request)]
 

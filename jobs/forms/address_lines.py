@@ -4,9 +4,9 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.utils.html import escape
+from django.utils.html import format_html
 
-from jobs.connectors import kinds
+from jobs.connectors.base import Connector
 from jobs.policy.common.decoding import decode
 from jobs.policy.imports.address_list import address_lines
 from jobs.policy.imports.quota_list import ListError, numbered
@@ -18,14 +18,19 @@ Lines = list[tuple[int, str]]
 
 
 def addresses_field() -> forms.CharField:
-    examples = "; ".join(f"{kind.label}: {kind.example}" for kind in kinds().values())
     return forms.CharField(
         label="Start addresses",
         required=False,
         strip=False,
-        help_text=escape(f"One a line. {examples}. A sitemap or a feed works too."),
         widget=forms.Textarea({"rows": 2, "spellcheck": "false", "autocapitalize": "off"}),
     )
+
+
+def addresses_help(kind: type[Connector]) -> str:
+    """As HTML."""
+    example = format_html(", such as <code>{}</code>", kind.example) if kind.example else ""
+    listings = " A sitemap or a feed works too." if kind.traits.follows_links else ""
+    return format_html("One a line{}.{}", example, listings)
 
 
 def typed_lines(text: str) -> Lines:

@@ -5,116 +5,45 @@ fields. Whether the values are valid is for `jobs.config.source_validation` to s
 """
 
 import copy
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
-from jobs.connectors import UninstalledConnector, kind_name_for, kind_named
-from jobs.connectors.common_settings import COMMON_SETTINGS, is_offered
-from jobs.engine.access import audiences, identity_names
-from jobs.engine.manage import sources
+from jobs.connectors import (
+    DEFAULT_KIND,
+    UninstalledConnector,
+    kind_for,
+    kind_name_for,
+    kind_named,
+    kinds,
+)
+from jobs.connectors.common_settings import COMMON_SETTINGS
 from jobs.fields import Secret
 from jobs.forms import stored_secrets
-from jobs.forms.address_lines import Lines, addresses_field, typed_lines, uploaded_lines
-from jobs.forms.source_fields import JOB_KEYS, form_field
-from jobs.models import ContentSource, Job
-from jobs.policy.access.audience import Audience
-from jobs.policy.scope.crawl_rules import CrawlSetting
+from jobs.forms.address_lines import (
+    Lines,
+    addresses_field,
+    addresses_help,
+    typed_lines,
+    uploaded_lines,
+)
+from jobs.forms.source_fields import model_field
+from jobs.forms.source_kind import REACH_KEYS, kind_offers, mismatch, without_password
+from jobs.forms.source_settings import ProblemPath, SettingsForm
+from jobs.models import ContentSource
 
 # The Properties tab edits the one that is left out.
 FORM_KEYS = [key for key in COMMON_SETTINGS if key != "property_selectors"]
-AUDIENCE_KEYS = ("audience", "readers")
 _MOST_SHOWN = 2000
-
-ProblemPath = tuple[str | int, ...]
-
-
-class SettingOnPage(forms.BoundField):
-    """A field that was not on the page keeps its value, which a checkbox would otherwise lose."""
-
-    @property
-    def data(self) -> Any:
-        form: Any = self.form
-        is_unsent = self.name in AUDIENCE_KEYS and self.html_name not in form.data
-        return self.initial if is_unsent or self.name in form.absent else super().data
-
-
-class SettingsForm(forms.BaseForm):
-    """The fields of some common settings. A subclass calls `add_settings` in its `__init__`."""
-
-    bound_field_class = SettingOnPage
-    # The names of the fields that were not on the page which the browser has sent.
-    absent: Collection[str] = ()
-
-    def add_settings(self, source: ContentSource, keys: Iterable[str]) -> None:
-        self.source, self.kind_name = source, source.kind
-        job = Job.objects.get(source=source) if source.pk else Job()
-        for key in keys:
-            self.fields[key] = form_field(key)
-            if key == "outputs":
-                outputs = job.outputs.all() if job.pk else sources.default_outputs()
-                self.initial[key] = [output.pk for output in outputs]
-            elif key == "readers":
-                self.initial[key] = identity_names.as_typed(source.readers)
-            else:
-                self.initial[key] = getattr(job if key in JOB_KEYS else source, key)
-        if source.crawl_setting != CrawlSetting.CUSTOM:
-            self.initial["max_server_hops"] = 0  # so that choosing "custom" does not open the web
-
-    def offer_audiences(self) -> None:
-        """Says what the default means here. Where documents have permissions, it means those."""
-        field: Any = self.fields["audience"]
-        self.default_audience = audiences.default_in_words(self.source, self.kind_name)
-        if self.source.audience == Audience.PERMISSIONS:
-            self.initial["audience"] = ""
-        choices = [one for one in field.choices if one[0] not in ("", Audience.PERMISSIONS)]
-        field.choices = [("", self.default_audience), *choices]
-        self.removed_readers = len(identity_names.removed_people(self.source.readers))
-
-    def reader_suggestions(self) -> list[str]:
-        return identity_names.known_readers()
-
-    def offers(self, key: str) -> bool:
-        return is_offered(key, kind_named(self.kind_name).traits)
-
-    def drop_what_is_not_offered(self) -> None:
-        for key in [key for key in self.fields if key in COMMON_SETTINGS and not self.offers(key)]:
-            del self.fields[key]
-
-    def values(self) -> dict[str, Any]:
-        """Call it once the fields are cleaned. A value that its field refused is given as sent."""
-        values: dict[str, Any] = {}
-        for key in (key for key in self.fields if key in COMMON_SETTINGS):
-            if not self.offers(key):
-                self.errors.pop(key, None)  # the page hides the field
-            elif key == "outputs":
-                values[key] = [output.name for output in self.cleaned_data.get(key, ())]
-            else:
-                values[key] = self.cleaned_data.get(key, self[key].data)
-        if values.get("audience") != Audience.CHOSEN:
-            values.pop("readers", None)  # the page hides the field
-        return values
-
-    def accepts(self, columns: Mapping[str, Any]) -> bool:
-        """Whether what `validate` has made of the values may be saved without a question."""
-        return True
-
-    def show(self, problems: Iterable[tuple[ProblemPath, str]]) -> None:
-        """Puts each problem beside its field, unless the field has an error of its own."""
-        marked = set(self.errors)
-        for path, message in problems:
-            name, message = self.place_of(path, message)
-            if name not in marked:
-                self.add_error(name, message)
-
-    def place_of(self, path: ProblemPath, message: str) -> tuple[str | None, str]:
-        return (str(path[0]) if path and path[0] in self.fields else None), message
 
 
 class SourceForm(SettingsForm):
     """Adds the start addresses, and the settings of the kind that they are of."""
+
+    lines: Lines
+    _upload_error: ValidationError | None = None
 
     def add_source(
         self, source: ContentSource, keys: Iterable[str], secrets: Mapping[str, str]
@@ -122,10 +51,10 @@ class SourceForm(SettingsForm):
         """`secrets`: those that are stored."""
         self._add_addresses(source)
         self.add_settings(source, keys)
-        typed = self.lines[0][1] if self.lines else ""
-        if typed and typed not in self._saved:
-            self.kind_name = kind_name_for(typed)
+        shown_kind = self.data.get("shown_kind") or source.kind
+        self.kind_name = self._kind_meant(shown_kind)
         self.kind = kind_named(self.kind_name)
+        self.fields["addresses"].help_text = addresses_help(self.kind)
         self.fields |= copy.deepcopy(dict(self.kind.settings))
         self.fields["forget"] = stored_secrets.forget_field()
         if self.kind_name == source.kind:
@@ -139,10 +68,45 @@ class SourceForm(SettingsForm):
         )
         if source.delay == kind_named(source.kind).default_delay:
             self.initial["delay"] = self.kind.default_delay
-        self._note_absent(self.data.get("shown_kind") or source.kind)
+        self._note_absent(shown_kind)
+        if self.kind.address_setting:
+            self._move_to_setting(was_hidden=self.is_bound and shown_kind == self.kind_name)
         self.fields["shown_kind"] = forms.CharField(
             widget=forms.HiddenInput, initial=self.kind_name, required=False
         )
+
+    @property
+    def first_address(self) -> str:
+        return self.lines[0][1] if self.lines else ""
+
+    def _kind_meant(self, shown_kind: str) -> str:
+        chosen = (self.data if self.is_bound else self.initial).get("kind")
+        # A page opens with the default ticked, so a form that sends it may have had no choice made.
+        if chosen in kinds() and not (self.is_bound and chosen == DEFAULT_KIND):
+            return str(chosen)
+        if not chosen and kind_named(shown_kind).address_setting:
+            return shown_kind
+        if self.first_address and self.first_address not in self._saved:
+            return kind_name_for(self.first_address)
+        return DEFAULT_KIND if chosen == DEFAULT_KIND else self.source.kind
+
+    def _move_to_setting(self, was_hidden: bool) -> None:
+        """Takes a pasted address for the kind's `address_setting`, and ignores any other."""
+        name, pasted = self.kind.address_setting, self.first_address.strip()
+        if was_hidden or pasted in self._saved or kind_name_for(pasted) != self.kind_name:
+            self.lines, self._upload_error = [], None
+        else:
+            self.initial[name] = without_password(pasted)
+            self.absent = set(self.absent) - {name}
+            self._replace_sent(addresses="", **{name: pasted})
+        if self.lines or self.source.kind == self.kind_name:
+            self.initial["addresses"] = ""
+
+    def _replace_sent(self, **values: Any) -> None:
+        data: Any = self.data
+        self.data = data = data.copy()
+        for name, value in values.items():
+            data[name] = value
 
     def _add_addresses(self, source: ContentSource) -> None:
         self.fields["addresses"] = addresses_field()
@@ -159,8 +123,7 @@ class SourceForm(SettingsForm):
         else:
             self.initial.setdefault("addresses", "\n".join(saved))
         text = (self.data if self.is_bound else self.initial).get("addresses", "")
-        self.lines: Lines = typed_lines(text)
-        self._upload_error: ValidationError | None = None
+        self.lines = typed_lines(text)
         if file := self.files.get("upload"):
             try:
                 self.lines = uploaded_lines(file)
@@ -172,7 +135,7 @@ class SourceForm(SettingsForm):
     def _note_absent(self, shown_kind: str) -> None:
         """`shown_kind`: the kind that the page had the fields of."""
         shown, absent = kind_named(shown_kind), {"shown_kind"}
-        hidden = (key for key in COMMON_SETTINGS if not is_offered(key, shown.traits))
+        hidden = (key for key in COMMON_SETTINGS if not kind_offers(shown, key))
         absent.update(key for key in hidden if key not in self.data)
         if shown_kind != self.kind_name:
             # What was typed for another kind's setting of the same name is not meant for this one.
@@ -186,12 +149,33 @@ class SourceForm(SettingsForm):
         """The traits of a kind that is not installed are unknown, so nothing is hidden."""
         return self.kind is UninstalledConnector or super().offers(key)
 
+    @property
+    def address_problem(self) -> str:
+        """Why the start addresses do not suit the kind that is chosen, or ""."""
+        if self.kind.address_setting:
+            return "It reads one. Give each other a source of its own." if self.lines[1:] else ""
+        is_new = self.first_address and self.first_address not in self._saved
+        return mismatch(self.kind_name, self.first_address) if is_new else ""
+
+    def clean(self) -> None:
+        if problem := self.address_problem:
+            self.add_error(self.kind.address_setting or self._addresses_place, problem)
+
+    @property
+    def _addresses_place(self) -> str:
+        return "upload" if self.files.get("upload") else "addresses"
+
     def clean_upload(self) -> None:
         if self._upload_error:
             raise self._upload_error
 
     def values(self) -> dict[str, Any]:
-        values = super().values() | {"start_addresses": [line for _, line in self.lines]}
+        values = super().values()
+        if not self.kind.address_setting:
+            values["start_addresses"] = [] if self.address_problem else [a for _, a in self.lines]
+        elif self.kind_name != self.source.kind or not self.source.pk:
+            values["kind"] = self.kind_name
+            values |= {key: model_field(key).get_default() for key in REACH_KEYS}
         is_untouched = values["audience"] == self.initial["audience"]
         if is_untouched and not self.cleaned_data.get("audience_is_asked"):
             del values["audience"]
@@ -205,9 +189,7 @@ class SourceForm(SettingsForm):
         shown = self["audience"].data
         if columns.get("audience", shown) == shown:
             return True
-        data: Any = self.data
-        self.data = data = data.copy()
-        data["audience_is_asked"], data["audience"] = "1", columns["audience"]
+        self._replace_sent(audience_is_asked="1", audience=columns["audience"])
         told = "The source will read other documents than before. Choose again who may find them."
         self.add_error("audience", told)
         return False
@@ -217,11 +199,16 @@ class SourceForm(SettingsForm):
             return super().place_of(path, message)
         if path[1:] and (number := self.lines[int(path[1])][0]) + len(self.lines) > 2:
             message = f"Line {number}: {message}"
-        return "upload" if self.files.get("upload") else "addresses", message
+        return self._addresses_place, message
 
-    def keep_upload(self) -> None:
-        """Moves a good uploaded list into the text box. A page that is shown again has no file."""
+    def keep_typing(self) -> None:
+        """Readies what was sent for being shown again. Call it once it has been validated."""
+        text = self.data.get("addresses", "")
+        # A page that is shown again has no file, so a good uploaded list moves into the text box.
         if self.files.get("upload") and "upload" not in self.errors:
-            data: Any = self.data
-            self.data = data = data.copy()
-            data["addresses"] = "\r\n".join(line for _, line in self.lines)
+            text = "\r\n".join(line for _, line in self.lines)
+        lines = text.splitlines(keepends=True)
+        shown = (without_password(a) if kind_for(a).address_setting else a for a in lines)
+        self._replace_sent(addresses="".join(shown))
+        if (name := self.kind.address_setting) in self.errors:
+            self._replace_sent(**{name: without_password(self.data.get(name, ""))})

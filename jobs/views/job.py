@@ -127,6 +127,7 @@ def _lacks_accounts(job: Job) -> bool:
     """Whether its files' own permissions decide, while nobody has an account to pass them with."""
     return (
         job.source.traits.lists_completely
+        and not job.source.traits.has_inventory
         and job.source.audience_in_force.kind == Audience.PERMISSIONS
         and not Directory.objects.exists()
         and not Assignment.objects.exclude(unix_account="").exists()

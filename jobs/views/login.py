@@ -15,7 +15,7 @@ from jobs.config import audiences, history
 from jobs.engine.diagnostics.connection_test import try_connection
 from jobs.engine.manage import sources
 from jobs.forms.login import LoginForm
-from jobs.forms.source import AUDIENCE_KEYS
+from jobs.forms.source_settings import AUDIENCE_KEYS
 from jobs.models import Job, Login
 from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_on
 from jobs.store import db_clock

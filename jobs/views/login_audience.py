@@ -7,7 +7,7 @@ from django import forms
 from jobs.config import audiences
 from jobs.config.source_validation import validate
 from jobs.config.values import Invalid, Values
-from jobs.forms.source import AUDIENCE_KEYS, SettingsForm
+from jobs.forms.source_settings import AUDIENCE_KEYS, SettingsForm
 from jobs.models import ContentSource
 from jobs.policy.access.audience import Audience
 

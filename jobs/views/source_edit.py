@@ -6,28 +6,27 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
-from jobs.config.source_validation import CleanSource
 from jobs.config.sources import start_if_made_continuous, store, write
 from jobs.config.start_addresses import read as start_addresses_in
 from jobs.config.values import Invalid
 from jobs.connectors import kind_name_for
 from jobs.engine.diagnostics.connection_test import try_start_address
-from jobs.engine.diagnostics.trial_fetch import trial
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
 from jobs.forms.source import FORM_KEYS
+from jobs.forms.source_kind import evident_kind
 from jobs.models import ContentSource, Forecast, Job
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.store import db_clock
+from jobs.views import source_trial
 from jobs.views.access import visible_to
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.quota import quotas_of
@@ -39,13 +38,18 @@ _LINES_SUGGESTED_BY = 1000
 
 
 def source_add(request: HttpRequest) -> HttpResponse:
-    source, address = ContentSource(), text_parameter(request, "address")
-    editor = SourceEditor(request.POST or None, source, request.FILES, address)
+    source = ContentSource()
+    if request.method != "POST" or "show-kind" in request.POST:
+        editor = SourceEditor(None, source, initial=_opening_values(request))
+        return render(request, "source_edit/page.html", {"editor": editor})
+    editor = SourceEditor(request.POST, source, request.FILES)
     clean, now = editor.clean, db_clock.now()
     if clean is None or "trial" in request.POST:
-        context = {"editor": editor, "trial": clean and _trial(clean)}
+        context = {"editor": editor, "trial": clean and source_trial.run(source, clean)}
         return render(request, "source_edit/page.html", context)
-    if twin := sources.starting_at(clean.start_addresses):
+    # Two sources on one database usually have different queries.
+    twin = sources.starting_at(clean.start_addresses)
+    if twin and (not editor.form.kind.address_setting or twin.settings == clean.own.settings):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
         saved = store(source, clean, now)
@@ -61,11 +65,14 @@ def source_add(request: HttpRequest) -> HttpResponse:
     return redirect(source)
 
 
-def _trial(clean: CleanSource) -> list[Any]:
-    with transaction.atomic():
-        profile = store(ContentSource(), clean, db_clock.now()).after
-        transaction.set_rollback(True)
-    return trial(profile, clean.start_addresses)
+def _opening_values(request: HttpRequest) -> dict[str, str]:
+    """From a link, or from the button that shows a kind's fields where no script does."""
+    if request.method == "POST":
+        values = {key: request.POST.get(key, "") for key in ("kind", "addresses")}
+    else:
+        kind, address = text_parameter(request, "kind"), text_parameter(request, "address")
+        values = {"kind": kind, "addresses": address}
+    return {key: value for key, value in values.items() if value}
 
 
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
@@ -76,6 +83,9 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}
     context |= {"schedules": schedules_by_kind(job), "edition": edition, **quotas_of(job)}
     if (clean := editor.clean) is None or edition.conflicts:
+        return render(request, "source_edit/page.html", context)
+    if "trial" in request.POST:
+        context["trial"] = source_trial.run(source, clean)
         return render(request, "source_edit/page.html", context)
     # A confirmation holds for the values that it was given for, and for the count that it showed.
     typed = str(digest(repr(clean)))  # the repr holds no secret
@@ -123,9 +133,12 @@ def _source_named_in(request: HttpRequest) -> ContentSource:
 
 @require_POST
 def source_suggest(request: HttpRequest) -> HttpResponse:
-    """As an address is typed: how it is read, its kind's fields, and a crawl setting to suit it."""
-    initial = {"addresses": request.POST.get("addresses", "")}
-    form = ScreenSourceForm(_source_named_in(request), initial=initial)
+    """As an address is typed or a kind chosen: its fields, and a crawl setting to suit it."""
+    text, chosen = request.POST.get("addresses", ""), request.POST.get("kind", "")
+    is_just_chosen = "is-just-chosen" in request.POST
+    if chosen and not is_just_chosen:
+        chosen = evident_kind(text.strip().partition("\n")[0]) or chosen
+    form = ScreenSourceForm(_source_named_in(request), initial={"addresses": text, "kind": chosen})
     addresses = []
     if form.kind.traits.follows_links:  # other kinds may read a disk for an address
         with contextlib.suppress(Invalid):
@@ -137,6 +150,7 @@ def source_suggest(request: HttpRequest) -> HttpResponse:
         "form": form,
         "is_suggested": request.POST.get("setting_is_suggested"),
         "addresses": addresses,
+        "problem": form.address_problem if is_just_chosen else "",
         "more": len(addresses) - 1 + len(form.lines[_LINES_SUGGESTED_BY:]),
         "folder": origin_of(addresses[0]) + folder_of(addresses[0]) if addresses else "",
     }

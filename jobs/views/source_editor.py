@@ -13,11 +13,12 @@ from django.core.exceptions import ValidationError
 from jobs.config import connector_settings, start_addresses
 from jobs.config.source_validation import CleanSource, unsaved_copy, validate
 from jobs.config.values import Given, Invalid, fields_of
-from jobs.connectors import UninstalledConnector, kind_for
+from jobs.connectors import UninstalledConnector, kind_for, kinds
 from jobs.connectors.common_settings import COMMON_SETTINGS, ROBOTS_SECTION, trait_names
 from jobs.fields import Secret
 from jobs.forms.crawl_rules import RULE_KEYS, RuleFormSet, misread_rules
-from jobs.forms.source import FORM_KEYS, SettingsForm, SourceForm
+from jobs.forms.source import FORM_KEYS, SourceForm
+from jobs.forms.source_settings import SettingsForm
 from jobs.models import ContentSource
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve_route
@@ -67,11 +68,30 @@ class ScreenSourceForm(SourceForm, forms.Form):
         self.add_source(source, FORM_KEYS, connector_settings.secrets_of(source))
         self.offer_audiences()
 
+    @property
+    def kind_choices(self) -> list[tuple[str, str, str]]:
+        return [(name, kind.label, kind.summary) for name, kind in kinds().items()]
+
+    @property
+    def trial_label(self) -> str:
+        return self.kind.trial_label
+
+    @property
+    def script_data(self) -> dict[str, str]:
+        """What source_form.js needs to know of the kind."""
+        settings = self.kind.settings.items()
+        return {
+            "delay": str(self.kind.default_delay),
+            "setting": self.kind.address_setting,
+            "schemes": " ".join(self.kind.schemes),
+            "secrets": " ".join(name for name, field in settings if isinstance(field, Secret)),
+        }
+
     def values(self) -> dict[str, Any]:
         values = super().values()
         if self.cleaned_data.get("setting_is_suggested") and self.offers("crawl_setting"):
             with contextlib.suppress(Invalid):  # `validate` reports it
-                addresses = start_addresses.read(values["start_addresses"])
+                addresses = start_addresses.read(values.get("start_addresses", ()))
                 values["crawl_setting"] = suggested_setting(addresses).value
         return values
 
@@ -84,7 +104,10 @@ class ScreenSourceForm(SourceForm, forms.Form):
     def traits(self) -> str:
         """For the stylesheet, which hides each part of the page that needs another trait."""
         offered = {place.trait for key, place in COMMON_SETTINGS.items() if self.offers(key)}
-        return " ".join(sorted({*trait_names(self.kind.traits), *offered} - {""}))
+        names = {*trait_names(self.kind.traits), *offered, "has_start_addresses"} - {""}
+        if self.kind.address_setting:
+            names = names - {"has_start_addresses", "has_subfolders"} | {"has_address_setting"}
+        return " ".join(sorted(names))
 
     @property
     def folded_fields(self) -> list[forms.BoundField]:
@@ -109,10 +132,6 @@ class ScreenSourceForm(SourceForm, forms.Form):
         fields = (self[name] for name in (*self.kind.settings, "forget") if name in self.fields)
         elsewhere = (*self.folded_fields, *self.script_fields, *self.rare_fields)
         return [field for field in fields if field not in elsewhere]
-
-    @property
-    def default_delay(self) -> str:
-        return str(self.kind.default_delay)
 
     @property
     def has_credentials(self) -> bool:
@@ -149,11 +168,10 @@ class SourceEditor:
         data: Any,
         source: ContentSource,
         files: Any = None,
-        address: str = "",
+        initial: dict[str, str] | None = None,
         visible: Trimming = UNTRIMMED,
     ) -> None:
-        """`address`: what a new source's form opens with. `visible`: for one who only reads it."""
-        initial = {"addresses": address} if address else {}
+        """`initial`: what a new source's form opens with. `visible`: for one who only reads it."""
         self.source = source
         self.form = ScreenSourceForm(source, data, files or None, initial=initial)
         self._stored_rules = list(visible.rows(source.rules.all())) if source.pk else []
@@ -169,7 +187,7 @@ class SourceEditor:
         are_rules_read = self.rules.is_valid()
         rows = [row for row in self.rules if row.is_valid() and row.cleaned_data.get("pattern")]
         clean = validate_page(self.form, self.form.values(), rows)
-        self.form.keep_upload()
+        self.form.keep_typing()
         return clean if are_rules_read and not self.form.errors else None
 
     @property

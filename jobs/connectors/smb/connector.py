@@ -30,6 +30,7 @@ class SmbConnector(Connector):
     label = "Windows share"
     schemes = ("smb",)
     example = "\\\\files\\share"
+    summary = "Files on a Windows or Samba server, with their permissions."
     traits = Traits(lists_completely=True, is_paced=True, has_permissions=True, ignores_case=True)
     settings = SETTINGS
     needs_no_full_crawl = ("password", "authentication", "traverse", "share_readers", "open_as")

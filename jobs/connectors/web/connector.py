@@ -27,6 +27,7 @@ class WebConnector(Connector):
     label = "Web site"
     schemes = ("http", "https")
     example = "intranet.example.com"
+    summary = "Pages and files, through links, sitemaps and feeds."
     traits = Traits(follows_links=True, is_paced=True, has_login=True, has_robots_txt=True)
     settings = {
         "obey_robots_txt": forms.BooleanField(

@@ -25,7 +25,10 @@ def awaits_a_choice(source: ContentSource) -> bool:
 
 def label_of(source: ContentSource) -> str:
     """The audience in force, as the form names it."""
-    return str(ContentSource(audience=source.audience_in_force.kind).get_audience_display())
+    audience = source.audience_in_force.kind
+    if audience == Audience.PERMISSIONS and kind_named(source.kind).address_setting:
+        return "The readers that each document names"  # nobody opens a row at its source
+    return str(ContentSource(audience=audience).get_audience_display())
 
 
 def in_words(source: ContentSource) -> str:

@@ -39,7 +39,10 @@ _RESTRICTED = "Its permissions have changed since the last crawl, and you may no
 
 @dataclass
 class FetchReport(Trace):
-    """`works`: the document would be indexed. `links`: each with the scope's verdict on it."""
+    """`works`: the document would be indexed. `links`: each with the scope's verdict on it.
+
+    `rule`: who may open it. `problem`: what a listing says of the entries that it left out.
+    """
 
     address: str = ""
     works: bool = False
@@ -48,6 +51,9 @@ class FetchReport(Trace):
     links: list[tuple[str, Verdict]] = field(default_factory=list)
     link_kind: LinkKind = LinkKind.LINK
     rendering: RenderingReport | None = None
+    rule: AccessRule | None = None
+    is_listing: bool = False
+    problem: str = ""
 
     @property
     def followed(self) -> list[str]:
@@ -122,6 +128,8 @@ def _trimmed(report: FetchReport, result: Result, job_id: int, visible: Trimming
 def trial(profile: Profile, starts: list[str]) -> list[FetchReport]:
     """Fetches a source's first few pages, breadth first, within the scope and hop limits."""
     scope, deadline = profile.scope, time.monotonic() + _TRIAL_SECONDS
+    if profile.traits.has_inventory:
+        return _of_inventory(profile, starts, deadline)
     line: dict[str, Distances] = dict.fromkeys(starts[:PAGES], START)
     seen, reports = set(), list[FetchReport]()
     while line and len(reports) < PAGES and time.monotonic() < deadline:
@@ -139,6 +147,22 @@ def trial(profile: Profile, starts: list[str]) -> list[FetchReport]:
     return reports
 
 
+def _of_inventory(profile: Profile, starts: list[str], deadline: float) -> list[FetchReport]:
+    """Depth first, since only documents count here, and folders and shards merely lead to them."""
+    line = [(start, START) for start in starts[:PAGES]]
+    reports, documents = list[FetchReport](), 0
+    while line and documents < PAGES and time.monotonic() < deadline:
+        address, distances = line.pop(0)
+        if not profile.hop_limits.admit(distances):
+            continue
+        reports.append(report := fetch_now(profile, address))
+        documents += not report.is_listing
+        # Shorter addresses first, so that the ids 1, 2 and 3 come before 10 and 100.
+        links = sorted(report.followed, key=lambda link: (link.endswith("/"), len(link)))
+        line[:0] = [(link, distances.across(report.link_kind, False)) for link in links[:PAGES]]
+    return reports
+
+
 def _describe(report: FetchReport, result: Result, profile: Profile) -> None:
     links: list[str] = []
     match result:
@@ -148,6 +172,7 @@ def _describe(report: FetchReport, result: Result, profile: Profile) -> None:
         case Read(page=Page(listing=Listing() as listing)):
             _, report.link_kind, told = KINDS[listing.kind]
             report.verdict = f"{told}. It gives links, and is not indexed."
+            report.is_listing, report.problem = True, listing.problem
             links = [entry.address for entry in listing.entries]
         case Read(page=page):
             (answer, reason), scope = page.answer(), profile.scope.judge(report.address)
@@ -160,6 +185,7 @@ def _describe(report: FetchReport, result: Result, profile: Profile) -> None:
                 report.works, report.verdict = True, f"It can be indexed. {reason}".strip()
         case Failed(reason) | Absent(reason=reason) | Missing(reason):
             report.verdict = reason
-    if isinstance(result, Read) and result.rule and result.rule.problem:
-        report.verdict += f" {result.rule.problem}"
+    report.rule = result.rule if isinstance(result, Read) else None
+    if report.rule and report.rule.problem:
+        report.verdict += f" {report.rule.problem}"
     report.links = [(link, profile.scope.judge(link)) for link in links]

@@ -99,7 +99,8 @@ def test_the_form_tries_a_share_and_tests_the_connection(place, domain, admin_cl
     typed = {field.html_name: field.value() for field in blank.form if field.value()}
     typed |= rules | place.settings | {"addresses": f"\\\\{domain.host}\\{place.name}"}
     trial = admin_client.post(reverse("source_add"), typed | {"trial": 1}).context["trial"]
-    assert [report.address for report in trial if report.works] == [f"{place.start}a.txt"]
+    reports = [document.report for document in trial.documents]
+    assert [report.address for report in reports if report.works] == [f"{place.start}a.txt"]
 
     admin_client.post(reverse("source_add"), typed | {"save_only": 1}, follow=True)
     edit = reverse("source_edit", args=[Job.objects.get().source_id])

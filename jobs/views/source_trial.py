@@ -1,0 +1,68 @@
+"""The trial of a source's form: a few documents as its values would give them, with none saved."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+
+from jobs.config.source_validation import CleanSource
+from jobs.config.sources import store, write
+from jobs.engine.access import access_steps, audiences, name_holders
+from jobs.engine.core.profiles import read_profile
+from jobs.engine.diagnostics.trial_fetch import FetchReport, trial
+from jobs.models import ContentSource, Job
+from jobs.policy.access.audience import Audience
+from jobs.policy.content.properties import Crawled
+from jobs.store import db_clock
+
+_FIELD = "field:"
+# A document shows these as its heading and its link.
+_SHOWN_ANYWAY = ("field:title", "field:url")
+
+
+class TrialDocument(NamedTuple):
+    """`readers`: who may find it, in words."""
+
+    report: FetchReport
+    fields: Crawled
+    readers: str
+
+
+class Trial(NamedTuple):
+    """`failures`: why a listing could not be read. `notes`: what else needs putting right."""
+
+    documents: list[TrialDocument]
+    failures: list[str]
+    notes: list[str]
+
+
+def run(source: ContentSource, clean: CleanSource) -> Trial:
+    with transaction.atomic():
+        if source.pk:
+            write(copy := ContentSource.objects.get(pk=source.pk), clean)
+            profile = read_profile(Job.objects.get(source=copy))
+        else:
+            profile = store(copy := ContentSource(), clean, db_clock.now()).after
+        audience = audiences.in_words(copy)
+        transaction.set_rollback(True)
+    reports = trial(profile, clean.start_addresses)
+    is_by_rule = profile.audience.kind == Audience.PERMISSIONS
+    found = Trial([], [], [report.problem for report in reports if report.problem])
+    for report in reports:
+        if not (profile.traits.has_inventory and report.address.endswith("/")):
+            readers = _rule_in_words(report) if is_by_rule else f"{audience}."
+            found.documents.append(TrialDocument(report, _fields(report), readers))
+        elif not report.is_listing:
+            found.failures.append(report.verdict)
+    rules = [report.rule for report in reports if report.rule and is_by_rule]
+    if advice := name_holders.advice(rules):
+        found.notes.append(advice)
+    return found
+
+
+def _rule_in_words(report: FetchReport) -> str:
+    return access_steps.in_words(report.rule) if report.rule else ""
+
+
+def _fields(report: FetchReport) -> Crawled:
+    crawled = report.page.crawled if report.page else {}
+    return {k: v for k, v in crawled.items() if k.startswith(_FIELD) and k not in _SHOWN_ANYWAY}
