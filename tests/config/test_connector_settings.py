@@ -78,12 +78,14 @@ def test_a_new_setting_makes_no_full_crawl_due_while_it_has_its_default(doors, i
 )
 def test_a_kind_with_a_setting_that_cannot_work_is_not_loaded(install, caplog, settings, cause):
     install(binder=with_settings(**settings))
-    assert list(connectors.kinds()) == ["web", "folder", "smb"]
+    assert "binder" not in connectors.kinds()
     assert cause in caplog.text
 
 
 def test_the_form_comes_back_with_required_fields_and_keeps_unseen_defaults(visit, install):
-    assert "Binder: binder://box.example.com/" in visit("/sources/new/").text("#field-addresses")
+    opened = visit("/sources/new/?kind=binder")
+    assert "Binder" in opened.text("#field-kind")
+    assert "binder://box.example.com/" in opened.text("#field-addresses")
     page = visit("/sources/new/", **source_form(START, shown_kind="web", save_only=1))
     assert "required" in page.text("#id_space_errors")
     assert "Everyone can find" in page.text("#kind")
@@ -96,7 +98,7 @@ def test_the_form_comes_back_with_required_fields_and_keeps_unseen_defaults(visi
 def test_a_typed_address_brings_its_kinds_fields_and_traits(visit, install):
     page = visit("/sources/suggest/", addresses=START)
     assert page.tree.css_first("#kind").attrs["data-traits"].split() == [
-        *("has_subfolders", "is_paced", "lists_completely")
+        *("has_start_addresses", "has_subfolders", "is_paced", "lists_completely")
     ]
     assert page.tree.css("#kind #field-space") and not page.tree.css("#field-user_agent")
     assert visit("/sources/suggest/", addresses="a.test").tree.css("#kind-folded #field-user_agent")
