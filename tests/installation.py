@@ -1,6 +1,8 @@
 """crawladmin as real processes, with a home and, on PostgreSQL, a database of their own."""
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import re
@@ -8,6 +10,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from http.cookiejar import CookieJar
@@ -60,11 +63,12 @@ class Installation:
 
     def __enter__(self):
         if url := self.environment.get("DATABASE_URL"):
-            name = f"crawladmin_test_{uuid.uuid4().hex}"
-            _tell_postgres(url, f"CREATE DATABASE {name}")
-            self._cleanup.callback(_tell_postgres, url, f"DROP DATABASE {name} WITH (FORCE)")
-            self.environment["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
-            assert self.run("migrate").returncode == 0
+            is_shared = url == os.environ.get("DATABASE_URL")  # a test's own server ends with it
+            name = _create_database(url, _template(url) if is_shared else "template1")
+            self._cleanup.callback(_drop_database, url, name)
+            self.environment["DATABASE_URL"] = _with_database(url, name)
+            self.home.mkdir(mode=0o700, exist_ok=True)
+            assert is_shared or self.run("migrate").returncode == 0
         self._cleanup.callback(self.stop)
         return self
 
@@ -168,6 +172,30 @@ class Installation:
         console.get(path)
         console.post(path, username="admin", password1=PASSWORD, password2=PASSWORD)
         return console
+
+
+@functools.cache
+def _template(url):
+    """The name of a migrated database. Copying it spares seconds of migrating."""
+    name = _create_database(url, "template1")
+    atexit.register(_drop_database, url, name)
+    with tempfile.TemporaryDirectory() as home:
+        migrated.migrate(home, _with_database(url, name))
+    return name
+
+
+def _create_database(url, template):
+    name = f"crawladmin_test_{uuid.uuid4().hex}"
+    _tell_postgres(url, f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
+def _drop_database(url, name):
+    _tell_postgres(url, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def _with_database(url, name):
+    return urlsplit(url)._replace(path=f"/{name}").geturl()
 
 
 def _tell_postgres(url, statement):

@@ -25,12 +25,16 @@ def _digest():
     return digest.hexdigest()
 
 
-def _migrate(target):
+def migrate(home, database_url=""):
+    environment = os.environ | {"CRAWLADMIN_HOME": home, "DATABASE_URL": database_url}
+    environment.pop("DJANGO_SETTINGS_MODULE", None)
+    command = [sys.executable, _ROOT / "manage.py", "migrate", "--verbosity=0", "--skip-checks"]
+    subprocess.run(command, env=environment, check=True)
+
+
+def _make(target):
     with tempfile.TemporaryDirectory() as home:
-        environment = os.environ | {"CRAWLADMIN_HOME": home, "DATABASE_URL": ""}
-        environment.pop("DJANGO_SETTINGS_MODULE", None)
-        command = [sys.executable, _ROOT / "manage.py", "migrate", "--verbosity=0", "--skip-checks"]
-        subprocess.run(command, env=environment, check=True)
+        migrate(home)
         with closing(sqlite3.connect(Path(home, "crawladmin.sqlite3"))) as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         shutil.copyfile(Path(home, "crawladmin.sqlite3"), draft := target.with_suffix(".draft"))
@@ -45,5 +49,5 @@ def copy_to(target):
         if not (file := _FOLDER / f"{_digest()}.sqlite3").exists():
             for old in _FOLDER.glob("*.sqlite3"):
                 old.unlink()
-            _migrate(file)
+            _make(file)
         shutil.copyfile(file, target)

@@ -4,7 +4,6 @@ import random
 import socket
 import struct
 import sys
-import threading
 import time
 import zlib
 from dataclasses import dataclass, field
@@ -13,6 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import parse_qsl
+
+from tests.listening import Listening
 
 _SO_TIMESTAMP = 29
 
@@ -134,10 +135,10 @@ class Site(ThreadingHTTPServer):
         self.pages = dict(pages)
         self.requests = []
         self.origin = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._listening = Listening(self)
 
     def close(self):
-        self.shutdown()
+        self._listening.stop()
         self.server_close()
 
     def handle_error(self, request, client_address):

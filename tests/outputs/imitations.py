@@ -5,13 +5,14 @@ Each refuses a request that its API does not describe. A document whose text hol
 
 import base64
 import json
-import threading
 from fnmatch import fnmatchcase
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from standardwebhooks import Webhook, WebhookVerificationError
+
+from tests.listening import Listening
 
 BAD = "poison"
 _PAGE = 2
@@ -39,10 +40,10 @@ class Server(ThreadingHTTPServer):
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
         self.calls, self.documents = [], {}
         self.before = lambda call: None
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._listening = Listening(self)
 
     def __exit__(self, *_):
-        self.shutdown()
+        self._listening.stop()
         self.server_close()
 
     def handle_error(self, request, client_address):

@@ -4,7 +4,6 @@ import select
 import socket
 import socketserver
 import ssl
-import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,6 +12,7 @@ import trustme
 from jobs.engine.manage import outputs
 from jobs.models import HistoryEntry, Output
 from tests.commands.test_crawl import run
+from tests.listening import Listening
 from tests.outputs import imitations, places
 from tests.outputs.conftest import on, stored
 from tests.site import fan
@@ -52,9 +52,9 @@ def proxy():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay) as server:
         server.daemon_threads, server.heads = True, []
         server.address = f"127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        listening = Listening(server)
         yield server
-        server.shutdown()
+        listening.stop()
 
 
 @on("elasticsearch", "solr", "webhook")
