@@ -99,19 +99,22 @@ class Server(Address):
         return address.rstrip("/")
 
 
-class Authority(Text):
-    """The certificate of a CA that a server's own may be signed by."""
+class CaCertificates(Text):
+    """Only the certificates are stored, so a private key that is pasted with them is not."""
 
     def __init__(self) -> None:
         widget = forms.Textarea({**PLAIN, "rows": 3})
         told = "For a server whose certificate is signed by your own CA. Paste it as PEM."
-        options = {"initial": "", "required": False, "max_length": 500_000, "widget": widget}
-        super().__init__("CA certificate", told, **options)
+        super().__init__(
+            "CA certificate", told, initial="", required=False, max_length=100_000, widget=widget
+        )
 
     def to_python(self, value: Any) -> str:
         from jobs.http.certificates import read_authority  # x509 is slow to import
 
+        text = super().to_python(value) or ""
         try:
-            return read_authority(text.encode()) if (text := super().to_python(value)) else ""
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
+            return text and read_authority(text.encode()).strip()
+        except ValueError:
+            told = "That is no certificate. Paste one that starts with -----BEGIN CERTIFICATE-----."
+            raise ValidationError(told) from None

@@ -27,7 +27,7 @@ def test_every_imported_package_is_declared():
     assert {"django", "yaml"} < imported
     # Python 3.14 has `compression`, and earlier versions get it from `backports`.
     foreign = imported - {*OURS, *sys.stdlib_module_names, "compression", "backports"}
-    providers, names = packages_distributions(), declared("embeddings")
+    providers, names = packages_distributions(), declared("embeddings", "mysql", "sqlserver")
     assert {m for m in foreign if names.isdisjoint(map(name_of, providers.get(m, [])))} == set()
 
 

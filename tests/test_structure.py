@@ -25,6 +25,7 @@ QUERIES = {"filter", "exclude", "get", "Q", "When"}
 
 # Where another program gives nothing but its wording.
 ONLY_WORDS = {
+    ("jobs/connectors/database/drivers.py", "authentication failed"),
     ("jobs/outputs/opensearch.py", r"current version \[(\d+)\]"),
     (
         "jobs/outputs/opensearch.py",

@@ -109,6 +109,10 @@ def clean(
             elif name in settings or value != default or not is_same_kind:
                 settings[name] = value
 
+    if not problems:
+        connector = kind_named(kind)(settings | secrets)
+        for name, told in connector.problems_with(connector.values).items():
+            problems.add(name, told)
     if kind_named(kind).address_setting:
         problems.raise_if_any()
         starts = [kind_named(kind).start_for(settings)]

@@ -182,6 +182,11 @@ class Connector:
         self.root = root
 
     @classmethod
+    def problems_with(cls, values: Mapping[str, Any]) -> dict[str, str]:
+        """By setting, why values that are valid each by itself do not go together."""
+        return {}
+
+    @classmethod
     def borrows_credentials(cls, values: Mapping[str, Any]) -> bool:
         """Whether it logs in with credentials that are not among its secrets, as the machine's."""
         return False

@@ -24,9 +24,9 @@ from jobs.connectors.database.location import (
     file_behind,
     location_of,
 )
-from jobs.connectors.database.query import Query, table_of
+from jobs.connectors.database.query import QueryField, table_of
 from jobs.connectors.folder.roots import check_under_a_root
-from jobs.fields import Authority, Secret
+from jobs.fields import CaCertificates, Secret
 
 if TYPE_CHECKING:
     from jobs.connectors.database.reader import DatabaseReader
@@ -47,23 +47,23 @@ _URL.validators.append(_check_installed)
 
 class DatabaseConnector(Connector):
     label = "Database"
-    summary = "The rows of a query on PostgreSQL, MySQL, SQL Server or SQLite"
+    summary = "The rows of a query on PostgreSQL, MySQL, SQL Server or SQLite."
     schemes = (SCHEME, *PRODUCTS)
     example = "postgresql://crawler@db.example.com/shop"
     traits = Traits(lists_completely=True, is_paced=True, has_permissions=True, has_inventory=True)
     settings = {
         "url": _URL,
         "password": Secret("Password"),
-        "query": Query(
+        "query": QueryField(
             "Query",
             "It gives the columns id, title, and one of text, html or file. It may add url, "
             "changed_at and readers. Any other column becomes a crawled property.",
         ),
-        "authority": Authority(),
+        "ca_certificate": CaCertificates(),
     }
     address_setting = "url"
-    needs_no_full_crawl = ("password", "authority")
-    rare_settings = ("authority",)
+    needs_no_full_crawl = ("password", "ca_certificate")
+    rare_settings = ("ca_certificate",)
     masks_its_quotes = True
     default_delay = 0
     default_audience = "The default: each row’s readers, or administrators only without that column"

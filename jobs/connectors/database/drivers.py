@@ -61,6 +61,9 @@ class Driver:
     def cancel(self, connection: Any) -> None:
         """Ends the statement that another thread waits for."""
 
+    def abandon(self, connection: Any) -> None:
+        """Is called last, before a connection that may be broken is closed."""
+
     def refuses_login(self, error: BaseException) -> bool:
         return False
 
@@ -70,7 +73,7 @@ class Driver:
         return [row_id, bytes.fromhex(found[1])] if found else [row_id]
 
 
-class PostgreSql(Driver):
+class PostgreSqlDriver(Driver):
     label, dialect, module = "PostgreSQL", "postgresql+psycopg", "psycopg"
     finds_our_tables = f"SELECT 1 FROM pg_catalog.pg_class WHERE relname = '{_OUR_TABLE}'"
     # Text is faster to load, and can hold what Python's types cannot, such as the date "infinity".
@@ -110,13 +113,14 @@ class PostgreSql(Driver):
         return [f"\\x{one.hex()}" if isinstance(one, bytes) else one for one in found]
 
 
-class MySql(Driver):
+class MySqlDriver(Driver):
     label, dialect, module, extra = "MySQL and MariaDB", "mysql+pymysql", "pymysql", "mysql"
 
     def connect(self) -> Any:
         import pymysql
 
         _, database, host, port, user, mode = self.location
+        encoders: Any = pymysql.converters.encoders
         mode = mode or ("verify-full" if self.authority else "prefer")
         connection = pymysql.connect(
             host=host,
@@ -124,7 +128,7 @@ class MySql(Driver):
             password=self.password.encode(),
             database=database,
             charset="utf8mb4",
-            conv=pymysql.converters.encoders,  # with no decoders, values stay text
+            conv=encoders,  # with no decoders, values stay text
             ssl=self._tls(mode),
             ssl_disabled=mode == "disable",
             read_timeout=self.seconds * 2,
@@ -158,11 +162,16 @@ class MySql(Driver):
         with closing(self.connect()) as other:
             other.cursor().execute(f"KILL QUERY {connection.thread_id():d}")
 
+    def abandon(self, connection: Any) -> None:
+        """Otherwise PyMySQL tries to read the rest of a result when it is collected."""
+        if connection._result:
+            connection._result.unbuffered_active = False
+
     def refuses_login(self, error: BaseException) -> bool:
         return error.args[:1] in ((1045,), (1698,))
 
 
-class SqlServer(Driver):
+class SqlServerDriver(Driver):
     """It has no read-only transactions. Each is rolled back."""
 
     label, dialect, module, extra = "SQL Server", "mssql+pymssql", "pymssql", "sqlserver"
@@ -190,7 +199,7 @@ class SqlServer(Driver):
         return any(isinstance(one, tuple) and one[:1] == (18456,) for one in error.args)
 
 
-class Sqlite(Driver):
+class SqliteDriver(Driver):
     label, dialect, module = "SQLite", "sqlite", "sqlite3"
     size = "length"
     finds_our_tables = f"SELECT 1 FROM sqlite_master WHERE name = '{_OUR_TABLE}'"
@@ -239,8 +248,8 @@ def _socket_to(host: str, port: int) -> socket.socket:
 
 
 DRIVERS: dict[Product, type[Driver]] = {
-    Product.POSTGRESQL: PostgreSql,
-    Product.MYSQL: MySql,
-    Product.SQL_SERVER: SqlServer,
-    Product.SQLITE: Sqlite,
+    Product.POSTGRESQL: PostgreSqlDriver,
+    Product.MYSQL: MySqlDriver,
+    Product.SQL_SERVER: SqlServerDriver,
+    Product.SQLITE: SqliteDriver,
 }

@@ -116,7 +116,7 @@ class DatabaseUrl(Text):
     """A SQLite file is stored by its real path, so that no link can lead elsewhere later."""
 
     def to_python(self, value: Any) -> str:
-        url = super().to_python(value).strip("\ufeff\u200b\"'").removeprefix("jdbc:")
+        url = (super().to_python(value) or "").strip("\ufeff\u200b\"'").removeprefix("jdbc:")
         if not url:
             return ""
         try:

@@ -43,13 +43,13 @@ def table_of(query: str) -> str:
     return found[1].lower() if found else "rows"
 
 
-class Query(Text):
+class QueryField(Text):
     def __init__(self, label: str, help_text: str) -> None:
         widget = forms.Textarea({**PLAIN, "rows": 6, "class": "code", "placeholder": _EXAMPLE})
         super().__init__(label, help_text, max_length=50_000, widget=widget)
 
     def to_python(self, value: Any) -> str:
-        query = re.sub(r"\r\n?", "\n", super().to_python(value)).strip("\ufeff\u200b").strip()
+        query = re.sub(r"\r\n?", "\n", super().to_python(value) or "").strip("\ufeff\u200b").strip()
         # Text that is copied from a web page or a chat is often indented with no-break spaces.
         bare = _bare(query)
         return "".join(" " if b == "\xa0" else sign for sign, b in zip(query, bare, strict=True))

@@ -11,7 +11,7 @@ from jobs.connectors.base import Context, Failed, Fetched, Gate, InventoryPage, 
 from jobs.connectors.database import rows
 from jobs.connectors.database.drivers import DRIVERS
 from jobs.connectors.database.location import location_of
-from jobs.connectors.database.scan import Scan, whole_rows
+from jobs.connectors.database.scan import TableScan, whole_rows
 from jobs.connectors.database.session import QueryFailed, Session
 from jobs.connectors.database.statements import Statements
 
@@ -29,7 +29,7 @@ class DatabaseReader:
 
     def __init__(self, values: Mapping[str, Any], context: Context) -> None:
         location, seconds = location_of(values["url"]), context.limits.fetch_seconds
-        secrets = values["password"] or "", values["authority"]
+        secrets = values["password"] or "", values["ca_certificate"]
         self._driver = DRIVERS[location.product](location, *secrets, seconds)
         self._query, self._context = values["query"], context
         self._session = Session(self._driver)
@@ -46,7 +46,7 @@ class DatabaseReader:
         self, start: str, gate: Gate
     ) -> AsyncGenerator[InventoryPage | Failed, None]:
         session, context = Session(self._driver), self._context
-        pages = Scan(session, self._query, context.limits.body_bytes, context.now()).pages()
+        pages = TableScan(session, self._query, context.limits.body_bytes, context.now()).pages()
         async with gate.request(start) as ticket:
             ticket.sent()
             try:

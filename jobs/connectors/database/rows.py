@@ -50,7 +50,8 @@ def download_of(address: str, row: Row, body: str, listed: str) -> Download:
     """`listed` is the stamp that the inventory gave. Only a time that it gave can be trusted."""
     value, url = row[body], _words(row.get("url")).strip()
     data = value if isinstance(value, bytes) else _encoded(_words(value))
-    name = _file_name(row, address) if body == "file" else ""
+    # A name such as ".NET" would have its text taken for a file of settings, and left out.
+    name = _file_name(row, address) if body == "file" else f"{name_in(address)}.{_TYPES[body][0]}"
     file_type, content_type = _TYPES.get(body) or (member_type("", name), "")
     if not isinstance(value, bytes):
         content_type = f"{content_type or 'application/octet-stream'}; charset=utf-8"
@@ -82,7 +83,9 @@ def _file_name(row: Row, address: str) -> str:
 
 def _fields(row: Row) -> Iterator[tuple[str, str]]:
     for name, value in row.items():
-        if name == "id":
+        if name == "title" and "text" in row and not _words(value).strip():
+            yield name, text_of(row["id"])
+        elif name == "id":
             yield name, text_of(value)
         elif name not in _NO_FIELDS and (name == "title" or not isinstance(value, bytes)):
             yield from ((name, _words(v)) for v in (value if isinstance(value, list) else [value]))

@@ -30,7 +30,7 @@ def whole_rows(result: Any, statements: Statements) -> Iterator[rows.Row]:
         yield from (dict(zip(statements.names, row, strict=True)) for row in chunk)
 
 
-class Scan:
+class TableScan:
     def __init__(self, session: Session, query: str, most_bytes: int, now: datetime) -> None:
         self._session, self._query, self._most_bytes, self._now = session, query, most_bytes, now
         self._without_id = 0

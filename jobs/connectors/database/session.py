@@ -97,6 +97,7 @@ class Session:
             if self._connection:
                 with contextlib.suppress(Exception):
                     self.end()
+                self.driver.abandon(self._raw)
                 self._connection.invalidate()
 
     def _failure(self, error: Exception) -> Failed:

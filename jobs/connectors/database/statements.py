@@ -23,7 +23,9 @@ class Statements:
         """Asks the database for the query's columns. Raises QueryFailed."""
         # To SQLAlchemy, an unescaped colon would begin a parameter.
         inner = text(without_ending(query).replace(":", "\\:") + "\n")
-        nothing = select(literal_column("*")).select_from(inner.columns().subquery("q"))
+        nothing: Select[Any] = select(literal_column("*")).select_from(
+            inner.columns().subquery("q")
+        )
         given = list(session.rows_of(nothing.where(false())).freeze()().keys())
         lowered = [name.strip().lower() for name in given]
         self.body = _body_among(lowered)

@@ -16,7 +16,7 @@ from jobs.connectors.base import (
     Validators,
 )
 from jobs.connectors.s3 import addresses
-from jobs.connectors.s3.settings import SETTINGS, problem_with_keys
+from jobs.connectors.s3.settings import SETTINGS, problems_with_keys
 from jobs.connectors.smb.addresses import rebased as rebased_share
 from jobs.policy.addresses import clutter
 from jobs.policy.scope.crawl_rules import CrawlSetting
@@ -41,6 +41,10 @@ class S3Connector(Connector):
     default_delay = 0.0
 
     _client: "StoreClient"
+
+    @classmethod
+    def problems_with(cls, values: Mapping[str, Any]) -> dict[str, str]:
+        return problems_with_keys(values)
 
     @classmethod
     def borrows_credentials(cls, values: Mapping[str, Any]) -> bool:
@@ -79,9 +83,6 @@ class S3Connector(Connector):
     ) -> AsyncGenerator[InventoryPage | Failed, None]:
         from jobs.connectors.s3.inventory import pages_under
 
-        if problem := problem_with_keys(self.values):
-            yield Failed(problem, final=True, refused=True)
-            return
         with_subfolders = self.context.profile.scope.setting != CrawlSetting.PAGE
         listed = pages_under(start, cursor, with_subfolders, self._client, gate)
         async with aclosing(listed) as pages:
@@ -91,8 +92,6 @@ class S3Connector(Connector):
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
         from jobs.connectors.s3.objects import read_object
 
-        if problem := problem_with_keys(self.values):
-            return Failed(problem, final=True, refused=True)
         if self.why_left_out(address, self.context.profile.start_addresses):
             return Missing()  # listings omit it, so it leaves the index like a deleted object
         return await read_object(address, known, self._client, self.context, gate)

@@ -4,44 +4,28 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 
 from jobs.connectors.folder.open_as import OpenAs
-from jobs.fields import PLAIN, Secret, Server, Text
+from jobs.fields import CaCertificates, Secret, Server, Text
 
 # It becomes a label of a host name, so it may hold no dot.
 REGION = r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}"
 _FOR_A_HEADER = r"[!-~]+"
 
 
-class CaCertificates(Text):
-    """Only the certificates are stored, so a private key that is pasted with them is not."""
-
-    def to_python(self, value: Any) -> str:
-        if not (text := super().to_python(value)):
-            return ""
-        from jobs.http.certificates import read_authority  # x509 is slow to import
-
-        try:
-            return read_authority(text.encode()).strip()
-        except ValueError:
-            told = "That is no certificate. Paste one that starts with -----BEGIN CERTIFICATE-----."
-            raise ValidationError(told) from None
-
-
-def problem_with_keys(values: Mapping[str, Any]) -> str:
-    """Why the settings do not say which keys to use, or ""."""
+def problems_with_keys(values: Mapping[str, Any]) -> dict[str, str]:
+    """By setting, why it is unclear which keys to use."""
     access, secret, token = values["access_key"], values["secret_key"], values["session_token"]
     if not (access or secret or token):
-        return ""
+        return {}
     if values["machine_credentials"]:
-        return "The source has keys, and is also set to use this machine’s credentials. Choose one."
+        return {"machine_credentials": "The source has keys as well. Choose one of the two."}
     if not (access or secret):
-        return "A session token needs its access key and its secret key. Give all three."
+        return {"session_token": "It needs its access key and its secret key. Give all three."}
     if not (access and secret):
-        missing = "secret key" if access else "access key"
-        return f"The {missing} is missing. Give both keys, or neither for a public bucket."
-    return ""
+        missing = "secret_key" if access else "access_key"
+        return {missing: "It is missing. Give both keys, or neither for a public bucket."}
+    return {}
 
 
 SETTINGS: dict[str, forms.Field] = {
@@ -76,14 +60,7 @@ SETTINGS: dict[str, forms.Field] = {
         "Session token", "Only temporary keys have one. It has no spaces.", _FOR_A_HEADER
     ),
     "open_as": OpenAs(),
-    "ca_certificate": CaCertificates(
-        "CA certificate",
-        "As PEM, for an endpoint whose certificate your own authority has issued.",
-        initial="",
-        required=False,
-        max_length=100_000,
-        widget=forms.Textarea({**PLAIN, "rows": 3}),
-    ),
+    "ca_certificate": CaCertificates(),
     "proxy": Server(
         "Proxy",
         "An HTTP proxy that needs no login, such as http://proxy.example.com:3128",

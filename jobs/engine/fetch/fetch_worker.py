@@ -17,9 +17,10 @@ from django.db import connection
 
 from jobs.engine.core import rulebook
 from jobs.engine.core.profiles import paces_at_work, profile_of
-from jobs.engine.fetch import checkpoint, inventory_listings
+from jobs.engine.fetch import checkpoint
 from jobs.engine.fetch.host_allocation import HostAllocator
 from jobs.engine.fetch.host_slot import HostSlot, TurnResources
+from jobs.engine.fetch.inventories import taking
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.engine.fetch.pipeline import Pipeline
 from jobs.engine.fetch.quota_reservations import QuotaReservations
@@ -267,7 +268,7 @@ class Turn:
             profile = profile_of(job)
             parts = site_parts.read(job.pk) if profile.reading.may_render else None
             has_inventory = profile.traits.has_inventory
-            kept = inventory_listings.kept_for(job.pk, key) if has_inventory else None
+            kept = taking.kept_for(job.pk, key) if has_inventory else None
             self._pipelines[key] = Pipeline(
                 profile, self._extractor, job.cookies, None, key, parts, kept
             )

@@ -18,7 +18,7 @@ from jobs.connectors import connector_of, guarded
 from jobs.connectors.base import Context, Fetched, Gate, RequestRefused
 from jobs.connectors.rendering import PageAccess
 from jobs.connectors.trace import Trace
-from jobs.engine.fetch.inventory_listings import Inventories, InventoryListings
+from jobs.engine.fetch.inventories.taking import Inventories, InventoryListings
 from jobs.engine.fetch.page_rendering import PageRendering
 from jobs.engine.fetch.timed_gate import TimedGate
 from jobs.engine.fetch.waits import Postponed, last_resort_seconds, login_wait

@@ -10,7 +10,7 @@ from itertools import islice
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from jobs.connectors import connector_of, guarded, kind_name_for, kinds
+from jobs.connectors import connector_of, guarded, kind_for, kind_name_for, kinds
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork, changing, working_on
 from jobs.engine.documents import removals
@@ -78,6 +78,8 @@ def create(source: ContentSource, addresses: Sequence[str], now: datetime) -> Jo
 
 def _name_for(address: str) -> str:
     shown = re.sub(r"^[^/]*://", "", readable(without_route(address).partition("?")[0]))
+    if kind_for(address).address_setting:  # nobody typed it, and its end says the most
+        shown = "/".join(shown.rstrip("/").split("/")[-2:])
     return one_line(shown.rstrip("/\\"))[:190] or "/"
 
 

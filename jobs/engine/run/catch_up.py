@@ -74,7 +74,9 @@ def _most_rechecks(work: UnitOfWork, crawl: Crawl) -> int:
 def _stale(work: UnitOfWork, crawl: Crawl) -> Q:
     """The documents that were last checked in the crawl's first half."""
     halfway = crawl.started_at + (work.now - crawl.started_at) / 2
-    return Q(in_scope=True, due_at=None, checked_at__lt=halfway)
+    stale = Q(in_scope=True, due_at=None, checked_at__lt=halfway)
+    # A start address's inventory covers the rest, and each other folder would take one again.
+    return stale & Q(is_start=True) if work.profile.traits.has_inventory else stale
 
 
 def _next_ids(work: UnitOfWork, chore: Chore, found: QuerySet[Document]) -> tuple[list[int], bool]:

@@ -40,19 +40,20 @@ def test_without_keys_nothing_is_signed_and_the_machine_is_not_asked(store):
 
 
 @pytest.mark.parametrize(
-    ("settings", "told"),
+    ("keys", "blamed"),
     [
-        ({"secret_key": ""}, "secret key is missing"),
-        ({"access_key": ""}, "access key is missing"),
-        (NO_KEYS | {"session_token": "token"}, "session token needs"),
-        ({"machine_credentials": True}, "Choose one"),
+        ({"access_key": "a"}, "secret_key"),
+        ({"secret_key": "s"}, "access_key"),
+        ({"session_token": "t"}, "session_token"),
+        (
+            {"access_key": "a", "secret_key": "s", "machine_credentials": True},
+            "machine_credentials",
+        ),
     ],
 )
-def test_keys_that_do_not_fit_together(store, settings, told):
-    source = source_with(store, **settings)
-    for failure in (source.read(), source.read("a.txt")):
-        assert told in failure.reason and failure.refused
-    assert not store.asked
+def test_keys_that_do_not_fit_together_are_not_saved(api, keys, blamed):
+    assert blamed in str(api("POST", "/sources", SOURCE | keys, 422))
+    assert not ContentSource.objects.exists()
 
 
 def test_the_machines_expired_keys_are_renewed(store):

@@ -9,12 +9,13 @@ from collections.abc import Hashable
 from contextlib import aclosing
 from datetime import datetime
 from functools import partial
+from urllib.parse import unquote
 
 from django.conf import settings
 
 from jobs.connectors.base import Connector, InventoryPage
 from jobs.connectors.blocking import in_a_thread
-from jobs.engine.fetch.inventory import Inventory
+from jobs.engine.fetch.inventories.inventory import Inventory
 from jobs.engine.fetch.timed_gate import TimedGate
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.shards import folder_and_digits
@@ -43,7 +44,7 @@ def kept_for(job_id: int, crawl: Hashable) -> Inventories:
 
 class InventoryListings:
     def __init__(self, connector: Connector, kept: Inventories | None) -> None:
-        """Without `kept` a person is waiting, who gets only the first entries of a start folder."""
+        """Without `kept` a person is waiting, who gets only the first entries of a folder."""
         self._connector = connector
         self._is_a_sample = kept is None
         self._kept = {} if kept is None else kept
@@ -62,7 +63,10 @@ class InventoryListings:
                 failed_at, failure = self._failures.get(start, (None, None))
                 if failure and failed_at and known.due_at and failed_at >= known.due_at:
                     return failure
-                found = await self._take(start, known, gate, self._is_a_sample and address == start)
+                if self._is_a_sample and not folder_and_digits(address)[1]:
+                    found = await self._sample(start, address, gate)
+                else:
+                    found = await self._take(start, known, gate)
                 if isinstance(found, Failed):
                     self._failures[start] = db_clock.now(), found
                     return found
@@ -77,9 +81,22 @@ class InventoryListings:
                 return ""
         return folder
 
-    async def _take(
-        self, start: str, known: Validators, gate: TimedGate, is_a_sample: bool
-    ) -> Inventory | Failed:
+    async def _sample(self, start: str, folder: str, gate: TimedGate) -> Inventory | Failed:
+        """The folder's first entries. A short inventory is read to its end."""
+        inventory, seen = Inventory(start, db_clock.now()), 0
+        gate.restart_clock()
+        async with aclosing(self._connector.inventory(start, "", gate)) as pages:
+            async for page in pages:
+                if isinstance(page, Failed):
+                    return page
+                inventory.add(_first_in(unquote(folder.removeprefix(start)), page))
+                if (seen := seen + len(page.paths)) >= _SAMPLE and inventory.size:
+                    return inventory
+                gate.restart_clock()
+        inventory.is_complete = True
+        return inventory
+
+    async def _take(self, start: str, known: Validators, gate: TimedGate) -> Inventory | Failed:
         """Goes on with an inventory that had to wait for a quota, or begins a new one."""
         inventory = self._kept.pop(start, None)
         if not inventory or inventory.is_complete or _is_older_than_stored(inventory, known):
@@ -91,12 +108,10 @@ class InventoryListings:
                 self._kept.pop(start, None)
                 if isinstance(page, Failed):
                     return page
-                inventory.add(_first_of(page) if is_a_sample else page)
+                inventory.add(page)
                 if inventory.size > (most := settings.LIMITS.documents):
                     limit = f"{most:,} documents ({variable('documents')})"
                     return Failed(f"It lists more than {limit}.", final=True)
-                if is_a_sample and inventory.size >= _SAMPLE:
-                    return inventory
                 gate.restart_clock()
                 self._keep_if_resumable(inventory, gate)
         inventory.is_complete = True
@@ -126,9 +141,13 @@ class InventoryListings:
         return Read(address, page, Validators(inventory.validator if is_start else stamp))
 
 
-def _first_of(page: InventoryPage) -> InventoryPage:
-    paths, stamps, rules, *_ = page
-    return page._replace(paths=paths[:_SAMPLE], stamps=stamps[:_SAMPLE], rules=rules[:_SAMPLE])
+def _first_in(folder: str, page: InventoryPage) -> InventoryPage:
+    kept = [n for n, path in enumerate(page.paths) if path.startswith(folder)][:_SAMPLE]
+    return page._replace(
+        paths=[page.paths[n] for n in kept],
+        stamps=[page.stamps[n] for n in kept],
+        rules=[page.rules[n] for n in kept if page.rules],
+    )
 
 
 async def _serves(inventory: Inventory, address: str, known: Validators) -> bool:

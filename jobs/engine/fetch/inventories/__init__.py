@@ -1,0 +1,1 @@
+"""Taking inventories, and reading them as the listings of folders."""
