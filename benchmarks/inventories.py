@@ -23,8 +23,11 @@ _TABLE = """
     FROM generate_series(1, {rows}) n;
     ALTER TABLE {table} ADD PRIMARY KEY (id);
 """
-_HEADER = ["First crawl", "Unchanged", "Bare", "Unchanged ÷ bare", "One changed"]
+_HEADER = ["First crawl", "Unchanged", "Bare", "÷ bare", "Without starting", "One changed"]
 _OBJECTS_A_FOLDER = 100
+_LENGTHS = (
+    "print([(c.ended_at - c.started_at).total_seconds() for c in Crawl.objects.order_by('id')])"
+)
 
 
 def run_database(folder: Path, pages: int, repeat: int) -> None:
@@ -95,10 +98,11 @@ def _figures(
             require(bare() == size, "the bare read missed some")
             bare_seconds.append(time.perf_counter() - started)
             rechecks.append(crawl("unchanged", size))
+        own = median(json.loads(installation.shell(_LENGTHS))[1:])
         change()
         changed, recheck, least = crawl("changed", 1), typical(rechecks), median(bare_seconds)
-    ratio = f"{recheck.seconds / least:.1f}"
-    return [f"{size:,}", _cell(first), _cell(recheck), f"{least:.2f} s", ratio, _cell(changed)]
+    ratios = [f"{seconds / least:.1f}" for seconds in (recheck.seconds, own)]
+    return [f"{size:,}", _cell(first), _cell(recheck), f"{least:.2f} s", *ratios, _cell(changed)]
 
 
 def _cell(result: Measurement) -> str:

@@ -145,7 +145,7 @@ class TestCrawls:
         set_quotas("*#2")
         Shelf.pages.clear()
         (source := Source(files(3, "a/") | files(2))).start()
-        for _ in range(5):
+        for _ in range(7):
             source.work()
             clock.skip(minutes=62)
         assert Shelf.pages[:3] == [0, 2, 4] and source.is_in_step()
