@@ -140,6 +140,15 @@ class CabinetServer(Shelf):
     def answer(self, request):
         if request.headers["X-Token"] != TOKEN:
             return 401, {}, {}
+        if request.path.startswith("/all"):
+            first = int(request.path.partition("page=")[2] or 0)
+            files = {path: revision for path, (revision, _) in sorted(self.documents.items())}
+            page, following = dict(list(files.items())[first : first + 2]), first + 2
+            return (
+                200,
+                {"files": page, "next": str(following) if following < len(files) else ""},
+                {},
+            )
         _, resource, path = unquote(request.path).split("/", 2)
         if resource == "list":
             children = self.children(path)
@@ -155,11 +164,13 @@ class CabinetServer(Shelf):
 
 @pytest.mark.slow
 class TestTheManualsExample(ConnectorContract):
-    @pytest.fixture
-    def place(self, site_packages):
-        blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL))
-        (site_packages / "my_package.py").write_text(blocks["python"])
-        install(site_packages, blocks["toml"])
+    @pytest.fixture(params=["Cabinet", "FlatCabinet"])
+    def place(self, request, site_packages):
+        def blocks(language):
+            return "\n".join(re.findall(rf"(?s)```{language}\n(.*?)```", MANUAL.read_text()))
+
+        (site_packages / "my_package.py").write_text(blocks("python"))
+        install(site_packages, blocks("toml").replace("Cabinet", request.param))
         # The manual's example of an output has the same module name.
         sys.modules.pop("my_package", None)
         with CabinetServer() as server:

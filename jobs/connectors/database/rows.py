@@ -50,8 +50,9 @@ def download_of(address: str, row: Row, body: str, listed: str) -> Download:
     """`listed` is the stamp that the inventory gave. Only a time that it gave can be trusted."""
     value, url = row[body], _words(row.get("url")).strip()
     data = value if isinstance(value, bytes) else _encoded(_words(value))
-    # A name such as ".NET" would have its text taken for a file of settings, and left out.
-    name = _file_name(row, address) if body == "file" else f"{name_in(address)}.{_TYPES[body][0]}"
+    name = _file_name(row, address) if body == "file" else ""
+    if body == "text":  # by a name such as ".NET", it would be left out as a file of settings
+        name = f"{name_in(address)}.txt"
     file_type, content_type = _TYPES.get(body) or (member_type("", name), "")
     if not isinstance(value, bytes):
         content_type = f"{content_type or 'application/octet-stream'}; charset=utf-8"
