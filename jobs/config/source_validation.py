@@ -66,7 +66,8 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     if kind:
         with problems.under():
             own = connector_settings.clean(stored, kind, given, saved, starts)
-            starts = start_addresses.in_force(kind, own.settings, starts, saved, is_trusted)
+            if kind_named(kind).address_setting:
+                starts = start_addresses.from_settings(kind, own.settings, given, saved, is_trusted)
         logs_in = bool(own.secrets) or kind_named(kind).borrows_credentials(own.settings)
         columns |= audiences.clean(stored, kind, columns, logs_in, problems)
     if "outputs" in given:

@@ -89,13 +89,15 @@ def moved_to_setting(kind: str, given: Given) -> Given:
     return {**given, name: typed[0]}
 
 
-def in_force(
-    kind: str, values: Values, typed: list[str], saved: Collection[str], is_trusted: bool
+def from_settings(
+    kind: str, values: Values, given: Given, saved: Sequence[str], is_trusted: bool
 ) -> list[str]:
-    """The typed ones, or the one that the kind's settings give. Raises Invalid."""
-    if not (connector := kind_named(kind)).address_setting:
-        return typed
-    start = connector.start_for(values)
+    """The one that the settings of a kind with an `address_setting` give. Raises Invalid."""
+    connector = kind_named(kind)
+    known = (
+        one for one in (*saved, *_typed(given)) if one.startswith(f"{connector.schemes[0]}://")
+    )
+    start = connector.start_for(values, next(known, ""))
     try:
         if not (is_trusted or start in saved):
             connector.check_permitted(start)

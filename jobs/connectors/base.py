@@ -205,8 +205,11 @@ class Connector:
         return address if cls.traits.follows_links else address.rstrip("/") + "/"
 
     @classmethod
-    def start_for(cls, values: Mapping[str, Any]) -> str:
-        """With an `address_setting`, the one start address that these valid settings give."""
+    def start_for(cls, values: Mapping[str, Any], earlier: str = "") -> str:
+        """With an `address_setting`, the one start address that these valid settings give.
+
+        `earlier` is the one that the source has had, if any.
+        """
         raise NotImplementedError
 
     @classmethod

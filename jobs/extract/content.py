@@ -66,7 +66,7 @@ def extract(content: Content, reading: ExtractOptions, limits: Limits) -> Extrac
             page.links.append(page.canonical)
     page.crawled |= crawled.gathered(crawled.of_headers(content.headers))
     page.crawled |= crawled.gathered((f"field:{name}", value) for name, value in content.fields)
-    page.crawled["file:type"] = [file_type]
+    page.crawled["file:type"], page.is_exact = [file_type], content.is_exact
     page.properties, reasons = managed(page.crawled, reading.mappings)
     page.title = page.properties.pop("title", "")[:_LONGEST_TITLE]
     facts: list[object] = [
@@ -97,6 +97,8 @@ def _web_address(url: str, reasons: list[str]) -> tuple[str | None, list[str]]:
 def _file_type(content: Content, reading: ExtractOptions) -> str:
     if content.unread_size is not None:
         return unread_type(content.file_type, reading.file_types)
+    if content.is_exact:
+        return content.file_type
     if reading.follows_links:
         name = _name(content)
         return real_type(content.file_type or member_type("", name), name, content.body)

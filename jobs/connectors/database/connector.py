@@ -1,7 +1,9 @@
 """Databases as a kind of content source."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from django.core.exceptions import ValidationError
 
@@ -57,7 +59,8 @@ class DatabaseConnector(Connector):
         "query": QueryField(
             "Query",
             "It gives the columns id, title, and one of text, html or file. It may add url, "
-            "changed_at and readers. Any other column becomes a crawled property.",
+            "changed_at and readers. Any other column becomes a crawled property. "
+            "Viewers and operators can read the query, so put no secret in it.",
         ),
         "ca_certificate": CaCertificates(),
     }
@@ -78,8 +81,11 @@ class DatabaseConnector(Connector):
         return super().read_address(typed)
 
     @classmethod
-    def start_for(cls, values: Mapping[str, Any]) -> str:
-        return location_of(values["url"]).start_address(table_of(values["query"]))
+    def start_for(cls, values: Mapping[str, Any], earlier: str = "") -> str:
+        """The table's name stays, so that rewriting the query gives no row a new address."""
+        kept = re.fullmatch(rf"{SCHEME}://.+/.+/(\w{{1,64}})/", unquote(earlier))
+        table = kept[1] if kept else table_of(values["query"])
+        return location_of(values["url"]).start_address(table)
 
     @classmethod
     def check_permitted(cls, address: str) -> None:

@@ -22,6 +22,7 @@ from jobs.http.servers import OutOfReach, guarded_ips
 
 _CONNECT_SECONDS = 10
 _OUR_TABLE = "jobs_contentsource"
+_A_NUMBER = re.compile(r"-?[0-9]{1,19}((?:\.[0-9]+)?(?:e[+-][0-9]+)?)")
 _OF_BYTES = re.compile(r"0x((?:[0-9a-f]{2})+)")
 
 
@@ -231,8 +232,8 @@ class SqliteDriver(Driver):
     def spellings(self, row_id: str) -> list[object]:
         """A column that is computed has no type, so a number must be given as one."""
         found = super().spellings(row_id)
-        if (digits := row_id.removeprefix("-")).isascii() and digits.replace(".", "", 1).isdigit():
-            is_whole = digits.isdigit() and len(digits) < 20 and abs(int(row_id)) < 2**63
+        if number := _A_NUMBER.fullmatch(row_id):
+            is_whole = not number[1] and abs(int(row_id)) < 2**63
             found.append(int(row_id) if is_whole else float(row_id))
         return found
 

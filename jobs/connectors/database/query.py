@@ -11,6 +11,7 @@ from jobs.fields import PLAIN, Text
 _QUOTED = re.compile(
     r"""'[^']*'|\$(\w*)\$.*?\$\1\$|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.DOTALL
 )
+_MYSQL_COMMENTS = re.compile(r";(?:\s*+#[^\n]*+)++\s*+\Z")
 _INNERMOST = re.compile(r"\([^()]*\)")
 _FROM = re.compile(r"(?i)(?<!distinct )\bfrom\s+(?:[\w\"`\[\]]+\.)*[\"`\[]?(\w{1,64})")
 _READS = re.compile(r"(?i)[\s(]*(select|with|table|values)\b")
@@ -31,7 +32,7 @@ def _bare(query: str) -> str:
 
 def without_ending(query: str) -> str:
     """Without the semicolon and the comments that may follow the statement."""
-    return query[: len(_bare(query).rstrip("; \t\n"))]
+    return query[: len(_MYSQL_COMMENTS.sub("", _bare(query)).rstrip("; \t\n"))]
 
 
 def table_of(query: str) -> str:

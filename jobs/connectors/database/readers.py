@@ -12,6 +12,8 @@ NO_COLUMN = unreadable(
 )
 _NOBODY = unreadable("The row’s “readers” names nobody.")
 _NO_LIST = unreadable("The row’s “readers” is no list of group:NAME, person:NAME and everyone.")
+# How PostgreSQL writes an array of a type that the driver does not know, such as an enum.
+_PLAIN_ARRAY = re.compile(r'\{([^"{}]*)\}')
 _READER = re.compile(r"(?:(\w+)\s*:\s*)?(.*)", re.DOTALL)
 
 
@@ -29,8 +31,8 @@ def rule_for(readers: object) -> AccessRule:
 @lru_cache(maxsize=4096)
 def _of_text(text: str) -> AccessRule:
     try:
-        is_json = text.lstrip().startswith(("[", "{", '"'))
-        names = json.loads(text) if is_json else re.split(r"[,;\r\n]", text)
+        text = found[1] if (found := _PLAIN_ARRAY.fullmatch(text)) else text
+        names = json.loads(text) if text.lstrip().startswith(("[", "{", '"')) else _split(text)
     except (ValueError, RecursionError):
         return _NO_LIST
     if not isinstance(names, list) or any(isinstance(name, list | dict) for name in names):
@@ -41,6 +43,12 @@ def _of_text(text: str) -> AccessRule:
     if any(name.lower() == "everyone" for name in typed):
         return AccessRule()
     return rule_of([AccessList(tuple(map(AccessEntry, sorted(held))))]) if held else _NOBODY
+
+
+def _split(text: str) -> list[str]:
+    """The commas of a DN, such as CN=Finance,DC=corp, do not part names."""
+    pieces = re.split(r"[;\r\n]", text)
+    return [name for piece in pieces for name in ([piece] if "=" in piece else piece.split(","))]
 
 
 def _identity(typed: str) -> str:

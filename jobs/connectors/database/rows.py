@@ -51,8 +51,6 @@ def download_of(address: str, row: Row, body: str, listed: str) -> Download:
     value, url = row[body], _words(row.get("url")).strip()
     data = value if isinstance(value, bytes) else _encoded(_words(value))
     name = _file_name(row, address) if body == "file" else ""
-    if body == "text":  # by a name such as ".NET", it would be left out as a file of settings
-        name = f"{name_in(address)}.txt"
     file_type, content_type = _TYPES.get(body) or (member_type("", name), "")
     if not isinstance(value, bytes):
         content_type = f"{content_type or 'application/octet-stream'}; charset=utf-8"
@@ -66,6 +64,7 @@ def download_of(address: str, row: Row, body: str, listed: str) -> Download:
         name=name,
         fields=tuple(_fields(row)),
         url=url,
+        is_exact=body != "file",
     )
     is_as_listed = listed and listed == text_of(row.get("changed_at"))
     return Download(
@@ -84,9 +83,7 @@ def _file_name(row: Row, address: str) -> str:
 
 def _fields(row: Row) -> Iterator[tuple[str, str]]:
     for name, value in row.items():
-        if name == "title" and "text" in row and not _words(value).strip():
-            yield name, text_of(row["id"])
-        elif name == "id":
+        if name == "id":
             yield name, text_of(value)
         elif name not in _NO_FIELDS and (name == "title" or not isinstance(value, bytes)):
             yield from ((name, _words(v)) for v in (value if isinstance(value, list) else [value]))

@@ -8,7 +8,7 @@ rows that have the newest time, or none, are read whole, and their stamp is a ha
 import re
 import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import compress
 from typing import Any
 
@@ -23,6 +23,7 @@ BRIEF_ROWS = 10_000
 _WHOLE_ROWS = {"text": 100, "html": 100, "file": 4}
 _PAGE_SECONDS = 0.2
 _A_DAY = re.compile(r"\d{4}-\d\d-\d\d|infinity")
+_A_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def whole_rows(result: Any, statements: Statements) -> Iterator[rows.Row]:
@@ -55,13 +56,20 @@ class TableScan:
             yield InventoryPage([], [], problem=told)
 
     def _newest_time(self, statements: Statements) -> object:
-        """A date far ahead, such as 9999-12-31, must not hide which rows are really the newest."""
-        newest = self._session.rows_of(statements.newest_time(is_bounded=False)).scalar_one()
-        until = f"{self._now + timedelta(days=1):%Y-%m-%d %H:%M:%S}"
-        if _A_DAY.match(text := rows.text_of(newest)) and text > until:
-            bounded = statements.newest_time(is_bounded=True)
-            return self._session.rows_of(bounded, until=until).scalar_one()
-        return newest
+        """None if times cannot be ordered. One that lies ahead must not hide the really newest."""
+        newest, clock = self._session.rows_of(statements.newest_time()).one()
+        until: object
+        if _A_DAY.match(text := rows.text_of(newest)):
+            until = clock if text > rows.text_of(clock) else None
+        elif _A_NUMBER.fullmatch(text):  # a Unix time in seconds or milliseconds, or a version
+            now = int(self._now.timestamp() * (1 if float(text) < 10**12 else 1000))
+            until = (str(now) if isinstance(newest, str) else now) if float(text) > now else None
+        else:
+            return newest if isinstance(newest, bytes) else None
+        if until is None:
+            return newest
+        past = self._session.rows_of(statements.newest_until(), until=until).scalar_one()
+        return newest if past is None else past
 
     def _by_times(self, statements: Statements, newest: object) -> Iterator[InventoryPage]:
         result = self._session.rows_of(statements.times_before_newest(), newest=newest)

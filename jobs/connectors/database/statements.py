@@ -43,10 +43,13 @@ class Statements:
     def by_ids(self) -> Select[Any]:
         return self._whole.where(self._columns["id"].in_(bindparam("ids", expanding=True)))
 
-    def newest_time(self, is_bounded: bool) -> Select[Any]:
+    def newest_time(self) -> Select[Any]:
+        """With the database's own clock, which is in the zone of its times."""
+        return select(func.max(self._columns["changed_at"]), literal_column("CURRENT_TIMESTAMP"))
+
+    def newest_until(self) -> Select[Any]:
         changed_at = self._columns["changed_at"]
-        newest = select(func.max(changed_at))
-        return newest.where(changed_at <= bindparam("until")) if is_bounded else newest
+        return select(func.max(changed_at)).where(changed_at <= bindparam("until"))
 
     def times_before_newest(self) -> Select[Any]:
         brief = (self._columns[n] for n in ("id", "changed_at", "readers") if n in self._columns)
@@ -55,8 +58,9 @@ class Statements:
     def whole_rows(self, since_newest: bool) -> Select[Any]:
         if not since_newest:
             return self._whole
-        changed_at = self._columns["changed_at"]
-        return self._whole.where((changed_at >= bindparam("newest")) | changed_at.is_(None))
+        # IS NULL would not do: in MySQL it also holds for 0000-00-00, which is older as well.
+        is_older = self._columns["changed_at"] < bindparam("newest")
+        return self._whole.where(case((is_older, literal_column("1"))).is_(None))
 
 
 def _body_among(names: Sequence[str]) -> str:

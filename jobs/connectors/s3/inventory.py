@@ -23,6 +23,9 @@ MOST_EMPTY_PAGES = 10_000
 _FOLDER_MARKERS = ("/", "_$folder$")
 
 
+_NO_KEYS = "No object lies under the start address. It must be a folder, spelled as in the bucket."
+
+
 async def pages_under(
     start: str, cursor: str, with_subfolders: bool, client: StoreClient, gate: Gate
 ) -> AsyncGenerator[InventoryPage | Failed, None]:
@@ -37,7 +40,8 @@ async def pages_under(
                 f"The listing does not end: {MOST_EMPTY_PAGES:,} pages in a row are empty."
             )
             return
-        yield _documents_of(page, start)
+        is_empty = not (cursor or page.token or page.paths)
+        yield _documents_of(page, start)._replace(problem=_NO_KEYS if is_empty else "")
         if not (cursor := page.token):
             return
         used.add(cursor)

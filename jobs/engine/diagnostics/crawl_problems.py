@@ -8,6 +8,7 @@ from django.db.models import Q
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents.redirects import chains_from, redirect_target
 from jobs.models import Document
+from jobs.models.document import State
 from jobs.policy.content.results import LISTINGS, READABLE, Answer
 from jobs.policy.logins.login_pages import looks_like_login
 from jobs.policy.scope.crawl_rules import Action
@@ -37,6 +38,11 @@ def diagnosis(work: UnitOfWork) -> Diagnosis:
             f"Nothing is removed as unreachable until {page.address} has been read, because its "
             "links were not stored."
         )
+    if work.profile.traits.has_inventory and (lost := _listed_but_gone(work)):
+        problems.append(
+            f"Some documents were listed, and then not found, such as {lost.address}. Unless they "
+            "were deleted during the crawl, their ids cannot be looked up as they are listed."
+        )
     if start := _dead_end(work):
         problems.append(
             f"The crawl went no further than {start.address}, because that page says “nofollow” to "
@@ -46,6 +52,11 @@ def diagnosis(work: UnitOfWork) -> Diagnosis:
     if not (problems or work.job.indexed or frontier.due_documents(work.job.pk).exists()):
         problems.append(f"Nothing is indexed. {_commonest_obstacle(work)}")
     return Diagnosis("" not in found and not starts.filter(_WAS_READ).exists(), problems)
+
+
+def _listed_but_gone(work: UnitOfWork) -> Document | None:
+    gone = documents.of_job(work.job.pk).filter(state=State.GONE)
+    return gone.exclude(listed_stamp="").order_by("id").first()
 
 
 def _dead_end(work: UnitOfWork) -> Document | None:

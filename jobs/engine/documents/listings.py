@@ -136,13 +136,17 @@ def _apply_stamps(work: UnitOfWork, entries: Mapping[int, Entry]) -> None:
     rows = Document.objects.filter(id__among=entries).values_list(
         "id", "listed_stamp", "etag", "answer", "due_at"
     )
-    changed, due = [], []
+    changed, due, back = [], [], []
     for pk, listed_stamp, etag, answer, due_at in rows:
         stamp = entries[pk].stamp
         changed += [(stamp, pk)] if stamp != listed_stamp else []
         if not due_at and (answer == Answer.GONE or stamp not in ("", etag)):
             due.append(pk)
+        back += [pk] if answer == Answer.GONE else []
     bulk.update(Document, ["listed_stamp"], changed)
+    if back:  # its removal is off, even if its fetch fails
+        still_indexed = Document.objects.filter(id__among=back, indexed=True)
+        still_indexed.update(answer=Answer.PAGE, answer_reason="")
     _make_due(work, due)
 
 

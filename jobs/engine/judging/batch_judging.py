@@ -149,7 +149,8 @@ class BatchJudge:
         result = case.result
         if not (isinstance(result, Read) and _may_differ(document, result)):
             return
-        if result.page.noindex or result.page.listing or result.page.obstacle or case.is_a_scan:
+        page = result.page
+        if page.noindex or page.listing or page.obstacle or page.is_exact or case.is_a_scan:
             return
         change = case.change
         may_be_a_hub = self._work.profile.traits.follows_links and change.loses_title_and_text

@@ -47,7 +47,15 @@ def _begin(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     crawl.swept_at = work.now
     if work.job.is_settled:
         return CrawlPhase.CLOSE
+    if work.profile.traits.has_inventory and _has_no_inventory(work):
+        return CrawlPhase.RESEND
     return CrawlPhase.REDIRECTS if work.profile.traits.follows_links else CrawlPhase.REFUSALS
+
+
+def _has_no_inventory(work: UnitOfWork) -> bool:
+    """If so, nothing is removed, not even after an edit: a server's name may be mistyped."""
+    starts = all_of(work).filter(is_start=True)
+    return not starts.filter(Q(failed_crawls=0) | Q(answer=Answer.GIVEN_UP)).exists()
 
 
 def _redirects(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:

@@ -104,6 +104,7 @@ class Page:
     structure: str = ""
     extraction: int = EXTRACTION
     url: str | None = None
+    is_exact: bool = False  # as its `Content` was
     whole_text: str = ""
     crawled: Crawled = field(default_factory=dict)
     fingerprint: int = 0
@@ -168,6 +169,7 @@ class Content:
     `headers` are in lower case. `unread_size` is the size of a file whose bytes were not fetched,
     since it is too large, of a type that is not read, or for the reason `why_unread`. `name` is
     the file's name, if the address does not end in it. `fields` and `url` are those of `download`.
+    `is_exact`: they are a stored value of just that type, and cannot be an error page.
     """
 
     address: str
@@ -180,6 +182,7 @@ class Content:
     name: str = ""
     fields: tuple[tuple[str, str], ...] = ()
     url: str = ""
+    is_exact: bool = False
 
     @property
     def size(self) -> int:

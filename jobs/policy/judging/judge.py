@@ -206,7 +206,7 @@ def _suspect_failure(case: Case, source: SourceFacts) -> SuspectedFailure | None
         FailureCause.NO_LISTING, f"It was a {known.answer}, and now is something else."
     )
     match case.result:
-        case Read(page=page) if page.listing:
+        case Read(page=page) if page.listing or page.is_exact:
             return None
         case Read(page=page) if page.obstacle and known.answer in (*READABLE, Answer.REDIRECT):
             return SuspectedFailure(

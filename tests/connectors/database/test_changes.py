@@ -46,6 +46,55 @@ def test_a_row_that_changes_again_within_the_newest_time_is_read(place):
     assert place.downloads == []
 
 
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ("date('now')", "date('now', '+1 day')"),
+        ("'02/01/2027'", "'31/12/2026'"),
+        ("1700000000", "253402300799"),
+    ],
+)
+def test_a_time_that_only_sorts_later_hides_no_change(sqlite, own, other):
+    sqlite.select(QUERY.replace("changed AS", f"iif(name = 'a.txt', {own}, {other}) AS"))
+    source = crawled(sqlite)
+    set_text(sqlite, "a.txt", prose(4))
+    source.crawl()
+    assert source.texts()["a.txt"] == prose(4)
+
+
+@pytest.mark.parametrize("place", SERVERS[1:], indirect=True)
+def test_a_zero_date_is_listed_once(place):
+    place.run("ALTER TABLE articles MODIFY changed DATETIME NOT NULL")
+    place.put("zero.txt", prose(4), changed="0000-00-00 00:00:00")
+    crawl = Source(place, ROWS).crawl()
+    assert (crawl.added, crawl.problems) == (4, [])
+
+
+def test_rows_that_are_redacted_lose_their_text_at_once(sqlite):
+    source = crawled(sqlite)
+    for text in ("[removed]", None):
+        sqlite.run("UPDATE articles SET body = ?, changed = ?", text, sqlite.later())
+        assert counts(source.crawl()) == {"changed": 3}
+        assert set(source.texts().values()) == {text or ""}
+
+
+def test_a_held_row_that_is_listed_again_stays_even_if_it_fails(sqlite):
+    sqlite.fill(10)
+    (source := Source(sqlite, {})).crawl()
+    sqlite.run("DELETE FROM articles")
+    assert source.crawl().held == 10
+    sqlite.fill(10)
+    sqlite.fill(1)
+    assert counts(source.crawl(allow_removals=True)) == {"unchanged": 9, "failed": 1}
+    assert len(source.texts()) == 10
+
+
+def test_an_id_that_cannot_be_looked_up_is_reported(sqlite):
+    sqlite.run("INSERT INTO articles VALUES (CAST(x'636166e9' AS TEXT), 'Words.', NULL)")
+    crawl = Source(sqlite, ROWS).crawl()
+    assert crawl.added == 3 and "listed, and then not found" in crawl.diagnosis[0]
+
+
 @pytest.mark.parametrize("time", ["", ", NULLIF(changed, changed) AS changed_at"])
 def test_without_a_time_the_content_is_compared(place, time):
     source = crawled(

@@ -45,13 +45,15 @@ def test_columns_give_the_title_the_address_and_properties(place):
 
 def test_text_stays_text_and_only_a_web_address_is_linked(sqlite):
     query = "SELECT name id, NULL title, body text, 'javascript:alert(1)' url FROM articles"
-    source = Source(sqlite.select(query), {"a.pdf": "<html><b>bold</b> é"})
-    source.crawl()
-    assert (source.text("a.pdf"), SearchEntry.objects.get().title) == (
-        "<html><b>bold</b> é",
-        "a.pdf",
+    source = Source(
+        sqlite.select(query), {"a.pdf": "<html><b>bold</b> é", ".NET": "%PDF-1.4 is old."}
     )
-    assert SearchEntry.objects.get().address == source.address("a.pdf")
+    source.crawl()
+    assert (source.text("a.pdf"), source.text(".NET")) == (
+        "<html><b>bold</b> é",
+        "%PDF-1.4 is old.",
+    )
+    assert SearchEntry.objects.get(title="a.pdf").address == source.address("a.pdf")
     assert "Its url is not used" in source.reason("a.pdf")
 
 
@@ -134,7 +136,8 @@ def test_without_readers_only_administrators_find_it_until_one_chooses(sqlite):
 
 
 @pytest.mark.parametrize(
-    "given", ["hr; group:IT", "hr\r\nit\n", '["HR", "it", null]', ["hr", "group: it"], b"hr,it"]
+    "given",
+    ["hr; group:IT", "{hr,it}", "hr\r\nit\n", '["HR", "it", null]', ["hr", "group: it"], b"hr,it"],
 )
 def test_spellings_of_readers(given):
     assert readers.rule_for(given) == readers.rule_for("hr,it")
@@ -143,10 +146,15 @@ def test_spellings_of_readers(given):
 
 @pytest.mark.parametrize(
     "given",
-    [None, " , ", "[]", '["hr"', '{"hr": false}', "{hr}", "everyone,!hr", "deny:hr,it", True],
+    [None, " , ", "[]", '["hr"', '{"hr": false}', "everyone,!hr", "deny:hr,it", True],
 )
 def test_readers_that_are_not_understood_admit_nobody(given):
     assert readers.rule_for(given).problem
+
+
+def test_a_dn_is_one_reader():
+    rule = readers.rule_for("it; group:CN=Finance,DC=corp")
+    assert rule.admits({"group:cn=finance,dc=corp"}) and not rule.admits({"group:dc=corp"})
 
 
 def test_a_row_cannot_name_an_identity_of_another_kind():

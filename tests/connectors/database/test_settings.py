@@ -12,11 +12,12 @@ from jobs.connectors import kind_name_for
 from jobs.connectors.database import drivers
 from jobs.connectors.database.connector import DatabaseConnector
 from jobs.connectors.database.location import location_of
-from jobs.connectors.database.query import table_of
+from jobs.connectors.database.query import table_of, without_ending
 from jobs.models import ContentSource, Job
 from tests.connectors.contract import Source
 from tests.connectors.database.conftest import ON_A_SERVER
 from tests.connectors.database.tables import QUERY
+from tests.crawler import counts
 from tests.site import prose
 
 URL, SQL = DatabaseConnector.settings["url"], DatabaseConnector.settings["query"]
@@ -93,6 +94,7 @@ def test_the_table_names_the_rows(query, table):
 
 def test_a_query_as_people_save_it():
     assert SQL.clean("\ufeffSELECT\xa0'\xa0'\r\nFROM a;\r\n") == "SELECT '\xa0'\nFROM a;"
+    assert without_ending(SQL.clean("SELECT 1; # done\n")) == "SELECT 1"
     for bad, cause in (("DELETE FROM a", "begins with"), ("SELECT 1; DROP TABLE a", "one state")):
         with pytest.raises(ValidationError, match=cause):
             SQL.clean(bad)
@@ -118,11 +120,22 @@ def test_the_api_keeps_the_password_for_its_server(api):
     assert "a-secret" not in str(source)
     path = f"/sources/{source['id']}"
     edited = api("PATCH", path, {"query": "SELECT * FROM news"})
-    assert edited["start_addresses"] == ["database://db.example:5432/shop/news/"]
+    assert edited["start_addresses"] == source["start_addresses"]
     moved = "postgresql://me@other.example/shop"
     for change in ({"url": moved}, {"start_addresses": [moved]}):
         assert "another server" in str(api("PATCH", path, change, 422))
     assert ContentSource.objects.get().connector.values["password"] == "a-secret"
+
+
+def test_a_mistyped_table_or_file_removes_nothing(api, settings, sqlite):
+    settings.FILE_ROOTS = [sqlite.file.parent]
+    (source := Source(sqlite, {"a.txt": prose(1)})).crawl()
+    path = f"/sources/{source.source.pk}"
+    for typo in ({"query": f"{QUERY}s"}, {"query": QUERY, "url": f"{sqlite.url}x"}):
+        api("PATCH", path, typo)
+        assert source.crawl().unreadable and source.texts() == {"a.txt": prose(1)}
+    api("PATCH", path, {"url": sqlite.url, "query": f"WITH x AS ({QUERY}) SELECT * FROM x"})
+    assert counts(source.crawl()) == {"unchanged": 1}
 
 
 def test_without_a_shell_a_file_must_lie_under_a_root(api, settings, sqlite, tmp_path):
