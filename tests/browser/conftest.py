@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from jobs.browser.program import FEWER_FEATURES
 from tests.installation import PASSWORD
 
 NAME = "console.crawladmin.test"
@@ -31,9 +32,9 @@ def launched():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         rules = f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        quiet = ["--no-proxy-server", "--disable-background-networking", "--disable-gpu"]
         browser = playwright.chromium.launch(
-            executable_path=chromium,
-            args=[rules, "--no-proxy-server", "--disable-background-networking", "--disable-gpu"],
+            executable_path=chromium, args=[rules, FEWER_FEATURES, *quiet]
         )
         yield browser
         browser.close()

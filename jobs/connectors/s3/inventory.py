@@ -21,8 +21,6 @@ PAUSES = (0.2, 1.0, 4.0)
 # A stretch of deleted versions gives empty pages, but not without end.
 MOST_EMPTY_PAGES = 10_000
 _FOLDER_MARKERS = ("/", "_$folder$")
-
-
 _NO_KEYS = "No object lies under the start address. It must be a folder, spelled as in the bucket."
 
 

@@ -95,3 +95,7 @@ def test_a_region_is_followed_once_and_only_if_it_is_one(store, regions, request
 def test_a_redirect_is_not_followed(store):
     store.script = lambda asked: moved(f"{store.site.origin}/elsewhere", 307)
     assert "not followed" in BucketSource(store, {}).read().reason and len(store.asked) == 1
+
+
+def test_a_prefix_without_objects_says_so(store):
+    assert "No object lies under" in BucketSource(store, {}).crawl().problems[0]
