@@ -33,8 +33,9 @@ _PLAYWRIGHTS_FEATURES = (
     "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,"
     "SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning"
 )
+FEWER_FEATURES = f"--disable-features={_COSTLY_FEATURES},{_PLAYWRIGHTS_FEATURES}"
 _FLAGS = (
-    f"--disable-features={_COSTLY_FEATURES},{_PLAYWRIGHTS_FEATURES}",
+    FEWER_FEATURES,
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",

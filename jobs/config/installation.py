@@ -25,7 +25,6 @@ from jobs.config.history import Actor, Record
 from jobs.config.source_schema import source_keys
 from jobs.config.values import Invalid, Problem, Values, invalid, under
 from jobs.config.yaml_file import File
-from jobs.connectors import kind_named
 from jobs.engine.core import rulebook
 from jobs.engine.manage import hosts, quotas
 from jobs.engine.manage import outputs as live_outputs
@@ -270,9 +269,8 @@ def _find(model: Any, entry: Any) -> Any:
         raise invalid("name", "It is needed, to tell which one is meant.")
     if found := rows.filter(name=name).first():
         return found
-    needs_addresses = not kind_named(str(entry.get("kind"))).address_setting
-    if model is ContentSource and needs_addresses and "start_addresses" not in entry:
+    if model is ContentSource and entry.keys().isdisjoint(("start_addresses", "kind")):
         close = get_close_matches(name, rows.values_list("name", flat=True), 1)
-        hint = f"Did you mean “{close[0]}”?" if close else "A new one needs start_addresses."
+        hint = f"Did you mean “{close[0]}”?" if close else "A new one needs start_addresses, or a kind."
         raise invalid("name", f"No source has that name. {hint}")
     return model()

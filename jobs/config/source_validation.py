@@ -11,8 +11,8 @@ from django.core.exceptions import ValidationError
 
 from jobs.config import audiences, connector_settings, kind_settings, properties, start_addresses
 from jobs.config.connector_settings import CleanSettings
-from jobs.config.values import Given, Invalid, Problem, Problems, Values
-from jobs.connectors import UninstalledConnector, kind_named
+from jobs.config.values import Given, Invalid, Problem, Problems, Values, invalid
+from jobs.connectors import UninstalledConnector, kind_named, kinds
 from jobs.connectors.common_settings import is_offered
 from jobs.engine.manage import outputs
 from jobs.forms.crawl_rules import RULE_KEYS
@@ -50,6 +50,8 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     stored = ContentSource.objects.get(pk=source.pk) if source.pk else ContentSource()
     saved = [start.address for start in stored.start_addresses.all()] if stored.pk else []
     problems, kind, starts = Problems(), "", saved
+    if (named := given.get("kind", stored.kind)) not in (*kinds(), stored.kind):
+        raise invalid("kind", f"There is no kind “{named}”. Use: {', '.join(kinds())}.")
     if kind := start_addresses.kind_without_any(given, stored):
         with problems.under():
             given = start_addresses.moved_to_setting(kind, given)

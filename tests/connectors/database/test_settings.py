@@ -217,3 +217,8 @@ def test_the_crawl_command_reuses_its_source(sqlite):
     command = ("crawl", sqlite.url, "--set", f"query={QUERY}")
     assert "1 added" in said(*command)
     assert "1 unchanged" in said(*command)
+
+
+def test_a_mistyped_kind_is_named(api):
+    refusal = api("POST", "/sources", {"kind": "Database", "settings": ON_A_HOST}, 422)
+    assert "There is no kind “Database”" in str(refusal)
