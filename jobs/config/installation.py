@@ -271,6 +271,10 @@ def _find(model: Any, entry: Any) -> Any:
         return found
     if model is ContentSource and entry.keys().isdisjoint(("start_addresses", "kind")):
         close = get_close_matches(name, rows.values_list("name", flat=True), 1)
-        hint = f"Did you mean “{close[0]}”?" if close else "A new one needs start_addresses, or a kind."
+        hint = (
+            f"Did you mean “{close[0]}”?"
+            if close
+            else "A new one needs start_addresses, or a kind."
+        )
         raise invalid("name", f"No source has that name. {hint}")
     return model()
