@@ -11,6 +11,7 @@ from jobs.engine.core.address_lookup import read_address
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics.explain import explain
 from jobs.engine.diagnostics.trial_fetch import fetch_now, trial
+from jobs.engine.lifecycle import reindex
 from jobs.models import Document, Host, SearchEntry
 from tests.crawler import Crawler, counts, set_quotas
 from tests.site import prose
@@ -169,6 +170,15 @@ class ConnectorContract:
             source.work()
             clock.skip(seconds=5)
         assert source.texts() == {"team/b.txt": prose(4), "team/plans/c.txt": prose(3)}
+
+    def test_a_schedule_and_reindexing(self, source, clock):
+        source.schedule("incremental")
+        source.place.put("a.txt", prose(4))
+        clock.skip(days=1)
+        source.work()
+        assert source.texts() == DOCUMENTS | {"a.txt": prose(4)}
+        reindex.reindex(source.job_id, timezone.now())
+        assert source.crawl().is_full and set(source.place.downloads) >= DOCUMENTS.keys()
 
     def test_quotas_hold_if_it_is_paced(self, place):
         set_quotas("*#2")

@@ -23,6 +23,7 @@ from jobs.connectors.database.location import (
     PRODUCTS,
     SCHEME,
     DatabaseUrl,
+    Product,
     file_behind,
     location_of,
 )
@@ -73,6 +74,12 @@ class DatabaseConnector(Connector):
     trial_label = "Run the query"
 
     _reader: "DatabaseReader"
+
+    @classmethod
+    def problems_with(cls, values: Mapping[str, Any]) -> dict[str, str]:
+        checks_none = location_of(values["url"]).product in (Product.SQL_SERVER, Product.SQLITE)
+        told = "It is used only with PostgreSQL, MySQL and MariaDB."
+        return {"ca_certificate": told} if checks_none and values["ca_certificate"] else {}
 
     @classmethod
     def read_address(cls, typed: str) -> str:

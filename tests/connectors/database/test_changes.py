@@ -208,6 +208,11 @@ class TestOnAServer:
         assert source.crawl().unreadable
         assert place.run("SELECT n FROM others") == [(1,)]
 
+    def test_a_server_without_tls_is_not_read_if_tls_is_required(self, place):
+        place.settings["url"] += "?sslmode=require"
+        crawl = Source(place, ROWS).crawl()
+        assert "SSL" in crawl.diagnosis[0] and not crawl.added
+
     def test_a_wrong_password_pauses_the_job_and_is_not_shown(self, place):
         source = crawled(place)
         source.edit(password="not-the-password")

@@ -5,6 +5,7 @@ import os
 import socket
 
 import pytest
+import trustme
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
 
@@ -222,3 +223,10 @@ def test_the_crawl_command_reuses_its_source(sqlite):
 def test_a_mistyped_kind_is_named(api):
     refusal = api("POST", "/sources", {"kind": "Database", "settings": ON_A_HOST}, 422)
     assert "There is no kind “Database”" in str(refusal)
+
+
+def test_a_ca_certificate_that_would_not_be_used_is_refused(api):
+    pem = trustme.CA().cert_pem.bytes().decode()
+    given = ON_A_HOST | {"kind": "database", "ca_certificate": pem}
+    assert "only with" in str(api("POST", "/sources", given | {"url": "mssql://me@db/shop"}, 422))
+    api("POST", "/sources", given, 201)
