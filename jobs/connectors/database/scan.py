@@ -68,7 +68,7 @@ class TableScan:
             return newest if isinstance(newest, bytes) else None
         if until is None:
             return newest
-        past = self._session.rows_of(statements.newest_until(), until=until).scalar_one()
+        past: object = self._session.rows_of(statements.newest_until(), until=until).scalar_one()
         return newest if past is None else past
 
     def _by_times(self, statements: Statements, newest: object) -> Iterator[InventoryPage]:

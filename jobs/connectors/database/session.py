@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Executable, NullPool, create_engine, exc
+from sqlalchemy import Connection, Executable, NullPool, Result, create_engine, exc
 
 from jobs.connectors.base import Failed, without_secrets
 from jobs.connectors.blocking import in_a_thread
@@ -34,7 +34,7 @@ class Session:
         self.driver = driver
         self._connection: Connection | None = None
         self._raw: Any = None
-        self._result: CursorResult[Any] | None = None
+        self._result: Result[*tuple[Any, ...]] | None = None
         self._in_use = threading.Lock()
 
     async def run(self, call: Callable[[], T]) -> T:
@@ -72,7 +72,7 @@ class Session:
         if is_new and check and self._connection.exec_driver_sql(check).first():
             raise OutOfReach(OWN_DATABASE)
 
-    def rows_of(self, statement: Executable, **parameters: Any) -> CursorResult[Any]:
+    def rows_of(self, statement: Executable, **parameters: Any) -> Result[*tuple[Any, ...]]:
         """They stay on the server until fetched. Such a cursor takes one statement only."""
         assert self._connection
         streamed = {"stream_results": True}

@@ -43,7 +43,7 @@ class Statements:
     def by_ids(self) -> Select[Any]:
         return self._whole.where(self._columns["id"].in_(bindparam("ids", expanding=True)))
 
-    def newest_time(self) -> Select[Any]:
+    def newest_time(self) -> Select[Any, Any]:
         """With the database's own clock, which is in the zone of its times."""
         return select(func.max(self._columns["changed_at"]), literal_column("CURRENT_TIMESTAMP"))
 
