@@ -18,7 +18,7 @@ from jobs.connectors.base import (
     download,
     listing,
 )
-from jobs.engine.fetch import pipeline
+from jobs.engine.fetch import pipeline, timed_gate
 from jobs.fields import Secret
 from jobs.models import Host
 from jobs.policy.common.job_states import JobState
@@ -117,7 +117,8 @@ async def awaits_a_cancelled_task(self, address):
 def test_a_fault_fails_the_document_and_shows_no_secret(toy, read, monkeypatch, limit, caplog):
     limit(body_mb=0.001)
     monkeypatch.setattr(Toy, "read", read)
-    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.01)
+    for module in (pipeline, timed_gate):
+        monkeypatch.setattr(module, "last_resort_seconds", lambda: 0.01)
     monkeypatch.setattr(pipeline.logger, "propagate", True)
     assert toy.crawl().counts["failed"] == 2
     assert toy.text("/a.txt") == "Some text." and toy.index() == {"/a.txt", "/b.txt"}
@@ -133,12 +134,14 @@ def test_a_fetch_that_hangs_between_requests_times_out(toy, monkeypatch):
         await asyncio.Event().wait()
 
     monkeypatch.setattr(Toy, "fetch", fetch)
-    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.01)
+    for module in (pipeline, timed_gate):
+        monkeypatch.setattr(module, "last_resort_seconds", lambda: 0.01)
     assert toy.crawl().counts["failed"] == 3
 
 
 def test_waiting_for_the_pace_is_no_part_of_the_timeout(toy, monkeypatch):
-    monkeypatch.setattr(pipeline, "last_resort_seconds", lambda: 0.05)
+    for module in (pipeline, timed_gate):
+        monkeypatch.setattr(module, "last_resort_seconds", lambda: 0.05)
     monkeypatch.setattr(Toy, "files", {})
     monkeypatch.setattr(pipeline.Pipeline, "_failure", lambda *given: pytest.fail("It timed out."))
     toy.edit(delay=0.1)
@@ -287,7 +290,7 @@ def test_after_a_refusal_of_its_credentials_it_is_asked_no_more(toy, monkeypatch
 )
 def test_a_broken_one_is_left_out(install, broken):
     install(toy=Toy, broken=broken)
-    assert list(connectors.kinds()) == ["web", "folder", "smb", "toy"]
+    assert list(connectors.kinds()) == ["web", "folder", "smb", "s3", "database", "toy"]
 
 
 @pytest.mark.parametrize(

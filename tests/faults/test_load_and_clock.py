@@ -1,5 +1,6 @@
 """`serve` as real processes, under a burst of jobs and under a clock that is set."""
 
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -48,7 +49,9 @@ def test_a_crawl_goes_on_while_the_clock_is_set_back_and_forward(installation, s
         os.truncate(shift, (24 + hours) * 3600)
 
     def setting_it(path, hours):
-        return lambda _: set_the_clock(hours) or pages[path]
+        """Once only: after the step forward, the crawl seems old and may recheck the page."""
+        once = functools.cache(lambda: set_the_clock(hours))
+        return lambda _: once() or pages[path]
 
     site = serve_site({**pages, "/4": setting_it("/4", -1), "/8": setting_it("/8", 1)})
     installation.apply({"sources": [{"name": "Wiki", "start_addresses": [f"{site.origin}/"]}]})

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.connectors.contract import ConnectorContract
+
+pytestmark = pytest.mark.slow
 
 
 class TestDatabase(ConnectorContract):

@@ -56,5 +56,6 @@ def test_a_path_is_found_in_other_capitals(server):
 
 def test_other_capitals_do_not_find_a_hidden_file(server):
     typed = read_address(f"\\\\{server}\\Team\\hr & löhne\\TWIN.txt")
-    ((_, address, document),) = find(typed, visible=SimpleNamespace(sees=lambda _: False))
+    blind = SimpleNamespace(sees=lambda _: False, rows=lambda found: found.none())
+    ((_, address, document),) = find(typed, visible=blind)
     assert (address, document) == (typed, None)

@@ -104,6 +104,7 @@ def test_a_crawl_downloads_just_what_changed_as_folders_split_and_join(hop_mode,
         before = now
 
 
+@pytest.mark.slow
 @pytest.mark.django_db
 class TestCrawls:
     @pytest.mark.parametrize("full", [False, True])
