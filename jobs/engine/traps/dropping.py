@@ -4,8 +4,11 @@ A part that is dropped joins the source's `Identity`, and `merging` then joins t
 """
 
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import groupby
+from operator import itemgetter
 
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
@@ -96,7 +99,7 @@ def _conclude(
     question: PartInQuestion,
     equals: Mapping[int, Mapping[int, str]],
 ) -> None:
-    """Drops the part if the evidence is enough, and the pages read lately do not contradict it."""
+    """Drops the part if the evidence is enough, and what was read lately does not contradict it."""
     evidence, identity = PartEvidence(**row.evidence), work.profile.scope.identity
     before = next((p for p in identity.needless_parts if p.label == question.label), None)
     part = evidence.conclusion(question)
@@ -104,17 +107,41 @@ def _conclude(
         return
     if before and part == before._replace(kept=()):
         return
-    latest = documents.of_job(work.job.pk).order_by("-id")[:_MOST_COMPARED]
-    pages = {a: key for a, key in latest.values_list("address", "content_key") if key is not None}
+    newest_first = documents.of_job(work.job.pk).order_by("-id")
+    latest = list(newest_first.values_list("id", "address", "content_key")[:_MOST_COMPARED])
+    pages = {address: key for _, address, key in latest if key is not None}
     pages |= {address: key for key, found in equals.items() for address in found.values()}
     wider = _also(identity, [part])
     # Only an id may be wrong about a few pages, whose text changes with every request.
     contrary, agreeing = needless_parts.contradictions(wider, pages.items())
+    kept = before.kept if before else ()
+    chosen = _chosen_so_far(identity, part, {pk: address for pk, address, _ in latest})
+    contrary += sorted(chosen.difference(contrary, kept))
     if len(contrary) > (min(agreeing // 2, needless_parts.MOST_KEPT) if evidence.are_ids else 0):
         row.state = row.state if before else FamilyState.CLEARED.value
         return
     row.state, row.cut_at = FamilyState.CUT.value, work.now
-    _put(work, part.label, part._replace(kept=(*(before.kept if before else ()), *contrary)))
+    _put(work, part.label, part._replace(kept=(*kept, *contrary)))
+
+
+def _chosen_so_far(identity: Identity, part: NeedlessPart, known: Mapping[int, str]) -> set[str]:
+    """The addresses, less the part, among which the stored links of a page choose by its value.
+
+    The pages that they lead to may be unread, and so cannot yet show that they differ.
+    """
+    plain = Identity(identity.dropped_parameters)
+    spellings = {pk: plain.of(address) for pk, address in known.items()}
+    joined = set(needless_parts.chosen_by(part, spellings.values()))
+    bare = {
+        pk: b for pk, a in spellings.items() if (b := part.removed_from(a)) in joined and b != a
+    }
+    inward = Link.objects.filter(child__among=bare, lost_at=None).order_by("parent")
+    return {
+        address
+        for _, links in groupby(inward.values_list("parent", "child").iterator(), itemgetter(0))
+        for address, values in Counter(bare[child] for _, child in links).items()
+        if values >= needless_parts.CHOICES
+    }
 
 
 def store_part(work: UnitOfWork, label: str, part: NeedlessPart | None) -> None:

@@ -5,6 +5,7 @@ import uuid
 import pytest
 from django.utils import timezone
 
+from jobs.engine.fetch import result_buffer
 from jobs.engine.manage import traps
 from jobs.models import ContentSource, Document
 from tests.crawler import counts
@@ -57,12 +58,13 @@ def test_a_site_that_redirects_to_a_new_id_keeps_its_pages(app):
     assert counts(crawler.crawl()) == {"unchanged": 6}
 
 
-def test_a_parameter_that_matters_on_one_page_is_not_dropped(app):
-    languages = [word(n)[:4] for n in range(9)]
-    pages = {f"/{n}?lang={code}": page(prose(n)) for n in range(4) for code in languages}
-    pages[f"/3?lang={languages[0]}"] = page("Translated")
-    crawler = app({"/app": page("List", links=pages), **pages})
-    assert (dropped(crawler), f"/3?lang={languages[0]}" in crawler.index()) == ([], True)
+@pytest.mark.parametrize("translated", [0, -1], ids=["read first", "read last"])
+def test_a_parameter_that_matters_on_one_page_is_not_dropped(app, monkeypatch, translated):
+    monkeypatch.setattr(result_buffer, "MOST_READ", 4)
+    pages = {f"/{n}?lang={word(k)[:4]}": page(prose(n)) for n in range(5) for k in range(9)}
+    path = list(pages)[translated]
+    crawler = app({"/app": page("List", links=pages), **pages, path: page("Translated")})
+    assert (dropped(crawler), path in crawler.index()) == ([], True)
 
 
 @pytest.mark.slow
@@ -89,3 +91,11 @@ def test_a_lifted_part_is_not_dropped_again(app):
     for _ in range(2):
         crawler.crawl(allow_removals=True)
     assert (dropped(crawler), crawler.job.known) == ([], 7)
+
+
+def test_an_id_is_kept_where_a_page_chose_by_it_before_it_was_dropped(app, monkeypatch):
+    monkeypatch.setattr(result_buffer, "MOST_READ", 4)
+    films = {f"/film?v={uuid.uuid4().hex}": page(prose(n)) for n in range(3)}
+    equal = {f"/{n}?v={uuid.uuid4().hex}": page(prose(10 + n)) for n in range(12) for _ in "ab"}
+    crawler = app({"/app": page("List", links=[*equal, *films]), **equal, **films})
+    assert (dropped(crawler), {*films} <= crawler.index()) == (["v"], True)
