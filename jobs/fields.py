@@ -81,6 +81,11 @@ class Secret(Text):
 class Address(Text):
     """Stored secrets are sent to its origin, and to no other."""
 
+    def __init__(self, *texts: str, if_empty: str = "", **options: Any) -> None:
+        """`if_empty` is the server that gets them while no address is given, if any does."""
+        super().__init__(*texts, **options)
+        self.if_empty = if_empty
+
     def to_python(self, value: Any) -> str:
         try:
             return without_route(typed_address(text)) if (text := super().to_python(value)) else ""

@@ -130,7 +130,9 @@ def clean(
 def _destinations(declared: Declared, values: Values, starts: Iterable[str]) -> set[str]:
     """The servers that a source with these values may send its secrets to."""
     fields = {name: field for name, field in declared.items() if isinstance(field, Address)}
-    addresses = [values.get(name, field.initial) for name, field in fields.items()]
+    addresses = [
+        values.get(name, field.initial) or field.if_empty for name, field in fields.items()
+    ]
     return {destination(address) for address in (*starts, *addresses) if address}
 
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Executable, NullPool, Result, create_engine, exc
 
+from jobs.blocking import in_a_thread
 from jobs.connectors.base import Failed, without_secrets
-from jobs.connectors.blocking import in_a_thread
 from jobs.connectors.database.drivers import Driver
 from jobs.connectors.database.location import OWN_DATABASE
 from jobs.http.servers import OutOfReach

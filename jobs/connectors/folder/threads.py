@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from jobs.blocking import settle
+
 # On a fast disk, parallel calls would only compete for the GIL. So a call waits briefly for this
 # lock, and calls overlap only when the disk is slow.
 _one_at_a_time = threading.Lock()
@@ -35,13 +37,9 @@ def _work() -> None:
 
 
 def _run(call: Callable[[], T], future: Future[T]) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
     is_alone = _one_at_a_time.acquire(timeout=_SLOW_SECONDS)
     try:
-        future.set_result(call())
-    except Exception as error:
-        future.set_exception(error)
+        settle(future, call)
     finally:
         if is_alone:
             _one_at_a_time.release()

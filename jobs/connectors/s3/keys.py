@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from jobs.blocking import in_a_thread
 from jobs.connectors.base import Failed, without_secrets
-from jobs.connectors.blocking import in_a_thread
 
 # botocore renews keys ten minutes or more before they expire, but only when it is asked for them.
 _ASK_AGAIN_SECONDS = 60

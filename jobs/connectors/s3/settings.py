@@ -32,6 +32,7 @@ SETTINGS: dict[str, forms.Field] = {
     "endpoint": Server(
         "Endpoint",
         "The store’s address, such as https://s3.example.com. Leave it empty for Amazon S3.",
+        if_empty="https://s3.amazonaws.com",
         initial="",
         required=False,
     ),

@@ -29,6 +29,7 @@ from jobs.store import links
 from jobs.store.trimming import UNTRIMMED, Trimming
 
 _MOST_ORIGINS = 200
+_MOST_WITH_ONE_URL = 200
 _MOST_STEPS = 10
 # A path, a route, or what starts with a name that might be a server's.
 _WITHOUT_SCHEME = re.compile(r"/(?!/)|#[/!]|(?P<name>[^/\\:?#~]+)(?:[/?#]|$)")
@@ -156,7 +157,7 @@ def _opened_at(url: str, visible: Trimming) -> dict[int, Document]:
     """By job id, the first document that its source gives this web address."""
     texts = DocumentText.objects.filter(url=url).values("document")
     rows = visible.rows(Document.objects.filter(pk__in=texts)).order_by("-indexed", "id")
-    return {document.job_id: document for document in list(rows[:_MOST_ORIGINS])[::-1]}
+    return {document.job_id: document for document in list(rows[:_MOST_WITH_ONE_URL])[::-1]}
 
 
 def _in_other_capitals(job: Job, address: str) -> Document | None:

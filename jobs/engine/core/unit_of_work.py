@@ -26,6 +26,7 @@ _LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
 _OF_THE_DOCUMENT = ["host", "key", "rule_id", "address"]
 _CHANGES = (Outcome.ADDED, Outcome.CHANGED, Outcome.REMOVED)
 _MOST_PROBLEMS = 10
+_MORE = f"This crawl has more problems. Only the first {_MOST_PROBLEMS} are shown."
 
 
 class UnitOfWork:
@@ -138,7 +139,10 @@ class UnitOfWork:
 
     def report(self, problem: str) -> None:
         if (crawl := self.unfinished) and problem not in crawl.problems:
-            crawl.problems = [*crawl.problems, problem][:_MOST_PROBLEMS]
+            told = [*crawl.problems, problem]
+            crawl.problems = (
+                told if len(told) <= _MOST_PROBLEMS else [*told[:_MOST_PROBLEMS], _MORE]
+            )
 
     def output_key(self, document_key: int) -> str:
         return deliveries.output_key(self.job.source.uuid, document_key)

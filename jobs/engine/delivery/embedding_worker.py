@@ -14,10 +14,11 @@ from django.db import DatabaseError, InterfaceError
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Coalesce, Greatest
 
+from jobs.blocking import begin
 from jobs.engine.core import log_events
 from jobs.engine.delivery import output_secrets, passages, senders
 from jobs.engine.delivery.setbacks import setback_of
-from jobs.engine.delivery.steps import Steps, Superseded, begin, ending_with, stretch
+from jobs.engine.delivery.steps import Steps, Superseded, ending_with, stretch
 from jobs.models import Delivery, Embedding, Output
 from jobs.models.output import Trouble
 from jobs.outputs.base import Refused

@@ -16,10 +16,11 @@ from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError
 
+from jobs.blocking import begin
 from jobs.engine.core import log_events
 from jobs.engine.delivery import audits, erasing, output_secrets, passages, senders
 from jobs.engine.delivery.setbacks import setback_of
-from jobs.engine.delivery.steps import Steps, Superseded, begin, ending_with, stretch
+from jobs.engine.delivery.steps import Steps, Superseded, ending_with, stretch
 from jobs.models import Audit, Output
 from jobs.models.audit import AuditPhase
 from jobs.outputs.base import Change, Down, Overtaken, Refused, Sender

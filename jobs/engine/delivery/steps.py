@@ -1,7 +1,6 @@
 """What the workers of the queue `deliver` share. Each is a generator that yields its requests."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
@@ -32,19 +31,3 @@ def ending_with(close: Callable[[], None]) -> Iterator[None]:
         close()
         raise
     close()
-
-
-def begin(call: Callable[[], T], in_a_thread: bool = True) -> Future[T]:
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-
-    if in_a_thread:
-        threading.Thread(target=run, daemon=True).start()  # a hanging request cannot block exit
-    else:
-        run()
-    return future

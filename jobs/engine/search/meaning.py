@@ -11,8 +11,8 @@ from uuid import UUID
 
 from django.conf import settings
 
+from jobs.blocking import begin
 from jobs.engine.delivery import output_secrets, senders
-from jobs.engine.delivery.steps import begin
 from jobs.models import Embedding, Output, SearchEntry
 from jobs.models.output import BUILT_IN
 from jobs.outputs.base import Refused

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobs.engine.fetch.inventories import inventory
 from jobs.models import Document
 from tests.connectors.contract import Source
 from tests.connectors.database.conftest import SERVERS
@@ -243,3 +244,11 @@ class TestOnAServer:
         place.come_back()
         assert crawl.unreadable and source.job.known == len(ROWS) + 1
         assert source.texts() == ROWS
+
+
+def test_a_crawl_says_so_when_it_has_more_problems_than_it_shows(sqlite, monkeypatch):
+    monkeypatch.setattr(inventory, "MOST_ENTRIES", 40)
+    for _ in range(2):
+        sqlite.fill(120)
+    problems = Source(sqlite, {}).crawl().problems
+    assert len(problems) == 11 and "more problems" in problems[-1]

@@ -120,3 +120,11 @@ def test_bad_settings_are_refused(api, store):
     for bad in ({"region": "x.test/"}, {"access_key": "a\nb"}, {"ca_certificate": "x"}):
         given = SOURCE | {"endpoint": store.site.origin} | bad
         assert next(iter(bad)) in repr(api("POST", "/sources", given, status=422))
+
+
+def test_clearing_the_endpoint_does_not_send_its_keys_to_amazon(api, store):
+    given = SOURCE | store.settings | {"proxy": "http://proxy.test:3128"}
+    path = f"/sources/{api('POST', '/sources', given, status=201)['id']}"
+    assert "secret_key" in repr(api("PATCH", path, {"endpoint": ""}, status=422))
+    api("PATCH", path, {"proxy": ""})
+    assert ContentSource.objects.get().connector.values["endpoint"] == store.site.origin

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
+from jobs.blocking import in_a_thread
 from jobs.connectors.base import Connector, InventoryPage
-from jobs.connectors.blocking import in_a_thread
 from jobs.engine.fetch.inventories.inventory import Inventory
 from jobs.engine.fetch.timed_gate import TimedGate
 from jobs.policy.addresses.identity import digest
