@@ -106,14 +106,15 @@ class SeaweedFs(Service):
         options = (f"-{name}={value}" for name, value in settings.items())
         return [engines.prefix() / "bin/weed", "-logtostderr", "server", *options]
 
-    def client(self):
+    def client(self, attempts=5):
+        """It tries again, since the gateway sometimes answers a write with InternalError."""
         return botocore.session.get_session().create_client(
             "s3",
             "us-east-1",
             endpoint_url=self.endpoint,
             aws_access_key_id=self.access_key,
             aws_secret_access_key=self.secret_key,
-            config=Config(proxies={}, retries={"total_max_attempts": 1}),
+            config=Config(proxies={}, retries={"total_max_attempts": attempts}),
         )
 
     def is_up(self):
@@ -122,7 +123,7 @@ class SeaweedFs(Service):
             return False
         with (
             contextlib.suppress(BotoCoreError, ClientError),
-            contextlib.closing(self.client()) as s3,
+            contextlib.closing(self.client(attempts=1)) as s3,
         ):
             if not self._has_probe:
                 self._share_volumes()
