@@ -114,14 +114,15 @@ def _conclude(
     wider = _also(identity, [part])
     # Only an id may be wrong about a few pages, whose text changes with every request.
     contrary, agreeing = needless_parts.contradictions(wider, pages.items())
-    kept = before.kept if before else ()
     chosen = _chosen_so_far(identity, part, {pk: address for pk, address, _ in latest})
-    contrary += sorted(chosen.difference(contrary, kept))
-    if len(contrary) > (min(agreeing // 2, needless_parts.MOST_KEPT) if evidence.are_ids else 0):
+    kept = before.kept if before else ()
+    also_kept = sorted(chosen.union(contrary).difference(kept))
+    most = needless_parts.MOST_KEPT if evidence.are_ids else 0
+    if len(also_kept) > most or len(set(contrary) - chosen) > agreeing // 2:
         row.state = row.state if before else FamilyState.CLEARED.value
         return
     row.state, row.cut_at = FamilyState.CUT.value, work.now
-    _put(work, part.label, part._replace(kept=(*kept, *contrary)))
+    _put(work, part.label, part._replace(kept=(*kept, *also_kept)))
 
 
 def _chosen_so_far(identity: Identity, part: NeedlessPart, known: Mapping[int, str]) -> set[str]:
@@ -132,10 +133,11 @@ def _chosen_so_far(identity: Identity, part: NeedlessPart, known: Mapping[int, s
     plain = Identity(identity.dropped_parameters)
     spellings = {pk: plain.of(address) for pk, address in known.items()}
     joined = set(needless_parts.chosen_by(part, spellings.values()))
-    bare = {
-        pk: b for pk, a in spellings.items() if (b := part.removed_from(a)) in joined and b != a
-    }
-    inward = Link.objects.filter(child__among=bare, lost_at=None).order_by("parent")
+    bare = {pk: part.removed_from(address) for pk, address in spellings.items()}
+    children = [
+        pk for pk, address in bare.items() if address in joined and address != spellings[pk]
+    ]
+    inward = Link.objects.filter(child__among=children, lost_at=None).order_by("parent")
     return {
         address
         for _, links in groupby(inward.values_list("parent", "child").iterator(), itemgetter(0))

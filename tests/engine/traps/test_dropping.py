@@ -95,7 +95,7 @@ def test_a_lifted_part_is_not_dropped_again(app):
 
 def test_an_id_is_kept_where_a_page_chose_by_it_before_it_was_dropped(app, monkeypatch):
     monkeypatch.setattr(result_buffer, "MOST_READ", 4)
-    films = {f"/film?v={uuid.uuid4().hex}": page(prose(n)) for n in range(3)}
-    equal = {f"/{n}?v={uuid.uuid4().hex}": page(prose(10 + n)) for n in range(12) for _ in "ab"}
+    films = {f"/film{n % 4}?v={uuid.uuid4().hex}": page(prose(n)) for n in range(12)}
+    equal = {f"/{n}?v={uuid.uuid4().hex}": page(prose(20 + n)) for n in range(12) for _ in "ab"}
     crawler = app({"/app": page("List", links=[*equal, *films]), **equal, **films})
     assert (dropped(crawler), {*films} <= crawler.index()) == (["v"], True)
