@@ -4,7 +4,6 @@ A part that is dropped joins the source's `Identity`, and `merging` then joins t
 """
 
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import groupby
@@ -131,18 +130,14 @@ def _chosen_so_far(identity: Identity, part: NeedlessPart, known: Mapping[int, s
     The pages that they lead to may be unread, and so cannot yet show that they differ.
     """
     plain = Identity(identity.dropped_parameters)
-    spellings = {pk: plain.of(address) for pk, address in known.items()}
-    joined = set(needless_parts.chosen_by(part, spellings.values()))
-    bare = {pk: part.removed_from(address) for pk, address in spellings.items()}
-    children = [
-        pk for pk, address in bare.items() if address in joined and address != spellings[pk]
-    ]
+    bare = needless_parts.without(part, {pk: plain.of(address) for pk, address in known.items()})
+    joined = set(needless_parts.choices(bare.values()))
+    children = [pk for pk, address in bare.items() if address in joined]
     inward = Link.objects.filter(child__among=children, lost_at=None).order_by("parent")
     return {
         address
         for _, links in groupby(inward.values_list("parent", "child").iterator(), itemgetter(0))
-        for address, values in Counter(bare[child] for _, child in links).items()
-        if values >= needless_parts.CHOICES
+        for address in needless_parts.choices(bare[child] for _, child in links)
     }
 
 

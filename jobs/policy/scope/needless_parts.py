@@ -6,9 +6,10 @@ different pages, and values that are either many or look like random ids.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from jobs.policy.addresses.identity import Identity, NeedlessPart, PartKind
 from jobs.policy.addresses.routes import route_as_path
@@ -29,6 +30,8 @@ _WORDY = re.compile(r"[a-z]{3,}[-_]|[-_][a-z]{3,}(?![0-9a-z])", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-fA-F-]+")
 _OF_PAGES = PartKind.PARAMETER, PartKind.SEGMENT
 _OF_ROUTES = PartKind.ROUTE_PARAMETER, PartKind.ROUTE_SEGMENT
+
+K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -184,11 +187,21 @@ def contradictions(identity: Identity, pages: Iterable[tuple[str, int]]) -> tupl
 
 def chosen_by(part: NeedlessPart, links: Iterable[str]) -> list[str]:
     """The addresses, less the part, among which a page's links choose by the part's value."""
-    spellings = defaultdict(set)
-    for link in links:
-        if (bare := part.removed_from(link)) != link:
-            spellings[bare].add(link)
-    return [bare for bare, found in spellings.items() if len(found) >= CHOICES]
+    return choices(without(part, {link: link for link in links}).values())
+
+
+def without(part: NeedlessPart, addresses: Mapping[K, str]) -> dict[K, str]:
+    """Those of the addresses that have the part, less the part."""
+    return {
+        key: bare
+        for key, address in addresses.items()
+        if (bare := part.removed_from(address)) != address
+    }
+
+
+def choices(bare: Iterable[str]) -> list[str]:
+    """The addresses that are chosen among. `bare` has each once for every value of the part."""
+    return [address for address, values in Counter(bare).items() if values >= CHOICES]
 
 
 def in_words(part: NeedlessPart) -> str:
