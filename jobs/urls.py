@@ -8,6 +8,7 @@ from django.urls import URLPattern, path
 from jobs.api.assistants.endpoint import mcp
 from jobs.models import Directory, Provider
 from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import TeamRole
 from jobs.views import (
     accounts,
     alerts,
@@ -51,9 +52,12 @@ from jobs.views.search_access import public_page
 
 _S, _O = "sources/<int:source_id>/", "outputs/<int:output_id>/"
 SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
+TEAM_OPERATOR, TEAM_EDITOR = TeamRole
 
 
-def _screens(to_see: Role, to_act: Role, *routes: tuple[Any, ...]) -> list[URLPattern]:
+def _screens(
+    to_see: Role | TeamRole, to_act: Role | TeamRole, *routes: tuple[Any, ...]
+) -> list[URLPattern]:
     return [
         path(route, guarded(view, to_see, to_act), dict(*arguments), name=name)
         for name, route, view, *arguments in routes

@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from jobs.config.values import invalid
 from jobs.engine.people import readers
-from jobs.policy.common.roles import Role, refusal
+from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import TeamRole
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock, keyset
 from jobs.store.visibility import Visibility
@@ -20,7 +21,7 @@ from jobs.views.access import (
     MAY_NOT_SEARCH_AS_OTHERS,
     READING,
     may_search_as_others,
-    role_of,
+    refusal_of,
     visible_to,
 )
 from jobs.views.shared import LARGEST_ID
@@ -46,18 +47,20 @@ USUAL_LIMIT = 100
 class BearerToken(HttpBearer):
     """`access.with_token` has let it in. This holds a router to its roles, and tells the docs."""
 
-    def __init__(self, to_write: Role, to_read: Role = Role.SEARCHER) -> None:
+    def __init__(self, to_write: Role | TeamRole, to_read: Role = Role.SEARCHER) -> None:
         super().__init__()
         self._to_read, self._to_write = to_read, to_write
 
     def authenticate(self, request: Any, token: str) -> object:
         needed = self._to_read if request.method in READING else self._to_write
-        if told := refusal(role_of(request), needed):
+        if told := refusal_of(request, needed, request.resolver_match.kwargs):
             raise HttpError(403, "The token is read-only." if request.token.read_only else told)
         return request.token
 
 
-def router(tag: str, to_write: Role = Role.ADMINISTRATOR, to_read: Role = Role.SEARCHER) -> Router:
+def router(
+    tag: str, to_write: Role | TeamRole = Role.ADMINISTRATOR, to_read: Role = Role.SEARCHER
+) -> Router:
     return Router(auth=BearerToken(to_write, to_read), tags=[tag])
 
 

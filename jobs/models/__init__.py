@@ -39,6 +39,7 @@ from jobs.models.secrets import KeyRecord
 from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
 from jobs.models.survey import Survey
+from jobs.models.team import Team, TeamMember
 from jobs.models.vector import Embedding, ReplacedModel, Vector, VectorUse
 from jobs.models.worker import Worker
 
@@ -107,6 +108,8 @@ __all__ = [
     "Submission",
     "Survey",
     "SynonymList",
+    "Team",
+    "TeamMember",
     "Token",
     "Vector",
     "VectorUse",

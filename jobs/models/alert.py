@@ -5,6 +5,14 @@ class AlertChannel(models.Model):
     """Where alerts go. Its apprise address holds credentials, so all of it is a secret."""
 
     name = models.CharField(max_length=100, unique=True)
+    team = models.ForeignKey(
+        "Team",
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="channels",
+        help_text="A team’s channel is told only of that team’s sources.",
+    )
     service = models.CharField(max_length=100, editable=False)
     sealed_secrets = models.TextField(editable=False)
     # By secret, the environment variable that `apply` read it from.

@@ -62,6 +62,14 @@ class ContentSource(models.Model):
     uuid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     name = models.CharField(max_length=200, unique=True)
     is_sample = models.BooleanField(default=False, editable=False)
+    team = models.ForeignKey(
+        "Team",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="sources",
+        help_text="Its operators may run the source’s crawls, and its editors change its settings.",
+    )
     # The name of its connector, and the values of the settings which that connector declares.
     kind = models.CharField(max_length=100, default=DEFAULT_KIND, editable=False)
     settings = models.JSONField(default=dict, editable=False)

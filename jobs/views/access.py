@@ -1,6 +1,6 @@
 """Which role a request has, and what it may therefore do: on screens, in the API and in admin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
@@ -16,10 +16,11 @@ from django.utils.functional import SimpleLazyObject
 from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
-from jobs.engine.people import accounts, company_accounts, company_refresh, readers
-from jobs.models import Token
+from jobs.engine.people import accounts, company_accounts, company_refresh, readers, teams
+from jobs.models import ContentSource, Document, Forecast, Job, Token
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
+from jobs.policy.common.teams import Privileges, TeamRole
 from jobs.store import db_clock
 from jobs.store.trimming import Trimming
 from jobs.views import directory_sign_in
@@ -31,6 +32,13 @@ OPERATE = "jobs.operate"
 MAY_NOT_SEARCH_AS_OTHERS = (
     "This needs an administrator’s token that is not read-only or may search as others."
 )
+# How each argument of a path leads to a source's team.
+_TEAM_BY: dict[str, tuple[Any, str]] = {
+    "source_id": (ContentSource, "team"),
+    "job_id": (Job, "source__team"),
+    "document_id": (Document, "job__source__team"),
+    "forecast_id": (Forecast, "job__source__team"),
+}
 _FOR_ADMINISTRATORS = ("jobs.view_historyentry",)
 
 
@@ -38,11 +46,38 @@ class SavedMeanwhile(NotNow):
     """Between a view's checks and its own save."""
 
 
+def privileges_of(request: Any) -> Privileges:
+    if not hasattr(request, "privileges"):
+        token, now = getattr(request, "token", None), db_clock.now()
+        request.privileges = (
+            teams.privileges_of_token(token, now)
+            if token
+            else teams.privileges_of(request.user, now)
+        )
+    return request.privileges
+
+
 def role_of(request: Any) -> Role:
-    if not hasattr(request, "role"):
-        token = getattr(request, "token", None)
-        request.role = accounts.role_of_token(token) if token else accounts.role_of(request.user)
-    return request.role
+    return privileges_of(request).role
+
+
+def refusal_of(request: Any, needed: Role | TeamRole, arguments: Mapping[str, Any]) -> str:
+    """Why the request may not go on, or "". `arguments` are those in its path.
+
+    A team role is held against the source that they name. If they name none, it is enough to have
+    that role in any team, and the view must ask `privileges_of` about each source that it touches.
+    """
+    privileges = privileges_of(request)
+    if isinstance(needed, Role):
+        return refusal(privileges.role, needed)
+    if privileges.role >= needed.everywhere or not privileges.allows_somewhere(needed):
+        return refusal(privileges.role, needed.everywhere)
+    for name in arguments.keys() & _TEAM_BY.keys():
+        model, path = _TEAM_BY[name]
+        team_id = model.objects.filter(pk=arguments[name]).values_list(path, flat=True).first()
+        if told := privileges.refusal(needed, team_id):
+            return told
+    return ""
 
 
 def visible_to(request: Any) -> Trimming:
@@ -98,10 +133,10 @@ def has_acted(request: HttpRequest) -> bool:
     return hasattr(request, "has_acted")
 
 
-def guarded(view: View, to_see: Role, to_act: Role) -> View:
+def guarded(view: View, to_see: Role | TeamRole, to_act: Role | TeamRole) -> View:
     @wraps(view)
     def guard(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        if told := refusal(role_of(request), to_see if request.method in READING else to_act):
+        if told := refusal_of(request, to_see if request.method in READING else to_act, kwargs):
             return render(request, "403.html", {"exception": told}, status=403)
         try:
             return _again_if_overtaken(view, request, *args, **kwargs)

@@ -14,6 +14,7 @@ from django.views.decorators.csrf import csrf_exempt
 from crawladmin.middleware import security_policy
 from jobs.models import SearchSettings
 from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import Privileges
 from jobs.store import db_clock, request_counts
 from jobs.store.trimming import PublicTrimming
 from jobs.views.access import View, with_token
@@ -100,7 +101,7 @@ def public_operation(view: View, suggests: bool = False) -> View:
 
 def _admit_visitor(request: Any) -> str:
     """Returns what the visitor's requests are counted under."""
-    request.role, request.visibility = Role.SEARCHER, PublicTrimming()
+    request.privileges, request.visibility = Privileges(Role.SEARCHER), PublicTrimming()
     return _network(request)
 
 

@@ -32,7 +32,7 @@ def of_user(user: User, now: datetime) -> Reader:
     company_refresh.keep_current(user, now)
     if accounts.role_of(user) == Role.ADMINISTRATOR:
         return ADMINISTRATOR
-    return _own_identities(user, now)
+    return own_identities(user, now)
 
 
 def of_token(token: Token, now: datetime) -> Reader:
@@ -44,7 +44,7 @@ def of_token(token: Token, now: datetime) -> Reader:
         return ADMINISTRATOR
     if token.searches_as_others or not token.user:
         return Reader()
-    return _own_identities(token.user, now)
+    return own_identities(token.user, now)
 
 
 def named(name: str, now: datetime) -> Reader:
@@ -96,7 +96,7 @@ def holdings(user: User, now: datetime) -> Iterator[Holding]:
             yield Holding(origin, doubt=str(error))
 
 
-def _own_identities(user: User, now: datetime) -> Reader:
+def own_identities(user: User, now: datetime) -> Reader:
     held = list(holdings(user, now))
     if doubts := [holding.doubt for holding in held if holding.doubt]:
         return Reader(doubt=" ".join(doubts))
