@@ -37,17 +37,18 @@ from jobs.models import Document, DocumentText, Job
 from jobs.models.document import State
 from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import TeamRole
 from jobs.policy.common.text import one_line
 from jobs.policy.content.structure import Section
 from jobs.store import db_clock, documents
 from jobs.store.deliveries import output_key
 from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
-from jobs.views.access import actor_of, role_of, visible_to
+from jobs.views.access import actor_of, privileges_of, role_of, visible_to
 from jobs.views.shared import LARGEST_ID, job_or_404
 from jobs.views.visible_documents import document_or_404, documents_of, reasons_for
 
-routes = router("Documents", to_write=Role.OPERATOR)
+routes = router("Documents", to_write=TeamRole.OPERATOR)
 
 
 class ShownDocument(BaseModel):
@@ -213,7 +214,7 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     """For a CMS to call when it has published, edited or deleted pages.
 
     They are checked ahead of all else, within the pace, the quotas and the run windows. Only
-    documents that the token's maker may open are checked.
+    documents that the token's maker may open, in sources that they may operate, are checked.
     """
     visible, typed = visible_to(request), enumerate(changes.addresses)
     addresses = [_address(visible, one, f"addresses[{n}]") for n, one in typed]
@@ -222,7 +223,8 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     for address in addresses:
         places = address_lookup.find(address, visible=visible)
         for place in places:
-            ids, message = check_now.documents_to_check(place, visible)
+            told = privileges_of(request).refusal(TeamRole.OPERATOR, place.job.source.team_id)
+            ids, message = ([], told) if told else check_now.documents_to_check(place, visible)
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []
             source = place.job.source_id

@@ -34,7 +34,7 @@ from jobs.models import Crawl, Job, Removal
 from jobs.models.crawl import CrawlKind, Outcome
 from jobs.models.removal import RemovalKind
 from jobs.policy.common.job_states import JobState, NotNow
-from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import TeamRole
 from jobs.policy.common.text import one_line
 from jobs.store import crawl_log, db_clock
 from jobs.store.removals import CAUSES, booked
@@ -42,7 +42,7 @@ from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, visible_to
 from jobs.views.shared import job_or_404, living_jobs
 
-routes = router("Jobs and crawls", to_write=Role.OPERATOR)
+routes = router("Jobs and crawls", to_write=TeamRole.OPERATOR)
 
 Verb = Literal[
     "incremental",

@@ -29,10 +29,12 @@ from jobs.config.values import Values, masked
 from jobs.engine.lifecycle import schedules as live_schedules
 from jobs.engine.manage import sources as live_sources
 from jobs.models import ContentSource, Schedule
+from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import actor_of, visible_to
+from jobs.views.access import visible_to
+from jobs.views.editing import recording
 
-routes = router("Content sources")
+routes = router("Content sources", to_write=TeamRole.EDITOR)
 
 
 SourceKeys: Any = source_keys()
@@ -78,7 +80,7 @@ def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
 def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
     """It needs `start_addresses` or `kind: database`. Unless it is continuous, no crawl starts."""
     source = ContentSource()
-    with history.recording(actor_of(request), source):
+    with recording(request, source):
         follows = sources.save(source, settings, False, db_clock.now())
     tasks.wake()
     return Status(201, _shown(request, _source(source.pk)) | {"follows": follows})
@@ -103,7 +105,7 @@ def edit_source(
     if_match: Annotated[str, Header(alias="If-Match", description="The ETag that you read.")] = "",
 ) -> Any:
     """A key that is left out stays as it is, and a list replaces the stored one."""
-    with history.recording(actor_of(request), source := _source(source_id)):
+    with recording(request, source := _source(source_id)):
         if if_match not in ("", "*", f'"{history.version_of(source)}"'):
             raise HttpError(412, "The source has been edited since you read it.")
         follows = sources.save(_source(source_id), settings, False, db_clock.now())
@@ -114,7 +116,7 @@ def edit_source(
 @routes.delete("/sources/{source_id}", response=answers(None, 204))
 def delete_source(request: HttpRequest, source_id: Id) -> Any:
     """Its documents are taken out of every output."""
-    with history.recording(actor_of(request), source := _source(source_id)):
+    with recording(request, source := _source(source_id)):
         live_sources.delete(source, db_clock.now())
     tasks.wake()
     return Status(204, None)
@@ -126,7 +128,7 @@ def _shown_schedule(schedule: Schedule) -> Values:
 
 
 def _save_schedule(request: HttpRequest, schedule: Schedule, given: schemas.ScheduleKeys) -> Values:
-    with history.recording(actor_of(request), schedule.job.source):
+    with recording(request, schedule.job.source):
         schedules.fill(schedule, given)
         live_schedules.save(schedule, db_clock.now())
     return _shown_schedule(schedule)
@@ -172,6 +174,6 @@ def edit_schedule(
 @routes.delete(_SCHEDULES + "/{schedule_id}", response=answers(None, 204), tags=_TAGS)
 def delete_schedule(request: HttpRequest, source_id: Id, schedule_id: Id) -> Any:
     schedule = _schedule(source_id, schedule_id)
-    with history.recording(actor_of(request), schedule.job.source):
+    with recording(request, schedule.job.source):
         live_schedules.delete(schedule, db_clock.now())
     return Status(204, None)

@@ -11,13 +11,13 @@ from jobs import tasks
 from jobs.api.base import USUAL_LIMIT, Cursor, Id, Limit, ResultPage, answers, each, page, router
 from jobs.config import history
 from jobs.engine.manage import traps
-from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import TeamRole
 from jobs.policy.scope.families import FamilyKind
 from jobs.store import db_clock
 from jobs.views.access import actor_of, visible_to
 from jobs.views.shared import job_or_404
 
-routes = router("Jobs and crawls", to_write=Role.OPERATOR)
+routes = router("Jobs and crawls", to_write=TeamRole.OPERATOR)
 
 
 class ShownTrap(BaseModel):

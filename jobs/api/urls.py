@@ -11,8 +11,19 @@ from django.urls import path, re_path
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from jobs.api import documents, jobs, outputs, politeness, search, search_admin, sources, traps
+from jobs.api import (
+    documents,
+    jobs,
+    outputs,
+    politeness,
+    search,
+    search_admin,
+    sources,
+    teams,
+    traps,
+)
 from jobs.config import schemas
+from jobs.config.editors import NotForEditors
 from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
@@ -27,7 +38,7 @@ api = NinjaAPI(
     urls_namespace="api",
     docs_url=None,
 )
-for module in (sources, traps, jobs, politeness, outputs, documents, search, search_admin):
+for module in (sources, traps, jobs, politeness, outputs, documents, search, search_admin, teams):
     api.add_router("", module.routes)
 
 
@@ -49,6 +60,8 @@ def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
                 "The request is not valid." if request.method == "GET" else "Nothing was changed."
             )
             return _error(422, told, error.problems)
+        case NotForEditors():
+            return _error(403, str(error), error.problems)
         case FormError():
             return _error(422, " ".join(error.messages))
         case HttpError():
@@ -62,7 +75,8 @@ def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
 
 for _kind in (ValidationError, Invalid, FormError, HttpError, NotNow, IntegrityError, Http404):
     api.add_exception_handler(_kind, _refusal)
-api.add_exception_handler(Job.DoesNotExist, _refusal)
+for _kind in (Job.DoesNotExist, NotForEditors):
+    api.add_exception_handler(_kind, _refusal)
 
 
 def docs(request: HttpRequest) -> HttpResponse:

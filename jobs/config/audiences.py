@@ -61,7 +61,7 @@ def _readers(stored: ContentSource, audience: str, typed: Sequence[str] | None) 
         return []
     removed = identity_names.removed_people(stored.readers)
     present = set(stored.readers) - removed
-    readers = present if typed is None else _identities(typed, removed)
+    readers = present if typed is None else identities_typed(typed, removed)
     if readers == present and stored.audience == Audience.CHOSEN:
         return list(stored.readers)  # a new list would have every document sent again
     if not readers:
@@ -69,7 +69,7 @@ def _readers(stored: ContentSource, audience: str, typed: Sequence[str] | None) 
     return sorted(readers)
 
 
-def _identities(typed: Sequence[str], removed: Collection[str]) -> set[str]:
+def identities_typed(typed: Sequence[str], removed: Collection[str]) -> set[str]:
     if len(typed) > _MOST_READERS:
         raise _refusal(f"Name at most {_MOST_READERS:,}. A group can hold any number of people.")
     found, problems = set(), Problems()
@@ -121,11 +121,11 @@ def ask_again(before: ContentSource) -> None:
 
     Whoever chose everyone did so for what the earlier credentials, or a stranger, can read.
     """
-    if _credentials(as_stored(before)) - _credentials(before):
+    if credentials_of(as_stored(before)) - credentials_of(before):
         ContentSource.objects.filter(pk=before.pk, audience=Audience.EVERYONE).update(audience="")
 
 
-def _credentials(source: ContentSource) -> set[str]:
+def credentials_of(source: ContentSource) -> set[str]:
     """Names each thing for which the source may show more. A new password is no new thing."""
     names = {"any"} if source.has_credentials else set()
     if login := getattr(source, "login", None):
@@ -142,13 +142,16 @@ def remarks(before: ContentSource, source: ContentSource, given: Given) -> list[
     if audiences.awaits_a_choice(after):
         told += [] if audiences.awaits_a_choice(before) else [audiences.UNCHOSEN]
     elif after.audience == Audience.EVERYONE:
-        if _credentials(after) - _credentials(before):
+        if credentials_of(after) - credentials_of(before):
             told.append("Everyone who may search finds all that its credentials can read.")
     elif after.audience != given.get("audience", before.audience):
         reset = f"Its audience is now the default: {audiences.label_of(after).lower()}."
         told.append(_STAYS_RESTRICTED if after.audience else reset)
-    added = map(identities.parts, set(after.readers) - set(before.readers))
-    if groups := {name for kind, name in added if kind == "group"}:
-        unheld = sorted(groups - identity_names.held_groups())
-        told += [f"Nobody is known to be in the group “{name}” yet." for name in unheld]
-    return told
+    return told + remarks_on_groups(set(after.readers) - set(before.readers))
+
+
+def remarks_on_groups(added: Collection[str]) -> list[str]:
+    """A group that nobody is in may be mistyped."""
+    groups = {name for kind, name in map(identities.parts, added) if kind == "group"}
+    unheld = sorted(groups - identity_names.held_groups()) if groups else []
+    return [f"Nobody is known to be in the group “{name}” yet." for name in unheld]

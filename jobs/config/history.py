@@ -11,7 +11,16 @@ from django.contrib.auth.models import User
 from django.db import connection, models, transaction
 from django.db.models import QuerySet
 
-from jobs.config import alert_channels, differences, host_rules, outputs, search, sign_in, sources
+from jobs.config import (
+    alert_channels,
+    differences,
+    host_rules,
+    outputs,
+    search,
+    sign_in,
+    sources,
+    teams,
+)
 from jobs.config.differences import ChangedValue
 from jobs.config.values import Values, fields_of
 from jobs.engine.core import log_events, rulebook
@@ -35,6 +44,7 @@ from jobs.models import (
     Retention,
     SearchSettings,
     SynonymList,
+    Team,
     Token,
 )
 from jobs.models.history import EditKind
@@ -46,7 +56,7 @@ from jobs.store.trimming import NOT_SHOWN, Trimming
 _MOST_DIFFERENCES = 200
 # The keys of differences that name documents.
 _ADDRESS, _RULES, PART_OF_AN_ADDRESS = "address", "rules", "part of the address"
-_OF_PEOPLE = (Directory, Provider, User, Token, Invitation)
+_OF_PEOPLE = (Directory, Provider, User, Team, Token, Invitation)
 # These may hold words of restricted documents.
 _OF_THE_SEARCH = (PromotedResult, SynonymList)
 _WITH_GUARDED_SETTINGS = (Output, AlertChannel)
@@ -98,6 +108,7 @@ _ROWS: dict[Any, tuple[Callable[[], QuerySet[Any]], Callable[[Any], Values]]] = 
     Directory: (Directory.objects.all, sign_in.describe),
     Provider: (Provider.objects.all, sign_in.describe),
     User: (User.objects.all, _person),
+    Team: (Team.objects.all, teams.describe),
     Retention: (
         Retention.objects.all,
         lambda row: fields_of(row, "log_days", "history_days", "search_days"),

@@ -19,6 +19,7 @@ from jobs.config import (
     search,
     sign_in,
     sources,
+    teams,
     variables,
 )
 from jobs.config.history import Actor, Record
@@ -39,6 +40,7 @@ from jobs.models import (
     Quota,
     SearchSettings,
     SynonymList,
+    Team,
 )
 from jobs.models.output import BUILT_IN
 from jobs.policy.common.job_states import NotNow
@@ -46,9 +48,14 @@ from jobs.policy.common.text import one_line
 from jobs.policy.imports.quota_list import ListError
 
 _MOST_PROBLEMS = 20
-# Sources name outputs, so those come first.
-_NAMED = {"outputs": Output, "sources": ContentSource, "alert_channels": AlertChannel}
-_SCHEMAS = {Output: schemas.OutputKeys, ContentSource: source_keys()}
+# Sources name outputs and teams, so those come first.
+_NAMED = {
+    "outputs": Output,
+    "teams": Team,
+    "sources": ContentSource,
+    "alert_channels": AlertChannel,
+}
+_SCHEMAS = {Output: schemas.OutputKeys, Team: schemas.TeamKeys, ContentSource: source_keys()}
 
 
 def dump() -> Values:
@@ -56,6 +63,7 @@ def dump() -> Values:
     listed = {name: [v for row, v in named.items() if type(row) is m] for name, m in _NAMED.items()}
     return {
         "outputs": listed["outputs"],
+        **({"teams": listed["teams"]} if listed["teams"] else {}),
         "sources": listed["sources"],
         "quotas": [str(quota) for quota in Quota.objects.all()],
         "host_rules": [
@@ -82,6 +90,7 @@ def _named() -> dict[Any, Values]:
     describers: list[tuple[Any, Callable[[Any], Values]]] = [
         (live_outputs.living(), outputs.describe),
         (live_sources.living().prefetch_related(*sources.RELATED), sources.describe),
+        (Team.objects.all(), teams.describe),
         (AlertChannel.objects.all(), alert_channels.describe),
     ]
     described = {
@@ -95,7 +104,7 @@ def _named() -> dict[Any, Values]:
 def _variables_of(row: Any) -> dict[str, str]:
     """By key, the environment variables that its secrets were read from."""
     login = getattr(row, "login", None)
-    return (login.variables if login else {}) | row.variables
+    return (login.variables if login else {}) | getattr(row, "variables", {})
 
 
 def _remember_variables(row: Any, names: dict[str, str]) -> None:
@@ -241,12 +250,15 @@ class _Run:
             with history.recording(self._actor, row) as record:
                 if isinstance(row, AlertChannel):
                     alert_channels.save(row, given)
+                elif isinstance(row, Team):
+                    follows = teams.save(row, given)
                 else:
                     save: Any = outputs.save if model is Output else sources.save
                     follows = save(row, given, True, self._now)
             # Work under way need not hear of an edit that changes nothing.
             transaction.set_rollback(not (record.differences or follows))
-        _remember_variables(row, variables.names_in(entry))
+        if not isinstance(row, Team):  # it has no secrets
+            _remember_variables(row, variables.names_in(entry))
         self._seen.append(row)
         self.steps.append(
             AppliedChange(f"{history.kind_of(row).capitalize()} “{row}”", record, follows)

@@ -161,6 +161,17 @@ class HostRuleKeys(TypedDict, total=False):
 class AlertChannelKeys(TypedDict, total=False):
     name: Text
     url: Text
+    team: Text | None
+
+
+_Members = Annotated[List[Text], Field(description="Each is `group:NAME` or `person:NAME`.")]
+
+
+@with_config(_STRICT)
+class TeamKeys(TypedDict, total=False):
+    name: Text
+    editors: _Members
+    operators: _Members
 
 
 SynonymGroup = List[_Scalar]

@@ -16,6 +16,7 @@ from jobs.policy.imports.quota_list import ListError, numbered, read_list
 _SINGLE = ("directory", "provider", "search")
 SECTIONS = (
     "outputs",
+    "teams",
     "sources",
     "quotas",
     "host_rules",

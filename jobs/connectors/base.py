@@ -159,6 +159,11 @@ class Connector:
     # Whether the connector masks its secrets itself, in just the outside text that its reasons
     # quote. Otherwise whole reasons are masked, and a gap in a known sentence may betray a secret.
     masks_its_quotes: ClassVar[bool] = False
+    # The settings that a team's editor may change. Only administrators change the others, so leave
+    # out each that decides what is read, with whose rights, or who may find it.
+    editor_settings: ClassVar[Collection[str]] = ()
+    # Whether it reaches a private address only where `Profile.names` allows that. Not public.
+    guards_addresses: ClassVar[bool] = False
     # The settings that few people need, which the form folds away.
     rare_settings: ClassVar[Collection[str]] = ()
     # The seconds between requests that a new source of a paced kind starts with.

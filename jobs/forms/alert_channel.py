@@ -17,10 +17,11 @@ class AlertChannelForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = AlertChannel
-        fields = ["name"]
+        fields = ["name", "team"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["team"].empty_label = "None: it gets all alerts"  # type: ignore[attr-defined]
         self.fields["url"].required = self.instance.pk is None
         if self.instance.pk:
             self.fields["url"].widget.attrs["placeholder"] = "Stored. Type to replace."

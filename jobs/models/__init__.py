@@ -39,7 +39,7 @@ from jobs.models.secrets import KeyRecord
 from jobs.models.site_part import SitePart
 from jobs.models.submission import Submission
 from jobs.models.survey import Survey
-from jobs.models.team import Team, TeamMember
+from jobs.models.team import Team
 from jobs.models.vector import Embedding, ReplacedModel, Vector, VectorUse
 from jobs.models.worker import Worker
 
@@ -109,7 +109,6 @@ __all__ = [
     "Survey",
     "SynonymList",
     "Team",
-    "TeamMember",
     "Token",
     "Vector",
     "VectorUse",

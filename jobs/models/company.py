@@ -7,6 +7,7 @@ from django.db import models
 
 from jobs.company.settings import DirectorySettings, ProviderSettings
 from jobs.models.login import OTHER_KEY
+from jobs.models.team import Team
 from jobs.policy.access.memberships import NoAnswer, RoleMap
 from jobs.policy.common.roles import Role
 from jobs.sealing import unsealed
@@ -50,6 +51,8 @@ class SignInService(models.Model):
     @property
     def role_map(self) -> RoleMap:
         groups = {role: getattr(self, name) for role, name in GROUP_FIELDS.items()}
+        of_teams = [name for team in Team.objects.all() for name in team.groups]
+        groups[Role.SEARCHER] = [*self.searcher_groups, *of_teams]
         return RoleMap(groups, Role.SEARCHER if self.admits_others else None)
 
     def _secret(self) -> str:

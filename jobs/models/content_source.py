@@ -162,6 +162,8 @@ class ContentSource(models.Model):
     ignore_path_case = models.BooleanField(
         "ignore the case of paths", default=False, help_text="For Windows servers such as IIS."
     )
+    # The servers that only a team's editor has named: see `engine.core.named_servers`.
+    public_only = models.JSONField(default=list, editable=False)
     # What crawls have learnt: see `engine.traps.dropping`.
     needless_parts = models.JSONField(default=list, editable=False)
     failure_crawls = models.PositiveSmallIntegerField(

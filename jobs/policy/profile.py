@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jobs.policy.access.audience import SourceAudience
+from jobs.policy.addresses import server_names
+from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.connector_traits import Traits
 from jobs.policy.content.results import ExtractOptions
 from jobs.policy.judging.failure_allowance import Allowance
@@ -21,7 +23,8 @@ class Profile:
     """`settings` are those of the source's kind, with its secrets.
 
     `content_settings` are those of them whose change makes a full crawl due. `root` is the folder
-    above all start addresses, for a kind that does not follow links.
+    above all start addresses, for a kind that does not follow links. `vouched` is set once a
+    team's editor has named a server, and has the names of those that administrators named.
     """
 
     kind: str
@@ -43,9 +46,12 @@ class Profile:
     intervals: Intervals | None = None  # of a continuous job
     access: Access = field(default_factory=Access)
     rendering: RenderingMode = RenderingMode.NEVER
+    vouched: frozenset[str] | None = None
 
     def names(self, address: str) -> bool:
         """Whether an administrator named this address's server, which may then be private."""
+        if self.vouched is not None:
+            return server_names.covers(self.vouched, server_of(address))
         return self.scope.names(address) or self.access.names(address)
 
 

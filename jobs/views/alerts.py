@@ -12,14 +12,18 @@ from jobs.forms.alert_channel import AlertChannelForm
 from jobs.models import Alert, AlertChannel
 from jobs.views.access import visible_to
 from jobs.views.editing import EditLock, note
-from jobs.views.shared import page_of
+from jobs.views.shared import number_parameter, page_of
 
 
 def alert_list(request: HttpRequest) -> HttpResponse:
     page = page_of(request, Alert.objects.all(), newest_first=True)
     for alert in page.rows:
         alert.text = concerns.text_for(visible_to(request), alert.key, alert.text)
-    context = {"channels": AlertChannel.objects.all(), "page": page, "tab": "alerts"}
+    context = {
+        "channels": AlertChannel.objects.select_related("team"),
+        "page": page,
+        "tab": "alerts",
+    }
     context["living_paths"] = alerts.living_paths(page.rows)
     return render(request, "system/alerts.html", context)
 
@@ -36,7 +40,8 @@ def channel_edit(request: HttpRequest, channel_id: int | None = None) -> HttpRes
             channel.delete()
         messages.success(request, f"“{channel}” is deleted.")
         return redirect("alerts")
-    form = AlertChannelForm(request.POST or None, instance=channel)
+    initial = {} if channel.pk else {"team": number_parameter(request, "team")}
+    form = AlertChannelForm(request.POST or None, instance=channel, initial=initial)
     if not form.is_valid() or edition.conflicts:
         context = {"form": form, "edition": edition, "tab": "alerts"}
         return render(request, "system/channel.html", context)

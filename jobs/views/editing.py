@@ -1,16 +1,16 @@
 """Recording a screen's changes in the history, and detecting conflicting edits."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from django.http import HttpRequest
 
-from jobs.config import history
+from jobs.config import editors, history
 from jobs.config.differences import ChangedValue
 from jobs.models import ContentSource
 from jobs.policy.common.job_states import NotNow
-from jobs.views.access import SavedMeanwhile, actor_of
+from jobs.views.access import SavedMeanwhile, actor_of, privileges_of
 from jobs.views.shared import number_in
 
 
@@ -58,7 +58,13 @@ def exceeds_what_was_shown(request: HttpRequest, documents: int) -> bool:
 
 @contextmanager
 def recording(request: Any, subject: history.Subject) -> Iterator[history.Record]:
-    with history.recording(actor_of(request), subject) as record:
+    """Raises NotForEditors if a team's editor has done more to a source than they may."""
+    with (
+        history.recording(actor_of(request), subject) as record,
+        editors.limited(privileges_of(request), subject)
+        if isinstance(subject, ContentSource)
+        else nullcontext(),
+    ):
         yield record
     request.has_acted = True
 

@@ -67,6 +67,7 @@ class DatabaseConnector(Connector):
     }
     address_setting = "url"
     needs_no_full_crawl = ("password", "ca_certificate")
+    editor_settings = ("password",)
     rare_settings = ("ca_certificate",)
     masks_its_quotes = True
     default_delay = 0

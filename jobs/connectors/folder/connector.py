@@ -24,7 +24,7 @@ class FolderConnector(Connector):
     summary = "Files on this machine or a mounted disk, with their permissions."
     traits = Traits(lists_completely=True, has_permissions=True)
     settings = {"open_as": OpenAs()}
-    needs_no_full_crawl = ("open_as",)
+    needs_no_full_crawl = editor_settings = ("open_as",)
 
     @classmethod
     def read_address(cls, typed: str) -> str:

@@ -73,6 +73,8 @@ class WebConnector(Connector):
         ),
     }
     # A user agent with another first word does make one due: see `policy.profile`.
+    editor_settings = tuple(settings)
+    guards_addresses = True
     needs_no_full_crawl = ("obey_robots_txt", "user_agent", "contact")
 
     @classmethod

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Min
 
+from jobs.engine.core import named_servers
 from jobs.models import ContentSource, Job, Login
 from jobs.models.login import OTHER_KEY
 from jobs.policy.addresses.patterns import parse_pattern
@@ -121,4 +122,5 @@ def read_profile(job: Job) -> Profile:
         intervals=job.intervals if job.continuous else None,
         access=access,
         rendering=connector.rendering,
+        vouched=named_servers.vouched(source),
     )

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 
 from jobs.connectors import connector_of, guarded, kind_for, kind_name_for, kinds
+from jobs.engine.core import named_servers
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork, changing, working_on
 from jobs.engine.documents import removals
@@ -110,6 +111,7 @@ def editing(
         names = ContentSource.objects.filter(pk=source.pk).values_list("name", flat=True)
         name_before = names.get()
         yield work
+        named_servers.forget_removed(source.pk)
         work.reload()
         work.profile = after = _without_widening(source, work.job, before)
         work.job.revision = uuid.uuid4()

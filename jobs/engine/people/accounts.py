@@ -20,12 +20,6 @@ from jobs.policy.common.roles import Role
 
 INVITATION_LASTS = timedelta(days=7)
 _GROUPS = {Role.SEARCHER: "searchers", Role.OPERATOR: "operators"}
-_RIGHTS = {
-    Role.SEARCHER: "Search",
-    Role.VIEWER: "Read",
-    Role.OPERATOR: "Read and operate",
-    Role.ADMINISTRATOR: "Read and change",
-}
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
 
 
@@ -128,12 +122,3 @@ def role_of_token(token: Token) -> Role:
 def may_search_as_others(token: Token) -> bool:
     is_an_administrators = not token.user or role_of(token.user) == Role.ADMINISTRATOR
     return is_an_administrators and (token.searches_as_others or not token.read_only)
-
-
-def rights_of(token: Token) -> str:
-    """What the token can do at this moment, in words."""
-    if token.revoked_at or (token.user and not token.user.is_active):
-        return "Nothing"
-    if token.read_only and may_search_as_others(token):
-        return "Read, and search as others"
-    return _RIGHTS[role_of_token(token)]

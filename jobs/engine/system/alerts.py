@@ -52,22 +52,31 @@ def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -
 def _begin(concern: concerns.Concern, since: datetime) -> Alert:
     """Creates an alert, dated from when the trouble began or an earlier alert about it ended."""
     covered = Alert.objects.filter(key=concern.key).aggregate(until=Max("ended_at"))["until"]
+    # A team's channel hears of the alerts that lead to a page of one of the team's sources.
+    source_id = (_arguments_in(concern.path) or {}).get("source_id", 0)
+    channels = AlertChannel.objects.filter(Q(team=None) | Q(team__sources=source_id)).distinct()
     return Alert.objects.create(
         key=concern.key,
         title=concern.title,
         text=concern.text,
         path=concern.path,
         started_at=max(since, covered or since),
-        channel_ids=list(AlertChannel.objects.values_list("pk", flat=True)),
+        channel_ids=list(channels.values_list("pk", flat=True)),
     )
+
+
+def _arguments_in(path: str) -> dict[str, int] | None:
+    """The ids that a page's path names, or None if no page has the path."""
+    try:
+        return resolve("/" + path.removeprefix(get_script_prefix())).kwargs
+    except Resolver404:
+        return None
 
 
 def living_paths(alerts: Collection[Alert]) -> set[str]:
     """The alerts' paths that still lead to a page. A source or output may have been deleted."""
-    arguments = {}
-    for path in {alert.path for alert in alerts}:
-        with contextlib.suppress(Resolver404):
-            arguments[path] = resolve("/" + path.removeprefix(get_script_prefix())).kwargs
+    paths = {alert.path for alert in alerts}
+    arguments = {path: found for path in paths if (found := _arguments_in(path)) is not None}
     subjects = {
         "source_id": sources.living().values_list("pk", flat=True),
         "output_id": outputs.living().values_list("pk", flat=True),
