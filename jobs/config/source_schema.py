@@ -24,6 +24,8 @@ _AUDIENCE = (
     "if it is read with credentials, and otherwise everyone."
 )
 _READERS = "For the audience `chosen`: each is `group:NAME` or `person:NAME`."
+_TEAM = "The name of the team that looks after it. Empty: none."
+_TAGS = "They are stored in lower case. A comma separates two."
 _SETTINGS = "Another place for the keys of the source’s kind. Answers give them at the top."
 
 
@@ -57,6 +59,10 @@ def _common_type(key: str) -> Any:
     found: Any
     if isinstance(field, forms.ModelMultipleChoiceField):
         return List[Text]  # the names of the rows
+    if key == "team":
+        return Annotated[Text, Field(description=_TEAM)]
+    if key == "tags":
+        return Annotated[List[Text], Field(description=_TAGS)]
     if isinstance(field, LinesField):
         return Annotated[List[Text], Field(description=_READERS)]
     if key == "file_types":

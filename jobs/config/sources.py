@@ -22,7 +22,10 @@ from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.sealing import sealed
 
-RELATED = ["start_addresses", "rules", "properties", "login", "job__outputs", "job__schedules"]
+RELATED = [
+    *("team", "start_addresses", "rules", "properties", "login"),
+    *("job__outputs", "job__schedules"),
+]
 """The rows that `describe` reads, for `prefetch_related`."""
 
 
@@ -40,6 +43,7 @@ def describe(source: ContentSource) -> Values:
     if source.crawl_setting != CrawlSetting.CUSTOM:
         values["max_server_hops"] = 0  # so that choosing "custom" does not open the whole web
     return values | {
+        "team": source.team_name,
         "priority": Priority(job.priority).name.lower(),
         **audiences.describe(source),
         **connector_settings.describe(source),

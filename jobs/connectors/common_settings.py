@@ -26,6 +26,7 @@ class Placement(NamedTuple):
     unit: str = ""
 
 
+_TEAM = "Team and tags"
 _PACE = "Pace and priority"
 _TEXT = "File types and text"
 ROBOTS_SECTION = "Robots and identification"
@@ -35,6 +36,8 @@ _INCREMENTAL = "Incremental crawls and outputs"
 
 COMMON_SETTINGS = {
     "name": Placement(),
+    "team": Placement(_TEAM),
+    "tags": Placement(_TEAM),
     "crawl_setting": Placement(trait="follows_links"),
     "max_depth": Placement(option="--depth"),
     "max_server_hops": Placement(trait="follows_links", option="--server-hops"),

@@ -7,6 +7,7 @@ from django.db import models
 
 from jobs.connectors.common_settings import COMMON_SETTINGS
 from jobs.forms.fields import LengthField, LinesField
+from jobs.forms.tags import TagsField
 from jobs.models import ContentSource, Job
 from jobs.policy.politeness.priority import Priority
 from jobs.policy.scope.file_types import OFFERED_TYPES
@@ -29,6 +30,11 @@ class PriorityField(forms.TypedChoiceField):
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "name": {"required": False, "help_text": "Empty: it is named after its first address."},
+    "team": {
+        "to_field_name": "name",
+        "empty_label": "No team",
+        "error_messages": {"invalid_choice": "There is no team “%(value)s”."},
+    },
     "priority": {"choices_form_class": PriorityField, "widget": forms.Select},
     "hop_mode": {"help_text": "What happens to a document when the links to it disappear."},
     "audience": {"help_text": "Administrators always find everything."},
@@ -58,6 +64,9 @@ def form_field(key: str) -> forms.Field:
     if key == "readers":
         told = "One a line: group:Helpdesk, or person:NAME with a user name from System, People."
         return LinesField(label="Groups and people", required=False, help_text=told)
+    if key == "tags":
+        told = "With commas between them, such as: intranet, nightly. The list filters by them."
+        return TagsField(required=False, help_text=told)
     if column.choices:
         options = {"widget": forms.RadioSelect}
     elif isinstance(column, models.DurationField):

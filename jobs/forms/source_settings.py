@@ -18,6 +18,7 @@ from jobs.policy.access.audience import Audience
 from jobs.policy.scope.crawl_rules import CrawlSetting
 
 AUDIENCE_KEYS = ("audience", "readers")
+_KEPT_IF_UNSENT = (*AUDIENCE_KEYS, "team", "tags")
 
 ProblemPath = tuple[str | int, ...]
 
@@ -28,7 +29,7 @@ class SettingOnPage(forms.BoundField):
     @property
     def data(self) -> Any:
         form: Any = self.form
-        is_unsent = self.name in AUDIENCE_KEYS and self.html_name not in form.data
+        is_unsent = self.name in _KEPT_IF_UNSENT and self.html_name not in form.data
         return self.initial if is_unsent or self.name in form.absent else super().data
 
 
@@ -47,6 +48,8 @@ class SettingsForm(forms.BaseForm):
             if key == "outputs":
                 outputs = job.outputs.all() if job.pk else sources.default_outputs()
                 self.initial[key] = [output.pk for output in outputs]
+            elif key == "team":
+                self.initial[key] = source.team_name
             elif key == "readers":
                 self.initial[key] = identity_names.as_typed(source.readers)
             else:
@@ -82,6 +85,8 @@ class SettingsForm(forms.BaseForm):
                 self.errors.pop(key, None)  # the page hides the field
             elif key == "outputs":
                 values[key] = [output.name for output in self.cleaned_data.get(key, ())]
+            elif key == "team" and key in self.cleaned_data:
+                values[key] = str(self.cleaned_data[key] or "")
             else:
                 values[key] = self.cleaned_data.get(key, self[key].data)
         if values.get("audience") != Audience.CHOSEN:

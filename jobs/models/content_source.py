@@ -70,6 +70,8 @@ class ContentSource(models.Model):
         related_name="sources",
         help_text="Its operators may run the source’s crawls, and its editors change its settings.",
     )
+    # In lower case and in order: see `forms.tags`.
+    tags = models.JSONField(default=list, blank=True)
     # The name of its connector, and the values of the settings which that connector declares.
     kind = models.CharField(max_length=100, default=DEFAULT_KIND, editable=False)
     settings = models.JSONField(default=dict, editable=False)
@@ -182,6 +184,10 @@ class ContentSource(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @property
+    def team_name(self) -> str:
+        return self.team.name if self.team else ""
 
     @property
     def connector(self) -> Connector:
