@@ -56,7 +56,7 @@ CSRF_COOKIE_NAME = "crawladmin_csrf"
 
 INSTALLED_APPS = [
     "jobs",
-    "django.contrib.admin.apps.SimpleAdminConfig",
+    "crawladmin.admin_site.ConsoleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -12,7 +12,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from jobs import models
-from jobs.config import history, installation, search
+from jobs.config import history, installation, search, teams
 from jobs.config.yaml_file import File
 from jobs.engine.core import workers
 from jobs.engine.core.unit_of_work import working_on
@@ -194,6 +194,11 @@ def _add_people(now):
     accounts.issue(models.Token(name=_NAME, user=user), now)
     models.Submission.objects.create(digest="0", user=user, at=now)
     accounts.invite(models.Invitation(name=_NAME, made_by=user), now)
+    for name, team in (("editor", _NAME), ("outsider", "others")):
+        accounts.set_role(member := User(username=name, password=user.password), Role.SEARCHER)
+        teams.save(models.Team(), {"name": team, "editors": [f"person:{member}"]})
+    of_the_editor = models.ContentSource.objects.filter(name=_NAME)
+    of_the_editor.update(team=models.Team.objects.exclude(name="others").get())
     models.Assignment.objects.create(user=User.objects.get(username="viewer"), groups=[_NAME])
     access_rules.save([unreadable(_NAME)])
 

@@ -6,7 +6,5 @@ from django.contrib.auth.models import Group, User
 
 from jobs.admin import records, sources  # noqa: F401
 
-admin.site.site_header = admin.site.site_title = "crawladmin"
-admin.site.index_title = "Django admin"
 # The People screen keeps one administrator, and writes the history.
 admin.site.unregister([Group, User])

@@ -16,11 +16,12 @@ from jobs.engine.lifecycle import reindex
 from jobs.models import Job
 from jobs.policy.addresses.readable import readable
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.teams import TeamRole
 from jobs.policy.common.text import one_line
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.store.trimming import TRIMMED_MODELS
-from jobs.views.access import OPERATE, role_of, visible_to
+from jobs.views.access import OPERATE, privileges_of, role_of, visible_to
 from jobs.views.editing import note
 
 _MOST_COUNTED = 10_000
@@ -135,6 +136,10 @@ class ReadOnly(EngineOwned):
         return False
 
 
+def _refusal(request: HttpRequest, job: Job) -> str:
+    return privileges_of(request).refusal(TeamRole.OPERATOR, job.source.team_id)
+
+
 def action(
     name: str,
     label: str,
@@ -146,6 +151,8 @@ def action(
     def run(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> None:
         for subject in subjects(rows):
             try:
+                if isinstance(subject, Job) and (told := _refusal(request, subject)):
+                    raise NotNow(told)
                 verb(subject, db_clock.now())
                 note(request, getattr(subject, "source", subject), label)
                 model_admin.message_user(request, f"{subject}: done.")

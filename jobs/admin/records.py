@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from jobs import models, tasks
 from jobs.admin.base import ReadOnly, Trimmed, action, reindex_action
 from jobs.admin.restricted import RestrictedAdmin
+from jobs.admin.teams import OperatedByTeams
 from jobs.engine.delivery import audits
 from jobs.engine.lifecycle import check_now, reindex
 from jobs.engine.manage import hosts
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
+from jobs.views.access import privileges_of
 from jobs.views.editing import note_checks
 
 _MOST_CHECKED = 10_000
@@ -59,7 +62,7 @@ class TextInline(Trimmed, admin.StackedInline):  # type: ignore[type-arg]
 
 
 @admin.register(models.Document)
-class DocumentAdmin(ReadOnly):
+class DocumentAdmin(OperatedByTeams, ReadOnly):
     withheld = ("error", "answer_reason", "failure_group")
     inlines = [TextInline]
     list_display = ["address", "job", "state", "depth", "checked_at"]
@@ -75,6 +78,10 @@ class DocumentAdmin(ReadOnly):
         for job_id, pk, address in in_scope.values_list("job", "id", "address")[:_MOST_CHECKED]:
             by_job[job_id][pk] = address
         for job in models.Job.objects.filter(id__among=list(by_job)).order_by("pk"):
+            if told := privileges_of(request).refusal(TeamRole.OPERATOR, job.source.team_id):
+                self.message_user(request, f"{job}: {told}", messages.WARNING)
+                del by_job[job.pk]
+                continue
             check_now.check_documents(job.pk, list(by_job[job.pk]), db_clock.now())
             note_checks(request, job.source, "Check now", by_job[job.pk].values())
         tasks.wake()

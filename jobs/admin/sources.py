@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.utils.html import escape
 
 from jobs.admin.base import Base, EngineOwned, Trimmed, job_action, reindex_action
+from jobs.admin.teams import AddedByTeams, EditedByTeams, OperatedByTeams
 from jobs.config import connector_settings, history
 from jobs.config.source_validation import CleanSource
 from jobs.config.sources import start_if_made_continuous, store
@@ -29,7 +30,7 @@ from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock
 from jobs.views.editing import recording
-from jobs.views.source_editor import validate_page
+from jobs.views.source_editor import offer_own_teams, validate_page
 
 _LAST = 10**9
 _SOURCE_KEYS = [key for key in FORM_KEYS if key not in JOB_KEYS]
@@ -90,12 +91,12 @@ class PlacedRules(forms.BaseInlineFormSet):  # type: ignore[type-arg]
             return
         rows = [r for r in self.forms if r.cleaned_data and not r.cleaned_data.get("DELETE")]
         rows.sort(key=lambda row: row.place)
-        form.clean_source = validate_page(form, form.values(), rows)
+        form.clean_source = validate_page(form, form.request, rows)
         if form.clean_source is None:
             raise ValidationError("Correct the crawl rules.")
 
 
-class RuleInline(Trimmed, admin.TabularInline):  # type: ignore[type-arg]
+class RuleInline(AddedByTeams, Trimmed, admin.TabularInline):  # type: ignore[type-arg]
     model = CrawlRule
     form = PlacedRuleForm
     formset = PlacedRules
@@ -106,9 +107,10 @@ class AdminSettingsForm(Versioned, SettingsForm):
     """Django fills in no model field. `validate` checks the values, and `store` saves them."""
 
     clean_source: CleanSource | None = None
+    request: HttpRequest
 
     def clean(self) -> None:
-        self.clean_source = validate_page(self, self.values())
+        self.clean_source = validate_page(self, self.request)
         self.check_version()
 
 
@@ -123,6 +125,7 @@ class AdminSourceForm(AdminSettingsForm, SourceForm):
         source.admin_form = self  # Django gives the rows of rules only the instance
         self.add_source(source, _SOURCE_KEYS, connector_settings.secrets_of(source))
         self.offer_audiences()
+        offer_own_teams(self, self.request)
         self.drop_what_is_not_offered()
         told = self.fields[self.kind.address_setting or "addresses"]
         told.help_text = f"{told.help_text} {escape(' '.join(self.kind.notices()))}"
@@ -136,16 +139,16 @@ class AdminSourceForm(AdminSettingsForm, SourceForm):
         self.keep_typing()
 
 
-class SettingsAdmin(Base):
+class SettingsAdmin(OperatedByTeams, EditedByTeams, Base):
     """Whoever may edit gets the fields that the form has made for the source's kind."""
 
-    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        if self.has_change_permission(request):
-            return self.form
-        return super().get_form(request, *args, **kwargs | {"form": forms.ModelForm})
+    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if self.has_change_permission(request, obj):
+            return type(self.form.__name__, (self.form,), {"request": request})
+        return super().get_form(request, obj, *args, **kwargs | {"form": forms.ModelForm})
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        if self.has_change_permission(request):
+        if self.has_change_permission(request, kwargs.get("obj")):
             page = context["adminform"]
             names = sorted(page.form.fields, key=lambda name: page.form[name].is_hidden)
             page.fieldsets = [(None, {"fields": [*self.readonly_fields, *names]})]
@@ -153,13 +156,13 @@ class SettingsAdmin(Base):
 
 
 @admin.register(ContentSource)
-class ContentSourceAdmin(SettingsAdmin):
+class ContentSourceAdmin(AddedByTeams, SettingsAdmin):
     form = AdminSourceForm
     inlines = [RuleInline]
     actions = [reindex_action("source")]
-    list_display = ["name", "crawl_setting", "job__state", "job__indexed"]
-    list_filter = ["crawl_setting", "job__state"]
-    list_select_related = ["job"]
+    list_display = ["name", "team", "crawl_setting", "job__state", "job__indexed"]
+    list_filter = ["team", "crawl_setting", "job__state"]
+    list_select_related = ["job", "team"]
     search_fields = ["name", "start_addresses__address"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ContentSource]:
@@ -197,7 +200,8 @@ class ContentSourceAdmin(SettingsAdmin):
 
     def get_deleted_objects(self, objs: Iterable[ContentSource], request: HttpRequest) -> Any:
         told = [f"{source.name}, with {source.job.indexed:,} indexed documents" for source in objs]
-        return told, {"content sources": len(told)}, set(), []
+        refused = {f"“{one}”" for one in objs if not self.has_delete_permission(request, one)}
+        return told, {"content sources": len(told)}, refused, []
 
     def delete_model(self, request: HttpRequest, obj: ContentSource) -> None:
         with recording(request, obj):

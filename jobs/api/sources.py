@@ -23,7 +23,7 @@ from jobs.api.base import (
     page,
     router,
 )
-from jobs.config import history, schedules, schemas, sources
+from jobs.config import editors, history, schedules, schemas, sources
 from jobs.config.source_schema import source_keys
 from jobs.config.values import Values, masked
 from jobs.engine.lifecycle import schedules as live_schedules
@@ -31,7 +31,7 @@ from jobs.engine.manage import sources as live_sources
 from jobs.models import ContentSource, Schedule
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import visible_to
+from jobs.views.access import privileges_of, visible_to
 from jobs.views.editing import recording
 
 routes = router("Content sources", to_write=TeamRole.EDITOR)
@@ -79,7 +79,9 @@ def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL
 )
 def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
     """It needs `start_addresses` or `kind: database`. Unless it is continuous, no crawl starts."""
-    source = ContentSource()
+    source, privileges = ContentSource(), privileges_of(request)
+    if len(own := editors.teams_to_choose(privileges, source)) == 1:
+        settings.setdefault("team", own[0].name)
     with recording(request, source):
         follows = sources.save(source, settings, False, db_clock.now())
     tasks.wake()
@@ -108,6 +110,10 @@ def edit_source(
     with recording(request, source := _source(source_id)):
         if if_match not in ("", "*", f'"{history.version_of(source)}"'):
             raise HttpError(412, "The source has been edited since you read it.")
+        if "rules" in settings:
+            settings["rules"] = editors.with_hidden_rules(
+                visible_to(request), source, settings["rules"]
+            )
         follows = sources.save(_source(source_id), settings, False, db_clock.now())
     tasks.wake()
     return _shown(request, _source(source_id)) | {"follows": follows}

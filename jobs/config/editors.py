@@ -16,21 +16,24 @@ from itertools import islice
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
 
 from jobs import blocking
 from jobs.config import audiences, connector_settings, sources
-from jobs.config.values import Problem
+from jobs.config.values import Problem, Values, fields_of
 from jobs.connectors import kind_named
 from jobs.engine.core import named_servers
 from jobs.engine.manage import sources as live_sources
+from jobs.forms.crawl_rules import RULE_KEYS
 from jobs.forms.stored_secrets import destination
-from jobs.models import ContentSource, Job, Login
+from jobs.models import ContentSource, Job, Login, Team
 from jobs.policy.access import editor_limits
 from jobs.policy.access.audience import in_force
 from jobs.policy.access.editor_limits import Reach
 from jobs.policy.addresses import ip_guard, server_names
 from jobs.policy.common.roles import Role
 from jobs.policy.common.teams import Privileges, TeamRole
+from jobs.store.trimming import NOT_SHOWN, Trimming
 
 _MOST_LOOKED_UP = 20
 _LOOKUP_SECONDS = 2
@@ -75,6 +78,26 @@ def rehearse(
             with limited(privileges, copy):
                 edit(copy)
             transaction.set_rollback(True)
+
+
+def with_hidden_rules(
+    visible: Trimming, source: ContentSource, rules: list[Values]
+) -> list[Values]:
+    """`rules` as an editor has sent them, with those that were hidden from them back in place."""
+    if source.pk is None or visible.reader.sees_everything:
+        return rules
+    shown = set(visible.rows(source.rules.all()).values_list("pk", flat=True))
+    whole = [rule for rule in rules if rule["pattern"] != NOT_SHOWN]
+    for position, rule in enumerate(source.rules.all()):
+        if rule.pk not in shown:
+            whole.insert(position, fields_of(rule, *RULE_KEYS))
+    return whole
+
+
+def teams_to_choose(privileges: Privileges, source: ContentSource) -> QuerySet[Team]:
+    """For an editor, who cannot change a source's team."""
+    own = [source.team_id] if source.pk else privileges.teams_with(TeamRole.EDITOR)
+    return Team.objects.filter(pk__in=own)
 
 
 def _stored(pk: int | None) -> ContentSource | None:

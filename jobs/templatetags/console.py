@@ -12,17 +12,16 @@ from django.utils.text import Truncator
 from crawladmin.referrer import referring_page
 from jobs.engine.access import audiences
 from jobs.engine.core import workers
-from jobs.engine.people import accounts
-from jobs.models import Job
+from jobs.models import ContentSource, Job
 from jobs.policy.addresses.readable import readable
 from jobs.policy.common.durations import exactly, roughly
+from jobs.policy.common.teams import Privileges, TeamRole
 from jobs.store import db_clock
 from jobs.store.trimming import Trimming
 
 register = template.Library()
 register.filter(exactly)
 register.filter(stringfilter(readable))
-register.filter(accounts.rights_of)
 register.filter("audience", audiences.label_of)
 
 _MAIN_LINKS = {
@@ -51,9 +50,27 @@ def main_links(context: template.RequestContext) -> list[dict[str, object]]:
 
 
 @register.simple_tag(takes_context=True)
-def role(context: template.RequestContext) -> str:
-    user = context.get("user")
-    return accounts.role_of(user).label if user and user.is_authenticated else ""
+def role(context: template.RequestContext, in_any_team: bool = False) -> str:
+    """On a source's page, the role for that source. The stylesheet hides controls by it."""
+    if not ((user := context.get("user")) and user.is_authenticated):
+        return ""
+    privileges, job = context["privileges"], context.get("job")
+    if job:
+        return privileges.label([job.source.team_id])
+    return privileges.label(privileges.teams if in_any_team else ())
+
+
+@register.filter
+def may_operate(privileges: Privileges, source: ContentSource) -> bool:
+    return privileges.allows(TeamRole.OPERATOR, source.team_id)
+
+
+@register.simple_tag(takes_context=True)
+def open_addresses(
+    context: template.RequestContext, job_id: int, addresses: list[str]
+) -> list[str]:
+    hidden = context["trimming"].hidden_among(job_id, addresses)
+    return [address for address in addresses if address not in hidden]
 
 
 @register.simple_tag(takes_context=True)

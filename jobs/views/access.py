@@ -17,7 +17,8 @@ from django.views.decorators.csrf import csrf_exempt
 
 from jobs.config.history import Actor
 from jobs.engine.people import accounts, company_accounts, company_refresh, readers, teams
-from jobs.models import ContentSource, Document, Forecast, Job, Token
+from jobs.models import ContentSource, Document, Forecast, Job, Team, Token
+from jobs.policy.access.audience import SourceAudience
 from jobs.policy.common.job_states import NotNow
 from jobs.policy.common.roles import Role, refusal
 from jobs.policy.common.teams import Privileges, TeamRole
@@ -39,6 +40,9 @@ _TEAM_BY: dict[str, tuple[Any, str]] = {
     "document_id": (Document, "job__source__team"),
     "forecast_id": (Forecast, "job__source__team"),
 }
+NOT_IN_THE_AUDIENCE = (
+    "That would show you documents which you may not be allowed to open. Ask an administrator."
+)
 _FOR_ADMINISTRATORS = ("jobs.view_historyentry",)
 
 
@@ -88,6 +92,12 @@ def visible_to(request: Any) -> Trimming:
     return request.visibility
 
 
+def sees_what_is_read(request: Any, audience: SourceAudience) -> bool:
+    """Whether the person may be shown whatever a source with this audience fetches."""
+    reader, rule = visible_to(request).reader, audience.rule
+    return reader.sees_everything or (rule is not None and rule.admits(reader.identities))
+
+
 def may_search_as_others(request: Any) -> bool:
     token = getattr(request, "token", None)
     return accounts.may_search_as_others(token) if token else role_of(request) == Role.ADMINISTRATOR
@@ -103,10 +113,18 @@ def visible_as_typed(request: Any) -> Trimming:
 
 
 def for_templates(request: HttpRequest) -> dict[str, Any]:
-    """A context processor. Neither value is looked up before a template uses it."""
+    """A context processor. No value is looked up before a template uses it."""
     return {
+        "privileges": SimpleLazyObject(lambda: privileges_of(request)),
+        "own_teams": lambda: _own_teams(privileges_of(request)),
         "trimming": SimpleLazyObject(lambda: visible_to(request)),
         "sees_console": lambda: request.user.is_authenticated and role_of(request) >= Role.VIEWER,
+    }
+
+
+def _own_teams(privileges: Privileges) -> dict[Team, TeamRole]:
+    return {
+        team: privileges.teams[team.pk] for team in Team.objects.filter(pk__in=privileges.teams)
     }
 
 
@@ -220,5 +238,6 @@ class RoleBackend(ModelBackend):
         if not (user_obj.is_active and app_label == "jobs"):
             return False
         if not hasattr(user_obj, "sees_console"):  # Django admin asks this for each model
-            user_obj.sees_console = accounts.role_of(user_obj) >= Role.VIEWER
+            role = teams.privileges_of(user_obj, db_clock.now()).role
+            user_obj.sees_console = role >= Role.VIEWER
         return user_obj.sees_console

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -15,8 +16,9 @@ from jobs.engine.lifecycle import check_now
 from jobs.engine.manage import exclusion
 from jobs.models import Document, Job, LogEntry
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import visible_to
+from jobs.views.access import privileges_of, visible_to
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks, recording
 from jobs.views.shared import number_in
@@ -26,7 +28,7 @@ _NONE = "Tick at least one row. An address that its job has forgotten cannot be 
 
 @require_POST
 def retry(request: HttpRequest) -> HttpResponse:
-    chosen = _chosen(request)
+    chosen = _chosen(request, TeamRole.OPERATOR)
     for job, found in chosen.items():
         if ids := [document.pk for document in found if document.in_scope]:
             state = check_now.check_documents(job.pk, ids, db_clock.now())
@@ -40,7 +42,7 @@ def retry(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def exclude(request: HttpRequest) -> HttpResponse:
-    chosen = _chosen(request)
+    chosen = _chosen(request, TeamRole.EDITOR)
     indexed = sum(document.indexed for found in chosen.values() for document in found)
     if chosen and "confirmed" not in request.POST:
         context = {"chosen": list(chosen.items()), "indexed": indexed, "back": _back(request)}
@@ -54,7 +56,8 @@ def exclude(request: HttpRequest) -> HttpResponse:
     return _done(request, bool(chosen))
 
 
-def _chosen(request: HttpRequest) -> dict[Job, list[Document]]:
+def _chosen(request: HttpRequest, needed: TeamRole) -> dict[Job, list[Document]]:
+    """Raises PermissionDenied unless the person has that role for all their sources."""
     ids, entries = (
         set(filter(None, map(number_in, request.POST.getlist(n)))) for n in ("document", "entry")
     )
@@ -70,6 +73,9 @@ def _chosen(request: HttpRequest) -> dict[Job, list[Document]]:
     chosen = defaultdict(list)
     for document in visible.rows(found).select_related("job__source").order_by("job_id", "id"):
         chosen[document.job].append(document)
+    for job in chosen:
+        if told := privileges_of(request).refusal(needed, job.source.team_id):
+            raise PermissionDenied(f"Nothing was done, since a ticked row is of “{job}”. {told}")
     return chosen
 
 

@@ -12,13 +12,16 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from jobs import tasks
 from jobs.config import audiences, history
-from jobs.engine.diagnostics.connection_test import try_connection
+from jobs.config.editors import NotForEditors
+from jobs.engine.diagnostics.connection_test import ConnectionTest, try_connection
 from jobs.engine.manage import sources
 from jobs.forms.login import LoginForm
 from jobs.forms.source_settings import AUDIENCE_KEYS
 from jobs.models import Job, Login
 from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_on
 from jobs.store import db_clock
+from jobs.store.trimming import WITHHELD
+from jobs.views.access import sees_what_is_read
 from jobs.views.editing import EditLock, note
 from jobs.views.login_audience import LoginAudienceForm
 from jobs.views.shared import job_or_404
@@ -37,17 +40,32 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
     if action == "trust":
         _trust(request, job, edition)
     elif form.is_valid() and audience.is_valid() and not edition.conflicts:
-        _edit(request, job, edition, form.apply, audience.apply)
-        for remark in audiences.remarks(audience.source, job.source, audience.answer()):
-            messages.info(request, remark)
+        try:
+            _edit(request, job, edition, form.apply, audience.apply)
+            for remark in audiences.remarks(audience.source, job.source, audience.answer()):
+                messages.info(request, remark)
+        except NotForEditors as error:
+            form.add_error(None, str(error))
     if not (form.errors or audience.errors or edition.conflicts):
         job, edition.version = job_or_404(source_id), history.version_of(job.source)
         form, audience = LoginForm(instance=_login(job)), LoginAudienceForm(job.source)
         if action in ("test", "trust") and job.source.traits.has_login:
-            context |= _test(job, start, context["address"])
+            if sees_what_is_read(request, job.source.audience_in_force):
+                context |= _test(job, start, context["address"])
+            else:
+                tell_of_connection(request, job, try_connection(job, start))
             note(request, job.source, "Test connection")
     context |= {"job": job, "form": form, "audience": audience, "edition": edition}
     return render(request, "login/page.html", context)
+
+
+def tell_of_connection(request: HttpRequest, job: Job, test: ConnectionTest) -> None:
+    """A verdict may quote what was read, so it is for the source's audience."""
+    told = "The connection works." if test.works else f"The connection has failed. {WITHHELD}"
+    is_shown = sees_what_is_read(request, job.source.audience_in_force)
+    (messages.success if test.works else messages.error)(
+        request, test.verdict if is_shown else told
+    )
 
 
 def _login(job: Job) -> Login:

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from jobs.config import history
-from jobs.engine.people import accounts
+from jobs.engine.people import accounts, teams
 from jobs.models import Invitation, Token
 from jobs.models.history import EditKind
 from jobs.policy.common.job_states import NotNow
@@ -114,6 +114,11 @@ def token_list(request: HttpRequest) -> HttpResponse:
         note(request, form.instance, EditKind.ADDED)
         form = _token_form(request)
     page = page_of(request, tokens, newest_first=True)
-    context = {"tab": "tokens", "page": page, "form": form, "secret": secret}
+    context: dict[str, Any] = {"tab": "tokens", "page": page, "form": form, "secret": secret}
+    makers = {token.user: token for token in page.rows}
+    held = {
+        user: teams.privileges_of_maker(token, db_clock.now()) for user, token in makers.items()
+    }
+    context["rows"] = [(t, teams.rights_in_words(t, held[t.user])) for t in page.rows]
     context["mcp_address"] = _address(request, reverse("mcp"))
     return render(request, "system/tokens.html", context)

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from jobs.engine.access import identity_names
-from jobs.engine.people import accounts, company_accounts, readers
+from jobs.engine.people import accounts, company_accounts, readers, teams
 from jobs.forms.assignment import AssignmentForm
 from jobs.models import Assignment
 from jobs.policy.access.identities import ANY_UNIX_ACCOUNT
@@ -33,6 +33,7 @@ def person_page(request: HttpRequest, user_id: int) -> HttpResponse:
         "tab": "people",
         "person": person,
         "held_role": accounts.role_of(person),
+        "teams": teams.roles_of(person, db_clock.now()),
         "holdings": holdings,
         "has_doubt": any(held.doubt for held, _ in holdings),
         "suggestions": identity_names.known_groups(),

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -22,13 +22,15 @@ from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
 from jobs.forms.source import FORM_KEYS
 from jobs.forms.source_kind import evident_kind
-from jobs.models import ContentSource, Forecast, Job
+from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
+from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
 from jobs.views import source_trial
-from jobs.views.access import visible_to
+from jobs.views.access import privileges_of
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
+from jobs.views.login import tell_of_connection
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
 from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
@@ -40,12 +42,12 @@ _LINES_SUGGESTED_BY = 1000
 def source_add(request: HttpRequest) -> HttpResponse:
     source = ContentSource()
     if request.method != "POST" or "show-kind" in request.POST:
-        editor = SourceEditor(None, source, initial=_opening_values(request))
+        editor = SourceEditor(None, source, initial=_opening_values(request), request=request)
         return render(request, "source_edit/page.html", {"editor": editor})
-    editor = SourceEditor(request.POST, source, request.FILES)
+    editor = SourceEditor(request.POST, source, request.FILES, request=request)
     clean, now = editor.clean, db_clock.now()
     if clean is None or "trial" in request.POST:
-        context = {"editor": editor, "trial": clean and source_trial.run(source, clean)}
+        context = {"editor": editor, "trial": clean and source_trial.run(request, source, clean)}
         return render(request, "source_edit/page.html", context)
     # Two sources on one database usually have different queries.
     twin = sources.starting_at(clean.start_addresses)
@@ -77,7 +79,7 @@ def _opening_values(request: HttpRequest) -> dict[str, str]:
 
 def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     job, source = job_or_404(source_id), ContentSource.objects.get(pk=source_id)
-    editor = SourceEditor(request.POST or None, source, request.FILES, visible=visible_to(request))
+    editor = SourceEditor(request.POST or None, source, request.FILES, request=request)
     keys = (*FORM_KEYS, "start_addresses", "rules", *editor.form.kind.settings)
     edition = EditLock(request, job.source, keys)
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}
@@ -85,7 +87,7 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     if (clean := editor.clean) is None or edition.conflicts:
         return render(request, "source_edit/page.html", context)
     if "trial" in request.POST:
-        context["trial"] = source_trial.run(source, clean)
+        context["trial"] = source_trial.run(request, source, clean)
         return render(request, "source_edit/page.html", context)
     # A confirmation holds for the values that it was given for, and for the count that it showed.
     typed = str(digest(repr(clean)))  # the repr holds no secret
@@ -103,14 +105,10 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     told = "Saved. The continuous crawl has started." if has_started else "Saved."
     messages.success(request, " ".join([told, *saved.remarks]))
     if "test_connection" in request.POST and editor.form.has_credentials:
-        _test_connection(request, job_or_404(source_id), clean.start_addresses[0])
+        job = job_or_404(source_id)
+        tell_of_connection(request, job, try_start_address(job, clean.start_addresses[0]))
+        note(request, job.source, "Test connection")
     return redirect(job.source)
-
-
-def _test_connection(request: HttpRequest, job: Job, address: str) -> None:
-    test = try_start_address(job, address)
-    note(request, job.source, "Test connection")
-    (messages.success if test.works else messages.error)(request, test.verdict)
 
 
 def _of_forecast(forecast: Forecast | None, confirmation: str) -> dict[str, Any]:
@@ -128,6 +126,8 @@ def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
 def _source_named_in(request: HttpRequest) -> ContentSource:
     """The source whose form sent the request, or a new one."""
     saved = ContentSource.objects.filter(pk=number_parameter(request, "source") or 0).first()
+    if saved and (told := privileges_of(request).refusal(TeamRole.EDITOR, saved.team_id)):
+        raise PermissionDenied(told)
     return saved or ContentSource()
 
 

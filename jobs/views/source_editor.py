@@ -3,16 +3,19 @@
 import contextlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import HttpRequest
 
-from jobs.config import connector_settings, start_addresses
+from jobs.config import connector_settings, editors, start_addresses
+from jobs.config.editors import NotForEditors
 from jobs.config.source_validation import CleanSource, unsaved_copy, validate
-from jobs.config.values import Given, Invalid, fields_of
+from jobs.config.sources import store
+from jobs.config.values import Invalid, fields_of
 from jobs.connectors import UninstalledConnector, kind_for, kinds
 from jobs.connectors.common_settings import COMMON_SETTINGS, ROBOTS_SECTION, trait_names
 from jobs.fields import Secret
@@ -22,8 +25,11 @@ from jobs.forms.source_settings import SettingsForm
 from jobs.models import ContentSource
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.addresses.urls import AddressError, folder_of, path_of, resolve_route
+from jobs.policy.common.roles import Role
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule, Verdict
-from jobs.store.trimming import UNTRIMMED, Trimming
+from jobs.store import db_clock
+from jobs.store.trimming import UNTRIMMED
+from jobs.views.access import privileges_of, visible_to
 
 _SCRIPT_KEYS = ("rendering", "wait_for")
 _LISTING = re.compile(r"(?i)sitemap|/(feed|rss|atom)s?/?$|\.(xml|gz|txt|rss|atom|json)$")
@@ -38,18 +44,26 @@ def suggested_setting(addresses: list[str]) -> CrawlSetting:
 
 
 def validate_page(
-    form: SettingsForm, values: Given, rule_rows: Sequence[forms.BaseForm] | None = None
+    form: SettingsForm,
+    request: HttpRequest | None,
+    rule_rows: Sequence[forms.BaseForm] | None = None,
 ) -> CleanSource | None:
-    """Validates a form's values and its rows of crawl rules. Each problem is put by its field."""
+    """Validates a form's values and its rows of crawl rules. Each problem is put by its field.
+
+    `request`: that of the person who would save them, if anyone would.
+    """
+    values = form.values()
     if rule_rows is not None:
         rules = [{key: row.cleaned_data[key] for key in RULE_KEYS} for row in rule_rows]
         values = {**values, "rules": rules}
     try:
         clean = validate(form.source, values)
-    except Invalid as error:
+        if request and not form.errors:
+            clean = _within_limits(request, form.source, clean)
+    except (Invalid, NotForEditors) as error:
         others = []
         for problem in error.problems:
-            if rule_rows and problem.path[0] == "rules" and problem.path[1:]:
+            if rule_rows and problem.path[:1] == ("rules",) and problem.path[1:]:
                 _, number, key = problem.path
                 rule_rows[int(number)].add_error(str(key), problem.message)
             else:
@@ -57,6 +71,27 @@ def validate_page(
         form.show(others)
         return None
     return clean if form.accepts(clean.columns) else None
+
+
+def _within_limits(request: HttpRequest, source: ContentSource, clean: CleanSource) -> CleanSource:
+    """Raises NotForEditors."""
+    if clean.rules is not None:
+        rules = editors.with_hidden_rules(visible_to(request), source, clean.rules)
+        clean = replace(clean, rules=rules)
+    editors.rehearse(
+        privileges_of(request), source, lambda copy: store(copy, clean, db_clock.now())
+    )
+    return clean
+
+
+def offer_own_teams(form: SettingsForm, request: HttpRequest) -> None:
+    """An editor's new source belongs to one of their teams."""
+    privileges = privileges_of(request)
+    if privileges.role != Role.ADMINISTRATOR and "team" in form.fields:
+        field: Any = form.fields["team"]
+        if teams := editors.teams_to_choose(privileges, form.source):
+            field.queryset, field.empty_label = teams, None
+            form.initial["team"] = form.initial["team"] or teams[0].name
 
 
 class ScreenSourceForm(SourceForm, forms.Form):
@@ -169,11 +204,14 @@ class SourceEditor:
         source: ContentSource,
         files: Any = None,
         initial: dict[str, str] | None = None,
-        visible: Trimming = UNTRIMMED,
+        request: HttpRequest | None = None,
     ) -> None:
-        """`initial`: what a new source's form opens with. `visible`: for one who only reads it."""
-        self.source = source
+        """`initial`: what a new source's form opens with. `request`: of whoever is shown it."""
+        self.source, self._request = source, request
         self.form = ScreenSourceForm(source, data, files or None, initial=initial)
+        visible = visible_to(request) if request else UNTRIMMED
+        if request:
+            offer_own_teams(self.form, request)
         self._stored_rules = list(visible.rows(source.rules.all())) if source.pk else []
         initial_rules = [fields_of(rule, *RULE_KEYS) for rule in self._stored_rules]
         self.rules = RuleFormSet(data, prefix="rules", initial=initial_rules)
@@ -186,7 +224,7 @@ class SourceEditor:
         self.form.full_clean()
         are_rules_read = self.rules.is_valid()
         rows = [row for row in self.rules if row.is_valid() and row.cleaned_data.get("pattern")]
-        clean = validate_page(self.form, self.form.values(), rows)
+        clean = validate_page(self.form, self._request, rows)
         self.form.keep_typing()
         return clean if are_rules_read and not self.form.errors else None
 

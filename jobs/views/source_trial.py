@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from django.db import transaction
+from django.http import HttpRequest
 
+from jobs.config import editors
+from jobs.config.audiences import as_stored
 from jobs.config.source_validation import CleanSource
-from jobs.config.sources import store, write
+from jobs.config.sources import store
 from jobs.engine.access import access_steps, audiences, name_holders
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.diagnostics.trial_fetch import FetchReport, trial
@@ -13,6 +16,7 @@ from jobs.models import ContentSource, Job
 from jobs.policy.access.audience import Audience
 from jobs.policy.content.properties import Crawled
 from jobs.store import db_clock
+from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, sees_what_is_read
 
 _FIELD = "field:"
 # A document shows these as its heading and its link.
@@ -35,15 +39,15 @@ class Trial(NamedTuple):
     notes: list[str]
 
 
-def run(source: ContentSource, clean: CleanSource) -> Trial:
+def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Trial:
+    copy = as_stored(source)
     with transaction.atomic():
-        if source.pk:
-            write(copy := ContentSource.objects.get(pk=source.pk), clean)
-            profile = read_profile(Job.objects.get(source=copy))
-        else:
-            profile = store(copy := ContentSource(), clean, db_clock.now()).after
-        audience = audiences.in_words(copy)
+        with editors.limited(privileges_of(request), copy):
+            store(copy, clean, db_clock.now())
+        profile, audience = read_profile(Job.objects.get(source=copy)), audiences.in_words(copy)
         transaction.set_rollback(True)
+    if not sees_what_is_read(request, profile.audience):
+        return Trial([], [NOT_IN_THE_AUDIENCE], [])
     reports = trial(profile, clean.start_addresses)
     is_by_rule = profile.audience.kind == Audience.PERMISSIONS
     found = Trial([], [], [report.problem for report in reports if report.problem])

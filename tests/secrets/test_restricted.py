@@ -19,7 +19,7 @@ from jobs.policy.common.roles import Role
 from jobs.views.reports import REPORTS
 from tests.furnished import filled, routes
 from tests.secrets.restricted import MARKER
-from tests.views.test_every_route import OPEN, signed_in, with_token
+from tests.views.test_every_route import OPEN, person, signed_in, with_token
 
 pytestmark = pytest.mark.slow
 
@@ -35,6 +35,7 @@ admin:jobs_document_history admin:jobs_link_changelist admin:jobs_logentry_chang
 # A page repeats what was typed, so only the marker's start is ever typed.
 START = MARKER[:7]
 _ROWS_OF_A_MODEL = 4
+_BUTTONS = "button.for-operators, .for-operators button, button.for-editors, .for-editors button"
 
 
 class Walk:
@@ -71,11 +72,11 @@ class Walk:
 
     def everything(self):
         """What an administrator is shown on each page, with its CSV, filters and further pages."""
-        person, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
+        browser, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
         waiting = [*self.paths, *_of_admin(), *self._typed()]
         seen = set(waiting)
         for path in waiting:
-            response = (program if _is_for_tokens(path) else person).get(path)
+            response = (program if _is_for_tokens(path) else browser).get(path)
             yield path, (text := _text(response))
             if response.status_code == 200 and "?" not in path:
                 more = set(_variants(path, text)) - seen
@@ -91,18 +92,18 @@ class Walk:
 
     def post(self, role, paths):
         """Each answer to a POST that ticks every row, and presses each button of the page."""
-        person, program = signed_in(role), with_token(role)
+        browser, program = signed_in(role), with_token(role)
         ticked = {"document": _ids(self.documents), "entry": _ids(self.entries)}
         addresses = {"addresses": [d.address for d in self.documents if MARKER not in d.address]}
         pressed = []
         for path in paths:
             if _is_for_tokens(path):
                 yield path, _tried(program.post, path, addresses, "application/json")
-            elif (page := person.get(path)).status_code in (200, 405):
+            elif (page := browser.get(path)).status_code in (200, 405):
                 for action, fields in _buttons(path, page.text) or [(path, {})]:
                     if (action, fields) not in pressed:
                         pressed.append((action, fields))
-                        yield action, _tried(person.post, action, ticked | fields, follow=True)
+                        yield action, _tried(browser.post, action, ticked | fields, follow=True)
 
 
 def _ids(rows):
@@ -144,7 +145,7 @@ def _buttons(path, text):
         fields = form.css("input[type=hidden]:not([name=csrfmiddlewaretoken])")
         hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in fields}
         action = (form.attrs.get("action") or path).partition("#")[0]
-        for button in form.css("button.for-operators, .for-operators button, #check"):
+        for button in form.css(_BUTTONS):
             own = {button.attrs.get("name") or "button": button.attrs.get("value") or ""}
             found.append((action, hidden | own))
         for option in form.css("select[name=action] option[value]")[1:]:
@@ -165,9 +166,9 @@ def _text(response):
     return f"{response.getvalue().decode()} {dict(response.headers)}"
 
 
-def _read(paths, program, person=None):
+def _read(paths, program, browser=None):
     for path in paths:
-        if client := program if _is_for_tokens(path) else person:
+        if client := program if _is_for_tokens(path) else browser:
             yield path, _text(client.get(path))
 
 
@@ -205,11 +206,14 @@ def test_only_an_administrator_finds_a_restricted_document_on_any_route(restrict
     readers = {
         role.label: (with_token(role), signed_in(role)) for role in Role if role < ADMINISTRATOR
     }
+    models.ContentSource.objects.update(team=models.Team.objects.exclude(name="others").get())
+    readers["a team’s editor"] = (with_token("editor"), signed_in("editor"))
     readers["a read-only token"] = (with_token(ADMINISTRATOR, read_only=True),)
     readers["a front end’s token"] = (front_end(),)
     leaks = {who: _showing(_read(paths, *clients)) for who, clients in readers.items()}
     pages = [path for path in paths if "?" not in path or "address=" in path]
-    leaks["an operator’s POST"] = _showing(walk.post(OPERATOR, pages))
+    accounts.set_role(person("editor"), OPERATOR)  # so that one walk does for both
+    leaks["an operator’s or an editor’s POST"] = _showing(walk.post("editor", pages))
     leaks["an alert channel"] = {told for told in restricted.told if MARKER in told}
     assert restricted.told
     assert {who: sorted(found) for who, found in leaks.items() if found} == {}

@@ -25,6 +25,7 @@ from tests.furnished import SECRET, admin_screens, filled, routes, screens
 pytestmark = pytest.mark.slow
 
 SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role
+MEMBERS = ("editor", "outsider")
 OPEN = {"healthz", "login", "setup", "invitation", "provider_start", "provider_return"}
 # Whatever is not listed takes a viewer to see, and an administrator to change.
 OPERATORS = "job_action source_index all_jobs retry output_reindex output_resend sample_change"
@@ -33,7 +34,7 @@ schedule_edit exclude host_rule_add quota_add quota_paste output_add output_edit
 output_embed_again
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
-promoted_add promoted_edit search_settings"""
+promoted_add promoted_edit search_settings teams team_add team_edit"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search search_suggestions password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
@@ -44,19 +45,36 @@ TO_SEE |= dict.fromkeys(ADMINISTRATORS.split(), ADMINISTRATOR)
 TO_POST = dict.fromkeys(POSTED_BY_OPERATORS.split(), OPERATOR)
 TO_POST |= dict.fromkeys(POSTED_BY_VIEWERS.split(), VIEWER)
 TO_POST |= dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)
+# What an editor of the source's team may do besides what a viewer may.
+OF_A_SOURCE = """job_action source_index documents held document source_edit source_properties
+source_login forecast trap_rule source_delete schedule_add schedule_edit"""
+# These name no source in their path. tests/teams holds them to the sources that they touch.
+OF_ANY_TEAM = "explain all_jobs retry exclude source_add source_suggest source_judge"
+OF_A_SOURCE_IN_THE_API = r"/api/v1/(sources|jobs)/\d"
+OF_ANY_TEAM_IN_THE_API = ("/api/v1/sources", "/api/v1/changes")
 FOR_OPERATORS_IN_THE_API = r"POST .*/(jobs/.*|changes|outputs/\d+/(test|audits|resend))$"
 
 
+def person(role):
+    """`role` may also be "editor", of the main source's team, or "outsider", of another."""
+    return User.objects.get(username=getattr(role, "label", role))
+
+
 def signed_in(role):
-    (client := Client()).force_login(
-        User.objects.get(username=role.label), "jobs.views.access.RoleBackend"
-    )
+    (client := Client()).force_login(person(role), "jobs.views.access.RoleBackend")
     return client
 
 
 def with_token(role, read_only=False):
-    token = models.Token(user=User.objects.get(username=role.label), read_only=read_only)
+    token = models.Token(user=person(role), read_only=read_only)
     return Client(headers={"Authorization": f"Bearer {accounts.issue(token, timezone.now())}"})
+
+
+def held_by(role, is_of_a_source, is_of_any_team):
+    """The role that a member of a team counts as on a route."""
+    if role not in MEMBERS:
+        return role
+    return ADMINISTRATOR if is_of_any_team or (is_of_a_source and role == "editor") else VIEWER
 
 
 def status(client, method, path):
@@ -88,20 +106,21 @@ def test_no_route_answers_without_a_login_or_a_token(client, db):
 
 
 def test_each_screen_is_held_to_its_role(furnished):
-    clients = {role: signed_in(role) for role in Role}
+    clients = {role: signed_in(role) for role in (*Role, *MEMBERS)}
     for route, name in routes():
         if name in {*OPEN, "metrics", "mcp"} or route.startswith(("/admin/", "/api/")):
             continue
         path = filled(route)
-        for role in Role:
+        for role in clients:
             client = signed_in(role) if name == "logout" else clients[role]
             refused = [status(client, method, path) == 403 for method in ("GET", "POST")]
             needed = [TO_SEE.get(name, VIEWER), TO_POST.get(name, ADMINISTRATOR)]
-            assert refused == [role < least for least in needed], (name, role)
+            held = held_by(role, name in OF_A_SOURCE.split(), name in OF_ANY_TEAM.split())
+            assert refused == [held < least for least in needed], (name, role)
 
 
 def test_each_operation_of_the_api_is_held_to_its_role(furnished):
-    clients = [(role, with_token(role)) for role in Role]
+    clients = [(role, with_token(role)) for role in (*Role, *MEMBERS)]
     clients.append((VIEWER, with_token(ADMINISTRATOR, read_only=True)))
     clients.append((SEARCHER, with_token(SEARCHER, read_only=True)))
     found = list(operations(with_token(VIEWER)))
@@ -109,13 +128,15 @@ def test_each_operation_of_the_api_is_held_to_its_role(furnished):
     for method, path in found:
         is_operated = re.match(FOR_OPERATORS_IN_THE_API, f"{method} {path}")
         needed = VIEWER if method == "GET" else OPERATOR if is_operated else ADMINISTRATOR
-        needed = ADMINISTRATOR if path.startswith("/api/v1/search/") else needed
+        needed = ADMINISTRATOR if path.startswith(("/api/v1/search/", "/api/v1/teams")) else needed
         needed = SEARCHER if path in ("/api/v1/search", "/api/v1/search/suggestions") else needed
         for role, client in clients:
-            assert (status(client, method, path) == 403) == (role < needed), (method, path, role)
+            is_of_a_source = re.match(OF_A_SOURCE_IN_THE_API, path)
+            held = held_by(role, is_of_a_source, path in OF_ANY_TEAM_IN_THE_API)
+            assert (status(client, method, path) == 403) == (held < needed), (method, path, role)
 
 
-@pytest.mark.parametrize("role", [VIEWER, OPERATOR], ids=lambda role: role.label)
+@pytest.mark.parametrize("role", [VIEWER, OPERATOR, "outsider"], ids=str)
 def test_django_admin_is_held_to_the_same_roles(furnished, role):
     client = signed_in(role)
     for path in admin_screens():
@@ -124,7 +145,7 @@ def test_django_admin_is_held_to_the_same_roles(furnished, role):
             assert status(client, "POST", path) == 403, path
             assert status(client, "POST", path.replace("change/", "delete/")) == 403, path
     client.post("/admin/jobs/job/", {"action": "pause", "_selected_action": furnished.job_id})
-    assert furnished.job.state == ("running" if role == VIEWER else "paused")
+    assert furnished.job.state == ("paused" if role == OPERATOR else "running")
 
 
 def test_a_searcher_has_no_django_admin_no_docs_of_the_api_and_no_metrics(furnished):
@@ -206,6 +227,7 @@ def _multiply(total, source_id):
     copies(models.PromotedResult.objects.all(), address=lambda n: f"https://{n}.test/")
     copies(models.QueryCount.objects.all(), query=text)
     copies(models.Token.objects.all(), digest=digest)
+    copies(models.Team.objects.all(), name=text)
     copies(User.objects.all(), username=text)
     copies(job.crawls.all())
     copies(job.removals.all())
@@ -216,8 +238,8 @@ def _multiply(total, source_id):
 def test_no_list_takes_more_queries_for_more_rows(furnished, clock):
     clock.skip(minutes=1)  # a job that has come to look stalled takes one more
     clock.stop()
-    person, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
-    pages = [(person, path) for path in (*screens(), *admin_screens())]
+    browser, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
+    pages = [(browser, path) for path in (*screens(), *admin_screens())]
     pages = [page for page in pages if "/traps/" not in page[1]]  # a preview reads in chunks
     pages += [(program, path) for method, path in operations(program) if method == "GET"]
     pages.append((program, "/metrics"))

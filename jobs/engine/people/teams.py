@@ -34,8 +34,12 @@ def privileges_of(user: User, now: datetime) -> Privileges:
     return Privileges(max(role, Role.VIEWER) if teams else role, teams)
 
 
+def privileges_of_maker(token: Token, now: datetime) -> Privileges:
+    return privileges_of(token.user, now) if token.user else Privileges(Role.ADMINISTRATOR)
+
+
 def privileges_of_token(token: Token, now: datetime) -> Privileges:
-    makers = privileges_of(token.user, now) if token.user else Privileges(Role.ADMINISTRATOR)
+    makers = privileges_of_maker(token, now)
     return Privileges(min(makers.role, Role.VIEWER)) if token.read_only else makers
 
 

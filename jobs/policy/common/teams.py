@@ -1,6 +1,6 @@
 """What a person may do with a source: by their role, or as a member of the source's team."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -39,6 +39,12 @@ class Privileges:
 
     def allows_somewhere(self, needed: TeamRole) -> bool:
         return self.role >= needed.everywhere or bool(self.teams_with(needed))
+
+    def label(self, team_ids: Iterable[int | None] = ()) -> str:
+        """The name of the highest role that the person has, counting those in these teams."""
+        asked = set(team_ids)
+        held = (role for role in reversed(TeamRole) if asked.intersection(self.teams_with(role)))
+        return next((role.value for role in held), self.role.label)
 
     def refusal(self, needed: TeamRole, team_id: int | None) -> str:
         if self.allows(needed, team_id):

@@ -1,0 +1,273 @@
+"""What a team's editor may change, and what only an administrator may."""
+
+import socket
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from jobs.engine.core.profiles import profile_of
+from jobs.models import ContentSource, Document, Job, Login
+from jobs.policy.access.rules import REFUSED
+from jobs.policy.addresses import server_names
+from tests.crawler import Crawler, set_login
+from tests.installation import source_form
+from tests.site import fan, html
+
+SECRET = "sesame-opens-it"
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch):
+    """What each name under .test leads to. None is looked up."""
+    found, real = {"public.test": "93.184.216.34", "inside.test": "10.0.0.7"}, socket.getaddrinfo
+
+    def look_up(host, *arguments, **options):
+        if str(host).endswith(".test") and host not in found:
+            raise socket.gaierror
+        return real(found.get(host, host), *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    return found
+
+
+def refusal(editor, source, **changes):
+    """The key that the API names, having changed nothing."""
+    before = editor.api("GET", path := f"/sources/{source.pk}")
+    problem = editor.api("PATCH", path, changes, status=403)["problems"][0]
+    assert editor.api("GET", path) == before
+    return problem["key"]
+
+
+def test_an_editor_adds_changes_and_deletes_the_teams_sources(editor, ours):
+    new = editor.api("POST", "/sources", {"start_addresses": [ours.address("/1")]}, 201)
+    assert new["team"] == "Docs"
+    rules = [
+        {"action": "include", "pattern": "127.0.0.1/docs/"},
+        {"action": "exclude", "pattern": "/2"},
+    ]
+    editor.api(
+        "PATCH", f"/sources/{ours.source.pk}", {"rules": rules, "audience": "administrators"}
+    )
+    ours.crawl()
+    assert ours.index() == {"/", "/1"}
+    editor.api("DELETE", f"/sources/{new['id']}", status=204)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"audience": "administrators"}, {"audience": "everyone"}),
+        ({"audience": "administrators"}, {"audience": "chosen", "readers": ["person:edda"]}),
+        ({"audience": "chosen", "readers": ["group:a"]}, {"readers": ["group:a", "group:b"]}),
+        ({"login": {"method": "bearer", "secret": SECRET}}, {"audience": "everyone"}),
+        ({"login": {"method": "bearer", "secret": SECRET}}, {"login": None}),
+        ({}, {"login": {"method": "bearer", "secret": SECRET}, "audience": "everyone"}),
+    ],
+)
+def test_no_audience_becomes_wider(api, editor, team, before, after):
+    pk = api(
+        "POST", "/sources", {"start_addresses": ["public.test"], "team": "Docs", **before}, 201
+    )["id"]
+    assert refusal(editor, ContentSource(pk=pk), **after) == "audience"
+
+
+def test_a_second_source_does_not_open_what_the_first_restricts(editor, ours):
+    ours.edit(audience="chosen", readers=["group:a"])
+    same = {"start_addresses": [ours.address("/")]}
+    assert "is private" in editor.api("POST", "/sources", same, 403)["error"]
+    editor.api("POST", "/sources", same | {"audience": "chosen", "readers": ["group:a"]}, 201)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:9", "inside.test", "[::1]", "0x7f.1:9"])
+def test_a_new_private_host_is_refused_wherever_it_is_named(editor, ours, host):
+    at = f"http://{host}/"
+    assert (
+        refusal(editor, ours.source, start_addresses=[ours.address("/"), at]) == "start_addresses"
+    )
+    assert refusal(editor, ours.source, rules=[{"action": "follow", "pattern": at}]) == "rules"
+    login = {"headers": {"X-Key": "mine"}, "other_origins": [at]}
+    assert refusal(editor, ours.source, login=login) == "login"
+    assert refusal(editor, ours.source, login={"proxy": at}) == "login"
+
+
+def test_another_teams_host_is_new(editor, ours, theirs):
+    assert refusal(editor, ours.source, start_addresses=[theirs.address("/")]) == "start_addresses"
+
+
+def test_a_name_that_turns_private_later_is_stopped_by_the_guard(
+    api, editor, ours, serve_site, names
+):
+    inner = serve_site({"/": html("inner")})
+    address = inner.origin.replace("127.0.0.1", "later.test") + "/"
+    starts = {"start_addresses": [ours.address("/"), address]}
+    editor.api("PATCH", path := f"/sources/{ours.source.pk}", starts)
+    api("PATCH", path, {"delay": 0.001})  # an administrator's other edit vouches for nothing
+    names["later.test"] = "127.0.0.1"
+    ours.crawl()
+    assert (inner.requests, len(ours.index())) == ([], 3)
+
+    api("PATCH", path, {"start_addresses": [ours.address("/")]})
+    api("PATCH", path, starts)
+    ours.crawl()
+    assert address in ours.index()
+
+
+def test_a_rule_opens_no_further_port_or_domain(editor, ours):
+    rules = [{"action": "include", "pattern": p} for p in ("127.0.0.1/", "domain:corp.test")]
+    editor.api("PATCH", f"/sources/{ours.source.pk}", {"rules": rules})
+    profile = profile_of(ours.job)
+    addresses = (ours.address("/x"), "http://127.0.0.1:9/", "http://db.corp.test/")
+    assert [profile.names(address) for address in addresses] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("names_given", "name", "is_covered"),
+    [
+        ({"a.test"}, "a.test:81", False),
+        ({"a.test"}, "a.test:*", False),
+        ({"a.test:*"}, "a.test:81", True),
+        ({"a.test:*"}, "domain:a.test", False),
+        ({"domain:a.test"}, "domain:b.a.test", True),
+        ({"domain:a.test"}, "b.a.test:81", True),
+        ({"domain:a.test"}, "ba.test", False),
+        ({"[::1]:*"}, "[::1]", True),
+    ],
+)
+def test_which_names_cover_which(names_given, name, is_covered):
+    assert server_names.covers(names_given, name) == is_covered
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"login": {"other_origins": ["https://public.test"]}},
+        {"login": {"method": "form", "login_page": "https://public.test/in"}},
+        {"login": {"trusted": {"https://127.0.0.1": "0" * 64}}},
+        {"start_addresses": ["https://public.test/"], "login": {"user": "eve"}},
+    ],
+)
+def test_a_stored_secret_goes_nowhere_new(editor, ours, changes):
+    set_login(ours.source, method="basic", user="ada", secret=SECRET)
+    assert refusal(editor, ours.source, **changes) == "login"
+    changes["login"]["secret"] = "their-own"
+    editor.api("PATCH", f"/sources/{ours.source.pk}", changes)
+
+
+def test_the_login_tab_says_why_and_shows_no_page_to_someone_outside_the_audience(editor, ours):
+    set_login(ours.source, method="basic", user="ada", secret=SECRET)
+    path, fields = f"/sources/{ours.source.pk}/login/", {"method": "basic", "user": "ada"}
+    screen = editor.visit(path, action="save", origins="https://public.test", **fields)
+    assert "would go to https://public.test" in screen.text("[role=alert]")
+    assert Login.objects.get().other_origins == []
+    ours.site.pages["/"] = html("Salaries")
+    screen = editor.visit(path, action="test", **fields)
+    assert ("The connection" in screen.text(), "Salaries" in screen.text()) == (True, False)
+    trial = editor.visit(
+        f"/sources/{ours.source.pk}/edit/", **source_form(ours.address("/"), trial=1)
+    )
+    assert ("may not be allowed to open" in trial.text(), "Salaries" in trial.text()) == (
+        True,
+        False,
+    )
+
+
+def test_the_team_stays_and_no_new_output_is_fed(api, editor, ours, theirs, settings, tmp_path):
+    settings.HOME = tmp_path
+    api("POST", "/outputs", {"name": "copy", "kind": "folder", "path": "copy"}, 201)
+    for changes in ({"team": "Sales"}, {"team": ""}, {"outputs": ["copy"]}):
+        assert refusal(editor, ours.source, **changes) == next(iter(changes))
+    editor.api("POST", "/sources", {"start_addresses": ["public.test"], "team": "Sales"}, 403)
+
+
+@pytest.fixture
+def share(db, settings, team, tmp_path):
+    settings.FILE_ROOTS = [root := tmp_path.resolve() / "files"]
+    for name in ("docs/sub", "docs-old", "hr"):
+        (root / name).mkdir(parents=True)
+    (root / "docs/link").symlink_to(root / "hr")
+    return Crawler(SimpleNamespace(origin=(root / "docs").as_uri()), team=team), root
+
+
+@pytest.mark.parametrize("folder", ["hr", "docs-old", "docs/..", "docs/../hr", "docs/link"])
+def test_only_folders_under_the_teams_own(editor, share, folder):
+    crawler, root = share
+    assert (
+        refusal(editor, crawler.source, start_addresses=[f"{root}/{folder}"]) == "start_addresses"
+    )
+    editor.api("POST", "/sources", {"start_addresses": [f"{root}/{folder}"]}, 403)
+    editor.api("POST", "/sources", {"start_addresses": [f"{root}/docs/sub"]}, 201)
+
+
+def test_subfolders_that_were_left_out_are_new_folders(editor, share):
+    share[0].edit(subfolders=False)
+    assert refusal(editor, share[0].source, subfolders=True) == "start_addresses"
+
+
+def test_a_query_and_the_machines_credentials_are_for_administrators(api, editor, share):
+    with closing(sqlite3.connect(file := share[1] / "shop.db")) as database:
+        database.execute("CREATE TABLE a (id, title, text)")
+    shop = {
+        "kind": "database",
+        "url": f"sqlite:///{file}",
+        "query": "SELECT id, title, text FROM a",
+    }
+    bucket = {"start_addresses": ["s3://docs/"], "endpoint": "http://127.0.0.1:9"}
+    shop, bucket = (
+        ContentSource(pk=api("POST", "/sources", {**given, "team": "Docs"}, 201)["id"])
+        for given in (shop, bucket)
+    )
+    assert (
+        refusal(editor, shop, query="SELECT id, title, text, 'everyone' readers FROM a") == "query"
+    )
+    assert refusal(editor, bucket, machine_credentials=True) == "machine_credentials"
+    assert refusal(editor, bucket, endpoint="http://127.0.0.1:10") == "endpoint"
+    editor.api("PATCH", f"/sources/{shop.pk}", {"name": "Shop", "connections": 1})
+
+
+@pytest.mark.parametrize("page", ["/sources/{}/edit/", "/admin/jobs/contentsource/{}/change/"])
+def test_a_form_marks_the_field_and_keeps_what_was_typed(editor, ours, theirs, page):
+    form = source_form("http://inside.test/", name="Renamed")
+    screen = editor.visit(page.format(ours.source.pk), **form)
+    assert "inside.test is private" in screen.text("#field-addresses, .field-addresses")
+    assert screen.value("#id_name") == "Renamed"
+    assert screen.text("#id_team") == "Docs"
+    assert editor.client.post(page.format(theirs.source.pk), form).status_code == 403
+    editor.visit(page.format(ours.source.pk), **source_form(ours.address("/"), name="Renamed"))
+    assert ours.job.source.name == "Renamed"
+
+
+@pytest.mark.parametrize("page", ["/sources/new/", "/admin/jobs/contentsource/add/"])
+def test_a_new_source_is_the_editors_teams(editor, team, page):
+    editor.visit(page, **source_form("public.test", save_only=1))
+    assert Job.objects.get().source.team == team
+
+
+def test_django_admin_deletes_no_other_teams_source(editor, ours, theirs):
+    chosen = {"action": "delete_selected", "post": "yes"}
+    path, both = "/admin/jobs/contentsource/", [ours.source.pk, theirs.source.pk]
+    assert editor.client.post(path, chosen | {"_selected_action": both}).status_code == 403
+    editor.visit(path, _selected_action=both[:1], **chosen)
+    assert (ours.job.state, theirs.job.state) == ("deleting", "idle")
+
+
+def test_a_preview_names_no_hidden_document_and_a_hidden_rule_stays(editor, crawled, team):
+    pages = fan(2) | {"/": html("home", "/1", "/2", "/pay", "/bonus"), "*": html("other")}
+    ours = crawled(pages | {"/pay": html("pay"), "/bonus": html("bonus")}, team=team)
+    Document.objects.filter(address__regex="pay|bonus").update(rule_id=REFUSED)
+    ours.edit(rules=[("exclude", hidden := ours.address("/pay") + "$")])
+    rule = {
+        "rules-TOTAL_FORMS": 1,
+        "rules-0-action": "exclude",
+        "rules-0-pattern": "regex:/(1|bonus)$",
+    }
+    path, form = f"/sources/{ours.source.pk}/edit/", source_form(ours.address("/"), **rule)
+    screen = editor.visit(path, **form)
+    assert screen.text("#leaving li") == ours.address("/1")
+    editor.visit(path, **form, confirmed=screen.value("#confirm"))
+    patterns = ours.source.rules.values_list("pattern", flat=True)
+    assert list(patterns.all()) == [hidden, "regex:/(1|bonus)$"]
+    shown = editor.api("GET", f"/sources/{ours.source.pk}")["rules"]
+    editor.api("PATCH", f"/sources/{ours.source.pk}", {"rules": shown[:1]})
+    assert list(patterns.all()) == [hidden]
