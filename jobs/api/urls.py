@@ -75,8 +75,8 @@ def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
 
 for _kind in (ValidationError, Invalid, FormError, HttpError, NotNow, IntegrityError, Http404):
     api.add_exception_handler(_kind, _refusal)
-for _kind in (Job.DoesNotExist, NotForEditors):
-    api.add_exception_handler(_kind, _refusal)
+api.add_exception_handler(Job.DoesNotExist, _refusal)
+api.add_exception_handler(NotForEditors, _refusal)
 
 
 def docs(request: HttpRequest) -> HttpResponse:

@@ -22,4 +22,4 @@ def _team_id(name: str | None) -> int | None:
     team = Team.objects.filter(name=name).first() if name else None
     if name and team is None:
         raise invalid("team", f"There is no team “{name}”.")
-    return team and team.pk
+    return team.pk if team else None
