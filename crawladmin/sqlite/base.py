@@ -15,6 +15,8 @@ WAL_BYTES = 48 * 2**20
 BUSY_MILLISECONDS = 30_000
 # After a checkpoint that a long reader, such as a backup, has kept from its end.
 REST_SECONDS = 3
+# A crawl repeats more statements than the 128 that Python would keep prepared.
+_PREPARED_STATEMENTS = 512
 _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = NORMAL",
@@ -33,6 +35,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.execute_wrappers.append(self._lock_lone_write)
+
+    def get_connection_params(self) -> dict[str, Any]:
+        return super().get_connection_params() | {"cached_statements": _PREPARED_STATEMENTS}
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
         connection = super().get_new_connection(conn_params)
