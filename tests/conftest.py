@@ -47,7 +47,14 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     """The collector would spend a tenth of the run on walking what has been imported."""
     gc.freeze()
-    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_allocator_in_other_processes():
+    """The one that bin/test chooses is for pytest alone."""
+    if "libjemalloc" in os.environ.get("LD_PRELOAD", ""):
+        for name in ("LD_PRELOAD", "MALLOC_CONF", "PYTHONMALLOC"):
+            os.environ.pop(name, None)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -18,4 +18,5 @@ if DATABASES["default"]["ENGINE"] == "crawladmin.sqlite":
 RETRY_WAIT_SECONDS = 0.01
 BORROW_SECONDS = 0.2
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each new client would list all static files
 TRANSACTION_IDLE_SECONDS = 600  # each test is one transaction
