@@ -17,7 +17,8 @@ from yarl import URL
 
 from jobs.http import tls, websocket
 from jobs.http.codings import MOST_HEADERS, read_body
-from jobs.http.cookies import NO_COOKIES, Cookies, Jar, to_store
+from jobs.http.cookie_jar import Jar
+from jobs.http.cookies import NO_COOKIES, Cookies, to_store
 from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
 from jobs.policy.addresses.ip_guard import Network, refusal
 from jobs.policy.addresses.urls import origin_of

@@ -6,7 +6,6 @@ second database connection, and SQLite does not compete with another thread for 
 
 import asyncio
 import contextlib
-import gc
 import time
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -51,7 +50,7 @@ def open_turn(job_id: int | None = None, has_peers: bool = False) -> Iterator["T
     The block may be left after any `fetch`. The turn then saves what it has and frees its hosts.
     """
     clock_steps.correct_stored_times()
-    with asyncio.Runner() as runner, _rare_collections():
+    with asyncio.Runner() as runner:
         turn = Turn(job_id, runner.get_loop(), HostAllocator(has_peers, db_clock.now()))
         try:
             yield turn
@@ -64,20 +63,6 @@ def open_turn(job_id: int | None = None, has_peers: bool = False) -> Iterator["T
 
 class _ClockSetBack(Exception):
     """The clock was set back. The turn ends without saving, so its documents stay due."""
-
-
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Runs the garbage collector less often, which saves about a tenth of a turn's time.
-
-    A batch makes many objects, but few reference cycles.
-    """
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 class Turn:
