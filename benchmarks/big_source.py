@@ -4,6 +4,8 @@ Each copy of a page has the address of its original with a query, so nginx answe
 the start of the text, a log entry, a search entry, and its links to the start page and the tree.
 """
 
+import math
+import time
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,6 +14,7 @@ from django.db.models import F
 from django.db.models.functions import Left
 
 from jobs.engine.core.profiles import profile_of
+from jobs.engine.overview import folder_counting
 from jobs.engine.people import accounts
 from jobs.engine.run import advance
 from jobs.models import (
@@ -25,7 +28,7 @@ from jobs.models import (
     SearchEntry,
     Token,
 )
-from jobs.store import bulk, db_clock
+from jobs.store import bulk, db_clock, folder_counts
 
 _CHARACTERS = 300
 _ADDRESS = "address || '?copy=' || n"
@@ -72,4 +75,34 @@ def multiply(times: int) -> str:
         Crawl.objects.update(added=F("added") * times, checked=F("checked") * times)
         Job.objects.update(known=size * times, indexed=size * times, census_due_at=db_clock.now())
     advance.take_census(job.pk, db_clock.now())
+    folder_counting.count(job.pk, math.inf)
     return accounts.issue(Token(name="benchmark", user=User.objects.get()), db_clock.now())
+
+
+def spread_over_folders() -> dict[str, float]:
+    """Moves the copies into folders, and returns the seconds that counting them takes.
+
+    A tenth get a folder each below /wide/. The others share a thousand, three levels below /deep/.
+    """
+    job = Job.objects.get()
+    top = job.source.start_addresses.get().address.rstrip("/")
+    bulk.query(
+        "UPDATE jobs_document SET address = %s || CASE WHEN id %% 10 = 0 THEN '/wide/' || id "
+        "ELSE printf('/deep/%%d/%%d/%%d', id / 10 %% 10, id / 100 %% 10, id / 1000 %% 10) END "
+        "|| '/' || id WHERE NOT is_start",
+        top,
+    )
+    folder_counts.unmark_all(job.pk, db_clock.now())
+    seconds = {"all": _seconds_to_count(job)}
+    Document.objects.filter(pk=job.known // 2).update(failed_crawls=1)
+    Job.objects.update(census_due_at=db_clock.now())
+    started = time.perf_counter()
+    advance.take_census(job.pk, db_clock.now())
+    seconds["census"] = time.perf_counter() - started
+    return seconds | {"one": _seconds_to_count(job)}
+
+
+def _seconds_to_count(job: Job) -> float:
+    started = time.perf_counter()
+    folder_counting.count(job.pk, math.inf)
+    return time.perf_counter() - started

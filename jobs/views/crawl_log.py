@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, render
 
 from jobs.config import history
 from jobs.engine.manage import sources
+from jobs.engine.overview import summaries
 from jobs.models import Crawl, Job, Retention
 from jobs.models.crawl import Outcome
 from jobs.store import crawl_log, keyset, removals
@@ -16,6 +17,7 @@ from jobs.store.address_filter import hosts_named
 from jobs.store.crawl_log import LogFilter
 from jobs.views import csv_export
 from jobs.views.access import visible_to
+from jobs.views.crawl_figures import lines_of
 from jobs.views.shared import job_or_404, number_parameter, page_after, text_parameter
 
 _MOST_ERRORS = 8
@@ -32,6 +34,9 @@ def log_page(request: HttpRequest) -> HttpResponseBase:
 def crawl_page(request: HttpRequest, crawl_id: int) -> HttpResponseBase:
     crawl = get_object_or_404(Crawl.objects.select_related("job"), pk=crawl_id)
     context = {"job": job_or_404(crawl.job.source_id), "tab": "job", "crawl": crawl}
+    # Whoever filters or turns the log has come for its lines.
+    if not request.GET and (comparison := summaries.compare(crawl, visible_to(request))):
+        context |= {"comparison": comparison, "compared_lines": lines_of(comparison)}
     chosen = LogFilter(visible_to(request), crawl.job_id, crawl=crawl.pk)
     return _log(request, "job/crawl.html", chosen, context)
 

@@ -26,6 +26,7 @@ from jobs.views.access import role_of, visible_to
 from jobs.views.charts import time_line
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note_checks
+from jobs.views.last_change import last_change
 from jobs.views.shared import first_of, job_or_404, number_parameter, page_after, render_live
 from jobs.views.visible_documents import document_or_404, reason_for
 
@@ -51,6 +52,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         "limits": job.source.hop_limits,
         "leaving": document.indexed and (document.is_copy or not document.indexable),
         "content": content,
+        "change": last_change(request, content),
         "path": link_reports.shortest_path(visible, document) if document.distances else [],
         "deliveries": Delivery.objects.filter(output__jobs=job, key=key).select_related("output"),
         "withheld_from": _withheld_from(document, job),

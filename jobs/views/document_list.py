@@ -66,6 +66,7 @@ def _in_words(chosen: DocumentFilter) -> str:
         f"in the state {chosen.state}" if chosen.state else "",
         f"at depth {chosen.depth}" if chosen.depth is not None else "",
         "with a text in the address" if chosen.part else "",
+        "in one folder" if chosen.folder else "",
         "of one failure group" if chosen.group is not None else "",
         "withheld for one reason" if chosen.rule_id is not None else "",
         f"counted as “{_ONLY[chosen.only]}”" if chosen.only in _ONLY else "",
@@ -88,7 +89,7 @@ def check_chosen(request: HttpRequest, job: Job, chosen: DocumentFilter) -> None
 
 def _check(request: HttpRequest, job: Job, chosen: DocumentFilter) -> JobState:
     """A typed text chooses no hidden document, or the crawl's counts would tell of its name."""
-    if not chosen.part or visible_to(request).sees_all_of(job.pk):
+    if not (chosen.part or chosen.folder) or visible_to(request).sees_all_of(job.pk):
         return check_now.check_list(job.pk, chosen, db_clock.now())
     found = documents_of(request, job).filter(chosen.condition, in_scope=True)
     if len(ids := list(found.values_list("id", flat=True)[: _MOST_CHECKED + 1])) > _MOST_CHECKED:
@@ -118,6 +119,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
     copy_of = None if original is None else document_or_404(request, original).key
     rule_id, scans = number_parameter(request, "rule"), text_parameter(request, "scans")
     chosen = DocumentFilter(state, depth, part, group, rule_id, scans, only, skipped, copy_of)
+    chosen = chosen._replace(folder=text_parameter(request, "folder"))
     if request.method == "POST":
         check_chosen(request, job, chosen)
         return redirect(job.source)
@@ -147,6 +149,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
         "only_label": _ONLY.get(only, only),
         "skipped_type": skipped,
         "original": original,
+        "folder": chosen.folder,
         "q": part,
         "page": page,
         "rows": _rows(request, job, page.rows),

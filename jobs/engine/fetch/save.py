@@ -49,7 +49,7 @@ from jobs.policy.scheduling.check_history import Finding
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.policy.scope.file_types import short_name
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import crawled_properties, documents, frontier, link_texts
+from jobs.store import crawled_properties, documents, frontier, link_texts, previous_texts
 
 
 def save_results(
@@ -219,7 +219,9 @@ class _Batch:
     def write(self) -> None:
         work = self.work
         self.judge.keep_replaced_versions()
-        documents.write_texts(self.texts | intake.take_in(work, self.scanned, self.texts))
+        texts = self.texts | intake.take_in(work, self.scanned, self.texts)
+        previous_texts.keep(self.judge.stored_texts, texts, work.now)
+        documents.write_texts(texts)
         ids = self.traps.relink(self.outlinks)
         for page, texts in self.link_texts.items():
             work.note_link_texts(page, link_texts.packed(texts, ids, page.pk))

@@ -19,6 +19,7 @@ from jobs.policy.content.results import (
     Absent,
     Answer,
     Failed,
+    Page,
     Read,
     Redirected,
     Result,
@@ -159,6 +160,11 @@ class BatchJudge:
             self._replaced[document.pk] = replaced_versions.version_of(
                 document, self._work.now, replaced_by=change.key, awaits_sweep=may_be_a_hub
             )
+
+    @property
+    def stored_texts(self) -> Mapping[int, Page]:
+        """By document id, the texts that the batch's results may replace."""
+        return self._evidence.texts
 
     def keep_replaced_versions(self) -> None:
         """Stores the versions that the batch replaces. Call it before its links are written."""

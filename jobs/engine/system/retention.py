@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, QuerySet
 
+from jobs.engine.overview import summaries
 from jobs.models import (
     Activity,
     Alert,
@@ -16,13 +17,14 @@ from jobs.models import (
     Invitation,
     Job,
     LogEntry,
+    PreviousText,
     QueryCount,
     Removal,
     Retention,
     Submission,
     Worker,
 )
-from jobs.store import vectors
+from jobs.store import previous_texts, vectors
 
 CHUNK = 2000
 _DAY = timedelta(days=1)
@@ -38,6 +40,9 @@ def prune(seconds: float, now: datetime) -> bool:
     old: list[QuerySet[Any]] = [
         _old_crawls(history_from),
         _old_removals(history_from),
+        summaries.outdated(now, history_from),
+        PreviousText.objects.filter(replaced_at__lt=log_from),
+        previous_texts.superseded_for_good(),
         HistoryEntry.objects.filter(at__lt=history_from),
         Alert.objects.filter(ended_at__lt=history_from),
         QueryCount.objects.filter(day__lte=(now - _DAY * kept.search_days).date()),
