@@ -116,7 +116,7 @@ class Migration(migrations.Migration):
                     "crawl",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="summaries",
+                        related_name="+",
                         to="jobs.crawl",
                     ),
                 ),

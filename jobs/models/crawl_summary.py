@@ -5,7 +5,7 @@ class CrawlSummary(models.Model):
     """How a source stood at the end of a crawl or, about once an hour, during a continuous one."""
 
     job = models.ForeignKey("Job", models.CASCADE, db_index=False, related_name="+")
-    crawl = models.ForeignKey("Crawl", models.CASCADE, related_name="summaries")
+    crawl = models.ForeignKey("Crawl", models.CASCADE, related_name="+")
     at = models.DateTimeField()
     documents = models.BigIntegerField(null=True, help_text="Empty: an earlier release crawled.")
     errors = models.BigIntegerField()

@@ -74,4 +74,6 @@ def forget(ids: Collection[int]) -> None:
 
 def of(document_id: int) -> EarlierVersion | None:
     row = PreviousText.objects.filter(document=document_id, is_superseded=False).first()
-    return row and EarlierVersion(row.replaced_at, *json.loads(zlib.decompress(row.packed)))
+    if row is None:
+        return None
+    return EarlierVersion(row.replaced_at, *json.loads(zlib.decompress(row.packed)))

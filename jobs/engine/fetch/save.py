@@ -219,9 +219,9 @@ class _Batch:
     def write(self) -> None:
         work = self.work
         self.judge.keep_replaced_versions()
-        texts = self.texts | intake.take_in(work, self.scanned, self.texts)
-        previous_texts.keep(self.judge.stored_texts, texts, work.now)
-        documents.write_texts(texts)
+        pages = self.texts | intake.take_in(work, self.scanned, self.texts)
+        previous_texts.keep(self.judge.stored_texts, pages, work.now)
+        documents.write_texts(pages)
         ids = self.traps.relink(self.outlinks)
         for page, texts in self.link_texts.items():
             work.note_link_texts(page, link_texts.packed(texts, ids, page.pk))

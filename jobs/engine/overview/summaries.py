@@ -24,6 +24,10 @@ def of_job(job_id: int) -> QuerySet[CrawlSummary]:
     return CrawlSummary.objects.filter(job_id=job_id).select_related("crawl").order_by("-id")
 
 
+def _of_crawl(crawl: Crawl) -> QuerySet[CrawlSummary]:
+    return CrawlSummary.objects.filter(crawl=crawl).order_by("-id")
+
+
 def note_end(work: UnitOfWork, crawl: Crawl) -> None:
     """A check of chosen documents is not compared, and a replaced crawl goes on in the next."""
     if crawl.kind != CrawlKind.PARTIAL and crawl.ending != Crawl.Ending.REPLACED:
@@ -33,7 +37,7 @@ def note_end(work: UnitOfWork, crawl: Crawl) -> None:
 
 def note_sweep(work: UnitOfWork, crawl: Crawl) -> None:
     """For a continuous crawl, which has no end to wait for."""
-    last = crawl.summaries.order_by("-id").values_list("at", flat=True).first()
+    last = _of_crawl(crawl).values_list("at", flat=True).first()
     if crawl.full_pass or (last and work.now < last + INTERVAL):
         return
     _note(work, crawl)
@@ -96,7 +100,7 @@ class CrawlComparison(NamedTuple):
 
 def compare(crawl: Crawl, visible: Trimming) -> CrawlComparison | None:
     """The crawl's last summary beside the one before it. None if it has none."""
-    if (summary := crawl.summaries.order_by("-id").first()) is None:
+    if (summary := _of_crawl(crawl).first()) is None:
         return None
     earlier = of_job(crawl.job_id).filter(id__lt=summary.pk).first()
     before = _figures(earlier) if earlier else {}
