@@ -22,6 +22,7 @@ from benchmarks import (
     search_speed,
     share,
     soak,
+    source_map,
     workers,
 )
 
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "rendering-cost": rendering.run_cost,
     "rendering-memory": rendering.run_memory,
     "screens": screens.run,
+    "map": source_map.run,
     "relevance": relevance.run,
     "search": search_speed.run,
     "opensearch": delivery.run_engine,

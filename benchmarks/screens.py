@@ -15,7 +15,7 @@ _ORIGINALS, _DELAY, _SAMPLES = 1000, 0.05, 3
 _JOB = "/sources/1/"
 _SCREENS = """
 / /sources/ /sources/1/ /sources/1/edit/ /sources/1/properties/ /sources/1/login/
-/sources/1/history/ /sources/1/held/ /sources/1/delete/ /sources/1/index/reindex/
+/sources/1/map/ /sources/1/history/ /sources/1/held/ /sources/1/delete/ /sources/1/index/reindex/
 /sources/1/documents/ /sources/1/documents/?state=failed /sources/1/documents/?depth=1
 /sources/1/documents/?q=nowhere /sources/1/reports/broken-links/ /sources/1/reports/waiting/
 /sources/1/reports/slowest/ /sources/1/reports/largest/ /sources/1/reports/traps/

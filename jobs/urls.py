@@ -12,6 +12,7 @@ from jobs.policy.common.teams import TeamRole
 from jobs.views import (
     accounts,
     alerts,
+    branch_rule,
     bulk_actions,
     crawl_log,
     dashboard,
@@ -24,6 +25,7 @@ from jobs.views import (
     host_rule,
     job,
     job_control,
+    last_change,
     login,
     metrics,
     output,
@@ -43,6 +45,7 @@ from jobs.views import (
     sign_in_settings,
     source_edit,
     source_list,
+    source_map,
     system,
     teams,
     trap_rule,
@@ -81,6 +84,7 @@ urlpatterns = [
         ("start_addresses", _S + "start-addresses.txt", source_edit.start_addresses),
         ("report", _S + "reports/<slug:name>/", reports.report_page),
         ("source_history", _S + "history/", system.history_page),
+        ("source_map", _S + "map/", source_map.map_page),
         ("crawl", "crawls/<int:crawl_id>/", crawl_log.crawl_page),
         ("removal", "removals/<int:removal_id>/", crawl_log.removal_page),
         ("log", "log/", crawl_log.log_page),
@@ -129,6 +133,11 @@ urlpatterns = [
         ("source_delete", _S + "delete/", source_edit.source_delete),
         ("schedule_add", _S + "schedules/new/<slug:kind>/", schedule.schedule_add),
         ("schedule_edit", _S + "schedules/<int:schedule_id>/", schedule.schedule_edit),
+        (
+            "forget_version",
+            "documents/<int:document_id>/forget/",
+            last_change.forget_version,
+        ),
         ("exclude", "documents/exclude/", bulk_actions.exclude),
     ),
     *_screens(
@@ -188,6 +197,7 @@ urlpatterns = [
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
     ),
+    *_screens(TEAM_EDITOR, TEAM_EDITOR, ("branch_rule", _S + "map/rule/", branch_rule.branch_rule)),
     path("search/", public_page(search.search_page), name="search"),
     path(
         "search/suggestions/",

@@ -26,6 +26,7 @@ from jobs.models.job import ChoreKind
 from jobs.models.removal import RemovalKind
 from jobs.policy.access.memberships import Membership
 from jobs.policy.access.rules import unreadable
+from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.roles import Role
 from jobs.sealing import sealed
 from jobs.store import access_rules
@@ -251,9 +252,9 @@ def filled(route):
 def screens():
     """The path of each page that an administrator can open."""
     only_posted = "logout source_suggest source_judge exclude person invitation_withdraw"
-    only_posted += " job_action retry sample_try sample_change"
+    only_posted += " job_action retry sample_try sample_change forget_version"
     no_pages = "setup invitation login healthz metrics mcp start_addresses forecast"
-    no_pages += " provider_start provider_return search_suggestions"
+    no_pages += " provider_start provider_return search_suggestions branch_rule"
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
     no_pages += "" if models.PromotedResult.objects.exists() else " promoted_edit"
     no_pages += (
@@ -272,6 +273,12 @@ def screens():
     paths += [f"{job}reports/{name}/" for name in REPORTS]
     paths.append(models.Survey.objects.get().job.source.get_absolute_url())
     paths += ["/search/?q=hostile", f"/explain/?{urlencode({'address': start.address})}"]
+    top = {"action": "exclude", "folder": f"{origin_of(start.address)}/"}
+    if models.FolderCount.objects.filter(job=start.job, address=top["folder"]).exists():
+        paths.append(f"/sources/{start.job.source_id}/map/rule/?{urlencode(top)}")
+    paths += [
+        text.document.get_absolute_url() for text in models.PreviousText.objects.order_by("pk")[:1]
+    ]
     return sorted(set(paths))
 
 

@@ -130,6 +130,7 @@ def list_documents(
     q: Annotated[str, Query(description="A part of the address.")] = "",
     only: Annotated[Only | None, Query(description="As the job’s page counts them.")] = None,
     skipped_type: Annotated[str, Query(description="Skipped files of one type, such as png.")] = "",
+    folder: Annotated[str, Query(description="A folder’s address, as the map gives it.")] = "",
     copy_of: Annotated[
         int | None,
         Query(ge=0, le=LARGEST_ID, description="The copies of the document with this id."),
@@ -143,6 +144,7 @@ def list_documents(
         part=one_line(q),
         only=only or "",
         skipped_type=one_line(skipped_type),
+        folder=one_line(folder),
         copy_of=None if copy_of is None else document_or_404(request, copy_of).key,
     )
     rows = documents_of(request, job).filter(chosen.condition)

@@ -15,6 +15,7 @@ from jobs.api import (
     documents,
     jobs,
     outputs,
+    overview,
     politeness,
     search,
     search_admin,
@@ -38,7 +39,18 @@ api = NinjaAPI(
     urls_namespace="api",
     docs_url=None,
 )
-for module in (sources, traps, jobs, politeness, outputs, documents, search, search_admin, teams):
+for module in (
+    sources,
+    traps,
+    jobs,
+    politeness,
+    outputs,
+    documents,
+    overview,
+    search,
+    search_admin,
+    teams,
+):
     api.add_router("", module.routes)
 
 

@@ -13,8 +13,10 @@ from jobs.models.clock_reading import ClockReading
 from jobs.models.company import CompanyAccount, Directory, Provider
 from jobs.models.content_source import ContentSource, CrawlRule, StartAddress
 from jobs.models.crawl import Crawl, LogEntry
+from jobs.models.crawl_summary import CrawlSummary
 from jobs.models.delivery import Delivery
 from jobs.models.document import Document, DocumentText
+from jobs.models.folder_map import CountedStretch, FolderCount, FolderMap
 from jobs.models.forecast import Forecast
 from jobs.models.history import HistoryEntry
 from jobs.models.host import Host, HostCount, HostQueue
@@ -26,6 +28,7 @@ from jobs.models.link_text import IncomingTexts, LinkTextCount, OutgoingTexts
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
 from jobs.models.people import Assignment, Invitation, Token
+from jobs.models.previous_text import PreviousText
 from jobs.models.property import CrawledProperty, ManagedProperty
 from jobs.models.quota import Quota, QuotaCharge
 from jobs.models.removal import Removal
@@ -54,8 +57,10 @@ __all__ = [
     "ClockReading",
     "CompanyAccount",
     "ContentSource",
+    "CountedStretch",
     "Crawl",
     "CrawlRule",
+    "CrawlSummary",
     "CrawledProperty",
     "Delivery",
     "Difference",
@@ -64,6 +69,8 @@ __all__ = [
     "DocumentText",
     "Embedding",
     "FailureGroup",
+    "FolderCount",
+    "FolderMap",
     "Forecast",
     "HistoryEntry",
     "Host",
@@ -83,6 +90,7 @@ __all__ = [
     "Notice",
     "OutgoingTexts",
     "Output",
+    "PreviousText",
     "PromotedResult",
     "Propagation",
     "Provider",

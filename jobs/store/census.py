@@ -10,7 +10,7 @@ from django.db.models.functions import Cast, Least, Left
 from jobs.models import Document, StoredAccessRule
 from jobs.models.document import State
 from jobs.policy.access.rules import OPEN, REFUSED
-from jobs.store import documents, frontier, host_counts, scans
+from jobs.store import documents, folder_counts, frontier, host_counts, scans
 
 _MOST_HOURS = 200
 _MOST_REASONS = 10
@@ -20,12 +20,14 @@ _DAY = 86_400
 
 def of_documents(job_id: int) -> dict[str, Any]:
     everything = documents.of_job(job_id)
-    states = dict(_by("state", everything))
+    by_state = list(_by("state", everything).annotate(mark=folder_counts.MARK))
+    states = {state: count for state, count, _ in by_state}
     errors = _by("error", everything.filter(state=State.FAILED)).order_by("-n", "error")
     skipped = _by("skipped_type", everything.filter(skipped_type__isnull=False))
     return {
         # The count and the highest id. One of them changes whenever an address comes or goes.
         "addresses": [sum(states.values()), everything.aggregate(last=Max("id"))["last"]],
+        "folders": folder_counts.mark_of_job(job_id, by_state),
         "errors": list(errors[:3]),
         "states": {state: states.get(state, 0) for state in State.values},
         "depths": list(_by("depth", everything.filter(in_scope=True))),

@@ -8,12 +8,15 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
 from jobs.models.document import State
-from jobs.policy.content.results import ErrorCause, Page
+from jobs.policy.access.rules import REFUSED, UNREAD
+from jobs.policy.content.results import Answer, ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
-from jobs.store import bulk, keyset, link_texts, links, scans
+from jobs.store import bulk, keyset, link_texts, links, previous_texts, scans
 from jobs.store.address_filter import holding
 
 _LOOK_AHEAD = 20
@@ -62,6 +65,7 @@ class DocumentFilter(NamedTuple):
     only: str = ""
     skipped_type: str = ""
     copy_of: int | None = None  # the original's key
+    folder: str = ""
 
     @property
     def condition(self) -> Q:
@@ -80,6 +84,8 @@ class DocumentFilter(NamedTuple):
             condition &= Q(skipped_type=self.skipped_type)
         if self.copy_of is not None:
             condition &= ONLY[Only.COPIES] & Q(copy_of=self.copy_of)
+        if self.folder:  # `startswith` ignores case on SQLite
+            condition &= Q(Exact(Left("address", len(self.folder)), self.folder))
         return condition & holding(self.part, "address")
 
 
@@ -173,6 +179,10 @@ class Tracker:
             for document in documents
         ]
 
+    def displaced(self) -> list[int]:
+        """Those that have got another address or access rule."""
+        return [pk for pk, (d, before) in self._loaded.items() if _is_displaced(vars(d), before)]
+
     def flush(self) -> None:
         changed, touched = [], set()
         for document, before in self._loaded.values():
@@ -182,6 +192,14 @@ class Tracker:
         if names := [f.attname for f in Document._meta.concrete_fields if f.attname in touched]:
             bulk.update(Document, names, bulk.values(changed, names))
         self._loaded.clear()
+
+
+def _is_displaced(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
+    """The first rule of a new document does not count, unless that withholds it."""
+    if now["rule_id"] == before["rule_id"]:
+        return now["address"] != before["address"]
+    is_new = before["rule_id"] == UNREAD and before["answer"] == Answer.NONE
+    return now["rule_id"] == REFUSED or not is_new
 
 
 def write_texts(pages: Mapping[int, Page]) -> None:
@@ -212,6 +230,7 @@ def drop_texts(loaded: Collection[Document]) -> None:
         document.note_text(None)
     ids = [document.pk for document in loaded]
     delete_texts(ids)
+    previous_texts.forget(ids)
     link_texts.forget_uncounted(ids)
 
 
@@ -219,6 +238,7 @@ def erase(ids: Collection[int]) -> None:
     """Deletes documents with their texts and their own links."""
     delete_texts(ids)
     ReplacedVersion.objects.filter(document__among=ids).delete()
+    previous_texts.forget(ids)
     scans.forget_documents(ids)
     links.delete_from(ids)
     link_texts.erase(ids)

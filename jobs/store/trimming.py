@@ -40,10 +40,10 @@ from jobs.store.visibility import Visibility, audiences
 NOT_SHOWN = "(not shown)"
 WITHHELD = "Only an administrator is shown why, since that may name a restricted document."
 # A stored address is escaped, so it has no spaces. A sentence may put signs after it.
-_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://\S+|regex:\^[a-z]+\\?:\S+")
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://\S+|regex:\^[a-z][a-z0-9+\\.-]*:\S+")
 _AFTER_AN_ADDRESS = re.compile(r"\$?[)”>]?[.,:;]?$")
 # The patterns that `engine.manage.exclusion` writes, each for one document.
-_EXCLUSION = re.compile(r"[a-z][a-z0-9+.-]*://[^\s*]+\$|regex:\^[a-z]+\\?:\S+")
+_EXCLUSION = re.compile(r"[a-z][a-z0-9+.-]*://[^\s*]+\$|regex:\^[a-z][a-z0-9+\\.-]*:\S+")
 _NO_ROW = Q(pk__in=[])
 
 M = TypeVar("M", bound=Model)

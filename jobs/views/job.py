@@ -26,6 +26,7 @@ from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
 from jobs.views.charts import curve_of, freshness_of
+from jobs.views.crawl_figures import over_time
 from jobs.views.document_list import other_counts, state_counts
 from jobs.views.shared import first_of, job_or_404, page_of, render_live
 
@@ -78,6 +79,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "schedule_log": first_of(job.schedule_log.all(), _MOST_ENTRIES),
         "freshness": freshness_of(job, now),
         "curve": curve_of(job),
+        "over_time": over_time(job),
         "has_sample": job.source.is_sample and running_address(settings.HOME),
         **_removals(visible, job),
         **_rendering(visible, job, now),

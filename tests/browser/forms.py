@@ -56,6 +56,15 @@ def add_rule(page, n):
     page.get_by_label("Name", exact=True).fill(f"Renamed {n}")
 
 
+def rule_for_the_host():
+    host = models.FolderCount.objects.filter(job=job(), indexed__gt=0).order_by("address").first()
+    return f"/sources/{job().source_id}/map/rule/?action=exclude&folder={host.address}"
+
+
+def a_changed_document():
+    return models.PreviousText.objects.order_by("pk").first().document.get_absolute_url()
+
+
 def add_property(page, n):
     page.locator("#rows input").last.fill(f"team{n}")
     page.locator("#rows textarea").last.fill("meta:team")
@@ -256,6 +265,10 @@ ACTIONS = [
          outcome=models.AddressFamily.objects.filter(state="lifted").exists),
     Form("trap_rule", f"{SOURCE}traps/<trap_id>/rule/", "Confirm and save",
          outcome=lambda: job().source.rules.count() == 2),
+    Form("branch_rule", "", "Save, and let the next crawl decide", prepare=rule_for_the_host,
+         outcome=lambda: job().source.rules.count() == 2),
+    Form("forget_version", "", "Delete the earlier version", prepare=a_changed_document,
+         outcome=did("Delete the earlier version")),
     Form("all_jobs", "/sources/all/full/", "Start full crawl (2)", outcome=has_one_crawl),
     Form("source_index", f"{SOURCE}index/reindex/", "Reindex", outcome=did("Reindex")),
     Form("source_index", f"{SOURCE}index/resend/", "Resend", outcome=did("Resend")),

@@ -12,7 +12,12 @@ from jobs.engine.core.profiles import profile_of
 from jobs.engine.diagnostics.explain import explain
 from jobs.engine.diagnostics.trial_fetch import fetch_now, trial
 from jobs.engine.lifecycle import reindex
+from jobs.engine.manage import branch_rules, sources
 from jobs.models import Document, Host, SearchEntry
+from jobs.policy.addresses.folders import folder_holding
+from jobs.policy.scope.crawl_rules import Action
+from jobs.store.folder_tree import FolderTree
+from jobs.store.trimming import UNTRIMMED
 from tests.crawler import Crawler, counts, set_quotas
 from tests.site import prose
 
@@ -158,6 +163,18 @@ class ConnectorContract:
         source.crawl()
         assert source.texts().keys() == {"a.txt"}
         assert not [path for path in source.place.downloads if path.startswith("team/")]
+
+    def test_a_branch_of_the_map_is_excluded(self, place):
+        source = Source(place, {"a*/one.txt": "One.", "ab/two.txt": "Two."})
+        source.crawl()
+        folder = folder_holding(source.address("a*/one.txt"))
+        assert FolderTree(source.job_id, UNTRIMMED).branch(folder).indexed == 1
+        rule = branch_rules.rule_for(source.job, folder, Action.EXCLUDE)
+        with sources.editing(source.source, timezone.now(), staying=1):
+            branch_rules.add(source.source, rule)
+        source.settle()
+        assert source.texts() == {"ab/two.txt": "Two."}
+        assert FolderTree(source.job_id, UNTRIMMED).branch(folder).indexed == 0
 
     def test_a_continuous_crawl_notices_changes(self, place, clock):
         (source := Source(place, DOCUMENTS, continuous=True)).start()

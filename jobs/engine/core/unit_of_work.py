@@ -19,7 +19,15 @@ from jobs.policy.access.rules import AccessRule
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.sliding_window import counted
 from jobs.policy.profile import Profile
-from jobs.store import access_rules, bulk, crawl_log, deliveries, documents, link_texts
+from jobs.store import (
+    access_rules,
+    bulk,
+    crawl_log,
+    deliveries,
+    documents,
+    folder_counts,
+    link_texts,
+)
 from jobs.store.search import entries
 
 _LOG_COLUMNS = ["crawl", "removal", "job", "at", "outcome", "reason"]
@@ -223,6 +231,7 @@ class UnitOfWork:
 
     def flush(self) -> None:
         access_rules.save(self._rules.values())
+        folder_counts.unmark(self.job.pk, self._documents.displaced(), self.now)
         self._documents.flush()
         bulk.insert(LogEntry, [*_LOG_COLUMNS, *_OF_THE_DOCUMENT], self._log)
         if self._sent:

@@ -20,7 +20,7 @@ from jobs.policy.content.results import Answer, Failed, Page
 from jobs.policy.judging.judge import HOUR, place_key
 from jobs.policy.judging.text_comparison import TextChange, Version
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import bulk, documents, frontier, graph, link_texts, links
+from jobs.store import bulk, documents, frontier, graph, link_texts, links, previous_texts
 
 _COLUMNS = [field.attname for field in ReplacedVersion._meta.concrete_fields]
 # In a version's content, the key of what its links said.
@@ -149,6 +149,7 @@ def undo(work: UnitOfWork, versions: Sequence[ReplacedVersion], group: FailureGr
         transitions.distrust(document)
         transitions.failed(work, document, Failed(group.reason), group.pk)
         freshness.revoke_check(work, document)
+    previous_texts.take_back(before)
     documents.delete_texts(before)
     documents.write_texts({v.pk: page for v in versions if (page := _page(v))})
     ReplacedVersion.objects.filter(document__among=before).delete()

@@ -8,6 +8,7 @@ from django.conf import settings
 from jobs.engine.core import log_events
 from jobs.engine.core.unit_of_work import UnitOfWork, working_on
 from jobs.engine.lifecycle import run_windows, sweep_timing
+from jobs.engine.overview import summaries
 from jobs.http.cookies import for_a_full_crawl
 from jobs.models import Crawl, Job
 from jobs.models.crawl import CrawlKind
@@ -211,6 +212,7 @@ def end_crawl(work: UnitOfWork, ending: Crawl.Ending) -> None:
     work.job.chores.filter(kind__in=of_the_crawl).delete()
     work.job.queues.exclude(due_at=None).update(due_at=None)
     work.recount(at_once=True)
+    summaries.note_end(work, work.crawl)
     _tell(work, work.crawl, "crawl_ended", f"has ended ({ending})", **work.crawl.counts)
 
 

@@ -14,6 +14,7 @@ from jobs.engine.core.unit_of_work import UnitOfWork, working_on
 from jobs.engine.documents import freshness_estimate, hop_counts
 from jobs.engine.lifecycle import control, sweep_timing
 from jobs.engine.manage import quotas
+from jobs.engine.overview import folder_counting
 from jobs.engine.run import chores, sweep, tick
 from jobs.models import Crawl, Job, Propagation
 from jobs.models.job import ChoreKind
@@ -52,7 +53,7 @@ def advance(job_id: int, seconds: float) -> bool:
     while (more := step(job_id, db_clock.now())) and time.monotonic() < deadline:
         pass
     take_census(job_id, db_clock.now())
-    return more
+    return folder_counting.count(job_id, seconds) or more
 
 
 def step(job_id: int, now: datetime) -> bool:
@@ -115,8 +116,9 @@ def take_census(job_id: int, now: datetime) -> None:
     counts |= removals.census_of_held(job_id)
     counts["propagation"] = Propagation.objects.filter(job_id=job_id).count()
     counts["rest"] = now.timestamp() + max(0.5, _CENSUS_REST * (time.monotonic() - started))
-    with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now):
+    with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now) as work:
         host_counts.write(job_id, hosts)
+        folder_counting.note_census(work, counts["folders"])
         job.update(census=counts)
     if counts["addresses"] != last["census__addresses"]:
         quotas.addresses_changed(now)

@@ -23,7 +23,17 @@ from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import START, Offer
-from jobs.store import deliveries, documents, frontier, graph, keyset, link_texts, links, scans
+from jobs.store import (
+    deliveries,
+    documents,
+    folder_counts,
+    frontier,
+    graph,
+    keyset,
+    link_texts,
+    links,
+    scans,
+)
 from jobs.store import removals as stored
 from jobs.store.documents import DocumentFilter
 from jobs.store.graph import Step
@@ -69,6 +79,8 @@ def _delete(work: UnitOfWork, chore: Chore) -> bool:
     counts = link_texts.counts_of(work.job.pk)
     if some := list(counts.values_list("id", flat=True)[: 10 * CHUNK]):
         LinkTextCount.objects.filter(id__among=some).delete()
+        return True
+    if folder_counts.delete_some(folder_counts.of_job(work.job.pk)):
         return True
     work.job.source.delete()
     return False

@@ -12,6 +12,7 @@ from jobs.engine.fetch.fetch_worker import open_turn
 from jobs.engine.lifecycle import control
 from jobs.engine.lifecycle.schedules import keep_time
 from jobs.engine.manage import outputs
+from jobs.engine.overview import folder_counting
 from jobs.engine.run.advance import advance, take_census
 from jobs.models import Chore, Crawl, Embedding, Job, Output
 from jobs.models.audit import AuditPhase
@@ -57,6 +58,8 @@ class ForegroundCrawl:
             state = Job.objects.filter(pk=job_id).values_list("state", flat=True).first()
             self.crawl = _as_it_stands(self.crawl)
             if self.crawl.ending or state in (None, JobState.PAUSED, JobState.DELETING):
+                while not self._is_pausing and folder_counting.count(job_id, _STRETCH_SECONDS):
+                    yield
                 return
             if not (busy or (yield from self._turn()) or self._deliver(with_built_in=True)):
                 time.sleep(_seconds_to_rest(self.crawl, state))

@@ -21,6 +21,7 @@ from jobs.engine.documents import (
 )
 from jobs.engine.judging import failure_groups, sweep_judging
 from jobs.engine.lifecycle import control, run_windows, sweep_timing
+from jobs.engine.overview import summaries
 from jobs.engine.run import settling, sweep_chunks, sweep_copies, sweep_link_texts, sweep_removals
 from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
 from jobs.models import Crawl, ReplacedVersion
@@ -184,6 +185,7 @@ def _close(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
     if crawl.is_continuous and not (is_hopeless and allows(work.job.state, Event.FINISH)):
         crawl.phase, crawl.cursor = CrawlPhase.FETCH, 0
         crawl.held = stored.held(work.job.pk).count()
+        summaries.note_sweep(work, crawl)
         if at := _next_deadline(work, crawl):
             sweep_timing.ask(work, at)
         if _finds_search_damaged(work, crawl):

@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from jobs.engine.delivery.dispatcher import embeddings_due, outputs_due
 from jobs.engine.lifecycle import sweep_timing
 from jobs.engine.manage import quotas, scope_preview
+from jobs.engine.overview import folder_counting
 from jobs.models import Chore, Forecast, HostQueue, Job, Propagation
 from jobs.models.crawl import CrawlKind
 from jobs.policy.common.job_states import JobState
@@ -78,6 +79,7 @@ def _needs_advancing(now: datetime) -> list[Q]:
     return [
         Q(pk__in=Chore.objects.values("job")),
         Q(census_due_at__lte=now),
+        Q(pk__in=folder_counting.due(now).values("job")),
         Q(state__in=[JobState.PAUSING, JobState.STOPPING]),
         Q(may_sweep, state=JobState.RUNNING, sweep_due_at__lte=now),
     ]
