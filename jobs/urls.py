@@ -133,11 +133,7 @@ urlpatterns = [
         ("source_delete", _S + "delete/", source_edit.source_delete),
         ("schedule_add", _S + "schedules/new/<slug:kind>/", schedule.schedule_add),
         ("schedule_edit", _S + "schedules/<int:schedule_id>/", schedule.schedule_edit),
-        (
-            "forget_version",
-            "documents/<int:document_id>/forget/",
-            last_change.forget_version,
-        ),
+        ("branch_rule", _S + "map/rule/", branch_rule.branch_rule),
         ("exclude", "documents/exclude/", bulk_actions.exclude),
     ),
     *_screens(
@@ -157,6 +153,7 @@ urlpatterns = [
     *_screens(
         ADMINISTRATOR,
         ADMINISTRATOR,
+        ("forget_version", "documents/<int:document_id>/forget/", last_change.forget_version),
         ("host_rule_add", "hosts/rules/new/", host_rule.rule_edit),
         ("quota_add", "quotas/new/", quota.quota_edit),
         ("quota_paste", "quotas/list/", quota.quota_paste),
@@ -197,7 +194,6 @@ urlpatterns = [
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
     ),
-    *_screens(TEAM_EDITOR, TEAM_EDITOR, ("branch_rule", _S + "map/rule/", branch_rule.branch_rule)),
     path("search/", public_page(search.search_page), name="search"),
     path(
         "search/suggestions/",

@@ -84,7 +84,9 @@ class Trimming(Visibility):
 
     def rows(self, found: QuerySet[M, Any], job_id: int | None = None) -> QuerySet[M, Any]:
         """Those that the reader may see. If all are of one job, `job_id` makes the query faster."""
-        if self.reader.sees_everything or (job_id is not None and self.sees_all_of(job_id)):
+        # The log outlives its documents, so it may name a hidden one of a job that has none now.
+        is_open = job_id is not None and found.model is not LogEntry and self.sees_all_of(job_id)
+        if self.reader.sees_everything or is_open:
             return found
         return found.filter(_CONDITIONS[found.model](self, job_id))
 

@@ -13,12 +13,12 @@ from jobs.engine.core.unit_of_work import working_on
 from jobs.engine.people import accounts
 from jobs.models import Assignment, Crawl, Document, HistoryEntry, LogEntry, SitePart, Token
 from jobs.policy.access.identities import group
-from jobs.policy.access.rules import OPEN, AccessEntry, AccessList, rule_of
+from jobs.policy.access.rules import OPEN, REFUSED, AccessEntry, AccessList, rule_of
 from jobs.policy.common.roles import Role
 from jobs.policy.rendering.record import Load, RenderCause, Rendering, RenderOutcome
 from tests.crawler import Crawler
 from tests.screen import Screen
-from tests.site import html
+from tests.site import error, html
 
 PAGES = {"/": html("home", "/hidden", "/ours"), "/hidden": html("hidden"), "/ours": html("ours")}
 
@@ -144,3 +144,13 @@ def test_fetch_now_goes_by_the_permissions_that_a_file_has_now(operator):
         file.write_text("Zarvenium")
         file.chmod(0o600)
         assert "Zarvenium" not in operator.fetch_now(crawler, file.as_uri()).text
+
+
+def test_the_log_names_no_refused_document_after_the_last_one_has_gone(crawled, operator, visit):
+    crawler = crawled({"/": html("home", "/ours"), "/ours": html("ours"), "/pay": error(401)})
+    crawl = crawler.crawl({"/": html("home", "/ours", "/pay")})
+    LogEntry.objects.filter(address__endswith="/pay").update(rule_id=REFUSED)
+    Document.objects.filter(address__endswith="/pay").delete()
+    assert "/pay" in visit(crawl.get_absolute_url()).text()
+    assert "/pay" not in Screen(operator.browser.get(crawl.get_absolute_url())).text("table")
+    assert "/pay" not in str(operator.api(f"/crawls/{crawl.pk}/log"))
