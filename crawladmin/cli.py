@@ -19,6 +19,7 @@ Usage: crawladmin COMMAND [options]
   search          Print what the built-in search finds
   explain         Tell why an address is in the index, or is not
   reindex         Have the next crawl of a content source download everything
+  move            Take a content source and its documents to a new address
   export          Print the indexed documents as JSON Lines
   dump            Print the configuration as YAML
   apply           Apply a YAML file

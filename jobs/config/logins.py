@@ -1,5 +1,6 @@
 import re
 
+from jobs.config import stale_addresses
 from jobs.config.values import (
     KEPT,
     Given,
@@ -9,10 +10,14 @@ from jobs.config.values import (
     fields_of,
     invalid,
     mapped,
+    under,
     without_kept,
 )
 from jobs.forms.login import LoginValuesForm
 from jobs.models import ContentSource, Login
+from jobs.policy.addresses.moves import Move
+from jobs.policy.addresses.urls import origin_of
+from jobs.policy.logins.credentials import Method
 from jobs.sealing import unsealed
 
 _SECRETS = ("secret", "certificate", "proxy_password")
@@ -49,11 +54,41 @@ def save(source: ContentSource, given: Given | None, has_moved: bool) -> None:
     removable = (*_SECRETS[1:], *_TABLES, "authority")
     removed = [name for name in removable if before[name] and not values[name]]
     check(form := LoginValuesForm(without_kept(values, _SECRETS), removed, login))
+    with under("login_page"):
+        stale_addresses.check_addresses(source, [before["login_page"]], [login.login_page])
     login.trusted = values["trusted"]
     form.apply()
     # A start address that was added on a screen gets no credentials through a file that is silent.
     if origins and not has_moved and describe(login) == before:
         Login.objects.filter(pk=login.pk).update(origins=origins)
+
+
+def recipients(login: Login) -> set[str]:
+    """The origins that get the credentials, even if those cannot be decrypted at the moment."""
+    pages = [login.login_page] if login.method == Method.FORM and login.login_page else []
+    return {*login.origins, *login.other_origins, *map(origin_of, pages)}
+
+
+def follow(source: ContentSource, move: Move, confirmed: str) -> None:
+    """Call it once the start addresses have moved. `confirmed`: a new recipient, or "".
+
+    An origin that the source has left gets the credentials no more.
+    """
+    if (login := Login.objects.filter(source=source).first()) is None:
+        return
+    starts = set(map(origin_of, source.start_addresses.values_list("address", flat=True)))
+    old, new = move.old.origin, move.new.origin
+    origins, others = set(login.origins), list(login.other_origins)
+    if move.changes_origin and old not in starts:
+        origins.discard(old)
+        others = [one for one in others if one != old or move.old.path]
+    if confirmed and new in starts:
+        origins.add(new)
+    elif confirmed:
+        others.append(new)
+    login.origins, login.other_origins = sorted(origins), others
+    login.login_page = move.of(login.login_page)
+    login.save()
 
 
 def _with_stored(table: Values, stored: Values) -> dict[str, str]:

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Case, Q, Value, When
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from jobs.models.crawl import Outcome
@@ -12,6 +13,8 @@ from jobs.policy.content.structure import Section, sections
 from jobs.policy.judging.not_found import echo_key
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import Distances, HopLimits
+
+LASTING_KEY = Coalesce("pinned_key", "key")
 
 
 class State(models.TextChoices):
@@ -36,6 +39,10 @@ class Document(models.Model):
         "Host", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
     )
     key = models.BigIntegerField(help_text="A hash of the address’s identity.")
+    # Once its source has moved, what its id in the outputs is made from: see `lasting_key`.
+    pinned_key = models.BigIntegerField(null=True, editable=False)
+    # Its key before its source's latest move, if that took it along: see `engine.moving`.
+    former_key = models.BigIntegerField(null=True, editable=False)
 
     # Scope. `in_scope`: the verdict admits the address, and it is within the hop limits.
     in_scope = models.BooleanField(db_default=False)
@@ -199,6 +206,9 @@ class Document(models.Model):
                 condition=Q(milliseconds__isnull=False),
                 name="slowest",
             ),
+            models.Index(
+                fields=["job", "former_key"], condition=Q(former_key__isnull=False), name="moved"
+            ),
             models.Index(fields=["job", "key"], condition=Q(rule_id=REFUSED), name="refused"),
             models.Index(
                 fields=["job", "family", "is_trap", "id"],
@@ -225,6 +235,11 @@ class Document(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("document", args=[self.pk])
+
+    @property
+    def lasting_key(self) -> int:
+        """The key that outputs know it by. A move leaves it as it is. In SQL, `LASTING_KEY`."""
+        return self.key if self.pinned_key is None else self.pinned_key
 
     @property
     def distances(self) -> Distances | None:

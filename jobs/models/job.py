@@ -144,6 +144,9 @@ class Job(models.Model):
     # Removals have left it with no indexed document.
     was_emptied = models.BooleanField(default=False, editable=False)
 
+    # For each move, oldest first: the old prefix, the new one, and the id of the crawl before it.
+    moves = models.JSONField(default=list, db_default=[], editable=False)
+
     known = models.BigIntegerField("known addresses", default=0)
     indexed = models.BigIntegerField("indexed documents", default=0)
     census = models.JSONField(default=dict, editable=False)
@@ -208,6 +211,7 @@ class Job(models.Model):
 
 
 class ChoreKind(models.IntegerChoices):
+    MOVE = 0, "Moving to its new address"
     DELETE = 1, "Deleting its documents"
     DROP_LINKS = 2, "Deleting its stored links"
     SEED = 3, "Adding the start addresses"

@@ -74,7 +74,7 @@ class Item:
 
 
 def output_key(source: UUID, document_key: int) -> str:
-    """A document's id in every output."""
+    """A document's id in every output, given its `lasting_key`."""
     return sha256(f"{source} {document_key}".encode()).hexdigest()[:32]
 
 

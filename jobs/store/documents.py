@@ -14,6 +14,7 @@ from django.db.models.lookups import Exact
 from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersion
 from jobs.models.document import State
 from jobs.policy.access.rules import REFUSED, UNREAD
+from jobs.policy.addresses.identity import digest
 from jobs.policy.content.results import Answer, ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, keyset, link_texts, links, previous_texts, scans
@@ -130,9 +131,15 @@ def by_key(job_id: int, keys: Collection[int]) -> dict[int, KnownAddress]:
     return {row[0]: KnownAddress._make(row[1:]) for row in rows}
 
 
-def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[int, KnownAddress]:
-    """Inserts new documents. They are due, but out of scope until hop counting reaches them."""
-    hosts = _host_ids({document.slot for document in documents})
+def add(
+    job_id: int, documents: Collection[NewDocument], now: datetime, moves: int = 0
+) -> dict[int, KnownAddress]:
+    """Inserts new documents. They are due, but out of scope until hop counting reaches them.
+
+    `moves` counts the job's. A moved document keeps the id in the outputs that its old address
+    gave it, so a new document at that address needs another.
+    """
+    hosts = host_ids({document.slot for document in documents})
     bulk.insert(
         Document,
         [
@@ -146,16 +153,20 @@ def add(job_id: int, documents: Collection[NewDocument], now: datetime) -> dict[
             "skipped_type",
             "redirects_in_a_row",
             "due_at",
+            "pinned_key",
         ],
         [
-            (job_id, hosts[slot], key, address, action.value, why, is_trap, skipped, in_a_row, now)
+            (
+                *(job_id, hosts[slot], key, address, action.value, why, is_trap, skipped),
+                *(in_a_row, now, digest(f"{moves} {key}") if moves else None),
+            )
             for key, address, (action, why, _, is_trap, skipped), slot, in_a_row in documents
         ],
     )
     return by_key(job_id, [document.key for document in documents])
 
 
-def _host_ids(origins: Collection[str]) -> dict[str, int]:
+def host_ids(origins: Collection[str]) -> dict[str, int]:
     def known() -> dict[str, int]:
         return dict(Host.objects.filter(origin__in=origins).values_list("origin", "id"))
 

@@ -14,6 +14,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
 from jobs.models import Document, DocumentText, IncomingTexts, LinkTextCount, OutgoingTexts
+from jobs.models.document import LASTING_KEY
 from jobs.policy.access.rules import UNREAD
 from jobs.policy.content.results import Answer
 from jobs.policy.pages.link_texts import added_words, commonest
@@ -162,7 +163,7 @@ def pass_on(job_id: int, heirs: Mapping[int, int | None]) -> set[int]:
 
 
 class Settled(NamedTuple):
-    """The keys of the documents that are now found by other words, and by fewer of the old ones."""
+    """The lasting keys of the documents now found by other words, and by fewer of the old ones."""
 
     reworded: list[int]
     narrowed: list[int]
@@ -170,7 +171,8 @@ class Settled(NamedTuple):
 
 def settle(job_id: int, document_ids: Collection[int]) -> Settled:
     indexed = Document.objects.filter(id__among=document_ids, indexed=True)
-    keys = {pk: key for pk, key, job in indexed.values_list("id", "key", "job") if job == job_id}
+    rows = indexed.values_list("id", LASTING_KEY, "job")
+    keys = {pk: key for pk, key, job in rows if job == job_id}
     changes = refresh(job_id, keys)
     titles = DocumentText.objects.filter(document__among=changes).values_list("pk", "title")
     settled = Settled([], [])

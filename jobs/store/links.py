@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
@@ -13,6 +13,11 @@ from jobs.policy.scope.hops import LinkKind
 from jobs.store import bulk
 
 _OVER = (Answer.GONE, Answer.EXPIRED, Answer.GIVEN_UP)
+COLUMNS = ("parent", "child", "kind", "changes_server")
+_REVIVE = (
+    "(parent_id, child_id, kind, changes_server) DO UPDATE SET lost_at = NULL "
+    "WHERE excluded.lost_at IS NULL"
+)
 
 Edge = tuple[int, int, bool]
 """A link as its page holds it: the target's id, the kind, and whether it changes server."""
@@ -63,6 +68,11 @@ def replace(
             fans[parent, kind, changes_server].append(child)
     rows = [(*fan, sorted(children)) for fan, children in fans.items()]
     bulk.insert_fanned(Link, ["parent", "kind", "changes_server", "child"], rows)
+
+
+def add(lost_at: Mapping[tuple[Any, ...], datetime | None]) -> None:
+    """Stores links, given by their `COLUMNS`. One that is there stays lost only if both are."""
+    bulk.insert(Link, [*COLUMNS, "lost_at"], [(*link, at) for link, at in lost_at.items()], _REVIVE)
 
 
 def restore(parent_ids: Collection[int]) -> None:

@@ -73,7 +73,7 @@ def register(
     if new := [
         NewDocument(k, a, scope.judge(a), slot_of(a), addresses[a]) for k, a in unknown[:room]
     ]:
-        known |= documents.add(job.pk, new, work.now)
+        known |= documents.add(job.pk, new, work.now, len(job.moves))
         job.known += len(new)
     if met:
         met.new |= {known[document.key].id: document.verdict for document in new}

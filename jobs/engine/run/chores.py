@@ -14,10 +14,12 @@ from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import copies, freshness, hop_counts, removals
 from jobs.engine.documents.link_discovery import register
 from jobs.engine.lifecycle import check_now, control, sweep_timing
+from jobs.engine.moving import chore as moving
 from jobs.engine.run import catch_up, settling, sweep
 from jobs.engine.traps import cutting, merging
 from jobs.models import Chore, Crawl, Document, LinkTextCount, LogEntry, Removal, StartAddress
 from jobs.models.crawl import CrawlKind
+from jobs.models.document import LASTING_KEY
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
@@ -68,7 +70,7 @@ def _rows(ids: list[int]) -> QuerySet[Document]:
 
 def _delete(work: UnitOfWork, chore: Chore) -> bool:
     if ids := _next_ids(work, chore, _all(work))[0]:
-        indexed = _rows(ids).filter(indexed=True).values_list("key", flat=True)
+        indexed = _rows(ids).filter(indexed=True).values_list(LASTING_KEY, flat=True)
         deliveries.withdraw([work.output_key(key) for key in indexed])
         documents.erase(ids)
         return True
@@ -136,7 +138,7 @@ def _rescope(work: UnitOfWork, chore: Chore) -> bool:
 def _outputs(work: UnitOfWork, chore: Chore) -> bool:
     """Sends the stored texts to some outputs, and withdraws the documents from others."""
     ids, more = _next_ids(work, chore, _all(work).filter(indexed=True))
-    keyed = {work.output_key(key): pk for pk, key in _rows(ids).values_list("id", "key")}
+    keyed = {work.output_key(key): pk for pk, key in _rows(ids).values_list("id", LASTING_KEY)}
     send, withdraw = chore.details["send"], chore.details["withdraw"]
     audience = work.profile.audience
     deliveries.put([output for output in work.outputs if output.pk in send], keyed, audience)
@@ -266,6 +268,7 @@ def _begin_again(work: UnitOfWork, chore: Chore) -> bool:
 
 
 _CHORES: dict[ChoreKind, Callable[[UnitOfWork, Chore], bool]] = {
+    ChoreKind.MOVE: moving.step,
     ChoreKind.DELETE: _delete,
     ChoreKind.DROP_LINKS: _drop_links,
     ChoreKind.SEED: _seed,

@@ -13,13 +13,9 @@ from jobs.models import Document, Link
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import bulk, crawl_log, documents, frontier, graph, link_texts, links
+from jobs.store import crawl_log, documents, frontier, graph, link_texts, links
 
 _LIVE_LAST = F("lost_at").asc(nulls_last=True)
-_REVIVE = (
-    "(parent_id, child_id, kind, changes_server) DO UPDATE SET lost_at = NULL "
-    "WHERE excluded.lost_at IS NULL"
-)
 
 
 def follow_identity(work: UnitOfWork, chunk: Sequence[Document]) -> list[Document]:
@@ -52,12 +48,12 @@ def _is_learnt(work: UnitOfWork, address: str) -> bool:
 
 
 def _rekey(work: UnitOfWork, document: Document, key: int) -> None:
-    """Outputs know a document by its key, so they lose it under the old one."""
-    was_indexed, was_held = document.indexed, document.held
-    if was_indexed:
+    """Outputs know a document by its key, so they lose it under the old one, unless pinned."""
+    changes_id, was_held = document.indexed and document.pinned_key is None, document.held
+    if changes_id:
         work.unindex(document)
     document.key = key
-    if was_indexed:
+    if changes_id:
         work.index(document)
         document.held = was_held
 
@@ -77,8 +73,6 @@ def _repoint(work: UnitOfWork, keys: Mapping[int, int], outdated: Sequence[Docum
 
 
 def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
-    """Hands the links into each document over to its holder, and deletes the document."""
-    job_id, holder_ids = work.job.pk, {gone.pk: holder.pk for gone, holder in merged.items()}
     for gone, holder in merged.items():
         if gone.indexed:
             work.count(gone, Outcome.REMOVED, f"It is one document with {holder.address}")
@@ -88,15 +82,20 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
         if gone.answer == Answer.PAGE and holder.answer != Answer.PAGE:
             transitions.distrust(holder)
             holder.due_at, holder.tries = work.now, 0
-            frontier.wake_queues(job_id, [holder.host_id], work.now)
+            frontier.wake_queues(work.job.pk, [holder.host_id], work.now)
         if gone.family is None and holder.family is not None:
             holder.family = None
+    hand_over(work, merged)
+
+
+def hand_over(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
+    """Hands the links into each document over to its holder, and deletes the document."""
+    job_id, holder_ids = work.job.pk, {gone.pk: holder.pk for gone, holder in merged.items()}
     inward = Link.objects.filter(child__among=holder_ids)
-    columns = ["parent", "child", "kind", "changes_server"]
     moved = {
         (parent, holder_ids[child], *rest): lost_at
         for lost_at, parent, child, *rest in inward.order_by(_LIVE_LAST).values_list(
-            "lost_at", *columns
+            "lost_at", *links.COLUMNS
         )
         if parent not in holder_ids and parent != holder_ids[child]
     }
@@ -104,8 +103,7 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
     unsupported = links.cut(
         [*inward.values_list("id", flat=True), *outward.values_list("id", flat=True)]
     )
-    rows = [(*link, lost_at) for link, lost_at in moved.items()]
-    bulk.insert(Link, [*columns, "lost_at"], rows, on_conflict=_REVIVE)
+    links.add(moved)
     crawl_log.keep_withheld(job_id, list(merged))
     link_texts.pass_on(job_id, holder_ids)
     documents.erase(holder_ids)

@@ -1,0 +1,1 @@
+"""“This site has moved”: taking all that a job knows from one prefix to another."""
