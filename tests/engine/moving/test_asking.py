@@ -115,7 +115,8 @@ def test_an_editor_sends_no_stored_secret_elsewhere(guarded, client):
     team.members.create(user=user, role="editor")
     team.sources.add(guarded.source)
     client.force_login(user, "jobs.views.access.RoleBackend")
-    token = {"Authorization": f"Bearer {accounts.issue(Token(user=user, read_only=False), timezone.now())}"}
+    secret = accounts.issue(Token(user=user, read_only=False), timezone.now())
+    token = {"Authorization": f"Bearer {secret}"}
     path = f"/sources/{guarded.source.pk}/move"
     given = {"old": guarded.site.origin, "new": guarded.there.origin, "send_credentials": True}
 
