@@ -28,6 +28,7 @@ from jobs.views import (
     last_change,
     login,
     metrics,
+    move,
     output,
     output_decision,
     output_edit,
@@ -194,6 +195,7 @@ urlpatterns = [
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
     ),
+    *_screens(TEAM_EDITOR, TEAM_EDITOR, ("source_move", _S + "move/", move.move_page)),
     path("search/", public_page(search.search_page), name="search"),
     path(
         "search/suggestions/",

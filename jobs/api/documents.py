@@ -117,7 +117,7 @@ def _fields(request: HttpRequest, found: list[Document], job: Job) -> list[dict[
     return [
         vars(document)
         | {"source": source.pk, "reason": reasons[document.pk]}
-        | {"key": output_key(source.uuid, document.key), "checked_at": checked[document.pk]}
+        | {"key": output_key(source.uuid, document.lasting_key), "checked_at": checked[document.pk]}
         for document in found
     ]
 

@@ -14,6 +14,7 @@ from ninja.errors import HttpError, ValidationError
 from jobs.api import (
     documents,
     jobs,
+    moves,
     outputs,
     overview,
     politeness,
@@ -41,6 +42,7 @@ api = NinjaAPI(
 )
 for module in (
     sources,
+    moves,
     traps,
     jobs,
     politeness,

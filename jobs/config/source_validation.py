@@ -9,7 +9,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from jobs.config import audiences, connector_settings, kind_settings, properties, start_addresses
+from jobs.config import (
+    audiences,
+    connector_settings,
+    kind_settings,
+    properties,
+    stale_addresses,
+    start_addresses,
+)
 from jobs.config.connector_settings import CleanSettings
 from jobs.config.values import Given, Invalid, Problem, Problems, Values, invalid
 from jobs.connectors import UninstalledConnector, kind_named, kinds
@@ -41,11 +48,13 @@ class CleanSource:
     properties: list[PropertyMapping] | None
 
 
-def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> CleanSource:
+def validate(
+    source: ContentSource, given: Given, is_trusted: bool = False, is_a_move: bool = False
+) -> CleanSource:
     """Holds `given` against the stored source, or against the defaults if it is new.
 
     A key that is left out stays as it is. Nothing is changed. Raises Invalid.
-    `is_trusted`: the values come from someone with a shell.
+    `is_trusted`: the values come from someone with a shell. `is_a_move`: the documents follow them.
     """
     stored = ContentSource.objects.get(pk=source.pk) if source.pk else ContentSource()
     saved = [start.address for start in stored.start_addresses.all()] if stored.pk else []
@@ -60,6 +69,8 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
             known = set(saved)
             starts = start_addresses.read(given.get("start_addresses", saved), known, is_trusted)
             kind = start_addresses.kind_of(starts, known, stored.kind)
+            if not is_a_move:
+                stale_addresses.check_addresses(stored, known, starts)
     columns = _identity(stored, given, kind, problems) | _columns(stored, given, kind, problems)
     if not problems:
         columns |= _check_together(stored, kind, columns, problems)
@@ -77,6 +88,8 @@ def validate(source: ContentSource, given: Given, is_trusted: bool = False) -> C
     if "rules" in given:
         with problems.under("rules"):
             rules = _rules(stored, given["rules"], starts if kind else [])
+            if not is_a_move:
+                stale_addresses.check_rules(stored, rules)
     if "properties" in given:
         with problems.under("properties"):
             mappings = properties.clean(stored, given["properties"])

@@ -220,7 +220,9 @@ class Trimming(Visibility):
 
     def _refused_keys(self, job_id: int) -> frozenset[int]:
         if job_id not in self._refused_by_job:
-            self._refused_by_job[job_id] = frozenset(refused(job_id).values_list("key", flat=True))
+            # A stored sentence may name a document by the address that it had before a move.
+            rows = refused(job_id).values_list("key", "former_key", "pinned_key")
+            self._refused_by_job[job_id] = frozenset(key for row in rows for key in row if key)
         return self._refused_by_job[job_id]
 
 

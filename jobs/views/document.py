@@ -40,7 +40,7 @@ def document_page(request: HttpRequest, document_id: int) -> HttpResponse:
         return _check_now(request, document)
     visible = visible_to(request)
     content = DocumentText.objects.filter(document=document).first()
-    key = output_key(job.source.uuid, document.key)
+    key = output_key(job.source.uuid, document.lasting_key)
     opened = guarded.display_address(job.source.connector, document.address)
     opened = (content and content.url) or opened
     context = {

@@ -15,6 +15,7 @@ from jobs.engine.delivery import withheld
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.engine.judging import failure_groups
 from jobs.engine.manage import quotas, traps
+from jobs.engine.moving import offer
 from jobs.engine.ocr import availability
 from jobs.models import Assignment, Directory, Host, Job
 from jobs.policy.access.audience import Audience
@@ -81,6 +82,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
         "curve": curve_of(job),
         "over_time": over_time(job),
         "has_sample": job.source.is_sample and running_address(settings.HOME),
+        "moving": offer.state_of(job, visible),
         **_removals(visible, job),
         **_rendering(visible, job, now),
     }

@@ -88,6 +88,8 @@ def test_each_example_is_taken(crawled, settings, tmp_path, request):
     assert (len(documented) > 40, len(told) >= 3) == (True, True)
     for method, path, query, body in documented + told:
         with transaction.atomic():
+            if path.endswith("/move"):  # a dry run, which sends no request
+                crawler.source.start_addresses.update(address="https://intranet.example.com/")
             answer = client.generic(
                 method.upper(), path, body, "application/json", query_params=query
             )

@@ -99,6 +99,11 @@ def resting_page():
     return resting().source.get_absolute_url()
 
 
+def previewing_a_move():
+    start = resting().source.start_addresses.get().address
+    return f"{resting_page()}move/?old={start}&new={start}0"
+
+
 def files():
     return models.Output.objects.get(name="files")
 
@@ -269,6 +274,8 @@ ACTIONS = [
          outcome=lambda: job().source.rules.count() == 2),
     Form("forget_version", "", "Delete the earlier version", prepare=a_changed_document,
          outcome=did("Delete the earlier version")),
+    Form("source_move", "", "Move the source", prepare=previewing_a_move,
+         outcome=lambda: len(resting().moves) == 1),
     Form("all_jobs", "/sources/all/full/", "Start full crawl (2)", outcome=has_one_crawl),
     Form("source_index", f"{SOURCE}index/reindex/", "Reindex", outcome=did("Reindex")),
     Form("source_index", f"{SOURCE}index/resend/", "Resend", outcome=did("Resend")),

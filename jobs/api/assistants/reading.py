@@ -91,7 +91,7 @@ def _opened(visible: Trimming, asked: ReadArguments) -> tuple[Document, SearchEn
     # With its text in one statement, so that the text is the one that the rule belongs to.
     found = found.exclude(job__state=JobState.DELETING).select_related("job__source", "content")
     for document in found.filter(content__isnull=False).order_by("id"):
-        key = output_key(document.job.source.uuid, document.key)
+        key = output_key(document.job.source.uuid, document.lasting_key)
         if entry := SearchEntry.objects.filter(key=key).only("address").first():
             return document, entry, document.content
     raise ToolRefusal("There is no such document among those that you may open. Search for it.")

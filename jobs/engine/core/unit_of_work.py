@@ -159,7 +159,7 @@ class UnitOfWork:
         """Queues the document's stored text for every output, as a new document or version."""
         self.job.indexed += not document.indexed
         document.indexed = True
-        self._sent[self.output_key(document.key)] = document.pk
+        self._sent[self.output_key(document.lasting_key)] = document.pk
         self._linking[document.pk] = document
 
     def restrict(self, document: Document, rule: AccessRule | int) -> None:
@@ -175,7 +175,7 @@ class UnitOfWork:
             self._rules[rule_id] = rule
         if document.indexed:
             self.index(document)
-            self._restricted.add(self.output_key(document.key))
+            self._restricted.add(self.output_key(document.lasting_key))
 
     def withhold(self, ids: Collection[int]) -> None:
         """Cancels the deliveries that `index` has queued for these ids since the last flush."""
@@ -186,7 +186,7 @@ class UnitOfWork:
     def unindex(self, document: Document) -> None:
         self.job.indexed -= document.indexed
         document.indexed = document.held = False
-        self._withdrawn.add(self.output_key(document.key))
+        self._withdrawn.add(self.output_key(document.lasting_key))
         self._linking[document.pk] = document
 
     @property

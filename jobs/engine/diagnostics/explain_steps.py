@@ -298,7 +298,7 @@ class StepFinder:
         if not (outputs := list(job.outputs.all())):
             told = "The job has no output, so its text is only stored."
             yield ExplainStep("Outputs", REFUSED, told, self._setting("outputs"))
-        key = output_key(job.source.uuid, document.key)
+        key = output_key(job.source.uuid, document.lasting_key)
         deliveries = {d.output_id: d for d in Delivery.objects.filter(output__in=outputs, key=key)}
         is_public = self.profile.audience.access_key(document.rule_id) == EVERYONE_KEY
         for output in outputs:

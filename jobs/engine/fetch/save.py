@@ -22,6 +22,7 @@ from jobs.engine.documents.link_discovery import Outlinks, relink
 from jobs.engine.judging import not_found_pages
 from jobs.engine.judging.batch_judging import BatchJudge
 from jobs.engine.lifecycle import control, sweep_timing
+from jobs.engine.moving import moves, old_links
 from jobs.engine.ocr import intake
 from jobs.engine.traps.watch import TrapWatch
 from jobs.models import Document
@@ -66,6 +67,9 @@ def save_results(
     fetched. A document that has got another spelling since then stays due.
     """
     assert work.crawl
+    if moves.under_way(work.job):  # the documents stay due
+        return
+    results, sitemaps = old_links.redirected(work, results, sitemaps)
     sweep_timing.after_saving(work)
     if not work.crawl.samples:
         work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)

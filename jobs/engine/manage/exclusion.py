@@ -9,6 +9,7 @@ from django.db.models import F
 
 from jobs.engine.documents import removals
 from jobs.engine.manage import sources
+from jobs.engine.moving import moves
 from jobs.models import ContentSource, CrawlRule, Document
 from jobs.models.job import ChoreKind
 from jobs.models.removal import RemovalKind
@@ -32,6 +33,7 @@ def pattern_for(address: str, identity: Identity) -> str:
 def exclude(source: ContentSource, ids: Sequence[int], now: datetime) -> None:
     """Unindexes the documents, and puts an exclude rule for each first. Raises NotNow."""
     with sources.editing(source, now) as work:
+        moves.check_at_rest(work.job)  # a rule for an old address would soon match nothing
         chosen = work.load(Document.objects.filter(job=work.job, id__among=ids).order_by("id"))
         present = set(source.rules.filter(action=Action.EXCLUDE).values_list("pattern", flat=True))
         patterns = dict.fromkeys(pattern_for(d.address, source.identity) for d in chosen)

@@ -123,7 +123,7 @@ def _as_shown(
     promotion = Promotion(result.title, result.address, result.description)
     indexed = [(job, document) for job, _, document in places if document and document.indexed]
     if opened := [(job, document) for job, document in indexed if _sees(visible, document)]:
-        keys = [output_key(job.source.uuid, document.key) for job, document in opened]
+        keys = [output_key(job.source.uuid, document.lasting_key) for job, document in opened]
         ids = {document.pk for _, document in opened} | _equal_files(keys)
         return promotion._replace(document_id=opened[0][1].pk, stands_for=frozenset(ids))
     if indexed:
