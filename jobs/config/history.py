@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from jobs.config import (
     alert_channels,
     differences,
+    earlier_settings,
     host_rules,
     outputs,
     search,
@@ -33,6 +34,7 @@ from jobs.models import (
     Assignment,
     ContentSource,
     Directory,
+    EarlierSettings,
     HistoryEntry,
     HostRule,
     Invitation,
@@ -136,8 +138,15 @@ def _describe(subject: Any) -> Values | None:
 
 @dataclass
 class Record:
-    """Filled in when the block ends."""
+    """Filled in when the block ends, but for `before`, which is known when it begins.
 
+    `before` and `after` are the subject's described values, or None if it does not exist. The
+    block may set `action`, which the entry then has in place of “Changed”.
+    """
+
+    before: Values | None = field(default=None, repr=False)
+    after: Values | None = field(default=None, repr=False)
+    action: str = ""
     edit: EditKind | None = None
     differences: list[ChangedValue] = field(default_factory=list)
 
@@ -147,14 +156,21 @@ def recording(actor: Actor, subject: Subject) -> Iterator[Record]:
     """Around an edit, an adding or a deleting. Quotas and host rules are each one list."""
     with transaction.atomic():
         _lock(subject)
-        pk, before, record = getattr(subject, "pk", None), _describe(subject), Record()
-        yield record
-        after = _describe(subject)
+        pk, before = getattr(subject, "pk", None), _describe(subject)
+        yield (record := Record(before))
+        record.after = after = _describe(subject)
         record.differences = list(differences.between(before or {}, after or {}))
         if record.differences:
             of_existing = EditKind.DELETED if after is None else EditKind.CHANGED
-            record.edit = EditKind.ADDED if before is None else of_existing
-            note(actor, subject, record.edit, record.differences, pk)
+            record.edit = edit = EditKind.ADDED if before is None else of_existing
+            entry = _note(
+                actor, subject, record.action or edit.label, record.differences, edit.value, pk
+            )
+            if isinstance(subject, ContentSource) and before and after:
+                earlier_settings.store(entry, before, after)
+            elif isinstance(subject, ContentSource) and before:
+                earlier = of(ContentSource(pk=pk))
+                EarlierSettings.objects.filter(entry__in=earlier).delete()
         elif isinstance(subject, ContentSource):
             removals.sign(subject.pk, actor.who, actor.through, [])
 
@@ -173,20 +189,29 @@ def _lock(subject: Subject) -> None:
 
 
 def note(
+    actor: Actor, subject: Any, action: str | EditKind, found: Collection[ChangedValue] = ()
+) -> None:
+    edit, label = (action.value, action.label) if isinstance(action, EditKind) else ("", action)
+    _note(actor, subject, label, found, edit)
+
+
+def _note(
     actor: Actor,
     subject: Any,
-    action: str | EditKind,
-    found: Collection[ChangedValue] = (),
+    action: str,
+    found: Collection[ChangedValue],
+    edit: str,
     pk: Any = None,
-) -> None:
+) -> HistoryEntry:
     is_list = isinstance(subject, type)
     name = _LISTS[subject][0] if is_list else str(subject)
     kept = list(found)[:_MOST_DIFFERENCES]
     if more := len(found) - len(kept):
         kept.append(ChangedValue(f"and {more:,} more", "", ""))
-    _write(actor, kind_of(subject), None if is_list else subject.pk or pk, name, action, kept)
     if isinstance(subject, ContentSource):
         removals.sign(subject.pk, actor.who, actor.through, kept)
+    subject_id = None if is_list else subject.pk or pk
+    return _write(actor, kind_of(subject), subject_id, name, action, kept, edit)
 
 
 def _write(
@@ -194,11 +219,11 @@ def _write(
     kind: str,
     pk: int | None,
     name: str,
-    action: str | EditKind,
+    action: str,
     found: list[ChangedValue],
-) -> None:
-    edit, action = (action.value, action.label) if isinstance(action, EditKind) else ("", action)
-    HistoryEntry.objects.create(
+    edit: str = "",
+) -> HistoryEntry:
+    entry = HistoryEntry.objects.create(
         at=db_clock.now(),
         **actor._asdict(),
         kind=kind,
@@ -210,6 +235,7 @@ def _write(
     )
     told = f"{action}: {name}, by {actor.who} ({actor.through})"
     log_events.tell("history", told, logging.INFO, subject=name, action=action, **actor._asdict())
+    return entry
 
 
 def note_command(command: str, action: str) -> None:

@@ -28,3 +28,18 @@ class HistoryEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action}: {self.subject}"
+
+
+class EarlierSettings(models.Model):
+    """What a change of a source replaced, for an undo. See `config.earlier_settings`."""
+
+    entry = models.OneToOneField(
+        HistoryEntry, models.CASCADE, primary_key=True, related_name="earlier"
+    )
+    packed = models.BinaryField()
+
+    class Meta:
+        verbose_name_plural = "earlier settings"
+
+    def __str__(self) -> str:
+        return f"The settings before {self.entry}"

@@ -11,7 +11,7 @@ from jobs.engine.core import workers
 from jobs.models import ContentSource, HistoryEntry, Retention
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
-from jobs.views import csv_export
+from jobs.views import csv_export, undo
 from jobs.views.access import role_of, visible_to
 from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404, page_of, render_live, text_parameter
@@ -50,6 +50,7 @@ def history_page(request: HttpRequest, source_id: int | None = None) -> HttpResp
     context = {
         "page": page,
         "rows": [(entry, history.shown_to(role, visible, entry)) for entry in page.rows],
+        **undo.offered_among(request, page.rows),
         "q": q,
         "job": job,
         "tab": "history",
