@@ -80,17 +80,54 @@
       return sourceForm.querySelector("[data-rule=add]");
     },
   };
-  sourceForm.addEventListener("click", ({ target, detail: clicks }) => {
-    if (!target.dataset.rule || clicks > 1) return;
-    const focus = moves[target.dataset.rule](target.closest("li")) ?? target;
+  function renumber() {
     [...rules.children].forEach((row, index) => {
       for (const field of row.querySelectorAll("[name]")) {
         field.name = field.name.replace(/^rules-[^-]+/, `rules-${index}`);
         field.id = `id_${field.name}`;
       }
     });
+  }
+  sourceForm.addEventListener("click", ({ target, detail: clicks }) => {
+    if (!target.dataset.rule || clicks > 1) return;
+    const focus = moves[target.dataset.rule](target.closest("li")) ?? target;
+    renumber();
     focus.focus();
   });
+
+  // A known application's rules and selectors are added to what is typed, and replace none of it.
+  const patternOf = (row) => row.querySelector("input[type=text]").value.trim();
+  const partsOf = (selector) => selector.split(",").map((part) => part.trim()).filter(Boolean);
+  function take({ rules: offered, before, settings }) {
+    for (const row of [...rules.children]) if (!patternOf(row)) row.remove();
+    const next = [...rules.children].find((row) => patternOf(row) === before) ?? null;
+    for (const [action, pattern] of offered) {
+      if ([...rules.children].some((row) => patternOf(row) === pattern)) continue;
+      moves.add().value = pattern;
+      rules.lastElementChild.querySelector("select").value = action;
+      rules.insertBefore(rules.lastElementChild, next);
+    }
+    renumber();
+    for (const [name, value] of Object.entries(settings)) {
+      const field = sourceForm.elements[name];
+      if (name === "ignore_selector") {
+        const more = partsOf(value).filter((part) => !partsOf(field.value).includes(part));
+        field.value = [field.value.trim(), ...more].filter(Boolean).join(", ");
+      } else if (field.type === "checkbox") field.checked = value;
+      else field.value ||= value;
+      field.closest("details").open = true;
+    }
+    document.getElementById("field-rules").open = true;
+    sourceForm.dispatchEvent(new Event("change"));
+  }
+  sourceForm.addEventListener("click", ({ target }) => {
+    if (!target.dataset.offer) return;
+    take(JSON.parse(target.dataset.offer));
+    const told = target.closest("[data-application]").querySelector("[role=status]");
+    told.hidden = false;
+    told.focus();
+  });
+
   document.getElementById("trial")?.scrollIntoView();
   sourceForm.querySelector("[aria-invalid]")?.focus();
   if ("suggest" in sourceForm.dataset) {

@@ -5,6 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from jobs.extract import crawled
+from jobs.extract.applications import recognise
 from jobs.extract.html_text import write_html
 from jobs.extract.pages.appearance import write_out_appearance
 from jobs.extract.pages.link_texts import link_texts
@@ -65,6 +66,8 @@ def extract_html(
 
     found = crawled.of_html(tree, words, meta, reading.property_selectors)
     page = Page(noindex="noindex" in tags, crawled=crawled.gathered(found))
+    if reading.recognises and reading.follows_links:
+        page.sighting = recognise(tree, address, base)
     page.is_closed = _CLOSING_TAG.search(markup[-_ENDING:]) is not None
     page.is_damaged = not page.is_closed and _HALF_A_TAG.search(markup[-_ENDING:]) is not None
     page.scripts = scripts_of(tree, words, encoding)

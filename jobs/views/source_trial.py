@@ -1,5 +1,6 @@
 """The trial of a source's form: a few documents as its values would give them, with none saved."""
 
+import json
 from typing import NamedTuple
 
 from django.db import transaction
@@ -12,9 +13,12 @@ from jobs.config.sources import store
 from jobs.engine.access import access_steps, audiences, name_holders
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.diagnostics.trial_fetch import FetchReport, trial
+from jobs.engine.manage.applications import Offers, new_offers
 from jobs.models import ContentSource, Job
 from jobs.policy.access.audience import Audience
 from jobs.policy.content.properties import Crawled
+from jobs.policy.profile import Profile
+from jobs.policy.scope.applications import Offer
 from jobs.store import db_clock
 from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, sees_what_is_read
 
@@ -32,11 +36,15 @@ class TrialDocument(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """`failures`: why a listing could not be read. `notes`: what else needs putting right."""
+    """`failures`: why a listing could not be read. `notes`: what else needs putting right.
+
+    `offers`: each with its usual offer and the one with its option, as source_form.js reads them.
+    """
 
     documents: list[TrialDocument]
     failures: list[str]
     notes: list[str]
+    offers: list[tuple[Offers, str, str]]
 
 
 def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Trial:
@@ -50,7 +58,8 @@ def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Tria
         return Trial([], [NOT_IN_THE_AUDIENCE], [])
     reports = trial(profile, clean.start_addresses)
     is_by_rule = profile.audience.kind == Audience.PERMISSIONS
-    found = Trial([], [], [report.problem for report in reports if report.problem])
+    problems = [report.problem for report in reports if report.problem]
+    found = Trial([], [], problems, _offers(reports, profile))
     for report in reports:
         if not (profile.traits.has_inventory and report.address.endswith("/")):
             readers = _rule_in_words(report) if is_by_rule else f"{audience}."
@@ -61,6 +70,21 @@ def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Tria
     if advice := name_holders.advice(rules):
         found.notes.append(advice)
     return found
+
+
+def _offers(reports: list[FetchReport], profile: Profile) -> list[tuple[Offers, str, str]]:
+    def for_the_script(offer: Offer | None) -> str:
+        if not offer:
+            return ""
+        later = profile.scope.rules[offer.position :]
+        before = later[0].pattern.text if later else None
+        return json.dumps({"rules": offer.rules, "before": before, "settings": offer.settings})
+
+    sightings = (r.page.sighting for r in reports if r.page and r.page.sighting)
+    return [
+        (offers, for_the_script(offers.usual), for_the_script(offers.with_option))
+        for offers in new_offers(sightings, profile)
+    ]
 
 
 def _rule_in_words(report: FetchReport) -> str:

@@ -10,6 +10,7 @@ from jobs.policy.content.listing import Listing
 from jobs.policy.content.properties import DEFAULT_MAPPINGS, Crawled, Properties, PropertyMapping
 from jobs.policy.content.scans import FoundScan
 from jobs.policy.rendering.shells import Scripts
+from jobs.policy.scope.applications import Sighting
 from jobs.policy.scope.file_types import FILE_TYPES
 
 # It rises when a release reads pages so differently that their texts change. That release's
@@ -82,6 +83,8 @@ class ExtractOptions:
     follows_links: bool = True
     # Scripts are looked at, and links to routes such as #/guide are kept.
     may_render: bool = False
+    # Pages are searched for the signs of known applications.
+    recognises: bool = False
 
 
 @dataclass
@@ -122,6 +125,7 @@ class Page:
     scripts: Scripts | None = None
     listing: Listing | None = None
     scans: tuple[FoundScan, ...] = ()
+    sighting: Sighting | None = None
 
     @property
     def content_key(self) -> int | None:

@@ -1,0 +1,67 @@
+"""Offering the rules and selectors of known applications, and adding them to a source."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from django.core.exceptions import ValidationError
+
+from jobs.extract.applications import known
+from jobs.models import ContentSource, CrawlRule
+from jobs.policy.addresses.patterns import LONGEST_PATTERN, MOST_RULES
+from jobs.policy.common.job_states import NotNow
+from jobs.policy.profile import Profile
+from jobs.policy.scope.applications import Application, Offer, Reading, Sighting, fitted, outermost
+
+
+class Offers(NamedTuple):
+    """For one installation. `with_option` is None if the application's option would add nothing."""
+
+    application: Application
+    sighting: Sighting
+    usual: Offer
+    with_option: Offer | None
+
+    @property
+    def are_new(self) -> bool:
+        """Whether there is something to add, and no rule shows that it has been added before."""
+        each = [self.usual, *filter(None, [self.with_option])]
+        return any(each) and not any(offer.is_taken for offer in each)
+
+
+def offers_for(sighting: Sighting, profile: Profile, most_starts: int | None = None) -> Offers:
+    starts = list(islice(profile.start_addresses, most_starts))
+    application, options = known()[sighting.key], profile.reading
+    reading = Reading(options.content_selector, options.ignore_selector, options.obey_tags)
+    usual, wider = (
+        fitted(application, sighting, profile.scope, starts, reading, with_option)
+        for with_option in (False, True)
+    )
+    adds_more = (wider.rules, wider.settings) != (usual.rules, usual.settings)
+    return Offers(application, sighting, usual, wider if adds_more else None)
+
+
+def new_offers(sightings: Iterable[Sighting], profile: Profile) -> list[Offers]:
+    found = outermost(one for one in sightings if profile.scope.names(one.address))
+    return [offers for sighting in found if (offers := offers_for(sighting, profile)).are_new]
+
+
+def accept(source_id: int, offer: Offer) -> None:
+    """For use inside `sources.editing`. Raises NotNow."""
+    source = ContentSource.objects.get(pk=source_id)
+    rules = list(source.rules.all())
+    if len(rules) + len(offer.rules) > MOST_RULES:
+        raise NotNow(f"A source may have {MOST_RULES:,} crawl rules, and these would be too many.")
+    if any(len(pattern) > LONGEST_PATTERN for _, pattern in offer.rules):
+        raise NotNow(f"A pattern may have {LONGEST_PATTERN:,} characters, and one would be longer.")
+    added = [CrawlRule(source=source, action=a.value, pattern=text) for a, text in offer.rules]
+    for position, rule in enumerate([*rules[: offer.position], *added, *rules[offer.position :]]):
+        rule.position = position
+    CrawlRule.objects.bulk_update(rules, ["position"])
+    CrawlRule.objects.bulk_create(added)
+    for key, value in offer.settings.items():
+        try:
+            ContentSource._meta.get_field(key).run_validators(value)  # type: ignore[union-attr]
+        except ValidationError as error:
+            raise NotNow(f"The source’s {key} cannot take it. {error.messages[0]}") from None
+    ContentSource.objects.filter(pk=source_id).update(**offer.settings)
