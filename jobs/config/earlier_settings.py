@@ -54,7 +54,7 @@ class PastSettings:
 def store(entry: HistoryEntry, before: Values, after: Values) -> None:
     old = masked({key: value for key, value in before.items() if after.get(key, ...) != value})
     secrets_after = secrets_in(after)
-    stored = {
+    stored: Values = {
         "values": old,
         "added": [key for key in after if key not in before],
         "lost_secrets": [k for k, one in secrets_in(before).items() if secrets_after.get(k) != one],
@@ -99,7 +99,7 @@ def before(entry: HistoryEntry, current: Values, is_alone: bool = False) -> Past
         raise NotNow(NOT_STORED)
     today = masked(current)
     past = PastSettings(today)
-    for packed in rows.order_by("-entry").values_list("packed", flat=True).iterator(100):
+    for packed in rows.order_by("-entry").values_list("packed", flat=True):
         after, stored = past.values, json.loads(zlib.decompress(packed))
         past = PastSettings(after) if is_alone else past
         past.values = _without_change(after, stored)

@@ -19,6 +19,13 @@ def of_job(job_id: int) -> QuerySet[RecognisedApplication]:
     return rows.annotate(is_current=Exists(page))
 
 
+def folder_titles(row: RecognisedApplication) -> QuerySet[Document, tuple[str, str]]:
+    """The address and the title of each indexed folder in the application's home."""
+    inside = Document.objects.filter(job=row.job_id, address__startswith=row.sighting.home)
+    folders = inside.filter(indexed=True, address__endswith="/", content__isnull=False)
+    return folders.values_list("address", "content__title")
+
+
 def note(job_id: int, sightings: Iterable[Sighting], scope: Scope) -> None:
     """Stores each installation once. Call it under the job's lock."""
     if not (found := outermost(one for one in sightings if scope.names(one.address))):

@@ -40,9 +40,8 @@ def recognised_in(request: HttpRequest, job: Job) -> list[RecognisedApplication]
 def offered_on(request: HttpRequest, job: Job) -> list[tuple[RecognisedApplication, Offers]]:
     """For the job's page."""
     rows = (row for row in recognised_in(request, job) if row.is_offered)
-    found = (
-        (row, applications.offers_for(row.sighting, profile_of(job), _MOST_STARTS)) for row in rows
-    )
+    offers_for = partial(applications.offers_for, most_starts=_MOST_STARTS)
+    found = ((row, offers_for(row.sighting, profile_of(job))) for row in rows)
     return [(row, offers) for row, offers in found if offers.are_new]
 
 
@@ -54,7 +53,7 @@ def offer_page(request: HttpRequest, source_id: int, application_id: int) -> Htt
     row = get_object_or_404(recognised.of_job(job.pk), pk=application_id)
     answered = RecognisedApplication.objects.filter(pk=row.pk, is_offered=True)
     edition = EditLock(request, job.source)
-    offers = applications.offers_for(row.sighting, profile_of(job))
+    offers = applications.offers_for(row.sighting, profile_of(job), recognised.folder_titles(row))
     if "dismiss" in request.POST:
         if answered.update(is_offered=False):
             note(request, job.source, f"Dismissed the rules for {offers.application.name}")

@@ -18,7 +18,7 @@ from jobs.models import ContentSource, Job
 from jobs.policy.access.audience import Audience
 from jobs.policy.content.properties import Crawled
 from jobs.policy.profile import Profile
-from jobs.policy.scope.applications import Offer
+from jobs.policy.scope.applications import RuleOffer
 from jobs.store import db_clock
 from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, sees_what_is_read
 
@@ -73,17 +73,17 @@ def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Tria
 
 
 def _offers(reports: list[FetchReport], profile: Profile) -> list[tuple[Offers, str, str]]:
-    def for_the_script(offer: Offer | None) -> str:
+    def for_the_script(offer: RuleOffer | None) -> str:
         if not offer:
             return ""
         later = profile.scope.rules[offer.position :]
         before = later[0].pattern.text if later else None
         return json.dumps({"rules": offer.rules, "before": before, "settings": offer.settings})
 
-    sightings = (r.page.sighting for r in reports if r.page and r.page.sighting)
+    pages = {report.address: report.page for report in reports if report.page}
     return [
         (offers, for_the_script(offers.usual), for_the_script(offers.with_option))
-        for offers in new_offers(sightings, profile)
+        for offers in new_offers(pages, profile)
     ]
 
 

@@ -8,13 +8,13 @@ from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.common.decoding import Decoded
 from jobs.policy.content.results import ExtractOptions
-from jobs.policy.scope.applications import Reading, fitted
+from jobs.policy.scope.applications import ReadingSettings, fitted
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule
 from jobs.policy.scope.misread_patterns import misreading
 from tests.imitations import cgit, confluence, dokuwiki, listing, mediawiki, page, wordpress
 
 SITE = "https://www.site.test"
-UNSET = Reading("", "", True)
+UNSET = ReadingSettings("", "", True)
 
 
 def sighting(answer, path, recognises=True):
@@ -199,7 +199,7 @@ def test_the_source_s_own_rules_and_selectors_stay_in_force():
     judge = judge_with_offer(wordpress(), "/blog/", own=own)
     verdicts = map(judge, ("/blog/tag/secret/", "/blog/tag/hr/", "/blog/wp-login.php"))
     assert list(verdicts) == [Action.EXCLUDE, Action.FOLLOW, Action.EXCLUDE]
-    typed = Reading("main", ".ad, .printfooter", True)
+    typed = ReadingSettings("main", ".ad, .printfooter", True)
     settings = offer_for(mediawiki("Main"), "/wiki/Main", reading=typed).settings
     assert settings == {
         "ignore_selector": ".ad, .printfooter, .mw-editsection, .mw-parser-output #toc"

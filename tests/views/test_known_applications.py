@@ -80,7 +80,9 @@ def test_each_installation_is_offered_once_while_it_belongs_to_the_source(crawle
         {
             "/": html("home", "/pub/a/", "/wiki/Main"),
             "/pub/a/": listing("Index of /pub/a/", "../"),
-            "/pub/": listing("Index of /pub/", "a/", "b/"),
+            "/pub/": listing("Index of /pub/", "a/", "b/", "manual/"),
+            "/pub/manual/": html("the manual", "setup/"),
+            "/pub/manual/setup/": html("setting up"),
             "/pub/b/": listing("Index of /pub/b/"),
             "/wiki/Main": mediawiki("Main"),
         }
@@ -92,7 +94,8 @@ def test_each_installation_is_offered_once_while_it_belongs_to_the_source(crawle
     (path,) = offers_on(visit, crawler)
     visit(path, confirmed=visit(path).value("#confirm"))
     crawler.crawl()
-    assert crawler.index() == {"/"}
+    assert crawler.index() == {"/", "/pub/manual/", "/pub/manual/setup/"}
+    assert crawler.source.rules.filter(action="include").count() == 1
 
 
 def test_only_a_turn_s_first_documents_are_examined(crawled, monkeypatch):

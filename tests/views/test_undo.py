@@ -30,6 +30,7 @@ from tests.outputs.places import save_output
 from tests.readers import STRANGER, found_by
 from tests.screen import Screen
 from tests.site import fan, html
+from tests.views.shop import QUERY, make_shop
 
 LISTS = st.lists(st.sampled_from("abcdefgh"), unique=True)
 ADA = {"method": "basic", "user": "ada", "secret": "first-secret"}
@@ -295,6 +296,18 @@ def test_a_share_s_password_is_not_sent_to_the_earlier_server(api, change, visit
 
     page = visit(change(source, password="three", connections=1))
     assert "The earlier password does not come back" in page.text("#left-out")
+
+
+def test_a_database_s_query_and_an_earlier_kind_come_back(source, change, undo, settings, tmp_path):
+    settings.FILE_ROOTS, of_the_site = [tmp_path], described(source)
+    to_the_site = change(source, start_addresses=[make_shop(tmp_path)], query=QUERY)
+    of_the_shop = described(source)
+    undo(change(source, query="SELECT id, title FROM products"))
+    assert (described(source), of_the_shop["kind"]) == (of_the_shop, "database")
+    undo(to_the_site)
+    assert described(source) | {"audience": ""} == of_the_site
+    undo(newest_undo(source))
+    assert described(source) == of_the_shop
 
 
 def test_a_change_without_stored_settings_says_so(source, change, visit):

@@ -1,6 +1,7 @@
 """Offering the rules and selectors of known applications, and adding them to a source."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,8 +11,16 @@ from jobs.extract.applications import known
 from jobs.models import ContentSource, CrawlRule
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, MOST_RULES
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.content.results import Page
 from jobs.policy.profile import Profile
-from jobs.policy.scope.applications import Application, Offer, Reading, Sighting, fitted, outermost
+from jobs.policy.scope.applications import (
+    Application,
+    ReadingSettings,
+    RuleOffer,
+    Sighting,
+    fitted,
+    outermost,
+)
 
 
 class Offers(NamedTuple):
@@ -19,8 +28,8 @@ class Offers(NamedTuple):
 
     application: Application
     sighting: Sighting
-    usual: Offer
-    with_option: Offer | None
+    usual: RuleOffer
+    with_option: RuleOffer | None
 
     @property
     def are_new(self) -> bool:
@@ -29,24 +38,31 @@ class Offers(NamedTuple):
         return any(each) and not any(offer.is_taken for offer in each)
 
 
-def offers_for(sighting: Sighting, profile: Profile, most_starts: int | None = None) -> Offers:
-    starts = list(islice(profile.start_addresses, most_starts))
+def offers_for(
+    sighting: Sighting,
+    profile: Profile,
+    titles: Iterable[tuple[str, str]] = (),
+    most_starts: int | None = None,
+) -> Offers:
+    """`titles` are those of `policy.scope.applications.fitted`."""
     application, options = known()[sighting.key], profile.reading
-    reading = Reading(options.content_selector, options.ignore_selector, options.obey_tags)
-    usual, wider = (
-        fitted(application, sighting, profile.scope, starts, reading, with_option)
-        for with_option in (False, True)
-    )
+    reading = ReadingSettings(options.content_selector, options.ignore_selector, options.obey_tags)
+    starts = list(islice(profile.start_addresses, most_starts))
+    fit = partial(fitted, application, sighting, profile.scope, starts, reading)
+    usual, wider = fit(), fit(with_option=True, titles=titles)
     adds_more = (wider.rules, wider.settings) != (usual.rules, usual.settings)
     return Offers(application, sighting, usual, wider if adds_more else None)
 
 
-def new_offers(sightings: Iterable[Sighting], profile: Profile) -> list[Offers]:
+def new_offers(pages: Mapping[str, Page], profile: Profile) -> list[Offers]:
+    """For a trial, which has read these pages, given by their addresses."""
+    sightings = (page.sighting for page in pages.values() if page.sighting)
+    titles = [(address, page.title) for address, page in pages.items()]
     found = outermost(one for one in sightings if profile.scope.names(one.address))
-    return [offers for sighting in found if (offers := offers_for(sighting, profile)).are_new]
+    return [offers for one in found if (offers := offers_for(one, profile, titles)).are_new]
 
 
-def accept(source_id: int, offer: Offer) -> None:
+def accept(source_id: int, offer: RuleOffer) -> None:
     """For use inside `sources.editing`. Raises NotNow."""
     source = ContentSource.objects.get(pk=source_id)
     rules = list(source.rules.all())

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import parse_pattern
-from jobs.policy.addresses.urls import folder_of, origin_of, server_of
+from jobs.policy.addresses.urls import folder_of, origin_of, path_of, server_of
 from jobs.policy.scope.crawl_rules import Action, CrawlSetting, Scope, ScopeRule
+from jobs.policy.scope.families import literal
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-_SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _MOST_FOLDERS = 10
 _MOST_EXCEPTIONS = 10
 
@@ -43,12 +43,16 @@ def _rules(table: Mapping[str, Any]) -> tuple[OfferedRule, ...]:
 
 
 class ApplicationOption(NamedTuple):
-    """What is right for some sources only, so that a person must ask for it."""
+    """What is right for some sources only, so that a person must ask for it.
+
+    `spares_own_pages`: a folder whose title is that of no sign gets an include rule.
+    """
 
     label: str
     help: str
     rules: tuple[OfferedRule, ...] = ()
     ignores_robots_tags: bool = False
+    spares_own_pages: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ def outermost(sightings: Iterable[Sighting]) -> list[Sighting]:
     return found
 
 
-class Reading(NamedTuple):
+class ReadingSettings(NamedTuple):
     """The source's settings, besides its rules, that an offer may change."""
 
     content_selector: str
@@ -108,7 +112,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Offer:
+class RuleOffer:
     """`rules` go in front of the source's rule at `position`. `settings` are those that change.
 
     `is_taken`: the source has some of the application's rules already.
@@ -128,27 +132,46 @@ def fitted(
     sighting: Sighting,
     scope: Scope,
     starts: Collection[str],
-    reading: Reading,
+    reading: ReadingSettings,
     with_option: bool = False,
-) -> Offer:
-    """What would be added to a source with this scope. Nothing that it has is replaced."""
+    titles: Iterable[tuple[str, str]] = (),
+) -> RuleOffer:
+    """What would be added to a source with this scope. Nothing that it has is replaced.
+
+    `titles` are those of the pages that have been read, each after its address.
+    """
     option = application.option if with_option else None
-    templates = (*application.rules, *(option.rules if option else ()))
+    spared = _own_pages(application, sighting, titles) if option and option.spares_own_pages else ()
+    templates = (*application.rules, *spared, *(option.rules if option else ()))
     folders = _folders(sighting, scope, starts)
     filled = (_filled(rule, sighting, folder) for rule in templates for folder in folders)
     rules = _sparing(list(dict.fromkeys(filter(None, filled))), scope, starts)
     present = {rule.pattern.text for rule in scope.rules}
-    changed = Reading(
+    changed = ReadingSettings(
         reading.content_selector or application.content_selector,
         _joined(reading.ignore_selector, application.ignore_selector),
         reading.obey_robots_tags and not (option and option.ignores_robots_tags),
     )
-    return Offer(
+    return RuleOffer(
         [rule for rule in rules if rule.pattern not in present],
         _position(scope.rules, sighting),
         {key: new for key, new in changed._asdict().items() if new != getattr(reading, key)},
         any(rule.pattern in present for rule in rules),
     )
+
+
+def _own_pages(
+    application: Application, sighting: Sighting, titles: Iterable[tuple[str, str]]
+) -> list[OfferedRule]:
+    """A rule for each outermost folder that shows a page of its own. It may be a whole site."""
+    signs = [re.compile(sign.text) for sign in application.signs if sign.text]
+    folders: list[str] = []
+    for address, title in sorted(titles):
+        is_new = address.endswith("/") and not (folders and address.startswith(folders[-1]))
+        is_inside = address.startswith(sighting.home) and address != sighting.home
+        if is_new and is_inside and not any(sign.fullmatch(title) for sign in signs):
+            folders.append(address)
+    return [OfferedRule(Action.INCLUDE, "{site}" + path_of(folder)) for folder in folders]
 
 
 def _folders(sighting: Sighting, scope: Scope, starts: Collection[str]) -> list[str]:
@@ -175,7 +198,7 @@ def _filled(rule: OfferedRule, sighting: Sighting, folder: str) -> OfferedRule |
         if whole and parse_pattern(whole.pattern).matches(origin_of(sighting.address) + folder):
             return rule._replace(pattern=places["site"] + folder)
     if rule.pattern.startswith("regex:"):
-        places = {name: _escaped(place) for name, place in places.items()}
+        places = {name: literal(place) for name, place in places.items()}
         places["site"] = rf"^https?://(www\.)?{places['site']}"
     return rule._replace(pattern=_PLACEHOLDER.sub(lambda found: places[found[1]], rule.pattern))
 
@@ -189,16 +212,11 @@ def _sparing(rules: list[OfferedRule], scope: Scope, starts: Collection[str]) ->
         if rule.action == Action.EXCLUDE:
             if len(hit) > _MOST_EXCEPTIONS:
                 continue
-            exact = (f"regex:^https?://{_escaped(start.partition('://')[2])}$" for start in hit)
+            exact = (f"regex:^https?://{literal(start.partition('://')[2])}$" for start in hit)
             exceptions += [OfferedRule(Action.INCLUDE, pattern) for pattern in sorted(exact)]
         kept.append(rule)
         undecided -= hit
     return exceptions + kept
-
-
-def _escaped(text: str) -> str:
-    """`re.escape` would also put a backslash before each hyphen and ampersand."""
-    return _SPECIAL.sub(r"\\\g<0>", text)
 
 
 def _position(rules: Sequence[ScopeRule], sighting: Sighting) -> int:
