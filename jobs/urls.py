@@ -12,6 +12,7 @@ from jobs.policy.common.teams import TeamRole
 from jobs.views import (
     accounts,
     alerts,
+    application_rules,
     branch_rule,
     bulk_actions,
     crawl_log,
@@ -50,6 +51,7 @@ from jobs.views import (
     system,
     teams,
     trap_rule,
+    undo,
     week,
 )
 from jobs.views.access import guarded, or_search, with_token
@@ -135,6 +137,9 @@ urlpatterns = [
         ("schedule_add", _S + "schedules/new/<slug:kind>/", schedule.schedule_add),
         ("schedule_edit", _S + "schedules/<int:schedule_id>/", schedule.schedule_edit),
         ("branch_rule", _S + "map/rule/", branch_rule.branch_rule),
+        ("application", _S + "applications/<int:application_id>/", application_rules.offer_page),
+        ("source_undo", _S + "history/<int:entry_id>/undo/", undo.undo_page),
+        ("source_move", _S + "move/", move.move_page),
         ("exclude", "documents/exclude/", bulk_actions.exclude),
     ),
     *_screens(
@@ -195,7 +200,6 @@ urlpatterns = [
         ("output_resend", _O + "resend/", reindex.of_output, {"verb": "resend"}),
         ("sample_change", "sample/change/", sample.sample_change),
     ),
-    *_screens(TEAM_EDITOR, TEAM_EDITOR, ("source_move", _S + "move/", move.move_page)),
     path("search/", public_page(search.search_page), name="search"),
     path(
         "search/suggestions/",

@@ -106,6 +106,7 @@ def furnish():
         kind="series", expression="/a/a/|<i data-hostile>"
     )
     _remove_by_an_edit(crawler)
+    _leave_a_change_and_an_offer(crawler)
     _audit(crawler)
     _survey(site)
     _leave_work_undone(crawler)
@@ -127,6 +128,15 @@ def _remove_by_an_edit(crawler):
         removal = removals.begin(work, RemovalKind.EDIT)
         work.count_removed(crawler.document("/missing"), removal, _NAME)
         removals.sign(crawler.source.pk, _NAME, "screen", [("rules", "", _NAME)])
+
+
+def _leave_a_change_and_an_offer(crawler):
+    with history.recording(history.Actor(_NAME, "screen"), crawler.source):
+        models.ContentSource.objects.filter(pk=crawler.source.pk).update(failure_days=11)
+    start = crawler.document("/")
+    crawler.job.applications.create(
+        key="wordpress", address=start.address, document_key=start.key, places={"home": "/blog/"}
+    )
 
 
 def _audit(crawler):
@@ -232,6 +242,8 @@ def filled(route):
         "document_id": models.Document.objects.get(job=source.job, is_start=True),
         "output_id": models.Output.objects.get(name="picky"),
         "trap_id": source.job.families.exclude(cut_at=None).first(),
+        "entry_id": history.of(source).filter(edit="changed").order_by("pk").first(),
+        "application_id": source.job.applications.first(),
         "user_id": User.objects.get(username="viewer"),
     }
     others = {"rule_id": "HostRule", "channel_id": "AlertChannel", "promoted_id": "PromotedResult"}
@@ -256,6 +268,8 @@ def screens():
     no_pages = "setup invitation login healthz metrics mcp start_addresses forecast"
     no_pages += " provider_start provider_return search_suggestions branch_rule"
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
+    no_pages += "" if models.EarlierSettings.objects.exists() else " source_undo"
+    no_pages += "" if models.RecognisedApplication.objects.exists() else " application"
     no_pages += "" if models.PromotedResult.objects.exists() else " promoted_edit"
     no_pages += (
         ""

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
-from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from jobs import tasks
@@ -80,12 +78,9 @@ def move_source(request: HttpRequest, source_id: Id, wanted: MoveRequest) -> Any
     source, mover = job_or_404(source_id).source, mover_of(request)
     found = moves.plan(source, wanted.old, wanted.new, mover)
     if not wanted.dry_run:
-        try:
-            with recording(request, source):
-                actor, now = actor_of(request), db_clock.now()
-                moves.carry_out(found, mover, actor, wanted.send_credentials, now)
-        except PermissionDenied as error:
-            raise HttpError(403, str(error)) from None
+        with recording(request, source):
+            actor, now = actor_of(request), db_clock.now()
+            moves.carry_out(found, mover, actor, wanted.send_credentials, now)
         tasks.wake()
     return ShownMove(
         old=str(found.move.old),

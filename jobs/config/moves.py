@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.core.exceptions import PermissionDenied
-
-from jobs.config import connector_settings, history, logins, sources
+from jobs.config import connector_settings, editors, history, logins, sources
 from jobs.config.differences import ChangedValue, between
+from jobs.config.editors import NotForEditors
 from jobs.config.source_validation import CleanSource, validate
 from jobs.config.values import Invalid, Problem, Problems, Values, invalid, key_of
 from jobs.connectors import UninstalledConnector, kind_for, kind_named
@@ -22,6 +21,8 @@ from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import AddressError, origin_of, parent_of
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.roles import Role
+from jobs.policy.common.teams import Privileges
 from jobs.policy.scope.crawl_rules import Action, Scope, ScopeRule
 from jobs.policy.scope.moved_rules import patterns_after
 from jobs.store.trimming import UNTRIMMED, Trimming
@@ -34,12 +35,16 @@ _LONGEST_PREFIX = 2000
 class Mover(NamedTuple):
     """Who asks. One who is no administrator is an editor of the source's team."""
 
-    is_administrator: bool
+    privileges: Privileges
     visible: Trimming
     has_a_shell: bool = False
 
+    @property
+    def is_administrator(self) -> bool:
+        return self.privileges.role == Role.ADMINISTRATOR
 
-SHELL = Mover(is_administrator=True, visible=UNTRIMMED, has_a_shell=True)
+
+SHELL = Mover(Privileges(Role.ADMINISTRATOR), UNTRIMMED, has_a_shell=True)
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ def plan(source: ContentSource, old: str, new: str, mover: Mover) -> MovePlan:
     _check_folder(source, move, moves_a_start)
     asks_for = _new_recipient(source, move, before["start_addresses"])
     clean = _validated(source, after, mover)
+    try:
+        editors.rehearse(mover.privileges, source, lambda copy: sources.write(copy, clean))
+    except NotForEditors as error:
+        raise Invalid(*map(_of_the_new_prefix, error.problems)) from None
     scope = read_profile(source.job).scope
     counts = preview.count(source.job, move, scope, _scope(scope, move, after), mover.visible)
     _check_worth_it(move, counts, moves_a_start, before["start_addresses"][0])
@@ -284,13 +293,13 @@ def carry_out(
 ) -> None:
     """Rewrites the settings, and leaves the documents to a worker.
 
-    Call it inside `history.recording`. Raises Invalid, NotNow or PermissionDenied.
+    Call it inside `history.recording`. Raises Invalid, NotNow or NotForEditors.
     """
     source, move = found.source, found.move
     if Job.objects.get(source=source).revision != source.job.revision:
         raise NotNow("The source has just been changed. Try again.")
     if refusal := refusal_for(found, mover):
-        raise PermissionDenied(refusal)
+        raise NotForEditors(Problem((CONFIRMATION,), refusal))
     if found.asks_for and not sends_credentials:
         told = f"The source’s stored credentials would be sent to {found.asks_for}. Confirm that."
         raise invalid(CONFIRMATION, told)

@@ -8,6 +8,7 @@ from jobs.models.access import StoredAccessRule
 from jobs.models.activity import Activity
 from jobs.models.address_family import AddressFamily
 from jobs.models.alert import Alert, AlertChannel, Notice
+from jobs.models.application import RecognisedApplication
 from jobs.models.audit import Audit, Difference
 from jobs.models.clock_reading import ClockReading
 from jobs.models.company import CompanyAccount, Directory, Provider
@@ -18,7 +19,7 @@ from jobs.models.delivery import Delivery
 from jobs.models.document import Document, DocumentText
 from jobs.models.folder_map import CountedStretch, FolderCount, FolderMap
 from jobs.models.forecast import Forecast
-from jobs.models.history import HistoryEntry
+from jobs.models.history import EarlierSettings, HistoryEntry
 from jobs.models.host import Host, HostCount, HostQueue
 from jobs.models.host_rule import HostRule
 from jobs.models.job import Chore, Job
@@ -67,6 +68,7 @@ __all__ = [
     "Directory",
     "Document",
     "DocumentText",
+    "EarlierSettings",
     "Embedding",
     "FailureGroup",
     "FolderCount",
@@ -97,6 +99,7 @@ __all__ = [
     "QueryCount",
     "Quota",
     "QuotaCharge",
+    "RecognisedApplication",
     "Removal",
     "ReplacedModel",
     "ReplacedVersion",

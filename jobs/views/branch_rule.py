@@ -15,7 +15,7 @@ from jobs.policy.common.job_states import NotNow
 from jobs.policy.scope.crawl_rules import Action
 from jobs.store.folder_tree import FolderTree
 from jobs.views.access import visible_to
-from jobs.views.rule_offers import preview_or_save
+from jobs.views.previewing import preview_or_save
 from jobs.views.shared import job_or_404, text_parameter
 
 
@@ -28,7 +28,7 @@ def branch_rule(request: HttpRequest, source_id: int) -> HttpResponse:
         before = list(job.source.rules.values_list("action", "pattern"))
         after: list[tuple[str, str]] = []
         edit = partial(_add, job, rule, after)
-        if context := preview_or_save(request, job, edit, rule.action.value):
+        if context := preview_or_save(request, job, edit, folder, rule.action):
             context |= {"tab": "map", "folder": folder, "rule": rule, "back": back}
             context["added"] = [(n, *one) for n, one in enumerate(after, 1) if one not in before]
             context["deleted"] = [one for one in before if one not in after]

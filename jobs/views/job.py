@@ -26,6 +26,7 @@ from jobs.store import db_clock, deliveries, passage_deliveries, removals, site_
 from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
 from jobs.views.access import role_of, visible_to
+from jobs.views.application_rules import offered_on
 from jobs.views.charts import curve_of, freshness_of
 from jobs.views.crawl_figures import over_time
 from jobs.views.document_list import other_counts, state_counts
@@ -73,6 +74,7 @@ def job_page(request: HttpRequest, source_id: int) -> HttpResponse:
             Host.objects.filter(paused=True, counts__job=job).order_by("id"), _MOST_HOSTS
         ),
         "failure_groups": [(group, group.address not in hidden) for group in largest],
+        "applications": offered_on(request, job),
         "traps": traps.found_in(job, visible),
         "errors": job.census.get("errors") if visible.sees_all_of(job.pk) else [],
         "more_groups": max(groups.count() - _MOST_GROUPS, 0),

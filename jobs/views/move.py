@@ -14,9 +14,8 @@ from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.readable import readable
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.job_states import NotNow
-from jobs.policy.common.roles import Role
 from jobs.store import db_clock
-from jobs.views.access import actor_of, role_of, visible_to
+from jobs.views.access import actor_of, privileges_of, visible_to
 from jobs.views.editing import recording
 from jobs.views.shared import job_or_404
 
@@ -24,7 +23,7 @@ _TOLD = "The source has its new addresses, and its documents follow. Update any 
 
 
 def mover_of(request: HttpRequest) -> Mover:
-    return Mover(role_of(request) == Role.ADMINISTRATOR, visible_to(request))
+    return Mover(privileges_of(request), visible_to(request))
 
 
 def move_page(request: HttpRequest, source_id: int) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""An edit of a source that is made whole for a person, who sees its preview and confirms it."""
+"""Previewing an edit of a source, and reading the confirmation that the preview asks for."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest
 
 from jobs import tasks
-from jobs.engine.manage import scope_preview
+from jobs.config import editors
+from jobs.engine.manage import scope_preview, sources
 from jobs.engine.manage.edit_preview import preview
-from jobs.models import Job
+from jobs.models import Forecast, Job
 from jobs.policy.addresses.identity import digest
 from jobs.store import db_clock
-from jobs.views.access import visible_to
+from jobs.views.access import privileges_of
+from jobs.views.editing import recording
 from jobs.views.shared import number_in
 
 
@@ -37,18 +39,31 @@ def confirmation_of(request: HttpRequest, *edit: object) -> Confirmation:
 def preview_context(
     request: HttpRequest, job: Job, edit: Callable[[], object], confirmation: Confirmation
 ) -> dict[str, Any]:
-    """For source_edit/forecast.html."""
+    """For source_edit/forecast.html. Raises NotForEditors if the edit would."""
+    editors.rehearse(privileges_of(request), job.source, lambda _: _make(job, edit))
     found = preview(job.source, edit, db_clock.now())
     tasks.wake()
-    if outlook := found.forecast and scope_preview.outlook_of(found.forecast):
-        samples = outlook.leaving_samples, outlook.entering_samples
-        hidden = visible_to(request).hidden_among(job.pk, [*samples[0], *samples[1]])
-        leaving, entering = ([one for one in some if one not in hidden] for some in samples)
-        outlook = outlook._replace(leaving_samples=leaving, entering_samples=entering)
-    return {
-        "preview": found,
-        "forecast": found.forecast,
-        "outlook": outlook,
-        "confirmation": confirmation.token,
-        "is_stale": confirmation.is_stale,
-    }
+    shown = {"job": job, "preview": found, "is_stale": confirmation.is_stale}
+    return shown | forecast_context(found.forecast, confirmation.token)
+
+
+def forecast_context(forecast: Forecast | None, token: str) -> dict[str, Any]:
+    outlook = forecast and scope_preview.outlook_of(forecast)
+    return {"forecast": forecast, "outlook": outlook, "confirmation": token}
+
+
+def preview_or_save(
+    request: HttpRequest, job: Job, edit: Callable[[], object], *shown: object
+) -> dict[str, Any] | None:
+    """Saves the edit if the request confirms it, or else gives its preview. Raises NotNow."""
+    if not (confirmation := confirmation_of(request, *shown)).is_given:
+        return preview_context(request, job, edit, confirmation)
+    with recording(request, job.source):
+        _make(job, edit, confirmation.staying)
+    tasks.wake()
+    return None
+
+
+def _make(job: Job, edit: Callable[[], object], staying: int | None = None) -> None:
+    with sources.editing(job.source, db_clock.now(), staying):
+        edit()

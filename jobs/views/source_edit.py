@@ -18,22 +18,22 @@ from jobs.config.values import Invalid
 from jobs.connectors import kind_name_for
 from jobs.engine.diagnostics.connection_test import try_start_address
 from jobs.engine.lifecycle import control
-from jobs.engine.manage import scope_preview, sources
-from jobs.engine.manage.edit_preview import preview
+from jobs.engine.manage import sources
 from jobs.forms.source import FORM_KEYS
 from jobs.forms.source_kind import evident_kind
 from jobs.models import ContentSource, Forecast
-from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
 from jobs.views import source_trial
 from jobs.views.access import privileges_of
+from jobs.views.application_rules import recognised_in
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.login import tell_of_connection
+from jobs.views.previewing import confirmation_of, forecast_context, preview_context
 from jobs.views.quota import quotas_of
 from jobs.views.schedule import schedules_by_kind
-from jobs.views.shared import job_or_404, number_in, number_parameter, text_parameter
+from jobs.views.shared import job_or_404, number_parameter, text_parameter
 from jobs.views.source_editor import ScreenSourceForm, SourceEditor, suggested_setting
 
 _LINES_SUGGESTED_BY = 1000
@@ -84,20 +84,18 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     edition = EditLock(request, job.source, keys)
     context: dict[str, Any] = {"editor": editor, "job": job, "tab": "settings"}
     context |= {"schedules": schedules_by_kind(job), "edition": edition, **quotas_of(job)}
+    context["applications"] = recognised_in(request, job)
     if (clean := editor.clean) is None or edition.conflicts:
         return render(request, "source_edit/page.html", context)
     if "trial" in request.POST:
         context["trial"] = source_trial.run(request, source, clean)
         return render(request, "source_edit/page.html", context)
-    # A confirmation holds for the values that it was given for, and for the count that it showed.
-    typed = str(digest(repr(clean)))  # the repr holds no secret
-    confirmed, _, shown = request.POST.get("confirmed", "").partition(":")
-    edit = partial(write, source, clean)
-    if confirmed != typed and (found := preview(source, edit, db_clock.now())).needs_confirming:
-        tasks.wake()
-        context |= {"preview": found, **_of_forecast(found.forecast, typed)}
-        return render(request, "source_edit/page.html", context)
-    staying = number_in(shown) if confirmed == typed else None
+    confirmation = confirmation_of(request, clean)  # its repr holds no secret
+    if not confirmation.is_given:
+        shown = preview_context(request, job, partial(write, source, clean), confirmation)
+        if shown["preview"].needs_confirming:
+            return render(request, "source_edit/page.html", context | shown)
+    staying = confirmation.staying if confirmation.is_given else None
     with edition.saving():
         saved = store(source, clean, db_clock.now(), staying)
     has_started = start_if_made_continuous(saved, db_clock.now())
@@ -111,15 +109,10 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
     return redirect(job.source)
 
 
-def _of_forecast(forecast: Forecast | None, confirmation: str) -> dict[str, Any]:
-    outlook = forecast and scope_preview.outlook_of(forecast)
-    return {"forecast": forecast, "outlook": outlook, "confirmation": confirmation}
-
-
 def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
     """Polled while a worker counts what an edit of a large source would do."""
     forecast = get_object_or_404(Forecast.objects.defer("question"), pk=forecast_id)
-    context = _of_forecast(forecast, text_parameter(request, "confirmation"))
+    context = forecast_context(forecast, text_parameter(request, "confirmation"))
     return render(request, "source_edit/forecast.html", context)
 
 

@@ -55,7 +55,7 @@ def run(request: HttpRequest, source: ContentSource, clean: CleanSource) -> Tria
         profile, audience = read_profile(Job.objects.get(source=copy)), audiences.in_words(copy)
         transaction.set_rollback(True)
     if not sees_what_is_read(request, profile.audience):
-        return Trial([], [NOT_IN_THE_AUDIENCE], [])
+        return Trial([], [NOT_IN_THE_AUDIENCE], [], [])
     reports = trial(profile, clean.start_addresses)
     is_by_rule = profile.audience.kind == Audience.PERMISSIONS
     problems = [report.problem for report in reports if report.problem]

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from jobs.engine.manage import traps
 from jobs.policy.common.job_states import NotNow
 from jobs.views.access import visible_to
-from jobs.views.rule_offers import preview_or_save
+from jobs.views.previewing import preview_or_save
 from jobs.views.shared import job_or_404
 
 
@@ -19,7 +19,7 @@ def accept_rule(request: HttpRequest, source_id: int, trap_id: int) -> HttpRespo
     try:
         row = traps.one(job, trap_id, visible_to(request))
         edit = partial(traps.add_rule, job.source, row)
-        if context := preview_or_save(request, job, edit, str(trap_id)):
+        if context := preview_or_save(request, job, edit, trap_id):
             context |= {"tab": "job", "trap": traps.described(job, row)}
             return render(request, "job/trap_rule.html", context)
         messages.success(request, "Saved. The rule now stands first among the crawl rules.")

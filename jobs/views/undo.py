@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from jobs import tasks
-from jobs.config import history, undo
+from jobs.config import editors, history, undo
+from jobs.config.editors import NotForEditors
 from jobs.config.sources import start_if_made_continuous
 from jobs.config.values import Invalid, key_of
 from jobs.engine.manage import sources
@@ -45,12 +46,13 @@ def undo_page(request: HttpRequest, source_id: int, entry_id: int) -> HttpRespon
     context |= {"later": len(later), "change": history.trimmed(visible, job.pk, entry.differences)}
     try:
         planned = undo.plan(job.source, entry, is_alone)
+        editors.rehearse(privileges_of(request), job.source, lambda _: planned.save(now, None))
         effect = planned.effect(now)
     except Invalid as error:
         told = (f"{key_of(path)}: {message}" for path, message in error.problems)
         context["problems"] = [visible.of_document(job.pk, text) for text in told]
         return render(request, "source_edit/undo.html", context)
-    except NotNow as error:
+    except (NotNow, NotForEditors) as error:
         return render(request, "source_edit/undo.html", context | {"refusal": str(error)})
 
     confirmation = confirmation_of(request, edition.version, effect)

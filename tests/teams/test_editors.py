@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from jobs.config import history
 from jobs.engine.core.profiles import profile_of
 from jobs.models import ContentSource, Document, Job, Login
 from jobs.policy.access.rules import REFUSED
@@ -271,3 +272,20 @@ def test_a_preview_names_no_hidden_document_and_a_hidden_rule_stays(editor, craw
     shown = editor.api("GET", f"/sources/{ours.source.pk}")["rules"]
     editor.api("PATCH", f"/sources/{ours.source.pk}", {"rules": shown[:1]})
     assert list(patterns.all()) == [hidden]
+
+
+def test_an_undo_and_a_move_are_held_to_the_same_limits(editor, ours, theirs):
+    path = f"/sources/{ours.source.pk}"
+    editor.api("PATCH", path, {"audience": "chosen", "readers": ["person:edda"]})
+    screen = editor.visit(f"{path}/history/{history.version_of(ours.source)}/undo/")
+    assert ("more people" in screen.text("[role=alert]"), screen.tree.css("#confirm")) == (True, [])
+    places = {"old": ours.address("/"), "new": theirs.address("/")}
+    assert "is private" in editor.api("POST", f"{path}/move", places, 422)["problems"][0]["message"]
+    editor.api("POST", f"{path}/move", places | {"new": "https://public.test/"})
+    assert not profile_of(ours.job).names("https://public.test/")
+
+
+def test_an_editor_excludes_a_branch_of_the_map(editor, ours):
+    path = f"/sources/{ours.source.pk}/map/rule/?action=exclude&folder={ours.address('/')}"
+    editor.visit(path, confirmed=editor.visit(path).value("#confirm"))
+    assert ours.source.rules.get().pattern == ours.address("/")

@@ -35,7 +35,7 @@ output_embed_again
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
 promoted_add promoted_edit search_settings teams team_add team_edit forget_version branch_rule
-source_move"""
+source_move source_undo application"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search search_suggestions password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
@@ -48,7 +48,8 @@ TO_POST |= dict.fromkeys(POSTED_BY_VIEWERS.split(), VIEWER)
 TO_POST |= dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)
 # What an editor of the source's team may do besides what a viewer may.
 OF_A_SOURCE = """job_action source_index documents held document source_edit source_properties
-source_login forecast trap_rule branch_rule source_move source_delete schedule_add schedule_edit"""
+source_login forecast trap_rule branch_rule source_move source_undo application
+source_delete schedule_add schedule_edit"""
 # These name no source in their path. tests/teams holds them to the sources that they touch.
 OF_ANY_TEAM = "explain all_jobs retry exclude source_add source_suggest source_judge"
 OF_A_SOURCE_IN_THE_API = r"/api/v1/(sources|jobs)/\d"
@@ -241,7 +242,8 @@ def test_no_list_takes_more_queries_for_more_rows(furnished, clock):
     clock.stop()
     browser, program = signed_in(ADMINISTRATOR), with_token(ADMINISTRATOR)
     pages = [(browser, path) for path in (*screens(), *admin_screens())]
-    pages = [page for page in pages if "/rule/" not in page[1]]  # a preview reads in chunks
+    previews = "/rule/|/applications/"  # they read in chunks
+    pages = [page for page in pages if not re.search(previews, page[1])]
     pages += [(program, path) for method, path in operations(program) if method == "GET"]
     pages.append((program, "/metrics"))
 

@@ -354,3 +354,18 @@ def test_an_editor_undoes_only_the_team_s_changes_and_sees_no_hidden_address(
     assert not re.search(f"layoffs|{crawler.address('/1')}", page.tree.html)
     client.post(own, {"confirmed": page.value("#confirm")})
     assert crawler.source.rules.first().pattern == hidden
+
+
+def test_a_team_and_tags_come_back_unless_the_team_is_deleted(source, change, undo):
+    web, _ = (Team.objects.create(name=name) for name in ("Web", "HR"))
+    first = change(source, team="Web", tags=["wiki"])
+    path = change(source, team="HR", tags=["people"])
+    Team.objects.filter(pk=web.pk).update(name="Online")
+    undo(path)
+    assert (described(source)["team"], described(source)["tags"]) == ("Online", ["wiki"])
+    path = change(source, team="HR", tags=[])
+    web.delete()
+    assert "The team “Online” has been deleted" in undo(path).text("#left-out")
+    assert (described(source)["team"], described(source)["tags"]) == ("HR", ["wiki"])
+    undo(first)
+    assert (described(source)["team"], described(source)["tags"]) == ("", [])

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from django.conf import settings
@@ -51,6 +52,8 @@ from jobs.store import db_clock
 logger = logging.getLogger(__name__)
 
 _LONGEST_REASON = 1000
+# Of a turn's documents, so many are searched for the signs of known applications.
+_MOST_EXAMINED = 50
 
 
 class Pipeline:
@@ -79,6 +82,7 @@ class Pipeline:
         # Until that result is saved and pauses the job, more requests could lock the account.
         self._was_refused = False
         self._is_open = False
+        self._readings = repeat(replace(profile.reading, recognises=True), _MOST_EXAMINED)
 
     async def read_robots(self, host: Host, gate: Gate) -> InForce | Failed:
         try:
@@ -169,7 +173,8 @@ class Pipeline:
     async def _extract(self, download: Download) -> Result:
         content, identity = download.content, self.profile.scope.identity
         try:
-            page = await self._extractor.extract(content, self.profile.reading)
+            reading = next(self._readings, self.profile.reading)
+            page = await self._extractor.extract(content, reading)
         except Exception as error:
             return self._failure(error, content.address)
         if isinstance(page, Absent):

@@ -50,7 +50,14 @@ from jobs.policy.scheduling.check_history import Finding
 from jobs.policy.scope.crawl_rules import CrawlSetting
 from jobs.policy.scope.file_types import short_name
 from jobs.policy.scope.hops import LinkKind
-from jobs.store import crawled_properties, documents, frontier, link_texts, previous_texts
+from jobs.store import (
+    applications,
+    crawled_properties,
+    documents,
+    frontier,
+    link_texts,
+    previous_texts,
+)
 
 
 def save_results(
@@ -90,6 +97,8 @@ def save_results(
                 batch.name_sitemaps(document, sitemaps.get(document.host_id))
             work.crawl.checked += document.due_at is None
     batch.write()
+    pages = (result.page for result in results.values() if isinstance(result, Read))
+    applications.note(work.job.pk, (p.sighting for p in pages if p.sighting), work.profile.scope)
     work.crawl.busy_seconds += max(work.now.timestamp() - work.crawl.samples[-1][0], 0)
     work.crawl.samples = progress_rate.sampled(work.crawl.samples, work.crawl.checked, work.now)
     work.recount()

@@ -11,7 +11,7 @@ from jobs.engine.moving import learnt, moves, references, relocation
 from jobs.models import Chore, Document, LogEntry
 from jobs.models.crawl import Outcome
 from jobs.policy.addresses.moves import Move
-from jobs.store import bulk, documents, keyset
+from jobs.store import bulk, documents, folder_counts, keyset
 
 CHUNK = 500
 
@@ -69,6 +69,7 @@ def _families(work: UnitOfWork, chore: Chore, move: Move) -> bool:
 
 def _the_rest(work: UnitOfWork, chore: Chore, move: Move) -> bool:
     learnt.move_the_rest(work, move)
+    folder_counts.unmark_all(work.job.pk, work.now)
     return False
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
+from jobs.engine.core import named_servers
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import changing
 from jobs.engine.lifecycle import control, sweep_timing
@@ -60,6 +61,7 @@ def moving(source: ContentSource, move: Move, now: datetime) -> Iterator[None]:
         check_at_rest(work.job)
         yield
         learnt.move_needless_parts(source, move)
+        named_servers.forget_removed(source.pk)
         work.reload()
         job = work.job
         job.moves, job.revision = [*job.moves, [*move.stored, job.last_crawl_id]], uuid.uuid4()

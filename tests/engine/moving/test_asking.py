@@ -13,7 +13,7 @@ from jobs.models import HistoryEntry, Job, Login, PromotedResult, SearchEntry, T
 from jobs.policy.common.job_states import NotNow
 from jobs.store.trimming import UNTRIMMED
 from tests.commands.test_crawl import run
-from tests.crawler import add_rule, set_login, set_quotas
+from tests.crawler import Crawler, add_rule, set_login, set_quotas
 from tests.engine.moving.conftest import ACTOR, begin_move, handbook, move, page, redirects
 from tests.screen import Screen
 from tests.site import error, fan, moved
@@ -111,9 +111,9 @@ def test_a_login_page_moves_along(crawler_of):
 
 
 def test_an_editor_sends_no_stored_secret_elsewhere(guarded, client):
-    team, user = Team.objects.create(name="Docs"), User.objects.create_user("ada")
-    team.members.create(user=user, role="editor")
-    team.sources.add(guarded.source)
+    user = User.objects.create_user("ada")
+    team = Team.objects.create(name="Docs", editors=[f"person:{user.pk}"])
+    team.sources.add(guarded.source, Crawler(guarded.there).source)
     client.force_login(user, "jobs.views.access.RoleBackend")
     secret = accounts.issue(Token(user=user, read_only=False), timezone.now())
     token = {"Authorization": f"Bearer {secret}"}
@@ -205,6 +205,17 @@ def test_an_edit_between_the_plan_and_the_move_is_not_overwritten(crawler_of):
     crawler.edit(rules=[("exclude", "*/print/*")])
     with pytest.raises(NotNow), history.recording(ACTOR, crawler.source):
         moves.carry_out(found, moves.SHELL, ACTOR, False, timezone.now())
+
+
+def test_the_map_follows_and_an_undo_points_to_the_way_back(crawled, api, visit):
+    crawler = crawled({"/": page(1)})
+    path = f"/sources/{crawler.source.pk}"
+    api("POST", f"{path}/move", {"old": crawler.site.origin, "new": NEW})
+    crawler.settle()
+    assert [row["folder"] for row in api("GET", f"{path}/map")["items"]] == [f"{NEW}/"]
+    undo = visit(f"{path}/history/{history.version_of(crawler.source)}/undo/")
+    assert "moved" in undo.text("#undo [role=alert]")
+    assert not undo.tree.css("#confirm")
 
 
 def test_the_screen_does_no_more_than_it_showed(crawler_of, visit):

@@ -33,7 +33,7 @@ def count_what_was_crawled(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0039_teams"),
+        ("jobs", "0040_moves"),
     ]
 
     operations = [

@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0039_teams"),
+        ("jobs", "0041_changes_and_map"),
     ]
 
     operations = [
