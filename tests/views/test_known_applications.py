@@ -115,7 +115,7 @@ def test_an_editor_is_offered_them_only_if_all_documents_are_open(
     (client := Client()).force_login(editor, "jobs.views.access.RoleBackend")
     (path,) = offers_on(visit, crawler)
     assert offers_on(lambda page: Screen(client.get(page)), crawler) == []
-    team.members.create(user=editor, role="editor")
+    Team.objects.filter(pk=team.pk).update(editors=[f"person:{editor.pk}"])
     ContentSource.objects.update(team=team)
     assert offers_on(lambda page: Screen(client.get(page)), crawler) == ([path] if is_shown else [])
     assert client.get(path).status_code == (200 if is_shown else 404)

@@ -335,7 +335,7 @@ def test_an_editor_undoes_only_the_team_s_changes_and_sees_no_hidden_address(
     crawler, team = crawled(fan(1) | {"/": html("home", "/1", "/layoffs")}), Team(name="Web")
     team.save()
     accounts.set_role(editor := User(username="eve"), Role.VIEWER)
-    team.members.create(user=editor, role="editor")
+    Team.objects.filter(pk=team.pk).update(editors=[f"person:{editor.pk}"])
     ContentSource.objects.filter(pk=crawler.source.pk).update(team=team)
     hidden = f"{crawler.address('/layoffs')}$"
     change(crawler.source, audience="administrators", rules=rules(hidden, "/1"))

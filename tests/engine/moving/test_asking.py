@@ -212,7 +212,7 @@ def test_the_map_follows_and_an_undo_points_to_the_way_back(crawled, api, visit)
     path = f"/sources/{crawler.source.pk}"
     api("POST", f"{path}/move", {"old": crawler.site.origin, "new": NEW})
     crawler.settle()
-    assert [row["folder"] for row in api("GET", f"{path}/map")["items"]] == [f"{NEW}/"]
+    assert [row["address"] for row in api("GET", f"{path}/map")["items"]] == [f"{NEW}/"]
     undo = visit(f"{path}/history/{history.version_of(crawler.source)}/undo/")
     assert "moved" in undo.text("#undo [role=alert]")
     assert not undo.tree.css("#confirm")
