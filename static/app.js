@@ -16,6 +16,8 @@ function patchChildren(old, fresh) {
   const ids = new Set([...fresh.children].map((node) => node.id));
   for (const node of [...fresh.childNodes]) {
     const twin = kept.get(node.id);
+    // An element that has moved down was dropped on the way here.
+    if (twin && !twin.parentNode) present = old.insertBefore(twin, present);
     while (present && present !== twin && (twin || (present.id && !ids.has(present.id)))) drop();
     if (present && present.nodeName === node.nodeName && present.id === node.id) {
       patch(present, node);
@@ -44,7 +46,9 @@ function patch(old, fresh) {
 htmx.defineExtension("patch", {
   handleSwap(style, target, fragment) {
     if (style !== "patch") return false;
+    const focused = document.activeElement;
     patchChildren(target, fragment);
+    if (document.activeElement !== focused) focused.focus({ preventScroll: true });
     return [];
   },
 });

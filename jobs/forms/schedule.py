@@ -1,4 +1,4 @@
-"""Editing one schedule."""
+"""Editing one schedule, for one source or for many."""
 
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -8,7 +8,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from jobs.forms.fields import length_field
+from jobs.forms.fields import LengthField, length_field
 from jobs.models import Schedule
 from jobs.models.schedule import ScheduleKind
 from jobs.policy.scheduling.calendar import (
@@ -19,6 +19,7 @@ from jobs.policy.scheduling.calendar import (
     first_day_from,
     read_cron,
     read_zone,
+    zone_names,
 )
 from jobs.policy.scheduling.schedule_sentences import MONTHS, WEEKDAYS
 from jobs.store import db_clock
@@ -93,6 +94,9 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
         for name in _REPEATS if schedule.kind == ScheduleKind.WINDOW else {"end"}:
             del self.fields[name]
 
+    def zones(self) -> list[str]:
+        return list(zone_names().values())
+
     def is_repeating(self) -> bool:
         return bool(self.cleaned_data.get("repeats"))
 
@@ -154,6 +158,32 @@ class ScheduleValuesForm(ScheduleForm):
 
     def is_repeating(self) -> bool:
         return "repeat_every" in self.fields and bool(self.data["repeat_every"])
+
+
+class StaggeredScheduleForm(ScheduleForm):
+    """One schedule for many sources."""
+
+    kinds = ScheduleKind.choices
+    spread = LengthField(
+        "hours",
+        label="Spread the starts over",
+        required=False,
+        initial=timedelta(hours=4),
+        help_text="From the start time on. Sources on one host follow each other. Empty: all "
+        "start at once.",
+    )
+    replaces = forms.BooleanField(
+        label="Replace the schedules of this kind that they have", required=False, initial=True
+    )
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        if data.get("frequency") == Frequency.CRON:  # the page hides the field
+            self.errors.pop("spread", None)
+            data["spread"] = None
+        elif data.get("spread") and data["spread"] > DAY:
+            self.add_error("spread", "Starts are spread over 24 hours at most.")
+        return data
 
 
 def new_schedule(kind: str, now: datetime) -> Schedule:

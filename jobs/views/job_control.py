@@ -1,11 +1,9 @@
-"""The buttons of one job, and those for all jobs at once."""
-
-import contextlib
+"""The buttons of one job."""
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
@@ -18,9 +16,8 @@ from jobs.store import db_clock
 from jobs.views.access import visible_to
 from jobs.views.document_list import told_of_checks
 from jobs.views.editing import note
-from jobs.views.shared import job_or_404, living_jobs, number_in, unknown_action
+from jobs.views.shared import job_or_404, number_in, unknown_action
 
-_MOST_NAMED = 20
 _LABELS = {
     "ignore_windows": "Ignore the run windows",
     "accept": "Accept an answer as real",
@@ -49,7 +46,9 @@ def job_action(request: HttpRequest, source_id: int) -> HttpResponse:
     except NotNow as error:
         messages.error(request, str(error))
     tasks.wake()
-    return redirect("sources" if "from_list" in request.POST else job.source)
+    if "from_list" in request.POST:  # it holds the list's filters, order and page
+        return redirect(reverse("sources", query=QueryDict(request.POST["from_list"])))
+    return redirect(job.source)
 
 
 def _group_to_accept(request: HttpRequest, job: Job) -> int:
@@ -59,38 +58,3 @@ def _group_to_accept(request: HttpRequest, job: Job) -> int:
     if visible_to(request).hidden_among(job.pk, example):
         raise NotNow("The example of their answer is restricted. Ask an administrator.")
     return pk
-
-
-def all_jobs(request: HttpRequest, name: str) -> HttpResponse:
-    if (action := ACTIONS.get(name)) is None:
-        raise Http404("Unknown action.")
-    everyone = list(living_jobs())
-    jobs = [job for job in everyone if action.applies_to(job)]
-    if request.method != "POST":
-        context = {
-            "name": name,
-            "label": action.label,
-            "jobs": jobs,
-            "named": jobs[:_MOST_NAMED],
-            "shown": " ".join(map(_as_shown, jobs)),
-            "others": len(everyone) - len(jobs),
-            "indexed": sum(job.indexed for job in jobs),
-        }
-        return render(request, "source_list/all_jobs.html", context)
-    done, shown = 0, request.POST.get("shown", "").split()
-    if others := {job for job in jobs if shown and _as_shown(job) not in shown}:
-        jobs = [job for job in jobs if job not in others]
-        count = f"{len(others):,} job{pluralize(len(others), ' was,s were')}"
-        messages.info(request, f"{count} left alone, having changed since you opened the page.")
-    for job in jobs:
-        with contextlib.suppress(NotNow, Job.DoesNotExist):
-            action.run(job.pk, db_clock.now(), job.crawl_id)
-            note(request, job.source, action.label)
-            done += 1
-    tasks.wake()
-    messages.success(request, f"{action.label}: done for {done:,} job{pluralize(done)}.")
-    return redirect("sources")
-
-
-def _as_shown(job: Job) -> str:
-    return f"{job.pk}:{job.crawl_id}"

@@ -15,7 +15,7 @@ from jobs.engine.manage import crawl_estimates
 from jobs.forms.schedule import ScheduleForm, new_schedule
 from jobs.models import Job, Schedule
 from jobs.models.schedule import ScheduleKind
-from jobs.policy.scheduling.calendar import runs_after, spans_after, zone_names
+from jobs.policy.scheduling.calendar import runs_after, spans_after
 from jobs.store import db_clock
 from jobs.views.editing import EditLock
 from jobs.views.shared import is_htmx, job_or_404
@@ -68,7 +68,6 @@ def _editor(request: HttpRequest, schedule: Schedule) -> HttpResponse:
         "form": form,
         "edition": edition,
         "schedule": schedule,
-        "zones": zone_names().values(),
         **({} if form.errors else _preview(schedule, now)),
     }
     fragment = "preview" if is_preview else "editor"

@@ -31,7 +31,7 @@ def test_a_reset_needs_the_outputs_name(visit, crawled):
 def test_all_jobs_at_once_leaves_out_those_whose_state_forbids_it(visit, crawler_of):
     crawlers = [crawler_of({}) for _ in range(3)]
     crawlers[0].start()
-    assert "applies to 2 jobs" in visit("/sources/all/full/").text()
+    assert "applies to 2 sources" in visit("/sources/all/full/").text()
     for action, state in (("full", "running"), ("pause", "paused"), ("stop", "idle")):
         visit(f"/sources/all/{action}/", go=1)
         assert set(Job.objects.values_list("state", flat=True)) == {state}

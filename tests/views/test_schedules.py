@@ -125,7 +125,7 @@ def test_the_week_shows_every_jobs_starts_and_windows(visit, crawler_of):
     other.schedule("full", frequency="weekly", weekdays=[2], start=time(12))
     other.schedule("window", start=time(8), end=time(18))
     tree = visit("/schedules/?week=1").tree
-    assert [len(tree.css(f"rect.{kind}")) for kind in ("incremental", "full", "window")] == [
+    assert [len(tree.css(f"#jobs rect.{kind}")) for kind in ("incremental", "full", "window")] == [
         7,
         1,
         7,

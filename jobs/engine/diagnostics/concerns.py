@@ -1,11 +1,14 @@
 """Concerns: the problems that the dashboard lists, some of which raise alerts."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from django.urls import reverse
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.urls import get_script_prefix, reverse
 
 from jobs.connectors import kinds
 from jobs.engine.core import workers
@@ -28,6 +31,7 @@ from jobs.models import (
 )
 from jobs.models.audit import AuditPhase
 from jobs.models.crawl import CrawlKind
+from jobs.policy.access.rules import OPEN
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
 from jobs.store.trimming import Trimming
@@ -40,6 +44,19 @@ START_GRACE = timedelta(minutes=5)
 RECHECK_GRACE = timedelta(minutes=15)
 NEED_A_SERVER = ("workers", "clock", "stalled", "late")
 _MOST_NAMED = 5
+_NAME = attrgetter("name")
+# The title and the label of each kind of concern about one job.
+_OF_A_JOB = {
+    "failed": ("The crawl of {} has failed", "The crawl has failed"),
+    "empty": ("{} has no documents left", "No documents left"),
+    "held": ("Removals from {} are held", "Removals held"),
+    "late": ("{} is late", "Late"),
+    "unread": ("{} needs a crawl", "Permissions not read"),
+    "unreadable": ("Documents of {} are withheld", "Documents withheld"),
+    "doubted": ("{} gives answers that look like errors", "Answers look like errors"),
+    "host": ("A host of {} is failing", "A host is failing"),
+    "reset": ("An index lacks the documents of {}", "An index lacks its documents"),
+}
 
 
 class Concern(NamedTuple):
@@ -55,20 +72,29 @@ class Concern(NamedTuple):
     tone: str
     since: datetime | None = None
     grace: timedelta = timedelta()
+    # For one that is about a single job: its id, and a few words for its row in the list.
+    job_id: int = 0
+    label: str = ""
 
 
 def concerns(now: datetime, has_server: bool = True) -> list[Concern]:
     """All concerns, the gravest first. Without `has_server`, NEED_A_SERVER's are left out."""
-    of_workers, late = (_of_workers(now), _late(now)) if has_server else ((), ())
-    found = [*of_workers, *_failed(now), *_of_outputs(now), *_held(now), *late]
-    found += [
-        *_emptied(now),
-        *_unread_permissions(),
-        *_unreadable_permissions(),
-        *_suspected_failures(),
-    ]
-    found += [*_lesser(), *_of_channels(), *_of_sign_in()]
+    jobs = _OfJobs(now)
+    of_workers, late = (_of_workers(now), jobs.late()) if has_server else ((), ())
+    found = [*of_workers, *jobs.failed(), *_of_outputs(now), *jobs.held(), *late]
+    found += [*jobs.emptied(), *jobs.lesser(), *_of_channels(), *_of_sign_in()]
     return sorted(found, key=lambda concern: concern.tone != "trouble")
+
+
+def by_job(now: datetime, job_ids: Collection[int] | None = None) -> dict[int, list[Concern]]:
+    """The concerns of each job that needs attention, among `job_ids` or among all."""
+    jobs, found = _OfJobs(now, job_ids), defaultdict(list)
+    for job, _ in stalls.stalled(now, job_ids):
+        title, path = f"{job} makes no progress", job.source.get_absolute_url()
+        found[job.pk].append(Concern("stalled", title, "", path, "trouble", label="Stalled"))
+    for concern in (*jobs.failed(), *jobs.emptied(), *jobs.held(), *jobs.late(), *jobs.lesser()):
+        found[concern.job_id].append(concern)
+    return dict(found)
 
 
 def text_for(visible: Trimming, key: str, text: str) -> str:
@@ -77,15 +103,6 @@ def text_for(visible: Trimming, key: str, text: str) -> str:
     if kind in ("failed", "empty"):
         return visible.of_job(int(pk), text)
     return visible.of_output(int(pk), text) if kind in ("down", "model") else text
-
-
-def _jobs() -> QuerySet[Job]:
-    jobs = Job.objects.exclude(state=JobState.DELETING).select_related("source", "crawl")
-    return jobs.order_by("source__name")
-
-
-def _of_job(kind: str, job: Job, title: str, text: str, tone: str, at: datetime | None) -> Concern:
-    return Concern(f"{kind} {job.pk}", title, text, job.source.get_absolute_url(), tone, at)
 
 
 def _of_workers(now: datetime) -> Iterator[Concern]:
@@ -117,96 +134,131 @@ def of_stalls(now: datetime) -> Concern | None:
     return Concern("stalled", title, told, reverse("workers"), "trouble", since)
 
 
-def _failed(now: datetime) -> Iterator[Concern]:
-    """Jobs whose crawl has failed.
+class _OfJobs:
+    """The concerns about single jobs. Each query reads a few columns of those that it is about."""
 
-    The concern lasts until a crawl reads a start address. Stopping a crawl does not clear it.
-    """
-    judged = Crawl.objects.filter(job=OuterRef("pk")).exclude(kind=CrawlKind.PARTIAL)
-    has_verdict = Q(ending__in=["finished", "unreadable"]) | Q(
-        kind="continuous", swept_at__isnull=False
-    )
-    last = judged.filter(has_verdict).order_by("-id")
-    jobs = _jobs().annotate(
-        has_failed=Subquery(last.values("unreadable")[:1]),
-        why=Subquery(last.values("diagnosis")[:1]),
-    )
-    for job in jobs.filter(Q(has_failed=True) | ~Q(paused_because="")):
-        why = job.paused_because or " ".join(job.why[:1]) or "No start address could be read."
-        yield _of_job("failed", job, f"The crawl of {job} has failed", why, "trouble", now)
+    def __init__(self, now: datetime, job_ids: Collection[int] | None = None) -> None:
+        jobs = Job.objects.exclude(state=JobState.DELETING)
+        self._now, self._jobs = now, jobs if job_ids is None else jobs.filter(id__among=job_ids)
 
+    def failed(self) -> Iterator[Concern]:
+        """Jobs whose crawl has failed.
 
-def _emptied(now: datetime) -> Iterator[Concern]:
-    for job in _jobs().filter(was_emptied=True, indexed=0).select_related("last_crawl"):
-        crawl = job.crawl if job.continuous and job.crawl else job.last_crawl
-        why = " ".join(crawl.diagnosis[:1] if crawl else ()) or "Its last documents were removed."
-        yield _of_job("empty", job, f"{job} has no documents left", why, "trouble", now)
+        The concern lasts until a crawl reads a start address. Stopping a crawl does not clear it.
+        """
+        judged = Crawl.objects.filter(job=OuterRef("pk")).exclude(kind=CrawlKind.PARTIAL)
+        has_verdict = Q(ending__in=["finished", "unreadable"]) | Q(
+            kind="continuous", swept_at__isnull=False
+        )
+        last = judged.filter(has_verdict).order_by("-id")
+        jobs = self._jobs.alias(has_failed=Subquery(last.values("unreadable")[:1]))
+        jobs = jobs.annotate(why=Subquery(last.values("diagnosis")[:1]))
+        for job in _rows(jobs, Q(has_failed=True) | ~Q(paused_because=""), "paused_because", "why"):
+            why = job.paused_because or " ".join(job.why[:1]) or "No start address could be read."
+            yield _of_job("failed", job, why, "trouble", self._now)
 
-
-def _jobs_with_permissions() -> QuerySet[Job]:
-    ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
-    return _jobs().filter(source__kind__in=ruled)
-
-
-def _unread_permissions() -> Iterator[Concern]:
-    for job in _jobs_with_permissions().exclude(state=JobState.RUNNING):
-        if count := withheld.unread(job):
+    def emptied(self) -> Iterator[Concern]:
+        columns = ("continuous", "crawl", "crawl__diagnosis", "last_crawl__diagnosis")
+        for job in _rows(self._jobs, Q(was_emptied=True, indexed=0), *columns):
             told = (
-                f"The permissions of {count:,} of its documents have not been read, so only "
-                "administrators find them. An incremental crawl reads them."
+                job.crawl__diagnosis if job.continuous and job.crawl else job.last_crawl__diagnosis
             )
-            yield _of_job("unread", job, f"{job} needs a crawl", told, "waiting", None)
+            why = " ".join((told or ())[:1]) or "Its last documents were removed."
+            yield _of_job("empty", job, why, "trouble", self._now)
+
+    def held(self) -> Iterator[Concern]:
+        holds = Q(census__has_key="held") & ~Q(census__held={})
+        for job in _rows(self._jobs, holds, "census__held", "indexed"):
+            if count := sum(job.census__held.values()):
+                told = f"{count:,} of its {job.indexed:,} documents wait for your approval."
+                yield _of_job("held", job, told, "waiting", self._now)._replace(
+                    path=_path("held", job.source_id, get_script_prefix()),
+                    label=f"{count:,} removal{'' if count == 1 else 's'} held",
+                )
+
+    def late(self) -> Iterator[Concern]:
+        now = self._now
+        overdue = Schedule.objects.filter(next_at__lt=now - START_GRACE)
+        missed = overdue.filter(job=OuterRef("pk")).order_by("next_at").values("next_at")[:1]
+        overtaken = Exists(
+            ScheduleEntry.objects.filter(job=OuterRef("pk"), at__gt=OuterRef("crawl__started_at"))
+        )
+        rechecking = Q(crawl__kind=CrawlKind.CONTINUOUS, state=JobState.RUNNING)
+        is_behind = Q(census__rechecks__first__lt=(now - RECHECK_GRACE).timestamp())
+        may_be_late = Q(pk__in=overdue.values("job")) | Q(overtaken, crawl__isnull=False)
+        columns = ("missed", "crawl__kind", "state", "min_interval", "census__rechecks__first")
+        jobs = self._jobs.annotate(missed=Subquery(missed))
+        for job in _rows(jobs, may_be_late | (rechecking & is_behind), *columns):
+            if job.missed:
+                why, since = "A scheduled crawl has not started.", job.missed
+            elif job.crawl__kind != CrawlKind.CONTINUOUS:
+                why, since = "Its crawl was still unfinished when the next was due.", now
+            elif behind := _behind(job, now):
+                why, since = f"Its rechecks are {roughly(behind)} behind.", now - behind
+            else:
+                continue
+            yield _of_job("late", job, why, "waiting", since)
+
+    def lesser(self) -> Iterator[Concern]:
+        yield from self._of_permissions()
+        for job in _rows(self._jobs, Q(pk__in=failure_groups.suspected().values("job"))):
+            yield _of_job("doubted", job, "Its documents keep their text.", "waiting")
+        given_up = HostQueue.objects.filter(given_up=True)
+        origin = given_up.filter(job=OuterRef("pk")).order_by("id").values("host__origin")[:1]
+        jobs = self._jobs.annotate(origin=Subquery(origin))
+        for job in _rows(jobs, Q(pk__in=given_up.values("job"), indexed__gt=0), "origin"):
+            told = f"The crawl gave up on {job.origin}. What was indexed of it stays."
+            yield _of_job("host", job, told, "waiting")
+        for job in _rows(self._jobs, ~Q(emptied_outputs=[])):
+            told = "It was reset. A full crawl or Resend fills it again."
+            yield _of_job("reset", job, told, "waiting")
+
+    def _of_permissions(self) -> Iterator[Concern]:
+        """The reasons may name a restricted folder, so they are left to the job's page."""
+        ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
+        # Rules are counted in order, and UNREAD and REFUSED come before OPEN.
+        has_some = Q(census__rules__0__0__lt=OPEN) | Q(census__withheld__0__isnull=False)
+        is_uncounted = Q(census__rules__isnull=True, indexed__gt=0)
+        jobs = self._jobs.filter(has_some | is_uncounted, source__kind__in=ruled)
+        jobs = jobs.annotate(name=F("source__name")).select_related("source")
+        jobs = jobs.only("state", "indexed", "census", "source__kind", "source__audience")
+        for job in sorted(jobs, key=_NAME):
+            if job.state != JobState.RUNNING and (count := withheld.unread(job)):
+                told = (
+                    f"The permissions of {count:,} of its documents have not been read, so only "
+                    "administrators find them. An incremental crawl reads them."
+                )
+                yield _of_job("unread", job, told, "waiting")
+            if count := withheld.unreadable(job):
+                told = (
+                    f"The permissions of at least {count:,} of its documents cannot be read, so "
+                    "only administrators find them. The job’s page tells an administrator why."
+                )
+                yield _of_job("unreadable", job, told, "waiting")
 
 
-def _unreadable_permissions() -> Iterator[Concern]:
-    """The reasons may name a restricted folder, so they are left to the job's page."""
-    for job in _jobs_with_permissions():
-        if count := withheld.unreadable(job):
-            told = (
-                f"The permissions of at least {count:,} of its documents cannot be read, so only "
-                "administrators find them. The job’s page tells an administrator why."
-            )
-            title = f"Documents of {job} are withheld"
-            yield _of_job("unreadable", job, title, told, "waiting", None)
+def _rows(jobs: QuerySet[Job], condition: Q, *columns: str) -> Iterable[Any]:
+    named = jobs.filter(condition).annotate(name=F("source__name"))
+    # To sort in SQL, SQLite would look up every job's source.
+    return sorted(named.values_list("pk", "source_id", "name", *columns, named=True), key=_NAME)
 
 
-def _suspected_failures() -> Iterator[Concern]:
-    for job in _jobs().filter(Exists(failure_groups.suspected().filter(job=OuterRef("pk")))):
-        title, told = f"{job} gives answers that look like errors", "Its documents keep their text."
-        yield _of_job("doubted", job, title, told, "waiting", None)
+def _of_job(kind: str, job: Any, text: str, tone: str, at: datetime | None = None) -> Concern:
+    """`job` has `pk`, `source_id` and `name`."""
+    (title, label), path = _OF_A_JOB[kind], _path("job", job.source_id, get_script_prefix())
+    title = title.format(job.name)
+    return Concern(f"{kind} {job.pk}", title, text, path, tone, at, job_id=job.pk, label=label)
 
 
-def _held(now: datetime) -> Iterator[Concern]:
-    for job in _jobs().filter(census__has_key="held").exclude(census__held={}):
-        told = f"{job.held:,} of its {job.indexed:,} documents wait for your approval."
-        concern = _of_job("held", job, f"Removals from {job} are held", told, "waiting", now)
-        yield concern._replace(path=reverse("held", args=[job.source_id]))
+@lru_cache(maxsize=4096)
+def _path(screen: str, source_id: int, _prefix: str) -> str:
+    """Reversing a path takes longer than finding its concern."""
+    return reverse(screen, args=[source_id])
 
 
-def _late(now: datetime) -> Iterator[Concern]:
-    overdue = Schedule.objects.filter(job=OuterRef("pk"), next_at__lt=now - START_GRACE)
-    missed = Subquery(overdue.order_by("next_at").values("next_at")[:1])
-    overtaken = Exists(
-        ScheduleEntry.objects.filter(job=OuterRef("pk"), at__gt=OuterRef("crawl__started_at"))
-    )
-    rechecking = Q(crawl__kind=CrawlKind.CONTINUOUS, state=JobState.RUNNING)
-    jobs = _jobs().annotate(missed=missed, overtaken=overtaken)
-    for job in jobs.filter(Q(missed__isnull=False) | Q(overtaken=True) | rechecking):
-        if job.missed:
-            why, since = "A scheduled crawl has not started.", job.missed
-        elif job.crawl and not job.crawl.is_continuous:
-            why, since = "Its crawl was still unfinished when the next was due.", now
-        elif behind := _behind(job, now):
-            why, since = f"Its rechecks are {roughly(behind)} behind.", now - behind
-        else:
-            continue
-        yield _of_job("late", job, f"{job} is late", why, "waiting", since)
-
-
-def _behind(job: Job, now: datetime) -> timedelta | None:
+def _behind(job: Any, now: datetime) -> timedelta | None:
     """How far a continuous job's rechecks are behind, or None if that is within the grace."""
-    first = job.census.get("rechecks", {}).get("first") or now.timestamp()
-    behind = now - datetime.fromtimestamp(first, UTC)
+    behind = now - datetime.fromtimestamp(job.census__rechecks__first or now.timestamp(), UTC)
     is_late = behind > max(RECHECK_GRACE, job.min_interval or RECHECK_GRACE)
     return behind if is_late and job.state == JobState.RUNNING else None
 
@@ -250,20 +302,6 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
         if output.has_refused:
             told, path = "They are set aside, each with its reason.", reverse("refused", args=[pk])
             yield Concern(f"refused {pk}", f"{name} has refused documents", told, path, "waiting")
-
-
-def _lesser() -> Iterator[Concern]:
-    given_up = HostQueue.objects.filter(job=OuterRef("pk"), given_up=True).order_by("id")
-    jobs = _jobs().annotate(origin=Subquery(given_up.values("host__origin")[:1]))
-    for job in jobs.filter(Q(origin__isnull=False) | ~Q(emptied_outputs=[])):
-        if job.origin and job.indexed:
-            told = f"The crawl gave up on {job.origin}. What was indexed of it stays."
-            yield _of_job("host", job, f"A host of {job} is failing", told, "waiting", None)
-        if job.emptied_outputs:
-            told = "It was reset. A full crawl or Resend fills it again."
-            yield _of_job(
-                "reset", job, f"An index lacks the documents of {job}", told, "waiting", None
-            )
 
 
 def _of_sign_in() -> Iterator[Concern]:
