@@ -87,7 +87,8 @@ def _add_the_past(
         )
         for number, end in enumerate(ends)
     )
-    job.last_crawl, points, indexed = crawls[-1], [], job.indexed
+    job.last_crawl, indexed = crawls[-1], job.indexed
+    points: list[TrendPoint] = []
     for crawl, end in list(zip(crawls, ends, strict=True))[: -MOST_POINTS - 1 : -1]:
         then = chance.randint(0, failed) if points else failed
         points.insert(0, TrendPoint(int(end.timestamp()), crawl.pk, True, indexed, then))

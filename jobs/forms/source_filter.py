@@ -81,6 +81,12 @@ class HasTag(Func):
         return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE value = ")
 
 
+def _in_any_case(word: str) -> str:
+    """A regular expression. SQLite, and PostgreSQL in some locales, know only ASCII's cases."""
+    spellings = (sorted({letter, letter.lower(), letter.upper()}) for letter in word)
+    return "".join(f"(?:{'|'.join(map(re.escape, some))})" for some in spellings)
+
+
 def tags_in_use() -> list[str]:
     lists = ContentSource.objects.order_by().values_list("tags", flat=True).distinct()
     return sorted({tag for tags in lists for tag in tags})
@@ -100,8 +106,7 @@ class SourceFilter:
         given = self.given
         for word in given.get("q", "").split()[:_MOST_WORDS]:
             starts = StartAddress.objects.filter(address__icontains=word).values("source")
-            # SQLite's `icontains` knows the cases of ASCII letters only.
-            in_name = Q(source__name__iregex=re.escape(word))
+            in_name = Q(source__name__regex=_in_any_case(word))
             jobs = jobs.filter(in_name | Q(source__in=starts) | Q(HasTag(word.lower())))
         if state := given.get("state"):
             jobs = jobs.filter(state__in=_STATES[state][1] if state in _STATES else [])

@@ -20,7 +20,7 @@ class TagsField(forms.CharField):
     """A person types them with commas between them. YAML and the API give a list."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"label": "Tags", "widget": forms.TextInput(PLAIN)} | options)
+        super().__init__(label="Tags", widget=forms.TextInput(PLAIN), **options)
 
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value

@@ -89,5 +89,5 @@ class OriginalSource:
             messages.info(self._request, _OTHER_SERVER)
             return
         stored = Login.objects.filter(pk=login.pk).values().get()
-        own = {"id": None, "source_id": source.pk, "origins": sorted(origins), "variables": {}}
-        Login.objects.create(**stored | own)
+        own = {"id": None, "source_id": source.pk, "origins": sorted(origins)}
+        Login.objects.create(**{**stored, **own, "variables": {}})

@@ -70,7 +70,7 @@ def week_page(request: HttpRequest) -> HttpResponse:
     if host := chosen.given.get("host"):
         crowded = [one for one in crowded if one.origin == host]
     elif chosen.given:
-        ids = set(page.paginator.object_list)  # type: ignore[arg-type]
+        ids = set(page.paginator.object_list)
         crowded = [one for one in crowded if not ids.isdisjoint(one.jobs)]
     shown = crowded if "hosts" in request.GET else crowded[:_HOSTS_SHOWN]
     context = {
