@@ -116,6 +116,8 @@ def _add_the_past(
 
 def _add_schedules(job: models.Job, chance: random.Random, now: datetime) -> None:
     start = time(chance.choice([1, 2, 2, 2, 3, 22]), chance.choice([0, 0, 30]))
+    if job.pk % 10 in (1, 3):  # two of those that share a host
+        start = time(2)
     usual = {"job": job, "zone": "Europe/Berlin", "first_day": (now - 30 * DAY).date()}
     schedules = [models.Schedule(kind="full", frequency="weekly", weekdays=[5], **usual)]
     if not job.continuous:
