@@ -18,6 +18,7 @@ from crawladmin import preflight
 from jobs.browser import program
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
+from jobs.engine.manage import overlaps
 from jobs.engine.ocr import availability
 from jobs.engine.ocr.recogniser import Recogniser
 from jobs.engine.people import company_refresh
@@ -102,6 +103,7 @@ class Watch:
         alerts.send_notices()
         if time.monotonic() > self._prune_at and not retention.prune(2, db_clock.now()):
             self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
+        overlaps.keep_ready(db_clock.now())
         if time.monotonic() > self._words_at:
             self._prune_words()
         self._looked_at = time.time()

@@ -40,7 +40,7 @@
 
   // The crawl setting follows the typed address until a person picks one.
   const suggested = sourceForm.elements.setting_is_suggested;
-  if ("suggest" in sourceForm.dataset) suggested.value = "1";
+  if ("suggest" in sourceForm.dataset && !document.getElementById("original")) suggested.value = "1";
   sourceForm.addEventListener("click", ({ target }) => {
     if (target.name === "crawl_setting") suggested.value = "";
   });

@@ -19,7 +19,7 @@ from jobs.engine.core.unit_of_work import working_on
 from jobs.engine.delivery import audits
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import schedules
-from jobs.engine.manage import sources
+from jobs.engine.manage import overlaps, sources
 from jobs.engine.people import accounts, company_accounts
 from jobs.engine.system import alerts, secret_key
 from jobs.models.job import ChoreKind
@@ -174,6 +174,7 @@ def _leave_work_undone(crawler):
     models.SitePart.objects.create(
         job=crawler.job, key=1, template=1, renderings=1, folder=crawler.address("/")
     )
+    overlaps.keep_ready(now)
     models.Forecast.objects.create(
         job=crawler.job, question={}, digest=1, asked_at=now - timedelta(hours=1)
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Body, Header, Status
+from ninja import Body, Header, Query, Status
 from ninja.errors import HttpError
 from pydantic import Field
 
@@ -23,12 +23,14 @@ from jobs.api.base import (
     page,
     router,
 )
+from jobs.api.source_filters import SourceFilters
 from jobs.config import editors, history, schedules, schemas, sources
 from jobs.config.source_schema import source_keys
 from jobs.config.values import Values, masked
 from jobs.engine.lifecycle import schedules as live_schedules
 from jobs.engine.manage import sources as live_sources
-from jobs.models import ContentSource, Schedule
+from jobs.forms.source_filter import SourceFilter
+from jobs.models import ContentSource, Job, Schedule
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
 from jobs.views.access import privileges_of, visible_to
@@ -63,8 +65,16 @@ def _shown(request: HttpRequest, source: ContentSource) -> Values:
 
 
 @routes.get("/sources", response=answers(ResultPage[StoredSource]))
-def list_sources(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
-    rows = live_sources.living().select_related("job").prefetch_related(*sources.RELATED)
+def list_sources(
+    request: HttpRequest,
+    filters: Query[SourceFilters],
+    cursor: Cursor = "",
+    limit: Limit = USUAL_LIMIT,
+) -> Any:
+    """With several filters, a source must match all."""
+    jobs = SourceFilter(filters.model_dump()).narrow(Job.objects.all(), db_clock.now())
+    rows = live_sources.living().filter(job__in=jobs)
+    rows = rows.select_related("job").prefetch_related(*sources.RELATED)
     return page(rows, cursor, limit, each(partial(_shown, request)))
 
 

@@ -28,6 +28,7 @@ from jobs.models.link import Link, Propagation
 from jobs.models.link_text import IncomingTexts, LinkTextCount, OutgoingTexts
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
+from jobs.models.overview import ComingOverlaps, Trend
 from jobs.models.people import Assignment, Invitation, Token
 from jobs.models.previous_text import PreviousText
 from jobs.models.property import CrawledProperty, ManagedProperty
@@ -56,6 +57,7 @@ __all__ = [
     "Audit",
     "Chore",
     "ClockReading",
+    "ComingOverlaps",
     "CompanyAccount",
     "ContentSource",
     "CountedStretch",
@@ -121,6 +123,7 @@ __all__ = [
     "SynonymList",
     "Team",
     "Token",
+    "Trend",
     "Vector",
     "VectorUse",
     "Worker",

@@ -77,10 +77,10 @@ def keep_withheld(job_id: int, forgotten: Sequence[Document]) -> None:
 
 
 def commonest_errors(
-    chosen: LogFilter, most: int, since: datetime | None = None
+    chosen: LogFilter, most: int, since: datetime | None = None, compared: int = MOST_COMPARED
 ) -> tuple[list[tuple[str, int]], int]:
     """The commonest reasons among the latest failures, and how many failures were compared."""
-    latest = chosen.entries(Outcome.FAILED).values_list("job", "reason", "at")[:MOST_COMPARED]
+    latest = chosen.entries(Outcome.FAILED).values_list("job", "reason", "at")[:compared]
     # `since` is applied here. The log has no index by time, so SQL would read every older failure.
     found = Counter((job, reason) for job, reason, at in latest if since is None or at >= since)
     reasons: Counter[str] = Counter()

@@ -57,7 +57,7 @@ class OriginalSource:
         copy.settings = {key: value for key, value in old.settings.items() if key not in secrets}
         starts = [] if old.connector.address_setting else old.start_addresses.all()
         opening = {"kind": old.kind, "addresses": "\n".join(map(str, starts))}
-        editor = SourceEditor(None, copy, initial=opening)
+        editor = SourceEditor(None, copy, initial=opening, request=self._request)
         of_job: dict[str, Any] = {key: getattr(self.job, key) for key in JOB_KEYS}
         of_job["outputs"] = [output.pk for output in self.job.outputs.all()]
         editor.form.initial.update(of_job)

@@ -28,6 +28,7 @@ from jobs.store import db_clock
 from jobs.views import source_trial
 from jobs.views.access import privileges_of
 from jobs.views.application_rules import recognised_in
+from jobs.views.duplicate import OriginalSource
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.login import tell_of_connection
 from jobs.views.previewing import confirmation_of, forecast_context, preview_context
@@ -39,22 +40,29 @@ from jobs.views.source_editor import ScreenSourceForm, SourceEditor, suggested_s
 _LINES_SUGGESTED_BY = 1000
 
 
-def source_add(request: HttpRequest) -> HttpResponse:
+def source_add(request: HttpRequest, source_id: int | None = None) -> HttpResponse:
+    """`source_id`: of the source to duplicate."""
     source = ContentSource()
+    original = None if source_id is None else OriginalSource(request, source_id)
+    template = "source_edit/duplicate.html" if original else "source_edit/page.html"
+    if original and request.method != "POST":
+        return render(request, template, {"editor": original.editor(), "original": original})
     if request.method != "POST" or "show-kind" in request.POST:
         editor = SourceEditor(None, source, initial=_opening_values(request), request=request)
-        return render(request, "source_edit/page.html", {"editor": editor})
+        return render(request, template, {"editor": editor, "original": original})
     editor = SourceEditor(request.POST, source, request.FILES, request=request)
     clean, now = editor.clean, db_clock.now()
     if clean is None or "trial" in request.POST:
         context = {"editor": editor, "trial": clean and source_trial.run(request, source, clean)}
-        return render(request, "source_edit/page.html", context)
+        return render(request, template, context | {"original": original})
     # Two sources on one database usually have different queries.
     twin = sources.starting_at(clean.start_addresses)
     if twin and (not editor.form.kind.address_setting or twin.settings == clean.own.settings):
         messages.info(request, f"“{twin.name}” starts there too, so search may find pages twice.")
     with recording(request, source):
         saved = store(source, clean, now)
+        if original:
+            original.carry_to(source, now)
         if "save_only" not in request.POST:
             control.start(saved.job.pk, now)
     if saved.remarks:

@@ -223,6 +223,8 @@ NEW_SOURCE = typing("#id_addresses", "site{n}.test")
 NEW_QUOTA = steps(typing("#id_site", "site{n}.test"), typing("#id_per_hour", "5"))
 ADDERS = [
     Form("source_add", "/sources/new/", "Save and crawl", NEW_SOURCE, outcome=Job.objects.count),
+    Form("source_duplicate", "", "Save without crawling", typing("#id_name", "Copy {n}"),
+         prepare=lambda: f"{resting_page()}duplicate/", outcome=Job.objects.count),
     Form("jobs_contentsource_add", f"{ADMIN}contentsource/add/", "Save", NEW_SOURCE,
          outcome=Job.objects.count),
     Form("schedule_add", f"{SOURCE}edit/", "Save schedule", typing("#id_start", "0{n}:15"),
@@ -282,6 +284,9 @@ ACTIONS = [
          outcome=did("Added the rules for WordPress")),
     Form("application", SOURCE, "Dismiss", outcome=did("Dismissed the rules for WordPress")),
     Form("all_jobs", "/sources/all/full/", "Start full crawl (2)", outcome=has_one_crawl),
+    Form("all_jobs", "/sources/all/tag/", "Add tags (",
+         confirming("Preview", typing("#id_tags", "new")),
+         outcome=lambda: job().source.tags == ["new"]),
     Form("source_index", f"{SOURCE}index/reindex/", "Reindex", outcome=did("Reindex")),
     Form("source_index", f"{SOURCE}index/resend/", "Resend", outcome=did("Resend")),
     Form("source_delete", f"{SOURCE}delete/", "Delete the source",

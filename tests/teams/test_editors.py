@@ -201,6 +201,14 @@ def test_only_folders_under_the_teams_own(editor, share, folder):
     editor.api("POST", "/sources", {"start_addresses": [f"{root}/docs/sub"]}, 201)
 
 
+def test_a_folder_is_open_to_everyone_only_where_an_administrator_made_it_so(editor, share):
+    crawler, root = share
+    new = {"start_addresses": [f"{root}/docs/sub"], "audience": "everyone"}
+    editor.api("POST", "/sources", new, 403)
+    crawler.edit(audience="everyone")
+    editor.api("POST", "/sources", new, 201)
+
+
 def test_subfolders_that_were_left_out_are_new_folders(editor, share):
     share[0].edit(subfolders=False)
     assert refusal(editor, share[0].source, subfolders=True) == "start_addresses"

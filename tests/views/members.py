@@ -5,6 +5,7 @@ from django.test import Client
 
 from jobs.engine.people import accounts
 from jobs.models import Team
+from jobs.policy.access import identities
 from jobs.policy.common.roles import Role
 from tests.screen import Screen
 
@@ -18,7 +19,9 @@ def client_of(role, team_name="Web"):
     user = User(username=f"{role} of {team_name}")
     accounts.set_role(user, role if isinstance(role, Role) else Role.VIEWER)
     if not isinstance(role, Role):
-        team(team_name).members.create(user=user, role=role)
+        own = team(team_name)
+        getattr(own, f"{role}s").append(identities.person(user.pk))
+        own.save()
     (client := Client()).force_login(user, "jobs.views.access.RoleBackend")
     return client
 

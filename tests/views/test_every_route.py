@@ -35,7 +35,7 @@ output_embed_again
 output_decision output_reset sample_try channel_add channel_edit people person person_identities
 invitation_withdraw sign_in directory provider trap_rule search_reports synonyms promoted_results
 promoted_add promoted_edit search_settings teams team_add team_edit forget_version branch_rule
-source_move source_undo application"""
+source_move source_undo application source_duplicate"""
 POSTED_BY_OPERATORS = f"{OPERATORS} explain documents held document host quotas output"
 FOR_SEARCHERS = "dashboard search search_suggestions password logout"
 POSTED_BY_VIEWERS = """sources job start_addresses report source_history crawl log week hosts
@@ -49,7 +49,7 @@ TO_POST |= dict.fromkeys(FOR_SEARCHERS.split(), SEARCHER)
 # What an editor of the source's team may do besides what a viewer may.
 OF_A_SOURCE = """job_action source_index documents held document source_edit source_properties
 source_login forecast trap_rule branch_rule source_move source_undo application
-source_delete schedule_add schedule_edit"""
+source_duplicate source_delete schedule_add schedule_edit"""
 # These name no source in their path. tests/teams holds them to the sources that they touch.
 OF_ANY_TEAM = "explain all_jobs retry exclude source_add source_suggest source_judge"
 OF_A_SOURCE_IN_THE_API = r"/api/v1/(sources|jobs)/\d"

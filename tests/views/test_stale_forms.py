@@ -126,7 +126,7 @@ def test_an_action_for_all_jobs_spares_the_crawls_that_it_did_not_show(visit, cr
     control.send(restarted.job_id, control.Event.STOP, timezone.now())
     restarted.start()
     started.start()
-    assert "2 jobs were left alone" in visit("/sources/all/stop/", **fields).text()
+    assert "2 sources were left alone" in visit("/sources/all/stop/", **fields).text()
     assert [crawler.job.state for crawler in crawlers] == ["idle", "running", "running"]
 
 

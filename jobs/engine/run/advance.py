@@ -19,7 +19,7 @@ from jobs.engine.run import chores, sweep, tick
 from jobs.models import Crawl, Job, Propagation
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
-from jobs.store import census, db_clock, frontier, host_counts, removals
+from jobs.store import census, db_clock, frontier, host_counts, removals, trends
 
 logger = logging.getLogger(__name__)
 
@@ -119,6 +119,7 @@ def take_census(job_id: int, now: datetime) -> None:
     with contextlib.suppress(Job.DoesNotExist), working_on(job_id, now) as work:
         host_counts.write(job_id, hosts)
         folder_counting.note_census(work, counts["folders"])
+        trends.note(work.job, counts["states"]["failed"], now)
         job.update(census=counts)
     if counts["addresses"] != last["census__addresses"]:
         quotas.addresses_changed(now)

@@ -66,11 +66,22 @@ def oversteps(
     before: Reach | None, after: Reach, team: Collection[Reach], open_outputs: Collection[str]
 ) -> Iterator[Overstep]:
     """`team`: all its sources before the edit. `open_outputs`: those that any source may feed."""
-    if not is_within(after.audience, before.audience if before else after.default_audience):
+    widest = (
+        [before.audience]
+        if before
+        else [
+            after.default_audience,
+            *(one.audience for one in _precedents(after, team) if not one.is_guarded),
+        ]
+    )
+    if not any(is_within(after.audience, audience) for audience in widest):
         yield Overstep("audience", f"This would let more people find its documents. {_ASK}")
         return  # it would have no precedents, and every server would seem new
-    has_new_login = before and after.logins - before.logins
-    if has_new_login and after.audience.kind == Audience.EVERYONE:
+    known = [before] if before else _precedents(after, team)
+    if (
+        after.logins.difference(*(one.logins for one in known))
+        and after.audience.kind == Audience.EVERYONE
+    ):
         told = f"Everyone would find all that the new credentials can read. {_ASK}"
         yield Overstep("audience", told)
     if not after.is_guarded:

@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0040_source_tags"),
+        ("jobs", "0042_undo_and_applications"),
     ]
 
     operations = [
