@@ -1,5 +1,6 @@
 import re
 import uuid
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -48,6 +49,11 @@ def named_css_selectors(text: str) -> None:
             css_selector(selector)
     except ValueError as error:
         raise ValidationError(str(error)) from None
+
+
+def has_own_credentials(kind: str, settings: dict[str, Any], sealed_secrets: str) -> bool:
+    """Those of the source's kind, as against a `Login`."""
+    return bool(sealed_secrets) or kind_named(kind).borrows_credentials(settings)
 
 
 def _hop_limit(name: str, help_text: str) -> "models.PositiveIntegerField[int | None, int | None]":
@@ -202,8 +208,8 @@ class ContentSource(models.Model):
     @property
     def has_credentials(self) -> bool:
         login = getattr(self, "login", None)
-        has_own = bool(self.sealed_secrets or (login and login.has_credentials))
-        return has_own or kind_named(self.kind).borrows_credentials(self.settings)
+        has_login = bool(login and login.has_credentials)
+        return has_login or has_own_credentials(self.kind, self.settings, self.sealed_secrets)
 
     @property
     def audience_in_force(self) -> SourceAudience:

@@ -6,20 +6,33 @@ from typing import Any
 
 from django.db.models import Q
 
-from jobs.models import ContentSource
-from jobs.policy.access.audience import EVERYONE_KEY, SourceAudience, key_of
+from jobs.connectors import kind_named
+from jobs.models import ContentSource, Login
+from jobs.models.content_source import has_own_credentials
+from jobs.policy.access.audience import EVERYONE_KEY, Audience, SourceAudience, in_force, key_of
 from jobs.policy.access.identities import Reader
 from jobs.policy.access.rules import OPEN, REFUSED
 from jobs.store import access_rules, bulk
 
 
 def audiences() -> dict[int, SourceAudience]:
-    """The audience in force, by job id."""
-    sources = ContentSource.objects.select_related("login", "job").only(
-        *("kind", "audience", "readers", "settings", "sealed_secrets", "job__id"),
-        *("login__method", "login__sealed_secrets"),
+    """The audience in force, by job id. It makes no model of a source, as most requests ask."""
+    logins = Login.objects.filter(source__audience="").only("source", "method", "sealed_secrets")
+    with_login = {login.source_id for login in logins if login.has_credentials}
+    rows = (
+        ContentSource.objects.filter(job__isnull=False)
+        .order_by()
+        .values_list("pk", "job__id", "kind", "audience", "readers", "settings", "sealed_secrets")
     )
-    return {source.job.pk: source.audience_in_force for source in sources.filter(job__isnull=False)}
+    return {
+        job_id: in_force(
+            audience,
+            readers,
+            kind_named(kind).traits.has_permissions,
+            pk in with_login or has_own_credentials(kind, settings, secrets),
+        )
+        for pk, job_id, kind, audience, readers, settings, secrets in rows
+    }
 
 
 class Visibility:
@@ -35,13 +48,15 @@ class Visibility:
     @cached_property
     def whole_jobs(self) -> frozenset[int]:
         """The jobs whose audience the reader is in. Only their refused documents are withheld."""
-        rules = ((pk, audience.rule) for pk, audience in self._audiences.items())
-        return frozenset(pk for pk, rule in rules if rule and rule.admits(self.reader.identities))
+        rules = ((audience, audience.rule) for audience in set(self._audiences.values()))
+        passed = {one for one, rule in rules if rule and rule.admits(self.reader.identities)}
+        return frozenset(pk for pk, audience in self._audiences.items() if audience in passed)
 
     @cached_property
     def ruled_jobs(self) -> frozenset[int]:
         """The jobs in which each document's own rule decides."""
-        return frozenset(pk for pk, audience in self._audiences.items() if audience.rule is None)
+        found = self._audiences.items()
+        return frozenset(pk for pk, audience in found if audience.kind == Audience.PERMISSIONS)
 
     @cached_property
     def rule_ids(self) -> frozenset[int]:

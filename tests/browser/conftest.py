@@ -2,9 +2,12 @@ import contextlib
 import shutil
 
 import pytest
+from django.contrib.auth.models import User
+from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 
 from jobs.browser.program import FEWER_FEATURES
+from tests.browser.console import copy
 from tests.installation import PASSWORD
 
 NAME = "console.crawladmin.test"
@@ -38,6 +41,26 @@ def launched():
         )
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def empty_file(django_db_setup, tmp_path_factory):
+    """A test with a live server ends by deleting the rows that migrations have made."""
+    copy(connection.settings_dict["NAME"], file := tmp_path_factory.mktemp("console") / "empty")
+    yield file
+    copy(file, connection.settings_dict["NAME"])
+
+
+@pytest.fixture
+def console(empty_file, live_server, monkeypatch):
+    """The origin of a console with an administrator, in this process.
+
+    Crawl in a fixture that comes before `page`, since Playwright runs an event loop.
+    """
+    copy(empty_file, connection.settings_dict["NAME"])
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+    User.objects.create_superuser("administrator")
+    return live_server.url.replace("localhost", "127.0.0.1")
 
 
 @pytest.fixture

@@ -1,59 +1,30 @@
 """The map, a crawl's comparison and a document's last change, by keyboard alone."""
 
-import contextlib
-
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
-from django.contrib.auth.models import User
-from django.db import connection
 from playwright.sync_api import expect
 
-from jobs.engine.people import accounts
-from jobs.policy.common.roles import Role
 from jobs.views import source_map
-from tests.browser.test_every_form import copy, sign_in
-from tests.browser.test_every_screen import FAULTS, tab_to
+from tests.browser.console import faults, sign_in, tab_to
 from tests.crawler import Crawler
 from tests.engine.overview.test_folder_counting import PAGES
-from tests.site import Site, error, html
+from tests.site import error, html
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.only_on("sqlite")]
 
 
-@pytest.fixture(scope="module")
-def crawler(django_db_setup, django_db_blocker, tmp_path_factory):
-    """The server's threads see only what is committed, so each test starts from a copy."""
-    folder, database = tmp_path_factory.mktemp("map"), connection.settings_dict["NAME"]
-    copy(database, folder / "empty")
+@pytest.fixture
+def crawler(console, serve_site):
     new = {f"/news/{year}/": html(f"news of {year}") for year in range(2020, 2026)}
-    with django_db_blocker.unblock(), contextlib.closing(Site(PAGES)) as site:
-        accounts.set_role(User(username="administrator"), Role.ADMINISTRATOR)
-        (crawler := Crawler(site)).crawl()
-        crawler.crawl({"/news/1": html("the news", *new), "/bad/1": error(404), **new})
-    copy(database, folder / "crawled")
-    crawler.file = folder / "crawled"
-    yield crawler
-    copy(folder / "empty", database)
+    (crawler := Crawler(serve_site(PAGES))).crawl()
+    crawler.crawl({"/news/1": html("the news", *new), "/bad/1": error(404), **new})
+    return crawler
 
 
 @pytest.fixture
-def main(crawler, live_server, monkeypatch, page):
-    copy(crawler.file, connection.settings_dict["NAME"])
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-    console = live_server.url.replace("localhost", "127.0.0.1")
+def main(crawler, console, page):
     sign_in(page, console)
     page.goto(console + crawler.source.get_absolute_url())
     return page.locator("main")
-
-
-def faults(page):
-    page.evaluate(AXE_SCRIPT)
-    found = []
-    for scheme, width in (("dark", 390), ("light", 1280)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        found += page.evaluate(FAULTS)
-    return found
 
 
 def test_a_branch_is_found_and_excluded(crawler, main, page, monkeypatch):

@@ -1,7 +1,6 @@
 """Every form with a double click, a reload, Back and a second tab."""
 
 import contextlib
-import sqlite3
 from datetime import timedelta
 from urllib.parse import urljoin, urlsplit
 
@@ -9,7 +8,6 @@ import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection
-from django.test import Client
 from django.urls import resolve
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -24,17 +22,12 @@ from jobs.views import submissions
 from tests.binder import Binder
 from tests.browser import forms
 from tests.browser.conftest import launched, press
+from tests.browser.console import copy, sign_in, signed_in
 from tests.browser.tabs import Tab
 from tests.furnished import filled, furnish, screens
 from tests.installation import PASSWORD
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.only_on("sqlite")]
-
-
-def copy(source, target):
-    one, other = sqlite3.connect(source), sqlite3.connect(target)
-    with contextlib.closing(one), contextlib.closing(other):
-        one.backup(other)
 
 
 @pytest.fixture(scope="module")
@@ -69,16 +62,6 @@ def console(furnished_file, live_server, monkeypatch):
 
 def administrator():
     return User.objects.get(username="administrator")
-
-
-def signed_in():
-    (client := Client()).force_login(administrator(), settings.AUTHENTICATION_BACKENDS[-1])
-    return client
-
-
-def sign_in(page, console):
-    cookie = signed_in().cookies[settings.SESSION_COOKIE_NAME]
-    page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": console}])
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
+from tests.browser.console import faults, tab_to
 from tests.installation import PASSWORD, eventually
 from tests.site import error, fan
 
@@ -17,14 +17,6 @@ from tests import furnished
 furnished.furnish()
 print(json.dumps(furnished.screens()))
 """
-FAULTS = """async () => {
-  for (const details of document.querySelectorAll("main details:not(.menu)")) details.open = true;
-  const { violations } = await axe.run({ resultTypes: ["violations"] });
-  const faults = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-  const { scrollWidth, clientWidth } = document.documentElement;
-  return [...faults.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`),
-          ...(scrollWidth > clientWidth ? [`it scrolls sideways to ${scrollWidth}`] : [])];
-}"""
 
 
 def sign_in(page, installation, name):
@@ -39,34 +31,18 @@ def sign_in(page, installation, name):
 def test_axe_finds_nothing_serious_and_nothing_scrolls_sideways(installation, page):
     paths = json.loads(installation.shell(FURNISH))
     installation.web()
-    faults = {}
+    found = {}
 
     def examine(path):
         page.goto(f"http://127.0.0.1:{installation.port}{path}")
-        page.evaluate(AXE_SCRIPT)
-        for scheme, width in (("light", 1280), ("dark", 390)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 800})
-            for fault in page.evaluate(FAULTS):
-                faults.setdefault(fault, f"{path} {scheme}")
+        for fault in faults(page):
+            found.setdefault(fault, path)
 
     examine("/login/")
     sign_in(page, installation, "administrator")
     for path in paths:
         examine(path)
-    assert (len(paths) > 45, faults) == (True, {})
-
-
-def tab_to(page, control, *keys):
-    """Reaches it with the Tab key alone, then types."""
-    expect(control).to_be_visible()
-    for _ in range(120):
-        if control.evaluate("node => node === document.activeElement"):
-            break
-        page.keyboard.press("Tab")
-    expect(control).to_be_focused(timeout=1000)
-    for key in keys or ["Enter"]:
-        (page.keyboard.press if key in ("Enter", "Space") else page.keyboard.type)(key)
+    assert (len(paths) > 45, found) == (True, {})
 
 
 @pytest.mark.slow

@@ -1,45 +1,27 @@
 """Finding, ticking, tagging, scheduling and duplicating sources, by keyboard alone."""
 
 import pytest
-from axe_playwright_python.base import AXE_SCRIPT
-from django.contrib.auth.models import User
-from django.db import connection
 from playwright.sync_api import expect
 
 from jobs.models import ContentSource, Job, Schedule, Team, Trend
-from tests.browser.test_every_form import copy, sign_in
-from tests.browser.test_every_screen import FAULTS, tab_to
+from tests.browser.console import faults, sign_in, tab_to
 from tests.crawler import Crawler
-from tests.site import Site
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.only_on("sqlite")]
 
 
-@pytest.fixture(scope="module")
-def empty_file(django_db_setup, tmp_path_factory):
-    """A test with a live server ends by deleting the rows that migrations have made."""
-    copy(connection.settings_dict["NAME"], file := tmp_path_factory.mktemp("list") / "empty")
-    yield file
-    copy(file, connection.settings_dict["NAME"])
-
-
 @pytest.fixture
-def console(empty_file, live_server, monkeypatch):
-    """Three sources on one host that all start at 02:00. Ask for it before `page`."""
-    copy(empty_file, connection.settings_dict["NAME"])
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-    User.objects.create_superuser("administrator")
-    site, team = Site({}), Team.objects.create(name="Web")
+def three(console, serve_site):
+    """Sources on one host that all start at 02:00."""
+    site, team = serve_site({}), Team.objects.create(name="Web")
     for name in ("Handbook", "News", "Newsletter"):
         crawler = Crawler(site, f"/{name}/", name=name, team=team, crawl_setting="server")
         crawler.schedule("incremental")
         Trend.objects.create(job=crawler.job, points=[[1, 1, True, 5, 0], [2, 2, True, 9, 2]])
-    yield live_server.url.replace("localhost", "127.0.0.1")
-    site.close()
 
 
 @pytest.fixture
-def keys(console, page):
+def keys(three, console, page):
     def keys(role, name, *typed):
         tab_to(page, page.get_by_role(role, name=name, exact=True).first, *typed)
 
@@ -48,17 +30,7 @@ def keys(console, page):
     return keys
 
 
-def faults(page):
-    page.evaluate(AXE_SCRIPT)
-    found = []
-    for scheme, width in (("dark", 390), ("light", 1280)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        found += page.evaluate(FAULTS)
-    return found
-
-
-def test_ticks_outlast_polls_and_are_tagged(console, page, keys):
+def test_ticks_outlast_polls_and_are_tagged(keys, page):
     names = page.locator("#sources th.name > a")
     keys("searchbox", "Search the sources", "news", "Enter")
     expect(names).to_have_text(["News", "Newsletter"])
@@ -83,7 +55,7 @@ def test_ticks_outlast_polls_and_are_tagged(console, page, keys):
     assert [source.name for source in ContentSource.objects.all() if source.tags] == ["Press"]
 
 
-def test_overlapping_starts_are_staggered(console, page, keys):
+def test_overlapping_starts_are_staggered(keys, page):
     keys("link", "Schedules")
     expect(page.locator("#overlaps")).to_contain_text("3 sources, up to 3 at once")
     assert faults(page) == []
@@ -100,7 +72,7 @@ def test_overlapping_starts_are_staggered(console, page, keys):
     expect(page.locator("#overlaps")).to_contain_text("No scheduled crawls overlap")
 
 
-def test_a_source_is_duplicated_with_its_crawl_setting(console, page, keys):
+def test_a_source_is_duplicated_with_its_crawl_setting(keys, page):
     keys("link", "Duplicate Handbook")
     keys("textbox", "Start addresses", "http://other.test/folder/\n")
     keys("button", "Save without crawling")

@@ -66,27 +66,20 @@ def oversteps(
     before: Reach | None, after: Reach, team: Collection[Reach], open_outputs: Collection[str]
 ) -> Iterator[Overstep]:
     """`team`: all its sources before the edit. `open_outputs`: those that any source may feed."""
-    widest = (
-        [before.audience]
-        if before
-        else [
-            after.default_audience,
-            *(one.audience for one in _precedents(after, team) if not one.is_guarded),
-        ]
-    )
-    if not any(is_within(after.audience, audience) for audience in widest):
+    precedents = _precedents(after, team)
+    # A new source of a kind that reads private places may have the audience of one that reads them.
+    has_a_model = not (before or after.is_guarded) and precedents
+    widest = before.audience if before else after.default_audience
+    if not (has_a_model or is_within(after.audience, widest)):
         yield Overstep("audience", f"This would let more people find its documents. {_ASK}")
         return  # it would have no precedents, and every server would seem new
-    known = [before] if before else _precedents(after, team)
-    if (
-        after.logins.difference(*(one.logins for one in known))
-        and after.audience.kind == Audience.EVERYONE
-    ):
+    new_logins = after.logins.difference(*(o.logins for o in ([before] if before else precedents)))
+    if new_logins and after.audience.kind == Audience.EVERYONE:
         told = f"Everyone would find all that the new credentials can read. {_ASK}"
         yield Overstep("audience", told)
     if not after.is_guarded:
         yield from _of_places(before, after, team)
-    if after.proxy not in ("", *(one.proxy for one in _precedents(after, team))):
+    if after.proxy not in ("", *(one.proxy for one in precedents)):
         yield Overstep("login", f"None of the team’s sources uses the proxy {after.proxy}. {_ASK}")
     if before and before.secrets & after.secrets and (new := after.recipients - before.recipients):
         advice = "Remove them first, or ask an administrator."
