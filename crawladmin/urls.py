@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from jobs.views.accounts import to_the_login
+from jobs.views.people.accounts import to_the_login
 
 # Here and not at start-up, which spares commands and workers the screens' code.
 admin.autodiscover()

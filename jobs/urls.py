@@ -9,54 +9,36 @@ from jobs.api.assistants.endpoint import mcp
 from jobs.models import Directory, Provider
 from jobs.policy.common.roles import Role
 from jobs.policy.common.teams import TeamRole
-from jobs.views import (
-    accounts,
-    alerts,
-    application_rules,
-    branch_rule,
-    bulk_actions,
-    bulk_sources,
+from jobs.views.access import guarded, or_search, with_token
+from jobs.views.crawls import (
     crawl_log,
-    dashboard,
-    document,
-    document_list,
-    explain,
-    health,
     held,
-    host,
-    host_rule,
     job,
     job_control,
-    last_change,
-    login,
-    metrics,
-    move,
-    output,
-    output_decision,
-    output_edit,
-    people,
-    person,
-    properties,
-    provider_sign_in,
-    quota,
     reindex,
     reports,
     sample,
-    schedule,
-    search,
-    search_admin,
-    sign_in_settings,
-    source_edit,
-    source_list,
     source_map,
-    system,
-    teams,
+)
+from jobs.views.documents import bulk_actions, document, document_list, explain, last_change
+from jobs.views.outputs import output, output_decision, output_edit
+from jobs.views.people import accounts, people, person, provider_sign_in, sign_in_settings, teams
+from jobs.views.politeness import host, host_rule, quota
+from jobs.views.search_page import search, search_admin
+from jobs.views.search_page.search_access import public_page
+from jobs.views.source_list import bulk_sources, source_list, week
+from jobs.views.source_settings import (
+    application_rules,
+    branch_rule,
+    login,
+    move,
+    properties,
+    schedule,
+    source_edit,
     trap_rule,
     undo,
-    week,
 )
-from jobs.views.access import guarded, or_search, with_token
-from jobs.views.search_access import public_page
+from jobs.views.system import alerts, dashboard, health, metrics, system
 
 _S, _O = "sources/<int:source_id>/", "outputs/<int:output_id>/"
 SEARCHER, VIEWER, OPERATOR, ADMINISTRATOR = Role

@@ -30,7 +30,7 @@ from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.roles import Role
 from jobs.sealing import sealed
 from jobs.store import access_rules
-from jobs.views.reports import REPORTS
+from jobs.views.crawls.reports import REPORTS
 from tests.crawler import Crawler, set_login
 from tests.installation import PASSWORD
 from tests.site import Answer, Site, article, error, fan, html, moved

@@ -184,11 +184,12 @@ def test_no_two_classes_share_a_name():
     assert {name for name, count in names.items() if count > 1} <= REQUIRED_NAMES
 
 
-def test_no_folder_of_the_engine_or_the_rules_is_crowded():
+def test_no_folder_of_the_engine_the_rules_or_the_screens_is_crowded():
     sizes = Counter(
         str(Path(path).parent)
         for path in modules()
-        if path.startswith(("jobs/engine/", "jobs/policy/")) and Path(path).stem != "__init__"
+        if path.startswith(("jobs/engine/", "jobs/policy/", "jobs/views/"))
+        and Path(path).stem != "__init__"
     )
     assert sizes
     assert {folder: size for folder, size in sizes.items() if size > MOST_MODULES} == {}

@@ -30,7 +30,7 @@ from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.common.job_states import JobState
 from jobs.store import db_clock
 from jobs.views.editing import recording
-from jobs.views.source_editor import offer_own_teams, validate_page
+from jobs.views.source_settings.source_editor import offer_own_teams, validate_page
 
 _LAST = 10**9
 _SOURCE_KEYS = [key for key in FORM_KEYS if key not in JOB_KEYS]

@@ -45,8 +45,8 @@ from jobs.store.deliveries import output_key
 from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
 from jobs.views.access import actor_of, privileges_of, role_of, visible_to
+from jobs.views.documents.visible_documents import document_or_404, documents_of, reasons_for
 from jobs.views.shared import LARGEST_ID, job_or_404
-from jobs.views.visible_documents import document_or_404, documents_of, reasons_for
 
 routes = router("Documents", to_write=TeamRole.OPERATOR)
 

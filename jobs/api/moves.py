@@ -13,8 +13,8 @@ from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
 from jobs.views.access import actor_of, visible_to
 from jobs.views.editing import recording
-from jobs.views.move import mover_of
 from jobs.views.shared import job_or_404
+from jobs.views.source_settings.move import mover_of
 
 routes = router("Content sources", to_write=TeamRole.EDITOR)
 

@@ -16,9 +16,9 @@ from jobs.policy.common.text import one_line
 from jobs.policy.content.word_difference import RunKind
 from jobs.store.folder_tree import FolderTree
 from jobs.views.access import visible_to
-from jobs.views.last_change import last_change
+from jobs.views.documents.last_change import last_change
+from jobs.views.documents.visible_documents import document_or_404
 from jobs.views.shared import job_or_404
-from jobs.views.visible_documents import document_or_404
 
 routes = router("Changes and the map")
 

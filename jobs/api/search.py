@@ -1,4 +1,4 @@
-"""Searching, and suggestions. `views.search_access` lets visitors and other sites call both."""
+"""Searching, and suggestions. `search_access` lets visitors and other sites call both."""
 
 import datetime
 from typing import Annotated, Any
@@ -17,9 +17,9 @@ from jobs.policy.common.text import one_line
 from jobs.policy.search.query import QueryError, parse_query
 from jobs.store.search.equal_files import MOST_PLACES
 from jobs.store.search.ranking import MOST_HITS
-from jobs.views.search import suggested
-from jobs.views.search_access import is_visitor
-from jobs.views.search_filters import MOST_CHOICES, SearchFilters
+from jobs.views.search_page.search import suggested
+from jobs.views.search_page.search_access import is_visitor
+from jobs.views.search_page.search_filters import MOST_CHOICES, SearchFilters
 from jobs.views.shared import LARGEST_ID
 
 routes = Router(auth=[BearerToken(Role.SEARCHER), is_visitor], tags=["Search"])

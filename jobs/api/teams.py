@@ -23,7 +23,7 @@ from jobs.config.values import Values
 from jobs.models import Team
 from jobs.policy.common.roles import Role
 from jobs.views.editing import recording
-from jobs.views.teams import delete
+from jobs.views.people.teams import delete
 
 routes = router("Teams", to_read=Role.ADMINISTRATOR)
 

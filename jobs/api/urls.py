@@ -30,7 +30,7 @@ from jobs.config.values import Invalid, Problem, key_of
 from jobs.models import Job
 from jobs.policy.common.job_states import NotNow
 from jobs.views.access import with_token
-from jobs.views.search_access import public_operation
+from jobs.views.search_page.search_access import public_operation
 
 api = NinjaAPI(
     title="crawladmin",

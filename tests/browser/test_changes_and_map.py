@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from jobs.views import source_map
+from jobs.views.crawls import source_map
 from tests.browser.console import faults, sign_in, tab_to
 from tests.crawler import Crawler
 from tests.engine.overview.test_folder_counting import PAGES

@@ -16,7 +16,7 @@ from selectolax.lexbor import LexborHTMLParser
 from jobs import models
 from jobs.engine.people import accounts
 from jobs.policy.common.roles import Role
-from jobs.views.reports import REPORTS
+from jobs.views.crawls.reports import REPORTS
 from tests.furnished import filled, routes
 from tests.secrets.restricted import MARKER
 from tests.views.test_every_route import OPEN, person, signed_in, with_token

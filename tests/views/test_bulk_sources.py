@@ -9,7 +9,7 @@ from django.utils import timezone
 from jobs.engine.manage import overlaps
 from jobs.models import ContentSource, Delivery, HistoryEntry, Job, Output, Schedule
 from jobs.policy.common.roles import Role
-from jobs.views.source_operations import Tagging
+from jobs.views.source_list.source_operations import Tagging
 from tests.crawler import Crawler
 from tests.site import fan
 from tests.views.members import client_of, team, visitor

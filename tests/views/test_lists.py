@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from jobs.admin import base as admin_base
 from jobs.models import Delivery, Document, Host, LogEntry, Output
-from jobs.views import csv_export, reports
+from jobs.views import csv_export
+from jobs.views.crawls import reports
 from tests.crawler import set_quotas
 from tests.site import error, fan, html, own_page
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from jobs.engine.core.unit_of_work import working_on
 from jobs.models import FolderMap, HistoryEntry
 from jobs.policy.access.rules import REFUSED
-from jobs.views import source_map
+from jobs.views.crawls import source_map
 from tests.engine.overview.test_folder_counting import PAGES
 from tests.screen import Screen
 from tests.site import error, html, own_page

@@ -1,0 +1,1 @@
+"""A source's job, its crawls and what they have found."""

@@ -1,0 +1,1 @@
+"""Hosts, host rules and quotas."""

@@ -1,0 +1,1 @@
+"""The screens for all sources: their list, acting on many, and the week view."""

@@ -1,0 +1,1 @@
+"""Adding a source, and every way of changing one."""

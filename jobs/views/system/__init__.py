@@ -1,0 +1,1 @@
+"""The installation as a whole: the dashboard, workers, alerts, the history and metrics."""
