@@ -92,6 +92,7 @@ def add_source(request: HttpRequest, settings: Body[SourceKeys]) -> Any:
     source, privileges = ContentSource(), privileges_of(request)
     if len(own := editors.teams_to_choose(privileges, source)) == 1:
         settings.setdefault("team", own[0].name)
+    editors.check_folders(privileges, settings.get("start_addresses", ()))
     with recording(request, source):
         follows = sources.save(source, settings, False, db_clock.now())
     tasks.wake()
@@ -120,6 +121,7 @@ def edit_source(
     with recording(request, source := _source(source_id)):
         if if_match not in ("", "*", f'"{history.version_of(source)}"'):
             raise HttpError(412, "The source has been edited since you read it.")
+        editors.check_folders(privileges_of(request), settings.get("start_addresses", ()))
         if "rules" in settings:
             settings["rules"] = editors.with_hidden_rules(
                 visible_to(request), source, settings["rules"]

@@ -7,13 +7,13 @@ The edit is made and then judged, in one transaction. So the limits hold for eve
 import hashlib
 import socket
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
+from urllib.parse import unquote
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
@@ -21,18 +21,21 @@ from django.db.models import QuerySet
 from jobs import blocking
 from jobs.config import audiences, connector_settings, sources
 from jobs.config.values import Problem, Values, fields_of
-from jobs.connectors import kind_named
+from jobs.connectors import kind_for, kind_named
+from jobs.connectors.folder.connector import FolderConnector
 from jobs.engine.core import named_servers
 from jobs.engine.manage import sources as live_sources
 from jobs.forms.crawl_rules import RULE_KEYS
 from jobs.forms.stored_secrets import destination
-from jobs.models import ContentSource, Job, Login, Team
+from jobs.models import ContentSource, Job, Login, StartAddress, Team
+from jobs.models.output import Restricted
 from jobs.policy.access import editor_limits
-from jobs.policy.access.audience import in_force
 from jobs.policy.access.editor_limits import Reach
 from jobs.policy.addresses import ip_guard, server_names
+from jobs.policy.addresses.urls import AddressError
 from jobs.policy.common.roles import Role
 from jobs.policy.common.teams import Privileges, TeamRole
+from jobs.policy.scope.crawl_rules import Action
 from jobs.store.trimming import NOT_SHOWN, Trimming
 
 _MOST_LOOKED_UP = 20
@@ -94,6 +97,23 @@ def with_hidden_rules(
     return whole
 
 
+def check_folders(privileges: Privileges, typed: Iterable[str]) -> None:
+    """For start addresses that are yet to be validated. Raises NotForEditors.
+
+    Validating a folder tells whether it exists, which an editor may learn only of the team's.
+    """
+    if privileges.role == Role.ADMINISTRATOR:
+        return
+    of_teams = StartAddress.objects.filter(source__team__in=privileges.teams_with(TeamRole.EDITOR))
+    own = tuple(of_teams.filter(address__startswith="file:").values_list("address", flat=True))
+    for text in (text for text in typed if text.strip() and kind_for(text) is FolderConnector):
+        with suppress(AddressError):
+            address = FolderConnector.read_address(text)
+            if ".." in unquote(address).split("/") or not f"{address}/".startswith(own):
+                told = "None of the team’s sources reads that folder. Ask an administrator."
+                raise NotForEditors(Problem(("start_addresses",), told))
+
+
 def teams_to_choose(privileges: Privileges, source: ContentSource) -> QuerySet[Team]:
     """For an editor, who cannot change a source's team."""
     own = [source.team_id] if source.pk else privileges.teams_with(TeamRole.EDITOR)
@@ -110,13 +130,16 @@ def _judge(source: ContentSource, before: Reach | None, team: Collection[Reach])
     found = list(editor_limits.oversteps(before, after, team, defaults))
     unvouched = editor_limits.unvouched(after, team)
     if not found:
-        known = {server_names.host_of(name) for one in team for name in one.servers}
+        known = {server_names.host_of(server.name) for one in team for server in one.servers}
+        checked = {server.name for server in after.public_only}
         # A rule may name a host without its port. It is given the ports that the team had.
         new = {
             name: key
-            for name, key in unvouched.items()
-            if name not in after.public_only
-            and not (key == "rules" and server_names.in_words(name) in known)
+            for key, name in unvouched
+            if name not in checked
+            and not (
+                key == "rules" and name != (bare := server_names.in_words(name)) and bare in known
+            )
         }
         found += [
             editor_limits.Overstep(new[name], editor_limits.new_private_server(name))
@@ -124,8 +147,8 @@ def _judge(source: ContentSource, before: Reach | None, team: Collection[Reach])
         ]
     if found:
         raise NotForEditors(*(Problem((key,), message) for key, message in found))
-    if unvouched.keys() != after.public_only:
-        ContentSource.objects.filter(pk=source.pk).update(public_only=sorted(unvouched))
+    if set(unvouched) != after.public_only:
+        ContentSource.objects.filter(pk=source.pk).update(public_only=unvouched)
         Job.objects.filter(source=source).update(revision=uuid.uuid4())
 
 
@@ -144,8 +167,7 @@ def _private_among(names: Collection[str]) -> list[str]:
         if lookup.done()
         and not lookup.exception()
         and any(
-            ip_guard.refusal(str(ip), False, settings.ALLOWED_NETWORKS)
-            for *_, (ip, *_) in lookup.result()
+            ip_guard.refusal(str(ip), named=False, allowed=()) for *_, (ip, *_) in lookup.result()
         )
     ]
 
@@ -169,21 +191,29 @@ def _reach(source: ContentSource) -> Reach:
         ),
     }
     values: Mapping[str, object] = source.connector.values
+    accounts = (
+        [f"account {values[kind.account_setting]}"] if own_secrets and kind.account_setting else []
+    )
+    outputs = source.job.outputs.all()
     return Reach(
         kind=source.kind,
         audience=source.audience_in_force,
-        default_audience=in_force("", (), source.traits.has_permissions, source.has_credentials),
+        has_permissions=source.traits.has_permissions,
         start_addresses=starts,
         has_subfolders=source.subfolders,
+        opening_rules=frozenset(
+            r.pattern for r in source.rules.all() if r.action != Action.EXCLUDE
+        ),
         servers=named_servers.of(source),
-        public_only=frozenset(source.public_only),
+        public_only=named_servers.public_only(source),
         is_guarded=kind.guards_addresses,
         reserved={key: values[key] for key in kind.settings if key not in kind.editor_settings},
         proxy=login.proxy,
-        logins=frozenset(audiences.credentials_of(source)),
+        logins=frozenset({*audiences.credentials_of(source), *accounts}),
         secrets=frozenset(map(_digest, filter(None, (*secrets, *own_secrets.values())))),
         recipients=frozenset(recipients),
-        outputs=frozenset(output.name for output in source.job.outputs.all()),
+        outputs=frozenset(output.name for output in outputs),
+        unfiltered=frozenset(o.name for o in outputs if o.restricted == Restricted.UNFILTERED),
     )
 
 

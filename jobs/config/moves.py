@@ -90,13 +90,12 @@ def plan(source: ContentSource, old: str, new: str, mover: Mover) -> MovePlan:
     _check_folder(source, move, moves_a_start)
     asks_for = _new_recipient(source, move, before["start_addresses"])
     clean = _validated(source, after, mover)
-    try:
-        editors.rehearse(mover.privileges, source, lambda copy: sources.write(copy, clean))
-    except NotForEditors as error:
-        raise Invalid(*map(_of_the_new_prefix, error.problems)) from None
     scope = read_profile(source.job).scope
     counts = preview.count(source.job, move, scope, _scope(scope, move, after), mover.visible)
     _check_worth_it(move, counts, moves_a_start, before["start_addresses"][0])
+    # A rule that is hidden would not be known for one once it is rewritten.
+    before["rules"] = list(mover.visible.rows(source.rules.all()).values(*RULE_KEYS))
+    after = _settings_after(move, before)
     if login := Login.objects.filter(source=source).first():
         before["login"] = {"login_page": login.login_page}
         after["login"] = {"login_page": move.of(login.login_page)}
@@ -179,8 +178,10 @@ def _validated(source: ContentSource, after: Values, mover: Mover) -> CleanSourc
     declared = kind_named(source.kind).settings
     secrets = {k: v for k, v in connector_settings.secrets_of(source).items() if k in declared}
     try:
+        editors.check_folders(mover.privileges, after["start_addresses"])
         clean = validate(source, after | secrets, mover.has_a_shell, is_a_move=True)
-    except Invalid as error:
+        editors.rehearse(mover.privileges, source, lambda copy: sources.write(copy, clean))
+    except (Invalid, NotForEditors) as error:
         raise Invalid(*map(_of_the_new_prefix, error.problems)) from None
     if others := set(clean.start_addresses) - set(after["start_addresses"]):
         told = f"It leads to {readable(min(others))}, as a symbolic link does. Give the real place."

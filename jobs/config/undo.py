@@ -25,7 +25,8 @@ from jobs.connectors import kind_named
 from jobs.engine.access.audiences import in_words
 from jobs.engine.manage.sources import editing
 from jobs.models import ContentSource, HistoryEntry, Login
-from jobs.policy.access.audience import Audience, SourceAudience
+from jobs.policy.access.audience import Audience
+from jobs.policy.access.editor_limits import is_within
 from jobs.policy.addresses.urls import origin_of
 
 _SCHEMA = source_keys()
@@ -81,7 +82,7 @@ class Undo:
         with transaction.atomic():
             self.save(now)
             values = sources.describe(new := self._source())
-            is_wider = _is_wider(new.audience_in_force, old.audience_in_force)
+            is_wider = not is_within(new.audience_in_force, old.audience_in_force)
             widening = (readers, in_words(new)) if is_wider else None
             remarks = audiences.remarks(old, new, self.given) + _of_origins(new, was, values)
             transaction.set_rollback(True)
@@ -183,12 +184,6 @@ def _destinations(source: ContentSource) -> set[str]:
     if not (login and login.sealed_secrets):
         return set()
     return {*login.access().credentials.origins, *login.origins, login.proxy} - {""}
-
-
-def _is_wider(new: SourceAudience, old: SourceAudience) -> bool:
-    if old.kind == Audience.EVERYONE or new.kind == Audience.ADMINISTRATORS:
-        return False
-    return new.kind != old.kind or not set(new.readers) <= set(old.readers)
 
 
 def _of_origins(new: ContentSource, was: Values, values: Values) -> list[str]:

@@ -162,6 +162,8 @@ class Connector:
     # The settings that a team's editor may change. Only administrators change the others, so leave
     # out each that decides what is read, with whose rights, or who may find it.
     editor_settings: ClassVar[Collection[str]] = ()
+    # The one among those that names the account which it reads as, if any.
+    account_setting: ClassVar[str] = ""
     # Whether it reaches a private address only where `Profile.names` allows that. Not public.
     guards_addresses: ClassVar[bool] = False
     # The settings that few people need, which the form folds away.

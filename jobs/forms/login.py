@@ -175,19 +175,32 @@ class LoginForm(forms.ModelForm):  # type: ignore[type-arg]
                 self.add_error("secret", "A token is plain letters and signs, with no spaces.")
         return data
 
-    def apply(self) -> None:
+    @property
+    def _dropped(self) -> set[str]:
+        return {*self.removed(), *(["secret"] if self.instance.method == Method.NONE else [])}
+
+    @property
+    def _typed(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        return {name: data[name] for name in ("secret", *_REMOVABLE) if data[name]}
+
+    @property
+    def keeps_secrets(self) -> bool:
+        """Whether any that is stored for the site stays."""
+        return bool(self._secrets.keys() - {*self._dropped, *self._typed, "proxy_password"})
+
+    def apply(self, keeps_origins: bool = False) -> None:
         """For use inside `sources.editing`."""
-        login, data = self.instance, self.cleaned_data
-        dropped = {*self.removed(), *(["secret"] if login.method == Method.NONE else [])}
+        login, data, dropped, typed = self.instance, self.cleaned_data, self._dropped, self._typed
         kept = {name: value for name, value in self._secrets.items() if name not in dropped}
-        typed = {name: data[name] for name in ("secret", *_REMOVABLE) if data[name]}
         login.sealed_secrets = sealed(kept | typed)
         login.other_origins = data["other_origins"]
         login.authority = data["authority"] or ("" if "authority" in dropped else login.authority)
         login.trusted = {
             origin: pin for origin, pin in login.trusted.items() if origin not in dropped
         }
-        login.take_origins()
+        if not keeps_origins:
+            login.take_origins()
         login.save()
 
 

@@ -1,7 +1,6 @@
 """A content source's HTTP client, with the address guard, size and time limits, and cookies."""
 
 import asyncio
-import contextlib
 import math
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -201,7 +200,8 @@ class Client:
         elif access.proxy.startswith("https:"):
             options["ssl"] = tls.context(access.authority, "", False)
         if access.proxy:
-            await guard_by_name(url, named, self._allowed)
+            is_doubted = not named and self.profile.vouched is not None
+            await guard_by_name(url, named, self._allowed, must_resolve=is_doubted)
             options["proxy"] = proxy_url(access.proxy, access.proxy_user, access.proxy_password)
         jar = None if request.is_anonymous else self._jar(with_credentials)
         session = self._session(named or bool(access.proxy), jar, pin, request.channel)
@@ -302,15 +302,24 @@ def proxy_url(address: str, user: str, password: str) -> URL:
     return URL(address).with_user(user).with_password(password) if user else URL(address)
 
 
-async def guard_by_name(url: URL, named: bool, allowed: Sequence[Network]) -> None:
+async def guard_by_name(
+    url: URL, named: bool, allowed: Sequence[Network], must_resolve: bool = False
+) -> None:
     """Applies the address guard to a request that goes through a proxy.
 
     The proxy makes the connection, so the guard checks what the name resolves to on this machine.
     """
-    with contextlib.suppress(socket.gaierror):
-        for *_, (ip, *_) in await asyncio.get_running_loop().getaddrinfo(url.raw_host, None):
-            if reason := refusal(str(ip), named, allowed):
-                raise GuardRefusal(reason)
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None)
+    except socket.gaierror:
+        if must_resolve:
+            raise GuardRefusal(
+                f"Only the proxy knows where {url.host} leads, and no administrator has named it."
+            ) from None
+        return
+    for *_, (ip, *_) in found:
+        if reason := refusal(str(ip), named, allowed):
+            raise GuardRefusal(reason)
 
 
 def guarded_socket(named: bool, allowed: Sequence[Network], target: Any) -> socket.socket:

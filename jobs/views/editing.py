@@ -10,7 +10,7 @@ from jobs.config import editors, history
 from jobs.config.differences import ChangedValue
 from jobs.models import ContentSource
 from jobs.policy.common.job_states import NotNow
-from jobs.views.access import SavedMeanwhile, actor_of, privileges_of
+from jobs.views.access import SavedMeanwhile, actor_of, privileges_of, role_of, visible_to
 from jobs.views.shared import number_in
 
 
@@ -30,6 +30,8 @@ class EditLock:
         self.version = None if is_new else history.version_of(subject)
         seen = number_in(request.POST.get("version", ""))
         self.conflicts = [] if is_new or seen is None else history.since(subject, seen, keys)
+        for entry in self.conflicts:
+            entry.differences = history.shown_to(role_of(request), visible_to(request), entry)
 
     @property
     def is_own_conflict(self) -> bool:

@@ -1,5 +1,6 @@
 """What a team's editor may change, and what only an administrator may."""
 
+import ipaddress
 import socket
 import sqlite3
 from contextlib import closing
@@ -82,7 +83,8 @@ def test_a_second_source_does_not_open_what_the_first_restricts(editor, ours):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1:9", "inside.test", "[::1]", "0x7f.1:9"])
-def test_a_new_private_host_is_refused_wherever_it_is_named(editor, ours, host):
+def test_a_new_private_host_is_refused_wherever_it_is_named(editor, ours, settings, host):
+    settings.ALLOWED_NETWORKS = [ipaddress.ip_network("10.0.0.0/8")]
     at = f"http://{host}/"
     assert (
         refusal(editor, ours.source, start_addresses=[ours.address("/"), at]) == "start_addresses"
@@ -109,10 +111,12 @@ def test_a_name_that_turns_private_later_is_stopped_by_the_guard(
     ours.crawl()
     assert (inner.requests, len(ours.index())) == ([], 3)
 
-    api("PATCH", path, {"start_addresses": [ours.address("/")]})
-    api("PATCH", path, starts)
+    api("PATCH", path, {"rules": [{"action": "include", "pattern": address}]})
     ours.crawl()
     assert address in ours.index()
+    api("PATCH", path, {"start_addresses": [ours.address("/")], "rules": []})
+    api("PATCH", path, starts)
+    assert profile_of(ours.job).names(address)
 
 
 def test_a_rule_opens_no_further_port_or_domain(editor, ours):
@@ -211,7 +215,9 @@ def test_a_folder_is_open_to_everyone_only_where_an_administrator_made_it_so(edi
 
 def test_subfolders_that_were_left_out_are_new_folders(editor, share):
     share[0].edit(subfolders=False)
-    assert refusal(editor, share[0].source, subfolders=True) == "start_addresses"
+    for changes in ({"subfolders": True}, {"rules": [{"action": "include", "pattern": "*/sub/*"}]}):
+        assert refusal(editor, share[0].source, **changes) == "start_addresses"
+    editor.api("PATCH", f"/sources/{share[0].source.pk}", {"name": "Top"})
 
 
 def test_a_query_and_the_machines_credentials_are_for_administrators(api, editor, share):
@@ -277,6 +283,8 @@ def test_a_preview_names_no_hidden_document_and_a_hidden_rule_stays(editor, craw
     editor.visit(path, **form, confirmed=screen.value("#confirm"))
     patterns = ours.source.rules.values_list("pattern", flat=True)
     assert list(patterns.all()) == [hidden, "regex:/(1|bonus)$"]
+    places = {"old": ours.address("/"), "new": "https://public.test/", "dry_run": True}
+    assert "pay" not in str(editor.api("POST", f"/sources/{ours.source.pk}/move", places))
     shown = editor.api("GET", f"/sources/{ours.source.pk}")["rules"]
     editor.api("PATCH", f"/sources/{ours.source.pk}", {"rules": shown[:1]})
     assert list(patterns.all()) == [hidden]
@@ -297,3 +305,72 @@ def test_an_editor_excludes_a_branch_of_the_map(editor, ours):
     path = f"/sources/{ours.source.pk}/map/rule/?action=exclude&folder={ours.address('/')}"
     editor.visit(path, confirmed=editor.visit(path).value("#confirm"))
     assert ours.source.rules.get().pattern == ours.address("/")
+
+
+def test_an_unfiltered_output_counts_as_an_audience(
+    api, editor, ours, crawled, team, settings, tmp_path
+):
+    settings.HOME = tmp_path
+    api(
+        "POST",
+        "/outputs",
+        {"name": "copy", "kind": "folder", "path": "copy", "restricted": "unfiltered"},
+        201,
+    )
+    api("PATCH", f"/sources/{ours.source.pk}", {"outputs": ["copy"]})
+    hr = crawled({"/": html("Salaries")}, team=team, audience="administrators")
+    assert refusal(editor, hr.source, outputs=["copy"]) == "outputs"
+    narrowed = {"audience": "administrators", "start_addresses": [hr.address("/")]}
+    assert refusal(editor, ours.source, **narrowed) == "start_addresses"
+
+
+def test_a_name_that_only_the_proxy_knows_is_not_asked_for(editor, ours, serve_site):
+    set_login(ours.source, proxy=(proxy := serve_site({"*": html("inner")})).origin)
+    editor.api("PATCH", f"/sources/{ours.source.pk}", {"start_addresses": ["http://unknown.test/"]})
+    ours.crawl()
+    assert proxy.requests == []
+
+
+def test_someone_outside_the_audience_learns_no_address(editor, crawled, team, visit):
+    pages = {"/": html("home", "/layoffs"), "/layoffs": html("news")}
+    ours = crawled(pages, team=team, audience="administrators")
+    path, version = f"/sources/{ours.source.pk}", history.version_of(ours.source)
+
+    def preview(pattern):
+        rule = {"rules-TOTAL_FORMS": 1, "rules-0-action": "exclude", "rules-0-pattern": pattern}
+        form = source_form(ours.address("/"), **rule)
+        return editor.visit(f"{path}/edit/", **form).text("[role=alert]")
+
+    assert preview("regex:/lay") == preview("regex:/lax") != ""
+    visit("/documents/exclude/", document=ours.document("/layoffs").pk, confirmed=1)
+    stale = editor.visit(f"{path}/edit/", **source_form(ours.address("/"), version=version))
+    assert "(not shown)" in stale.text("#conflict")
+    assert "layoffs" not in stale.text()
+
+
+def test_a_refusal_does_not_tell_which_files_exist(editor, share):
+    (share[1] / "hr/bob.txt").touch()
+    paths = ("hr", "hr/bob.txt", "hr/ann.txt", "docs/../hr/bob.txt")
+    given = ({"start_addresses": [f"{share[1]}/{path}"]} for path in paths)
+    assert len({editor.api("POST", "/sources", one, 403)["error"] for one in given}) == 1
+
+
+def test_everyone_gets_no_other_accounts_documents(api, editor, team):
+    keys = {"access_key": "GUEST", "secret_key": SECRET, "audience": "everyone", "team": "Docs"}
+    pk = api("POST", "/sources", {"start_addresses": ["s3://docs/"], **keys}, 201)["id"]
+    new = {"secret_key": "their-own"}
+    assert refusal(editor, ContentSource(pk=pk), access_key="ROOT", **new) == "audience"
+    editor.api("PATCH", f"/sources/{pk}", new)
+
+
+def test_an_editor_brings_their_own_login_and_tests_a_stored_one(editor, ours, serve_site):
+    login = {"method": "basic", "user": "ada", "secret": SECRET}
+    chosen = {"audience": "chosen", "readers": ["person:edda"], "login": login}
+    editor.api("POST", "/sources", {"start_addresses": [ours.address("/")], **chosen}, 201)
+    set_login(ours.source, **login)
+    ours.edit(starts=["/", serve_site({}).origin + "/"])
+    path = f"/sources/{ours.source.pk}/login/"
+    assert "The connection" in editor.visit(path, action="test", method="basic", user="ada").text()
+    assert Login.objects.get(source=ours.source).origins == [ours.site.origin]
+    trusting = editor.visit(path, action="trust", certificate_of=f"https://127.0.0.1 {'0' * 64}")
+    assert "would go to whoever has the certificate" in trusting.text("[role=alert]")

@@ -349,7 +349,7 @@ def test_an_editor_undoes_only_the_team_s_changes_and_sees_no_hidden_address(
         client.get(re.sub(r"/history/.*", foreign[foreign.index("/hi") :], own)).status_code == 404
     )
     page = Screen(client.get(own))
-    assert "1 of the 2 indexed" in page.text("#leaving")
+    assert "They are not counted here" in page.text("form.notice")
     assert "(not shown)" in page.text("#undo")
     assert not re.search(f"layoffs|{crawler.address('/1')}", page.tree.html)
     client.post(own, {"confirmed": page.value("#confirm")})

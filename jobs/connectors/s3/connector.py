@@ -36,6 +36,7 @@ class S3Connector(Connector):
     settings = SETTINGS
     # Keys are replaced often, and downloading a whole bucket again costs money.
     needs_no_full_crawl = tuple(name for name in SETTINGS if name != "endpoint")
+    account_setting = "access_key"
     editor_settings = ("access_key", "secret_key", "session_token", "open_as")
     rare_settings = ("region", "session_token", "open_as", "ca_certificate", "proxy")
     masks_its_quotes = True

@@ -33,6 +33,7 @@ class SmbConnector(Connector):
     summary = "Files on a Windows or Samba server, with their permissions."
     traits = Traits(lists_completely=True, is_paced=True, has_permissions=True, ignores_case=True)
     settings = SETTINGS
+    account_setting = "user"
     editor_settings = ("user", "password", "open_as")
     needs_no_full_crawl = ("password", "authentication", "traverse", "share_readers", "open_as")
     rare_settings = ("authentication", "traverse", "share_readers", "open_as")

@@ -1,15 +1,17 @@
 """What a team's editor may not change about a source.
 
 An editor works with what administrators have given the team. So an edit is held against its
-*precedents*: the team's sources as they were before, where their audience is at least as wide.
+*precedents*: the team's sources as they were before, where at least the same people get their
+documents.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from jobs.policy.access.audience import Audience, SourceAudience
+from jobs.policy.access.audience import Audience, SourceAudience, default_audience
 from jobs.policy.addresses import server_names
+from jobs.policy.addresses.server_names import NamedServer
 
 _ASK = "Ask an administrator."
 
@@ -18,21 +20,23 @@ _ASK = "Ask an administrator."
 class Reach:
     """What a source reads, where its secrets go, and who gets its documents.
 
-    `servers`: the names of those that it reads, each with the key of the setting that has it.
-    `public_only`: those of them that no administrator has named. See `server_names`.
+    `public_only`: those of its `servers` that no administrator has named.
+    `opening_rules`: the patterns of the crawl rules that let something in, such as a subfolder.
     `is_guarded`: the kind can be kept from private addresses, so an editor may name public servers.
     `reserved`: those of the kind's settings that only administrators change.
     `logins`: each thing for which its servers may show more, such as an account.
     `secrets`: digests of those that are stored. `recipients`: where they go, in words.
+    `unfiltered`: those of its `outputs` whose users may read every document.
     """
 
     kind: str
     audience: SourceAudience
-    default_audience: SourceAudience
+    has_permissions: bool
     start_addresses: Sequence[str]
     has_subfolders: bool
-    servers: Mapping[str, str]
-    public_only: frozenset[str]
+    opening_rules: frozenset[str]
+    servers: frozenset[NamedServer]
+    public_only: frozenset[NamedServer]
     is_guarded: bool
     reserved: Mapping[str, Any] = field(repr=False)
     proxy: str
@@ -40,6 +44,7 @@ class Reach:
     secrets: frozenset[bytes] = field(repr=False)
     recipients: frozenset[str]
     outputs: frozenset[str]
+    unfiltered: frozenset[str]
 
 
 class Overstep(NamedTuple):
@@ -54,12 +59,11 @@ def is_within(audience: SourceAudience, other: SourceAudience) -> bool:
     return audience.kind == other.kind and set(audience.readers) <= set(other.readers)
 
 
-def unvouched(after: Reach, team: Collection[Reach]) -> dict[str, str]:
-    """Those of `after.servers` that no administrator has named for a precedent."""
-    vouched = {
-        name for one in _precedents(after, team) for name in one.servers.keys() - one.public_only
-    }
-    return {n: key for n, key in after.servers.items() if not server_names.covers(vouched, n)}
+def unvouched(after: Reach, team: Collection[Reach]) -> list[NamedServer]:
+    """Those of its servers that no administrator has named for a precedent."""
+    named = (one.servers - one.public_only for one in _precedents(after, team))
+    vouched = {server.name for some in named for server in some}
+    return sorted(one for one in after.servers if not server_names.covers(vouched, one.name))
 
 
 def oversteps(
@@ -67,10 +71,12 @@ def oversteps(
 ) -> Iterator[Overstep]:
     """`team`: all its sources before the edit. `open_outputs`: those that any source may feed."""
     precedents = _precedents(after, team)
-    # A new source of a kind that reads private places may have the audience of one that reads them.
-    has_a_model = not (before or after.is_guarded) and precedents
-    widest = before.audience if before else after.default_audience
-    if not (has_a_model or is_within(after.audience, widest)):
+    if before:
+        is_wider = not is_within(after.audience, before.audience)
+    else:  # it may have the audience of a source that reads the same place
+        by_default = SourceAudience(default_audience(after.has_permissions, has_credentials=False))
+        is_wider = not (precedents or is_within(after.audience, by_default))
+    if is_wider:
         yield Overstep("audience", f"This would let more people find its documents. {_ASK}")
         return  # it would have no precedents, and every server would seem new
     new_logins = after.logins.difference(*(o.logins for o in ([before] if before else precedents)))
@@ -86,11 +92,19 @@ def oversteps(
         yield Overstep("login", f"Its stored credentials would go to {min(new)}. {advice}")
     if new := after.outputs.difference(open_outputs, *(one.outputs for one in team)):
         yield Overstep("outputs", f"None of the team’s sources feeds “{min(new)}”. {_ASK}")
+    elif before and not _gets_no_more(after, before):
+        name = min(after.unfiltered - before.unfiltered)
+        yield Overstep("outputs", f"Everyone who uses “{name}” would get its documents. {_ASK}")
 
 
 def _precedents(after: Reach, team: Collection[Reach]) -> list[Reach]:
-    of_its_kind = (one for one in team if one.kind == after.kind)
+    of_its_kind = (one for one in team if one.kind == after.kind and _gets_no_more(after, one))
     return [one for one in of_its_kind if is_within(after.audience, one.audience)]
+
+
+def _gets_no_more(after: Reach, other: Reach) -> bool:
+    """Whether the users of unfiltered outputs would get nothing that `other` keeps from them."""
+    return other.audience.kind == Audience.EVERYONE or after.unfiltered <= other.unfiltered
 
 
 def _of_places(before: Reach | None, after: Reach, team: Collection[Reach]) -> Iterator[Overstep]:
@@ -104,7 +118,7 @@ def _of_places(before: Reach | None, after: Reach, team: Collection[Reach]) -> I
     exact = {
         address
         for one in alike
-        if one.has_subfolders or not after.has_subfolders
+        if not after.has_subfolders and after.opening_rules <= one.opening_rules
         for address in one.start_addresses
     }
     wholly = {address for one in alike if one.has_subfolders for address in one.start_addresses}
@@ -114,7 +128,7 @@ def _of_places(before: Reach | None, after: Reach, team: Collection[Reach]) -> I
             told = f"None of the team’s sources reads all of {address} for this audience. {_ASK}"
             yield Overstep("start_addresses", told)
             return
-    for name, key in unvouched(after, team).items():
+    for key, name in unvouched(after, team):
         yield Overstep(key, new_private_server(name))
 
 

@@ -5,11 +5,19 @@ or a domain, `domain:example.com`.
 """
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from jobs.policy.addresses.patterns import Pattern
 from jobs.policy.addresses.urls import name_of
 
 _ANY_PORT, _DOMAIN = ":*", "domain:"
+
+
+class NamedServer(NamedTuple):
+    """`key`: that of the setting which names it."""
+
+    key: str
+    name: str
 
 
 def of_pattern(pattern: Pattern) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -19,9 +20,10 @@ from jobs.forms.login import LoginForm
 from jobs.forms.source_settings import AUDIENCE_KEYS
 from jobs.models import Job, Login
 from jobs.policy.addresses.urls import AddressError, name_of, server_of, typed_on
+from jobs.policy.common.roles import Role
 from jobs.store import db_clock
 from jobs.store.trimming import WITHHELD
-from jobs.views.access import sees_what_is_read
+from jobs.views.access import role_of, sees_what_is_read
 from jobs.views.editing import EditLock, note
 from jobs.views.shared import job_or_404
 from jobs.views.source_settings.login_audience import LoginAudienceForm
@@ -37,16 +39,18 @@ def source_login(request: HttpRequest, source_id: int) -> HttpResponse:
     form = LoginForm(data, request.FILES or None, instance=_login(job))
     audience = LoginAudienceForm(job.source, data)
     edition = EditLock(request, job.source, ["login", *AUDIENCE_KEYS])
-    if action == "trust":
-        _trust(request, job, edition)
-    elif form.is_valid() and audience.is_valid() and not edition.conflicts:
-        try:
-            _edit(request, job, edition, form.apply, audience.apply)
+    try:
+        if action == "trust":
+            _trust(request, job, edition)
+        elif form.is_valid() and audience.is_valid() and not edition.conflicts:
+            # An editor cannot send stored credentials to a start address that was added since.
+            keeps_origins = role_of(request) != Role.ADMINISTRATOR and form.keeps_secrets
+            _edit(request, job, edition, partial(form.apply, keeps_origins), audience.apply)
             for remark in audiences.remarks(audience.source, job.source, audience.answer()):
                 messages.info(request, remark)
-        except NotForEditors as error:
-            form.add_error(None, str(error))
-    if not (form.errors or audience.errors or edition.conflicts):
+    except NotForEditors as error:
+        context["refusal"] = str(error)
+    if not (form.errors or audience.errors or edition.conflicts or "refusal" in context):
         job, edition.version = job_or_404(source_id), history.version_of(job.source)
         form, audience = LoginForm(instance=_login(job)), LoginAudienceForm(job.source)
         if action in ("test", "trust") and job.source.traits.has_login:

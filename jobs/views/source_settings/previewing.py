@@ -8,13 +8,19 @@ from django.http import HttpRequest
 from jobs import tasks
 from jobs.config import editors
 from jobs.engine.manage import scope_preview, sources
-from jobs.engine.manage.edit_preview import preview
+from jobs.engine.manage.edit_preview import Preview, preview
 from jobs.models import Forecast, Job
 from jobs.policy.addresses.identity import digest
 from jobs.store import db_clock
-from jobs.views.access import privileges_of
+from jobs.views.access import privileges_of, sees_what_is_read
 from jobs.views.editing import recording
 from jobs.views.shared import number_in
+
+# Counts for patterns of one's own choice would spell out the addresses of hidden documents.
+_NOT_COUNTED = (
+    "Documents may leave or enter with the next crawl, where the brake applies. They are not "
+    "counted here, since you may not be allowed to open them all."
+)
 
 
 class Confirmation(NamedTuple):
@@ -43,6 +49,8 @@ def preview_context(
     editors.rehearse(privileges_of(request), job.source, lambda _: _make(job, edit))
     found = preview(job.source, edit, db_clock.now())
     tasks.wake()
+    if found.forecast and not sees_what_is_read(request, job.source.audience_in_force):
+        found = Preview([*found.costs, _NOT_COUNTED], None)
     shown = {"job": job, "preview": found, "is_stale": confirmation.is_stale}
     return shown | forecast_context(found.forecast, confirmation.token)
 

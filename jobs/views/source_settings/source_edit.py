@@ -12,6 +12,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from jobs import tasks
+from jobs.config import editors
+from jobs.config.editors import NotForEditors
 from jobs.config.sources import start_if_made_continuous, store, write
 from jobs.config.start_addresses import read as start_addresses_in
 from jobs.config.values import Invalid
@@ -25,7 +27,7 @@ from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import privileges_of
+from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, sees_what_is_read
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.politeness.quota import quotas_of
 from jobs.views.shared import job_or_404, number_parameter, text_parameter
@@ -124,6 +126,8 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
 def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
     """Polled while a worker counts what an edit of a large source would do."""
     forecast = get_object_or_404(Forecast.objects.defer("question"), pk=forecast_id)
+    if not sees_what_is_read(request, forecast.job.source.audience_in_force):
+        raise PermissionDenied(NOT_IN_THE_AUDIENCE)
     context = forecast_context(forecast, text_parameter(request, "confirmation"))
     return render(request, "source_edit/forecast.html", context)
 
@@ -167,8 +171,12 @@ def source_judge(request: HttpRequest) -> HttpResponse:
     """Which crawl rule decides an address, as it is typed."""
     context: dict[str, Any] = {}
     if typed := request.POST.get("probe", "").strip():
+        editor = SourceEditor(request.POST, _source_named_in(request))
         try:
-            context["verdict"] = SourceEditor(request.POST, _source_named_in(request)).judge(typed)
+            editors.check_folders(privileges_of(request), (line for _, line in editor.form.lines))
+            context["verdict"] = editor.judge(typed)
+        except NotForEditors as error:
+            context["problem"] = str(error)
         except ValidationError as error:
             context["problem"] = error.messages[0]
     return render(request, "source_edit/verdict.html", context)

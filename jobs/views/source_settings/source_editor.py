@@ -57,6 +57,8 @@ def validate_page(
         rules = [{key: row.cleaned_data[key] for key in RULE_KEYS} for row in rule_rows]
         values = {**values, "rules": rules}
     try:
+        if request:
+            editors.check_folders(privileges_of(request), values.get("start_addresses", ()))
         clean = validate(form.source, values)
         if request and not form.errors:
             clean = _within_limits(request, form.source, clean)
