@@ -271,6 +271,7 @@ def screens():
     no_pages += "" if models.Removal.objects.exists() else " removal"  # a home of 0.1.0
     no_pages += "" if models.EarlierSettings.objects.exists() else " source_undo"
     no_pages += "" if models.RecognisedApplication.objects.exists() else " application"
+    no_pages += "" if models.Team.objects.exists() else " team_edit"
     no_pages += "" if models.PromotedResult.objects.exists() else " promoted_edit"
     no_pages += (
         ""

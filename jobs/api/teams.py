@@ -13,7 +13,6 @@ from jobs.api.base import (
     Limit,
     ResultPage,
     answers,
-    each,
     example,
     page,
     router,
@@ -33,8 +32,14 @@ class StoredTeam(schemas.TeamKeys, total=False):
     follows: list[str]
 
 
+def _all_shown(some: list[Team]) -> list[Values]:
+    return [
+        {"id": team.pk, **one} for team, one in zip(some, teams.describe_all(some), strict=True)
+    ]
+
+
 def _shown(team: Team) -> Values:
-    return {"id": team.pk, **teams.describe(team)}
+    return _all_shown([team])[0]
 
 
 def _save(request: HttpRequest, team: Team, given: schemas.TeamKeys) -> Values:
@@ -45,7 +50,7 @@ def _save(request: HttpRequest, team: Team, given: schemas.TeamKeys) -> Values:
 
 @routes.get("/teams", response=answers(ResultPage[StoredTeam]))
 def list_teams(request: HttpRequest, cursor: Cursor = "", limit: Limit = USUAL_LIMIT) -> Any:
-    return page(Team.objects.all(), cursor, limit, each(_shown))
+    return page(Team.objects.all(), cursor, limit, _all_shown)
 
 
 @routes.post(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from jobs.config import connector_settings, editors, history, logins, sources
@@ -101,7 +102,8 @@ def plan(source: ContentSource, old: str, new: str, mover: Mover) -> MovePlan:
         after["login"] = {"login_page": move.of(login.login_page)}
     differences = history.trimmed(mover.visible, source.job.pk, list(between(before, after)))
     promoted, others = _promoted(source.job, move)
-    notes = [*_notes(source, move, login), *_of_promoted(promoted, others, mover)]
+    notes = [*_of_twins(source, counts, mover), *_notes(source, move, login)]
+    notes += _of_promoted(promoted, others, mover)
     return MovePlan(
         *(source, move, clean, list(map(ChangedValue._make, differences)), counts, asks_for),
         *(promoted if mover.is_administrator else [], _warnings(counts), notes),
@@ -233,6 +235,21 @@ def _warnings(counts: MoveCounts) -> list[str]:
             f"{counts.entering:,}. A crawl rule may need rewriting by hand."
         )
     return told
+
+
+def _of_twins(source: ContentSource, counts: MoveCounts, mover: Mover) -> list[str]:
+    """Judged by the preview's examples."""
+    found = (address_lookup.find(new, visible=mover.visible) for _, new in counts.examples)
+    names = {
+        place.job.source.name
+        for place in chain.from_iterable(found)
+        if place.job != source.job
+        and place.document
+        and place.document.indexed
+        and mover.visible.sees(place.document)
+    }
+    told = "“{}” has pages at the new place too, so search may find them twice."
+    return [told.format(name) for name in sorted(names)]
 
 
 def _notes(source: ContentSource, move: Move, login: Login | None) -> list[str]:

@@ -1,5 +1,7 @@
 """A team as plain values. Its members are typed as an audience's readers are."""
 
+from collections.abc import Sequence
+
 from jobs.config import audiences
 from jobs.config.values import Given, Problems, Values
 from jobs.engine.access import identity_names
@@ -11,8 +13,17 @@ LONGEST_NAME = 100
 
 
 def describe(team: Team, with_ids: bool = True) -> Values:
-    members = {key: identity_names.as_typed(getattr(team, key), with_ids) for key in MEMBER_KEYS}
-    return {"name": team.name, **members}
+    return describe_all([team], with_ids)[0]
+
+
+def describe_all(some: Sequence[Team], with_ids: bool = True) -> list[Values]:
+    everyone = {member for team in some for member in (*team.editors, *team.operators)}
+    typed = identity_names.typed_forms(everyone, with_ids)
+
+    def of(members: list[str]) -> list[str]:
+        return sorted(typed[member] for member in members if member in typed)
+
+    return [{"name": t.name, "editors": of(t.editors), "operators": of(t.operators)} for t in some]
 
 
 def save(team: Team, given: Given) -> list[str]:

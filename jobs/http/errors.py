@@ -49,7 +49,7 @@ def failure_of(error: Exception, origin: str) -> Failed:
     underlying = error.__cause__ if isinstance(error, aiohttp.ClientConnectorError) else error
     if isinstance(underlying, GuardRefusal):
         reason = f"{underlying.strerror}: {underlying.reason}"
-        return Failed(reason, final=True, of_host=True, hopeless=True)
+        return Failed(reason, final=True, of_host=True, hopeless=True, cause=ErrorCause.GUARDED)
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = error.certificate_error
         why = cause.verify_message if isinstance(cause, ssl.SSLCertVerificationError) else cause

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 
 from jobs.engine.delivery import audits
-from jobs.models import Audit, Document, Output, PromotedResult
+from jobs.models import Audit, Document, Output, PromotedResult, Team
 from jobs.store import db_clock
 from tests.commands.test_crawl import run
 from tests.crawler import add_rule, set_quotas
@@ -78,6 +78,7 @@ def test_each_example_is_taken(crawled, settings, tmp_path, request):
         "audit_id": Audit.objects.get().pk,
         "quota_id": client.get("/api/v1/quotas").json()["items"][0]["id"],
         "trap_id": trap.pk,
+        "team_id": Team.objects.create(name="Docs").pk,
         "promoted_id": PromotedResult.objects.create(
             queries=["news"], title="News", address="https://news.test/"
         ).pk,

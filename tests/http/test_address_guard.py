@@ -22,8 +22,7 @@ def test_a_private_host_that_nobody_named_is_never_connected_to(crawled, serve_s
 def test_robots_txt_cannot_redirect_past_the_guard(crawled, serve_site):
     other = serve_site()
     crawler = crawled({"/": html("home"), "/robots.txt": moved(f"{other.origin}/robots.txt")})
-    assert other.requests == []
-    assert "is a private address" in crawler.first.all_problems[0]
+    assert (other.requests, crawler.index()) == ([], {"/"})
 
 
 def test_the_guard_is_named_when_it_refuses_each_of_a_name_s_addresses(

@@ -194,3 +194,29 @@ def test_windows_and_cron_are_not_staggered_and_a_continuous_job_is_skipped(visi
     assert [one.start for one in Schedule.objects.filter(kind="window")] == [time(20)] * 3
     too_long = visit(path("schedule", *crawlers), frequency="daily", spread=25, preview=1)
     assert "24 hours at most" in too_long.text("#id_spread_errors")
+
+
+def test_stagger_takes_the_schedule_and_the_sources_that_overlap(visit, api):
+    weekly = {"kind": "full", "weekdays": ["sat"], "start": "22:00", "zone": "Europe/Berlin"}
+    nightly = {"kind": "incremental", "start": "09:00"}
+    for name, own in (
+        ("a", [weekly]),
+        ("b", [weekly]),
+        ("c", [weekly]),
+        ("d", [nightly]),
+        ("e", []),
+    ):
+        given = {"name": name, "start_addresses": [f"wiki.test/{name}/"], "schedules": own}
+        api("POST", "/sources", given, 201)
+    link = visit("/schedules/?week=1").tree.css_first("#overlaps a.button").attrs["href"]
+    form = visit(link).tree.css_first("main form[method=post]")
+    fields = {
+        box.attrs["name"]: box.attrs.get("value") or "on"
+        for box in form.css("input[checked], input[value]:not([type=radio], [type=checkbox])")
+        if box.attrs.get("value") or box.attrs.get("type") == "checkbox"
+    }
+    shown = visit(link, **fields, preview=1).value("[name=shown]")
+    assert "done for 2 sources" in visit(link, **fields | {"shown": shown}).text()
+    full = Schedule.objects.filter(kind="full", weekdays__0__gte=5, zone="Europe/Berlin")
+    assert (len({one.start for one in full}), Schedule.objects.count()) == (3, 4)
+    assert "No scheduled crawls overlap" in visit("/schedules/?week=1").text("#overlaps")

@@ -20,3 +20,11 @@ def test_a_failure_counts_though_the_crawl_then_removed_its_document(crawled, vi
     assert crawler.crawl({"/1": error(403)}).removed == 1
     screen = visit("/")
     assert (screen.text("#errors p a"), screen.text("#errors li")[:4]) == ("1 failure", "1 × ")
+
+
+def test_a_source_whose_documents_mostly_fail_needs_attention(crawled, visit):
+    crawler = crawled(fan(6), name="Legal")
+    assert visit("/sources/?attention=1").text("#no-match")
+    crawler.crawl({f"/{n}": error(403) for n in range(1, 7)})
+    assert "Most documents of Legal fail" in visit("/").text()
+    assert "Most documents fail" in visit("/sources/?attention=1").text("#sources")

@@ -73,7 +73,7 @@ def test_the_second_of_two_editors_is_shown_what_the_first_did(visit, crawler_of
     assert crawler.job.source.settings["contact"] == "a@b.test"
     history = visit(f"/sources/{crawler.source.pk}/history/")
     assert history.text("tbody tr:first-child").endswith(
-        "admin screen Changed connections 7 4 contact a@b.test"
+        "admin screen Changed connections 7 4 contact a@b.test Undo"
     )
 
 

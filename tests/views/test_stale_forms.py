@@ -149,9 +149,7 @@ def test_signing_in_again_leads_to_the_page_that_a_form_was_on(client, db):
 def test_a_viewer_is_not_offered_the_buttons_that_move_rules(visit, crawler_of):
     page = visit(f"/sources/{crawler_of({}).source.pk}/edit/")
     assert len(page.tree.css("[data-rule]")) == 4
-    assert (
-        len(page.tree.css(".for-administrators [data-rule], .for-administrators[data-rule]")) == 4
-    )
+    assert len(page.tree.css(".for-editors [data-rule], .for-editors[data-rule]")) == 4
 
 
 def test_a_typed_secret_outlasts_a_conflict_and_is_not_shown(visit, crawler_of):

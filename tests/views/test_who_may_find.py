@@ -140,7 +140,9 @@ def test_withheld_documents_are_counted_listed_and_explained(ruled, ada, visit):
 
     ruled.edit(audience="everyone")
     assert visit(ruled.source.get_absolute_url()).text(".withheld a") == "1 document is withheld"
-    assert visit("/sources/").text(".audience") == "For: everyone who may search"
+    assert visit("/sources/").text(".audience") == ""
+    ruled.edit(audience="administrators")
+    assert visit("/sources/").text(".audience") == "For: administrators only"
 
 
 def test_the_dashboard_tells_of_permissions_that_cannot_be_read(ada, tmp_path):

@@ -64,18 +64,23 @@ async def read_address(
 async def read_robots(
     send: Send, origin: str, known: robots.InForce, limits: Limits, now: datetime
 ) -> robots.InForce | Failed:
-    address = f"{origin}/robots.txt"
+    address, response = f"{origin}/robots.txt", None
     for _ in range(_ROBOTS_REDIRECTS + 1):
-        response = await send(Request(address, {}, _is_content, robots.MOST_BYTES))
-        if isinstance(response, Failed):
-            return response
+        answer = await send(Request(address, {}, _is_content, robots.MOST_BYTES))
+        if isinstance(answer, Failed):
+            # A site that has moved may send its robots.txt to a private host that nobody has named.
+            # That is no file, as after too many redirects, so its pages can tell where it has gone.
+            if response and answer.cause == ErrorCause.GUARDED:
+                break
+            return answer
+        response = answer
         target = (
             redirect_target(address, response, limits) if response.status in REDIRECTS else None
         )
         if not isinstance(target, str):
             break
         address = target
-    assert isinstance(response, Response)
+    assert response is not None
     reply = robots.RobotsResponse(response.status, robots.robots_text(response.body))
     failure = Failed(f"{address} answered {status_of(response)}.", of_host=True)
     return robots.in_force(known, reply, now) or failure

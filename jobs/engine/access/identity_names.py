@@ -34,10 +34,17 @@ def removed_people(held: Collection[str]) -> set[str]:
 
 def as_typed(readers: Collection[str], with_ids: bool = False) -> list[str]:
     """A source's readers as `group:NAME` and `person:NAME`. Removed people are left out."""
-    typed = [identity for identity in readers if identities.parts(identity)[0] != "person"]
-    for identity, name in user_names(readers).items():
-        typed.append(f"person:{name}" + (f"#{identities.parts(identity)[1]}" if with_ids else ""))
-    return sorted(typed)
+    return sorted(typed_forms(readers, with_ids).values())
+
+
+def typed_forms(held: Collection[str], with_ids: bool) -> dict[str, str]:
+    """`as_typed`, by identity."""
+    typed = {identity: identity for identity in held if identities.parts(identity)[0] != "person"}
+    for identity, name in user_names(held).items():
+        typed[identity] = f"person:{name}" + (
+            f"#{identities.parts(identity)[1]}" if with_ids else ""
+        )
+    return typed
 
 
 def names_of(held: Collection[str]) -> dict[str, str]:

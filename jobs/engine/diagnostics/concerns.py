@@ -43,7 +43,7 @@ SIGN_IN_GRACE = timedelta(minutes=2)
 START_GRACE = timedelta(minutes=5)
 RECHECK_GRACE = timedelta(minutes=15)
 NEED_A_SERVER = ("workers", "clock", "stalled", "late")
-_MOST_NAMED = 5
+_MOST_NAMED, _LEAST_FAILING = 5, 5
 _NAME = attrgetter("name")
 # The title and the label of each kind of concern about one job.
 _OF_A_JOB = {
@@ -54,6 +54,7 @@ _OF_A_JOB = {
     "unread": ("{} needs a crawl", "Permissions not read"),
     "unreadable": ("Documents of {} are withheld", "Documents withheld"),
     "doubted": ("{} gives answers that look like errors", "Answers look like errors"),
+    "failing": ("Most documents of {} fail", "Most documents fail"),
     "host": ("A host of {} is failing", "A host is failing"),
     "reset": ("An index lacks the documents of {}", "An index lacks its documents"),
 }
@@ -203,6 +204,11 @@ class _OfJobs:
         yield from self._of_permissions()
         for job in _rows(self._jobs, Q(pk__in=failure_groups.suspected().values("job"))):
             yield _of_job("doubted", job, "Its documents keep their text.", "waiting")
+        has_many = Q(census__states__failed__gte=_LEAST_FAILING) & ~Q(last_crawl__unreadable=True)
+        for job in _rows(self._jobs, has_many, "census__states"):
+            if (count := job.census__states["failed"]) > job.census__states["indexed"]:
+                told = f"The last check of {count:,} has failed. What was indexed of them stays."
+                yield _of_job("failing", job, told, "waiting")
         given_up = HostQueue.objects.filter(given_up=True)
         origin = given_up.filter(job=OuterRef("pk")).order_by("id").values("host__origin")[:1]
         jobs = self._jobs.annotate(origin=Subquery(origin))

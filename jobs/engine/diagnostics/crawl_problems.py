@@ -101,6 +101,11 @@ def _problem(work: UnitOfWork, start: Document, end: Document) -> str:
         return f"{subject} could not be read. {why}"
     if end.answer != Answer.OBSTACLE and not end.in_scope and looks_like_login(end.address):
         return f"{subject} redirects to what looks like a login page: {end.address}"
+    if end.verdict == Action.EXCLUDE and start.moved_for_good and work.job.indexed:
+        return (
+            f"{subject} redirects for good to {end.address}, which is out of scope. If the site "
+            "has moved, use “This site has moved” on the job’s page, which keeps its documents."
+        )
     if end.verdict == Action.EXCLUDE:
         return (
             f"{subject} redirects out of scope. {why} To crawl what it leads to, add this start "

@@ -15,7 +15,7 @@ from jobs.models import ComingOverlaps, HistoryEntry, Job, Schedule
 from jobs.models.schedule import ScheduleKind
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import DAY, Span, open_spans, runs_after
-from jobs.policy.scheduling.overlap import Overlap, overlaps
+from jobs.policy.scheduling.overlap import Overlap, overlaps, shared_with
 from jobs.policy.scheduling.overrun import Estimate, busy_spans
 from jobs.store import source_hosts
 
@@ -90,6 +90,27 @@ def during(period: Span, now: datetime) -> dict[str, list[Overlap]]:
         for host, stored in kept.by_host.items()
     }
     return {host: some for host, some in found.items() if some}
+
+
+def schedules_behind(host: str, at: datetime, now: datetime) -> list[Schedule]:
+    """Those whose crawls meet on the host, in the overlap that begins at that time."""
+    period = Span(at - DAY, at + DAY)
+    found = (one for one in _work_out(period, now).get(host, ()) if one.end > at)
+    if (overlap := next(found, None)) is None:
+        return []
+    jobs = list(
+        Job.objects.filter(id__among=overlap.jobs)
+        .select_related("source")
+        .prefetch_related("schedules")
+    )
+    lengths = estimates(jobs)
+
+    def is_in_it(job: Job, schedule: Schedule) -> bool:
+        windows = [one for one in job.schedules.all() if one.kind == ScheduleKind.WINDOW]
+        times = crawl_times(job, [schedule, *windows], lengths, period, now)
+        return any(shared_with(times[ScheduleKind(schedule.kind)], [overlap]))
+
+    return [one for job in jobs for one in job.schedules.all() if is_in_it(job, one)]
 
 
 def keep_ready(now: datetime) -> None:

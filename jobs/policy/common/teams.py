@@ -49,8 +49,12 @@ class Privileges:
     def refusal(self, needed: TeamRole, team_id: int | None) -> str:
         if self.allows(needed, team_id):
             return ""
-        if team_id is None or not self.teams:
+        if not self.teams:
             return roles.refusal(self.role, needed.everywhere)
+        if team_id is None:
+            return (
+                f"This source belongs to no team, so that needs the role {needed.everywhere.label}."
+            )
         if team_id in self.teams:
             return "This needs an editor of the source’s team, and you are one of its operators."
         return "This source belongs to a team that you are not in."

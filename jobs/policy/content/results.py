@@ -47,6 +47,7 @@ class ErrorCause(StrEnum):
     LOGIN = "login"  # a login is needed, or the source's login does not work
     DENIED = "denied"  # the server works, and this document's permissions keep the crawl out
     UNTRUSTED_CERTIFICATE = "untrusted_certificate"
+    GUARDED = "guarded"  # the address guard has refused the connection
     NO_BROWSER = "no_browser"  # the page needs JavaScript, and no browser can be started
     RENDERING = "rendering"  # the page needs JavaScript, and failed in the browser
 

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from jobs import tasks
 from jobs.engine.documents import removals
 from jobs.engine.lifecycle import control
+from jobs.engine.moving import offer
 from jobs.models import Document, Job
 from jobs.models.document import State
 from jobs.policy.common.job_states import NotNow
@@ -48,6 +49,7 @@ def held_removals(request: HttpRequest, source_id: int) -> HttpResponse:
         "tab": "held",
         "groups": groups,
         "page": page,
+        "moving": offer.state_of(job, visible_to(request)),
     }
     return render(request, "documents/held.html", context)
 

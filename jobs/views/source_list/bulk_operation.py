@@ -44,6 +44,10 @@ class Operation:
     def form(self, data: QueryDict | None, query: QueryDict, now: datetime) -> Any:
         return self.form_class(data)
 
+    def narrow(self, jobs: list[Job], query: QueryDict, now: datetime) -> list[Job]:
+        """Those of the chosen jobs that the link to the operation means."""
+        return jobs
+
     def is_open_to(self, privileges: Privileges) -> bool:
         if isinstance(self.needs, Role):
             return privileges.role >= self.needs

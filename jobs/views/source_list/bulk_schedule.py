@@ -3,7 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from math import ceil
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, QueryDict
 
+from jobs.config.schedules import describe
 from jobs.engine.lifecycle import schedules
 from jobs.engine.manage import overlaps
 from jobs.engine.manage.crawl_estimates import estimates
@@ -23,9 +24,11 @@ from jobs.policy.scheduling.calendar import DAY, MINUTE, Span, next_run, runs_af
 from jobs.policy.scheduling.overlap import Starter, delayed, most_delay, shared_with, staggered
 from jobs.store import source_hosts
 from jobs.views.editing import recording
+from jobs.views.shared import number_in
 from jobs.views.source_list.bulk_operation import BulkPlan, Operation, SourceStep
 
 _MOST_HOSTS_NAMED = 3
+_FURTHEST = 4000 * DAY
 _CONTINUOUS = "It is continuous, and would skip these starts."
 
 
@@ -35,9 +38,17 @@ class Scheduling(Operation):
     fields_template = "schedule/bulk_fields.html"
 
     def form(self, data: QueryDict | None, query: QueryDict, now: datetime) -> Any:
+        if behind := _behind_the_overlap(query, now):
+            model = copy.copy(behind[0])
+            model.pk = None
+            return StaggeredScheduleForm(data, instance=model)
         kind = query.get("of", "")
         kind = kind if kind in ScheduleKind.values else ScheduleKind.INCREMENTAL.value
         return StaggeredScheduleForm(data, instance=new_schedule(kind, now))
+
+    def narrow(self, jobs: list[Job], query: QueryDict, now: datetime) -> list[Job]:
+        meant = {schedule.job_id for schedule in _behind_the_overlap(query, now)}
+        return [job for job in jobs if job.pk in meant] if "overlap" in query else jobs
 
     def plan(self, jobs: Sequence[Job], form: Any, now: datetime) -> BulkPlan:
         prefetch_related_objects(list(jobs), "schedules")
@@ -71,6 +82,22 @@ class Scheduling(Operation):
             schedules.save(schedule, now)  # first, so that the job is never without a window
             for one in old:
                 schedules.delete(one, now)
+
+
+def _behind_the_overlap(query: QueryDict, now: datetime) -> list[Schedule]:
+    """For the week view's link: the most schedules in its overlap that differ only in their start.
+
+    The earliest is first. One schedule can take the place of all these, and of no others.
+    """
+    if (at := number_in(query.get("overlap", ""))) is None or at > (now + _FURTHEST).timestamp():
+        return []
+    alike = defaultdict(list)
+    for schedule in overlaps.schedules_behind(
+        query.get("host", ""), datetime.fromtimestamp(at, UTC), now
+    ):
+        values = describe(schedule) | {"start": "", "first_day": ""}
+        alike[repr(values)].append(schedule)
+    return sorted(max(alike.values(), key=len, default=[]), key=lambda schedule: schedule.start)
 
 
 def _delayed(model: Schedule, minutes: int) -> Schedule:

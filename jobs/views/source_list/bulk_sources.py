@@ -38,7 +38,7 @@ def bulk_page(request: HttpRequest, name: str) -> HttpResponse:
     privileges, now = privileges_of(request), db_clock.now()
     if not operation.is_open_to(privileges):
         raise PermissionDenied(f"Your role does not allow “{operation.label}” on any source.")
-    jobs = _chosen(request, now)
+    jobs = operation.narrow(_chosen(request, now), request.GET, now)
     refusals = {job: operation.refusal(privileges, job) for job in jobs}
     allowed = [job for job in jobs if not refusals[job]]
     form = operation.form(request.POST if request.method == "POST" else None, request.GET, now)
@@ -57,7 +57,9 @@ def bulk_page(request: HttpRequest, name: str) -> HttpResponse:
         "form": form,
         "chosen": len(jobs),
         "allowed": len(allowed),
-        "filter": SourceFilter(request.GET) if _means_all(request) else None,
+        "filter": SourceFilter(request.GET)
+        if _means_all(request) and "overlap" not in request.GET
+        else None,
         "is_planned": is_planned,
         "has_changed": is_confirmed and "shown" in request.POST,
         "steps": steps[:_STEPS_UNFOLDED],

@@ -256,3 +256,24 @@ def test_the_other_pages_tell_the_prefix_when_the_home_page_leads_further_down(c
     assert offered(crawler) == ("/", "/v2/")
     begin_move(crawler, "/", "/v2/")
     assert offered(crawler) is None
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_a_site_that_redirects_everything_to_a_private_host(crawled, serve_site, visit, full):
+    pages = {"/": page(1, "/a/"), "/a/": page(2, *(f"/a/{n}" for n in range(8)))}
+    pages |= {f"/a/{n}": page(10 + n) for n in range(8)}
+    crawler, there = crawled(pages), serve_site(pages)
+    crawler.site.pages = redirects([*pages, "/robots.txt"], "", there.origin)
+    crawler.crawl(full=full)
+    assert (offered(crawler), there.requests) == (("/", f"{there.origin}/"), [])
+    job = crawler.source.get_absolute_url()
+    assert "use “This site has moved”" in visit(job).text("#notices .trouble")
+    assert visit(f"{job}held/").text("#move-offer")
+    move(crawler, "/", there.origin)
+    assert crawler.job.held == 0
+
+
+def test_the_preview_names_a_source_that_has_the_new_place_already(crawled):
+    crawler, other = crawled({"/": page(1)}), crawled({"/": page(1)}, name="Twin")
+    found = moves.plan(crawler.source, crawler.address("/"), other.address("/"), moves.SHELL)
+    assert found.notes == ["“Twin” has pages at the new place too, so search may find them twice."]
