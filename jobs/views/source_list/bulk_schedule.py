@@ -97,7 +97,8 @@ def _behind_the_overlap(query: QueryDict, now: datetime) -> list[Schedule]:
     ):
         values = describe(schedule) | {"start": "", "first_day": ""}
         alike[repr(values)].append(schedule)
-    return sorted(max(alike.values(), key=len, default=[]), key=lambda schedule: schedule.start)
+    most: list[Schedule] = max(alike.values(), key=len, default=[])
+    return sorted(most, key=lambda schedule: schedule.start)
 
 
 def _delayed(model: Schedule, minutes: int) -> Schedule:
