@@ -20,6 +20,7 @@ _SCREENS = {
     "/sources/?attention=1": "The crawl has failed",
     "/sources/?q=intranet&sort=-failed": "Trend",
     "/schedules/?week=1": "Crawls that overlap on one host",
+    "/schedules/?week=8": "Crawls that overlap on one host",
 }
 
 

@@ -14,7 +14,7 @@ class Trend(models.Model):
 
 
 class ComingOverlaps(models.Model):
-    """The one row that says where crawls will overlap: see `engine.manage.overlaps`."""
+    """Where crawls will overlap in one of the next weeks: see `engine.manage.overlaps`."""
 
     # The id of the last edit in the history, and the timestamp, when it was worked out.
     last_edit = models.BigIntegerField()

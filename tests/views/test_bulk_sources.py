@@ -151,7 +151,7 @@ def test_the_week_shows_overlaps_and_staggering_ends_them(visit, neighbours):
     assert screen.text("#jobs").count(f"Overlaps on {neighbours[0].site.origin}") == 3 + 3 * 6
     assert "overlap on one host in these days" in visit("/schedules/?q=alone").text("#overlaps")
 
-    address = screen.tree.css_first("#overlaps .button").attrs["href"] + "&of=full"
+    address = screen.tree.css_first("#overlaps .button").attrs["href"]
     daily = {"frequency": "daily", "zone": "UTC"}
     assert (
         "3 of these sources still overlap" in previewed(visit, address, **daily, spread=1)[0].text()
@@ -165,14 +165,15 @@ def test_the_week_shows_overlaps_and_staggering_ends_them(visit, neighbours):
     assert "No scheduled crawls overlap" in visit("/schedules/").text("#overlaps")
 
 
-def test_the_kept_overlaps_are_the_same_and_lapse(visit, neighbours, clock):
-    fresh = visit("/schedules/").text()
+@pytest.mark.parametrize("week", ["/schedules/", "/schedules/?week=4"])
+def test_the_kept_overlaps_are_the_same_and_lapse(visit, neighbours, clock, week):
+    fresh = visit(week).text()
     overlaps.keep_ready(timezone.now())
     Schedule.objects.filter(job=neighbours[0].job_id).update(start=time(12))
-    assert "3 sources" in visit("/schedules/").text("#overlaps")
-    assert visit("/schedules/").text("#overlaps") in fresh
+    assert "3 sources" in visit(week).text("#overlaps")
+    assert visit(week).text("#overlaps") in fresh
     clock.skip(minutes=11)
-    assert "2 sources" in visit("/schedules/").text("#overlaps")
+    assert "2 sources" in visit(week).text("#overlaps")
 
 
 def test_new_starts_avoid_a_source_that_was_not_ticked(visit, neighbours):

@@ -1,6 +1,6 @@
 """When the scheduled crawls are expected to run, and where they meet on a host.
 
-To find that takes every schedule, so the watch keeps the answer for the coming days ready.
+To find that takes every schedule, so the watch keeps the answer for the coming weeks ready.
 """
 
 from collections import Counter, defaultdict
@@ -25,8 +25,7 @@ Timetable = dict[str, dict[int, list[Span]]]
 
 UNKNOWN_LENGTH, _LEAST_LENGTH = timedelta(minutes=10), timedelta(minutes=1)
 _RENEWED_AFTER, _GOOD_FOR = timedelta(minutes=5), timedelta(minutes=10)
-# It takes in the seven days from today in any time zone.
-_AHEAD = 8 * DAY
+_WEEK, _WEEKS_KEPT = 7 * DAY, 5
 
 
 def length_of(lengths: Lengths, job: Job, kind: str) -> timedelta:
@@ -77,8 +76,10 @@ def by_host(table: Timetable) -> dict[str, list[Overlap]]:
 
 def during(period: Span, now: datetime) -> dict[str, list[Overlap]]:
     """By host, the overlaps of the period that are still to come."""
-    kept = _kept(_GOOD_FOR, now) if period.end <= now + _AHEAD - _GOOD_FOR else None
-    if kept is None:
+    ahead = round((period.end - now) / _WEEK) - 1
+    covered = _days_of(ahead, now)
+    is_covered = covered.start <= period.start and period.end <= covered.end - _GOOD_FOR
+    if not (is_covered and (kept := _kept(ahead, _GOOD_FOR, now))):
         return _work_out(period, now)
     start, end = max(period.start, now).timestamp(), period.end.timestamp()
     found = {
@@ -114,20 +115,27 @@ def schedules_behind(host: str, at: datetime, now: datetime) -> list[Schedule]:
 
 
 def keep_ready(now: datetime) -> None:
-    if _kept(_RENEWED_AFTER, now):
-        return
-    last_edit = _last_edit()
-    found = {
-        host: [[o.start.timestamp(), o.end.timestamp(), o.most, sorted(o.jobs)] for o in some]
-        for host, some in _work_out(Span(now, now + _AHEAD), now).items()
-    }
-    values = {"last_edit": last_edit, "timestamp": now.timestamp(), "by_host": found}
-    ComingOverlaps.objects.update_or_create(pk=1, defaults=values)
+    for ahead in range(_WEEKS_KEPT):
+        if _kept(ahead, _RENEWED_AFTER, now):
+            continue
+        last_edit = _last_edit()
+        found = {
+            host: [[o.start.timestamp(), o.end.timestamp(), o.most, sorted(o.jobs)] for o in some]
+            for host, some in _work_out(_days_of(ahead, now), now).items()
+        }
+        values = {"last_edit": last_edit, "timestamp": now.timestamp(), "by_host": found}
+        ComingOverlaps.objects.update_or_create(pk=ahead + 1, defaults=values)
 
 
-def _kept(age: timedelta, now: datetime) -> ComingOverlaps | None:
+def _days_of(ahead: int, now: datetime) -> Span:
+    """They take in a week's seven days in any time zone, and a crawl that began the day before."""
+    return Span(now + ahead * _WEEK - 2 * DAY, now + (ahead + 1) * _WEEK + DAY)
+
+
+def _kept(ahead: int, age: timedelta, now: datetime) -> ComingOverlaps | None:
     recent = ((now - age).timestamp(), now.timestamp())
-    return ComingOverlaps.objects.filter(last_edit=_last_edit(), timestamp__range=recent).first()
+    rows = ComingOverlaps.objects.filter(pk=ahead + 1, timestamp__range=recent)
+    return rows.filter(last_edit=_last_edit()).first()
 
 
 def _last_edit() -> int:

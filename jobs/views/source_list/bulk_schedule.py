@@ -38,11 +38,11 @@ class Scheduling(Operation):
     fields_template = "schedule/bulk_fields.html"
 
     def form(self, data: QueryDict | None, query: QueryDict, now: datetime) -> Any:
-        if behind := _behind_the_overlap(query, now):
+        kind, behind = query.get("of", ""), _behind_the_overlap(query, now)
+        if behind and kind in ("", behind[0].kind):
             model = copy.copy(behind[0])
             model.pk = None
             return StaggeredScheduleForm(data, instance=model)
-        kind = query.get("of", "")
         kind = kind if kind in ScheduleKind.values else ScheduleKind.INCREMENTAL.value
         return StaggeredScheduleForm(data, instance=new_schedule(kind, now))
 
