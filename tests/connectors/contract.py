@@ -165,9 +165,10 @@ class ConnectorContract:
         assert not [path for path in source.place.downloads if path.startswith("team/")]
 
     def test_a_branch_of_the_map_is_excluded(self, place):
-        source = Source(place, {"a*/one.txt": "One.", "ab/two.txt": "Two."})
+        odd = "a%2F b/one.txt"  # no share allows a * in a name
+        source = Source(place, {odd: "One.", "ab/two.txt": "Two."})
         source.crawl()
-        folder = folder_holding(source.address("a*/one.txt"))
+        folder = folder_holding(source.address(odd))
         assert FolderTree(source.job_id, UNTRIMMED).branch(folder).indexed == 1
         rule = branch_rules.rule_for(source.job, folder, Action.EXCLUDE)
         with sources.editing(source.source, timezone.now(), staying=1):
