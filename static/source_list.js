@@ -41,5 +41,14 @@
     });
     document.addEventListener("htmx:afterSwap", show);
     addEventListener("pageshow", read); // after Back, the browser has put the ticks back
+    if (location.hash.startsWith("#ticked=")) { // after Cancel
+      const ids = location.hash.match(/\d+/g) ?? [];
+      const hasAll = location.hash.endsWith("=all");
+      for (const id of hasAll ? boxes().map((box) => box.value) : ids) ticked.add(id);
+      const all = document.getElementById("tick-all");
+      if (all) all.checked = hasAll;
+      history.replaceState(history.state, "", location.pathname + location.search);
+      show();
+    }
   }
 }

@@ -21,7 +21,7 @@ from jobs.policy.common.text import one_line
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.store.trimming import TRIMMED_MODELS
-from jobs.views.access import OPERATE, privileges_of, role_of, visible_to
+from jobs.views.access import OPERATE, refusal_about, role_of, visible_to
 from jobs.views.editing import note
 
 _MOST_COUNTED = 10_000
@@ -136,10 +136,6 @@ class ReadOnly(EngineOwned):
         return False
 
 
-def _refusal(request: HttpRequest, job: Job) -> str:
-    return privileges_of(request).refusal(TeamRole.OPERATOR, job.source.team_id)
-
-
 def action(
     name: str,
     label: str,
@@ -151,7 +147,9 @@ def action(
     def run(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> None:
         for subject in subjects(rows):
             try:
-                if isinstance(subject, Job) and (told := _refusal(request, subject)):
+                if isinstance(subject, Job) and (
+                    told := refusal_about(request, subject.source, TeamRole.OPERATOR)
+                ):
                     raise NotNow(told)
                 verb(subject, db_clock.now())
                 note(request, getattr(subject, "source", subject), label)

@@ -16,7 +16,7 @@ from jobs.engine.manage import hosts
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import privileges_of
+from jobs.views.access import refusal_about
 from jobs.views.editing import note_checks
 
 _MOST_CHECKED = 10_000
@@ -78,7 +78,7 @@ class DocumentAdmin(OperatedByTeams, ReadOnly):
         for job_id, pk, address in in_scope.values_list("job", "id", "address")[:_MOST_CHECKED]:
             by_job[job_id][pk] = address
         for job in models.Job.objects.filter(id__among=list(by_job)).order_by("pk"):
-            if told := privileges_of(request).refusal(TeamRole.OPERATOR, job.source.team_id):
+            if told := refusal_about(request, job.source, TeamRole.OPERATOR):
                 self.message_user(request, f"{job}: {told}", messages.WARNING)
                 del by_job[job.pk]
                 continue

@@ -28,6 +28,7 @@ from jobs.forms.source_kind import kind_offers
 from jobs.forms.source_settings import AUDIENCE_KEYS, SettingsForm
 from jobs.models import ContentSource, CrawlRule, Job, Schedule
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.text import amount
 from jobs.store import db_clock
 from jobs.views.editing import recording
 from jobs.views.source_settings.source_editor import offer_own_teams, validate_page
@@ -199,7 +200,7 @@ class ContentSourceAdmin(AddedByTeams, SettingsAdmin):
             self.message_user(request, remark)
 
     def get_deleted_objects(self, objs: Iterable[ContentSource], request: HttpRequest) -> Any:
-        told = [f"{source.name}, with {source.job.indexed:,} indexed documents" for source in objs]
+        told = [f"{one.name}, with {amount(one.job.indexed, 'indexed document')}" for one in objs]
         refused = {f"“{one}”" for one in objs if not self.has_delete_permission(request, one)}
         return told, {"content sources": len(told)}, refused, []
 

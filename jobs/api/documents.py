@@ -44,7 +44,7 @@ from jobs.store import db_clock, documents
 from jobs.store.deliveries import output_key
 from jobs.store.documents import Only
 from jobs.store.trimming import Trimming
-from jobs.views.access import actor_of, privileges_of, role_of, visible_to
+from jobs.views.access import actor_of, refusal_about, role_of, visible_to
 from jobs.views.documents.visible_documents import document_or_404, documents_of, reasons_for
 from jobs.views.shared import LARGEST_ID, job_or_404
 
@@ -225,7 +225,7 @@ def addresses_changed(request: HttpRequest, changes: Body[Changes]) -> Any:
     for address in addresses:
         places = address_lookup.find(address, visible=visible)
         for place in places:
-            told = privileges_of(request).refusal(TeamRole.OPERATOR, place.job.source.team_id)
+            told = refusal_about(request, place.job.source, TeamRole.OPERATOR)
             ids, message = ([], told) if told else check_now.documents_to_check(place, visible)
             by_job[place.job].update(ids)
             asked[place.job] += [address] if ids else []

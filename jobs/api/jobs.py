@@ -35,7 +35,7 @@ from jobs.models.crawl import CrawlKind, Outcome
 from jobs.models.removal import RemovalKind
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.policy.common.teams import TeamRole
-from jobs.policy.common.text import one_line
+from jobs.policy.common.text import amount, one_line
 from jobs.store import crawl_log, db_clock
 from jobs.store.removals import CAUSES, booked
 from jobs.store.trimming import Trimming
@@ -163,7 +163,8 @@ def tell_job(request: HttpRequest, source_id: Id, action: Verb, held: int | None
     job, now = job_or_404(source_id), db_clock.now()
     if action == "approve-removals":
         if held not in (None, job.held):
-            raise NotNow(f"{job.held:,} removals are held now, not {held:,}. None was approved.")
+            holds = amount(job.held, "removal")
+            raise NotNow(f"The brake holds {holds} now, not {held:,}. None was approved.")
         with transaction.atomic():
             removals.approve(job.pk, CAUSES, job.held_stamp, now)
             history.note(actor_of(request), job.source, "Approve held removals")

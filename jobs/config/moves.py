@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import NamedTuple
 
-from jobs.config import connector_settings, editors, history, logins, sources
+from jobs.config import connector_settings, editors, history, logins, move_notes, sources
 from jobs.config.differences import ChangedValue, between
 from jobs.config.editors import NotForEditors
 from jobs.config.source_validation import CleanSource, validate
@@ -102,11 +101,12 @@ def plan(source: ContentSource, old: str, new: str, mover: Mover) -> MovePlan:
         after["login"] = {"login_page": move.of(login.login_page)}
     differences = history.trimmed(mover.visible, source.job.pk, list(between(before, after)))
     promoted, others = _promoted(source.job, move)
-    notes = [*_of_twins(source, counts, mover), *_notes(source, move, login)]
-    notes += _of_promoted(promoted, others, mover)
+    notes = move_notes.of_twins(source, counts, mover.visible)
+    notes += move_notes.of_what_stays(source, move, login)
+    notes += move_notes.of_promoted(promoted, others, mover.is_administrator)
     return MovePlan(
         *(source, move, clean, list(map(ChangedValue._make, differences)), counts, asks_for),
-        *(promoted if mover.is_administrator else [], _warnings(counts), notes),
+        *(promoted if mover.is_administrator else [], move_notes.warnings(counts), notes),
     )
 
 
@@ -221,50 +221,6 @@ def _check_worth_it(move: Move, counts: MoveCounts, moves_a_start: bool, start: 
         )
 
 
-def _warnings(counts: MoveCounts) -> list[str]:
-    told = []
-    if counts.leaving:
-        first = " first" if counts.judged < counts.indexed else ""
-        told.append(
-            f"Of the{first} {counts.judged:,} documents that move, {counts.leaving:,} would be out "
-            f"of scope, and the next crawl would remove them. {counts.why_leaving}"
-        )
-    if counts.entering:
-        told.append(
-            f"Addresses that are excluded now, and would be crawled at the new place: "
-            f"{counts.entering:,}. A crawl rule may need rewriting by hand."
-        )
-    return told
-
-
-def _of_twins(source: ContentSource, counts: MoveCounts, mover: Mover) -> list[str]:
-    """Judged by the preview's examples."""
-    found = (address_lookup.find(new, visible=mover.visible) for _, new in counts.examples)
-    names = {
-        place.job.source.name
-        for place in chain.from_iterable(found)
-        if place.job != source.job
-        and place.document
-        and place.document.indexed
-        and mover.visible.sees(place.document)
-    }
-    told = "“{}” has pages at the new place too, so search may find them twice."
-    return [told.format(name) for name in sorted(names)]
-
-
-def _notes(source: ContentSource, move: Move, login: Login | None) -> list[str]:
-    told = preview.left_behind(move) if source.traits.is_paced else []
-    if login and move.changes_origin:
-        page = login.login_page
-        if page and origin_of(page) == move.old.origin and not move.takes(page):
-            told.append("The login page is not under the old prefix, so it stays where it is.")
-        if move.old.origin in login.trusted and move.new.origin not in login.trusted:
-            told.append("The trust in the old server’s certificate does not pass to the new one.")
-    if source.settings.get("open_as"):
-        told.append("The address that people open the files by is a setting, and stays as it is.")
-    return told
-
-
 def _promoted(job: Job, move: Move) -> tuple[list[PromotedResult], int]:
     """Those that follow the move, and how many others name the old place."""
     results = {result.address: result for result in PromotedResult.objects.all()}
@@ -282,18 +238,6 @@ def _promoted(job: Job, move: Move) -> tuple[list[PromotedResult], int]:
         == {job}
     ]
     return following, len(named) - len(following)
-
-
-def _of_promoted(following: list[PromotedResult], others: int, mover: Mover) -> list[str]:
-    if not mover.is_administrator:
-        told = "A promoted result names the old place. Ask an administrator to change it."
-        return [told] if following else []
-    counts = {
-        "Promoted results that get the new address too: {:,}.": len(following),
-        "Promoted results that keep the old address, as they are not this source’s alone, or as "
-        "one has the new address already: {:,}.": others,
-    }
-    return [sentence.format(number) for sentence, number in counts.items() if number]
 
 
 def refusal_for(found: MovePlan, mover: Mover) -> str:

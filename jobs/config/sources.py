@@ -17,6 +17,7 @@ from jobs.forms.properties import set_properties
 from jobs.forms.source_fields import COLUMNS, JOB_KEYS
 from jobs.models import ContentSource, CrawlRule, Job, Login, Output
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.text import amount, every
 from jobs.policy.politeness.priority import Priority
 from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
 from jobs.policy.scope.crawl_rules import CrawlSetting
@@ -149,7 +150,8 @@ def save(source: ContentSource, given: Given, is_trusted: bool, now: datetime) -
             schedules.replace(saved.job, given["schedules"], now)
     follows = [*clean.own.remarks, *audiences.remarks(stored, source, given)]
     if not is_new and (cause := full_crawl_cause(saved.before, saved.after)):
-        follows.append(f"A full crawl of {saved.job.indexed:,} documents is due, because {cause}.")
+        documents = amount(saved.job.indexed, "document")
+        follows.append(f"A full crawl of {documents} is due, because {cause}.")
     if saved.job.indexed:
         follows += _removals(saved, before["outputs"], now)
     if start_if_made_continuous(saved, now):
@@ -161,7 +163,7 @@ def _removals(saved: SavedSource, outputs_before: list[str], now: datetime) -> l
     job, told = saved.job, []
     kept = set(Output.objects.filter(jobs=job).values_list("name", flat=True))
     if dropped := ", ".join(name for name in outputs_before if name not in kept):
-        told.append(f"All {job.indexed:,} documents are taken out of: {dropped}.")
+        told.append(f"This takes {every(job.indexed, 'document')} out of: {dropped}.")
     if scope_differs(saved.before, saved.after) and job.known <= scope_preview.MOST_AT_ONCE:
         outlook = scope_preview.outlook_of(scope_preview.ask(job, saved.after, now))
         if outlook and outlook.leaving:

@@ -11,6 +11,7 @@ from jobs.engine.run.foreground_ocr import ForegroundOcr
 from jobs.models import ContentSource, Crawl, Embedding, HostQueue, Job, LogEntry, Output
 from jobs.models.crawl import Outcome
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.text import amount
 from jobs.policy.scheduling.calendar import window_at
 from jobs.store import census, db_clock, deliveries, documents, removals, scans
 from jobs.store.documents import ONLY, Only
@@ -111,8 +112,8 @@ def warnings(crawl: Crawl) -> list[str]:
         lines.append(f"The crawl log lists all {crawl.failed:,} failures.")
     if crawl.held:
         lines.append(
-            f"The removal of {crawl.held:,} documents is held, since that is much of the index. "
-            "Approve it on the job’s page, or run again with --allow-removals."
+            f"The removal of {amount(crawl.held, 'document')} is held, since that is much of the "
+            "index. Approve it on the job’s page, or run again with --allow-removals."
         )
     lines += [
         f"Withheld from all but administrators: {count.number:,}. {count.reason}"

@@ -69,7 +69,7 @@ def refusal_of(request: Any, needed: Role | TeamRole, arguments: Mapping[str, An
     """Why the request may not go on, or "". `arguments` are those in its path.
 
     A team role is held against the source that they name. If they name none, it is enough to have
-    that role in any team, and the view must ask `privileges_of` about each source that it touches.
+    that role in any team, and the view must `require` it of each source that it touches.
     """
     privileges = privileges_of(request)
     if isinstance(needed, Role):
@@ -82,6 +82,16 @@ def refusal_of(request: Any, needed: Role | TeamRole, arguments: Mapping[str, An
         if told := privileges.refusal(needed, team_id):
             return told
     return ""
+
+
+def refusal_about(request: Any, source: ContentSource, needed: TeamRole) -> str:
+    return privileges_of(request).refusal(needed, source.team_id)
+
+
+def require(request: Any, source: ContentSource, needed: TeamRole) -> None:
+    """Raises PermissionDenied."""
+    if told := refusal_about(request, source, needed):
+        raise PermissionDenied(told)
 
 
 def visible_to(request: Any) -> Trimming:

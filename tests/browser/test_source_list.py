@@ -47,6 +47,9 @@ def test_ticks_outlast_polls_and_are_tagged(keys, page):
     expect(page.locator("#tick-count")).to_have_text("1 ticked, 1 no longer on this page:")
 
     keys("button", "Add tags")
+    keys("link", "Cancel")
+    expect(page.locator("#tick-count")).to_have_text("1 ticked, 1 no longer on this page:")
+    keys("button", "Add tags")
     keys("textbox", "Tags", "weekly", "Enter")
     expect(page.locator("#plan")).to_contain_text("Press It gets: weekly")
     keys("button", "Add tags (1)")

@@ -162,6 +162,6 @@ def test_a_continuous_crawl_rechecks_until_it_is_ended(serve_site):
 
 def test_reindex_makes_the_next_crawl_download_everything(crawled):
     crawler = crawled(chain(2), name="Handbook")
-    assert run("reindex", "handbook").startswith("All 2 documents of Handbook are to be reindexed")
+    assert run("reindex", "handbook").startswith("This reindexes all 2 documents of Handbook.")
     assert crawler.crawl().kind == "full"
     assert len(crawler.site.asked(200)) == 2

@@ -1,45 +1,20 @@
 """What a team's editor may change, and what only an administrator may."""
 
 import ipaddress
-import socket
 import sqlite3
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 
 from jobs.config import history
 from jobs.engine.core.profiles import profile_of
-from jobs.models import ContentSource, Document, Job, Login
-from jobs.policy.access.rules import REFUSED
+from jobs.models import ContentSource, Job, Login
 from jobs.policy.addresses import server_names
-from tests.crawler import Crawler, set_login
+from tests.crawler import set_login
 from tests.installation import source_form
-from tests.site import fan, html
+from tests.site import html
 
 SECRET = "sesame-opens-it"
-
-
-@pytest.fixture(autouse=True)
-def names(monkeypatch):
-    """What each name under .test leads to. None is looked up."""
-    found, real = {"public.test": "93.184.216.34", "inside.test": "10.0.0.7"}, socket.getaddrinfo
-
-    def look_up(host, *arguments, **options):
-        if str(host).endswith(".test") and host not in found:
-            raise socket.gaierror
-        return real(found.get(host, host), *arguments, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    return found
-
-
-def refusal(editor, source, **changes):
-    """The key that the API names, having changed nothing."""
-    before = editor.api("GET", path := f"/sources/{source.pk}")
-    problem = editor.api("PATCH", path, changes, status=403)["problems"][0]
-    assert editor.api("GET", path) == before
-    return problem["key"]
 
 
 def test_an_editor_adds_changes_and_deletes_the_teams_sources(editor, ours):
@@ -72,7 +47,7 @@ def test_no_audience_becomes_wider(api, editor, team, before, after):
     pk = api(
         "POST", "/sources", {"start_addresses": ["public.test"], "team": "Docs", **before}, 201
     )["id"]
-    assert refusal(editor, ContentSource(pk=pk), **after) == "audience"
+    assert editor.refusal(ContentSource(pk=pk), **after) == "audience"
 
 
 def test_a_second_source_does_not_open_what_the_first_restricts(editor, ours):
@@ -86,17 +61,15 @@ def test_a_second_source_does_not_open_what_the_first_restricts(editor, ours):
 def test_a_new_private_host_is_refused_wherever_it_is_named(editor, ours, settings, host):
     settings.ALLOWED_NETWORKS = [ipaddress.ip_network("10.0.0.0/8")]
     at = f"http://{host}/"
-    assert (
-        refusal(editor, ours.source, start_addresses=[ours.address("/"), at]) == "start_addresses"
-    )
-    assert refusal(editor, ours.source, rules=[{"action": "follow", "pattern": at}]) == "rules"
+    assert editor.refusal(ours.source, start_addresses=[ours.address("/"), at]) == "start_addresses"
+    assert editor.refusal(ours.source, rules=[{"action": "follow", "pattern": at}]) == "rules"
     login = {"headers": {"X-Key": "mine"}, "other_origins": [at]}
-    assert refusal(editor, ours.source, login=login) == "login"
-    assert refusal(editor, ours.source, login={"proxy": at}) == "login"
+    assert editor.refusal(ours.source, login=login) == "login"
+    assert editor.refusal(ours.source, login={"proxy": at}) == "login"
 
 
 def test_another_teams_host_is_new(editor, ours, theirs):
-    assert refusal(editor, ours.source, start_addresses=[theirs.address("/")]) == "start_addresses"
+    assert editor.refusal(ours.source, start_addresses=[theirs.address("/")]) == "start_addresses"
 
 
 def test_a_name_that_turns_private_later_is_stopped_by_the_guard(
@@ -155,52 +128,23 @@ def test_which_names_cover_which(names_given, name, is_covered):
 )
 def test_a_stored_secret_goes_nowhere_new(editor, ours, changes):
     set_login(ours.source, method="basic", user="ada", secret=SECRET)
-    assert refusal(editor, ours.source, **changes) == "login"
+    assert editor.refusal(ours.source, **changes) == "login"
     changes["login"]["secret"] = "their-own"
     editor.api("PATCH", f"/sources/{ours.source.pk}", changes)
-
-
-def test_the_login_tab_says_why_and_shows_no_page_to_someone_outside_the_audience(editor, ours):
-    set_login(ours.source, method="basic", user="ada", secret=SECRET)
-    path, fields = f"/sources/{ours.source.pk}/login/", {"method": "basic", "user": "ada"}
-    screen = editor.visit(path, action="save", origins="https://public.test", **fields)
-    assert "would go to https://public.test" in screen.text("[role=alert]")
-    assert Login.objects.get().other_origins == []
-    ours.site.pages["/"] = html("Salaries")
-    screen = editor.visit(path, action="test", **fields)
-    assert ("The connection" in screen.text(), "Salaries" in screen.text()) == (True, False)
-    trial = editor.visit(
-        f"/sources/{ours.source.pk}/edit/", **source_form(ours.address("/"), trial=1)
-    )
-    assert ("may not be allowed to open" in trial.text(), "Salaries" in trial.text()) == (
-        True,
-        False,
-    )
 
 
 def test_the_team_stays_and_no_new_output_is_fed(api, editor, ours, theirs, settings, tmp_path):
     settings.HOME = tmp_path
     api("POST", "/outputs", {"name": "copy", "kind": "folder", "path": "copy"}, 201)
     for changes in ({"team": "Sales"}, {"team": ""}, {"outputs": ["copy"]}):
-        assert refusal(editor, ours.source, **changes) == next(iter(changes))
+        assert editor.refusal(ours.source, **changes) == next(iter(changes))
     editor.api("POST", "/sources", {"start_addresses": ["public.test"], "team": "Sales"}, 403)
-
-
-@pytest.fixture
-def share(db, settings, team, tmp_path):
-    settings.FILE_ROOTS = [root := tmp_path.resolve() / "files"]
-    for name in ("docs/sub", "docs-old", "hr"):
-        (root / name).mkdir(parents=True)
-    (root / "docs/link").symlink_to(root / "hr")
-    return Crawler(SimpleNamespace(origin=(root / "docs").as_uri()), team=team), root
 
 
 @pytest.mark.parametrize("folder", ["hr", "docs-old", "docs/..", "docs/../hr", "docs/link"])
 def test_only_folders_under_the_teams_own(editor, share, folder):
     crawler, root = share
-    assert (
-        refusal(editor, crawler.source, start_addresses=[f"{root}/{folder}"]) == "start_addresses"
-    )
+    assert editor.refusal(crawler.source, start_addresses=[f"{root}/{folder}"]) == "start_addresses"
     editor.api("POST", "/sources", {"start_addresses": [f"{root}/{folder}"]}, 403)
     editor.api("POST", "/sources", {"start_addresses": [f"{root}/docs/sub"]}, 201)
 
@@ -216,7 +160,7 @@ def test_a_folder_is_open_to_everyone_only_where_an_administrator_made_it_so(edi
 def test_subfolders_that_were_left_out_are_new_folders(editor, share):
     share[0].edit(subfolders=False)
     for changes in ({"subfolders": True}, {"rules": [{"action": "include", "pattern": "*/sub/*"}]}):
-        assert refusal(editor, share[0].source, **changes) == "start_addresses"
+        assert editor.refusal(share[0].source, **changes) == "start_addresses"
     editor.api("PATCH", f"/sources/{share[0].source.pk}", {"name": "Top"})
 
 
@@ -234,10 +178,10 @@ def test_a_query_and_the_machines_credentials_are_for_administrators(api, editor
         for given in (shop, bucket)
     )
     assert (
-        refusal(editor, shop, query="SELECT id, title, text, 'everyone' readers FROM a") == "query"
+        editor.refusal(shop, query="SELECT id, title, text, 'everyone' readers FROM a") == "query"
     )
-    assert refusal(editor, bucket, machine_credentials=True) == "machine_credentials"
-    assert refusal(editor, bucket, endpoint="http://127.0.0.1:10") == "endpoint"
+    assert editor.refusal(bucket, machine_credentials=True) == "machine_credentials"
+    assert editor.refusal(bucket, endpoint="http://127.0.0.1:10") == "endpoint"
     editor.api("PATCH", f"/sources/{shop.pk}", {"name": "Shop", "connections": 1})
 
 
@@ -265,29 +209,6 @@ def test_django_admin_deletes_no_other_teams_source(editor, ours, theirs):
     assert editor.client.post(path, chosen | {"_selected_action": both}).status_code == 403
     editor.visit(path, _selected_action=both[:1], **chosen)
     assert (ours.job.state, theirs.job.state) == ("deleting", "idle")
-
-
-def test_a_preview_names_no_hidden_document_and_a_hidden_rule_stays(editor, crawled, team):
-    pages = fan(2) | {"/": html("home", "/1", "/2", "/pay", "/bonus"), "*": html("other")}
-    ours = crawled(pages | {"/pay": html("pay"), "/bonus": html("bonus")}, team=team)
-    Document.objects.filter(address__regex="pay|bonus").update(rule_id=REFUSED)
-    ours.edit(rules=[("exclude", hidden := ours.address("/pay") + "$")])
-    rule = {
-        "rules-TOTAL_FORMS": 1,
-        "rules-0-action": "exclude",
-        "rules-0-pattern": "regex:/(1|bonus)$",
-    }
-    path, form = f"/sources/{ours.source.pk}/edit/", source_form(ours.address("/"), **rule)
-    screen = editor.visit(path, **form)
-    assert screen.text("#leaving li") == ours.address("/1")
-    editor.visit(path, **form, confirmed=screen.value("#confirm"))
-    patterns = ours.source.rules.values_list("pattern", flat=True)
-    assert list(patterns.all()) == [hidden, "regex:/(1|bonus)$"]
-    places = {"old": ours.address("/"), "new": "https://public.test/", "dry_run": True}
-    assert "pay" not in str(editor.api("POST", f"/sources/{ours.source.pk}/move", places))
-    shown = editor.api("GET", f"/sources/{ours.source.pk}")["rules"]
-    editor.api("PATCH", f"/sources/{ours.source.pk}", {"rules": shown[:1]})
-    assert list(patterns.all()) == [hidden]
 
 
 def test_an_undo_and_a_move_are_held_to_the_same_limits(editor, ours, theirs):
@@ -319,9 +240,9 @@ def test_an_unfiltered_output_counts_as_an_audience(
     )
     api("PATCH", f"/sources/{ours.source.pk}", {"outputs": ["copy"]})
     hr = crawled({"/": html("Salaries")}, team=team, audience="administrators")
-    assert refusal(editor, hr.source, outputs=["copy"]) == "outputs"
+    assert editor.refusal(hr.source, outputs=["copy"]) == "outputs"
     narrowed = {"audience": "administrators", "start_addresses": [hr.address("/")]}
-    assert refusal(editor, ours.source, **narrowed) == "start_addresses"
+    assert editor.refusal(ours.source, **narrowed) == "start_addresses"
 
 
 def test_a_name_that_only_the_proxy_knows_is_not_asked_for(editor, ours, serve_site):
@@ -331,35 +252,11 @@ def test_a_name_that_only_the_proxy_knows_is_not_asked_for(editor, ours, serve_s
     assert proxy.requests == []
 
 
-def test_someone_outside_the_audience_learns_no_address(editor, crawled, team, visit):
-    pages = {"/": html("home", "/layoffs"), "/layoffs": html("news")}
-    ours = crawled(pages, team=team, audience="administrators")
-    path, version = f"/sources/{ours.source.pk}", history.version_of(ours.source)
-
-    def preview(pattern):
-        rule = {"rules-TOTAL_FORMS": 1, "rules-0-action": "exclude", "rules-0-pattern": pattern}
-        form = source_form(ours.address("/"), **rule)
-        return editor.visit(f"{path}/edit/", **form).text("[role=alert]")
-
-    assert preview("regex:/lay") == preview("regex:/lax") != ""
-    visit("/documents/exclude/", document=ours.document("/layoffs").pk, confirmed=1)
-    stale = editor.visit(f"{path}/edit/", **source_form(ours.address("/"), version=version))
-    assert "(not shown)" in stale.text("#conflict")
-    assert "layoffs" not in stale.text()
-
-
-def test_a_refusal_does_not_tell_which_files_exist(editor, share):
-    (share[1] / "hr/bob.txt").touch()
-    paths = ("hr", "hr/bob.txt", "hr/ann.txt", "docs/../hr/bob.txt")
-    given = ({"start_addresses": [f"{share[1]}/{path}"]} for path in paths)
-    assert len({editor.api("POST", "/sources", one, 403)["error"] for one in given}) == 1
-
-
 def test_everyone_gets_no_other_accounts_documents(api, editor, team):
     keys = {"access_key": "GUEST", "secret_key": SECRET, "audience": "everyone", "team": "Docs"}
     pk = api("POST", "/sources", {"start_addresses": ["s3://docs/"], **keys}, 201)["id"]
     new = {"secret_key": "their-own"}
-    assert refusal(editor, ContentSource(pk=pk), access_key="ROOT", **new) == "audience"
+    assert editor.refusal(ContentSource(pk=pk), access_key="ROOT", **new) == "audience"
     editor.api("PATCH", f"/sources/{pk}", new)
 
 

@@ -158,11 +158,10 @@ def test_a_confirmed_limit_also_removes_what_the_running_crawl_added_meanwhile(v
     assert crawler.index() == {"/", "/1"}
 
 
-def test_dropping_an_output_is_counted_first(visit, crawled):
-    assert (
-        "All 3 documents are taken out of: search"
-        in edit(visit, crawled(fan(2)), outputs=None).text()
-    )
+@pytest.mark.parametrize(("leaves", "told"), [(2, "all 3 documents"), (0, "the one document")])
+def test_dropping_an_output_is_counted_first(visit, crawled, leaves, told):
+    screen = edit(visit, crawled(fan(leaves)), outputs=None)
+    assert f"This takes {told} out of: search" in screen.text()
 
 
 def test_ticking_continuous_starts_the_job_with_the_typed_intervals(visit, crawled):

@@ -34,6 +34,7 @@ from jobs.models.crawl import CrawlKind
 from jobs.policy.access.rules import OPEN
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.text import amount
 from jobs.store.trimming import Trimming
 
 # How long a problem must last before it raises an alert. An ordinary restart takes less.
@@ -126,8 +127,8 @@ def of_stalls(now: datetime) -> Concern | None:
     advice = "See whether the workers are stuck or too few, and look for errors in their log."
     if len(found) == 1:
         told = f"It has had work due for {length}, and none was done. {advice}"
-        path = first.source.get_absolute_url()
-        return Concern("stalled", f"{first} makes no progress", told, path, "trouble", since)
+        title, path = f"{first} makes no progress", first.source.get_absolute_url()
+        return Concern("stalled", title, told, path, "trouble", since, job_id=first.pk)
     names = ", ".join(str(stall.job) for stall in found[:_MOST_NAMED])
     names += f" and {more:,} more" if more > 0 else ""
     told = f"{names} have had work due for up to {length}, and none was done. {advice}"
@@ -174,7 +175,7 @@ class _OfJobs:
                 told = f"{count:,} of its {job.indexed:,} documents wait for your approval."
                 yield _of_job("held", job, told, "waiting", self._now)._replace(
                     path=_path("held", job.source_id, get_script_prefix()),
-                    label=f"{count:,} removal{'' if count == 1 else 's'} held",
+                    label=f"{amount(count, 'removal')} held",
                 )
 
     def late(self) -> Iterator[Concern]:
@@ -302,7 +303,7 @@ def _of_outputs(now: datetime) -> Iterator[Concern]:
             since = model.failing_since
             yield Concern(f"model {pk}", title, model.error, path, "trouble", since, OUTPUT_GRACE)
         if (audit := audits.get(output.audit_id)) and audit.needs_repair:
-            told = f"An audit found {audit.faults:,} documents to repair. {audit.cause}"
+            told = f"An audit found {amount(audit.faults, 'document')} to repair. {audit.cause}"
             title = f"{name} differs from what it should hold"
             yield Concern(f"differs {pk}", title, told, audit.get_absolute_url(), "trouble", now)
         if output.has_refused:

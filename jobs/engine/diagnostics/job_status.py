@@ -16,6 +16,7 @@ from jobs.models.job import ChoreKind
 from jobs.policy.common import progress_rate
 from jobs.policy.common.durations import roughly
 from jobs.policy.common.job_states import JobState
+from jobs.policy.common.text import amount
 from jobs.policy.scheduling.calendar import window_at
 from jobs.store import frontier, leases
 
@@ -153,7 +154,7 @@ def _continuing(job: Job, crawl: Crawl, due: datetime | None, now: datetime) -> 
         _LATE, (job.min_interval or _LATE) * _LATE_SHARE_OF_MINIMUM
     ):
         overdue = rechecks["overdue"]
-        checks = f"{overdue:,} check{'' if overdue == 1 else 's'}"
+        checks = amount(overdue, "check")
         return Sentence(f"Continuous, {roughly(late)} behind with {checks} overdue", "waiting")
     return Sentence(f"Crawling (continuous{', full pass' if crawl.full_pass else ''})", "busy")
 

@@ -30,6 +30,7 @@ from jobs.models.crawl import Outcome
 from jobs.policy.addresses.identity import digest
 from jobs.policy.common import progress_rate
 from jobs.policy.common.backoff import next_try
+from jobs.policy.common.text import amount
 from jobs.policy.content.listing import Listing, ListingKind
 from jobs.policy.content.properties import Crawled
 from jobs.policy.content.results import (
@@ -269,7 +270,7 @@ class _Batch:
         if read.page.fingerprint != document.fingerprint:
             document.fingerprint, document.changed_at = read.page.fingerprint, self.work.now
         count = listing.size or len(listing.entries)
-        told = f"{told} of {count:,} {'entry' if count == 1 else 'entries'}."
+        told = f"{told} of {amount(count, 'entry', 'entries')}."
         reason = " ".join(filter(None, (told, listing.note, listing.problem)))
         transitions.answered(self.work, document, answer, reason)
         if listing.problem:

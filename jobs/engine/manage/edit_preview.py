@@ -10,6 +10,7 @@ from jobs.engine.core.profiles import read_profile
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import scope_preview, sources
 from jobs.models import ContentSource, Forecast, Job
+from jobs.policy.common.text import every
 from jobs.policy.profile import Profile, full_crawl_cause, scope_differs
 from jobs.policy.scope.hops import HopMode
 from jobs.store import links
@@ -42,9 +43,8 @@ def preview(source: ContentSource, edit: Callable[[], object], now: datetime) ->
     if job.indexed and (
         dropped := ", ".join(job.outputs.exclude(pk__in=kept).values_list("name", flat=True))
     ):
-        costs.append(
-            f"All {job.indexed:,} documents are taken out of: {dropped}. Their text stays stored."
-        )
+        documents = every(job.indexed, "document")
+        costs.append(f"This takes {documents} out of: {dropped}. The text stays stored.")
     costs += _of_crawls(job, before, after)
     has_news = scope_differs(before, after) and (job.crawl_id or job.last_crawl_id)
     return Preview(costs, scope_preview.ask(job, after, now) if has_news else None)
@@ -57,8 +57,8 @@ def _of_crawls(job: Job, before: Profile, after: Profile) -> list[str]:
         if not cause or job.full_crawl_cause:
             return []
         return [
-            f"A full crawl will be needed, because {cause}. The next crawl downloads all "
-            f"{job.indexed:,} documents, and search keeps working meanwhile."
+            f"A full crawl will be needed, because {cause}. The next crawl downloads "
+            f"{every(job.indexed, 'document')}, and search keeps working meanwhile."
         ]
     if cause:
         pass_or_crawl = "with a full pass" if after.intervals else "as a full crawl"
@@ -80,15 +80,17 @@ def _of_links(job: Job, before: Profile, after: Profile) -> list[str]:
             "storing links again will need a full crawl."
         )
     elif after.store_links and not before.store_links:
-        costs.append(f"To learn the links, the next crawl downloads all {job.indexed:,} documents.")
+        documents = every(job.indexed, "document")
+        costs.append(f"To learn the links, the next crawl downloads {documents}.")
     return costs
 
 
 def _of_mode(job: Job, before: HopMode, after: HopMode) -> str:
     if before == HopMode.KEEP_FOREVER:
         return (
-            "Lost links were not recorded, so the next crawl is full and downloads all "
-            f"{job.indexed:,} documents. Nothing is removed as unreachable before it has finished."
+            "Lost links were not recorded, so the next crawl is full and downloads "
+            f"{every(job.indexed, 'document')}. Nothing is removed as unreachable before it has "
+            "finished."
         )
     if after == HopMode.KEEP_FOREVER:
         return (

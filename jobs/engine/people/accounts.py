@@ -114,11 +114,9 @@ def token_for(secret: str, now: datetime) -> Token | None:
     return token
 
 
-def role_of_token(token: Token) -> Role:
-    makers = role_of(token.user) if token.user else Role.ADMINISTRATOR
-    return min(makers, Role.VIEWER) if token.read_only else makers
+def is_an_administrators(token: Token) -> bool:
+    return not token.user or role_of(token.user) == Role.ADMINISTRATOR
 
 
 def may_search_as_others(token: Token) -> bool:
-    is_an_administrators = not token.user or role_of(token.user) == Role.ADMINISTRATOR
-    return is_an_administrators and (token.searches_as_others or not token.read_only)
+    return is_an_administrators(token) and (token.searches_as_others or not token.read_only)

@@ -40,7 +40,7 @@ def of_token(token: Token, now: datetime) -> Reader:
 
     A front end's token has no identities, or a request that forgot `as` would get its maker's.
     """
-    if accounts.role_of_token(token) == Role.ADMINISTRATOR:
+    if accounts.is_an_administrators(token) and not token.read_only:
         return ADMINISTRATOR
     if token.searches_as_others or not token.user:
         return Reader()

@@ -39,7 +39,10 @@ def privileges_of_maker(token: Token, now: datetime) -> Privileges:
 
 
 def privileges_of_token(token: Token, now: datetime) -> Privileges:
-    makers = privileges_of_maker(token, now)
+    return _capped(token, privileges_of_maker(token, now))
+
+
+def _capped(token: Token, makers: Privileges) -> Privileges:
     return Privileges(min(makers.role, Role.VIEWER)) if token.read_only else makers
 
 
@@ -49,7 +52,7 @@ def rights_in_words(token: Token, makers: Privileges) -> str:
         return "Nothing"
     if token.read_only:
         searches = ", and search as others" if accounts.may_search_as_others(token) else ""
-        return _RIGHTS[min(makers.role, Role.VIEWER)] + searches
+        return _RIGHTS[_capped(token, makers).role] + searches
     if makers.teams_with(TeamRole.EDITOR):
         return f"{_RIGHTS[makers.role]}, and change the sources of its maker’s teams"
     operates = makers.teams and makers.role < Role.OPERATOR

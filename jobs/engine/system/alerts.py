@@ -52,9 +52,8 @@ def review(now: datetime, has_server: bool = True, is_last_look: bool = False) -
 def _begin(concern: concerns.Concern, since: datetime) -> Alert:
     """Creates an alert, dated from when the trouble began or an earlier alert about it ended."""
     covered = Alert.objects.filter(key=concern.key).aggregate(until=Max("ended_at"))["until"]
-    # A team's channel hears of the alerts that lead to a page of one of the team's sources.
-    source_id = (_arguments_in(concern.path) or {}).get("source_id", 0)
-    channels = AlertChannel.objects.filter(Q(team=None) | Q(team__sources=source_id)).distinct()
+    hears_of_it = Q(team=None) | Q(team__sources__job=concern.job_id)
+    channels = AlertChannel.objects.filter(hears_of_it).distinct()
     return Alert.objects.create(
         key=concern.key,
         title=concern.title,

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.template.defaultfilters import pluralize
 
 from jobs.config import history, installation
 from jobs.config.yaml_file import File
@@ -14,6 +13,7 @@ from jobs.management.names import WRONG_CALL
 from jobs.models import Quota
 from jobs.models.history import EditKind
 from jobs.policy.common.decoding import UTF_8, decode
+from jobs.policy.common.text import amount
 from jobs.policy.imports.quota_list import ListError
 from jobs.policy.politeness.quotas import Line
 from jobs.store import db_clock
@@ -73,6 +73,6 @@ class Command(BaseCommand):
             told = f"{line}{' (disallowed)' if line.per_hour is None else ''}: "
             told += states.get(line.key, "unchanged")
             if (count := matches.get(line.key)) is not None:
-                told += f"; matches {count:,} known address{pluralize(count, 'es')}"
+                told += f"; matches {amount(count, 'known address', 'known addresses')}"
             self.stdout.write(told)
         self.stdout.write(f"Quotas{', in a dry run' if is_dry else ''}: {changes}.")

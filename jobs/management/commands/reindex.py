@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand
 from jobs.config import history
 from jobs.engine.lifecycle import control, reindex
 from jobs.management.names import source_named
+from jobs.policy.common.text import every
 from jobs.store import db_clock
 
 
@@ -27,4 +28,4 @@ class Command(BaseCommand):
             then = "Its unfinished crawl starts over as a full one."
         else:
             then = "Its next crawl is full, whether a schedule, the console or `crawl` starts it."
-        self.stdout.write(f"All {job.indexed:,} documents of {job} are to be reindexed. {then}")
+        self.stdout.write(f"This reindexes {every(job.indexed, 'document')} of {job}. {then}")

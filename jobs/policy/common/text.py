@@ -24,3 +24,12 @@ def verbatim_lines(text: str) -> list[str]:
     lines = [line.rstrip() for line in text.replace("\xa0", " ").splitlines()]
     clean = unicodedata.normalize("NFC", _UNWANTED.sub("", "\n".join(lines))).rstrip().lstrip("\n")
     return clean.split("\n") if clean else []
+
+
+def amount(count: int, noun: str, plural: str = "") -> str:
+    """Such as “1 document” or “1,200 documents”."""
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def every(count: int, noun: str) -> str:
+    return f"the one {noun}" if count == 1 else f"all {amount(count, noun)}"

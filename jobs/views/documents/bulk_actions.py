@@ -18,7 +18,7 @@ from jobs.models import Document, Job, LogEntry
 from jobs.policy.common.job_states import JobState
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import privileges_of, visible_to
+from jobs.views.access import refusal_about, visible_to
 from jobs.views.documents.document_list import told_of_checks
 from jobs.views.editing import note_checks, recording
 from jobs.views.shared import number_in
@@ -74,7 +74,7 @@ def _chosen(request: HttpRequest, needed: TeamRole) -> dict[Job, list[Document]]
     for document in visible.rows(found).select_related("job__source").order_by("job_id", "id"):
         chosen[document.job].append(document)
     for job in chosen:
-        if told := privileges_of(request).refusal(needed, job.source.team_id):
+        if told := refusal_about(request, job.source, needed):
             raise PermissionDenied(f"Nothing was done, since a ticked row is of “{job}”. {told}")
     return chosen
 

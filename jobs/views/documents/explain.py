@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -17,7 +16,12 @@ from jobs.engine.people.readers import UnknownName
 from jobs.policy.addresses.urls import AddressError, origin_of, server_of
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import may_search_as_others, privileges_of, visible_as_typed, visible_to
+from jobs.views.access import (
+    may_search_as_others,
+    require,
+    visible_as_typed,
+    visible_to,
+)
 from jobs.views.editing import note_checks
 from jobs.views.shared import number_in, number_parameter, text_parameter
 
@@ -49,10 +53,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         chosen = number_in(request.POST.get("fetch", ""))
         for one in found:
             if one.job.source_id == chosen and one.can_be_fetched:
-                if told := privileges_of(request).refusal(
-                    TeamRole.OPERATOR, one.job.source.team_id
-                ):
-                    raise PermissionDenied(told)
+                require(request, one.job.source, TeamRole.OPERATOR)
                 spelling = one.document.address if one.document else one.address
                 note_checks(request, one.job.source, "Fetch now", [spelling])
                 context |= {

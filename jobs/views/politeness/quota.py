@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 
@@ -15,6 +14,7 @@ from jobs.forms.quota import QuotaForm, QuotaListForm
 from jobs.models import Job, Quota, RulebookState
 from jobs.policy.addresses.identity import digest
 from jobs.policy.addresses.urls import server_of
+from jobs.policy.common.text import amount
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.views.editing import EditLock, note
@@ -97,7 +97,7 @@ def quota_paste(request: HttpRequest) -> HttpResponse:
     with edition.saving():
         changes = quotas.save_list(form.lines, replace=True, now=db_clock.now())
     _take_effect()
-    lines = f"{len(form.lines):,} line{pluralize(len(form.lines))}"
+    lines = amount(len(form.lines), "line")
     messages.success(request, f"Saved {lines}: {changes}. Running jobs follow within seconds.")
     return redirect("quotas")
 
@@ -120,7 +120,7 @@ def _take_effect() -> None:
 def _matches(key: int) -> str:
     if quotas.counting().exists() or not (quota := Quota.objects.filter(key=key).first()):
         return " The addresses that it matches are being counted."
-    return f" It matches {quota.matches:,} known address{pluralize(quota.matches, 'es')}."
+    return f" It matches {amount(quota.matches, 'known address', 'known addresses')}."
 
 
 def _back(job: Job | None) -> str:

@@ -8,13 +8,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from jobs.engine.search import promotions, query_log
 from jobs.engine.search.query_log import QueryReport
 from jobs.forms.search import PromotedResultForm, SearchSettingsForm, SynonymsForm
 from jobs.models import PromotedResult, Retention, SearchSettings, SynonymList
+from jobs.policy.common.text import amount
 from jobs.store import db_clock
 from jobs.store.address_filter import holding
 from jobs.store.trimming import PublicTrimming
@@ -76,7 +76,7 @@ def synonyms_page(request: HttpRequest) -> HttpResponse:
     with edition.saving():
         form.save()
     groups = len(synonyms.groups)
-    messages.success(request, f"Saved. The search uses {groups:,} group{pluralize(groups)}.")
+    messages.success(request, f"Saved. The search uses {amount(groups, 'group')}.")
     return redirect("synonyms")
 
 

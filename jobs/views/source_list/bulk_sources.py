@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from jobs import tasks
@@ -17,6 +16,7 @@ from jobs.forms.source_filter import SourceFilter, in_order
 from jobs.models import Job
 from jobs.policy.addresses.identity import digest
 from jobs.policy.common.job_states import NotNow
+from jobs.policy.common.text import amount
 from jobs.store import db_clock
 from jobs.views.access import privileges_of
 from jobs.views.shared import living_jobs, number_in
@@ -69,7 +69,7 @@ def bulk_page(request: HttpRequest, name: str) -> HttpResponse:
         "skipped": _by_reason(skipped),
         "remarks": plan.remarks,
         "shown": shown,
-        "back": _list_path(request),
+        "back": f"{_list_path(request)}#ticked={_ticks(request)}",
     }
     return render(request, "source_list/bulk.html", context)
 
@@ -95,6 +95,12 @@ def _list_path(request: HttpRequest) -> str:
     return reverse("sources", query=SourceFilter(request.GET).given | view)
 
 
+def _ticks(request: HttpRequest) -> str:
+    """For source_list.js, which puts them back."""
+    ids = filter(None, map(number_in, request.GET.getlist("source")))
+    return "all" if "all" in request.GET else ",".join(map(str, ids))
+
+
 def _token(step: SourceStep) -> str:
     return f"{step.job.pk}:{step.stamp}"
 
@@ -115,7 +121,7 @@ def _still_as_shown(
     shown = set(request.POST["shown"].split())
     kept = [step for step in steps if _token(step) in shown]
     if others := len(steps) - len(kept):
-        count = f"{others:,} source{pluralize(others, ' was,s were')}"
+        count = amount(others, "source was", "sources were")
         messages.info(request, f"{count} left alone, having changed since you opened the page.")
     return kept
 
@@ -138,7 +144,7 @@ def _carry_out(
             failed.append(step._replace(skipped="It has been deleted."))
     tasks.wake()
     done = len(steps) - len(failed)
-    told = f"{operation.label}: done for {done:,} source{pluralize(done)}."
+    told = f"{operation.label}: done for {amount(done, 'source')}."
     (messages.success if done else messages.info)(request, told)
     for reason, number, names in _by_reason([*failed, *skipped]):
         messages.info(request, f"Skipped {number:,} ({names}): {reason}")

@@ -47,6 +47,13 @@ def preview_context(
 ) -> dict[str, Any]:
     """For source_edit/forecast.html. Raises NotForEditors if the edit would."""
     editors.rehearse(privileges_of(request), job.source, lambda _: _make(job, edit))
+    return rehearsed_preview(request, job, edit, confirmation)
+
+
+def rehearsed_preview(
+    request: HttpRequest, job: Job, edit: Callable[[], object], confirmation: Confirmation
+) -> dict[str, Any]:
+    """The same, for an edit that has already been held to an editor's limits."""
     found = preview(job.source, edit, db_clock.now())
     tasks.wake()
     if found.forecast and not sees_what_is_read(request, job.source.audience_in_force):

@@ -27,7 +27,7 @@ from jobs.models import ContentSource, Forecast
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.policy.common.teams import TeamRole
 from jobs.store import db_clock
-from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, sees_what_is_read
+from jobs.views.access import NOT_IN_THE_AUDIENCE, privileges_of, require, sees_what_is_read
 from jobs.views.editing import EditLock, exceeds_what_was_shown, note, recording
 from jobs.views.politeness.quota import quotas_of
 from jobs.views.shared import job_or_404, number_parameter, text_parameter
@@ -35,7 +35,11 @@ from jobs.views.source_settings import source_trial
 from jobs.views.source_settings.application_rules import recognised_in
 from jobs.views.source_settings.duplicate import OriginalSource
 from jobs.views.source_settings.login import tell_of_connection
-from jobs.views.source_settings.previewing import confirmation_of, forecast_context, preview_context
+from jobs.views.source_settings.previewing import (
+    confirmation_of,
+    forecast_context,
+    rehearsed_preview,
+)
 from jobs.views.source_settings.schedule import schedules_by_kind
 from jobs.views.source_settings.source_editor import (
     ScreenSourceForm,
@@ -106,7 +110,7 @@ def source_edit(request: HttpRequest, source_id: int) -> HttpResponse:
         return render(request, "source_edit/page.html", context)
     confirmation = confirmation_of(request, clean)  # its repr holds no secret
     if not confirmation.is_given:
-        shown = preview_context(request, job, partial(write, source, clean), confirmation)
+        shown = rehearsed_preview(request, job, partial(write, source, clean), confirmation)
         if shown["preview"].needs_confirming:
             return render(request, "source_edit/page.html", context | shown)
     staying = confirmation.staying if confirmation.is_given else None
@@ -135,8 +139,8 @@ def forecast_part(request: HttpRequest, forecast_id: int) -> HttpResponse:
 def _source_named_in(request: HttpRequest) -> ContentSource:
     """The source whose form sent the request, or a new one."""
     saved = ContentSource.objects.filter(pk=number_parameter(request, "source") or 0).first()
-    if saved and (told := privileges_of(request).refusal(TeamRole.EDITOR, saved.team_id)):
-        raise PermissionDenied(told)
+    if saved:
+        require(request, saved, TeamRole.EDITOR)
     return saved or ContentSource()
 
 

@@ -21,7 +21,7 @@ from jobs.store import db_clock
 from jobs.views.access import privileges_of, visible_to
 from jobs.views.editing import EditLock
 from jobs.views.shared import job_or_404, text_parameter
-from jobs.views.source_settings.previewing import confirmation_of, preview_context
+from jobs.views.source_settings.previewing import confirmation_of, rehearsed_preview
 
 
 def offered_among(request: HttpRequest, entries: Iterable[HistoryEntry]) -> dict[str, set[int]]:
@@ -60,7 +60,7 @@ def undo_page(request: HttpRequest, source_id: int, entry_id: int) -> HttpRespon
         context |= {"effect": effect, "left_out": planned.left_out}
         if effect.differences:
             context["differences"] = history.trimmed(visible, job.pk, effect.differences)
-            context |= preview_context(request, job, planned.write, confirmation)
+            context |= rehearsed_preview(request, job, planned.write, confirmation)
         return render(request, "source_edit/undo.html", context)
     with edition.saving() as record:
         record.action = (
