@@ -116,8 +116,8 @@ class Crawler:
         crawl = control.take_over(self.job_id, timezone.now(), full, allow_removals)
         with Dispatch() as dispatch:
             crawl = run_crawl(crawl, within(60), dispatch)
+            assert not advance.advance(self.job_id, 60)
             catch_up(self.job_id, dispatch)
-        self.settle()
         return crawl
 
     def start(self, full=False):

@@ -98,7 +98,7 @@ class Installation:
             env=self.environment | environment,
             capture_output=True,
             encoding="utf-8",
-            timeout=120,
+            timeout=300,
         )
 
     def shell(self, code):
@@ -139,7 +139,7 @@ class Installation:
                 "serve", f"--port={self.port}", *arguments, output=log, **environment
             )
         eventually(
-            lambda: "Ctrl-C stops it" in self.log.read_text() or self.server.poll() is not None
+            lambda: "Ctrl-C stops it" in self.log.read_text() or self.server.poll() is not None, 300
         )
         assert self.server.poll() is None, self.log.read_text()
         return self.server

@@ -1,16 +1,17 @@
 """The census: counts over all of a job's documents. Workers store them in `Job.census`."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import CharField, Count, Max, Min, Q, QuerySet
+from django.db.models import CharField, Count, Min, Q, QuerySet
 from django.db.models.functions import Cast, Least, Left
 
 from jobs.models import Document, StoredAccessRule
 from jobs.models.document import State
 from jobs.policy.access.rules import OPEN, REFUSED
-from jobs.store import documents, folder_counts, frontier, host_counts, scans
+from jobs.store import documents, folder_counts, frontier, host_counts, prepared, scans
 
 _MOST_HOURS = 200
 _MOST_REASONS = 10
@@ -19,44 +20,83 @@ _DAY = 86_400
 
 
 def of_documents(job_id: int) -> dict[str, Any]:
-    everything = documents.of_job(job_id)
-    by_state = list(_by("state", everything).annotate(mark=folder_counts.MARK))
+    by_state = _by_state(job_id)
     states = {state: count for state, count, _ in by_state}
-    errors = _by("error", everything.filter(state=State.FAILED)).order_by("-n", "error")
-    skipped = _by("skipped_type", everything.filter(skipped_type__isnull=False))
     return {
         # The count and the highest id. One of them changes whenever an address comes or goes.
-        "addresses": [sum(states.values()), everything.aggregate(last=Max("id"))["last"]],
+        "addresses": [sum(states.values()), next((pk for (pk,) in _last_id(job_id)), None)],
         "folders": folder_counts.mark_of_job(job_id, by_state),
-        "errors": list(errors[:3]),
+        "errors": _commonest_errors(job_id),
         "states": {state: states.get(state, 0) for state in State.values},
-        "depths": list(_by("depth", everything.filter(in_scope=True))),
+        "depths": _by_depth(job_id),
         "rules": of_rules(job_id),
         "scans": scans.census(job_id),
-        "only": {only: everything.filter(one).count() for only, one in documents.ONLY.items()},
-        "skipped_types": list(skipped.order_by("-n", "skipped_type")[:_MOST_TYPES]),
+        "only": {only: count(job_id) for only, count in _COUNT_ONLY.items()},
+        "skipped_types": _skipped_types(job_id),
         "browser_error": browser_error(job_id),
-        "withheld": _withheld(everything),
+        "withheld": _withheld(job_id),
     }
+
+
+@prepared.rows
+def _by_state(job_id: int) -> QuerySet[Any]:
+    return _by("state", documents.of_job(job_id)).annotate(mark=folder_counts.MARK)
+
+
+@prepared.rows
+def _last_id(job_id: int) -> QuerySet[Any]:
+    return documents.of_job(job_id).order_by("-id").values_list("id")[:1]
+
+
+@prepared.rows
+def _commonest_errors(job_id: int) -> QuerySet[Any]:
+    failed = documents.of_job(job_id).filter(state=State.FAILED)
+    return _by("error", failed).order_by("-n", "error")[:3]
+
+
+@prepared.rows
+def _by_depth(job_id: int) -> QuerySet[Any]:
+    return _by("depth", documents.of_job(job_id).filter(in_scope=True))
+
+
+def _counter_of(condition: Q) -> Callable[[int], int]:
+    return prepared.count(lambda job_id: documents.of_job(job_id).filter(condition))
+
+
+_COUNT_ONLY = {only: _counter_of(condition) for only, condition in documents.ONLY.items()}
+
+
+@prepared.rows
+def _skipped_types(job_id: int) -> QuerySet[Any]:
+    skipped = documents.of_job(job_id).filter(skipped_type__isnull=False)
+    return _by("skipped_type", skipped).order_by("-n", "skipped_type")[:_MOST_TYPES]
 
 
 def browser_error(job_id: int) -> str:
     """The error of the page that last began to fail for lack of a browser."""
+    return next((error for (error,) in _last_browser_error(job_id)), "")
+
+
+@prepared.rows
+def _last_browser_error(job_id: int) -> QuerySet[Any]:
     lacking = documents.of_job(job_id).filter(documents.ONLY[documents.Only.NO_BROWSER])
-    return lacking.order_by("-failing_since", "id").values_list("error", flat=True).first() or ""
+    return lacking.order_by("-failing_since", "id").values_list("error")[:1]
 
 
-def of_rules(job_id: int) -> list[tuple[int, int]]:
+@prepared.rows
+def of_rules(job_id: int) -> QuerySet[Any]:
     """Counts the indexed documents by their rule's id. All stored rules count under one id."""
     indexed = documents.of_job(job_id).filter(indexed=True)
-    return list(_by("rule", indexed.annotate(rule=Least("rule_id", OPEN + 1))))
+    return _by("rule", indexed.annotate(rule=Least("rule_id", OPEN + 1)))
 
 
-def _withheld(found: QuerySet[Document]) -> list[tuple[int, int]]:
+@prepared.rows
+def _withheld(job_id: int) -> QuerySet[Any]:
     """By rule id, how many indexed documents have a rule that nobody passes."""
     unreadable = StoredAccessRule.objects.exclude(problem="").values("id")
-    withheld = found.filter(Q(rule_id=REFUSED) | Q(rule_id__in=unreadable), indexed=True)
-    return list(_by("rule_id", withheld).order_by("-n", "rule_id")[:_MOST_REASONS])
+    is_withheld = Q(rule_id=REFUSED) | Q(rule_id__in=unreadable)
+    withheld = documents.of_job(job_id).filter(is_withheld, indexed=True)
+    return _by("rule_id", withheld).order_by("-n", "rule_id")[:_MOST_REASONS]
 
 
 def held_up(job_id: int, now: datetime) -> dict[int, int]:

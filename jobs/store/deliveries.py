@@ -23,7 +23,7 @@ from jobs.policy.access.audience import ADMINISTRATORS_KEY, EVERYONE_KEY, Source
 from jobs.policy.access.rules import UNREAD
 from jobs.policy.content.passages import TextPassage
 from jobs.policy.content.properties import Properties
-from jobs.store import bulk, db_clock
+from jobs.store import bulk, db_clock, prepared
 
 # Texts are read in groups, since PostgreSQL sends a whole result at once. A server-side cursor
 # would not work through PgBouncer.
@@ -192,8 +192,13 @@ def held(output_id: int) -> QuerySet[Delivery]:
 
 def is_behind(job_id: int, outputs: Sequence[Output]) -> bool:
     """Whether one of the outputs lacks something that may be this job's."""
-    waiting = Delivery.objects.filter(output__in=outputs, pending=True)
-    return waiting.filter(Q(document=None) | Q(document__job_id=job_id)).exists()
+    return any(_lacks_something(output.pk, job_id) for output in outputs)
+
+
+@prepared.exists
+def _lacks_something(output_id: int, job_id: int) -> QuerySet[Delivery]:
+    waiting = Delivery.objects.filter(output=output_id, pending=True)
+    return waiting.filter(Q(document=None) | Q(document__job_id=job_id))
 
 
 def pending(output: Output, most: int, but: Collection[int] = ()) -> Iterator[Item]:
@@ -216,6 +221,8 @@ def items(output: Output, deliveries: QuerySet[Delivery]) -> Iterator[Item]:
     rows: list[Any] = list(deliveries.values(*columns, delivery_id=F("id")))
     yield from (Item(**row) for row in rows if row["document_id"] is None)
     by_document = {row["document_id"]: row for row in rows if row["document_id"] is not None}
+    if not by_document:
+        return
     texts = Document.objects.filter(content__isnull=False).values_list(
         *("id", "job_id", "address", "rule_id", "job__source", "content__url"),
         *("content__title", "content__text", "content__structure", "content__properties"),

@@ -105,8 +105,9 @@ def next_chunk(job_id: int, found: QuerySet[Document], after: int, size: int) ->
 
     A chunk may therefore be empty though `more` follow.
     """
-    ahead = keyset.after(of_job(job_id), after).values_list("id", flat=True)
-    edge = next(iter(ahead[_LOOK_AHEAD * size - 1 : _LOOK_AHEAD * size]), None)
+    ahead = "SELECT id FROM jobs_document WHERE job_id = %s AND id > %s ORDER BY id"
+    edges = bulk.query(f"{ahead} LIMIT 1 OFFSET %s", job_id, after, _LOOK_AHEAD * size - 1)
+    edge = edges[0][0] if edges else None
     within = found if edge is None else found.filter(id__lte=edge)
     ids = list(keyset.after(within, after).values_list("id", flat=True)[:size])
     if edge is not None and len(ids) < size:

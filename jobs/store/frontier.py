@@ -22,7 +22,7 @@ from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Validators
 from jobs.policy.politeness.priority import claim
-from jobs.store import bulk, leases
+from jobs.store import bulk, leases, prepared
 
 # A turn serves at most this many jobs on one host at a time. The others wait in line.
 MOST_JOBS_A_HOST = 8
@@ -225,8 +225,9 @@ def wake_queues(job_id: int, host_ids: Iterable[int], now: datetime) -> None:
     )
 
 
-def has_work(job_id: int) -> bool:
-    return HostQueue.objects.filter(job_id=job_id, due_at__isnull=False).exists()
+@prepared.exists
+def has_work(job_id: int) -> QuerySet[HostQueue]:
+    return HostQueue.objects.filter(job_id=job_id, due_at__isnull=False)
 
 
 def open_queues(job_id: int | None = None) -> QuerySet[HostQueue]:
@@ -238,19 +239,44 @@ def open_queues(job_id: int | None = None) -> QuerySet[HostQueue]:
     return queues if job_id is None else queues.filter(job_id=job_id)
 
 
-def _ready(job_id: int | None, token: str, now: datetime) -> QuerySet[HostQueue]:
-    """Due queues whose host is free or already leased under `token`."""
+def _ready(job_id: int | None, token: str, dead: list[int], now: datetime) -> QuerySet[HostQueue]:
+    """Due queues whose host is free, or leased under `token`, or by one of the `dead` pids."""
     return (
         open_queues(job_id)
         .filter(due_at__lte=now)
         .exclude(job__clock_due_at__lte=now)  # the job's run window may have closed
         .exclude(host__wanted_until__gt=now)
-        .exclude(host__in=leases.held(Host, now).exclude(lease_token=token))
+        .exclude(host__in=leases.held_by_others_than(dead, Host, now).exclude(lease_token=token))
     )
 
 
 def has_ready_queues(now: datetime) -> bool:
-    return _ready(None, "", now).exists()
+    return _ready(None, "", leases.dead_holders(Host, now), now).exists()
+
+
+@prepared.rows
+def _candidates(
+    job_id: int | None,
+    token: str,
+    served: list[int],
+    full: list[int],
+    dead: list[int],
+    now: datetime,
+) -> QuerySet[HostQueue, Any]:
+    line = (F("host"), F("job__priority"))
+    longest_waiting = (F("served_at").asc(nulls_first=True), "id")
+    return (
+        _ready(job_id, token, dead, now)
+        .exclude(id__among=served)
+        .exclude(host__among=full)
+        .alias(place=Window(RowNumber(), partition_by=line, order_by=longest_waiting))
+        .filter(place__lte=MOST_JOBS_A_HOST)
+        .order_by(*longest_waiting)
+        .values_list(
+            *("id", "job", "host", "host__origin"),
+            *("job__source__connections", "job__priority", "served_at"),
+        )[:_MOST_CANDIDATES]
+    )
 
 
 def ready_queues(
@@ -259,21 +285,8 @@ def ready_queues(
     """The queues that this turn may serve besides `served`, by priority and time waited."""
     places = Counter(queue.host_id for queue in served)
     full = [host_id for host_id, taken in places.items() if taken >= MOST_JOBS_A_HOST]
-    line = (F("host"), F("job__priority"))
-    longest_waiting = (F("served_at").asc(nulls_first=True), "id")
-    rows = (
-        _ready(job_id, token, now)
-        .exclude(id__among=[queue.pk for queue in served])
-        .exclude(host__among=full)
-        .alias(place=Window(RowNumber(), partition_by=line, order_by=longest_waiting))
-        .filter(place__lte=MOST_JOBS_A_HOST)
-        .order_by(*longest_waiting)
-        .values_list(
-            *("id", "job", "host", "host__origin"),
-            *("job__source__connections", "job__priority", "served_at"),
-        )
-    )
-    found, ready = [Ready._make(row) for row in rows[:_MOST_CANDIDATES]], []
+    ids, dead = [queue.pk for queue in served], leases.dead_holders(Host, now)
+    found, ready = map(Ready._make, _candidates(job_id, token, ids, full, dead, now)), []
     for queue in sorted(found, key=lambda q: (-claim(q.priority, q.served_at, now), -q.priority)):
         places[queue.host_id] += 1
         if places[queue.host_id] <= MOST_JOBS_A_HOST:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from jobs.models import Document, Link, Propagation
 from jobs.policy.scope.crawl_rules import Action
 from jobs.policy.scope.hops import DEEPER, Distances, LinkKind, Offer
-from jobs.store import bulk
+from jobs.store import bulk, prepared
 
 Step = Propagation.Step
 Offers = dict[int, list[Offer]]
@@ -129,10 +131,15 @@ def enqueue_by_depth(job_id: int, step: Step, documents: Iterable[tuple[int, int
     )
 
 
+@prepared.rows
+def _head_of_queue(job_id: int) -> QuerySet[Propagation, Any]:
+    queue = Propagation.objects.filter(job_id=job_id).order_by("step", "depth")
+    return queue.values_list("step", "depth")[:1]
+
+
 def dequeue(job_id: int, most: int) -> tuple[Step, list[int]] | None:
     """Takes up to `most` documents of the earliest step and lowest depth off the queue."""
-    head = Propagation.objects.filter(job_id=job_id).order_by("step", "depth")
-    if (first := head.values_list("step", "depth").first()) is None:
+    if (first := next(iter(_head_of_queue(job_id)), None)) is None:
         return None
     taken = bulk.query(
         "DELETE FROM jobs_propagation WHERE id IN (SELECT id FROM jobs_propagation "

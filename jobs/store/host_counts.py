@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Case, Count, Q, Sum, Value, When
+from django.db.models import Case, Count, Q, QuerySet, Sum, Value, When
 
 from jobs.models import HostCount
 from jobs.models.crawl import Outcome
 from jobs.policy.content.results import Answer
 from jobs.policy.politeness.host_statistics import COUNTS
-from jobs.store import bulk, documents
+from jobs.store import bulk, documents, prepared
 
 COLUMNS = [*COUNTS, "failing", "due"]
 
@@ -29,9 +30,9 @@ def is_due(now: datetime) -> Q:
     return Q(due_at__isnull=False) | Q(next_check_at__lte=now)
 
 
-def count(job_id: int, now: datetime) -> dict[int, Counter[str]]:
-    """Counts the job's documents in scope, by host id. This reads all of them."""
-    rows = (
+@prepared.rows
+def _by_host_and_column(job_id: int, now: datetime) -> QuerySet[Any]:
+    return (
         documents.of_job(job_id)
         .filter(in_scope=True)
         .values_list("host", _COLUMN)
@@ -41,8 +42,12 @@ def count(job_id: int, now: datetime) -> dict[int, Counter[str]]:
             due=Count("id", filter=is_due(now)),
         )
     )
+
+
+def count(job_id: int, now: datetime) -> dict[int, Counter[str]]:
+    """Counts the job's documents in scope, by host id. This reads all of them."""
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for host, column, number, failing, due in rows:
+    for host, column, number, failing, due in _by_host_and_column(job_id, now):
         counts[host].update({column: number, "failing": failing, "due": due})
     return counts
 

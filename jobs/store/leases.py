@@ -46,11 +46,20 @@ def is_free(row: Leased, now: datetime) -> bool:
 
 
 def held(model: type[L], now: datetime) -> QuerySet[L]:
-    """The rows with a live lease. Each holder's process is checked once, not once a row."""
+    """The rows with a live lease."""
+    return held_by_others_than(dead_holders(model, now), model, now)
+
+
+def held_by_others_than(pids: list[int], model: type[L], now: datetime) -> QuerySet[L]:
     leased = model._default_manager.filter(lease_until__gt=now)
-    holders = leased.filter(lease_machine=machine()).values_list("lease_pid", flat=True).distinct()
-    dead = [pid for pid in holders if not _is_alive(pid)]
-    return leased.exclude(lease_machine=machine(), lease_pid__in=dead) if dead else leased
+    return leased.exclude(lease_machine=machine(), lease_pid__among=pids)
+
+
+def dead_holders(model: type[Leased], now: datetime) -> list[int]:
+    """The pids of this machine's dead holders. Each process is checked once, not once a row."""
+    leased = model._default_manager.filter(lease_until__gt=now, lease_machine=machine())
+    holders = leased.values_list("lease_pid", flat=True).distinct()
+    return [pid for pid in holders if pid and not _is_alive(pid)]
 
 
 def has_died(on_machine: str, pid: int | None) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, Max, Q, QuerySet, Value, When
 
@@ -12,7 +12,7 @@ from jobs.models.document import State
 from jobs.policy.common.job_states import JobState
 from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action
-from jobs.store import documents
+from jobs.store import documents, prepared
 
 
 class RemovalCause(NamedTuple):
@@ -67,10 +67,15 @@ def booked() -> QuerySet[Removal]:
     return Removal.objects.filter(removed__gt=0).exclude(job__state=JobState.DELETING)
 
 
+@prepared.rows
+def _held_by_cause(job_id: int) -> QuerySet[Any]:
+    by_cause = held(job_id).exclude(BELONGS).annotate(cause=_CAUSE).values_list("cause")
+    return by_cause.annotate(count=Count("*"), last=Max("held_stamp"))
+
+
 def census_of_held(job_id: int) -> dict[str, object]:
     """How many are held for each cause, and the last `held_stamp` among them."""
-    by_cause = held(job_id).exclude(BELONGS).annotate(cause=_CAUSE).values_list("cause")
-    rows = list(by_cause.annotate(count=Count("*"), last=Max("held_stamp")))
+    rows = _held_by_cause(job_id)
     return {
         "held": {cause: count for cause, count, _ in rows},
         "held_stamp": max((last for _, _, last in rows), default=0),

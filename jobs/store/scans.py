@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 from jobs.models import DocumentText, ReplacedVersion, Scan, ScanBody, ScanUse
 from jobs.models.scan import ScanStage
 from jobs.policy.content.scans import FoundScan
-from jobs.store import bulk
+from jobs.store import bulk, prepared
 
 _CHUNK = 500
 # The lists that the job's page links to.
@@ -39,9 +39,12 @@ def of_kind(kind: str) -> Q:
     return Q(Exists(own))
 
 
+_has_uses = prepared.exists(uses)
+
+
 def census(job_id: int) -> dict[str, int]:
     """By kind, how many documents have such a scan."""
-    if not uses(job_id).exists():
+    if not _has_uses(job_id):
         return {}
     by_kind = {kind: uses(job_id).filter(condition) for kind, condition in KINDS.items()}
     return {kind: found.values("document").distinct().count() for kind, found in by_kind.items()}

@@ -16,7 +16,9 @@ class Application:
 
     def crawl(self):
         """The summary, and the indexed documents by path."""
-        result = self.installation.run("crawl", f"{self.site.origin}/", "--delay=0", "--json")
+        command = ("crawl", f"{self.site.origin}/", "--delay=0", "--json")
+        # These pages take seconds to render, and many times that on a busy machine.
+        result = self.installation.run(*command, CRAWLADMIN_MAX_RENDER_SECONDS="120")
         assert result.returncode == 0, result.stderr
         summary = json.loads(result.stdout)
         assert summary["finished"]

@@ -102,7 +102,7 @@ def test_a_dry_run_shows_the_differences_and_the_full_crawl(apply, crawled):
         "  Documents that leave at the end of the next crawl: 1.",
         "This was a dry run, and nothing was changed.",
     ]
-    assert "All 3 documents are taken out" in apply(
+    assert "This takes all 3 documents out" in apply(
         "sources: [{name: Wiki, outputs: []}]", "--dry-run"
     )
     with pytest.raises(CommandError, match="Did you mean “Wiki”"):

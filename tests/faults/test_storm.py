@@ -1,6 +1,6 @@
 """Random faults and bad answers while several jobs crawl changing sites.
 
-FAULTS and FAULT_SEED make it longer.
+FAULTS says how many, FAULT_KINDS names the only ones to draw from, and FAULT_SEED gives other dice.
 """
 
 import contextlib
@@ -74,7 +74,8 @@ def index_of(installation):
 
 def drawn(dice, choices, count):
     """Each once, before any comes again."""
-    return [*dice.sample(choices, len(choices)), *dice.choices(choices, k=count - len(choices))]
+    once = dice.sample(choices, min(count, len(choices)))
+    return [*once, *dice.choices(choices, k=count - len(once))]
 
 
 def await_judgment(rig, shell, ordinary, crawl, misled):
@@ -124,7 +125,9 @@ def test_whatever_dies_the_index_ends_equal_to_a_fresh_crawl(kind, tmp_path, ser
         await_judgment(rig, shell, sites[1], 1, [])
 
         count = int(os.environ.get("FAULTS", len(BAD_ANSWERS)))
-        faults, answers = (drawn(dice, choices, count) for choices in (rig.faults, BAD_ANSWERS))
+        kinds = [getattr(rig, name) for name in os.environ.get("FAULT_KINDS", "").split()]
+        faults = drawn(dice, kinds or rig.faults, count)
+        answers = drawn(dice, BAD_ANSWERS, count)
         for crawl, fault, answer in zip(itertools.count(2), faults, answers):
             print(f"{time.strftime('%X')} {fault.__name__}, {answer.__name__}")
             misled = [address for site in sites for address in site.mislead(answer, dice)]

@@ -68,6 +68,12 @@ def running(scratch, word=""):
     return found
 
 
+def main_process(scratch):
+    """The browser's children have its options too, and may have lower pids."""
+    family = running(scratch, "--remote-debugging-pipe")
+    return next(process for process in family if process.parent() not in family)
+
+
 def is_busy(process):
     with contextlib.suppress(psutil.Error):
         threads = (psutil.Process(thread.id) for thread in process.threads())
@@ -203,8 +209,8 @@ def test_no_browser_or_profile_outlives_the_command(installation, serve_site, sc
 
 def test_what_playwright_switches_off_stays_off(crawled, own_browser, scratch):
     def look():
-        browser = running(scratch, "--remote-debugging-pipe")[0]
-        lists.extend(re.findall(r"--disable-features=(\S+)", " ".join(browser.cmdline())))
+        command = " ".join(main_process(scratch).cmdline())
+        lists.extend(re.findall(r"--disable-features=(\S+)", command))
 
     lists, pages = [], application()
     crawled(pages | {"/app.js": once(look, pages["/app.js"])}, start="/home")

@@ -203,16 +203,14 @@ def test_only_an_administrator_finds_a_restricted_document_on_any_route(restrict
     assert _showing(walk.post(ADMINISTRATOR, [restricted.failing.get_absolute_url()]))
 
     paths = _distinct(answers)
-    readers = {
-        role.label: (with_token(role), signed_in(role)) for role in Role if role < ADMINISTRATOR
-    }
+    readers = {role.label: (with_token(role), signed_in(role)) for role in Role if role < OPERATOR}
     models.ContentSource.objects.update(team=models.Team.objects.exclude(name="others").get())
-    readers["a team’s editor"] = (with_token("editor"), signed_in("editor"))
+    accounts.set_role(person("editor"), OPERATOR)  # so that one walk does for both
+    readers["an operator or an editor"] = (with_token("editor"), signed_in("editor"))
     readers["a read-only token"] = (with_token(ADMINISTRATOR, read_only=True),)
     readers["a front end’s token"] = (front_end(),)
     leaks = {who: _showing(_read(paths, *clients)) for who, clients in readers.items()}
     pages = [path for path in paths if "?" not in path or "address=" in path]
-    accounts.set_role(person("editor"), OPERATOR)  # so that one walk does for both
     leaks["an operator’s or an editor’s POST"] = _showing(walk.post("editor", pages))
     leaks["an alert channel"] = {told for told in restricted.told if MARKER in told}
     assert restricted.told

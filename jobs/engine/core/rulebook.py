@@ -14,6 +14,7 @@ from jobs.engine.core.unit_of_work import working_on
 from jobs.models import HostQueue, HostRule, Job, Quota, RulebookState
 from jobs.policy.politeness.host_rules import PaceRule, rule_for
 from jobs.policy.politeness.quotas import Line, QuotaIndex
+from jobs.store import prepared
 
 
 class Rulebook(NamedTuple):
@@ -26,8 +27,11 @@ class Rulebook(NamedTuple):
         return rule_for(self.rules, origin) if is_paced else None
 
 
+_revisions = prepared.rows(lambda: RulebookState.objects.values_list("revision"))
+
+
 def current() -> Rulebook:
-    return _read(RulebookState.objects.values_list("revision", flat=True).first())
+    return _read(next((revision for (revision,) in _revisions()), None))
 
 
 @lru_cache(maxsize=1)

@@ -27,6 +27,7 @@ from jobs.store import (
     documents,
     folder_counts,
     link_texts,
+    prepared,
 )
 from jobs.store.search import entries
 
@@ -262,11 +263,25 @@ def _values(row: models.Model) -> dict[str, Any]:
     return {k: deepcopy(v) if isinstance(v, list | dict) else v for k, v in values.items()}
 
 
+@prepared.instances
+def _locked_job(job_id: int) -> models.QuerySet[Job]:
+    return Job.objects.select_for_update(no_key=True).filter(pk=job_id)
+
+
+@prepared.instances
+def _crawl(crawl_id: int) -> models.QuerySet[Crawl]:
+    return Crawl.objects.filter(pk=crawl_id)
+
+
 @contextmanager
 def working_on(job_id: int, now: datetime) -> Iterator[UnitOfWork]:
     """Locks the job for one transaction. Raises Job.DoesNotExist if it has been deleted."""
     with transaction.atomic():
-        work = UnitOfWork(Job.objects.select_for_update(no_key=True).get(pk=job_id), now)
+        if (job := next(iter(_locked_job(job_id)), None)) is None:
+            raise Job.DoesNotExist
+        if job.crawl_id:
+            (job.crawl,) = _crawl(job.crawl_id)
+        work = UnitOfWork(job, now)
         yield work
         work.flush()
 

@@ -107,7 +107,8 @@ class Dispatch:
 
     def serves(self, rows: QuerySet[leases.L]) -> bool:
         """Whether a worker is at work for one of these outputs or embeddings."""
-        return rows.filter(id__among=self._leased(rows.model)).exists()
+        leased = self._leased(rows.model)
+        return bool(leased) and rows.filter(id__among=leased).exists()
 
     def has_round_from_before(self, moment: float) -> bool:
         return any(one.began_at < moment for one in self._rounds.values())

@@ -11,7 +11,7 @@ from jobs.models import Job, Schedule
 from jobs.models.schedule import ScheduleKind
 from jobs.policy.common.job_states import JobState
 from jobs.policy.scheduling.calendar import next_run
-from jobs.store import cached_exists
+from jobs.store import prepared
 
 _MOST_JOBS_A_TICK = 100
 _MOST_ENTRIES = 100
@@ -39,9 +39,9 @@ def keep_time(now: datetime, job_id: int | None = None) -> None:
 
     It decides under each job's lock, so a second tick at the same moment finds nothing to do.
     """
-    if not cached_exists.finds_any(_clocks_due, now):
+    if not _is_any_clock_due(now):
         return
-    (due,) = _clocks_due(now)
+    due = _clocks_due(now)
     due = due if job_id is None else due.filter(pk=job_id)
     for pk in due.order_by("clock_due_at").values_list("pk", flat=True)[:_MOST_JOBS_A_TICK]:
         with contextlib.suppress(Job.DoesNotExist), working_on(pk, now) as work:
@@ -50,10 +50,13 @@ def keep_time(now: datetime, job_id: int | None = None) -> None:
                 run_windows.apply(work)
 
 
-def _clocks_due(now: datetime) -> list[QuerySet[Job]]:
+def _clocks_due(now: datetime) -> QuerySet[Job]:
     # A job that is stopping is left until it has stopped. Otherwise its scheduled start would be
     # skipped because of a crawl that is about to end.
-    return [Job.objects.filter(clock_due_at__lte=now).exclude(state=JobState.STOPPING)]
+    return Job.objects.filter(clock_due_at__lte=now).exclude(state=JobState.STOPPING)
+
+
+_is_any_clock_due = prepared.exists(_clocks_due)
 
 
 def _start_what_is_due(work: UnitOfWork) -> None:

@@ -16,7 +16,7 @@ from django.db.models import Q, QuerySet
 from jobs.engine.core.unit_of_work import UnitOfWork, working_on
 from jobs.models import CrawlSummary, FolderMap, Job
 from jobs.policy.common.job_states import JobState
-from jobs.store import db_clock, folder_counts
+from jobs.store import db_clock, folder_counts, prepared
 
 # While a job fetches, passes are this far apart, or one second for each so many addresses.
 LEAST_REST = timedelta(seconds=30)
@@ -25,6 +25,11 @@ _ADDRESSES_A_SECOND = 2000
 
 def due(now: datetime) -> QuerySet[FolderMap]:
     return FolderMap.objects.filter(due_at__lte=now)
+
+
+@prepared.exists
+def _is_due(job_id: int, now: datetime) -> QuerySet[FolderMap]:
+    return due(now).filter(pk=job_id)
 
 
 def note_census(work: UnitOfWork, mark: str) -> None:
@@ -45,7 +50,7 @@ def ask(work: UnitOfWork, has_changed: bool) -> None:
 def count(job_id: int, seconds: float) -> bool:
     """Counts for about that long, if that is due. True if more is left."""
     deadline = time.monotonic() + seconds
-    while due(now := db_clock.now()).filter(pk=job_id).exists():
+    while _is_due(job_id, now := db_clock.now()):
         try:
             with working_on(job_id, now) as work:
                 folder_map = FolderMap.objects.get(pk=job_id)

@@ -6,8 +6,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError
+from django.db.models import QuerySet
 
 from jobs.connectors import kind_named
 from jobs.engine.core.unit_of_work import UnitOfWork, working_on
@@ -16,10 +18,10 @@ from jobs.engine.lifecycle import control, sweep_timing
 from jobs.engine.manage import quotas
 from jobs.engine.overview import folder_counting
 from jobs.engine.run import chores, sweep, tick
-from jobs.models import Crawl, Job, Propagation
+from jobs.models import Chore, Crawl, Job, Propagation
 from jobs.models.job import ChoreKind
 from jobs.policy.common.job_states import JobState
-from jobs.store import census, db_clock, frontier, host_counts, removals, trends
+from jobs.store import census, db_clock, frontier, host_counts, prepared, removals, trends
 
 logger = logging.getLogger(__name__)
 
@@ -67,11 +69,16 @@ def step(job_id: int, now: datetime) -> bool:
         return False
 
 
+@prepared.instances
+def _first_chore(job_id: int) -> QuerySet[Chore]:
+    return Chore.objects.filter(job=job_id)[:1]
+
+
 def _step(work: UnitOfWork) -> bool:
     job = work.job
     if control.settle(work):
         return True
-    chore = job.chores.first()
+    chore = next(iter(_first_chore(job.pk)), None)
     goes_on = job.state in (JobState.RUNNING, JobState.WAITING)
     if chore and chore.kind == ChoreKind.SWEEP and not goes_on:
         chore.delete()  # resuming the job asks for a new sweep
@@ -92,14 +99,21 @@ def _step(work: UnitOfWork) -> bool:
     return True
 
 
+@prepared.rows
+def _last_census(job_id: int) -> QuerySet[Job, Any]:
+    job = Job.objects.filter(pk=job_id)
+    return job.values_list("census_due_at", "census__addresses", "source__kind")
+
+
 def take_census(job_id: int, now: datetime) -> None:
     """Counts the job's documents for the screens if that is due, without locking the job."""
-    job = Job.objects.filter(pk=job_id)
-    if (last := job.values("census_due_at", "census__addresses", "source__kind").first()) is None:
+    if not (found := _last_census(job_id)):
         quotas.addresses_changed(now)  # the job has just been deleted
         return
-    if last["census_due_at"] is None or last["census_due_at"] > now:
+    due_at, addresses_before, kind = found[0]
+    if due_at is None or due_at > now:
         return
+    job = Job.objects.filter(pk=job_id)
     job.update(census_due_at=None)
     started = time.monotonic()
     counts = census.of_documents(job_id)
@@ -109,7 +123,7 @@ def take_census(job_id: int, now: datetime) -> None:
     if continuous := job.filter(continuous=True).first():
         freshness_estimate.take(continuous, now)
         counts["rechecks"] = census.of_rechecks(job_id, now)
-    traits = kind_named(last["source__kind"]).traits
+    traits = kind_named(kind).traits
     counts["last_checks"] = census.of_last_checks(job_id, traits.lists_completely, now)
     hosts = host_counts.count(job_id, now) if traits.is_paced else {}
     counts["quotas"] = list(quotas.waiting_in(job_id, hosts, now).items())
@@ -121,5 +135,5 @@ def take_census(job_id: int, now: datetime) -> None:
         folder_counting.note_census(work, counts["folders"])
         trends.note(work.job, counts["states"]["failed"], now)
         job.update(census=counts)
-    if counts["addresses"] != last["census__addresses"]:
+    if counts["addresses"] != addresses_before:
         quotas.addresses_changed(now)

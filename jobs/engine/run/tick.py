@@ -13,7 +13,7 @@ from jobs.engine.overview import folder_counting
 from jobs.models import Chore, Forecast, HostQueue, Job, Propagation
 from jobs.models.crawl import CrawlKind
 from jobs.policy.common.job_states import JobState
-from jobs.store import cached_exists, frontier, graph, leases
+from jobs.store import frontier, graph, leases, prepared
 
 
 class WakeUps(NamedTuple):
@@ -25,10 +25,10 @@ class WakeUps(NamedTuple):
 
 
 def wake_ups(now: datetime) -> WakeUps:
-    if not cached_exists.finds_any(_signs_of_work, now):
+    if not _has_signs_of_work(now):
         return WakeUps._make(False for _ in WakeUps._fields)
     return WakeUps(
-        cached_exists.finds_any(_signs_for_advance, now),
+        _has_signs_for_advance(now),
         frontier.has_ready_queues(now),
         any(leases.is_free(row, now) for row in (*outputs_due(now), *embeddings_due(now))),
         quotas.to_count(now).exists(),
@@ -36,7 +36,8 @@ def wake_ups(now: datetime) -> WakeUps:
     )
 
 
-def _signs_of_work(now: datetime) -> list[QuerySet[Any]]:
+@prepared.exists
+def _has_signs_of_work(now: datetime) -> list[QuerySet[Any]]:
     """Queries for any kind of work. While all are empty, no worker needs waking."""
     return [
         *_signs_for_advance(now),
@@ -51,6 +52,9 @@ def _signs_of_work(now: datetime) -> list[QuerySet[Any]]:
 def _signs_for_advance(now: datetime) -> list[QuerySet[Any]]:
     jobs = [Job.objects.filter(condition) for condition in _needs_advancing(now)]
     return [Propagation.objects.all(), *jobs]
+
+
+_has_signs_for_advance = prepared.exists(_signs_for_advance)
 
 
 def jobs_to_advance(now: datetime) -> list[int]:
