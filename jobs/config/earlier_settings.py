@@ -42,13 +42,16 @@ class PastSettings:
     """`values` are masked. `changes` counts the changes that were taken back to get them.
 
     `keys` are those that these changes touched. `lost_secrets` are the keys of the secrets that
-    they replaced or removed, such as `login.secret`.
+    they replaced or removed, such as `login.secret`. `keys_since` and `secrets_lost_since` also
+    have those of the later changes that stay.
     """
 
     values: Values
     changes: int = 0
     keys: set[str] = field(default_factory=set)
     lost_secrets: set[str] = field(default_factory=set)
+    keys_since: set[str] = field(default_factory=set)
+    secrets_lost_since: set[str] = field(default_factory=set)
 
 
 def store(entry: HistoryEntry, before: Values, after: Values) -> None:
@@ -101,11 +104,14 @@ def before(entry: HistoryEntry, current: Values, is_alone: bool = False) -> Past
     past = PastSettings(today)
     for packed in rows.order_by("-entry").values_list("packed", flat=True):
         after, stored = past.values, json.loads(zlib.decompress(packed))
-        past = PastSettings(after) if is_alone else past
+        if is_alone:
+            past.changes, past.keys, past.lost_secrets = 0, set(), set()
         past.values = _without_change(after, stored)
         past.changes += 1
         past.keys.update(stored["values"], stored["added"])
         past.lost_secrets.update(stored["lost_secrets"])
+        past.keys_since |= past.keys
+        past.secrets_lost_since |= past.lost_secrets
     if is_alone:
         undone = {k: _alone(past.values[k], after.get(k), today.get(k)) for k in stored["values"]}
         past.values = {k: v for k, v in today.items() if k not in stored["added"]} | undone

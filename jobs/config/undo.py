@@ -8,6 +8,7 @@ from django.db import transaction
 
 from jobs.config import (
     audiences,
+    connector_settings,
     differences,
     earlier_settings,
     logins,
@@ -32,6 +33,10 @@ from jobs.policy.addresses.urls import origin_of
 _SCHEMA = source_keys()
 _NOUNS = {"outputs": "The output", "team": "The team", "readers": "The person"}
 _NO_SECRETS = "the history stores no secrets"
+_STAYS_CLOSED = (
+    "It is not opened to everyone again, since its stored texts may have been read with other "
+    "credentials. To open it, choose its audience."
+)
 _MOST_ORIGINS = 5
 
 
@@ -107,7 +112,7 @@ def plan(source: ContentSource, entry: HistoryEntry, is_alone: bool = False) -> 
     past, today = earlier_settings.before(entry, current, is_alone), masked(current)
     values, left_out = past.values, list[str]()
     _drop_vanished(values, today, left_out)
-    _settle_audience(source, past, today)
+    _settle_audience(source, past, today, left_out)
     if ContentSource.objects.filter(name=values["name"]).exclude(pk=source.pk).exists():
         left_out.append(f"Another source is called “{values.pop('name')}” now, so the name stays.")
     for key in sorted(key for key in past.lost_secrets if values.get(key) == KEPT):
@@ -134,27 +139,40 @@ def _drop_vanished(values: Values, today: Values, left_out: list[str]) -> None:
             values[key] = rest if isinstance(named, list) else today[key]
 
 
-def _settle_audience(source: ContentSource, past: PastSettings, today: Values) -> None:
+def _settle_audience(
+    source: ContentSource, past: PastSettings, today: Values, left_out: list[str]
+) -> None:
     values = past.values
     if values["audience"] != Audience.CHOSEN:
         values["readers"] = []
     elif not values["readers"]:
         values["audience"] = Audience.ADMINISTRATORS.value
+    may_have_read_more = _has_had_other_credentials(source, past)
+    is_restricted = source.audience_in_force.kind != Audience.EVERYONE
+    if values["audience"] == Audience.EVERYONE and is_restricted and may_have_read_more:
+        values["audience"] = ""
+        left_out.append(_STAYS_CLOSED)
     # An empty audience never opens a source that was crawled while it was restricted. So everyone
     # is chosen outright if that is what it meant, and nothing was read with credentials since.
     kind = kind_named(values["kind"])
     needs_none = not (kind.traits.has_permissions or kind.borrows_credentials(values))
-    had_none = not (source.has_credentials or past.lost_secrets or "login" in past.keys)
+    had_none = not (source.has_credentials or may_have_read_more)
     was_everyone = not values["audience"] and needs_none and had_none
     if was_everyone and today["audience"] not in ("", Audience.EVERYONE):
         values["audience"] = Audience.EVERYONE.value
+
+
+def _has_had_other_credentials(source: ContentSource, past: PastSettings) -> bool:
+    """Whether they, or the kind that they are for, have changed at any time since."""
+    secrets = connector_settings.secrets_of(source).keys()
+    return bool(past.secrets_lost_since or past.keys_since & {"login", "kind", *secrets})
 
 
 def _why_the_login_stays(source: ContentSource, given: Given | None, past: PastSettings) -> str:
     if given is None or "login" not in past.keys:
         return ""
     # An earlier user name with a later password would be refused, and might lock the account.
-    if any(key.startswith("login.") for key in past.lost_secrets):
+    if any(key.startswith("login.") for key in past.secrets_lost_since):
         return f"It had another secret then, and {_NO_SECRETS}. Enter it on the Login tab."
     before = _destinations(source)
     with transaction.atomic():

@@ -1,6 +1,6 @@
 """Acting on many sources at once, and spreading their load."""
 
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 
 import pytest
 from django.core.exceptions import PermissionDenied
@@ -181,6 +181,15 @@ def test_new_starts_avoid_a_source_that_was_not_ticked(visit, neighbours):
     previewed(visit, address, frequency="daily", zone="UTC")[1]()
     assert starts()[:2] == ["02:00", "02:50"]
     assert "No scheduled crawls overlap" in visit("/schedules/").text("#overlaps")
+
+
+def test_a_schedule_that_begins_on_another_day_is_another_schedule(visit, crawler_of):
+    crawler, daily = crawler_of({}), {"frequency": "daily", "zone": "UTC", "replaces": "on"}
+    later = crawler.schedule("full", first_day=timezone.now().date() + timedelta(60)).next_at
+    address = path("schedule", crawler, more="&of=full")
+    previewed(visit, address, **daily)[1]()
+    assert Schedule.objects.get().next_at < later - timedelta(50)
+    assert "schedule already" in previewed(visit, address, **daily)[0].text()
 
 
 def test_windows_and_cron_are_not_staggered_and_a_continuous_job_is_skipped(visit, crawler_of):

@@ -16,6 +16,8 @@ from tests.installation import source_form
 from tests.screen import Screen
 from tests.site import html
 
+pytestmark = pytest.mark.slow
+
 REAL = {"/", "/wiki/Leave", "/wiki/Orphan"}
 
 

@@ -14,6 +14,8 @@ from tests.screen import Screen
 from tests.site import error, html, own_page
 from tests.views.test_trimming import Operator, give
 
+pytestmark = pytest.mark.slow
+
 
 def map_of(crawler, **query):
     return f"{crawler.source.get_absolute_url()}map/?{urlencode(query, doseq=True)}"

@@ -32,6 +32,8 @@ from tests.screen import Screen
 from tests.site import fan, html
 from tests.views.shop import QUERY, make_shop
 
+pytestmark = pytest.mark.slow
+
 LISTS = st.lists(st.sampled_from("abcdefgh"), unique=True)
 ADA = {"method": "basic", "user": "ada", "secret": "first-secret"}
 
@@ -210,14 +212,34 @@ def test_an_undo_that_widens_the_audience_says_so(crawled, change, undo):
     assert not undo(newest_undo(crawler.source)).text("#widening")
 
 
-def test_what_was_read_with_a_login_stays_restricted_without_it(crawled, change, undo):
-    crawler = crawled(fan(1))
+@pytest.mark.parametrize("audience", ["", "everyone"])
+def test_what_was_read_with_a_login_stays_restricted_without_it(crawled, change, undo, audience):
+    crawler = crawled(fan(1), audience=audience)
     path = change(crawler.source, login=ADA, audience="chosen", readers=["group:staff"])
     crawler.crawl({"/1": html("salaries")})
     page = undo(path)
     assert "The stored login.secret is deleted" in page.text()
     assert (page.text("#widening"), Login.objects.exists()) == ("", False)
     assert found_by(STRANGER, crawler) == set()
+
+
+@pytest.mark.parametrize("audience", ["", "everyone"])
+def test_a_login_that_came_and_went_later_keeps_it_restricted(crawled, change, visit, audience):
+    crawler = crawled(fan(1), audience=audience)
+    path = change(crawler.source, audience="administrators", connections=7) + "?alone=1"
+    change(crawler.source, login=ADA)
+    crawler.crawl({"/1": html("salaries")})
+    change(crawler.source, login=None)
+    visit(path, confirmed=visit(path).value("#confirm"))
+    crawler.settle()
+    assert described(crawler.source)["connections"] != 7
+    assert found_by(STRANGER, crawler) == set()
+
+
+def test_everyone_comes_back_while_the_login_is_the_same(source, change, undo):
+    change(source, login=ADA, audience="everyone")
+    assert undo(change(source, audience="administrators")).text("#widening")
+    assert described(source)["audience"] == "everyone"
 
 
 def test_a_removed_reader_does_not_come_back_as_a_namesake(source, change, undo):
@@ -242,6 +264,15 @@ def test_no_secret_is_stored_and_none_is_paired_with_an_earlier_user(source, cha
     assert "The login stays as it is." in undo(path).text("#left-out")
     credentials = Login.objects.get().access().credentials
     assert (credentials.user, credentials.secret) == ("bob", "second-secret")
+
+
+def test_one_change_alone_pairs_no_earlier_user_with_a_later_password(source, change, undo):
+    change(source, login=ADA)
+    path = change(source, login={"user": "bob"}, connections=7)
+    change(source, login={"user": "carol", "secret": "her-own"})
+    assert "The login stays as it is." in undo(f"{path}?alone=1").text("#left-out")
+    credentials = Login.objects.get().access().credentials
+    assert (credentials.user, credentials.secret) == ("carol", "her-own")
 
 
 def test_a_login_comes_back_while_its_secret_is_the_same(source, change, undo):

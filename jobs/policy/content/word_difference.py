@@ -83,7 +83,11 @@ def word_difference(old: str, new: str) -> WordDifference:
     ]
     matcher, outline, at = _Matcher(), _Outline(), 0
     outline.same(new[:start])
-    for gap in matcher.gaps(*lines):
+    gaps = list(matcher.gaps(*lines))
+    # The texts are cut at different words, which would look like one more change.
+    if is_cut and gaps[1:] and (gaps[-1].old_end, gaps[-1].new_end) == tuple(map(len, lines)):
+        del lines[1][gaps.pop().new :]
+    for gap in gaps:
         outline.same("".join(lines[1][at : gap.new]))
         before, after = lines[0][gap.old : gap.old_end], lines[1][gap.new : gap.new_end]
         _compare_words("".join(before), "".join(after), matcher, outline)

@@ -109,11 +109,16 @@ def _delayed(model: Schedule, minutes: int) -> Schedule:
 
 
 def _step(job: Job, new: Schedule, replaces: bool, now: datetime, more: str = "") -> SourceStep:
-    old = [str(schedule) for schedule in job.schedules.all() if schedule.kind == new.kind]
-    if old == [str(new)] or (str(new) in old and not replaces):
+    def first_run(schedule: Schedule) -> datetime | None:
+        return None if schedule.kind == ScheduleKind.WINDOW else next_run(schedule.recurrence, now)
+
+    stored, first = [one for one in job.schedules.all() if one.kind == new.kind], first_run(new)
+    old = list(map(str, stored))
+    # A schedule's sentence leaves out its first day.
+    has_it = any(str(one) == str(new) and first_run(one) == first for one in stored)
+    if has_it and not (replaces and stored[1:]):
         return SourceStep(job, skipped="It has this schedule already.")
     told = f"{new}, in place of: {'; '.join(old)}." if old and replaces else f"{new}."
-    first = None if new.kind == ScheduleKind.WINDOW else next_run(new.recurrence, now)
     if first and not window_at(job.windows, first)[0]:
         more += " It waits for its run window."
     return SourceStep(job, f"{told} {more}".strip(), stamp=told, value=new)

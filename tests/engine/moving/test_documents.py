@@ -27,6 +27,8 @@ from tests.engine.moving.conftest import (
 )
 from tests.site import error, robots, sitemap
 
+pytestmark = pytest.mark.slow
+
 HISTORY = ("pk", "first_checked_at", "versions", "recent_checks", "depth", "content__text")
 
 

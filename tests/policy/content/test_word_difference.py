@@ -65,6 +65,13 @@ def test_one_word_is_found_in_a_text_longer_than_is_compared(monkeypatch):
     assert word_difference(half, half.upper()).is_cut
 
 
+def test_the_place_where_a_comparison_is_cut_is_no_change(monkeypatch):
+    monkeypatch.setattr(module, "MOST_CHARACTERS", 1000)
+    body = "".join(f"line {n} of the text\n" for n in range(200))
+    found = word_difference(f"{body}end", f"a rather long new first line\n{body}end more")
+    assert (found.added, found.removed, found.is_cut) == (6, 0, True)
+
+
 @pytest.mark.parametrize("vocabulary", [2, 50, 10**9])
 def test_huge_different_texts_cost_and_show_little(vocabulary, monkeypatch):
     pairs = []
