@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+from django.db.models.lookups import GreaterThan
 from django.urls import get_script_prefix, reverse
 
 from jobs.connectors import kinds
@@ -46,6 +49,11 @@ RECHECK_GRACE = timedelta(minutes=15)
 NEED_A_SERVER = ("workers", "clock", "stalled", "late")
 _MOST_NAMED, _LEAST_FAILING = 5, 5
 _NAME = attrgetter("name")
+_HOLDS_REMOVALS = Q(census__has_key="held") & ~Q(census__held={})
+_FAILED, _INDEXED = (
+    Cast(KT(f"census__states__{s}"), IntegerField()) for s in ("failed", "indexed")
+)
+_MOSTLY_FAILS = Q(GreaterThan(_FAILED, _LEAST_FAILING - 1), GreaterThan(_FAILED, _INDEXED))
 # The title and the label of each kind of concern about one job.
 _OF_A_JOB = {
     "failed": ("The crawl of {} has failed", "The crawl has failed"),
@@ -143,6 +151,12 @@ class _OfJobs:
         jobs = Job.objects.exclude(state=JobState.DELETING)
         self._now, self._jobs = now, jobs if job_ids is None else jobs.filter(id__among=job_ids)
 
+    @cached_property
+    def _with_a_bad_census(self) -> QuerySet[Job]:
+        """To read every job's census is slow, so one query does that for all concerns."""
+        bad = self._jobs.filter(_HOLDS_REMOVALS | _MOSTLY_FAILS | _may_withhold())
+        return Job.objects.filter(id__among=list(bad.values_list("pk", flat=True)))
+
     def failed(self) -> Iterator[Concern]:
         """Jobs whose crawl has failed.
 
@@ -169,8 +183,7 @@ class _OfJobs:
             yield _of_job("empty", job, why, "trouble", self._now)
 
     def held(self) -> Iterator[Concern]:
-        holds = Q(census__has_key="held") & ~Q(census__held={})
-        for job in _rows(self._jobs, holds, "census__held", "indexed"):
+        for job in _rows(self._with_a_bad_census, _HOLDS_REMOVALS, "census__held", "indexed"):
             if count := sum(job.census__held.values()):
                 told = f"{count:,} of its {job.indexed:,} documents wait for your approval."
                 yield _of_job("held", job, told, "waiting", self._now)._replace(
@@ -205,11 +218,11 @@ class _OfJobs:
         yield from self._of_permissions()
         for job in _rows(self._jobs, Q(pk__in=failure_groups.suspected().values("job"))):
             yield _of_job("doubted", job, "Its documents keep their text.", "waiting")
-        has_many = Q(census__states__failed__gte=_LEAST_FAILING) & ~Q(last_crawl__unreadable=True)
-        for job in _rows(self._jobs, has_many, "census__states"):
-            if (count := job.census__states["failed"]) > job.census__states["indexed"]:
-                told = f"The last check of {count:,} has failed. What was indexed of them stays."
-                yield _of_job("failing", job, told, "waiting")
+        failing = _MOSTLY_FAILS & ~Q(last_crawl__unreadable=True)
+        for job in _rows(self._with_a_bad_census, failing, "census__states__failed"):
+            count = job.census__states__failed
+            told = f"The last check of {count:,} has failed. What was indexed of them stays."
+            yield _of_job("failing", job, told, "waiting")
         given_up = HostQueue.objects.filter(given_up=True)
         origin = given_up.filter(job=OuterRef("pk")).order_by("id").values("host__origin")[:1]
         jobs = self._jobs.annotate(origin=Subquery(origin))
@@ -222,11 +235,7 @@ class _OfJobs:
 
     def _of_permissions(self) -> Iterator[Concern]:
         """The reasons may name a restricted folder, so they are left to the job's page."""
-        ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
-        # Rules are counted in order, and UNREAD and REFUSED come before OPEN.
-        has_some = Q(census__rules__0__0__lt=OPEN) | Q(census__withheld__0__isnull=False)
-        is_uncounted = Q(census__rules__isnull=True, indexed__gt=0)
-        jobs = self._jobs.filter(has_some | is_uncounted, source__kind__in=ruled)
+        jobs = self._with_a_bad_census.filter(_may_withhold())
         jobs = jobs.annotate(name=F("source__name")).select_related("source")
         jobs = jobs.only("state", "indexed", "census", "source__kind", "source__audience")
         for job in sorted(jobs, key=_NAME):
@@ -242,6 +251,14 @@ class _OfJobs:
                     "only administrators find them. The job’s page tells an administrator why."
                 )
                 yield _of_job("unreadable", job, told, "waiting")
+
+
+def _may_withhold() -> Q:
+    ruled = [name for name, kind in kinds().items() if kind.traits.has_permissions]
+    # Rules are counted in order, and UNREAD and REFUSED come before OPEN.
+    has_some = Q(census__rules__0__0__lt=OPEN) | Q(census__withheld__0__isnull=False)
+    is_uncounted = Q(census__rules__isnull=True, indexed__gt=0)
+    return Q(source__kind__in=ruled) & (has_some | is_uncounted)
 
 
 def _rows(jobs: QuerySet[Job], condition: Q, *columns: str) -> Iterable[Any]:
