@@ -47,7 +47,7 @@ def fill(files: int) -> None:
         entries, texts, words = [], [], {}
         for pk in range(first, min(first + _AT_ONCE, files + 1)):
             (title, text), folder = next(contents), pk // _FILES_A_FOLDER
-            words[pk] = index.columns(Fields(title, (), "", (), text))
+            words[pk] = index.columns(pk, Fields(title, (), "", (), text))
             address = f"file:///srv/share/projects/folder-{folder}/minutes-{pk}.docx"
             properties = {"type": "docx", "date": f"{2000 + folder % 25}-01-01"}
             filters = json.dumps(comparable(properties | {"title": title}))

@@ -1,5 +1,6 @@
 """The `crawladmin` command, which is also `python manage.py`."""
 
+import contextlib
 import gc
 import os
 import sys
@@ -61,8 +62,6 @@ def _run(command: str, options: list[str]) -> None:
     if command not in (*get_commands(), "help", "version", "--version"):
         raise ImproperlyConfigured(f"there is no command “{command}”.\n\n{USAGE}")
     try:
-        if command == "migrate" and not options and schema.is_behind():
-            schema.back_up("upgrade")
         if command in get_commands().keys() - _NEED_NO_TABLES and "--help" not in options:
             may_migrate = command == "serve" or connection.vendor == "sqlite"
             preflight.check(may_migrate, needs_key=command != "rotate_key")
@@ -70,7 +69,9 @@ def _run(command: str, options: list[str]) -> None:
             load_command_class(get_commands()[command], command)
         gc.freeze()  # what has been imported stays, so the collector need not walk it
         gc.enable()
-        execute_from_command_line(["crawladmin", command, *options])
+        upgrades = command == "migrate" and not options
+        with schema.upgrading() if upgrades else contextlib.nullcontext():
+            execute_from_command_line(["crawladmin", command, *options])
     except DatabaseError as error:
         if "--traceback" in options or type(error) not in (DatabaseError, OperationalError):
             raise

@@ -6,7 +6,9 @@ import pkgutil
 import sys
 from collections.abc import Iterator
 from functools import cache
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -16,6 +18,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.migrations.recorder import MigrationRecorder
 
 from jobs.store import copying, db_clock
+from jobs.store.upgrade_progress import StepProgress
 
 _BACKUPS_KEPT = 3
 _MIGRATING = 0x63726177  # any number that no other program locks
@@ -51,15 +54,41 @@ def is_behind(using: str = DEFAULT_DB_ALIAS) -> bool:
 
 
 def migrate(using: str = DEFAULT_DB_ALIAS) -> None:
-    call_command("migrate", database=using, verbosity=0, interactive=False, skip_checks=True)
+    """Tells each step, unless the database is new."""
+    from django.core.management.commands.migrate import Command  # slow to import
+
+    left = _known() - (applied := _applied(using))
+    numbers = count(1)
+
+    class TellingCommand(Command):
+        def migration_progress_callback(self, action: str, *_: Any, **__: Any) -> None:
+            if applied and action == "apply_start":
+                StepProgress(f"upgrading the database, step {next(numbers)} of {len(left)}").tell()
+
+    call_command(TellingCommand(), database=using, verbosity=0, interactive=False, skip_checks=True)
 
 
 def upgrade() -> None:
-    """Of several processes that start at once, one does it."""
-    with _alone():
-        if is_behind():
-            back_up("upgrade")
+    with upgrading() as is_needed:
+        if is_needed:
             migrate()
+
+
+@contextlib.contextmanager
+def upgrading() -> Iterator[bool]:
+    """Backs the database up if it is behind, and yields whether it is. One process at a time.
+
+    An upgrade that goes on after a kill makes no backup, which would push out the whole one.
+    """
+    with _alone():
+        began_at = settings.HOME / "upgrade-began-at"  # a count of migrations
+        if is_needed := is_behind():
+            applied = len(_applied(DEFAULT_DB_ALIAS))
+            if not (began_at.exists() and int(began_at.read_text() or applied) < applied):
+                back_up("upgrade")
+                began_at.write_text(str(applied))
+        yield is_needed
+        began_at.unlink(missing_ok=True)
 
 
 def back_up(before: str) -> None:
@@ -67,6 +96,8 @@ def back_up(before: str) -> None:
     if connection.vendor != "sqlite" or not _applied(DEFAULT_DB_ALIAS):
         return
     (folder := settings.HOME / "backups").mkdir(exist_ok=True)
+    for left_by_a_kill in folder.glob(f".*-before-{before}.sqlite3.*"):
+        left_by_a_kill.unlink()
     file = folder / f"{db_clock.now():%Y%m%d-%H%M%S}-before-{before}.sqlite3"
     with copying.drafted(file) as draft:
         copying.snapshot(draft)

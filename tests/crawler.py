@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import date
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.utils import timezone
 
 from jobs.engine.delivery.dispatcher import Dispatch
@@ -23,12 +24,15 @@ from jobs.models import (
     Document,
     HostRule,
     Job,
+    Link,
     Login,
+    PackedLinks,
     Schedule,
     SearchEntry,
 )
 from jobs.policy.imports.quota_list import read_list
 from jobs.sealing import sealed, unsealed
+from jobs.store import links
 from jobs.store.removals import CAUSES
 
 
@@ -200,3 +204,12 @@ def set_login(source, files=None, **fields):
     assert form.is_valid(), form.errors
     with sources.editing(source, timezone.now()):
         form.apply()
+
+
+def all_links(*columns, **conditions):
+    """These columns of the links, packed or not. It leaves them as they are."""
+    with transaction.atomic():
+        links.unpack(list(PackedLinks.objects.values_list("pk", flat=True)))
+        found = list(Link.objects.filter(**conditions).values_list(*columns))
+        transaction.set_rollback(True)
+    return found

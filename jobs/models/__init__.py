@@ -24,7 +24,7 @@ from jobs.models.host import Host, HostCount, HostQueue
 from jobs.models.host_rule import HostRule
 from jobs.models.job import Chore, Job
 from jobs.models.judging import FailureGroup, NotFoundProbe, ReplacedVersion
-from jobs.models.link import Link, Propagation
+from jobs.models.link import Link, PackedLinks, Propagation
 from jobs.models.link_text import IncomingTexts, LinkTextCount, OutgoingTexts
 from jobs.models.login import Login
 from jobs.models.output import Output, SearchEntry
@@ -94,6 +94,7 @@ __all__ = [
     "Notice",
     "OutgoingTexts",
     "Output",
+    "PackedLinks",
     "PreviousText",
     "PromotedResult",
     "Propagation",

@@ -4,7 +4,7 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from jobs.models.crawl import Outcome
-from jobs.models.fields import choices_of
+from jobs.models.fields import CompressedTextField, choices_of
 from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.readable import readable
 from jobs.policy.content.markdown import markdown
@@ -301,7 +301,7 @@ class DocumentText(models.Model):
     )
     title = models.TextField(blank=True)
     properties = models.JSONField(default=dict)
-    text = models.TextField(blank=True)
+    text = CompressedTextField(blank=True)
     # The part of the text that stands in links. Null: the text was read before this was stored.
     link_text = models.TextField(null=True, blank=True)  # noqa: DJ001
     is_closed = models.BooleanField(db_default=False, help_text="Its markup had its closing tag.")

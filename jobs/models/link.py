@@ -1,11 +1,12 @@
 from django.db import models
 from django.db.models import Q
 
+from jobs.models.fields import IntegerListField
 from jobs.policy.scope.hops import LinkKind
 
 
 class Link(models.Model):
-    """An edge between two documents of one job."""
+    """An edge between two documents of one job, unless it is among a page's `PackedLinks`."""
 
     parent = models.ForeignKey(
         "Document", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
@@ -54,6 +55,18 @@ class Link(models.Model):
     @property
     def is_item(self) -> bool:
         return self.kind == LinkKind.ITEM
+
+
+class PackedLinks(models.Model):
+    """The links of one page about which there is nothing to note. See `store.packed_links`."""
+
+    page = models.OneToOneField(
+        "Document", models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+"
+    )
+    targets = IntegerListField(help_text="Their ids, negative where the link changes server.")
+
+    def __str__(self) -> str:
+        return f"Links on {self.page_id}"
 
 
 class Propagation(models.Model):

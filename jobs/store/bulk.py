@@ -29,7 +29,7 @@ def among(column: str) -> str:
 
 
 def numbers(values: Iterable[int]) -> str:
-    listed = json.dumps(list(values))
+    listed = json.dumps(list(values), separators=(",", ":"))
     return listed if is_sqlite() else "{" + listed[1:-1] + "}"
 
 

@@ -13,8 +13,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
 from jobs.models import Delivery, DocumentText, Output, ReplacedVersion, Scan, ScanBody, SearchEntry
 from jobs.models.output import BUILT_IN
-from jobs.store import keyset
-from jobs.store.search import vocabulary
+from jobs.store import keyset, packed_links
+from jobs.store.search import fulltext, vocabulary
 
 _ALIAS = "file"
 _ROWS, _LONG_ROWS = 5000, 200
@@ -78,12 +78,15 @@ def copy(source: str, target: str) -> None:
         for database in (ours, theirs):
             if database.vendor == "postgresql":  # each side is idle while the other works
                 database.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-        tables = [*(model._meta.db_table for model in models), "jobs_searchwords", vocabulary.TABLE]
+        tables = [*(model._meta.db_table for model in models), vocabulary.TABLE]
         for statement in theirs.ops.sql_flush(no_style(), tables):
             cursor.execute(statement)
+        (fulltext.Sqlite if theirs.vendor == "sqlite" else fulltext.Postgres)().clear(cursor)
         for model in models:
             if model is not SearchEntry:
                 _copy_table(model, source, theirs, cursor)
+        if theirs.vendor == "sqlite":
+            packed_links.index_anew(cursor)
         for statement in theirs.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
         built_in = Output.objects.using(target).get(kind=BUILT_IN)

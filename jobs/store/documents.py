@@ -15,15 +15,17 @@ from jobs.models import Document, DocumentText, Host, Propagation, ReplacedVersi
 from jobs.models.document import State
 from jobs.policy.access.rules import REFUSED, UNREAD
 from jobs.policy.addresses.identity import digest
+from jobs.policy.common.compression import compressed
 from jobs.policy.content.results import Answer, ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
 from jobs.store import bulk, keyset, link_texts, links, previous_texts, scans
 from jobs.store.address_filter import holding
+from jobs.store.search import indexed_words
 
 _LOOK_AHEAD = 20
 # What `DocumentText` stores of a `Page`.
-_PLAIN_COLUMNS = ("title", "text", "link_text", "is_closed", "structure", "extraction", "url")
-TEXT_COLUMNS = ("properties", *_PLAIN_COLUMNS)
+_PLAIN_COLUMNS = ("title", "link_text", "is_closed", "structure", "extraction", "url")
+TEXT_COLUMNS = ("properties", "text", *_PLAIN_COLUMNS)
 
 
 class Only(StrEnum):
@@ -216,11 +218,14 @@ def _is_displaced(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
 
 def write_texts(pages: Mapping[int, Page]) -> None:
     delete_texts(pages)
-    plain = attrgetter(*_PLAIN_COLUMNS)
+    plain, stored = attrgetter(*_PLAIN_COLUMNS), compressed if bulk.is_sqlite() else str
     bulk.load(
         "jobs_documenttext",
-        ["document_id", "properties", *_PLAIN_COLUMNS],
-        [(pk, json.dumps(page.properties), *plain(page)) for pk, page in pages.items()],
+        ["document_id", *TEXT_COLUMNS],
+        [
+            (pk, json.dumps(page.properties), stored(page.text), *plain(page))
+            for pk, page in pages.items()
+        ],
     )
 
 
@@ -233,6 +238,7 @@ def read_texts(ids: Collection[int]) -> dict[int, Page]:
 
 def delete_texts(ids: Collection[int]) -> None:
     if ids:
+        indexed_words.keep(ids)
         DocumentText.objects.filter(document__among=ids).delete()
 
 

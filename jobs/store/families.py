@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from jobs.models import AddressFamily, Document
 from jobs.models.document import State
 from jobs.policy.scope.families import Family
-from jobs.store import bulk
+from jobs.store import bulk, links
 
 _CHANGING = ["state", "strain", "size", "cut_at", "sample", "evidence", "feeders", "packed_marks"]
 _MOST_EQUALS = 12
@@ -96,9 +96,10 @@ def equal_pages(job_id: int, content_keys: Collection[int]) -> dict[int, dict[in
 
 def linked_addresses(parent_id: int) -> list[str]:
     """The addresses that a page now links to."""
+    table, parameters = links.out_of([parent_id])
     rows = bulk.query(
-        "SELECT c.address FROM jobs_link l CROSS JOIN jobs_document c "
-        "WHERE l.parent_id = %s AND l.lost_at IS NULL AND l.kind = 0 AND c.id = l.child_id",
-        parent_id,
+        f"SELECT c.address FROM {table} l CROSS JOIN jobs_document c "
+        "WHERE l.lost_at IS NULL AND l.kind = 0 AND c.id = l.child_id ORDER BY c.id",
+        *parameters,
     )
     return [address for (address,) in rows]

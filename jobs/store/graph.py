@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 
 from jobs.models import Document, Link, Propagation
 from jobs.policy.scope.crawl_rules import Action
-from jobs.policy.scope.hops import DEEPER, Distances, LinkKind, Offer
-from jobs.store import bulk, prepared
+from jobs.policy.scope.hops import DEEPER, Distances, LinkKind, LinkName, Offer
+from jobs.store import bulk, links, prepared
+from jobs.store.packed_links import Sql
 
 Step = Propagation.Step
 Offers = dict[int, list[Offer]]
@@ -31,45 +32,47 @@ class GraphPosition(NamedTuple):
 _DEPTH = f"p.depth + CASE WHEN l.kind IN {tuple(map(int, DEEPER))} THEN 1 ELSE 0 END"
 _REDIRECTS = f"p.redirects + CASE WHEN l.kind = {LinkKind.REDIRECT:d} THEN 1 ELSE 0 END"
 _SERVER_HOPS = "p.server_hops + CASE WHEN l.changes_server THEN 1 ELSE 0 END"
-_OFFER = f"SELECT l.child_id, l.id, {_DEPTH}, {_REDIRECTS}, {_SERVER_HOPS}"
 _LOWERS = (
     f"(c.depth IS NULL OR c.depth > {_DEPTH} OR c.redirects > {_REDIRECTS} "
     f"OR c.server_hops > {_SERVER_HOPS})"
 )
-# CROSS JOIN fixes SQLite's join order, so that a step reads only its own documents' links.
-_OUTWARDS = "FROM jobs_document p CROSS JOIN jobs_link l CROSS JOIN jobs_document c"
-_INWARDS = "FROM jobs_document c CROSS JOIN jobs_link l CROSS JOIN jobs_document p"
-_JOINED = "WHERE l.parent_id = p.id AND l.child_id = c.id AND p.in_scope"
 
 
 def offers_from(parent_ids: Collection[int]) -> Offers:
     """The links out of these documents that would lower a distance."""
-    return _offers(f"{_OUTWARDS} {_JOINED} AND {bulk.among('p.id')} AND {_LOWERS}", parent_ids)
+    return _offers(links.out_of(parent_ids), _LOWERS)
 
 
 def offers_to(child_ids: Collection[int]) -> Offers:
     """The links into these documents that would lower a distance."""
-    return _offers(f"{_INWARDS} {_JOINED} AND {bulk.among('c.id')} AND {_LOWERS}", child_ids)
+    return _offers(links.into(child_ids), _LOWERS)
 
 
 def independent_offers_to(child_ids: Collection[int]) -> Offers:
     """The offers from parents that got their distances first, so cannot depend on the child."""
-    older = "p.last_stamp < c.first_stamp"
-    return _offers(f"{_INWARDS} {_JOINED} AND {bulk.among('c.id')} AND {older}", child_ids)
+    return _offers(links.into(child_ids), "p.last_stamp < c.first_stamp")
 
 
-def _offers(sql: str, ids: Collection[int]) -> Offers:
+def _offers(table: Sql, condition: str) -> Offers:
     offers: Offers = defaultdict(list)
-    if ids:
-        for child, link, *distances in bulk.query(f"{_OFFER} {sql}", bulk.numbers(ids)):
-            offers[child].append(Offer(link, Distances(*distances)))
+    # CROSS JOIN fixes SQLite's join order, so that a step reads only its own documents' links.
+    for pk, parent, child, changes_server, *distances in bulk.query(
+        "SELECT l.id, l.parent_id, l.child_id, l.changes_server, "
+        f"{_DEPTH}, {_REDIRECTS}, {_SERVER_HOPS} "
+        f"FROM {table.text} l CROSS JOIN jobs_document p CROSS JOIN jobs_document c "
+        f"WHERE l.parent_id = p.id AND l.child_id = c.id AND p.in_scope AND {condition}",
+        *table.parameters,
+    ):
+        link = pk or (parent, -child if changes_server else child)
+        offers[child].append(Offer(link, Distances(*distances)))
     return offers
 
 
 def places(ids: Collection[int]) -> list[GraphPosition]:
     rows = bulk.query(
         "SELECT id, host_id, verdict <> %s, in_scope, first_stamp, "
-        "EXISTS (SELECT 1 FROM jobs_link WHERE parent_id = jobs_document.id), "
+        "EXISTS (SELECT 1 FROM jobs_link WHERE parent_id = jobs_document.id) "
+        "OR EXISTS (SELECT 1 FROM jobs_packedlinks WHERE page_id = jobs_document.id), "
         "COALESCE(due_at, next_check_at) IS NOT NULL, depth, redirects, server_hops "
         f"FROM jobs_document WHERE {bulk.among('id')}",
         Action.EXCLUDE.value,
@@ -102,9 +105,10 @@ def clear_places(ids: Collection[int]) -> list[int]:
     return [pk for (pk,) in rows]
 
 
-def add_supports(link_ids: Collection[int]) -> None:
-    if link_ids:
-        Link.objects.filter(id__among=link_ids).update(supports=True)
+def add_supports(found: Collection[LinkName]) -> None:
+    if ids := [link for link in found if isinstance(link, int)]:
+        Link.objects.filter(id__among=ids).update(supports=True)
+    links.unpack_some([link for link in found if not isinstance(link, int)], supports=True)
 
 
 def drop_supports(child_ids: Collection[int]) -> None:

@@ -7,7 +7,7 @@ from django.db.models import Exists, Min, OuterRef, Q
 
 from jobs.models import Document, Link
 from jobs.policy.scope.hops import DEEPER, LinkKind
-from jobs.store import graph
+from jobs.store import bulk, graph, links
 
 _MOST_FOLLOWED = 2000
 _STAYS = Q(lost_at=None) | Q(kind=LinkKind.ITEM)
@@ -30,18 +30,25 @@ def count_below(page_id: int, most_depth: int | None) -> int:
 
 
 def _still_reached(below: set[int], unfollowed: set[int], most_depth: int | None) -> set[int]:
-    into = Link.objects.filter(_STAYS, child__among=below, parent__in_scope=True)
-    from_outside = into.exclude(parent__among=below)
+    table, parameters = links.into(below)
+    staying = (
+        f"FROM {table} l CROSS JOIN jobs_document p WHERE p.id = parent_id AND p.in_scope "
+        f"AND (lost_at IS NULL OR kind = {LinkKind.ITEM:d})"
+    )
+    parameters, is_inside = (*parameters, bulk.numbers(below)), bulk.among("parent_id")
+    offers = bulk.query(
+        f"SELECT child_id, kind, min(p.depth) {staying} AND NOT {is_inside} GROUP BY 1, 2",
+        *parameters,
+    )
     # The search was cut short. A parent as deep as the unvisited documents may itself depend on the
     # lost links, so only nearer parents count.
     if unfollowed:
         nearest = Document.objects.filter(id__among=unfollowed).aggregate(depth=Min("depth"))
-        from_outside = from_outside.filter(parent__depth__lt=nearest["depth"] or 0)
-    offers = from_outside.values_list("child", "kind").annotate(depth=Min("parent__depth"))
+        offers = [offer for offer in offers if offer[2] < (nearest["depth"] or 0)]
     reached = [(depth + (kind in DEEPER), child) for child, kind, depth in offers]
     onwards = defaultdict(list)
-    inside = into.filter(parent__among=below).values_list("parent", "child", "kind")
-    for parent, child, kind in inside if reached else ():
+    inside = f"SELECT parent_id, child_id, kind {staying} AND {is_inside}"
+    for parent, child, kind in bulk.query(inside, *parameters) if reached else ():
         onwards[parent].append((child, kind))
     heapify(reached)
     found: set[int] = set()

@@ -5,7 +5,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import override_settings
 
-from jobs.models import Output
+from jobs.models import Output, SearchEntry
+from jobs.store.search import fulltext
 from tests.outputs.places import save_output
 from tests.readers import count_of
 from tests.site import fan
@@ -34,7 +35,10 @@ FTS5_INDEX = pytest.param("searchwords_data WHERE id > 10", marks=pytest.mark.on
 @pytest.mark.parametrize("table", ["searchentry", "searchwords", FTS5_INDEX])
 def test_a_damaged_search_is_filled_again_and_a_full_crawl_is_due(crawled, table):
     crawler = crawled(fan(2), name="Wiki")
-    connection.cursor().execute(f"DELETE FROM jobs_{table}")
+    if table == "searchwords":
+        fulltext.index().delete(list(SearchEntry.objects.values_list("pk", flat=True)))
+    else:
+        connection.cursor().execute(f"DELETE FROM jobs_{table}")
     assert "damaged for Wiki" in problems()[-1]
     crawler.settle()
     assert count_of("leaf") == 2

@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
-from jobs.models import Link
-from jobs.store import unreachable_counts
+from jobs.store import links, unreachable_counts
 from tests.site import html
 
 
@@ -26,9 +26,10 @@ def test_it_counts_what_a_plain_search_no_longer_reaches(crawled, most_depth):
     before, counted, expected = reached(graph, most_depth), {}, {}
     for path in before:
         page = crawler.document(path)
-        Link.objects.filter(parent=page).update(lost_at=timezone.now())
-        counted[path] = unreachable_counts.count_below(page.pk, most_depth)
+        with transaction.atomic():
+            links.replace({page.pk: links.LinkSet(set(), is_a_page=True)}, timezone.now())
+            counted[path] = unreachable_counts.count_below(page.pk, most_depth)
+            transaction.set_rollback(True)
         expected[path] = len(before - reached(graph | {path: []}, most_depth))
-        Link.objects.update(lost_at=None)
     assert counted == expected
     assert len(set(expected.values())) > 3

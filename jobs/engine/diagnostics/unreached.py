@@ -90,8 +90,8 @@ def _likely_holders(
 ) -> Iterator[tuple[Document, str]]:
     """The pages that used to link to the address, then its parent paths, the nearest first."""
     if place.document:
-        links = link_reports.links_into(visible, place.document)
-        for link in links.filter(lost_at=None)[:_MOST_ABOVE]:
+        links = link_reports.links_into(visible, place.document, only_held=True)
+        for link in links(None, _MOST_ABOVE):
             yield link.parent, "linked to it"
     origin, path = origin_of(place.address), path_of(place.address).removesuffix("/")
     folders = [path[:end] for end, sign in enumerate(path) if sign == "/"][-_MOST_ABOVE:]

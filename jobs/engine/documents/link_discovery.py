@@ -14,6 +14,7 @@ from jobs.engine.documents import address_variants, hop_counts
 from jobs.models import Document
 from jobs.policy.addresses.urls import server_of
 from jobs.policy.common.limits import variable
+from jobs.policy.content.results import Answer
 from jobs.policy.scope.crawl_rules import Action, Verdict
 from jobs.policy.scope.hops import HopMode, LinkKind, Offer
 from jobs.store import bulk, documents, frontier, graph, links
@@ -105,18 +106,20 @@ def relink(work: UnitOfWork, pages: Sequence[Outlinks], met: Met | None = None) 
         in_a_row = parent.redirects_in_a_row + 1 if kind == LinkKind.REDIRECT else 0
         addresses |= dict.fromkeys(targets, in_a_row)
     ids = register(work, addresses, met)
-    ends = {address: (pk, server_of(address)) for address, pk in ids.items()}
     _admit_sitemaps(
         work, [ids[a] for page in pages if page.names_sitemaps for a in page.addresses if a in ids]
     )
 
-    sets = {}
-    for parent, targets, kind, complete, left_out in pages:
-        here, kind_value = server_of(parent.address), kind.value
-        found = [ends[address] for address in targets if address in ends]
-        edges = {(pk, kind_value, server != here) for pk, server in found if pk != parent.pk}
-        sets[parent.pk] = LinkSet(edges, complete, _known_ids(work, left_out))
-        if len(found) < len(targets):
+    sets, servers = {}, {address: server_of(address) for address in ids}
+    for parent, linked, kind, complete, left_out in pages:
+        here = server_of(parent.address)
+        found = [ids[a] if servers[a] == here else -ids[a] for a in linked if a in ids]
+        targets_of_page = set(found) - {parent.pk, -parent.pk}
+        is_a_page = parent.answer == Answer.PAGE
+        sets[parent.pk] = LinkSet(
+            targets_of_page, kind, complete, _known_ids(work, left_out), is_a_page
+        )
+        if len(found) < len(linked):
             # Some targets were over the limit on documents. The next fetch downloads the page
             # again, in case there is room for them by then.
             parent.links_fingerprint = parent.generation = None
@@ -154,12 +157,10 @@ def _admit_sitemaps(work: UnitOfWork, ids: Sequence[int]) -> None:
 def _unstored_offers(parents: Sequence[Document], sets: Mapping[int, LinkSet]) -> graph.Offers:
     """Offers for a job that stores no links. It has no hop limits, so any parent will do."""
     offers: graph.Offers = defaultdict(list)
-    unplaced = graph.unplaced({child for page in sets.values() for child, _, _ in page.edges})
+    unplaced = graph.unplaced({abs(target) for page in sets.values() for target in page.targets})
     for parent in parents:
         if parent.in_scope and (distances := parent.distances):
-            for child, kind, changes_server in sets[parent.pk].edges:
-                if child in unplaced:
-                    offers[child].append(
-                        Offer(None, distances.across(LinkKind(kind), changes_server))
-                    )
+            for target in (page := sets[parent.pk]).targets:
+                if abs(target) in unplaced:
+                    offers[abs(target)].append(Offer(None, distances.across(page.kind, target < 0)))
     return offers

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents import freshness, permissions, transitions
@@ -176,8 +176,7 @@ def _take_back(work: UnitOfWork, parent_ids: Collection[int], new_links: Sequenc
     children = list(Link.objects.filter(id__among=new_links).values_list("child", flat=True))
     graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(new_links))
     links.restore(parent_ids)
-    linked = Exists(Link.objects.filter(child=OuterRef("pk")))
-    strays = Document.objects.filter(~linked, id__among=children, is_start=False)
+    strays = Document.objects.filter(~links.is_linked(), id__among=children, is_start=False)
     for document in work.load(strays.filter(indexed=True, held=False)):
         work.count(document, Outcome.REMOVED, "Only an answer that was a failure led to it.")
         work.unindex(document)

@@ -168,6 +168,7 @@ class BatchJudge:
 
     def keep_replaced_versions(self) -> None:
         """Stores the versions that the batch replaces. Call it before its links are written."""
+        links.unpack(self._replaced)
         held = links.counts([pk for pk, version in self._replaced.items() if version.awaits_sweep])
         newest_link = links.newest_id() if self._replaced else 0
         for pk, version in self._replaced.items():

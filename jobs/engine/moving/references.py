@@ -9,7 +9,7 @@ from jobs.models import Document, Link, ReplacedVersion
 from jobs.policy.addresses.moves import Move
 from jobs.policy.addresses.urls import server_of
 from jobs.policy.content.results import Answer
-from jobs.store import bulk, documents, frontier, graph, links
+from jobs.store import bulk, documents, frontier, graph, links, packed_links
 
 _KEYS = ("points_to", "new_redirect", "copy_of")
 
@@ -63,6 +63,8 @@ def _settle_with_twins(work: UnitOfWork, moved: Sequence[Document]) -> None:
 
 def _recount_server_hops(work: UnitOfWork, parent_ids: Sequence[int]) -> None:
     """Corrects the links that now stay on one server, or now leave it."""
+    packed = packed_links.between_hosts(parent_ids)
+    links.unpack_some([(pk, t) for pk, t, here, there in packed if (t < 0) != _leaves(here, there)])
     own = Link.objects.filter(parent__among=parent_ids)
     doubtful = own.exclude(changes_server=False, child__host=F("parent__host")).values_list(
         "id", "parent", "child", "kind", "changes_server", "lost_at",
@@ -71,8 +73,12 @@ def _recount_server_hops(work: UnitOfWork, parent_ids: Sequence[int]) -> None:
     wrong = {
         pk: ((parent, child, kind, not changes_server), lost_at)
         for pk, parent, child, kind, changes_server, lost_at, here, there in doubtful
-        if changes_server != (server_of(here) != server_of(there))
+        if changes_server != _leaves(here, there)
     }
     graph.enqueue(work.job.pk, graph.Step.CHECK, links.cut(wrong))
     links.add(dict(wrong.values()))
     graph.enqueue(work.job.pk, graph.Step.RECOVER, {link[1] for link, _ in wrong.values()})
+
+
+def _leaves(here: str, there: str) -> bool:
+    return server_of(here) != server_of(there)

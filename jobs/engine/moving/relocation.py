@@ -89,6 +89,7 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
     ids = {gone.pk: kept.pk for gone, kept in merged.items()}
     # Its links count as lost, until the page that is kept has been read and shows which it holds.
     lost_at = None if work.profile.hop_mode == HopMode.KEEP_FOREVER else work.now
+    links.unpack(ids)
     outward = Link.objects.filter(parent__among=ids).exclude(kind=LinkKind.REDIRECT)
     rows = outward.values_list("parent", "child", "kind", "changes_server")
     links.add({(ids[p], c, *rest): lost_at for p, c, *rest in rows if ids[p] != c})

@@ -10,7 +10,7 @@ from jobs.engine.documents import (
 )
 from jobs.engine.judging import sweep_judging
 from jobs.engine.run.sweep_chunks import all_of, has_read_all, next_chunk
-from jobs.models import Crawl, Document, DocumentText, Link
+from jobs.models import Crawl, Document, DocumentText
 from jobs.models.crawl import CrawlPhase
 from jobs.policy.content.results import Answer
 from jobs.store import crawl_log, documents, links
@@ -96,8 +96,7 @@ def forget(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
 
 
 def purge(work: UnitOfWork, crawl: Crawl) -> CrawlPhase | None:
-    linked = Exists(Link.objects.filter(child=OuterRef("pk")))
-    unlinked = all_of(work).filter(~linked, depth=None, indexed=False)
+    unlinked = all_of(work).filter(~links.is_linked(), depth=None, indexed=False)
     if (chunk := next_chunk(work, crawl, unlinked)) is None:
         return CrawlPhase.HEIRS
     crawl_log.keep_withheld(work.job.pk, chunk)

@@ -12,7 +12,7 @@ from operator import itemgetter
 from jobs.engine.core.profiles import read_profile
 from jobs.engine.core.unit_of_work import UnitOfWork
 from jobs.engine.documents.link_discovery import Outlinks
-from jobs.models import AddressFamily, ContentSource, Document, Link
+from jobs.models import AddressFamily, ContentSource, Document
 from jobs.models.job import ChoreKind
 from jobs.policy.addresses.identity import Identity, NeedlessPart
 from jobs.policy.scope import needless_parts
@@ -20,7 +20,7 @@ from jobs.policy.scope.families import Family, FamilyKind
 from jobs.policy.scope.hops import LinkKind
 from jobs.policy.scope.needless_parts import PartEvidence, PartInQuestion
 from jobs.policy.scope.traps import FamilyState
-from jobs.store import documents, families
+from jobs.store import documents, families, links
 from jobs.store.families import Families
 
 PART_MATTERS = "a part of its addresses is no longer dropped"
@@ -133,11 +133,10 @@ def _chosen_so_far(identity: Identity, part: NeedlessPart, known: Mapping[int, s
     bare = needless_parts.without(part, {pk: plain.of(address) for pk, address in known.items()})
     joined = set(needless_parts.choices(bare.values()))
     children = [pk for pk, address in bare.items() if address in joined]
-    inward = Link.objects.filter(child__among=children, lost_at=None).order_by("parent")
     return {
         address
-        for _, links in groupby(inward.values_list("parent", "child").iterator(), itemgetter(0))
-        for address in needless_parts.choices(bare[child] for _, child in links)
+        for _, of_page in groupby(links.held_into(children), itemgetter(0))
+        for address in needless_parts.choices(bare[child] for _, child in of_page)
     }
 
 
@@ -182,5 +181,5 @@ def keep_what_is_chosen(work: UnitOfWork, pages: Sequence[Outlinks]) -> None:
 def _read_links_again(work: UnitOfWork, keys: Sequence[int]) -> None:
     """Has the next check download the pages that link to these documents."""
     joined = [known.id for known in documents.by_key(work.job.pk, keys).values()]
-    parents = Link.objects.filter(child__among=joined).values_list("parent", flat=True)
+    parents = links.parents(joined).values_list("id", flat=True)
     Document.objects.filter(id__among=list(parents[:_MOST_READ_AGAIN])).update(generation=None)

@@ -91,6 +91,8 @@ def _merge(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
 def hand_over(work: UnitOfWork, merged: Mapping[Document, Document]) -> None:
     """Hands the links into each document over to its holder, and deletes the document."""
     job_id, holder_ids = work.job.pk, {gone.pk: holder.pk for gone, holder in merged.items()}
+    links.unpack(holder_ids)
+    links.unpack_into(holder_ids)
     inward = Link.objects.filter(child__among=holder_ids)
     moved = {
         (parent, holder_ids[child], *rest): lost_at

@@ -46,28 +46,33 @@ class Distances(NamedTuple):
 
 START = Distances(0, 0, 0)
 
+LinkName = int | tuple[int, int]
+"""What tells a stored link from the others: its id, or else its two ends."""
+
 
 class Offer(NamedTuple):
     """The distances that one link would give its target. A start address needs no link."""
 
-    link_id: int | None
+    link: LinkName | None
     distances: Distances
 
 
-def lowest(known: Distances | None, offers: Iterable[Offer]) -> tuple[Distances | None, set[int]]:
-    """The least of each distance, and the ids of the links that improved on `known`."""
+def lowest(
+    known: Distances | None, offers: Iterable[Offer]
+) -> tuple[Distances | None, set[LinkName]]:
+    """The least of each distance, and the links that improved on `known`."""
     best = list(known) if known else None
-    givers: list[int | None] = [None, None, None]
-    for link_id, offered in offers:
+    givers: list[LinkName | None] = [None, None, None]
+    for link, offered in offers:
         if best is None:
-            best, givers = list(offered), [link_id] * 3
+            best, givers = list(offered), [link] * 3
             continue
         for index, value in enumerate(offered):
             # On a tie, a link that gives a smaller depth takes over the other distances too, so
             # that most documents rest on a single link.
-            joins = index > 0 and givers[0] == link_id and givers[index] is not None
+            joins = index > 0 and givers[0] == link and givers[index] is not None
             if value < best[index] or (joins and value == best[index]):
-                best[index], givers[index] = value, link_id
+                best[index], givers[index] = value, link
     return Distances(*best) if best else None, {giver for giver in givers if giver is not None}
 
 

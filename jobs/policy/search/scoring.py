@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from jobs.policy.content.properties import Properties
 from jobs.policy.search.query import Clause, Query, Term
 from jobs.policy.search.tokens import words
 
@@ -46,6 +47,10 @@ class Fields(NamedTuple):
     links: Sequence[str]
     text: str
     link_text: str = ""
+
+
+def searched(text: str, properties: Properties) -> str:
+    return "\n".join(filter(None, [text, properties.get("description"), properties.get("author")]))
 
 
 class _Places(NamedTuple):

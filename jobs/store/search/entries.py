@@ -40,7 +40,7 @@ def apply(items: Sequence[Item]) -> None:
     links, words, texts = link_texts.of(wanted), {}, []
     for pk, i in wanted.items():
         fields = fields_of(i.address, i.title, i.text, i.structure, i.properties, links.get(pk, []))
-        words[i.key] = fulltext.index().columns(fields)
+        words[i.key] = fulltext.index().columns(pk, fields)
         language = language_of(f"{i.title} {i.text[:5000]}", str(i.properties.get("language", "")))
         texts += [(language, text) for text in (i.title, fields.path, *fields.links, fields.text)]
     keys, new_words = _file_keys(items), vocabulary.rows_for(texts)
@@ -64,8 +64,9 @@ def _replace(
     items: Sequence[Item], words: Mapping[str, fulltext.Columns], keys: Mapping[str, int | None]
 ) -> None:
     entries = SearchEntry.objects.filter(key__in=[item.key for item in items])
-    fulltext.delete(list(entries.values_list("id", flat=True)))
-    entries.delete()
+    if outdated := list(entries.values_list("id", flat=True)):
+        fulltext.index().delete(outdated)
+        SearchEntry.objects.filter(id__among=outdated).delete()
     wanted = [item for item in items if item.document_id is not None]
     bulk.insert(
         SearchEntry,

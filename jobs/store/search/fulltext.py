@@ -16,6 +16,8 @@ from jobs.policy.search.query import Clause, Term
 from jobs.policy.search.scoring import Fields
 from jobs.policy.search.tokens import spaced, words
 from jobs.store import bulk
+from jobs.store.search import indexed_words
+from jobs.store.search.indexed_words import EntryWords
 
 # A tsvector holds 1 MB and 16,383 positions.
 _POSITIONS = 16_000
@@ -23,12 +25,13 @@ _VECTOR_BYTES = 700_000
 # Two rare letters. One keeps a phrase from running from one label into the next. The other starts
 # a second copy of each word of the title, so that titles can be searched without the texts.
 _BREAK, _IN_TITLE = "\u01c1", "\u01c0"
+_COMMAND = "INSERT INTO jobs_searchwords (jobs_searchwords) VALUES (%s)"
 _PLAINLY = (
     "SELECT set_config('jit', 'off', TRUE), "
     "set_config('max_parallel_workers_per_gather', '0', TRUE)"
 )
 
-Columns = tuple[str, str]
+Columns = EntryWords | tuple[str, str]
 """A document's words in the form that the database stores. They are prepared before any lock."""
 AnyOf = Sequence[Term]
 Condition = tuple[str, Sequence[Any]]
@@ -104,26 +107,39 @@ def _labels(fields: Fields) -> str:
 
 
 class Sqlite:
+    """The table is contentless: it has the index, and no copy of the words. See `indexed_words`."""
+
     key = "rowid"
 
-    def columns(self, fields: Fields) -> Columns:
-        return _labels(fields), spaced(fields.text)
+    def columns(self, document_id: int, fields: Fields) -> Columns:
+        return EntryWords(document_id, _labels(fields), spaced(fields.text), fields.text)
 
-    def write(self, entries: Mapping[int, Columns]) -> None:
-        bulk.load("jobs_searchwords", ["rowid", "title", "text"], _rows(entries))
+    def write(self, entries: Mapping[int, Any]) -> None:
+        indexed_words.note(entries)
+        rows = [(pk, entry.labels, entry.words) for pk, entry in sorted(entries.items())]
+        bulk.load("jobs_searchwords", ["rowid", "title", "text"], rows)
+
+    def delete(self, entry_ids: Collection[int]) -> None:
+        held = present(entry_ids)
+        rows = [("delete", *row) for row in indexed_words.take(entry_ids) if row[0] in held]
+        bulk.load("jobs_searchwords", ["jobs_searchwords", "rowid", "title", "text"], rows)
 
     def mend(self) -> bool:
-        """Checks the index, and rebuilds it if it is damaged. True if it was. Blocks writers."""
-        command = "INSERT INTO jobs_searchwords (jobs_searchwords) VALUES (%s)"
+        """Checks the index, and empties it if it is damaged. True if it was. Blocks writers."""
         try:
             with transaction.atomic():
-                bulk.query(command, "integrity-check")
+                bulk.query(_COMMAND, "integrity-check")
         except DatabaseError as error:
             if isinstance(error, OperationalError):
                 raise
-            bulk.query(command, "rebuild")
+            with transaction.atomic(), connection.cursor() as cursor:
+                self.clear(cursor)
             return True
         return False
+
+    def clear(self, cursor: Any) -> None:
+        cursor.execute(_COMMAND, ["delete-all"])
+        cursor.execute(f"DELETE FROM {indexed_words.TABLE}")
 
     def matching(self, all_of: Sequence[AnyOf], unwanted: AnyOf = ()) -> Matching:
         expression = " AND ".join(map(_any_phrase, all_of))
@@ -171,16 +187,24 @@ class Postgres:
 
     key = "id"
 
-    def columns(self, fields: Fields) -> Columns:
+    def columns(self, document_id: int, fields: Fields) -> Columns:
         labels, text = _labels(fields).split(), words(fields.text)
         return self._vector(labels, text), f" {' '.join(labels)} | {' '.join(text)} "
 
     def write(self, entries: Mapping[int, Columns]) -> None:
-        bulk.load("jobs_searchwords", ["id", "vector", "words"], _rows(entries))
+        rows = [(pk, *columns) for pk, columns in entries.items()]
+        bulk.load("jobs_searchwords", ["id", "vector", "words"], rows)
+
+    def delete(self, entry_ids: Collection[int]) -> None:
+        sql = f"DELETE FROM jobs_searchwords WHERE {bulk.among('id')}"
+        bulk.query(sql, bulk.numbers(entry_ids))
 
     def mend(self) -> bool:
         """PostgreSQL has no check of a GIN index without an extension."""
         return False
+
+    def clear(self, cursor: Any) -> None:
+        cursor.execute("TRUNCATE jobs_searchwords")
 
     def matching(self, all_of: Sequence[AnyOf], unwanted: AnyOf = ()) -> Matching:
         found = Matching(
@@ -271,17 +295,8 @@ def _places() -> list[str]:
     return [f":{position}" for position in range(1, _POSITIONS + 1)]
 
 
-def _rows(entries: Mapping[int, Columns]) -> list[bulk.Row]:
-    return [(pk, *columns) for pk, columns in entries.items()]
-
-
 def index() -> Sqlite | Postgres:
     return Sqlite() if bulk.is_sqlite() else Postgres()
-
-
-def delete(entry_ids: Collection[int]) -> None:
-    sql = f"DELETE FROM jobs_searchwords WHERE {bulk.among(index().key)}"
-    bulk.query(sql, bulk.numbers(entry_ids))
 
 
 def present(entry_ids: Collection[int]) -> set[int]:

@@ -12,10 +12,10 @@ from jobs.policy.content.structure import Section
 from jobs.policy.search import snippets
 from jobs.policy.search.filters import day_of
 from jobs.policy.search.query import Clause, Query
+from jobs.policy.search.scoring import searched
 from jobs.policy.search.snippets import Piece
 from jobs.store.search import equal_files, fulltext
 from jobs.store.search.equal_files import OtherPlaces
-from jobs.store.search.scores import searched
 from jobs.store.search.view import IndexView
 
 

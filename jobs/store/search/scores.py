@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from django.db.models import F
 from django.db.models.functions import Left
 
 from jobs.models import DocumentText, SearchEntry
 from jobs.policy.content.properties import Properties
 from jobs.policy.content.structure import headings
 from jobs.policy.search.query import Clause, Query
-from jobs.policy.search.scoring import Fields, Scorer, path_of, rarity
-from jobs.store import link_texts
+from jobs.policy.search.scoring import Fields, Scorer, path_of, rarity, searched
+from jobs.store import bulk, link_texts
 from jobs.store.search import fulltext
 
 # Of a longer text only the start is scored. The rest is still found.
@@ -23,10 +24,6 @@ def fields_of(
     return Fields(
         title, headings(text, structure), path_of(address), links, searched(text, properties)
     )
-
-
-def searched(text: str, properties: Properties) -> str:
-    return "\n".join(filter(None, [text, properties.get("description"), properties.get("author")]))
 
 
 def rarities(query: Query, documents: int) -> dict[Clause, float]:
@@ -54,13 +51,16 @@ def stored_fields(entry_ids: Collection[int]) -> Mapping[int, Fields]:
     entries = SearchEntry.objects.filter(id__among=entry_ids)
     by_document = {row[0]: row[1:] for row in entries.values_list("document_id", "id", "address")}
     links = link_texts.of(by_document)
+    # SQLite's SQL cannot cut a compressed text.
+    whole_or_start = F("text") if bulk.is_sqlite() else Left("text", _SCORED_CHARACTERS)
     stored = DocumentText.objects.filter(document__among=by_document).values_list(
         *("document_id", Left("link_text", _SCORED_CHARACTERS)),
-        *("title", Left("text", _SCORED_CHARACTERS), "structure", "properties"),
+        *("title", whole_or_start, "structure", "properties"),
     )
     found = {}
-    for pk, link_text, title, text, structure, properties in stored:
+    for pk, link_text, title, text, structure, properties in stored.iterator(chunk_size=20):
         entry_id, address = by_document[pk]
+        text = text[:_SCORED_CHARACTERS]
         fields = fields_of(address, title, text, structure, properties, links.get(pk, []))
         found[entry_id] = fields._replace(link_text=link_text or "")
     return found

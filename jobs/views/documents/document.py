@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -81,9 +80,9 @@ def _copies(visible: Trimming, document: Document) -> dict[str, Any]:
     }
 
 
-def _page_of_links(links: QuerySet[Link], end: str, after: int | None) -> dict[str, Any]:
+def _page_of_links(links: keyset.Reader[Link], end: str, after: int | None) -> dict[str, Any]:
     key = f"{end}_id"
-    page = page_after(after, keyset.reader(links, key), key)
+    page = page_after(after, links, key)
     return {"rows": [(getattr(link, end), link) for link in page.rows], "after": page.next_after}
 
 

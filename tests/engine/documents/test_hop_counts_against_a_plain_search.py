@@ -27,13 +27,13 @@ from jobs.engine.fetch.save import save_results
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
 from jobs.engine.run import advance, chores, sweep, sweep_chunks
-from jobs.models import Chore, ContentSource, Delivery, Document, HostQueue, Job, Link, Propagation
+from jobs.models import Chore, ContentSource, Delivery, Document, HostQueue, Job, Propagation
 from jobs.models.job import ChoreKind
 from jobs.policy.addresses.identity import digest
 from jobs.policy.common.job_states import Event
 from jobs.policy.content.results import Absent, Answer, Failed, Page, Read, Redirected
 from jobs.store import frontier
-from tests.crawler import configure
+from tests.crawler import all_links, configure
 
 NODES = [f"http://{server}.test/{n}" for n, server in enumerate("aaaabbbc")]
 LINK, REDIRECT = 0, 1
@@ -293,8 +293,7 @@ class HopCounts(RuleBasedStateMachine):
         pytest.fail("the crawl does not end")
 
     def stored_links(self, **conditions):
-        links = Link.objects.filter(**conditions)
-        return set(links.values_list("parent__address", "child__address", "kind"))
+        return set(all_links("parent__address", "child__address", "kind", **conditions))
 
     def indexed(self):
         marked = set(Document.objects.filter(indexed=True).values_list("address", flat=True))

@@ -5,6 +5,7 @@ import pytest
 from jobs.config.source_validation import validate
 from jobs.config.values import Invalid
 from jobs.models import Link
+from tests.crawler import all_links
 from tests.site import chain, error, html, moved
 
 
@@ -86,7 +87,7 @@ def test_a_crawl_without_stored_links_finds_everything_and_removes_what_is_gone(
     crawler = crawled(chain(3))
     crawler.edit(hop_mode="keep_forever", store_links=False)
     crawler.crawl({**chain(5), "/1": error(404)})
-    assert (crawler.index(), Link.objects.count()) == ({"/", "/2", "/3", "/4"}, 0)
+    assert (crawler.index(), all_links("id")) == ({"/", "/2", "/3", "/4"}, [])
 
 
 def test_storing_links_again_removes_nothing_while_a_pages_links_are_unknown(crawled):

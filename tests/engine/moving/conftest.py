@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from jobs.config import history, moves
 from jobs.engine.moving import chore
-from jobs.models import Document, Link, SearchEntry
-from tests.crawler import Crawler, counts
+from jobs.models import Document, SearchEntry
+from tests.crawler import Crawler, all_links, counts
 from tests.outputs.conftest import elasticsearch, folder, place, webhook  # noqa: F401
 from tests.site import Answer, article, moved, prose
 
@@ -76,7 +76,7 @@ def picture(crawler):
     assert crawler.job.known == len(names)
     columns = ["state", "host__origin", "depth", "redirects", "server_hops", "is_start"]
     columns += ["answer_reason", "content__text"]
-    links = Link.objects.filter(parent__job=crawler.job_id)
+    link_columns = "parent__address", "child__address", "kind", "changes_server"
     return {
         "documents": {
             address: (names.get(points_to), names.get(copy_of), *rest)
@@ -84,9 +84,7 @@ def picture(crawler):
                 "address", "points_to", "copy_of", *columns
             )
         },
-        "links": set(
-            links.values_list("parent__address", "child__address", "kind", "changes_server")
-        ),
+        "links": set(all_links(*link_columns, parent__job=crawler.job_id)),
         "index": {crawler.address(path) for path in crawler.index()},
     }
 

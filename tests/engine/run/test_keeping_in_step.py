@@ -1,7 +1,7 @@
 import pytest
 
-from jobs.models import Delivery, Document, DocumentText, Link, LogEntry
-from tests.crawler import counts
+from jobs.models import Delivery, Document, DocumentText, LogEntry
+from tests.crawler import all_links, counts
 from tests.site import Answer, chain, error, html, robots
 
 
@@ -83,7 +83,7 @@ def test_evidence_removes_a_document_with_its_text_until_it_returns(crawled, cha
 def test_what_nothing_links_to_is_removed_and_forgotten(crawled):
     crawler = crawled({**chain(4), "/3": html("page 3", "/2", "http://elsewhere.test/")})
     assert counts(crawler.crawl({"/1": html("page 1")})) == {"unchanged": 2, "removed": 2}
-    assert (Document.objects.count(), crawler.job.known, Link.objects.count()) == (2, 2, 1)
+    assert (Document.objects.count(), crawler.job.known, len(all_links("id"))) == (2, 2, 1)
 
 
 def test_a_link_that_moves_to_another_page_removes_nothing(crawled):

@@ -1,0 +1,19 @@
+"""Texts as SQLite stores them: a long one as Zstandard bytes, and a short one as it is."""
+
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# A shorter text would gain next to nothing.
+SHORTEST_COMPRESSED = 400
+
+
+def compressed(text: str) -> str | bytes:
+    return text if len(text) < SHORTEST_COMPRESSED else zstd.compress(text.encode())
+
+
+def decompressed(stored: str | bytes) -> str:
+    return stored if isinstance(stored, str) else zstd.decompress(stored).decode()
