@@ -58,7 +58,7 @@ def fill(files: int) -> None:
             bulk.load("jobs_searchentry", _ENTRY, entries)
             bulk.insert(DocumentText, ["document", "title", "text", "properties"], texts)
             index.write(words)
-            vocabulary.add(vocabulary.rows_for(("en", text) for _, _, text, _ in texts))
+            vocabulary.NewWords([("en", text) for _, _, text, _ in texts]).store()
     if not bulk.is_sqlite():
         bulk.query("VACUUM ANALYZE")
 

@@ -33,10 +33,12 @@ from jobs.engine.manage import sources as live_sources
 from jobs.models import (
     AlertChannel,
     ContentSource,
+    Directory,
     HostRule,
     Job,
     Login,
     Output,
+    Provider,
     Quota,
     SearchSettings,
     SynonymList,
@@ -56,6 +58,7 @@ _NAMED = {
     "alert_channels": AlertChannel,
 }
 _SCHEMAS = {Output: schemas.OutputKeys, Team: schemas.TeamKeys, ContentSource: source_keys()}
+_SCHEMAS |= {Directory: schemas.DirectoryKeys, Provider: schemas.ProviderKeys}
 
 
 def dump() -> Values:
@@ -185,7 +188,7 @@ class _Run:
         service = (stored := model.current()) or model(pk=1)
         with self._entry(section):
             dumped = _dumped_service(section, stored) if stored else {}
-            given = schemas.read(sign_in.SCHEMAS[model], variables.expanded(entry, dumped))
+            given = schemas.read(_SCHEMAS[model], variables.expanded(entry, dumped))
             with transaction.atomic():
                 with history.recording(self._actor, service) as record:
                     sign_in.save(service, given, self._now)

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-from jobs.config import schemas
 from jobs.config.values import KEPT, Given, SecretValue, Values, check, fields_of
 from jobs.engine.people import company_setup
 from jobs.forms.sign_in import FORMS
@@ -11,7 +10,6 @@ from jobs.models import Directory, Provider
 from jobs.sealing import unsealed
 
 SECTIONS: dict[str, Any] = {"directory": Directory, "provider": Provider}
-SCHEMAS: dict[Any, Any] = {Directory: schemas.DirectoryKeys, Provider: schemas.ProviderKeys}
 
 
 def describe(service: Directory | Provider) -> Values:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -33,7 +34,7 @@ _SECRET = re.compile(r"cookie|auth(?!or$)|token|[cx]srf|nonce|key(?!word)|secret
 def gathered(found: Iterable[tuple[str, str]]) -> Crawled:
     crawled: Crawled = {}
     for name, value in found:
-        name = one_line(name[:_LONGEST_NAME]).lower().replace(" ", "_").replace(",", "_")
+        name = _plain_name(name[:_LONGEST_NAME])
         value = one_line(value[: 10 * _LONGEST_VALUE])[:_LONGEST_VALUE]
         if value and (name in crawled or len(crawled) < _MOST_NAMES):
             values = crawled.setdefault(name, [])
@@ -43,7 +44,17 @@ def gathered(found: Iterable[tuple[str, str]]) -> Crawled:
 
 
 def of_headers(headers: Iterable[tuple[str, str]]) -> Found:
-    return ((f"header:{name}", value) for name, value in headers if not _SECRET.search(name))
+    return ((f"header:{name}", value) for name, value in headers if not _is_secret(name))
+
+
+@lru_cache(maxsize=256)
+def _is_secret(header: str) -> bool:
+    return _SECRET.search(header) is not None
+
+
+@lru_cache(maxsize=1024)
+def _plain_name(name: str) -> str:
+    return one_line(name).lower().replace(" ", "_").replace(",", "_")
 
 
 def of_html(
@@ -52,7 +63,8 @@ def of_html(
     meta: dict[str, list[str]],
     selectors: Iterable[tuple[str, str]],
 ) -> Found:
-    headline = next(filter(None, map(_headline, tree.tags("h1")[:_MOST_HEADLINES])), "")
+    headlines = (_headline(heading, words) for heading in tree.tags("h1")[:_MOST_HEADLINES])
+    headline = next(filter(None, headlines), "")
     if title := tree.css_first("title:not(svg title)"):
         text = unescaped(title.text()[:_LONGEST_VALUE])
         is_useless = is_garbled(text) or is_left_by_an_editor(text)
@@ -80,10 +92,10 @@ def of_html(
     yield from of_elements(tree, words)
 
 
-def _headline(heading: LexborNode) -> str:
+def _headline(heading: LexborNode, words: MarkupWords) -> str:
     copy, writer = heading.clone(), TextWriter()
     remove(link for link in copy.css("a[href*='#']") if len(link.text().strip()) == 1)
-    write_html(writer, copy)
+    write_html(writer, copy, words)
     return unescaped(writer.text[:_LONGEST_VALUE]).removesuffix("¶")
 
 

@@ -1,58 +1,109 @@
-"""The turn's side of the extraction process."""
+"""The turn's side of the extraction processes."""
 
 import asyncio
 import atexit
 import contextlib
+import math
 import os
 import pickle
 import signal
 import subprocess
 import sys
-from collections import deque
-from functools import lru_cache
+import time
+from collections import defaultdict, deque
+from functools import lru_cache, partial
+from operator import attrgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from jobs.extract.content import Extracted
-from jobs.extract.helper import LENGTH, framed
+from jobs.extract.helper import HAD_NO_WORK, LENGTH, framed
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.results import Content, ExtractOptions, Failed
 
 _PROJECT = Path(__file__).resolve().parents[2]
-_MOST_BACKLOG_BYTES = 3 * 2**20
+# Fetching stops at the first figure, and goes on at the second. In bursts it costs less.
+_MOST_BACKLOG_BYTES, _LOW_BACKLOG_BYTES = 2**20, 3 * 2**18
+# While this many documents wait, the answers are left to gather, so that fewer wake the turn.
+_LONG_LINE, _GATHER_SECONDS = 24, 0.01
+# Another process is started once this many documents wait for each, and the first for this long.
+_LINE, _PATIENCE_SECONDS = 4, 0.1
+_MOST_PROCESSES = 8
+
+_BACKLOG = attrgetter("backlog")
 
 Process = subprocess.Popen[bytes]
 # Starting one takes longer than most turns of a continuous job, so an idle one awaits the next.
-_spare: dict[Limits, Process] = {}
+_spare: dict[Limits, list[Process]] = defaultdict(list)
 
 
 class Extractor:
-    """Starts the helper process on first use, and again after a document has ended it."""
+    """Shares documents out among helper processes: one at first, and up to one for each core."""
 
     def __init__(self, limits: Limits, leaves_spare: bool = True) -> None:
+        self._new_helper = partial(_Helper, limits, leaves_spare)
+        self._helpers = [self._new_helper() for _ in range(len(_spare[limits]) or 1)]
+        self._most = min(_cores(), _MOST_PROCESSES)
+        self._was_behind = False
+
+    @property
+    def is_behind(self) -> bool:
+        limit = _LOW_BACKLOG_BYTES if self._was_behind else _MOST_BACKLOG_BYTES
+        self._was_behind = min(map(_BACKLOG, self._helpers)) > limit
+        return self._was_behind
+
+    async def extract(self, content: Content, reading: ExtractOptions) -> Extracted:
+        if len(self._helpers) < self._most and all(one.is_overworked for one in self._helpers):
+            self._helpers.append(self._new_helper())
+        return await min(self._helpers, key=_BACKLOG).ask(framed((content, _pickled(reading))))
+
+    async def close(self) -> None:
+        for helper in self._helpers:
+            await helper.close()
+
+
+def _cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)  # macOS has none
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+class _Request(NamedTuple):
+    data: bytes
+    answer: asyncio.Future[Extracted]
+    made_at: float
+
+
+class _Helper:
+    """Starts its process on first use, and again after a document has ended it."""
+
+    def __init__(self, limits: Limits, leaves_spare: bool) -> None:
+        self.backlog = 0  # in bytes
+        self._first_answer_at = math.inf
         self._limits = limits
         self._leaves_spare = leaves_spare
-        self._waiting: deque[tuple[bytes, asyncio.Future[Extracted]]] = deque()
+        self._waiting: deque[_Request] = deque()
         self._unsent: list[bytes] = []
-        self._backlog = 0
         self._pipe: asyncio.WriteTransport | None = None
         self._keeper: asyncio.Task[None] | None = None
 
     @property
-    def is_behind(self) -> bool:
-        return self._backlog > _MOST_BACKLOG_BYTES
+    def is_overworked(self) -> bool:
+        """The time that its process takes to start does not count."""
+        if len(self._waiting) < _LINE:
+            return False
+        since = max(self._waiting[0].made_at, self._first_answer_at)
+        return time.monotonic() - since > _PATIENCE_SECONDS
 
-    async def extract(self, content: Content, reading: ExtractOptions) -> Extracted:
-        request = framed((content, _pickled(reading)))
+    def ask(self, request: bytes) -> asyncio.Future[Extracted]:
         answer: asyncio.Future[Extracted] = asyncio.get_running_loop().create_future()
-        self._waiting.append((request, answer))
-        self._backlog += len(request)
+        self._waiting.append(_Request(request, answer, time.monotonic()))
+        self.backlog += len(request)
         if not self._unsent:
             asyncio.get_running_loop().call_soon(self._send)
         self._unsent.append(request)
         if self._keeper is None or self._keeper.done():
             self._keeper = asyncio.create_task(self._keep_running())
-        return await answer
+        return answer
 
     def _send(self) -> None:
         """What has arrived together goes in one write, since each wakes the other process."""
@@ -68,7 +119,9 @@ class Extractor:
     async def _keep_running(self) -> None:
         while self._waiting:
             try:
-                failure = self._cause(await self._run_helper())
+                if (status := await self._run_helper()) == HAD_NO_WORK:
+                    continue
+                failure = self._cause(status)
             except OSError as error:
                 failure = Failed(f"The extraction process could not start: {error.strerror}.")
             # Answers come in order, so the oldest request is the one that it died on.
@@ -86,14 +139,25 @@ class Extractor:
             )
             stack.callback(reading.close)
             self._pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, _twin(process.stdin))
-            self._unsent = [request for request, _ in self._waiting]
+            self._unsent = [request.data for request in self._waiting]
             self._send()
-            try:
-                while True:
-                    (length,) = LENGTH.unpack(await answers.readexactly(LENGTH.size))
-                    self._answer(pickle.loads(await answers.readexactly(length)))
-            except asyncio.IncompleteReadError:
-                return process.wait()
+            arrived = bytearray()
+            while more := await answers.read(2**22):
+                arrived += more
+                self._take_answers(arrived)
+                if len(self._waiting) > _LONG_LINE and not arrived:
+                    reading.pause_reading()
+                    await asyncio.sleep(_GATHER_SECONDS)
+                    reading.resume_reading()
+            return process.wait()
+
+    def _take_answers(self, arrived: bytearray) -> None:
+        """Takes the whole answers from its start."""
+        while len(arrived) >= LENGTH.size:
+            if len(arrived) < (end := LENGTH.size + LENGTH.unpack_from(arrived)[0]):
+                return
+            self._answer(pickle.loads(arrived[LENGTH.size : end]))
+            del arrived[:end]
 
     def _let_go(self, process: Process) -> None:
         if self._pipe and not self._pipe.is_closing():
@@ -102,12 +166,13 @@ class Extractor:
         if self._waiting or not self._leaves_spare:
             _end(process)
         else:
-            _end_spare()
-            _spare[self._limits] = process
+            _end_spare(but=self._limits)
+            _spare[self._limits].append(process)
 
     def _answer(self, result: Extracted) -> None:
-        request, answer = self._waiting.popleft()
-        self._backlog -= len(request)
+        request, answer, _ = self._waiting.popleft()
+        self.backlog -= len(request)
+        self._first_answer_at = min(self._first_answer_at, time.monotonic())
         if not answer.cancelled():
             answer.set_result(result)
 
@@ -131,8 +196,10 @@ def _pickled(reading: ExtractOptions) -> bytes:
 
 
 def _spare_or_new(limits: Limits) -> Process:
-    if limits in _spare and _spare[limits].poll() is None:
-        return _spare.pop(limits)
+    while _spare[limits]:
+        if (spare := _spare[limits].pop()).poll() is None:
+            return spare
+        _end(spare)
     process = subprocess.Popen(
         [sys.executable, "-m", "jobs.extract.helper"],
         bufsize=0,
@@ -157,6 +224,7 @@ def _end(process: Process) -> None:
 
 
 @atexit.register
-def _end_spare() -> None:
-    while _spare:
-        _end(_spare.popitem()[1])
+def _end_spare(but: Limits | None = None) -> None:
+    for limits in _spare.keys() - {but}:
+        for process in _spare.pop(limits):
+            _end(process)

@@ -30,10 +30,12 @@ from jobs.policy.logins.login_pages import is_login_page, is_logout_text
 from jobs.policy.politeness.robots import directives
 from jobs.policy.rendering.shells import may_be_a_notice, says_to_wait
 
-_LINKS = "a[href],area[href],link[rel~=next i][href],link[rel~=prev i][href]"
+_LINKS = {"<a": "a[href]", "<area": "area[href]"}
+_LINKS["<link"] = "link[rel~=next i][href],link[rel~=prev i][href]"
 _REFRESH = re.compile(r"""\s*([0-9.]+)\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
 _CLOSING_TAG = re.compile(r"</(?:body|html)\b", re.IGNORECASE)
 _HALF_A_TAG = re.compile(r"</?[a-zA-Z][^<>]*\Z")
+_MAY_BE_A_ROUTE = re.compile(r"#\s*[/!]")
 _ENDING = 1000
 _SHORT = 400
 
@@ -87,7 +89,7 @@ def extract_html(
     page.nofollow = "nofollow" in tags and any(references)
     followed: dict[str, str | None] = {}
     if "nofollow" not in tags:
-        targets = dict.fromkeys(reference.partition("#")[0] for reference in references)
+        targets = dict.fromkeys([reference.partition("#")[0] for reference in references])
         routes = _routes(base, references, reading) if "#/" in words or "#!" in words else {}
         # Without scripts nothing could show its own routes. The browser removes those that it ran.
         if routes and not (page.scripts or tree.css_first("base[data-rendered]")):
@@ -99,7 +101,7 @@ def extract_html(
         page.links = [link for link in dict.fromkeys(links) if link]
 
     scripted = remove_unseen(tree, words)
-    is_mounted = bool(page.scripts) and has_empty_mount_point(tree)
+    is_mounted = bool(page.scripts) and has_empty_mount_point(tree, words)
     page.whole_text = tree.text(separator=" ")
     if tree.body:
         write_out_appearance(tree.body, words)
@@ -111,7 +113,7 @@ def extract_html(
         page.link_texts.pop(address, None)
     writer = TextWriter()
     for root in roots:
-        write_html(writer, root)
+        write_html(writer, root, words)
     page.text, page.structure = writer.text, writer.structure
     page.scripts = page.scripts and with_its_gaps(page.scripts, page.text, is_mounted)
     is_short = len(page.text) < _SHORT
@@ -124,9 +126,10 @@ def extract_html(
 
 def _meta(tree: LexborHTMLParser) -> dict[str, list[str]]:
     meta: dict[str, list[str]] = {}
-    for node in tree.css("meta[content]"):
-        name = attribute(node, "name") or attribute(node, "property")
-        meta.setdefault(name.strip().lower(), []).append(attribute(node, "content"))
+    for node in tree.tags("meta"):
+        if "content" in (given := node.attributes):
+            name = given.get("name") or given.get("property") or ""
+            meta.setdefault(name.strip().lower(), []).append(given["content"] or "")
     return meta
 
 
@@ -137,12 +140,13 @@ def _disarm_logout_links(tree: LexborHTMLParser) -> None:
 
 
 def _references(tree: LexborHTMLParser, words: MarkupWords, obey_tags: bool) -> list[str]:
-    unwanted = ":not([rel~=nofollow i])" if obey_tags else ""
-    frames = tree.css("frame[src],iframe[src]") if "frame" in words else []
-    return [
-        *(node.attrs.get("href") or "" for node in tree.css(f":is({_LINKS}){unwanted}")),
-        *(attribute(node, "src") for node in frames),
-    ]
+    links = words.selector(_LINKS)
+    if links and obey_tags and "nofollow" in words:
+        links = f":is({links}):not([rel~=nofollow i])"
+    found = [node.attrs.get("href") or "" for node in tree.css(links)] if links else []
+    if "<frame" in words or "<iframe" in words:
+        found += [attribute(node, "src") for node in tree.css("frame[src],iframe[src]")]
+    return found
 
 
 def _refresh(tree: LexborHTMLParser) -> tuple[bool, str] | None:
@@ -157,7 +161,7 @@ def _routes(base: str, references: list[str], reading: ExtractOptions) -> dict[s
     """By reference."""
     if not reading.may_render:
         return {}
-    found = ((r, resolve_route(base, r)) for r in references if "#" in r)
+    found = ((r, resolve_route(base, r)) for r in references if _MAY_BE_A_ROUTE.search(r))
     return {reference: address for reference, address in found if address and route_of(address)}
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import count, repeat
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from jobs.extract.pages.tree import ancestors
+from jobs.extract.pages.markup_words import MarkupWords, by_tag
+from jobs.extract.pages.tree import ancestors, outermost
 from jobs.extract.text_writer import TextWriter
 
 # These may stand inside a word. Any other element separates words.
@@ -15,6 +17,7 @@ INLINE = (
     "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,ruby,s,"
     "samp,small,span,strike,strong,sub,sup,time,tt,u,var,wbr"
 )
+_INLINE_TAGS = by_tag(INLINE.split(","))
 # These separate words, and still stand inside a line.
 _IN_A_LINE = frozenset(("img", "picture", "source", "input", "math"))
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
@@ -22,7 +25,7 @@ _CODE = frozenset(("pre", "listing", "xmp", "plaintext"))
 _LISTS = frozenset(("ul", "ol", "menu", "dir"))
 _SPECIAL = frozenset(("li", "table", "blockquote", *_LEVELS, *_CODE, *_LISTS))
 _NEED_LINES = ",".join(["table", *_LEVELS, *_CODE])
-_UNSEEN = ["script", "style", "template", "title"]
+_UNSEEN = "script,style,template,title"
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight|brush:)[- ](?!default|none|source)([\w+#]+)")
 _LONGEST_HEADING = 300
 _LONGEST_PLAIN_CELL = 600
@@ -30,10 +33,14 @@ _MOST_COLUMNS = 100
 _STEPS_TO_AN_ANCHOR = 10
 
 
-def write_html(writer: TextWriter, root: LexborNode) -> None:
-    """Writes all the text in `root`. It takes what no reader sees out of the tree."""
-    root.strip_tags(_UNSEEN, recursive=True)
-    _HtmlWalk(writer, root).write()
+def write_html(writer: TextWriter, root: LexborNode, words: MarkupWords | None = None) -> None:
+    """Writes all the text in `root`. It takes what no reader sees out of the tree.
+
+    It is faster with the `words` of the markup.
+    """
+    for unseen in outermost(root.css(_UNSEEN)):
+        unseen.decompose(recursive=True)
+    _HtmlWalk(writer, root, (words and words.selector(_INLINE_TAGS)) or INLINE).write()
 
 
 class _Surroundings(NamedTuple):
@@ -52,14 +59,21 @@ class _Surroundings(NamedTuple):
 class _HtmlWalk:
     """Walks the blocks without recursion, and leaves what lies within a line to the parser."""
 
-    def __init__(self, writer: TextWriter, root: LexborNode) -> None:
+    def __init__(self, writer: TextWriter, root: LexborNode, inline: str) -> None:
         self._writer = writer
         self._root = root
-        separators = root.css(f":not({INLINE})")
+        separators = root.css(f":not({inline})")
         self._separators = {node.mem_id for node in separators}
         self._branches = ancestors(separators)
-        self._layouts = ancestors(root.css(_NEED_LINES))
         self._pieces: list[str] = []
+
+    @cached_property
+    def _layouts(self) -> set[int]:
+        return ancestors(self._root.css(_NEED_LINES))
+
+    def _is_layout(self, node: LexborNode) -> bool:
+        """Whether it holds something that needs lines of its own."""
+        return node.mem_id in self._branches and node.mem_id in self._layouts
 
     def write(self) -> None:
         stack = [(iter([self._root]), _Surroundings(0, False, repeat(None), []), True)]
@@ -103,7 +117,7 @@ class _HtmlWalk:
                 self._writer.paragraph(self._flat(caption), within.depth)
             self._writer.table(rows, within.depth)
             return None
-        if tag in _LEVELS and node.mem_id not in self._layouts:
+        if tag in _LEVELS and not self._is_layout(node):
             if len(text := self._flat(node).strip()) <= _LONGEST_HEADING:
                 self._writer.heading(text, _LEVELS[tag], _anchor(node))
                 within.new_item.clear()
@@ -160,7 +174,7 @@ class _HtmlWalk:
 
     def _rows(self, table: LexborNode) -> list[list[str]]:
         """The cells' texts, each in its column. No rows if the table only lays out a page."""
-        if table.mem_id in self._layouts or table.attrs.get("role") in ("presentation", "none"):
+        if self._is_layout(table) or table.attrs.get("role") in ("presentation", "none"):
             return []
         grid = _Grid()
         for part in _children(table, "thead", "tbody", "tfoot"):
@@ -221,7 +235,9 @@ def _classes(node: LexborNode) -> str:
 
 def _anchor(heading: LexborNode) -> str:
     """The id of the heading or of a part of it, else of the nearest element that starts with it."""
-    if named := heading.css_first("[id],a[name]"):
+    if name := heading.id:
+        return name
+    if next(heading.iter(), None) and (named := heading.css_first("[id],a[name]")):
         return _name(named)
     sign = heading.next
     if sign and sign.tag == "a" and "href" in sign.attrs and _name(sign) and not sign.text():
@@ -230,13 +246,16 @@ def _anchor(heading: LexborNode) -> str:
     for _ in range(_STEPS_TO_AN_ANCHOR):
         if node is None:
             break
-        if (before := node.prev) and before.text().strip():
+        if (before := node.prev) is None:
+            node = node.parent
+        elif not before.is_empty_text_node and before.text().strip():
             break
-        node = before or node.parent
+        else:
+            node = before
         if node and node.is_element_node and (name := _name(node)):
             return name
     return ""
 
 
 def _name(node: LexborNode) -> str:
-    return node.attrs.get("id") or (node.tag == "a" and node.attrs.get("name")) or ""
+    return node.id or (node.tag == "a" and node.attrs.get("name")) or ""

@@ -12,7 +12,6 @@ from jobs.engine.manage import outputs
 from jobs.forms import embedding, stored_secrets
 from jobs.forms.fields import length_field
 from jobs.forms.stored_secrets import destination
-from jobs.http import certificates
 from jobs.models import Output
 from jobs.models.output import Restricted
 from jobs.outputs import kind_named
@@ -149,6 +148,8 @@ class OutputForm(forms.ModelForm):  # type: ignore[type-arg]
         return name
 
     def clean_authority(self) -> str:
+        from jobs.http import certificates  # slow to import, and every command imports this form
+
         try:
             typed = self.cleaned_data["authority"]
             return typed and certificates.read_authority(typed.encode(errors="replace"))

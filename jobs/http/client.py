@@ -15,10 +15,11 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from jobs.http import tls, websocket
-from jobs.http.codings import MOST_HEADERS, read_body
+from jobs.http.codings import LONGEST_HEADER, MOST_HEADERS, Arriving, read_body
 from jobs.http.cookie_jar import Jar
 from jobs.http.cookies import NO_COOKIES, Cookies, to_store
 from jobs.http.errors import NETWORK_ERRORS, GuardRefusal, broken, failure_of
+from jobs.http.plain_get import PlainAnswer, PlainOrigin
 from jobs.policy.addresses.ip_guard import Network, refusal
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.limits import Limits, variable
@@ -27,7 +28,7 @@ from jobs.policy.politeness.robots import LONGEST_CRAWL_DELAY
 from jobs.policy.profile import Profile
 
 _ACCEPT = "text/html,application/xhtml+xml;q=0.9,*/*;q=0.8"
-_LONGEST_HEADER = 65536
+_MOST_ORIGINS = 1000
 FOR_THE_PAGE = "for the page’s scripts"  # the purpose of a rendered page's requests
 _watcher: ContextVar["WireWatcher | None"] = ContextVar("watcher", default=None)
 
@@ -113,19 +114,24 @@ class Client:
         self._allowed = allowed
         self._jars: dict[bool, Jar] = {}
         self._sessions: dict[object, aiohttp.ClientSession] = {}
+        self._origins: dict[str, PlainOrigin] = {}
 
     async def send(self, request: Request, watcher: WireWatcher) -> Response | Failed:
         """One request, following no redirect."""
         address = request.address
         answered, seconds = False, min(request.seconds or math.inf, self.limits.fetch_seconds)
-        _watcher.set(watcher)
+        answer: PlainAnswer | aiohttp.ClientResponse | websocket.WebSocket
         try:
             async with asyncio.timeout(seconds):
-                pin = self._access.trusted.get(origin_of(address), "")
-                answer = await self._start(request, pin)
+                plain = self._plain_origin(request)
+                if plain and (head := plain.head(address, request.headers)):
+                    answer = await plain.get(address, head, watcher.check_lease, watcher.sent)
+                else:
+                    _watcher.set(watcher)
+                    answer = await self._start(request, self._pin(address))
                 answered = True
-                if not request.is_anonymous:
-                    self.new_cookies |= to_store(address, answer.headers.getall("Set-Cookie", ()))
+                if not request.is_anonymous and "Set-Cookie" in answer.headers:
+                    self.new_cookies |= to_store(address, answer.headers.getall("Set-Cookie"))
                 if isinstance(answer, websocket.WebSocket):
                     return Response(101, answer.headers, socket=answer)
                 async with answer:
@@ -174,7 +180,7 @@ class Client:
         for session in self._sessions.values():
             await session.close()
 
-    async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response | Failed:
+    async def _read(self, request: Request, answer: Arriving) -> Response | Failed:
         certificate = getattr(answer, "certificate", b"") if request.channel else b""
         response = Response(answer.status, answer.headers, b"", certificate)
         if not request.wants_body(response):
@@ -185,6 +191,31 @@ class Client:
         limit = f"{self.limits.body_mb:g} MB once decoded ({variable('body_mb')})"
         return Failed(f"The body is larger than {limit}.", final=True)
 
+    def _pin(self, address: str) -> str:
+        return self._access.trusted.get(origin_of(address), "")
+
+    def _plain_origin(self, request: Request) -> PlainOrigin | None:
+        """None unless it is a GET request with the site's cookies, on any direct connection."""
+        is_usual = not (request.channel or request.is_anonymous or self._access.proxy)
+        if not (is_usual and request.verb == "GET" and request.protocols is None):
+            return None
+        if (origin := origin_of(address := request.address)) not in self._origins:
+            if len(self._origins) >= _MOST_ORIGINS:
+                self._origins.clear()
+            jar, pin = self._jar(self._access.credentials.are_for(address)), self._pin(address)
+            session = self._session(self.profile.names(address), jar, pin, 0)
+            self._origins[origin] = PlainOrigin(session, origin, **self._tls(address, pin))
+        return self._origins[origin]
+
+    def _tls(self, address: str, pin: str) -> dict[str, Any]:
+        access = self._access
+        if address.startswith("https:"):
+            own = access.credentials.certificate if access.credentials.are_for(address) else ""
+            return {"ssl": tls.context(access.authority, own, bool(pin))}
+        if access.proxy.startswith("https:"):
+            return {"ssl": tls.context(access.authority, "", False)}
+        return {}
+
     async def _start(
         self, request: Request, pin: str
     ) -> aiohttp.ClientResponse | websocket.WebSocket:
@@ -193,12 +224,7 @@ class Client:
             self.profile.names(request.address),
             access.credentials.are_for(request.address),
         )
-        certificate = access.credentials.certificate if with_credentials else ""
-        options: dict[str, Any] = {}
-        if url.scheme == "https":
-            options["ssl"] = tls.context(access.authority, certificate, bool(pin))
-        elif access.proxy.startswith("https:"):
-            options["ssl"] = tls.context(access.authority, "", False)
+        options = self._tls(request.address, pin)
         if access.proxy:
             is_doubted = not named and self.profile.vouched is not None
             await guard_by_name(url, named, self._allowed, must_resolve=is_doubted)
@@ -259,8 +285,8 @@ class Client:
                 timeout=aiohttp.ClientTimeout(total=None),
                 auto_decompress=False,
                 max_headers=MOST_HEADERS,
-                max_field_size=_LONGEST_HEADER,
-                max_line_size=_LONGEST_HEADER,
+                max_field_size=LONGEST_HEADER,
+                max_line_size=LONGEST_HEADER,
                 request_class=_FencedRequest,
                 response_class=_ChannelResponse if channel else _ReportingResponse,
                 ws_response_class=websocket.SocketResponse,

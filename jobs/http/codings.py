@@ -12,13 +12,14 @@ from typing import Protocol
 
 import aiohttp
 import brotli
+from multidict import CIMultiDictProxy
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-MOST_HEADERS = 1024
+MOST_HEADERS, LONGEST_HEADER = 1024, 65536
 
 _MOST_CODINGS = 5
 _MOST_STREAMS = 20_000
@@ -41,7 +42,20 @@ class _Stream(Protocol):
     def decompress(self, data: memoryview, max_length: int, /) -> bytes: ...
 
 
-async def read_body(answer: aiohttp.ClientResponse, most: int) -> tuple[bytes, bool]:
+class Arriving(Protocol):
+    """An answer whose body has not been read."""
+
+    @property
+    def status(self) -> int: ...
+    @property
+    def headers(self) -> CIMultiDictProxy[str]: ...
+    @property
+    def content(self) -> aiohttp.StreamReader: ...
+    @property
+    def content_length(self) -> int | None: ...
+
+
+async def read_body(answer: Arriving, most: int) -> tuple[bytes, bool]:
     """Up to `most` decoded bytes, and whether there are more. Raises Undecodable."""
     chunks, size = [], 0
     while size <= most and (chunk := await answer.content.readany()):
@@ -56,6 +70,8 @@ async def read_body(answer: aiohttp.ClientResponse, most: int) -> tuple[bytes, b
 
 def decompress(body: bytes, codings: str, most: int) -> tuple[bytes, bool]:
     """Undoes the codings. `most` limits every layer, which stops a compression bomb."""
+    if not codings:
+        return body[:most], len(body) > most
     names = [name.strip().removeprefix("x-") for name in codings.lower().split(",")]
     if unknown := _NOT_DECODED.intersection(names):
         raise Undecodable(f"The body could not be decoded: the coding {min(unknown)} is not read.")

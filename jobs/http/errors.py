@@ -80,5 +80,6 @@ def failure_of(error: Exception, origin: str) -> Failed:
         return broken(f"{origin} closed the connection without a whole answer.", Breakdown.HANG_UP)
     if isinstance(error, ValueError):
         return Failed(f"The address cannot be requested: {detail[:200]}.", final=True)
-    detail = one_line(error.message) if isinstance(error, aiohttp.ClientResponseError) else detail
+    if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
+        detail = one_line(error.message)
     return Failed(f"The answer is not valid HTTP: {detail[:200]}.")

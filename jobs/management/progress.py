@@ -1,10 +1,8 @@
 """The progress bar of a crawl in the foreground."""
 
+import sys
 import time
 from types import TracebackType
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from jobs.engine.diagnostics.job_status import status_of
 from jobs.management.report import in_words
@@ -18,34 +16,36 @@ class ProgressBar:
     """Drawn on standard error, and only if that is a terminal."""
 
     def __init__(self, job_id: int) -> None:
-        console = Console(stderr=True)
         self._job_id = job_id
         self._drawn_at = 0.0
-        self._bar = Progress(
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.description}", markup=False),
-            console=console,
-            transient=True,
-            auto_refresh=False,
-            disable=not console.is_terminal,
-        )
-        self._task = self._bar.add_task("Starting", total=None)
+        self._is_shown = sys.stderr.isatty()
 
     def __enter__(self) -> "ProgressBar":
-        if not self._bar.disable:
+        if self._is_shown:
+            from rich import progress  # slow to import
+            from rich.console import Console
+
+            self._bar = progress.Progress(
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                console=Console(stderr=True),
+                transient=True,
+                auto_refresh=False,
+            )
+            self._task = self._bar.add_task("Starting", total=None)
             self._bar.start()
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if not self._bar.disable:
+        if self._is_shown:
             self._bar.stop()
 
     def update(self) -> None:
-        if self._bar.disable or time.monotonic() - self._drawn_at < _EVERY_SECONDS:
+        if not self._is_shown or time.monotonic() - self._drawn_at < _EVERY_SECONDS:
             return
         self._drawn_at = time.monotonic()
         if (job := Job.objects.filter(pk=self._job_id).first()) is None:

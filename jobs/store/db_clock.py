@@ -26,7 +26,7 @@ _measured: _Measurement | None = None
 
 
 def now() -> datetime:
-    return timezone.now() + timedelta(seconds=offset())
+    return timezone.now() + timedelta(seconds=offset()) if _measured else timezone.now()
 
 
 def offset() -> float:

@@ -18,7 +18,7 @@ from jobs.policy.addresses.identity import digest
 from jobs.policy.common.compression import compressed
 from jobs.policy.content.results import Answer, ErrorCause, Page
 from jobs.policy.scope.crawl_rules import Verdict
-from jobs.store import bulk, keyset, link_texts, links, previous_texts, scans
+from jobs.store import bulk, keyset, link_texts, links, prepared, previous_texts, scans
 from jobs.store.address_filter import holding
 from jobs.store.search import indexed_words
 
@@ -94,6 +94,11 @@ class DocumentFilter(NamedTuple):
 
 def of_job(job_id: int) -> QuerySet[Document]:
     return Document.objects.filter(job_id=job_id)
+
+
+@prepared.instances
+def with_ids(ids: list[int]) -> QuerySet[Document]:
+    return Document.objects.filter(id__among=ids).order_by("id")
 
 
 class Chunk(NamedTuple):
@@ -198,11 +203,13 @@ class Tracker:
         return [pk for pk, (d, before) in self._loaded.items() if _is_displaced(vars(d), before)]
 
     def flush(self) -> None:
-        changed, touched = [], set()
+        changed, touched = [], set[str]()
         for document, before in self._loaded.values():
-            if differences := vars(document).items() - before.items():
+            if (now := vars(document)) != before:
                 changed.append(document)
-                touched |= {name for name, _ in differences}
+                # The documents of a batch mostly change in the same columns.
+                if now | {name: before.get(name) for name in touched} != before:
+                    touched |= {name for name, _ in now.items() - before.items()}
         if names := [f.attname for f in Document._meta.concrete_fields if f.attname in touched]:
             bulk.update(Document, names, bulk.values(changed, names))
         self._loaded.clear()

@@ -12,8 +12,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
-from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db import connection, connections
+from django.db.models import BooleanField, DateTimeField, Model, QuerySet
+from django.db.models.base import ModelState
 
 from jobs.store import bulk
 
@@ -35,9 +36,26 @@ class _Statement(NamedTuple):
         for place, position in self.places.items():
             parameters[place] = _as_parameter(arguments[position])
         found = bulk.query(self.sql, *parameters)
-        if not self.converters:
+        if not (self.converters and found):
             return found
-        return [tuple(row) for row in self.compiler.apply_converters(found, self.converters)]
+        # Column by column, since most columns of a batch hold only a few different values.
+        columns: list[Sequence[Any]] = list(zip(*found, strict=True))
+        for place, (converters, column) in self.converters.items():
+            columns[place] = _converted(columns[place], converters, column)
+        return list(zip(*columns, strict=True))
+
+
+def _converted(values: Sequence[Any], converters: Sequence[Any], column: Any) -> list[Any]:
+    database = connections[connection.alias]
+
+    def convert(value: Any) -> Any:
+        for converter in converters:
+            value = converter(value, column, database)
+        return value
+
+    if isinstance(column.output_field, BooleanField | DateTimeField):
+        return list(map({value: convert(value) for value in set(values)}.__getitem__, values))
+    return list(map(convert, values))
 
 
 def rows(build: Callable[[*Arguments], QuerySet[Any, Any]]) -> Callable[[*Arguments], list[Any]]:
@@ -50,10 +68,20 @@ def instances(build: Callable[[*Arguments], QuerySet[M]]) -> Callable[[*Argument
 
     def load(*args: *Arguments) -> list[M]:
         statement = _statement(build, *map(type, args))
-        model = statement.compiler.query.model
-        return [model.from_db(connection.alias, (), row) for row in statement.run(args)]
+        return _as_instances(statement.compiler.query.model, statement.run(args))
 
     return load
+
+
+def _as_instances(model: type[M], found: list[Any]) -> list[M]:
+    """Like `Model.from_db`, without the signals that make that several times as slow."""
+    names, made, alias = [f.attname for f in model._meta.concrete_fields], [], connection.alias
+    for row in found:
+        instance, state = object.__new__(model), ModelState()
+        state.adding, state.db = False, alias
+        instance.__dict__ = dict(zip(names, row, strict=True), _state=state)
+        made.append(instance)
+    return made
 
 
 def count(build: Callable[[*Arguments], QuerySet[Any]]) -> Callable[[*Arguments], int]:

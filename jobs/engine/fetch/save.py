@@ -82,7 +82,7 @@ def save_results(
     if not work.crawl.samples:
         work.crawl.samples = progress_rate.sampled([], 0, work.crawl.started_at)
     not_found_pages.save_answers(work, frontier.of_probes(results))
-    found = work.load(Document.objects.filter(id__among=results).order_by("id"))
+    found = work.load(documents.with_ids(list(results)))
     found = [d for d in found if asked.get(d.pk, d.address) == d.address]
     results = {d.pk: feed_dates.with_feed_date(work, d, results[d.pk]) for d in found}
     if not all(d.is_start and isinstance(results[d.pk], NotModified) for d in found):

@@ -20,7 +20,8 @@ _COMMENTS = {
 }
 _OFF = re.compile("|".join(_COMMENTS), re.IGNORECASE)
 _ON = re.compile("|".join(_COMMENTS.values()), re.IGNORECASE)
-_HAS_COMMENT = re.compile(rf"<!--\s*(?:{_OFF.pattern})".encode())
+# Each comment that starts a part has one of these.
+_IN_COMMENTS = ("googleoff:", "noindex", "no index", "udmcomment", "stopindex", "zoomstop")
 _ELEMENTS = {
     "noindex": "noindex,.noindex,.robots-noindex",
     ".robots-nocontent": ".robots-nocontent",
@@ -33,7 +34,7 @@ _ELEMENTS = {
 def remove_marked(roots: list[LexborNode], words: MarkupWords) -> None:
     """Removes what is marked inside the roots."""
     selector = words.selector(_ELEMENTS)
-    has_comments = _HAS_COMMENT.search(words.lowered) is not None
+    has_comments = "<!--" in words and any(word in words for word in _IN_COMMENTS)
     for root in roots:
         if has_comments:
             remove(_between_comments(root))

@@ -24,11 +24,13 @@ def link_texts(
         reference = node.attrs.get("href") or ""
         if not (address := targets.get(reference) or targets.get(reference.partition("#")[0])):
             continue
+        if len(found.get(address, ())) >= MOST_TEXTS:
+            continue
         if skips_nofollow and "nofollow" in (node.attrs.get("rel") or "").lower().split():
             continue
         if said := telling(_as_shown(node, text)):
             texts = found.setdefault(address, [])
-            if len(texts) < MOST_TEXTS and said not in texts:
+            if said not in texts:
                 texts.append(said)
     return found
 

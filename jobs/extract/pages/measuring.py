@@ -6,10 +6,13 @@ or a table of data, in one call each.
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
 from jobs.extract.html_text import INLINE
+from jobs.extract.pages import markup_words
 from jobs.extract.pages.markup_words import MarkupWords
 from jobs.extract.pages.tree import Enclosing, ancestors, attribute, empty
 from jobs.policy.pages.blocks import (
@@ -31,10 +34,11 @@ from jobs.policy.pages.purposes import (
 )
 
 _HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
-_LANDMARKS = (
-    "div,section,article,main,aside,nav,header,footer,form,dialog,search,center,table,th,dl,"
-    "h1,h2,h3,h4,input,button,[role],a[href]"
+_LANDMARK_TAGS = (
+    "div section article main aside nav header footer form dialog search center table th dl "
+    "h1 h2 h3 h4 input button"
 )
+_LANDMARKS = markup_words.by_tag(_LANDMARK_TAGS.split()) | {"role": "[role]", "<a": "a[href]"}
 _TABLE_PARTS = frozenset(("tbody", "tr", "td"))
 _INLINE = frozenset(INLINE.split(",")) | {"br", "img"}
 # Their classes and ids tell what they say, not what they are for.
@@ -49,6 +53,8 @@ _DETAIL_LINK = re.compile(
 _DETAILS = frozenset(("table", "dl", "pre", "address"))
 _TOGGLED = ("tab", "pill", "collapse")
 _PRICE = re.compile(r"\d[.,]\d\d\b|[€$£¥] ?\d|\d ?[€円元]")
+_TELLING_ATTRIBUTES = frozenset(("id", "hidden", "style", "aria-modal"))
+_BY_LEVEL = {"h1": Headline.FIRST_LEVEL, "h2": Headline.SECOND_LEVEL, "h3": Headline.NO}
 _SENTENCE, _FEW_WORDS = 60, 20
 _LONGEST_NAMES = _LONGEST_TITLE = 300
 _LONGEST_SIGN = 30
@@ -67,13 +73,13 @@ class MeasuredPage:
         self._leading_away: set[PageBlock] = set()
         self._links: set[PageBlock] = set()
         self._notices: dict[PageBlock, str] = {}
-        by_tag: dict[str | None, list[LexborNode]] = {}
-        for node in body.css(_LANDMARKS):
-            by_tag.setdefault(node.tag, []).append(node)
+        by_tag: dict[str | None, list[LexborNode]] = defaultdict(list)
+        landmarks = words.selector(_LANDMARKS)
+        for node in body.css(landmarks) if landmarks else ():
+            by_tag[node.tag].append(node)
         links = by_tag.pop("a", [])
         controls = by_tag.pop("input", []) + by_tag.pop("button", [])
-        self._walk(body, _opened(by_tag) | {body.mem_id})
-        enclosing = Enclosing({n.mem_id: b for n, b in zip(self.nodes, self.blocks, strict=True)})
+        enclosing = Enclosing(self._walk(body, _opened(by_tag) | {body.mem_id}))
         by_block: dict[PageBlock | None, list[LexborNode]] = defaultdict(list)
         for link in links:
             by_block[enclosing.of(link)].append(link)
@@ -86,57 +92,64 @@ class MeasuredPage:
         self._add_up()
         self._check_names()
 
-    def _walk(self, body: LexborNode, opened: set[int]) -> None:
-        blocks, nodes = self.blocks, self.nodes
-        stack: list[tuple[LexborNode, PageBlock | None]] = [(body, None)]
+    def _walk(self, body: LexborNode, opened: set[int]) -> dict[int, PageBlock]:
+        """Returns the blocks by their nodes' `mem_id`."""
+        blocks, nodes, by_mem_id = self.blocks, self.nodes, {}
+        stack: list[tuple[Iterator[LexborNode], PageBlock | None]] = [(iter([body]), None)]
         while stack:
-            node, parent = stack.pop()
-            tag = node.tag or ""
-            block = PageBlock(len(blocks), len(blocks), parent, tag)
-            blocks.append(block)
-            nodes.append(node)
-            if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
-                self._name(block, attributes)
-            is_code = block.classes.startswith("highlight-")
-            if (node.mem_id in opened and not is_code) or tag in _TABLE_PARTS:
-                stack += [(child, block) for child in reversed(_open(node, block, opened))]
+            children, parent = stack[-1]
+            for node in children:
+                tag, index, key = node.tag or "", len(blocks), node.mem_id
+                by_mem_id[key] = block = PageBlock(index, index, parent, tag)
+                blocks.append(block)
+                nodes.append(node)
+                if tag not in _NEVER_NAMED and ((attributes := node.attributes) or tag != "p"):
+                    self._name(block, attributes)
+                is_opened = key in opened and not block.classes.startswith("highlight-")
+                if is_opened or tag in _TABLE_PARTS:
+                    stack.append((iter(_open(node, block, opened)), block))
+                    break
+                if tag in _HEADINGS:
+                    block.text = text = _heading_text(node)
+                    if size := size_of(text):
+                        block.size, block.headings = size, 1
+                        block.headline = self._as_headline(node, tag, text)
+                else:
+                    block.text = text = node.text()
+                    block.size = size_of(text)
+                    if tag in _DETAILS:
+                        block.details += 1
             else:
-                block.text = _heading_text(node) if tag in _HEADINGS else node.text()
-                block.size = size_of(block.text)
-                block.details += tag in _DETAILS
-                if tag in _HEADINGS and block.size:
-                    block.headings, block.headline = 1, self._as_headline(node, block.text)
+                stack.pop()
+        return by_mem_id
 
     def _name(self, block: PageBlock, attributes: dict[str, str | None]) -> None:
-        block.classes = names = (attributes.get("class") or "").strip()[:_LONGEST_NAMES]
-        role = attributes.get("role") or ""
-        block.purpose = purpose_of(block.tag, role, names)
-        # A section's id is made from its heading.
-        if (key := attributes.get("id")) and block.tag != "section" and "sect" not in names:
-            block.purpose = max(block.purpose, purpose_of(block.tag, role, key[:_LONGEST_NAMES]))
-            names = f"{names} {key[:_LONGEST_NAMES]}"
-        if "hidden" in attributes or _HIDDEN.search(attributes.get("style") or ""):
-            block.is_hidden = True
-            if block.purpose == Purpose.MAIN:
-                block.purpose = Purpose.UNKNOWN
-        if block.purpose == Purpose.PANEL:
+        tag, role = block.tag, attributes.get("role") or ""
+        block.classes, block.purpose, notice = _by_class(tag, role, attributes.get("class"))
+        if not _TELLING_ATTRIBUTES.isdisjoint(attributes):
+            # A section's id is made from its heading.
+            if (key := attributes.get("id")) and tag != "section" and "sect" not in block.classes:
+                block.purpose = max(block.purpose, purpose_of(tag, role, key[:_LONGEST_NAMES]))
+                notice = _as_notice(tag, role, f"{block.classes} {key[:_LONGEST_NAMES]}")
+            if "hidden" in attributes or _HIDDEN.search(attributes.get("style") or ""):
+                block.is_hidden = True
+                if block.purpose == Purpose.MAIN:
+                    block.purpose = Purpose.UNKNOWN
+            if "aria-modal" in attributes:
+                notice = _DIALOG
+        if block.purpose and block.purpose == Purpose.PANEL:
             block.details = 1
-        if "dialog" in role or block.tag == "dialog" or "aria-modal" in attributes:
-            self._notices[block] = _DIALOG
-        elif names and may_be_cookie_notice(names):
-            self._notices[block] = names
+        if notice:
+            self._notices[block] = notice
 
-    def _as_headline(self, heading: LexborNode, text: str) -> Headline:
-        tag, parent = heading.tag, heading.parent
-        if tag not in ("h1", "h2", "h3"):
+    def _as_headline(self, heading: LexborNode, tag: str, text: str) -> Headline:
+        if tag not in _BY_LEVEL:
             return Headline.NO
-        if tag == "h1" and parent:
+        if tag == "h1" and (parent := heading.parent):
             names = [attribute(n, name) for n in (heading, parent) for name in ("class", "id")]
             if parent.tag not in ("body", "section") and is_sites_name(" ".join(names)):
                 return Headline.NO
-        if self._is_in_title(text):
-            return Headline.IN_TITLE
-        return {"h1": Headline.FIRST_LEVEL, "h2": Headline.SECOND_LEVEL}.get(tag, Headline.NO)
+        return Headline.IN_TITLE if self._is_in_title(text) else _BY_LEVEL[tag]
 
     def _is_in_title(self, text: str) -> bool:
         return len(words := _plain(text[:_LONGEST_TITLE])) > 3 and f" {words} " in self._title
@@ -177,15 +190,16 @@ class MeasuredPage:
         """Adds each block to its parent. Until then, a block's figures are of its own lines."""
         for block in self.blocks:
             own = block.size - block.linked
-            is_prose = own >= _SENTENCE and own > block.linked and not block.headings
-            block.prose = own if is_prose else 0
+            if own >= _SENTENCE and own > block.linked and not block.headings:
+                block.prose = own
         for block in reversed(self.blocks):
             if block.tag == "a" and block in self._links:
                 block.links, block.linked, block.prose = 1, block.size, 0
             if block.headings and block in self._leading_away and block.linked * 1.2 > block.size:
                 block.title_link = block.linked
             if parent := block.parent:
-                parent.end = max(parent.end, block.end)
+                if block.end > parent.end:
+                    parent.end = block.end
                 parent.size += block.size
                 parent.prose += block.prose
                 parent.controls += block.controls
@@ -198,10 +212,11 @@ class MeasuredPage:
 
     def _check_names(self) -> None:
         """Settles what a name alone cannot. A wrapper may be named for one of its parts."""
-        mains = [block for block in self.blocks if block.purpose == Purpose.MAIN]
-        headed = with_ancestors([*mains, *(block for block in self.blocks if block.tag == "h1")])
+        named = [block for block in self.blocks if block.purpose or "title" in block.classes]
+        mains = [block for block in named if block.purpose == Purpose.MAIN]
+        headed = with_ancestors([*mains, *[block for block in self.blocks if block.tag == "h1"]])
         menus_end, lists_dishes = -1, False
-        for block in self.blocks:
+        for block in named:
             if block.purpose == Purpose.NEVER_CONTENT:
                 is_a_section = block.headings and block.is_inert
                 if block in headed or is_a_section or block.prose > 2 * _SENTENCE + block.linked:
@@ -243,6 +258,20 @@ class MeasuredPage:
                     block.purpose = Purpose.NEVER_CONTENT
 
 
+@lru_cache(maxsize=1024)
+def _by_class(tag: str, role: str, classes: str | None) -> tuple[str, Purpose, str]:
+    """An element's classes as they are kept, its purpose, and `_as_notice`."""
+    names = (classes or "").strip()[:_LONGEST_NAMES]
+    return names, purpose_of(tag, role, names), _as_notice(tag, role, names)
+
+
+def _as_notice(tag: str, role: str, names: str) -> str:
+    """What suggests that an element is a notice about cookies, or ""."""
+    if "dialog" in role or tag == "dialog":
+        return _DIALOG
+    return names if names and may_be_cookie_notice(names) else ""
+
+
 def _opened(by_tag: dict[str | None, list[LexborNode]]) -> set[int]:
     """The elements whose children are measured one by one."""
     header_cells = by_tag.pop("th", [])
@@ -251,9 +280,9 @@ def _opened(by_tag: dict[str | None, list[LexborNode]]) -> set[int]:
     containers = [node for nodes in by_tag.values() for node in nodes]
     opened = {node.mem_id for node in containers} | ancestors(containers + headings)
     tables = by_tag.get("table", [])
-    titled = ancestors(node for node in headings if node.tag in ("h1", "h2"))
     of_data = {node.mem_id for node in tables} & ancestors(header_cells) - ancestors(tables)
-    opened -= (of_data | {node.mem_id for node in definitions}) - titled
+    if whole := of_data | {node.mem_id for node in definitions}:
+        opened -= whole - ancestors(node for node in headings if node.tag in ("h1", "h2"))
     return opened - {node.mem_id for node in headings}
 
 
@@ -293,5 +322,6 @@ def _heading_text(heading: LexborNode) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
     return " ".join(_WORD.findall(text.casefold()))

@@ -17,8 +17,8 @@ def ancestors(nodes: Iterable[LexborNode]) -> set[int]:
     found: set[int] = set()
     for node in nodes:
         parent = node.parent
-        while parent is not None and parent.mem_id not in found:
-            found.add(parent.mem_id)
+        while parent is not None and (key := parent.mem_id) not in found:
+            found.add(key)
             parent = parent.parent
     return found
 

@@ -4,11 +4,11 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from jobs.extract.pages.markup_words import MarkupWords
+from jobs.extract.pages.markup_words import MarkupWords, by_tag
 from jobs.extract.pages.tree import attribute, outermost, remove
 
 _TAGS = "script style template svg iframe noframes noembed title rt rp video audio noscript"
-_NOT_TEXT = {f"<{tag}": tag for tag in _TAGS.split()}
+_NOT_TEXT = by_tag(_TAGS.split())
 _DEEPEST_TEMPLATE = 20
 _REACT_SEGMENT = re.compile(r"(.*)S:([0-9a-f]+)")
 _NOTICE = re.compile(

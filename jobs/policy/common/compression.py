@@ -9,10 +9,11 @@ else:
 
 # A shorter text would gain next to nothing.
 SHORTEST_COMPRESSED = 400
+_LEVEL = 1  # the usual 3 is slower, and gains little on a single text
 
 
 def compressed(text: str) -> str | bytes:
-    return text if len(text) < SHORTEST_COMPRESSED else zstd.compress(text.encode())
+    return text if len(text) < SHORTEST_COMPRESSED else zstd.compress(text.encode(), _LEVEL)
 
 
 def decompressed(stored: str | bytes) -> str:

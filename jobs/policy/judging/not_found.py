@@ -45,7 +45,9 @@ def echo_key(page: Page, address: str) -> int | None:
     path = path_of(page_and_route(address)[-1]).strip("/")
     if (name := splitext(path.rpartition("/")[2])[0]) in said or unquote(name) in said:
         for quotation in sorted(set(_quotations(address)), key=lambda one: (-len(one), one)):
-            masked = _without(quotation, masked)
+            # Looking for one character is far faster, and most texts lack a slash or such marks.
+            if quotation[0] in masked and quotation in masked:
+                masked = _without(quotation, masked)
     if len(page.text) <= _LONGEST_STAMPED:
         title, *lines = masked.split("\n")
         masked = "\n".join([title, *map(_without_stamps, lines)])

@@ -26,7 +26,10 @@ class Purpose(IntEnum):
 
     @property
     def is_doubtful(self) -> bool:
-        return self not in (Purpose.UNKNOWN, Purpose.PANEL, Purpose.MAIN)
+        return self not in TRUSTED
+
+
+TRUSTED = frozenset((Purpose.UNKNOWN, Purpose.PANEL, Purpose.MAIN))
 
 
 class Headline(IntEnum):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobs.policy.pages.blocks import Headline, PageBlock, Purpose, with_ancestors
+from jobs.policy.pages.blocks import TRUSTED, Headline, PageBlock, Purpose, with_ancestors
 from jobs.policy.pages.layout import LONG_TEXT, layout_of
 from jobs.policy.pages.purposes import ArticleClaim
 
@@ -59,12 +59,15 @@ class _ClutterChoice:
         ends = [layout.core, *layout.mains, *filter(None, [layout.headline])]
         self._spine = with_ancestors(ends)
         self._spines_kinds = {_kind(block) for block in with_ancestors([layout.core])}
-        self._in_main = {at for main in self._mains for at in range(main.index, main.end + 1)}
-        menus = [b for b in blocks if b.purpose in (Purpose.MENU, Purpose.NAVIGATION) and b.links]
+        self._in_main = set[int]().union(*(range(m.index, m.end + 1) for m in self._mains))
+        doubtful = [block for block in blocks if block.purpose not in TRUSTED]
+        self._holding_doubts = with_ancestors(doubtful)
+        menus = [b for b in doubtful if b.purpose in (Purpose.MENU, Purpose.NAVIGATION) and b.links]
         self._holding_menus = with_ancestors(menus)
         first_prose = next((b for b in blocks if b.prose and b.end == b.index), blocks[0])
         self._start = layout.headline or first_prose
-        self._titled = with_ancestors([b for b in blocks if b.headline == Headline.IN_TITLE])
+        headings = [block for block in blocks if block.headline]
+        self._titled = with_ancestors([b for b in headings if b.headline == Headline.IN_TITLE])
         self._seen: set[str] = set()
         self._is_all_in_main = not self._headline or self._headline.index in self._in_main
 
@@ -76,6 +79,9 @@ class _ClutterChoice:
         passed = framed = sectioned = doubted = spared = 0  # each the last index of a run of blocks
         for block in self._blocks:
             if block.index <= passed or not block.size:
+                continue
+            if block.index > doubted and self._is_all_content(block):
+                passed = block.end
                 continue
             if block.tag in _SECTIONS or block.purpose == Purpose.MAIN:
                 sectioned = max(sectioned, block.end)
@@ -104,6 +110,12 @@ class _ClutterChoice:
             else:
                 doubted = max(doubted, block.end)
         return found
+
+    def _is_all_content(self, block: PageBlock) -> bool:
+        """Whether no rule could take it, or a part of it, for clutter. Most text is so."""
+        if block.links or self._is_article or block in self._holding_doubts:
+            return False
+        return not self._mains or block.index in self._in_main
 
     def _may_inform(self, block: PageBlock, is_framed: bool) -> bool:
         """Whether a block that stands where clutter does may hold something to look up.

@@ -55,12 +55,16 @@ class _ProseWeights:
         for block in reversed(blocks):
             if block.prose and block.parent:
                 weight = self.inside[block.index]
-                if block.purpose == Purpose.NEVER_CONTENT:
-                    weight = 0
-                elif (block.purpose or block.title_link) and self._is_doubted(block):
-                    weight *= _DOUBTED
-                self._for_parent[block.index] = weight
-                self.inside[block.parent.index] -= block.prose - weight
+                if block.purpose or block.title_link:
+                    weight *= self._share(block)
+                if weight != block.prose:
+                    self._for_parent[block.index] = weight
+                    self.inside[block.parent.index] -= block.prose - weight
+
+    def _share(self, block: PageBlock) -> float:
+        if block.purpose == Purpose.NEVER_CONTENT:
+            return 0
+        return _DOUBTED if self._is_doubted(block) else 1
 
     def _is_doubted(self, block: PageBlock) -> bool:
         return block not in self._headed and (block.purpose.is_doubtful or block.is_teaser)
@@ -85,7 +89,7 @@ def _headlines(blocks: Sequence[PageBlock]) -> list[PageBlock]:
         if block.index > passed:
             if block.headline:
                 found.append(block)
-            elif _has_no_headline(block):
+            elif (block.purpose or block.tag == "footer") and _has_no_headline(block):
                 passed = block.end
     return found
 
@@ -98,7 +102,7 @@ def _has_no_headline(block: PageBlock) -> bool:
 
 def _mains(blocks: Sequence[PageBlock], weights: _ProseWeights) -> list[PageBlock]:
     mains: list[PageBlock] = []
-    for block in blocks:
+    for block in [block for block in blocks if block.purpose]:
         if block.purpose == Purpose.MAIN and block.size and not (mains and mains[-1].holds(block)):
             mains.append(block)
     outside = weights.inside[0] - sum(weights.inside[main.index] for main in mains)

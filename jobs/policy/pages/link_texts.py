@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from jobs.policy.common.text import one_line
 
@@ -36,7 +37,12 @@ _AROUND_A_WORD = ".,:;!?()[]\"'“”„‘’«»"
 
 def telling(text: str) -> str:
     """A link's text as it is kept, or "" if it says nothing about the target."""
-    line = one_line(text[: 20 * LONGEST_TEXT])
+    return _telling(text[: 20 * LONGEST_TEXT])
+
+
+@lru_cache(maxsize=2048)
+def _telling(text: str) -> str:
+    line = one_line(text)
     if len(line) > LONGEST_TEXT:
         line = line[: LONGEST_TEXT + 1].rpartition(" ")[0] or line[:LONGEST_TEXT]
     lower = line.lower()

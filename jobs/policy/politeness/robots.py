@@ -111,7 +111,7 @@ class Robots:
         return token if token in self._names else "*"
 
     def allows(self, address: str, token: str) -> bool:
-        return self._rules.can_fetch(without_route(address), self._group(token))
+        return not self._text or self._rules.can_fetch(without_route(address), self._group(token))
 
     def deciding_line(self, address: str, token: str) -> tuple[int, str] | None:
         """The line number and text of the rule that decides, if one does.

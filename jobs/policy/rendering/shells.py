@@ -49,7 +49,7 @@ def says_to_wait(text: str) -> bool:
 
 
 def has_a_part_that_waits(text: str) -> bool:
-    return any(len(line) < SCANT and _WAITING.match(line) for line in text.splitlines())
+    return any(map(_WAITING.match, {line for line in text.splitlines() if len(line) < SCANT}))
 
 
 def trails_off(text: str) -> bool:

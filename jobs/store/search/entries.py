@@ -43,10 +43,10 @@ def apply(items: Sequence[Item]) -> None:
         words[i.key] = fulltext.index().columns(pk, fields)
         language = language_of(f"{i.title} {i.text[:5000]}", str(i.properties.get("language", "")))
         texts += [(language, text) for text in (i.title, fields.path, *fields.links, fields.text)]
-    keys, new_words = _file_keys(items), vocabulary.rows_for(texts)
+    keys, new_words = _file_keys(items), vocabulary.NewWords(texts)
     with transaction.atomic():
         _replace(deliveries.still_current(items), words, keys)
-        vocabulary.add(new_words)
+        new_words.store()
 
 
 def _file_keys(items: Sequence[Item]) -> dict[str, int | None]:

@@ -5,8 +5,12 @@ search has found it.
 """
 
 import json
+import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from typing import ClassVar
 
 from django.db import transaction
 
@@ -20,19 +24,61 @@ _LONGEST = 60
 # Finnish or Turkish has hundreds for one word. The shortest are the commonest.
 _MOST_FORMS = 40
 _CHECKED_AT_ONCE = 500
+_MOST_REMEMBERED = 60_000
 _LAST_CHARACTER = "\U0010ffff"
 
 Row = tuple[str, str]
 """A folded word, and a stem as `languages.stems` gives it."""
 
 
-def rows_for(texts: Iterable[tuple[str, str]]) -> list[Row]:
-    """The rows for these pairs of a language and a text. They are prepared before any lock."""
-    chunks: dict[str, set[str]] = defaultdict(set)
-    for language, text in texts:
-        chunks[language].update(text.split())
+class _Remembered:
+    """By language, pieces of text whose words this process has stored.
+
+    They hold for one *edition* of the table. Its name is the stem of the empty word, whose row goes
+    whenever other rows do.
+    """
+
+    edition = ""
+    pieces: ClassVar[dict[str, set[str]]] = {}
+
+
+class NewWords:
+    """The words of these pairs of a language and a text. They are prepared before any lock."""
+
+    def __init__(self, texts: Sequence[tuple[str, str]]) -> None:
+        self._texts, self._edition = texts, _Remembered.edition
+        self._prepare(_Remembered.pieces)
+
+    def _prepare(self, known: Mapping[str, set[str]]) -> None:
+        pieces: dict[str, set[str]] = defaultdict(set)
+        for language, text in self._texts:
+            pieces[language].update(text.split())
+        self._pieces = {one: found - known.get(one, set()) for one, found in pieces.items()}
+        self._rows = _rows_for(self._pieces)
+
+    def store(self) -> None:
+        """Call it in the transaction that stores the texts' entries."""
+        first = f"SELECT stem FROM {TABLE} WHERE word = '' ORDER BY stem LIMIT 1"
+        sql = f"INSERT INTO {TABLE} (word, stem) SELECT '', %s WHERE NOT EXISTS ({first})"
+        bulk.query(sql, f"0{secrets.token_hex(8)}")  # it sorts before every language
+        if (edition := bulk.query(first)[0][0]) != self._edition and self._edition:
+            self._prepare({})
+        add(self._rows)
+        transaction.on_commit(partial(self._remember, edition))
+
+    def _remember(self, edition: str) -> None:
+        known = _Remembered.pieces
+        if edition != _Remembered.edition or sum(map(len, known.values())) > _MOST_REMEMBERED:
+            known.clear()
+        _Remembered.edition = edition
+        for language, found in self._pieces.items():
+            short = (piece for piece in found if len(piece) <= _LONGEST)
+            known.setdefault(language, set()).update(islice(short, _MOST_REMEMBERED))
+
+
+def _rows_for(pieces: Mapping[str, set[str]]) -> list[Row]:
     rows: set[Row] = set()
-    for language, found in chunks.items():
+    for language, found in pieces.items():
         every = languages.spellings_in(language, " ".join(found))
         spelt = [word for word in every if 1 < len(word) <= _LONGEST]
         folded = [word if word.isascii() else fold(word) for word in spelt]
@@ -103,6 +149,7 @@ def prune(after: str) -> str:
             if not bulk.is_sqlite():  # waits for a batch that may be adding one of them again
                 bulk.query(f"LOCK TABLE {TABLE} IN SHARE ROW EXCLUSIVE MODE")
             bulk.query(f"DELETE FROM {TABLE} WHERE {unheld}", json.dumps([w for (w,) in stale]))
+            bulk.query(f"DELETE FROM {TABLE} WHERE word = ''")
     return chunk[-1]
 
 

@@ -206,7 +206,7 @@ def test_a_word_that_is_too_long_is_found_by_its_start_wherever_it_stands(crawle
 
 def test_the_vocabulary_loses_only_the_words_that_no_document_holds(library):
     def known():
-        return set(bulk.query(f"SELECT word, stem FROM {vocabulary.TABLE}"))
+        return set(bulk.query(f"SELECT word, stem FROM {vocabulary.TABLE} WHERE word <> ''"))
 
     before = known()
     vocabulary.add([("departed", "en depart")])
