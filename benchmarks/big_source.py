@@ -11,7 +11,6 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import connection, models, transaction
 from django.db.models import F
-from django.db.models.functions import Left
 
 from jobs.engine.core.profiles import profile_of
 from jobs.engine.overview import folder_counting
@@ -28,7 +27,8 @@ from jobs.models import (
     SearchEntry,
     Token,
 )
-from jobs.store import bulk, db_clock, folder_counts
+from jobs.store import bulk, db_clock, folder_counts, packed_links
+from jobs.store.search import fulltext, scores
 
 _CHARACTERS = 300
 _ADDRESS = "address || '?copy=' || n"
@@ -47,7 +47,7 @@ def multiply(times: int) -> str:
             "WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies "
             f"WHERE n < {times - 1}) INSERT INTO {table} ({', '.join(columns)}) "
             f"SELECT {', '.join(columns.values())} FROM copies CROSS JOIN "
-            f"(SELECT {'rowid, ' * ('rowid' in columns)}* FROM {table} WHERE {where} LIMIT -1)"
+            f"(SELECT * FROM {table} WHERE {where} LIMIT -1)"
         )
 
     def copy_rows(model: type[models.Model], where: str = "TRUE", **changes: str) -> None:
@@ -58,20 +58,22 @@ def multiply(times: int) -> str:
 
     document, key = moved("document_id"), "printf('%%s%%06d', substr(key, 7), n)"
     with transaction.atomic():
-        DocumentText.objects.update(text=Left("text", _CHARACTERS))
-        bulk.query(f"UPDATE jobs_searchwords SET text = substr(text, 1, {_CHARACTERS})")
+        texts = dict(DocumentText.objects.values_list("pk", "text"))
+        bulk.update(DocumentText, ["text"], [(t[:_CHARACTERS], pk) for pk, t in texts.items()])
         new_key = f"key_of({_ADDRESS})"
         copy_rows(Document, id=moved("id"), address=_ADDRESS, key=new_key, is_start="FALSE")
         copy_rows(DocumentText, document_id=document)
-        child = f"CASE WHEN child_id = 1 THEN 1 ELSE {moved('child_id')} END"
-        copy_rows(Link, "supports OR child_id = 1", parent_id=moved("parent_id"), child_id=child)
+        copy_rows(Link, "supports", parent_id=moved("parent_id"), child_id=moved("child_id"))
+        packed_links.write({pk: [1] for pk in range(size + 1, size * times + 1)})
         copy_rows(LogEntry, address=_ADDRESS)
         copy_rows(Delivery, document_id=document, key=key)
         own = {"document_id": document, "address": _ADDRESS, "key": key, "file_key": "NULL"}
         copy_rows(SearchEntry, id=moved("id"), **own)
-        copy(
-            "jobs_searchwords", {"rowid": moved("rowid"), "title": "title", "text": "text"}, "TRUE"
-        )
+        index, originals = fulltext.index(), SearchEntry.objects.filter(id__lte=size)
+        fields = scores.stored_fields(list(originals.values_list("pk", flat=True)))
+        words = {pk: index.columns(0, one) for pk, one in fields.items()}
+        for n in range(1, times):
+            index.write({pk + n * size: columns for pk, columns in words.items()})
         Crawl.objects.update(added=F("added") * times, checked=F("checked") * times)
         Job.objects.update(known=size * times, indexed=size * times, census_due_at=db_clock.now())
     advance.take_census(job.pk, db_clock.now())

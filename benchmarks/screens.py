@@ -18,7 +18,8 @@ _SCREENS = """
 /sources/1/map/ /sources/1/history/ /sources/1/held/ /sources/1/delete/ /sources/1/index/reindex/
 /sources/1/documents/ /sources/1/documents/?state=failed /sources/1/documents/?depth=1
 /sources/1/documents/?q=nowhere /sources/1/reports/broken-links/ /sources/1/reports/waiting/
-/sources/1/reports/slowest/ /sources/1/reports/largest/ /sources/1/reports/traps/
+/sources/1/reports/largest/?q=nowhere /sources/1/reports/slowest/
+/sources/1/reports/largest/ /sources/1/reports/traps/
 /documents/1/ /documents/500/ /crawls/1/ /log/ /log/?outcome=failed /log/?q=nowhere /schedules/
 /hosts/ /hosts/1/ /hosts/rules/ /quotas/ /outputs/ /outputs/1/ /outputs/1/refused/ /system/
 /system/alerts/ /system/history/ /system/retention/ /search/?q=777 /metrics

@@ -13,6 +13,7 @@ from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import DisallowedHost
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -20,6 +21,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from crawladmin import preflight
 from crawladmin.referrer import referring_page
+from crawladmin.sqlite.lock import WriterLock, head_start
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -127,6 +129,19 @@ def browsers_time_zone(get_response: View) -> View:
         except (LookupError, ValueError, OSError):
             zone = ZoneInfo("UTC")
         with timezone.override(zone):
+            return get_response(request)
+
+    return middleware
+
+
+def forms_go_first(get_response: View) -> View:
+    """On SQLite, where one process writes at a time, workers let a person's form through."""
+
+    def middleware(request: Any) -> HttpResponse:
+        is_a_form = request.method == "POST" and request.user.is_authenticated
+        if not (is_a_form and connection.vendor == "sqlite" and WriterLock.skips_the_line):
+            return get_response(request)
+        with head_start(str(connection.settings_dict["NAME"])):
             return get_response(request)
 
     return middleware

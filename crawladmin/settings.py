@@ -80,6 +80,7 @@ MIDDLEWARE = [
     "crawladmin.middleware.LoginRequired",
     "crawladmin.middleware.browsers_time_zone",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "crawladmin.middleware.forms_go_first",
     "jobs.views.submissions.only_once",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",

@@ -2,6 +2,9 @@ import os
 
 from django.core.wsgi import get_wsgi_application
 
+from crawladmin.sqlite.lock import WriterLock
+
+WriterLock.skips_the_line = True
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawladmin.settings")
 application = get_wsgi_application()
 

@@ -13,7 +13,7 @@ from django.db import (
     connection,
 )
 
-from crawladmin import preflight, wake_ups
+from crawladmin import memory, preflight, wake_ups
 from crawladmin.celery import app
 from jobs.engine.delivery.dispatcher import deliver as deliver_backlog
 from jobs.engine.lifecycle.schedules import keep_time
@@ -73,8 +73,10 @@ def _note_start(task: Task, **_: object) -> None:
 
 
 @signals.task_postrun.connect
-def _note_end(**_: object) -> None:
+def _note_end(task: Task, **_: object) -> None:
     _reporter.state |= {"task": "", "task_since": None}
+    if task.name != tick.name:
+        memory.give_back()
 
 
 @app.task(base=WakeUp)

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection
 from django.urls import set_script_prefix
 
-from crawladmin import preflight
+from crawladmin import memory, preflight
 from jobs.browser import program
 from jobs.engine.core import workers
 from jobs.engine.lifecycle import clock_steps
@@ -106,6 +106,7 @@ class Watch:
         overlaps.keep_ready(db_clock.now())
         if time.monotonic() > self._words_at:
             self._prune_words()
+        memory.give_back()
         self._looked_at = time.time()
 
     def _prune_words(self) -> None:

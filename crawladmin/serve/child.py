@@ -6,6 +6,7 @@ import http.client
 import multiprocessing
 import os
 import signal
+import socket
 import ssl
 import sys
 import threading
@@ -15,10 +16,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from jobs import niceness
+
 PULSE_SECONDS = 2.5
 # Far more than a turn can take, whose fetches and extractions each have a limit of their own.
 LONGEST_TASK_SECONDS = 900
 LONGEST_BEAT_SILENCE = 10
+_WORKERS_NICENESS = 5  # the web server and the tick come first
 
 
 def keep_pulse(pulse: Path, is_well: Callable[[], bool]) -> None:
@@ -85,6 +89,8 @@ def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True)
     from crawladmin.celery import app
 
     warnings.filterwarnings("ignore", ".*superuser privileges")  # `serve` says that once
+    if queues != "tick":
+        niceness.increase(_WORKERS_NICENESS)
     busy_since: list[float] = []
 
     def started(**_: Any) -> None:
@@ -97,13 +103,18 @@ def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True)
     signals.task_postrun.connect(lambda **_: busy_since.clear(), weak=False)
     signals.worker_ready.connect(lambda **_: gc.freeze(), weak=False)
     keep_pulse(pulse, is_not_stuck)
-    app.start(
-        [
-            *("--quiet", "worker", "--pool=solo", f"--queues={queues}"),
-            *(f"--hostname={pulse.name}@%h", "--without-gossip", "--without-mingle"),
-            "--without-heartbeat",
-        ]
+    # Celery's command line would add a shell and its libraries to each worker's memory.
+    solo = app.Worker(
+        pool_cls="solo",
+        queues=queues,
+        hostname=f"{pulse.name}@{socket.gethostname()}",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
     )
+    solo.start()
+    sys.exit(solo.exitcode)
 
 
 def ticker(pulse: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
-from crawladmin.sqlite.lock import FairLock
+from crawladmin.sqlite.lock import WriterLock
 
 WAL_BYTES = 48 * 2**20
 BUSY_MILLISECONDS = 30_000
@@ -29,7 +29,7 @@ _PRAGMAS = (
 class DatabaseWrapper(base.DatabaseWrapper):
     """Takes a fair lock around every write, and keeps the write-ahead log short."""
 
-    _lock: FairLock
+    _lock: WriterLock
     _rests_until = 0.0
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -42,7 +42,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
         connection = super().get_new_connection(conn_params)
         connection.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
-        self._lock = FairLock(str(self.settings_dict["NAME"]))
+        self._lock = WriterLock(str(self.settings_dict["NAME"]))
         # Switching to WAL does not wait for another process that is doing the same.
         is_new = connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal"
         if is_new:

@@ -1,27 +1,23 @@
 """The turn's side of the extraction processes."""
 
 import asyncio
-import atexit
 import contextlib
 import math
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import time
-from collections import defaultdict, deque
+from collections import deque
 from functools import lru_cache, partial
 from operator import attrgetter
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from jobs.extract.content import Extracted
-from jobs.extract.helper import HAD_NO_WORK, LENGTH, framed
+from jobs.extract.helper import LENGTH, framed
+from jobs.extract.helper_processes import Process, end, keep_spare, spare_count, spare_or_new
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.results import Content, ExtractOptions, Failed
 
-_PROJECT = Path(__file__).resolve().parents[2]
 # Fetching stops at the first figure, and goes on at the second. In bursts it costs less.
 _MOST_BACKLOG_BYTES, _LOW_BACKLOG_BYTES = 2**20, 3 * 2**18
 # While this many documents wait, the answers are left to gather, so that fewer wake the turn.
@@ -32,17 +28,13 @@ _MOST_PROCESSES = 8
 
 _BACKLOG = attrgetter("backlog")
 
-Process = subprocess.Popen[bytes]
-# Starting one takes longer than most turns of a continuous job, so an idle one awaits the next.
-_spare: dict[Limits, list[Process]] = defaultdict(list)
-
 
 class Extractor:
     """Shares documents out among helper processes: one at first, and up to one for each core."""
 
     def __init__(self, limits: Limits, leaves_spare: bool = True) -> None:
         self._new_helper = partial(_Helper, limits, leaves_spare)
-        self._helpers = [self._new_helper() for _ in range(len(_spare[limits]) or 1)]
+        self._helpers = [self._new_helper() for _ in range(spare_count(limits) or 1)]
         self._most = min(_cores(), _MOST_PROCESSES)
         self._was_behind = False
 
@@ -119,9 +111,7 @@ class _Helper:
     async def _keep_running(self) -> None:
         while self._waiting:
             try:
-                if (status := await self._run_helper()) == HAD_NO_WORK:
-                    continue
-                failure = self._cause(status)
+                failure = self._cause(await self._run_helper())
             except OSError as error:
                 failure = Failed(f"The extraction process could not start: {error.strerror}.")
             # Answers come in order, so the oldest request is the one that it died on.
@@ -129,7 +119,7 @@ class _Helper:
                 self._answer(failure)
 
     async def _run_helper(self) -> int:
-        process = _spare_or_new(self._limits)
+        process = spare_or_new(self._limits)
         assert process.stdin and process.stdout
         loop, answers = asyncio.get_running_loop(), asyncio.StreamReader(limit=2**22)
         with contextlib.ExitStack() as stack:
@@ -154,20 +144,19 @@ class _Helper:
     def _take_answers(self, arrived: bytearray) -> None:
         """Takes the whole answers from its start."""
         while len(arrived) >= LENGTH.size:
-            if len(arrived) < (end := LENGTH.size + LENGTH.unpack_from(arrived)[0]):
+            if len(arrived) < (size := LENGTH.size + LENGTH.unpack_from(arrived)[0]):
                 return
-            self._answer(pickle.loads(arrived[LENGTH.size : end]))
-            del arrived[:end]
+            self._answer(pickle.loads(arrived[LENGTH.size : size]))
+            del arrived[:size]
 
     def _let_go(self, process: Process) -> None:
         if self._pipe and not self._pipe.is_closing():
             self._pipe.abort()
         self._pipe = None
         if self._waiting or not self._leaves_spare:
-            _end(process)
+            end(process)
         else:
-            _end_spare(but=self._limits)
-            _spare[self._limits].append(process)
+            keep_spare(process, self._limits)
 
     def _answer(self, result: Extracted) -> None:
         request, answer, _ = self._waiting.popleft()
@@ -195,36 +184,6 @@ def _pickled(reading: ExtractOptions) -> bytes:
     return pickle.dumps(reading, pickle.HIGHEST_PROTOCOL)
 
 
-def _spare_or_new(limits: Limits) -> Process:
-    while _spare[limits]:
-        if (spare := _spare[limits].pop()).poll() is None:
-            return spare
-        _end(spare)
-    process = subprocess.Popen(
-        [sys.executable, "-m", "jobs.extract.helper"],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        cwd=_PROJECT,
-        start_new_session=True,  # Ctrl-C is for the parent, which still has to save
-    )
-    assert process.stdin
-    process.stdin.write(framed(limits))
-    return process
-
-
 def _twin(pipe: IO[bytes]) -> IO[Any]:
     """For an event loop to close, while the pipe stays open for the next."""
     return os.fdopen(os.dup(pipe.fileno()), pipe.mode, buffering=0)
-
-
-def _end(process: Process) -> None:
-    with process:
-        process.kill()
-
-
-@atexit.register
-def _end_spare(but: Limits | None = None) -> None:
-    for limits in _spare.keys() - {but}:
-        for process in _spare.pop(limits):
-            _end(process)

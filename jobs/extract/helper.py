@@ -6,23 +6,20 @@ It reads requests from standard input and answers each, in order, on standard ou
 import contextlib
 import fcntl
 import gc
-import os
 import pickle
 import resource
-import select
 import signal
 import struct
 import sys
 from functools import lru_cache
 
+from jobs import niceness
 from jobs.extract.content import Extracted, extract
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
 from jobs.policy.content.results import Content, ExtractOptions, Failed
 
 LENGTH = struct.Struct("!Q")
-# The status with which it ends by itself after a while without work, to give its memory back.
-HAD_NO_WORK, _IDLE_SECONDS = 75, 30
 
 
 def framed(value: object) -> bytes:
@@ -31,18 +28,10 @@ def framed(value: object) -> bytes:
 
 
 def _receive() -> object:
-    return pickle.loads(_read(LENGTH.unpack(_read(LENGTH.size))[0]))
-
-
-def _read(size: int) -> bytearray:
-    """It reads no further, so that `select` tells whether a request waits."""
-    data = bytearray(size)
-    rest = memoryview(data)
-    while rest:
-        if not (count := os.readv(sys.stdin.fileno(), [rest])):
-            raise EOFError
-        rest = rest[count:]
-    return data
+    header = sys.stdin.buffer.read(LENGTH.size)
+    if len(header) < LENGTH.size:
+        raise EOFError
+    return pickle.loads(sys.stdin.buffer.read(LENGTH.unpack(header)[0]))
 
 
 def _answer(content: Content, reading: ExtractOptions, limits: Limits) -> Extracted:
@@ -71,12 +60,10 @@ def main() -> None:
         for pipe in (sys.stdin, sys.stdout):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
     unpickled = lru_cache(maxsize=64)(pickle.loads)
-    os.nice(5)  # the turn that feeds it, and the console, come first
+    niceness.increase(5)  # the turn that feeds it, and the console, come first
     gc.freeze()
     gc.set_threshold(50_000)
     while True:
-        if not select.select([sys.stdin], [], [], _IDLE_SECONDS)[0]:
-            sys.exit(HAD_NO_WORK)
         request = _receive()
         assert isinstance(request, tuple)
         sys.stdout.buffer.write(framed(_answer(request[0], unpickled(request[1]), limits)))
@@ -85,5 +72,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    with contextlib.suppress(EOFError):  # the turn has ended
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the turn has ended
         main()

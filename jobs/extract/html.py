@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser
 
 from jobs.extract import crawled
 from jobs.extract.applications import recognise
@@ -38,14 +38,6 @@ _HALF_A_TAG = re.compile(r"</?[a-zA-Z][^<>]*\Z")
 _MAY_BE_A_ROUTE = re.compile(r"#\s*[/!]")
 _ENDING = 1000
 _SHORT = 400
-
-
-def selector_error(selector: str) -> str:
-    try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
-        return f"“{selector}” is not a CSS selector. Write it like main, .content or #article."
-    return ""
 
 
 def extract_html(

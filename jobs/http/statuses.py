@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from urllib.parse import quote
 
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.content.results import (

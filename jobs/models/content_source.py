@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from jobs.connectors import DEFAULT_KIND, guarded, kind_named, kinds
 from jobs.connectors.base import Connector, Traits
-from jobs.extract.html import selector_error
+from jobs.extract.selectors import selector_error
 from jobs.policy.access.audience import Audience, SourceAudience, in_force
 from jobs.policy.addresses.identity import Identity, NeedlessPart
 from jobs.policy.addresses.patterns import LONGEST_PATTERN, PatternError, parse_pattern

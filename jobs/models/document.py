@@ -260,10 +260,10 @@ class Document(models.Model):
     def text_keys(self) -> list[int]:
         return [key for key in (self.content_key, self.echo_key) if key is not None]
 
-    def note_text(self, page: Page | None) -> None:
-        """Sets the keys of the text that is stored for it."""
+    def note_text(self, page: Page | None, may_echo: bool = True) -> None:
+        """Sets the keys of the text that is stored for it. Only a site's page `may_echo`."""
         self.content_key = page.content_key if page else None
-        self.echo_key = echo_key(page, self.address) if page else None
+        self.echo_key = echo_key(page, self.address) if page and may_echo else None
 
     def may_stand_for(self, other: "Document") -> bool:
         """Whether all who may find `other` would find this document in its place."""

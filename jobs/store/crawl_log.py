@@ -32,11 +32,26 @@ class LogFilter(NamedTuple):
     outcome: str = ""
     part: str = ""
     removal: int | None = None
+    down_to: int | None = None  # the id of the oldest entry to look at
 
-    def entries(self, outcome: str) -> QuerySet[LogEntry]:
+    @property
+    def outcomes(self) -> list[str]:
+        return [self.outcome] if self.outcome else LOGGED
+
+    def edge(self, before: int | None, size: int) -> int | None:
+        """A `down_to` that leaves `size` entries of an outcome at most. None if there are fewer."""
+        edges = (keyset.edge(self._by_index(one), before, size, "-pk") for one in self.outcomes)
+        return max(filter(None, edges), default=None)
+
+    def _by_index(self, outcome: str) -> QuerySet[LogEntry]:
         ids = {"crawl": self.crawl, "removal": self.removal, "job": self.job}
         narrowest = [(name, pk) for name, pk in ids.items() if pk is not None][:1]
-        found = LogEntry.objects.filter(*narrowest, outcome=outcome)
+        return LogEntry.objects.filter(*narrowest, outcome=outcome)
+
+    def entries(self, outcome: str) -> QuerySet[LogEntry]:
+        found = self._by_index(outcome)
+        if self.down_to is not None:
+            found = found.filter(id__gte=self.down_to)
         if self.hosts is not None:
             found = found.filter(host__in=self.hosts)
         found = found.filter(self._holding_the_part(), ~_of_deleted_sources())
@@ -58,7 +73,7 @@ def _of_deleted_sources() -> Q:
 def newest(chosen: LogFilter, before: int | None, most: int) -> list[LogEntry]:
     """The newest matching entries, trimmed. One query an outcome lets four indexes serve all."""
     ids: list[int] = []
-    for outcome in [chosen.outcome] if chosen.outcome else LOGGED:
+    for outcome in chosen.outcomes:
         found = keyset.after(chosen.entries(outcome), before, "-pk")
         ids += found.values_list("id", flat=True)[:most]
     rows = LogEntry.objects.filter(id__among=sorted(ids)[-most:]).order_by("-id")

@@ -29,6 +29,11 @@ def reader(rows: QuerySet[M, Row], order: str = "pk") -> Reader[Row]:
     return lambda last, size: after(rows, last, order)[:size]
 
 
+def edge(rows: QuerySet[Any], last: int | None, size: int, order: str = "pk") -> int | None:
+    """The key of the row that is `size` rows after `last`, or None if the list ends sooner."""
+    return next(iter(after(rows, last, order).values_list("pk", flat=True)[size - 1 : size]), None)
+
+
 def ranked_reader(rows: QuerySet[M], field: str) -> Reader[M]:
     """The highest values of `field` first. Values may repeat, so a key is (value, primary key)."""
     ranked = rows.order_by(f"-{field}", "-pk")

@@ -46,11 +46,15 @@ def number_in(text: str) -> int | None:
 
 
 class ListPage(NamedTuple, Generic[M]):
-    """`next_after`: the `after` parameter of the next page, if there is one."""
+    """`next_after`: the `after` parameter of the next page, if there is one.
+
+    `is_partial`: more rows may belong on this page. See `first_part`.
+    """
 
     rows: list[M]
     next_after: int | None
     is_first: bool
+    is_partial: bool = False
 
 
 def page_of(

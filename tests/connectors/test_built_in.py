@@ -48,12 +48,14 @@ class FolderPlace(PlaceOnDisk):
     def __init__(self, folder, monkeypatch):
         self.folder, self.downloads, self.start = folder, [], f"{folder.as_uri()}/"
         folder.mkdir()
-        real = os.open
+        real, folders = os.open, {}
 
         def noting(path, flags, *arguments, **options):
-            if flags & os.O_NONBLOCK and Path(os.fsdecode(path)).is_relative_to(folder):
-                self.downloads.append(str(Path(path).relative_to(folder)))
-            return real(path, flags, *arguments, **options)
+            whole = folders.get(options.get("dir_fd"), Path()) / os.fsdecode(path)
+            if flags & os.O_NONBLOCK and whole.is_relative_to(folder):
+                self.downloads.append(str(whole.relative_to(folder)))
+            folders[handle := real(path, flags, *arguments, **options)] = whole
+            return handle
 
         monkeypatch.setattr(os, "open", noting)
 

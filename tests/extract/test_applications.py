@@ -3,7 +3,8 @@
 import pytest
 
 from jobs.extract.applications import known
-from jobs.extract.html import extract_html, selector_error
+from jobs.extract.html import extract_html
+from jobs.extract.selectors import selector_error
 from jobs.policy.addresses.identity import Identity
 from jobs.policy.addresses.patterns import parse_pattern
 from jobs.policy.common.decoding import Decoded

@@ -7,7 +7,7 @@ import pytest
 
 from jobs.engine.diagnostics.connection_test import try_connection
 from jobs.http.auth.app_session import AppSession
-from jobs.http.client import Request
+from jobs.http.messages import Request
 from jobs.models import Document
 from jobs.policy.logins.signs import holds_password
 from jobs.policy.logins.tokens import without_tokens

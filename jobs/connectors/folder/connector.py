@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Container
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from django.conf import settings
 
-from jobs.connectors.base import Connector, Fetched, Gate, Traits, Validators
+from jobs.connectors.base import Connector, Context, Fetched, Gate, Traits, Validators
 from jobs.connectors.folder import files, lost_mounts, mount_points, paths
 from jobs.connectors.folder.open_as import OpenAs
 from jobs.connectors.folder.roots import check_under_a_root
 from jobs.connectors.smb.addresses import rebased as rebased_share
 from jobs.policy.addresses import clutter
+from jobs.policy.addresses.urls import parent_of
 from jobs.policy.content.results import Result
 from jobs.policy.judging.judge import StoredDocument
 
@@ -73,11 +74,24 @@ class FolderConnector(Connector):
     def suspect(self, before: StoredDocument, result: Result) -> str:
         return lost_mounts.why_unmounted(before, result)
 
+    def open(self, context: Context) -> None:
+        super().open(context)
+        file_types = context.profile.reading.file_types
+        self._reader = files.FileReader(settings.HOME, file_types, context.limits)
+        self._is_folder_left_out = lru_cache(maxsize=64)(
+            partial(clutter.why_left_out, start_addresses=context.profile.start_addresses)
+        )
+
     async def fetch(self, address: str, known: Validators, gate: Gate) -> Fetched:
-        if clutter.why_left_out(address, self.context.profile.start_addresses):
+        if self._is_left_out(address):
             return files.MISSING  # listings omit it, so it leaves the index like a deleted file
-        file_types, limits = self.context.profile.reading.file_types, self.context.limits
-        return await files.read_address(address, known, settings.HOME, file_types, limits)
+        return await self._reader.read(address, known)
+
+    def _is_left_out(self, address: str) -> bool:
+        if address.endswith("/"):
+            return bool(self._is_folder_left_out(address))
+        in_clutter = self._is_folder_left_out(parent_of(address))
+        return bool(in_clutter) or clutter.is_clutter(paths.path_from(address))
 
 
 def _rebased(address: str, old_start: str, new_start: str) -> str:

@@ -1,20 +1,21 @@
 """Listing a folder or reading a file. Symbolic links are not followed, so no crawl escapes."""
 
-import asyncio
 import errno
 import os
 import stat
+import time
 from dataclasses import replace
 from email.utils import formatdate
 from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from jobs.connectors.base import denied
 from jobs.connectors.folder import threads
-from jobs.connectors.folder.lost_mounts import stored_place
-from jobs.connectors.folder.mount_points import place_of
+from jobs.connectors.folder.lost_mounts import MountPlace, stored_place
+from jobs.connectors.folder.mount_points import mount_of, place_of
 from jobs.connectors.folder.paths import address_of, path_from
 from jobs.connectors.folder.rights import FoundRights, Way
 from jobs.policy.access.posix import Rights
@@ -41,6 +42,9 @@ Found = Download | Read | NotModified | Absent | Missing | Failed
 
 MISSING = Missing("It cannot be found. The share that it is on may not be mounted.")
 _REPLACED = Failed("It was replaced while it was being read.")
+_AS_A_PLACE = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY  # O_PATH needs no right to list
+_FOLDER_SECONDS, _MOST_FOLDERS = 0.1, 64
+_BUFFER_BYTES = 2**13
 
 
 def start_address(path: bytes, home: Path) -> str:
@@ -58,37 +62,115 @@ def start_address(path: bytes, home: Path) -> str:
     return address_of(os.fsencode(real).rstrip(b"/") + b"/")
 
 
-async def read_address(
-    address: str, known: Validators, home: Path, file_types: frozenset[str], limits: Limits
-) -> Found:
-    future = threads.submit(partial(_read, address, known, home, file_types, limits))
-    try:
-        return await asyncio.wait_for(asyncio.wrap_future(future), limits.fetch_seconds)
-    except TimeoutError:
-        limit = f"{limits.fetch_seconds:g} s ({variable('fetch_seconds')})"
-        return Failed(f"The file system gave no answer in {limit}.", final=True, of_host=True)
+class _Folder(NamedTuple):
+    """What holds for all files of one folder until `until`, if its `identity` stays the same."""
+
+    identity: tuple[int, int, int]
+    until: float
+    way: Way
+    mount: int
+    mount_point: str
 
 
-def _read(
-    address: str, known: Validators, home: Path, file_types: frozenset[str], limits: Limits
-) -> Found:
-    path = Path(os.fsdecode(path_from(address)))
-    try:
-        if Path(os.path.realpath(path)) != path:
+class FileReader:
+    """Reads one source's files and folders.
+
+    Files mostly come folder by folder. So what it has found out about a folder serves for a moment.
+    """
+
+    def __init__(self, home: Path, file_types: frozenset[str], limits: Limits) -> None:
+        self._home, self._file_types, self._limits = home, file_types, limits
+        self._caller = threads.ThreadCaller()
+        self._folders: dict[bytes, _Folder] = {}
+
+    async def read(self, address: str, known: Validators) -> Found:
+        seconds, is_file = self._limits.fetch_seconds, not address.endswith("/")
+        try:
+            return await self._caller.call(partial(self._read, address, known), seconds, is_file)
+        except TimeoutError:
+            limit = f"{seconds:g} s ({variable('fetch_seconds')})"
+            return Failed(f"The file system gave no answer in {limit}.", final=True, of_host=True)
+
+    def _read(self, address: str, known: Validators) -> Found:
+        try:
+            if not address.endswith("/"):
+                return self._read_file(address, known)
+            self._folders = {}  # no file may get an older rule than a listing has given it
+            path = Path(os.fsdecode(path_from(address)))
+            return self._refusal(path) or _list(address, path, known)
+        except (FileNotFoundError, NotADirectoryError):
             return MISSING
-        if path.is_relative_to(_resolved(home)):
+        except PermissionError as error:
+            return denied(f"It cannot be read: {error.strerror}.")
+        except OSError as error:
+            return Failed(f"It cannot be read: {error.strerror}.")
+
+    def _refusal(self, folder: Path) -> Missing | Absent | None:
+        if Path(os.path.realpath(folder)) != folder:
+            return MISSING
+        if folder.is_relative_to(_resolved(self._home)):
             return Absent(Answer.DISALLOWED, "It is crawladmin’s own data, which is never crawled.")
-        return (
-            _list(address, path, known)
-            if address.endswith("/")
-            else _open(address, path, known, file_types, limits)
-        )
-    except (FileNotFoundError, NotADirectoryError):
-        return MISSING
-    except PermissionError as error:
-        return denied(f"It cannot be read: {error.strerror}.")
-    except OSError as error:
-        return Failed(f"It cannot be read: {error.strerror}.")
+        return None
+
+    def _read_file(self, address: str, known: Validators) -> Found:
+        """It is opened within the folder that was checked, whatever is swapped for a link later."""
+        path = path_from(address)
+        above = path.rpartition(b"/")[0] or b"/"
+        try:
+            handle = os.open(above, _AS_A_PLACE)
+        except OSError:
+            if refusal := self._refusal(Path(os.fsdecode(above))):
+                return refusal
+            raise
+        try:
+            folder = self._folder(above, os.fstat(handle))
+            if not isinstance(folder, _Folder):
+                return folder
+            return self._open(address, path, handle, folder, known)
+        finally:
+            os.close(handle)
+
+    def _folder(self, path: bytes, status: os.stat_result) -> _Folder | Found:
+        identity, now = (status.st_dev, status.st_ino, status.st_ctime_ns), time.monotonic()
+        folders = self._folders
+        if (folder := folders.get(path)) and folder.identity == identity and now < folder.until:
+            return folder
+        if refusal := self._refusal(place := Path(os.fsdecode(path))):
+            return refusal
+        facts = Way(place), mount_of(path), place_of(place).mount_point
+        if not os.path.samestat(status, place.lstat()) or self._refusal(place):
+            return _REPLACED
+        if len(folders) >= _MOST_FOLDERS:
+            folders.clear()
+        folders[path] = folder = _Folder(identity, now + _FOLDER_SECONDS, *facts)
+        return folder
+
+    def _open(
+        self, address: str, path: bytes, handle: int, folder: _Folder, known: Validators
+    ) -> Found:
+        name = path.rpartition(b"/")[2]
+        if not stat.S_ISREG((status := os.lstat(name, dir_fd=handle)).st_mode):
+            return MISSING
+        found = folder.way.rights_of(path, status)
+        stamp, rule = _stamp(status, found), folder.way.to_file(found)
+        if _has_the_same_content(known.etag, stamp):
+            return NotModified(stamp=stamp, rule=rule)
+        is_mounted = mount_of(path) != folder.mount
+        top = address_of(path) if is_mounted else folder.mount_point
+        validators = MountPlace(top, False, status.st_dev, status.st_ino).validators(stamp)
+        size, file_type = status.st_size, type_by_ending(address)
+        facts = (("content-length", str(size)), ("last-modified", _date(int(status.st_mtime))))
+        if not needs_reading(address, size, self._file_types, self._limits):
+            if not os.access(name, os.R_OK, dir_fd=handle):
+                return denied(f"It cannot be read: {os.strerror(errno.EACCES)}.")
+            content = Content(address, file_type, b"", "", facts, unread_size=size)
+            return Download(content, validators, rule=rule)
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with os.fdopen(os.open(name, flags, dir_fd=handle), "rb", _BUFFER_BYTES) as file:
+            if not os.path.samestat(status, os.fstat(file.fileno())):
+                return _REPLACED
+            content = Content(address, file_type, file.read(size), "", facts)
+        return Download(content, validators, rule=rule)
 
 
 @cache
@@ -157,32 +239,8 @@ def _stamp_and_rule(entry: os.DirEntry[bytes], is_folder: bool, way: Way) -> tup
     return ("", way.to_folder(found)) if is_folder else (_stamp(status, found), way.to_file(found))
 
 
-def _open(
-    address: str, path: Path, known: Validators, file_types: frozenset[str], limits: Limits
-) -> Found:
-    if not stat.S_ISREG((status := path.lstat()).st_mode):
-        return MISSING
-    way = Way(path.parent)
-    found = way.rights_of(os.fsencode(path), status)
-    stamp, rule = _stamp(status, found), way.to_file(found)
-    if _has_the_same_content(known.etag, stamp):
-        return NotModified(stamp=stamp, rule=rule)
-    validators, file_type = place_of(path).validators(stamp), type_by_ending(address)
-    facts = (("content-length", str(status.st_size)), ("last-modified", _date(status.st_mtime)))
-    if not needs_reading(address, status.st_size, file_types, limits):
-        if not os.access(path, os.R_OK):
-            return denied(f"It cannot be read: {os.strerror(errno.EACCES)}.")
-        content = Content(address, file_type, b"", "", facts, unread_size=status.st_size)
-        return Download(content, validators, rule=rule)
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        # The file, or a folder above it, may have been swapped for a link since the check.
-        if not os.path.samestat(status, os.fstat(file.fileno())) or path.resolve() != path:
-            return _REPLACED
-        content = Content(address, file_type, file.read(status.st_size), "", facts)
-        return Download(content, validators, rule=rule)
-
-
-def _date(seconds: float) -> str:
+@lru_cache(maxsize=64)
+def _date(seconds: int) -> str:
     try:
         return formatdate(seconds, usegmt=True)
     except (ValueError, OverflowError):

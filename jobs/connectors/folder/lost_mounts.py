@@ -1,7 +1,7 @@
 """Detecting a lost mount: telling a folder that was emptied from one that was unmounted."""
 
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from jobs.policy.content.results import Absent, Answer, Read, Result, Validators
 from jobs.policy.judging.judge import StoredDocument
@@ -22,7 +22,7 @@ class MountPlace:
     names: str = ""
 
     def validators(self, etag: str) -> Validators:
-        return Validators(etag, json.dumps(astuple(self)))
+        return Validators(etag, json.dumps([*vars(self).values()]))
 
 
 UNMOUNTED = "The file system that it was on is no longer mounted."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from jobs.connectors.s3.addresses import bucket_of, key_of
-from jobs.http.client import Response
+from jobs.http.messages import Response
 
 
 class BucketCall(NamedTuple):

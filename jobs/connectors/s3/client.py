@@ -16,7 +16,8 @@ from jobs.connectors.s3.failures import THROTTLED, StoreError, error_in
 from jobs.connectors.s3.keys import AccessKeys, KeySupply
 from jobs.connectors.s3.settings import REGION
 from jobs.connectors.trace import Exchange
-from jobs.http.client import Client, Request, Response
+from jobs.http.client import Client
+from jobs.http.messages import Request, Response
 from jobs.http.statuses import status_of
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.content.results import Breakdown

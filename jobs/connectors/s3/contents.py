@@ -4,7 +4,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 
 from jobs.connectors.base import Context
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.content.results import Content
 from jobs.policy.scope.file_types import (
     ending_of,

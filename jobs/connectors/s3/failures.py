@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jobs.connectors.base import Failed
 from jobs.connectors.s3.keys import AccessKeys
 from jobs.connectors.s3.xml_answers import is_named, root_of, text_in
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.http.statuses import REDIRECTS, status_of
 from jobs.policy.common.text import one_line
 

@@ -20,7 +20,7 @@ from jobs.connectors.s3.addresses import key_of, start_above
 from jobs.connectors.s3.calls import BucketCall, listing_call
 from jobs.connectors.s3.client import StoreClient
 from jobs.connectors.s3.failures import ACCESS_DENIED, WRONG_SIGNATURE, StoreError
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.content.results import Absent, Answer, Download
 from jobs.policy.scope.file_types import media_type
 

@@ -16,7 +16,8 @@ from jobs.connectors.base import Failed
 from jobs.connectors.web.login_traffic import LoginExchange, LoginTraffic
 from jobs.http.auth.app_session import AppSession
 from jobs.http.auth.login_browser import Arrival, Untried, wrong_login
-from jobs.http.client import Client, Response, Send
+from jobs.http.client import Client
+from jobs.http.messages import Response, Send
 from jobs.http.statuses import REDIRECTS, status_of
 from jobs.policy.addresses.urls import route_of, without_route
 from jobs.policy.common.decoding import UTF_8_HTML

@@ -9,7 +9,7 @@ from django.core.validators import RegexValidator
 
 from jobs.connectors.base import Connector, Context, Failed, Fetched, Gate, Traits, Validators
 from jobs.connectors.rendering import PageRenderer
-from jobs.extract.html import selector_error
+from jobs.extract.selectors import selector_error
 from jobs.fields import Text
 from jobs.policy.addresses.urls import typed_address
 from jobs.policy.politeness import robots

@@ -13,7 +13,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from jobs.http.client import Request, Response, Send
+from jobs.http.messages import Request, Response, Send
 from jobs.policy.content.results import Failed
 
 _MOST_BYTES = 48 * 2**20

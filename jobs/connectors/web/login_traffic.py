@@ -10,7 +10,8 @@ from jobs.connectors.base import Failed
 from jobs.connectors.web.page_headers import headers_to_send, headers_to_show
 from jobs.http.auth.login_browser import login_outage
 from jobs.http.auth.login_memory import plain
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.client import Client
+from jobs.http.messages import Request, Response, Send
 from jobs.http.statuses import BUSY, REDIRECTS, status_of
 from jobs.policy.addresses.urls import is_web, origin_of, resolve
 from jobs.policy.logins.signs import holds_password

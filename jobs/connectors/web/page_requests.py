@@ -15,7 +15,7 @@ from jobs.connectors.rendering import PageAccess
 from jobs.connectors.web import responses
 from jobs.connectors.web.crawl_cache import CrawlCache
 from jobs.connectors.web.session import WebSession
-from jobs.http.client import FOR_THE_PAGE, Request, Response, Send
+from jobs.http.messages import FOR_THE_PAGE, Request, Response, Send
 from jobs.http.statuses import REDIRECTS, status_of
 from jobs.policy.addresses.identity import digest_of_bytes
 from jobs.policy.addresses.urls import name_of, origin_of, path_of, server_of, without_route

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jobs.browser.messages import Signal, SignalKind
 from jobs.connectors.web.page_requests import Got, PageRequests
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.http.statuses import status_of
 from jobs.http.websocket import ABNORMAL, NORMAL, TOO_LARGE, WebSocket
 from jobs.policy.addresses.identity import digest_of_bytes

@@ -12,7 +12,7 @@ from jobs.connectors.web.page_requests import Asked, Got, PageRequests
 from jobs.connectors.web.page_sockets import PageSockets
 from jobs.connectors.web.responses import validator
 from jobs.connectors.web.session import WebSession
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.addresses.urls import is_web, origin_of, resolve, resolve_route
 from jobs.policy.content.results import Breakdown, Content
 from jobs.policy.judging.script_effects import Fault, FaultKind

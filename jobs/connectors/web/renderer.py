@@ -21,7 +21,7 @@ from jobs.connectors.web.page_requests import Asked, PageRequests
 from jobs.connectors.web.page_traffic import PageTraffic
 from jobs.connectors.web.responses import read_address
 from jobs.connectors.web.session import WebSession
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.addresses.urls import origin_of, resolve_route, route_of, without_route
 from jobs.policy.content.results import Content, Download, ErrorCause
 from jobs.policy.judging.script_effects import Rendered

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 
 from jobs.connectors.web.crawl_cache import conditions_for
-from jobs.http.client import Request, Response, Send
+from jobs.http.messages import Request, Response, Send
 from jobs.http.statuses import REDIRECTS, redirect_target, status_of
 from jobs.policy.addresses.urls import resolve_route, route_of
 from jobs.policy.common.limits import Limits

@@ -13,8 +13,9 @@ from jobs.connectors.web import responses
 from jobs.connectors.web.browser_login import BrowserLogin
 from jobs.connectors.web.crawl_cache import CrawlCache
 from jobs.http.auth.authenticator import Authenticator
-from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
+from jobs.http.client import Client
 from jobs.http.cookies import Cookies
+from jobs.http.messages import FOR_THE_PAGE, Request, Response, Send
 from jobs.http.statuses import status_of
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.common.text import one_line

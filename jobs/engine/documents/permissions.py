@@ -53,7 +53,7 @@ def listed(work: UnitOfWork, entries: Mapping[int, Entry]) -> list[int]:
     rows = rows if work.profile.traits.has_permissions else rows.filter(rule_id=REFUSED)
     ids = {pk: entry.rule.id if entry.rule else UNREAD for pk, entry in entries.items()}
     differing = [pk for pk, rule_id in rows.values_list("id", "rule_id") if rule_id != ids[pk]]
-    found = work.load(Document.objects.filter(id__among=differing)) if differing else []
+    found = work.load(documents.with_ids(differing)) if differing else []
     folders = []
     for document in found:
         entry = entries[document.pk]

@@ -5,25 +5,23 @@ import asyncio
 from jobs.engine.fetch.job_queue import JobQueue
 from jobs.policy.content.results import Read, Result
 
-# A batch of this many pages takes about as long to save as the extraction process needs for the
-# work in its pipe, so that process is not left idle.
-MOST_READ = 100
+# A batch of this size takes about as long to save as an extraction process needs for the work in
+# its pipe, so that process is not left idle.
 MOST_RESULTS = 400
-MOST_CHARACTERS = 8_000_000
-MOST_LINKS = 100_000
+MOST_CHARACTERS = 1_000_000
+MOST_LINKS = 5000
 
 
 class ResultBuffer:
     def __init__(self) -> None:
         self.needs_attention = asyncio.Event()
         self._results: dict[JobQueue, dict[int, Result]] = {}
-        self._count = self._read = self._characters = self._links = 0
+        self._count = self._characters = self._links = 0
 
     @property
     def is_full(self) -> bool:
         return (
             self._count >= MOST_RESULTS
-            or self._read >= MOST_READ
             or self._characters >= MOST_CHARACTERS
             or self._links >= MOST_LINKS
         )
@@ -32,7 +30,6 @@ class ResultBuffer:
         self._results.setdefault(queue, {})[document_id] = result
         self._count += 1
         if isinstance(result, Read):
-            self._read += 1
             self._characters += len(result.page.text) + sum(len(s.body) for s in result.page.scans)
             self._links += len(
                 result.page.listing.entries if result.page.listing else result.page.links
@@ -42,6 +39,6 @@ class ResultBuffer:
 
     def take(self) -> dict[JobQueue, dict[int, Result]]:
         results, self._results = self._results, {}
-        self._count = self._read = self._characters = self._links = 0
+        self._count = self._characters = self._links = 0
         self.needs_attention.clear()
         return results

@@ -302,7 +302,7 @@ class _Batch:
         if answer == Answer.PAGE and page.scans:
             self.scanned.append((document, page))
         elif answer == Answer.PAGE:
-            document.note_text(page)
+            document.note_text(page, self.work.profile.traits.follows_links)
         if answer == Answer.PAGE and (changed or not was_page):
             self.texts[document.pk] = page
         canonical = identity.key(page.canonical) if page.canonical else document.key

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
-from jobs.http.client import Client, Request
+from jobs.http.client import Client
 from jobs.http.cookies import APPLICATION
+from jobs.http.messages import Request
 from jobs.policy.addresses.urls import origin_of
 
 _CARRIES_A_TOKEN = re.compile(r"authorization|.*(?:auth|token|session|jwt).*")

@@ -8,7 +8,8 @@ from jobs.http.auth import header_logins
 from jobs.http.auth.form_login import FormLogin
 from jobs.http.auth.header_logins import is_challenge
 from jobs.http.auth.login_browser import LoginBrowser
-from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
+from jobs.http.client import Client
+from jobs.http.messages import FOR_THE_PAGE, Request, Response, Send
 from jobs.policy.addresses.urls import folder_of, origin_of
 from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Method

@@ -12,8 +12,9 @@ from jobs.http.auth.login_browser import LoginBrowser, wrong_login
 from jobs.http.auth.login_memory import LoginMemory
 from jobs.http.auth.login_proof import LoginProof
 from jobs.http.auth.login_walk import LoginWalk, visit
-from jobs.http.client import FOR_THE_PAGE, Client, Request, Response, Send
+from jobs.http.client import Client
 from jobs.http.cookies import LOGIN
+from jobs.http.messages import FOR_THE_PAGE, Request, Response, Send
 from jobs.http.statuses import REDIRECTS, redirect_target
 from jobs.policy.addresses.urls import resolve_route, route_of
 from jobs.policy.content.results import ErrorCause, Failed

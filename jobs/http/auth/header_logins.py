@@ -8,7 +8,7 @@ import secrets
 from urllib.request import parse_http_list
 
 from jobs.http.certificates import end_point_hash
-from jobs.http.client import Request, Response, Send
+from jobs.http.messages import Request, Response, Send
 from jobs.policy.addresses.urls import origin_of
 from jobs.policy.content.results import ErrorCause, Failed
 from jobs.policy.logins.credentials import Credentials, Method

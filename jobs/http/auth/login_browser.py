@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from jobs.http.auth.app_session import AppSession
-from jobs.http.client import Response, Send
+from jobs.http.messages import Response, Send
 from jobs.policy.content.results import ErrorCause, Failed
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import resolve_encoding
 
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.addresses.urls import resolve
 from jobs.policy.common.decoding import decode
 from jobs.policy.rendering.trackers import is_tracker

@@ -12,8 +12,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
 from jobs.http.auth import login_forms, page_text
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.client import Client
 from jobs.http.cookies import PROOF
+from jobs.http.messages import Request, Response, Send
 from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
 from jobs.policy.addresses.urls import path_of
 from jobs.policy.content.results import ErrorCause, Failed

@@ -7,7 +7,8 @@ from jobs.http.auth.app_session import AppSession
 from jobs.http.auth.login_browser import Arrival, LoginBrowser, Untried, login_outage, wrong_login
 from jobs.http.auth.login_forms import Form, ScriptUse
 from jobs.http.auth.login_memory import LoginMemory, plain
-from jobs.http.client import Client, Request, Response, Send
+from jobs.http.client import Client
+from jobs.http.messages import Request, Response, Send
 from jobs.http.statuses import BUSY, REDIRECTS, redirect_target, status_of
 from jobs.policy.addresses.urls import origin_of, resolve_route, route_of, without_route
 from jobs.policy.content.results import Failed

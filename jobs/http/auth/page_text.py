@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
-from jobs.http.client import Response
+from jobs.http.messages import Response
 from jobs.policy.common.decoding import decode
 from jobs.policy.common.text import one_line
 from jobs.policy.scope.file_types import media_type

@@ -15,10 +15,10 @@ from jobs.models.crawl import Outcome
 from jobs.store import crawl_log, keyset, removals
 from jobs.store.address_filter import hosts_named
 from jobs.store.crawl_log import LogFilter
-from jobs.views import csv_export
+from jobs.views import csv_export, first_part
 from jobs.views.access import visible_to
 from jobs.views.crawls.crawl_figures import lines_of
-from jobs.views.shared import job_or_404, number_parameter, page_after, text_parameter
+from jobs.views.shared import job_or_404, number_parameter, text_parameter
 
 _MOST_ERRORS = 8
 
@@ -71,12 +71,13 @@ def _log(
         return csv_export.as_csv(
             "log", ["time", "source", "crawl", "result", "address", "reason", "removal"], chunks
         )
-    page = page_after(number_parameter(request, "after"), following)
+    near = chosen._replace(down_to=first_part.first_edge(request, chosen.edge))
+    page = first_part.page_so_far(request, partial(crawl_log.newest, near), bool(near.down_to))
     context |= {"page": page, "outcome": chosen.outcome, "host": host, "q": chosen.part}
     context |= {"outcomes": crawl_log.LOGGED, "retention": Retention.current()}
     visible = chosen.visible
     sees_all = visible.sees_all_of(chosen.job) if chosen.job else visible.sees_all_jobs
     context["is_trimmed"] = not sees_all
-    if page.is_first and chosen.outcome in ("", Outcome.FAILED):
+    if page.is_first and not page.is_partial and chosen.outcome in ("", Outcome.FAILED):
         context["errors"], context["compared"] = crawl_log.commonest_errors(chosen, _MOST_ERRORS)
     return render(request, template, context)

@@ -17,9 +17,9 @@ from jobs.store import db_clock, documents, host_counts, link_reports
 from jobs.store.address_filter import holding
 from jobs.store.link_reports import Holders
 from jobs.store.trimming import Trimming
-from jobs.views import csv_export
+from jobs.views import csv_export, first_part
 from jobs.views.access import visible_to
-from jobs.views.shared import ListPage, job_or_404, page_of, text_parameter
+from jobs.views.shared import ListPage, job_or_404, text_parameter
 
 _MOST_HOLDERS = 5
 _MOST_RANKED = 100
@@ -114,10 +114,14 @@ def report_page(request: HttpRequest, source_id: int, name: str) -> HttpResponse
         header = ["address", "state", report.column.lower(), "linked from"]
         return csv_export.as_csv(name, header, _lines(visible, job, report, chunks))
     if report.rank:
+        if edge := first_part.documents_edge(request, job.pk):
+            near = documents.of_job(job.pk).filter(id__lte=edge)
+            found = found.filter(pk__in=near.values("pk"))
         ranked = list(found.order_by(f"-{report.rank}", "-pk")[: _MOST_RANKED + 1])
-        page, is_cut = ListPage(ranked[:_MOST_RANKED], None, True), len(ranked) > _MOST_RANKED
+        page = ListPage(ranked[:_MOST_RANKED], None, True, is_partial=edge is not None)
+        is_cut = len(ranked) > _MOST_RANKED
     else:
-        page, is_cut = page_of(request, found), False
+        page, is_cut = first_part.page_of_documents(request, job.pk, found), False
     context = {"job": job, "tab": "reports", "name": name, "report": report, "reports": REPORTS}
     context |= {
         "page": page,

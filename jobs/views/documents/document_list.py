@@ -19,11 +19,11 @@ from jobs.models.document import State
 from jobs.policy.common.job_states import JobState, NotNow
 from jobs.store import db_clock
 from jobs.store.documents import DocumentFilter, Only
-from jobs.views import csv_export
+from jobs.views import csv_export, first_part
 from jobs.views.access import visible_to
 from jobs.views.documents.visible_documents import document_or_404, documents_of, reasons_for
 from jobs.views.editing import note
-from jobs.views.shared import job_or_404, number_parameter, page_of, text_parameter
+from jobs.views.shared import job_or_404, number_parameter, text_parameter
 
 _MOST_CHECKED = 10_000
 _ONLY: dict[str, str] = {
@@ -135,7 +135,7 @@ def document_list(request: HttpRequest, source_id: int) -> HttpResponseBase:
             for chunk in csv_export.by_key(found)
         )
         return csv_export.as_csv("documents", header, chunks)
-    page = page_of(request, found)
+    page = first_part.page_of_documents(request, job.pk, found)
     context = {
         "job": job,
         "tab": "documents",

@@ -22,9 +22,10 @@ def source(db, root):
 def opened(monkeypatch):
     names, real = [], os.open
 
-    def noting(path, *arguments):
-        names.append(Path(path).name)
-        return real(path, *arguments)
+    def noting(path, flags, **options):
+        if not flags & os.O_DIRECTORY:
+            names.append(Path(os.fsdecode(path)).name)
+        return real(path, flags, **options)
 
     monkeypatch.setattr(files, "os", SimpleNamespace(**vars(os) | {"open": noting}))
     return names

@@ -165,10 +165,11 @@ def test_a_continuous_job_follows_a_change_of_rights_down_at_once(source, root, 
 )
 def test_what_the_crawl_is_refused_is_withheld_and_kept(source, root, monkeypatch, refused, left):
     def refusing(call):
-        def refuse(path, *arguments):
-            if Path(os.fsdecode(path)).is_relative_to(root / refused):
+        def refuse(path, *arguments, **options):
+            above = Path(f"/proc/self/fd/{options['dir_fd']}").readlink() if options else ""
+            if Path(above, os.fsdecode(path)).is_relative_to(root / refused):
                 raise PermissionError(errno.EACCES, "Permission denied")
-            return call(path, *arguments)
+            return call(path, *arguments, **options)
 
         return refuse
 

@@ -60,7 +60,7 @@ def test_a_site_that_redirects_to_a_new_id_keeps_its_pages(app):
 
 @pytest.mark.parametrize("translated", [0, -1], ids=["read first", "read last"])
 def test_a_parameter_that_matters_on_one_page_is_not_dropped(app, monkeypatch, translated):
-    monkeypatch.setattr(result_buffer, "MOST_READ", 4)
+    monkeypatch.setattr(result_buffer, "MOST_RESULTS", 4)
     pages = {f"/{n}?lang={word(k)[:4]}": page(prose(n)) for n in range(5) for k in range(9)}
     path = list(pages)[translated]
     crawler = app({"/app": page("List", links=pages), **pages, path: page("Translated")})
@@ -94,7 +94,7 @@ def test_a_lifted_part_is_not_dropped_again(app):
 
 
 def test_an_id_is_kept_where_a_page_chose_by_it_before_it_was_dropped(app, monkeypatch):
-    monkeypatch.setattr(result_buffer, "MOST_READ", 4)
+    monkeypatch.setattr(result_buffer, "MOST_RESULTS", 4)
     films = {f"/film{n % 4}?v={uuid.uuid4().hex}": page(prose(n)) for n in range(12)}
     equal = {f"/{n}?v={uuid.uuid4().hex}": page(prose(20 + n)) for n in range(12) for _ in "ab"}
     crawler = app({"/app": page("List", links=[*equal, *films]), **equal, **films})
