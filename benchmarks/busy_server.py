@@ -43,9 +43,10 @@ def run(folder: Path, pages: int, repeat: int) -> None:
     print_table(
         f"{_SOURCES} sources of {pages:,} pages through `serve`; the largest write-ahead log seen "
         f"was {log_bytes / 2**20:.0f} MB",
-        ["Saving a form", "Saves, none failed", "Median (s)", "Longest (s)"],
+        ["Saving a form", "Saves, none failed", "Median (s)", "Ratio", "Longest (s)"],
         [
-            [name, str(len(times)), f"{median(times):.2f}", f"{max(times):.2f}"]
+            [name, str(len(times)), f"{median(times):.3f}", f"{ratio:.1f}", f"{max(times):.2f}"]
             for name, times in (("Idle", idle), ("While they crawl", busy))
+            for ratio in [median(times) / median(idle)]
         ],
     )

@@ -1,11 +1,14 @@
-"""Rechecking a large folder, and reading a large sitemap."""
+"""Crawling a large folder, and reading a large sitemap."""
 
 import json
 import os
+import shutil
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+from benchmarks import first_release
 from benchmarks.measure import measure, print_table, require
 from tests.installation import MANAGE, Installation
 from tests.site import Site, sitemap
@@ -32,24 +35,36 @@ def run_folder(folder: Path, pages: int, repeat: int) -> None:
         path = root / str(number // 10_000) / str(number // _FILES_A_FOLDER) / f"{number}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"File {number}")
-    walks, crawls = [], []
-    with Installation(folder) as installation:
-        arguments = ["crawl", str(root), "--output=none", "--json"]
-        first = measure([*MANAGE, *arguments], installation.environment)
-        require(json.loads(first.output)["added"] == files, first.output)
-        measure([MANAGE[0], "-c", _WATCHED, *arguments], installation.environment)
-        for _ in range(repeat):
-            started = time.perf_counter()
-            require(_walk(str(root)) == files, "the walk missed files")
-            walks.append(time.perf_counter() - started)
-            result = measure([*MANAGE, *arguments], installation.environment)
-            require(json.loads(result.output)["unchanged"] == files, result.output)
-            crawls.append(result.seconds)
-    walk, crawl = median(walks), median(crawls)
+    arguments = ["crawl", str(root), "--output=none", "--json"]
+    release = [MANAGE[0], first_release.unpacked(folder) / "manage.py"]
+    runs = defaultdict(list)
+    for _ in range(repeat):
+        for name, program in (("release", release), ("first", MANAGE)):
+            shutil.rmtree(folder / "crawler", ignore_errors=True)
+            with Installation(folder / "crawler") as installation:
+                measure([*program, "migrate"], environment := installation.environment)
+                result = measure([*program, *arguments], environment)
+                require(json.loads(result.output)["added"] == files, result.output)
+                runs[name].append(result.seconds)
+                if program is MANAGE:
+                    measure([MANAGE[0], "-c", _WATCHED, *arguments], environment)
+                    result = measure([*MANAGE, *arguments], environment)
+                    require(json.loads(result.output)["unchanged"] == files, result.output)
+                    runs["recheck"].append(result.seconds)
+        started = time.perf_counter()
+        require(_walk(str(root)) == files, "the walk missed files")
+        runs["walk"].append(time.perf_counter() - started)
+    old, first, recheck, walk = map(median, runs.values())
     print_table(
         f"A folder of {files:,} files",
-        ["First crawl (s)", "Recheck (s)", "Bare walk (s)", "Recheck to walk"],
-        [[f"{first.seconds:.0f}", f"{crawl:.2f}", f"{walk:.2f}", f"{crawl / walk:.1f}"]],
+        ["Work", "Seconds", "Compared with", "Its seconds", "Times as fast"],
+        [
+            [work, f"{ours:.1f}", other, f"{theirs:.1f}", f"{theirs / ours:.2f}"]
+            for work, ours, other, theirs in (
+                ("First crawl", first, "Release 0.1.0", old),
+                ("Recheck", recheck, "A bare walk", walk),
+            )
+        ],
     )
 
 

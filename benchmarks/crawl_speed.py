@@ -22,14 +22,8 @@ from tests.installation import MANAGE, Installation, source_form
 
 _PEERS = {"Scrapy": peers.scrapy, "Crawlee": peers.crawlee, "`wget -r`": peers.wget}
 _FULL, _AGAIN = "Full, `--output none`", "Incremental, nothing changed"
-_SEARCHABLE, _NO_LINKS = "Full, until every page is searchable", "Full, storing no links"
+_SEARCHABLE = "Full, until every page is searchable"
 _COMMAND, _SERVE, _POSTGRES = "`crawl`", "`serve`", "`crawl` on PostgreSQL"
-_SWITCH_LINKS_OFF = """
-from jobs.engine.manage import sources
-from jobs.store import db_clock
-with sources.editing(ContentSource.objects.get(), db_clock.now()) as work:
-    work.job.hop_mode, work.job.store_links = "keep_forever", False
-"""
 _LAST_CRAWL = (
     "SELECT count(*), min(added + unchanged) FROM jobs_crawl WHERE ending <> '' "
     "AND NOT EXISTS (SELECT 1 FROM jobs_delivery WHERE pending)"
@@ -64,12 +58,6 @@ def run(folder: Path, pages: int, repeat: int) -> None:
                     stored[url] = call_in(searched, "storage", "bytes_for_each()")
             for work, result in _through_serve(folder / f"{number}-serve", start, pages).items():
                 runs[work, _SERVE].append(result)
-            with Installation(folder / f"{number}-no-links", DATABASE_URL="") as bare:
-                bare.run("crawl", start, "--time-limit=0")
-                bare.shell(_SWITCH_LINKS_OFF)
-                runs[_NO_LINKS, _COMMAND].append(
-                    crawl(bare, start, pages, "added", "--output=none")
-                )
 
     results = {name: typical(found) for name, found in runs.items()}
     scrapy = results["Full", "Scrapy"].seconds
@@ -82,7 +70,7 @@ def run(folder: Path, pages: int, repeat: int) -> None:
         ],
     )
     print_table(
-        "Bytes stored for each link, and in the other parts for each document",
+        "Bytes stored for each searchable page",
         ["Database", *stored[""]],
         [
             ["PostgreSQL" if url else "SQLite", *(f"{size:,.0f}" for size in parts.values())]

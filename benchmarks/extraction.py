@@ -1,20 +1,16 @@
 """What extraction costs: against the first release on Python's manual, and as files grow."""
 
-import io
 import json
-import subprocess
 import sys
-import tarfile
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks import first_release
 from benchmarks.large_files import MAKERS
 from benchmarks.measure import measure, print_table, require
 from benchmarks.other_sites import MANUAL
 
-_PROJECT = Path(__file__).resolve().parents[1]
-_FIRST_RELEASE = "cc799f2"
 _IMPORTS_OF_THE_RELEASE = """
 from jobs.policy.limits import Limits
 from jobs.policy.results import Content, Reading as ExtractOptions
@@ -60,13 +56,11 @@ def run(folder: Path, pages: int, repeat: int) -> None:
 
 def _on_the_manual(folder: Path, repeat: int) -> None:
     require(MANUAL.exists(), "it needs Python's manual. On Debian: apt install python3-doc")
-    archive = subprocess.check_output(["git", "archive", _FIRST_RELEASE, "jobs"], cwd=_PROJECT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as release:
-        release.extractall(folder / "release")
+    release = first_release.unpacked(folder)
     files = sorted(MANUAL.rglob("*.html"))
     runs = [
         (
-            _cost("html", files[0], files, folder / "release", _IMPORTS_OF_THE_RELEASE).seconds,
+            _cost("html", files[0], files, release, _IMPORTS_OF_THE_RELEASE).seconds,
             _cost("html", files[0], files).seconds,
         )
         for _ in range(repeat)
@@ -117,7 +111,11 @@ def _as_files_grow(folder: Path, repeat: int) -> None:
 
 
 def _cost(
-    file_type: str, first: Path, files: list[Path], code: Path = _PROJECT, imports: str = _IMPORTS
+    file_type: str,
+    first: Path,
+    files: list[Path],
+    code: Path = first_release.PROJECT,
+    imports: str = _IMPORTS,
 ) -> _Cost:
     script = _SCRIPT.format(imports=imports)
     command: list[str | Path] = [sys.executable, "-c", script, code, file_type, first, *files]

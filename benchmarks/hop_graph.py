@@ -22,10 +22,10 @@ from jobs.engine.fetch.save import save_results
 from jobs.engine.lifecycle import control
 from jobs.engine.manage import sources
 from jobs.engine.run import advance, sweep
-from jobs.models import ContentSource, Document, Job, Link
+from jobs.models import ContentSource, Document, Job, Link, PackedLinks
 from jobs.policy.addresses.identity import Identity, digest
 from jobs.policy.content.results import Page, Read
-from jobs.store import bulk, frontier
+from jobs.store import bulk, frontier, links
 
 _ORIGIN = "http://hops.test/"
 _LINKS, _BRANCH = 50, 100
@@ -58,7 +58,9 @@ def build(pages: int) -> int:
             save_results(
                 work, {pk: _read(name, links_of(name, pages)) for pk, name in batch.items()}
             )
-    return Link.objects.count()
+    return Link.objects.count() + sum(
+        map(len, PackedLinks.objects.values_list("targets", flat=True))
+    )
 
 
 def lose_links(pages: int, repeat: int) -> dict[str, float]:
@@ -102,6 +104,8 @@ def plain_search() -> float:
     children = defaultdict(list)
     for parent, child in bulk.query("SELECT parent_id, child_id FROM jobs_link"):
         children[parent].append(child)
+    for parent, packed in PackedLinks.objects.values_list("pk", "targets"):
+        children[parent] += packed
     depths = {Document.objects.get(is_start=True).pk: 0}
     queue = deque(depths)
     while queue:
@@ -138,11 +142,12 @@ def _relink(name: str, links: list[str]) -> float:
 
 def _with_an_equal_parent(supports: bool) -> tuple[str, str]:
     """A link to a page at depth 4, which has another parent at depth 3."""
-    links = Link.objects.filter(child__depth=4, parent__depth=3).select_related("parent", "child")
-    for link in links.filter(supports=True).order_by("id").iterator():
-        if other := links.filter(child=link.child, supports=False).first():
-            chosen = link if supports else other
-            return chosen.parent.address[len(_ORIGIN) :], chosen.child.address[len(_ORIGIN) :]
+    found = Link.objects.filter(child__depth=4, parent__depth=3, supports=True)
+    for link in found.select_related("parent", "child").order_by("id").iterator():
+        equal = links.parents([link.child_id]).filter(depth=3).exclude(pk=link.parent_id)
+        if other := equal.first():
+            parent = link.parent if supports else other
+            return parent.address[len(_ORIGIN) :], link.child.address[len(_ORIGIN) :]
     raise SystemExit("The graph is too small for this benchmark.")
 
 

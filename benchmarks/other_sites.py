@@ -1,4 +1,4 @@
-"""A site ten times the size of the reference site, and a real manual."""
+"""A site a hundred times the size of the reference site, and a real manual."""
 
 import json
 import shutil
@@ -17,10 +17,10 @@ def run_growth(folder: Path, pages: int, repeat: int) -> None:
     runs = defaultdict(list)
     with (
         reference_site.served(folder / "small", pages) as (small,),
-        reference_site.served(folder / "large", 10 * pages) as (large,),
+        reference_site.served(folder / "large", 100 * pages) as (large,),
     ):
         for _ in range(repeat):
-            for size, start in ((pages, small), (10 * pages, large)):
+            for size, start in ((pages, small), (100 * pages, large)):
                 with Installation(folder / "crawler") as installation:
                     installation.run("migrate")
                     runs[size].append(crawl(installation, start, size, "added", "--output=none"))
@@ -52,10 +52,10 @@ def run_manual(folder: Path, pages: int, repeat: int) -> None:
         for number in range(repeat):
             result, read["Scrapy"] = peers.scrapy(folder, start)
             runs["Scrapy"].append(result)
-            for name, output in (("`--output none`", "none"), ("until searchable", "search")):
-                with Installation(folder / f"{number}-{output}") as installation:
+            for name, mode in (("until searchable", "automatic"), ("`--rendering never`", "never")):
+                with Installation(folder / f"{number}-{mode}") as installation:
                     installation.run("migrate")
-                    options = ["--connections=32", "--delay=0", f"--output={output}", "--json"]
+                    options = ["--connections=32", "--delay=0", f"--rendering={mode}", "--json"]
                     result = measure([*MANAGE, "crawl", start, *options], installation.environment)
                 runs[f"`crawl`, {name}"].append(result)
                 read[f"`crawl`, {name}"] = json.loads(result.output)["added"]
@@ -63,5 +63,5 @@ def run_manual(folder: Path, pages: int, repeat: int) -> None:
     print_table(
         "Python's manual",
         ["Crawler", "Pages", "Seconds", "Times as fast as Scrapy"],
-        [[n, str(read[n]), f"{s:.1f}", f"{seconds['Scrapy'] / s:.1f}"] for n, s in seconds.items()],
+        [[n, str(read[n]), f"{s:.1f}", f"{seconds['Scrapy'] / s:.2f}"] for n, s in seconds.items()],
     )

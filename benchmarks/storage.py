@@ -1,6 +1,6 @@
 """What the database holds. It runs inside an installation: see `measure.call_in`."""
 
-from jobs.models import Document, Link
+from jobs.models import Document
 from jobs.policy.access.rules import OPEN
 from jobs.store import bulk
 
@@ -10,9 +10,11 @@ _SQLITE = (
 _POSTGRES = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
 _PARTS = {
     "jobs_link": "links",
+    "jobs_packedlink": "links",
     "jobs_documenttext": "texts",
     "jobs_document": "documents",
     "jobs_search": "search",
+    "jobs_indexedwords": "search",
     "jobs_delivery": "deliveries",
     "jobs_logentry": "log",
 }
@@ -27,11 +29,9 @@ def sizes() -> dict[str, int]:
 
 
 def bytes_for_each() -> dict[str, float]:
-    """For each link, and of the other parts for each document."""
-    documents, links = Document.objects.count(), Link.objects.count()
-    return {
-        part: size / (links if part == "links" else documents) for part, size in sizes().items()
-    }
+    """For each document."""
+    parts, documents = sizes(), Document.objects.count()
+    return {part: size / documents for part, size in (parts | {"all": sum(parts.values())}).items()}
 
 
 def open_documents() -> int:

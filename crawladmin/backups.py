@@ -27,6 +27,7 @@ from jobs.store import copying, db_clock
 _KEY_TABLE = "crawladmin_secret_key"
 # Every release has these. One would not do: any Django project may have a jobs_job.
 _LANDMARKS = frozenset({"jobs_job", "jobs_contentsource", "jobs_crawlrule", "jobs_searchwords"})
+_RESTORING = ".restoring-"
 _WITH_A_LOG = b"\2\2"  # bytes 18 and 19 of an SQLite file in WAL mode
 
 
@@ -92,8 +93,10 @@ class Restored(NamedTuple):
 def restore(file: Path, replace: bool, without_secrets: bool) -> Restored:
     """Nothing is changed until the backup has been read and upgraded. Raises NotNow."""
     require_fit()
+    for left_by_a_kill in settings.HOME.glob(f"{_RESTORING}*"):
+        shutil.rmtree(left_by_a_kill)
     with (
-        tempfile.TemporaryDirectory(dir=settings.HOME) as folder,
+        tempfile.TemporaryDirectory(prefix=_RESTORING, dir=settings.HOME) as folder,
         copying.opened(Path(shutil.copyfile(file, Path(folder) / "backup"))) as backup,
     ):
         _upgrade(file, backup)

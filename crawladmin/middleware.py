@@ -1,4 +1,4 @@
-"""Who may reach the screens, and under which names."""
+"""Who may reach the screens, under which names, and ahead of whom."""
 
 import contextlib
 import re

@@ -89,8 +89,6 @@ def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True)
     from crawladmin.celery import app
 
     warnings.filterwarnings("ignore", ".*superuser privileges")  # `serve` says that once
-    if queues != "tick":
-        niceness.increase(_WORKERS_NICENESS)
     busy_since: list[float] = []
 
     def started(**_: Any) -> None:
@@ -102,6 +100,8 @@ def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True)
     signals.task_prerun.connect(started, weak=False)
     signals.task_postrun.connect(lambda **_: busy_since.clear(), weak=False)
     signals.worker_ready.connect(lambda **_: gc.freeze(), weak=False)
+    if queues != "tick":
+        signals.worker_ready.connect(lambda **_: niceness.increase(_WORKERS_NICENESS), weak=False)
     keep_pulse(pulse, is_not_stuck)
     # Celery's command line would add a shell and its libraries to each worker's memory.
     solo = app.Worker(

@@ -6,7 +6,7 @@ import threading
 import pytest
 from django.db.utils import ConnectionHandler
 
-from crawladmin.sqlite import base
+from crawladmin.sqlite import base, lock
 from crawladmin.sqlite.lock import FairLock
 from tests.installation import eventually
 
@@ -72,5 +72,42 @@ def test_a_holder_cannot_overtake_a_waiter(tmp_path):
     holder.release()
     holder.acquire()
     assert order == ["waiter"]
-    for lock in (holder, waiter, watcher):
-        lock.close()
+    for one in (holder, waiter, watcher):
+        one.close()
+
+
+def test_a_form_s_writes_all_go_before_the_workers_that_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "HEAD_START_SECONDS", 600)
+    path, order = str(tmp_path / "db"), []
+    web, *workers = (lock.WriterLock(path) for _ in range(3))
+    web.skips_the_line = True
+
+    def write(writer):
+        writer.acquire()
+        order.append(writer)
+        writer.release()
+
+    threads = [threading.Thread(target=write, args=[worker]) for worker in workers]
+    with lock.head_start(path):
+        for thread in threads:
+            thread.start()
+        eventually(lambda: any(worker._line.held for worker in workers))
+        write(web)
+        write(web)
+    for thread in threads:
+        thread.join()
+    assert (order[:2], set(order[2:])) == ([web, web], set(workers))
+    for writer in (web, *workers):
+        writer.close()
+
+
+@pytest.mark.parametrize("seconds", [0.01, 10**6])
+def test_a_form_that_never_ends_stops_no_worker(tmp_path, monkeypatch, seconds):
+    """The long notice is one from before the machine was started again."""
+    worker = lock.WriterLock(path := str(tmp_path / "db"))
+    monkeypatch.setattr(lock, "HEAD_START_SECONDS", seconds)
+    with lock.head_start(path):
+        monkeypatch.undo()
+        worker.acquire()
+        assert worker.held
+    worker.close()

@@ -55,7 +55,8 @@ def rehearsed_preview(
 ) -> dict[str, Any]:
     """The same, for an edit that has already been held to an editor's limits."""
     found = preview(job.source, edit, db_clock.now())
-    tasks.wake()
+    if found.forecast:
+        tasks.wake()
     if found.forecast and not sees_what_is_read(request, job.source.audience_in_force):
         found = Preview([*found.costs, _NOT_COUNTED], None)
     shown = {"job": job, "preview": found, "is_stale": confirmation.is_stale}

@@ -1,6 +1,8 @@
+import asyncio
 import os
 import re
 import shutil
+import threading
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -12,6 +14,9 @@ from jobs.connectors.folder import files
 from jobs.connectors.folder.paths import typed_open_as
 from jobs.models import SearchEntry
 from jobs.policy.addresses import clutter
+from jobs.policy.common.limits import Limits
+from jobs.policy.content.results import Validators
+from jobs.policy.scope.file_types import FILE_TYPES
 from jobs.sample.files import docx, pdf
 from tests.crawler import Crawler, counts
 from tests.site import prose
@@ -235,3 +240,41 @@ def test_a_bad_path_is_refused(root, lines, cause):
     with pytest.raises(Invalid, match=cause):
         typed = [line.replace("ROOT", str(root)) for line in lines]
         start_addresses.kind_of(start_addresses.read(typed))
+
+
+def read_in_turn(root, tmp_path, monkeypatch, between):
+    """What two files of one folder give, while the first one's facts still serve."""
+    monkeypatch.setattr(files, "_FOLDER_SECONDS", 600)
+    write(root, {"sub/other.txt": "ours"})
+    reader = files.FileReader(tmp_path / "home", frozenset(FILE_TYPES), Limits())
+    first = asyncio.run(reader.read(f"{root.as_uri()}/sub/b.txt", Validators()))
+    between(reader)
+    return first, asyncio.run(reader.read(f"{root.as_uri()}/sub/other.txt", Validators()))
+
+
+def test_a_folder_that_was_just_swapped_for_a_link_is_not_followed(root, tmp_path, monkeypatch):
+    def swap(_):
+        write(tmp_path, {"private/other.txt": "secret"})
+        shutil.rmtree(root / "sub")
+        (root / "sub").symlink_to(tmp_path / "private")
+
+    first, second = read_in_turn(root, tmp_path, monkeypatch, swap)
+    assert (first.content.body, second) == (b"beta", files.MISSING)
+
+
+def test_no_file_gets_older_rights_than_a_listing_has_seen(root, tmp_path, monkeypatch):
+    def close(reader):
+        root.chmod(0o710)
+        asyncio.run(reader.read(f"{root.as_uri()}/", Validators()))
+
+    first, second = read_in_turn(root, tmp_path, monkeypatch, close)
+    assert first.rule != second.rule
+
+
+def test_a_file_that_hangs_fails_in_time(root, tmp_path, monkeypatch):
+    is_over = threading.Event()
+    monkeypatch.setattr(files, "mount_of", lambda _: is_over.wait(60))
+    reader = files.FileReader(tmp_path / "home", frozenset(FILE_TYPES), Limits(fetch_seconds=0.05))
+    failure = asyncio.run(reader.read(f"{root.as_uri()}/a.txt", Validators()))
+    is_over.set()
+    assert failure.reason.startswith("The file system gave no answer in 0.05 s")

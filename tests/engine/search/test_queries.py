@@ -212,3 +212,21 @@ def test_the_vocabulary_loses_only_the_words_that_no_document_holds(library):
     vocabulary.add([("departed", "en depart")])
     assert vocabulary.prune(vocabulary.prune("")) == ""
     assert known() == before
+
+
+def test_a_word_that_was_pruned_comes_back_though_the_process_has_seen_it(
+    db, django_capture_on_commit_callbacks
+):
+    def store(text):
+        with django_capture_on_commit_callbacks(execute=True):
+            vocabulary.NewWords([("en", text)]).store()
+
+    store("departed")
+    under_way = vocabulary.NewWords([("en", "departed arrived")])
+    vocabulary.prune("")
+    assert vocabulary.known(["departed"]) == set()
+    under_way.store()
+    assert vocabulary.known(["departed", "arrived"]) == {"departed", "arrived"}
+    vocabulary.prune("")
+    store("departed")
+    assert vocabulary.known(["departed"]) == {"departed"}
