@@ -81,14 +81,21 @@ def upgrading() -> Iterator[bool]:
     An upgrade that goes on after a kill makes no backup, which would push out the whole one.
     """
     with _alone():
-        began_at = settings.HOME / "upgrade-began-at"  # a count of migrations
-        if is_needed := is_behind():
-            applied = len(_applied(DEFAULT_DB_ALIAS))
-            if not (began_at.exists() and int(began_at.read_text() or applied) < applied):
-                back_up("upgrade")
-                began_at.write_text(str(applied))
+        if (is_needed := is_behind()) and connection.vendor == "sqlite" and not _is_under_way():
+            back_up("upgrade")
+            _note().write_text(f"{len(_applied(DEFAULT_DB_ALIAS))} {len(_known())}")
         yield is_needed
-        began_at.unlink(missing_ok=True)
+        _note().unlink(missing_ok=True)
+
+
+def _note() -> Path:
+    """The file that says from how many migrations an unfinished upgrade goes to how many."""
+    return settings.HOME / "upgrade-under-way"
+
+
+def _is_under_way() -> bool:
+    start, _, goal = (_note().read_text() if _note().exists() else "").partition(" ")
+    return goal == str(len(_known())) and int(start) < len(_applied(DEFAULT_DB_ALIAS))
 
 
 def back_up(before: str) -> None:

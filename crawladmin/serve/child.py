@@ -16,13 +16,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jobs import niceness
-
 PULSE_SECONDS = 2.5
 # Far more than a turn can take, whose fetches and extractions each have a limit of their own.
 LONGEST_TASK_SECONDS = 900
 LONGEST_BEAT_SILENCE = 10
-_WORKERS_NICENESS = 5  # the web server and the tick come first
 
 
 def keep_pulse(pulse: Path, is_well: Callable[[], bool]) -> None:
@@ -100,8 +97,6 @@ def worker(pulse: Path, queues: str, is_well: Callable[[], bool] = lambda: True)
     signals.task_prerun.connect(started, weak=False)
     signals.task_postrun.connect(lambda **_: busy_since.clear(), weak=False)
     signals.worker_ready.connect(lambda **_: gc.freeze(), weak=False)
-    if queues != "tick":
-        signals.worker_ready.connect(lambda **_: niceness.increase(_WORKERS_NICENESS), weak=False)
     keep_pulse(pulse, is_not_stuck)
     # Celery's command line would add a shell and its libraries to each worker's memory.
     solo = app.Worker(

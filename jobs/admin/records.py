@@ -1,6 +1,7 @@
 """All that can only be read here, or acted on. Its editors are on the screens."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
@@ -97,6 +98,10 @@ class LinkAdmin(ReadOnly):
     list_filter = ["kind", ("lost_at", admin.EmptyFieldListFilter)]
     list_select_related = ["parent", "child"]
     search_fields = ["parent__address", "child__address"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        told = "Ordinary links that give no distance are listed only on each document’s page."
+        return super().changelist_view(request, {**(extra_context or {}), "subtitle": told})
 
 
 @admin.register(models.Host)

@@ -24,7 +24,6 @@ _MOST_BACKLOG_BYTES, _LOW_BACKLOG_BYTES = 2**20, 3 * 2**18
 _LONG_LINE, _GATHER_SECONDS = 24, 0.01
 # Another process is started once this many documents wait for each, and the first for this long.
 _LINE, _PATIENCE_SECONDS = 4, 0.1
-_MOST_PROCESSES = 8
 
 _BACKLOG = attrgetter("backlog")
 
@@ -35,7 +34,7 @@ class Extractor:
     def __init__(self, limits: Limits, leaves_spare: bool = True) -> None:
         self._new_helper = partial(_Helper, limits, leaves_spare)
         self._helpers = [self._new_helper() for _ in range(spare_count(limits) or 1)]
-        self._most = min(_cores(), _MOST_PROCESSES)
+        self._most = min(_cores(), limits.extract_processes)
         self._was_behind = False
 
     @property

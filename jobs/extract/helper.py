@@ -13,7 +13,6 @@ import struct
 import sys
 from functools import lru_cache
 
-from jobs import niceness
 from jobs.extract.content import Extracted, extract
 from jobs.policy.common.limits import Limits, variable
 from jobs.policy.common.text import one_line
@@ -60,7 +59,6 @@ def main() -> None:
         for pipe in (sys.stdin, sys.stdout):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
     unpickled = lru_cache(maxsize=64)(pickle.loads)
-    niceness.increase(5)  # the turn that feeds it, and the console, come first
     gc.freeze()
     gc.set_threshold(50_000)
     while True:

@@ -133,7 +133,7 @@ def _disarm_logout_links(tree: LexborHTMLParser) -> None:
 
 def _references(tree: LexborHTMLParser, words: MarkupWords, obey_tags: bool) -> list[str]:
     links = words.selector(_LINKS)
-    if links and obey_tags and "nofollow" in words:
+    if links and obey_tags:
         links = f":is({links}):not([rel~=nofollow i])"
     found = [node.attrs.get("href") or "" for node in tree.css(links)] if links else []
     if "<frame" in words or "<iframe" in words:

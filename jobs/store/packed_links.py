@@ -11,7 +11,7 @@ SQLite an FTS5 table, which `write` keeps in step.
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from django.db import connection, models
+from django.db import DatabaseError, OperationalError, connection, models, transaction
 
 from jobs.models import PackedLinks
 from jobs.store import bulk
@@ -49,8 +49,24 @@ def write(pages: Mapping[int, Collection[int]]) -> None:
 
 
 def index_anew(cursor: Any) -> None:
-    """For an SQLite database whose rows have been copied into it."""
+    """Builds SQLite's index from the rows."""
     cursor.execute(f"INSERT INTO {_INDEX} ({_INDEX}) VALUES ('rebuild')")
+
+
+def mend_index() -> bool:
+    """Checks SQLite's index, and rebuilds it if it is damaged. True if it was. Blocks writers."""
+    if not bulk.is_sqlite():
+        return False
+    try:
+        with transaction.atomic():
+            bulk.query(f"INSERT INTO {_INDEX} ({_INDEX}, rank) VALUES ('integrity-check', 1)")
+    except DatabaseError as error:
+        if isinstance(error, OperationalError):
+            raise
+        with connection.cursor() as cursor:
+            index_anew(cursor)
+        return True
+    return False
 
 
 def out_of(page_ids: Iterable[int]) -> Sql:

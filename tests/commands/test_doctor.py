@@ -6,10 +6,11 @@ from django.db import connection
 from django.test import override_settings
 
 from jobs.models import Output, SearchEntry
+from jobs.store import links
 from jobs.store.search import fulltext
 from tests.outputs.places import save_output
 from tests.readers import count_of
-from tests.site import fan
+from tests.site import fan, html
 
 
 def problems():
@@ -43,4 +44,21 @@ def test_a_damaged_search_is_filled_again_and_a_full_crawl_is_due(crawled, table
     crawler.settle()
     assert count_of("leaf") == 2
     assert crawler.crawl().kind == "full"
+    assert len(problems()) == 1
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE jobs_packedlinkindex_data SET block = zeroblob(length(block)) WHERE id > 10",
+        "INSERT INTO jobs_packedlinkindex (jobs_packedlinkindex) VALUES ('delete-all')",
+    ],
+)
+def test_a_damaged_index_of_links_is_built_again(crawled, damage):
+    crawler = crawled(fan(2) | {"/1": html("leaf 1", "/2")})
+    assert len(problems()) == 1
+    connection.cursor().execute(damage)
+    assert "index of links was damaged" in problems()[-1]
+    assert links.parents([crawler.document("/2").pk]).count() == 2
     assert len(problems()) == 1

@@ -4,12 +4,12 @@ import pytest
 
 from jobs.models import Document, Link, PackedLinks
 from jobs.policy.access.rules import REFUSED
+from jobs.policy.common.roles import Role
 from jobs.store import link_reports, links
 from jobs.store.trimming import UNTRIMMED
 from tests.crawler import all_links
-from tests.views.test_every_route import signed_in
-from jobs.policy.common.roles import Role
 from tests.site import error, html
+from tests.views.members import client_of
 
 PATHS = [f"/{n}" for n in range(1, 9)]
 AWAY = "http://elsewhere.invalid/"
@@ -71,7 +71,7 @@ def test_a_hidden_page_is_neither_named_nor_counted_among_those_that_link(crawle
     missing, hidden = crawler.document("/missing"), crawler.document("/8")
     assert link_reports.holders(UNTRIMMED, crawler.job_id, [missing.pk], 3)[missing.pk].more == 5
     Document.objects.filter(pk=hidden.pk).update(rule_id=REFUSED)
-    viewer = signed_in(Role.VIEWER)
+    viewer = client_of(Role.VIEWER)
     report = f"{crawler.source.get_absolute_url()}reports/broken-links/"
     for path in (missing.get_absolute_url(), f"{report}?format=csv"):
         shown = viewer.get(path).getvalue().decode()

@@ -97,3 +97,10 @@ def test_a_restore_that_is_killed_can_be_repeated(new_installation, old, tmp_pat
     new_installation.run("restore", backup).check_returncode()
     assert list(new_installation.home.glob("*/backup")) == []
     assert new_installation.shell(state).split()[1:] == [str(entries), str(texts)]
+
+
+@pytest.mark.only_on("sqlite")
+def test_the_note_of_an_earlier_upgrade_spares_no_backup(new_installation, old):
+    (new_installation.home / "upgrade-under-way").write_text("1 2")
+    killed(new_installation, SIGNS[0], "dump")
+    assert len(list((new_installation.home / "backups").iterdir())) == 1

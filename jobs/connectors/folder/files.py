@@ -95,9 +95,10 @@ class FileReader:
         try:
             if not address.endswith("/"):
                 return self._read_file(address, known)
-            self._folders = {}  # no file may get an older rule than a listing has given it
             path = Path(os.fsdecode(path_from(address)))
-            return self._refusal(path) or _list(address, path, known)
+            listed = self._refusal(path) or _list(address, path, known)
+            self._folders = {}  # no later file may get an older rule than the listing gives it
+            return listed
         except (FileNotFoundError, NotADirectoryError):
             return MISSING
         except PermissionError as error:

@@ -21,7 +21,7 @@ from jobs.engine.manage import outputs, sources
 from jobs.engine.ocr import availability
 from jobs.engine.system import restoring
 from jobs.policy.common.text import one_line
-from jobs.store import bulk, copying, db_clock, scans
+from jobs.store import bulk, copying, db_clock, packed_links, scans
 
 _LEAST_FREE_MB = 500
 
@@ -41,7 +41,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         checks = {"Database": _database, "Broker": _broker, "Disk": _disk}
         of_the_tables = {"Workers": _workers, "Jobs": _jobs, "Outputs": _outputs, "Search": _search}
-        of_the_tables |= {"OCR": _ocr, "Browser": _browser}
+        of_the_tables |= {"Links": _links, "OCR": _ocr, "Browser": _browser}
         troubled: set[object] = set()
         for name, check in (checks | of_the_tables).items():
             if name in of_the_tables and _database in troubled:
@@ -145,6 +145,14 @@ def _outputs() -> Findings:
         test = outputs.try_connection(row.output)
         told = f"{row.status.text}. Backlog: {row.backlog:,}." if test.works else test.verdict
         yield test.works and row.status.tone != "trouble", f"{row.output}: {told}"
+
+
+def _links() -> Findings:
+    if packed_links.mend_index():
+        yield (
+            False,
+            "The index of links was damaged, and is rebuilt. Run a full crawl of each site.",
+        )
 
 
 def _search() -> Findings:

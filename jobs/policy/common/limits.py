@@ -16,6 +16,7 @@ class Limits:
     render_seconds: float = 20
     extract_seconds: float = 30
     extract_mb: int = 1024
+    extract_processes: int = 4
     ocr_pages: int = 500
     ocr_page_seconds: float = 120
     ocr_megapixels: float = 25
