@@ -122,7 +122,9 @@ def plain_search() -> float:
 
 
 def _read(name: str, links: list[str]) -> Read:
-    page = Page(text=name, fingerprint=digest(name), links=[_ORIGIN + link for link in links])
+    """Texts that differed only in numbers would be taken for a trap."""
+    text = name.translate(str.maketrans("0123456789", "abcdefghij"))
+    page = Page(text=text, fingerprint=digest(name), links=[_ORIGIN + link for link in links])
     return Read(_ORIGIN + name, page)
 
 

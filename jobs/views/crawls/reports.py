@@ -114,12 +114,13 @@ def report_page(request: HttpRequest, source_id: int, name: str) -> HttpResponse
         header = ["address", "state", report.column.lower(), "linked from"]
         return csv_export.as_csv(name, header, _lines(visible, job, report, chunks))
     if report.rank:
+        order = (f"-{report.rank}", "-pk")
         if edge := first_part.documents_edge(request, job.pk):
-            near = documents.of_job(job.pk).filter(id__lte=edge)
-            found = found.filter(pk__in=near.values("pk"))
-        ranked = list(found.order_by(f"-{report.rank}", "-pk")[: _MOST_RANKED + 1])
-        page = ListPage(ranked[:_MOST_RANKED], None, True, is_partial=edge is not None)
+            top = report.rows(job).order_by(*order).values("pk")[: first_part.FIRST_ROWS]
+            found = visible.rows(Document.objects.filter(holding(q, "address"), pk__in=top), job.pk)
+        ranked = list(found.order_by(*order)[: _MOST_RANKED + 1])
         is_cut = len(ranked) > _MOST_RANKED
+        page = ListPage(ranked[:_MOST_RANKED], None, True, is_partial=bool(edge) and not is_cut)
     else:
         page, is_cut = first_part.page_of_documents(request, job.pk, found), False
     context = {"job": job, "tab": "reports", "name": name, "report": report, "reports": REPORTS}
