@@ -18,11 +18,10 @@ _ENTRIES = 50_000
 _KNOWN = "from jobs.models import Job; print(Job.objects.get().known)"
 # The command, ending with an error if it opens a file of the folder.
 _WATCHED = """
-import os, sys
+import os, re, sys
 from crawladmin.cli import main
-root = sys.argv[2]
 def watch(event, arguments):
-    if event == "open" and str(arguments[0]).startswith(root):
+    if event == "open" and re.search(r"\\d[.]txt", str(arguments[0])):
         os._exit(3)
 sys.addaudithook(watch)
 main()

@@ -16,7 +16,7 @@ from jobs.engine.system import alerts
 from jobs.models import Alert, Delivery, DocumentText, Output, SearchEntry
 from jobs.outputs.base import Busy, Change, Down, Refused
 from jobs.outputs.batching import Shipment
-from jobs.store import deliveries
+from jobs.store import bulk, deliveries
 from jobs.store.search import entries
 from tests.outputs.conftest import on, stored
 from tests.outputs.imitations import BAD, failure
@@ -285,7 +285,8 @@ def test_the_upgrade_sends_what_the_first_release_left_undone(webhook, solr, cra
     webhook.server.before = lambda call: None
     solr.server.documents.clear()
     engine = Output.objects.create(name="meilisearch", kind="meilisearch")
-    DocumentText.objects.filter(title="leaf 3").update(text="long " * 3000)
+    # Uncompressed, as that release stored it.
+    bulk.update(DocumentText, ["text"], [("long " * 3000, crawler.document("/3").pk)])
     for text in DocumentText.objects.all():
         Delivery.objects.create(
             output=engine, key=text.pk, document_id=text.pk, version=1, pending=False

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -75,8 +76,12 @@ def upgraded(share, folder):
 
 @pytest.fixture
 def no_file_opens(monkeypatch):
+    def only_folders(path, flags, **options):
+        assert flags & os.O_DIRECTORY
+        return os.open(path, flags, **options)
+
     def forbid():
-        monkeypatch.setattr(files, "os", SimpleNamespace(**vars(files.os) | {"open": None}))
+        monkeypatch.setattr(files, "os", SimpleNamespace(**vars(os) | {"open": only_folders}))
 
     return forbid
 
