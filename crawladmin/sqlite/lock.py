@@ -60,10 +60,9 @@ class WriterLock:
         return self._right.held
 
     def acquire(self) -> None:
-        if not self.skips_the_line:
-            self._line.acquire()
         try:
             if not self.skips_the_line:
+                self._line.acquire()
                 self._hold_back()
             self._right.acquire()
         except BaseException:

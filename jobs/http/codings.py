@@ -4,7 +4,6 @@ A truncated stream must be an error. aiohttp and urllib3 accept one as if it wer
 knows no stacked codings, and `gzip` refuses the newline that many scripts print last.
 """
 
-import sys
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -14,10 +13,7 @@ import aiohttp
 import brotli
 from multidict import CIMultiDictProxy
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from jobs.policy.common.compression import zstd
 
 MOST_HEADERS, LONGEST_HEADER = 1024, 65536
 

@@ -16,6 +16,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from jobs.http.codings import LONGEST_HEADER, MOST_HEADERS
+from jobs.policy.addresses.urls import path_of, query_of
 
 # Any other request is left to aiohttp, which merges headers and refuses what cannot be sent.
 _PLAIN_HEADERS = frozenset(("If-None-Match", "If-Modified-Since", "Authorization"))
@@ -52,7 +53,7 @@ class PlainOrigin:
     """One session's way to one origin."""
 
     def __init__(self, session: aiohttp.ClientSession, origin: str, **options: Any) -> None:
-        self._session, self._origin = session, origin
+        self._session = session
         url, loop = URL(f"{origin}/", encoded=True), asyncio.get_running_loop()
         self._key = aiohttp.ClientRequest("GET", url, headers=session.headers, loop=loop, **options)
         self._usual_lines = [f"{name}: {value}" for name, value in self._key.headers.items()]
@@ -61,7 +62,7 @@ class PlainOrigin:
         """The request as it is sent, or None if it is not plain."""
         if not _PLAIN_HEADERS.issuperset(headers):
             return None
-        path, _, query = address[len(self._origin) :].partition("#")[0].partition("?")
+        path, query = path_of(address), query_of(address)
         lines = [f"GET {path}{'?' if query else ''}{query} HTTP/1.1", *self._usual_lines]
         lines += [f"{name}: {value}" for name, value in headers.items()]
         jar = self._session.cookie_jar

@@ -6,7 +6,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from django.db import connection, models
+from django.db import DatabaseError, OperationalError, connection, models, transaction
 
 Row = Sequence[Any]
 
@@ -19,6 +19,18 @@ def query(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def is_damaged(fts5_table: str) -> bool:
+    """Checks one of SQLite's inverted indexes, also against its content table. Blocks writers."""
+    try:
+        with transaction.atomic():
+            query(f"INSERT INTO {fts5_table} ({fts5_table}, rank) VALUES ('integrity-check', 1)")
+    except DatabaseError as error:
+        if isinstance(error, OperationalError):
+            raise
+        return True
+    return False
 
 
 def among(column: str) -> str:

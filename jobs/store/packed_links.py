@@ -11,7 +11,7 @@ SQLite an FTS5 table, which `write` keeps in step.
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from django.db import DatabaseError, OperationalError, connection, models, transaction
+from django.db import connection, models
 
 from jobs.models import PackedLinks
 from jobs.store import bulk
@@ -55,18 +55,11 @@ def index_anew(cursor: Any) -> None:
 
 def mend_index() -> bool:
     """Checks SQLite's index, and rebuilds it if it is damaged. True if it was. Blocks writers."""
-    if not bulk.is_sqlite():
+    if not (bulk.is_sqlite() and bulk.is_damaged(_INDEX)):
         return False
-    try:
-        with transaction.atomic():
-            bulk.query(f"INSERT INTO {_INDEX} ({_INDEX}, rank) VALUES ('integrity-check', 1)")
-    except DatabaseError as error:
-        if isinstance(error, OperationalError):
-            raise
-        with connection.cursor() as cursor:
-            index_anew(cursor)
-        return True
-    return False
+    with connection.cursor() as cursor:
+        index_anew(cursor)
+    return True
 
 
 def out_of(page_ids: Iterable[int]) -> Sql:

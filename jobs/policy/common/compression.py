@@ -7,6 +7,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["SHORTEST_COMPRESSED", "compressed", "decompressed", "zstd"]
+
 # A shorter text would gain next to nothing.
 SHORTEST_COMPRESSED = 400
 _LEVEL = 1  # the usual 3 is slower, and gains little on a single text

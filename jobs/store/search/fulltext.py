@@ -10,7 +10,7 @@ from functools import cache
 from operator import add
 from typing import Any, NamedTuple
 
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import connection, transaction
 
 from jobs.policy.search.query import Clause, Term
 from jobs.policy.search.scoring import Fields
@@ -25,7 +25,6 @@ _VECTOR_BYTES = 700_000
 # Two rare letters. One keeps a phrase from running from one label into the next. The other starts
 # a second copy of each word of the title, so that titles can be searched without the texts.
 _BREAK, _IN_TITLE = "\u01c1", "\u01c0"
-_COMMAND = "INSERT INTO jobs_searchwords (jobs_searchwords) VALUES (%s)"
 _PLAINLY = (
     "SELECT set_config('jit', 'off', TRUE), "
     "set_config('max_parallel_workers_per_gather', '0', TRUE)"
@@ -126,19 +125,14 @@ class Sqlite:
 
     def mend(self) -> bool:
         """Checks the index, and empties it if it is damaged. True if it was. Blocks writers."""
-        try:
-            with transaction.atomic():
-                bulk.query(_COMMAND, "integrity-check")
-        except DatabaseError as error:
-            if isinstance(error, OperationalError):
-                raise
-            with transaction.atomic(), connection.cursor() as cursor:
-                self.clear(cursor)
-            return True
-        return False
+        if not bulk.is_damaged("jobs_searchwords"):
+            return False
+        with transaction.atomic(), connection.cursor() as cursor:
+            self.clear(cursor)
+        return True
 
     def clear(self, cursor: Any) -> None:
-        cursor.execute(_COMMAND, ["delete-all"])
+        cursor.execute("INSERT INTO jobs_searchwords (jobs_searchwords) VALUES ('delete-all')")
         cursor.execute(f"DELETE FROM {indexed_words.TABLE}")
 
     def matching(self, all_of: Sequence[AnyOf], unwanted: AnyOf = ()) -> Matching:
